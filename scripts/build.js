@@ -1,0 +1,55 @@
+// Builds dist/. With arguments, builds only the bundles named: `node scripts/build.js keeper drover`.
+import { cpSync, existsSync, mkdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+import writeFileAtomic from 'write-file-atomic';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const dist = join(root, 'dist');
+
+const node = { platform: 'node', target: 'node20', format: 'cjs', outExtension: { '.js': '.cjs' } };
+const browser = { platform: 'browser', target: 'es2022', loader: { '.ttf': 'file' } };
+
+const bundles = {
+  extension: { ...node, entry: 'src/extension.ts', external: ['vscode'] },
+  drover: { ...node, entry: 'src/cli/main.ts', banner: { js: '#!/usr/bin/env node' } },
+  keeper: { ...node, entry: 'src/keeper/process/main.ts', external: ['node-pty'] },
+  hook: { ...node, entry: 'src/keeper/hook/main.ts' },
+  'webview/task': { ...browser, entry: 'src/webview/task/main.tsx' },
+  'webview/report': { ...browser, entry: 'src/webview/report/main.tsx' },
+};
+
+/** Files that cannot be bundled, from node_modules to dist. */
+const copies = {
+  'sql.js/dist/sql-wasm.wasm': 'sql-wasm.wasm',
+  'node-pty/lib': 'node-pty/lib',
+  'node-pty/prebuilds': 'node-pty/prebuilds',
+  'node-pty/package.json': 'node-pty/package.json',
+};
+
+async function bundle(name) {
+  const { entry, ...options } = bundles[name];
+  const { outputFiles } = await build({
+    ...options,
+    absWorkingDir: root,
+    entryPoints: { [name]: entry },
+    outdir: dist,
+    bundle: true,
+    minify: true,
+    keepNames: true,
+    write: false,
+  });
+  for (const { path, contents } of outputFiles) {
+    mkdirSync(dirname(path), { recursive: true });
+    await writeFileAtomic(path, Buffer.from(contents), { mode: options.banner ? 0o755 : 0o644, fsync: false });
+  }
+}
+
+const named = process.argv.slice(2);
+for (const [from, to] of Object.entries(copies)) {
+  if (named.length > 0 && existsSync(join(dist, to))) continue;
+  const filter = (path) => !/\.(pdb|map|test\.js)$/.test(path);
+  cpSync(join(root, 'node_modules', from), join(dist, to), { recursive: true, filter });
+}
+await Promise.all((named.length > 0 ? named : Object.keys(bundles)).map(bundle));

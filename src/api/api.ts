@@ -1,0 +1,51 @@
+import type { DroverEvent } from '../core/events';
+import type { Viewer } from '../core/session';
+import type { QueueView, TaskView } from '../core/task-view';
+import type { Calls, Handlers } from './method';
+import { adviceMethods } from './methods/advice';
+import { overviewMethods } from './methods/overview';
+import { queueMethods } from './methods/queue';
+import { respawnMethods } from './methods/respawn';
+import { reviewMethods } from './methods/review';
+import { sessionMethods } from './methods/sessions';
+import { taskMethods } from './methods/tasks';
+
+export const methods = {
+  ...taskMethods,
+  ...sessionMethods,
+  ...queueMethods,
+  ...reviewMethods,
+  ...respawnMethods,
+  ...adviceMethods,
+  ...overviewMethods,
+};
+
+export interface Subscription {
+  dispose(): void;
+}
+
+/** What a display needs to stay current. Unlike events, changes are merged and not stored. */
+export interface Changes {
+  readonly tasks: readonly TaskView[];
+  readonly queue: QueueView;
+  /** Changes may have been missed, as after a hand-over, so read everything again. */
+  readonly reset: boolean;
+}
+
+interface Streams {
+  /** Each event once and in order, after it is stored: from `afterSeq`, or else from now. */
+  subscribe(listener: (event: DroverEvent) => void, afterSeq?: number): Subscription;
+  watch(listener: (changes: Changes) => void): Subscription;
+  /** A session's terminal, live or ended, starting from a snapshot. */
+  view(session: string, viewer: Viewer): Subscription;
+}
+
+/** All that Drover can do, for the editor, the command and other extensions. Every value is plain JSON. */
+export type Api = Calls<typeof methods> & Streams;
+
+/** The engine's side of the Api. */
+export interface Service extends Streams {
+  readonly handlers: Handlers<typeof methods>;
+  /** The number of the latest event that has been stored. */
+  readonly lastSeq: number;
+}

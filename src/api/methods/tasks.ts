@@ -1,0 +1,84 @@
+import { z } from 'zod';
+import type { QuestionView } from '../../core/question';
+import { taskStates } from '../../core/task';
+import { priorities } from '../../core/task-spec';
+import type { TaskDetail, TaskView } from '../../core/task-view';
+import type { TimelineEntry } from '../../core/timeline';
+import { absolutePath, change, environment, query, task } from '../method';
+
+/** Tasks in the task-file format: as a value, or as a file's text with the name to use in errors. */
+const source = z.union([
+  z.strictObject({ value: z.unknown() }),
+  z.strictObject({ text: z.string(), name: z.string() }),
+]);
+
+const text = z.string().min(1).max(1_000_000);
+
+export const taskMethods = {
+  /**
+   * Queues every task or none, in the repository that holds `folder`. A fault in the tasks is `invalid_task`, with
+   * `data.problems`. `concurrency` caps these tasks in place of the default.
+   */
+  submit: change({
+    folder: absolutePath,
+    source,
+    draft: z.boolean().default(false),
+    concurrency: z.int().min(1).optional(),
+    environment,
+  }).returns<TaskView[]>(),
+  /** Starts an agent with no prompt in a new workspace, or in the `adopt`ed worktree. `options` are task fields. */
+  newSession: change({
+    folder: absolutePath,
+    options: z.record(z.string(), z.unknown()).default({}),
+    adopt: absolutePath.optional(),
+    environment,
+  }).returns<TaskView>(),
+  /** Replaces a draft, or a queued task that has not started. */
+  edit: change({ task, source, environment }).returns<TaskView>(),
+  /** Copies a task, `env` included, as a draft. */
+  duplicate: change({ task, environment }).returns<TaskView>(),
+  /** The task as a task file, without the values under `env`. */
+  exportTask: query({ task }).returns<string>(),
+
+  /** The latest change of state first. `folders` keeps the tasks of the repositories that hold them. */
+  list: query({
+    folders: z.array(absolutePath).optional(),
+    states: z.array(z.enum(taskStates)).optional(),
+    shelves: z.array(z.enum(['none', 'archived', 'removed'])).default(['none']),
+    search: z.string().optional(),
+    limit: z.int().min(1).optional(),
+    offset: z.int().min(0).optional(),
+  }).returns<TaskView[]>(),
+  get: query({ task }).returns<TaskDetail>(),
+  timeline: query({ task, limit: z.int().min(1).max(20_000).default(1000) }).returns<readonly TimelineEntry[]>(),
+
+  /** Queues a draft. */
+  enqueue: change({ task }).returns<TaskView>(),
+  /** Starts a draft or a queued task at once, past caps, pause and back-off. */
+  runNow: change({ task }).returns<TaskView>(),
+  prioritise: change({ task, priority: z.enum(priorities) }).returns<TaskView>(),
+  /** Sends a follow-up, as soon as the agent is idle. A task in review goes back to work for it. */
+  send: change({ task, text }).returns<TaskView>(),
+  /** Stops the agent's turn. The task waits for a follow-up. */
+  interrupt: change({ task }).returns<TaskView>(),
+  /** Ends an interactive or interrupted task as it stands, and takes it on to its check and review. */
+  finish: change({ task }).returns<TaskView>(),
+  cancel: change({ task }).returns<TaskView>(),
+  retry: change({ task, environment }).returns<TaskView>(),
+  archive: change({ task, archived: z.boolean().default(true) }).returns<TaskView>(),
+  /** Cancels every queued, running and waiting task. */
+  stopAll: change({ folders: z.array(absolutePath).optional() }).returns<TaskView[]>(),
+
+  /** The open questions, oldest first. */
+  questions: query({ task: task.optional(), folders: z.array(absolutePath).optional() }).returns<QuestionView[]>(),
+  /** `answer` is a label or free text (a line for each part), or a choice for each part. `question` can be a task's id. */
+  answer: change({
+    question: z.string().min(1),
+    answer: z.union([
+      text,
+      z.array(z.strictObject({ labels: z.array(z.string()).default([]), text: text.optional() })),
+    ]),
+  }).returns(),
+  /** Stops a question from answering itself at its deadline, such as a plan about to be accepted. */
+  holdQuestion: change({ question: z.string().min(1) }).returns(),
+};

@@ -1,0 +1,4 @@
+export interface RespawnOptions {
+  readonly maxCycles: number;
+  readonly durationMs: number;
+}

@@ -1,0 +1,4 @@
+export interface RespawnState {
+  readonly phase: string;
+  readonly cycle: number;
+}

@@ -1,0 +1,42 @@
+/* eslint-disable no-control-regex -- finding control characters is the point */
+const ESCAPE_SEQUENCE = /\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[ -/]*[0-~]/g;
+const CONTROL_CHARACTER = /[\x00-\x08\x0b-\x1f\x7f-\x9f]/g;
+
+/** Text that a terminal can only print: no escape sequences, and no control characters but tab and line feed. */
+export const plainText = (text: string): string =>
+  text
+    .replace(ESCAPE_SEQUENCE, '')
+    .replace(/\r+\n?/g, '\n')
+    .replace(CONTROL_CHARACTER, '');
+
+/** The start of a text, with an ellipsis if it was cut. */
+export const head = (text: string, max: number): string =>
+  text.length <= max ? text : `${text.slice(0, max - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+
+/** The end of a text, with an ellipsis if it was cut. */
+export const tail = (text: string, max: number): string =>
+  text.length <= max ? text : `…${text.slice(1 - max).replace(/^[\udc00-\udfff]/, '')}`;
+
+export const oneLine = (text: string, max = 120): string => head(plainText(text).replace(/\s+/g, ' ').trim(), max);
+
+export const lastLine = (text: string): string => text.trimEnd().split('\n').at(-1)?.trim() ?? '';
+
+export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+
+export const formatUsd = (amount: number): string =>
+  amount > 0 && amount < 0.005 ? '<$0.01' : `$${amount.toFixed(2)}`;
+
+/** A duration in its two largest units: `45s`, `3m 20s`, `2h 5m`, `1d 4h`. */
+export function formatDuration(durationMs: number): string {
+  const seconds = Math.max(0, Math.round(durationMs / 1000));
+  const units = [
+    [Math.floor(seconds / 86_400), 'd'],
+    [Math.floor(seconds / 3600) % 24, 'h'],
+    [Math.floor(seconds / 60) % 60, 'm'],
+    [seconds % 60, 's'],
+  ] as const;
+  const first = units.findIndex(([amount]) => amount > 0);
+  if (first < 0) return '0s';
+  const shown = units.slice(first, first + 2).filter(([amount]) => amount > 0);
+  return shown.map(([amount, unit]) => `${amount}${unit}`).join(' ');
+}

@@ -1,0 +1,121 @@
+import type { z } from 'zod';
+import type { Activity, Reading } from '../../core/activity';
+import type { Environment } from '../../core/environment';
+import type { Reply } from '../../core/question';
+import type { Bookmark } from '../../core/session';
+import type { Settings } from '../../core/settings';
+import type { TaskSpec } from '../../core/task-spec';
+import type { TimelineNote } from '../../core/timeline';
+import type { Limits, SessionRequest } from './sessions';
+
+export type AgentOptions = Pick<
+  TaskSpec,
+  'model' | 'permissions' | 'instructions' | 'allowTools' | 'denyTools' | 'args'
+>;
+
+export interface LaunchRequest {
+  readonly session: string;
+  readonly cwd: string;
+  readonly env: Environment;
+  readonly options: AgentOptions;
+  /** Drover's own standing guidance. It goes in the system prompt, or before the first prompt where there is none. */
+  readonly guidance?: string;
+  /** Other folders that the agent may read and write: further worktrees, and the task's notes and results. */
+  readonly folders: readonly string[];
+  /** Shell commands that need no permission, such as the check. */
+  readonly allowCommands: readonly string[];
+  /** The conversation to resume. */
+  readonly resume?: string;
+  readonly prompt?: string;
+}
+
+export interface Launch extends Pick<SessionRequest, 'command' | 'args' | 'env' | 'files'> {
+  /** Whether the prompt went on the command line. If not, it has to be sent. */
+  readonly tookPrompt: boolean;
+}
+
+export type Input = { readonly id: string } & (
+  { readonly kind: 'prompt'; readonly text: string } | { readonly kind: 'clear' | 'init' | 'compact' }
+);
+
+export interface Update {
+  readonly reading: Reading;
+  readonly bookmark: Bookmark;
+  /** Tool calls, and prompts that the user typed, since the last update. Each has an id. */
+  readonly notes: readonly (TimelineNote & { readonly atMs: number })[];
+}
+
+export interface FollowRequest {
+  readonly session: string;
+  readonly bookmark?: Bookmark;
+  /** The id of the prompt that went on the command line, to be reported as `taken`. */
+  readonly launchedWith?: string;
+  /** Called when the reading changes or there are notes. Catching up gives one call, not one for each entry. */
+  readonly onUpdate: (update: Update) => void;
+  readonly signal: AbortSignal;
+}
+
+/** A running agent, followed by its detector and typed to through the gate. */
+export interface AgentSession {
+  readonly reading: Reading;
+  /**
+   * Waits for an empty prompt at which nobody is typing, types the input, and resolves once it is `taken`. A prompt is
+   * also accepted after an `error` or a `limit` that has left the CLI at its prompt. Calling again with the same id,
+   * from any engine, types nothing twice. Rejects with `input_not_taken` or `session_exited`.
+   */
+  send(input: Input, signal: AbortSignal): Promise<void>;
+  /** Answers by hook or by label, and resolves once the ask is gone. Does nothing if it is gone already. */
+  answer(key: string, reply: Reply, signal: AbortSignal): Promise<void>;
+  interrupt(): Promise<void>;
+  /** The end of the screen, and when it last changed, for a judge. */
+  screenTail(): { readonly text: string; readonly outputAtMs: number };
+  /** Takes a verdict on an `unknown` screen. It holds until there is more output, and alone permits no typing. */
+  judged(activity: 'idle' | 'plan', evidence: string): void;
+  /** Whether `send` could type now. After a verdict that takes the profile's ready pattern too. */
+  readonly acceptsInput: boolean;
+  limit(limits: Limits): Promise<void>;
+  acknowledge(cursor: number): void;
+}
+
+export interface OneShot<Answer> {
+  readonly prompt: string;
+  readonly schema: z.ZodType<Answer>;
+  readonly model?: string;
+  readonly env: Environment;
+  readonly timeoutMs: number;
+}
+
+export interface Agent {
+  readonly name: string;
+  /** The product's name, for messages. */
+  readonly title: string;
+  readonly testedVersion?: string;
+  readonly can: Readonly<
+    Record<'resume' | 'clear' | 'init' | 'compact' | 'reportCost' | 'countTokens' | 'askOnce', boolean>
+  >;
+  /** Files that its init writes, relative to the worktree. */
+  readonly initFiles: readonly string[];
+  /** Variables that make it bill an API key instead of a login. */
+  readonly keyVariables: readonly string[];
+  /** The same for all sessions that share a usage limit. It holds no secret. */
+  account(env: Environment): string;
+  /** A sentence for each option that it cannot honour. */
+  refusals(options: AgentOptions): readonly string[];
+  /** The program's path. Rejects with `agent_missing`, naming the way out. */
+  locate(env: Environment): Promise<string>;
+  version(env: Environment): Promise<string>;
+  launch(request: LaunchRequest): Promise<Launch>;
+  /** Resolves once caught up with the session's journal. */
+  follow(request: FollowRequest): Promise<AgentSession>;
+  /** Runs its one-shot JSON mode with no tools. */
+  askOnce<Answer>(request: OneShot<Answer>, signal: AbortSignal): Promise<Answer>;
+  /** Runs the detector over an asciicast file, in the file's own time. */
+  replay(file: string): AsyncIterable<{ t: number; activity: Activity; evidence: string; resetsAt?: string }>;
+}
+
+/** The built-in agents and the user's profiles. */
+export interface Agents {
+  names(settings: Settings): readonly string[];
+  /** Throws `agent_unknown`, naming those that exist. */
+  get(name: string, settings: Settings): Agent;
+}

@@ -1,0 +1,80 @@
+import type { Environment } from '../../core/environment';
+import type { Exit, Viewer } from '../../core/session';
+import type { JournalEntry, Screen } from '../../core/terminal';
+
+/** Stands for the hook inbox's address in `SessionRequest.files`, since it is known only once the keeper is up. */
+export const HOOK_URL_PLACEHOLDER = '{{DROVER_HOOK_URL}}';
+
+export interface Limits {
+  /** The keeper ends the session at this time, engine or no engine. */
+  readonly deadlineAtMs?: number;
+  /** With no engine or viewer attached, the keeper ends the session after this long without output. */
+  readonly silenceMs?: number;
+}
+
+/**
+ * The process also gets `DROVER_HOOK_URL` and `DROVER_HOOK_SECRET`. A POST of JSON, with the secret in the header
+ * `x-drover-secret`, to `URL/note/CHANNEL` is journalled and answered at once; one to `URL/hold/CHANNEL` stays open
+ * until `Terminal.reply`.
+ */
+export interface SessionRequest {
+  readonly id: string;
+  readonly command: string;
+  readonly args: readonly string[];
+  readonly cwd: string;
+  readonly env: Environment;
+  /** By name: written to the session's folder before the process starts. */
+  readonly files?: Readonly<Record<string, string>>;
+  /** Values to mask in the log. */
+  readonly secrets?: readonly string[];
+  readonly size?: { readonly cols: number; readonly rows: number };
+  readonly limits?: Limits;
+  readonly maxLogBytes?: number;
+}
+
+export interface TerminalListener {
+  /** Every entry after the cursor, once and in order. The last is always an `exit`, even if the keeper was killed. */
+  entry(entry: JournalEntry): void;
+  /** The screen, throttled, and in order with the entries. */
+  screen(screen: Screen): void;
+}
+
+/** The engine's hold on one session. After the exit, calls do nothing. */
+export interface Terminal {
+  /** Types `data`, unless input with this id was typed before. Says whether it typed. */
+  write(id: string, data: string): Promise<boolean>;
+  /** Answers a held hook by its number. Says whether it was still open. */
+  reply(hook: number, body: unknown): Promise<boolean>;
+  /** The screen now, after every entry before it has been delivered. */
+  screen(): Promise<Screen>;
+  limit(limits: Limits): Promise<void>;
+  /** The entries up to `cursor` are stored, so the keeper may forget them. */
+  acknowledge(cursor: number): void;
+}
+
+/** Processes in pseudo-terminals that outlive the engine. */
+export interface Sessions {
+  /** A shell command that takes `note CHANNEL` or `hold CHANNEL`, posts its stdin and prints the reply. It never varies. */
+  readonly hookCommand: string;
+  folder(id: string): string;
+  /** Gets a keeper ready, so that the next `start` is quick. */
+  warm(): void;
+  /** Starts the process, unless a session with this id was started before. */
+  start(request: SessionRequest): Promise<void>;
+  wasStarted(id: string): Promise<boolean>;
+  /** Resolves once the listener has had the entries so far and the screen. Aborting detaches; the session goes on. */
+  attach(id: string, cursor: number, listener: TerminalListener, signal: AbortSignal): Promise<Terminal>;
+  /** Ends the whole process tree, with or without its keeper, and resolves when it is gone. */
+  end(id: string): Promise<Exit>;
+
+  /** Shows a live or ended session, starting from a snapshot, until `signal` aborts. */
+  view(id: string, viewer: Viewer, signal: AbortSignal): Promise<void>;
+  /** Keys from a person. */
+  type(id: string, data: string): Promise<void>;
+  resize(id: string, cols: number, rows: number): Promise<void>;
+  /** The end of the output as plain text, and the asciicast files that hold all of it, oldest first. */
+  output(id: string, maxBytes: number): Promise<{ text: string; truncated: boolean; files: readonly string[] }>;
+  /** Deletes ended sessions' folders, oldest first, until both limits hold. It spares those in `keep`. */
+  prune(limits: { maxAgeMs: number; maxTotalBytes: number }, keep: ReadonlySet<string>): Promise<void>;
+  close(): Promise<void>;
+}

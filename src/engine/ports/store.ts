@@ -1,0 +1,91 @@
+import type { Environment } from '../../core/environment';
+import type { DroverEvent, NewEvent } from '../../core/events';
+import type { Question } from '../../core/question';
+import type { Session } from '../../core/session';
+import type { Attempt, Task, TaskState } from '../../core/task';
+import type { McpServer } from '../../core/task-spec';
+import type { TimelineEntry } from '../../core/timeline';
+
+/** Rows to insert or replace, together or not at all. */
+export interface Writes {
+  readonly tasks?: readonly Task[];
+  readonly attempts?: readonly Attempt[];
+  readonly sessions?: readonly Session[];
+  readonly questions?: readonly Question[];
+  readonly events?: readonly NewEvent[];
+  /** Small named values. `undefined` deletes one. */
+  readonly values?: Readonly<Record<string, unknown>>;
+  /** Tasks to delete, with all their rows and events. */
+  readonly forget?: readonly string[];
+}
+
+export interface TaskQuery {
+  readonly states?: readonly TaskState[];
+  /** Tasks that work in any of these repositories. */
+  readonly repos?: readonly string[];
+  /** Absent means any. */
+  readonly shelves?: readonly ('none' | 'archived' | 'removed')[];
+  readonly batch?: string;
+  readonly idPrefix?: string;
+  /** Part of the title, in any case. */
+  readonly search?: string;
+  /** Bounds on `stateSinceMs`. */
+  readonly sinceMs?: number;
+  readonly beforeMs?: number;
+  readonly limit?: number;
+  readonly offset?: number;
+}
+
+/** The database. Reads see a write at once; it is on disk when `save` has resolved. */
+export interface Store {
+  /** What the user should be told about opening it, such as a fall back to the last good copy. */
+  readonly notices: readonly string[];
+  /** Returns the events with their numbers. It does not touch the disk, so it cannot fail for lack of space. */
+  write(writes: Writes): readonly DroverEvent[];
+  /** Resolves once all earlier writes are on disk; calls are batched. Rejects with `disk_full`, and can be tried again. */
+  save(): Promise<void>;
+
+  task(id: string): Task | undefined;
+  /** The latest change of state first. */
+  tasks(query: TaskQuery): readonly Task[];
+  attempts(task: string): readonly Attempt[];
+  session(id: string): Session | undefined;
+  /** A task's sessions, or all that have not ended. Oldest first. */
+  sessions(query: { readonly task: string } | 'live'): readonly Session[];
+  question(id: string): Question | undefined;
+  /** A task's questions, or all that are open. Oldest first. */
+  questions(query: { readonly task: string } | 'open'): readonly Question[];
+  /** Only the latest few thousand are kept. */
+  events(afterSeq: number): readonly DroverEvent[];
+  readonly lastSeq: number;
+  value(key: string): unknown;
+  close(): Promise<void>;
+}
+
+/** What a task needs to run that may hold secrets. */
+export interface Private {
+  /** The submitter's. It is dropped once the task cannot run again. */
+  readonly environment?: Environment;
+  /** The task's own `env`. */
+  readonly env: Environment;
+  readonly mcpServers: Readonly<Record<string, McpServer>>;
+}
+
+/** What is kept for each task outside the database. */
+export interface TaskFiles {
+  /** Resolves once it is on disk, readable by this user alone. */
+  writePrivate(task: string, value: Private): Promise<void>;
+  readPrivate(task: string): Promise<Private | undefined>;
+  /** Never throws: a timeline must not stop the work that it describes. */
+  appendTimeline(task: string, entries: readonly TimelineEntry[]): void;
+  /** The latest `limit` entries, oldest first, each id once. */
+  readTimeline(task: string, limit: number): Promise<readonly TimelineEntry[]>;
+  /** The folder that the task's agent and commands may read and write, for results and notes. Made on demand. */
+  sharedFolder(task: string): Promise<string>;
+  /** Writes a file in that folder, atomically, and returns its path. */
+  writeShared(task: string, name: string, text: string): Promise<string>;
+  /** The first `maxBytes` of a regular file in that folder. */
+  readShared(task: string, name: string, maxBytes: number): Promise<string | undefined>;
+  forget(task: string): Promise<void>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,45 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+
+const root = realpathSync(mkdtempSync(join(tmpdir(), 'drover-')));
+process.on('exit', () => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
+
+/** A new empty folder, removed when this process ends. */
+export const scratch = (name = 'dir') => mkdtempSync(join(root, `${name}-`));
+
+/** An environment built from nothing: system tools, this Node, a scratch home and a git identity. */
+export function bareEnvironment(extra = {}) {
+  const home = scratch('home');
+  writeFileSync(join(home, '.gitconfig'), '[user]\n\tname = Test\n\temail = test@example.com\n');
+  const PATH = [dirname(process.execPath), '/usr/bin', '/bin'].join(':');
+  return { PATH, HOME: home, LANG: 'C.UTF-8', TZ: 'UTC', GIT_CONFIG_NOSYSTEM: '1', ...extra };
+}
+
+const gitEnvironment = bareEnvironment();
+
+export const git = (cwd, ...args) =>
+  execFileSync('git', args, { cwd, env: gitEnvironment, encoding: 'utf8', stdio: 'pipe' }).trimEnd();
+
+export function writeFiles(folder, files) {
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+}
+
+export function commitFiles(folder, files, message = 'Change files') {
+  writeFiles(folder, files);
+  git(folder, 'add', '-A');
+  git(folder, 'commit', '-qm', message);
+  return git(folder, 'rev-parse', 'HEAD');
+}
+
+/** A repository with one commit. Its branch is `trunk`, so that nothing passes by assuming `main`. */
+export function repository(files = { 'README.md': '# Sample\n' }) {
+  const folder = scratch('repo');
+  git(folder, 'init', '-qb', 'trunk');
+  commitFiles(folder, files, 'Start');
+  return folder;
+}
