@@ -1,3 +1,5 @@
+import type { LandStrategy } from './task-spec';
+
 export interface DiffSize {
   readonly files: number;
   readonly added: number;
@@ -19,6 +21,94 @@ export interface Conflict {
   readonly task?: string;
   readonly title: string;
   readonly files: readonly string[];
+}
+
+export interface FileChange {
+  /** From the top of the repository, with forward slashes. */
+  readonly path: string;
+  /** Where a renamed file was. */
+  readonly oldPath?: string;
+  readonly status: 'added' | 'modified' | 'deleted' | 'renamed';
+  readonly added: number;
+  readonly removed: number;
+  readonly binary: boolean;
+}
+
+export interface RepoChanges {
+  readonly repo: string;
+  readonly branch?: string;
+  /** Set when `to` is the worktree as it stands, so that an editor can show the real files and let them be edited. */
+  readonly worktree?: string;
+  /** Revisions for `fileAt`. What they name never changes. */
+  readonly from: string;
+  readonly to: string;
+  readonly files: readonly FileChange[];
+}
+
+/** A task's diff, with what heads it. */
+export interface TaskChanges {
+  readonly task: string;
+  readonly title: string;
+  /** The agent's final message. */
+  readonly summary?: string;
+  readonly assumptions: readonly string[];
+  readonly check?: {
+    readonly standing: 'passed' | 'failed' | 'stale';
+    readonly command: string;
+    readonly output: string;
+    readonly session: string;
+  };
+  readonly stale: boolean;
+  /** Changes have been requested, so there is a diff `from: 'review'`. */
+  readonly reviewed: boolean;
+  readonly size: DiffSize;
+  readonly repos: readonly RepoChanges[];
+}
+
+/** A task's files as they were at one moment, such as the end of a turn. */
+export interface Checkpoint {
+  /** Counted from 1. */
+  readonly number: number;
+  readonly label: string;
+  readonly atMs: number;
+}
+
+export interface LineComment {
+  readonly id: string;
+  readonly repo: string;
+  readonly path: string;
+  /** `old` is the side of the diff that shows the base. */
+  readonly side: 'old' | 'new';
+  /** Counted from 1. */
+  readonly line: number;
+  readonly endLine: number;
+  /** Those lines as they were when the comment was made. */
+  readonly quote: string;
+  readonly text: string;
+  /** It has gone to the agent with a request for changes, and can no longer be edited. */
+  readonly sent: boolean;
+  readonly atMs: number;
+}
+
+/** What landing a task would do. */
+export interface LandingPreview {
+  readonly message: string;
+  readonly strategy: LandStrategy;
+  readonly push: boolean;
+  readonly targets: readonly { readonly repo: string; readonly branch: string }[];
+  /** The unlanded tasks that it follows, in the order in which they would land before it. */
+  readonly predecessors: readonly { readonly id: string; readonly title: string }[];
+}
+
+/** `returned`: a conflict or a failing check went back to the task's agent. `refused`: nothing changed. */
+export interface LandingResult {
+  readonly task: string;
+  readonly title: string;
+  readonly outcome: 'landed' | 'returned' | 'refused';
+  /** A sentence for the user: where it landed, or why not and what to do. */
+  readonly detail: string;
+  /** Why it did not land, or why it landed but was not pushed. */
+  readonly code?: string;
 }
 
 /** What is known of a task's work. */

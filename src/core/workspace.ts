@@ -27,3 +27,25 @@ export function placeOf(workspace: Workspace): { branch?: string; worktree?: str
   const row = workspace.inventory.findLast(({ repo }) => repo === workspace.repos[0]?.path);
   return { branch: row?.branch, worktree: row?.status === 'ready' ? row.worktree : undefined };
 }
+
+/** A worktree that the user made, and that no task has. */
+export interface AdoptableWorktree {
+  readonly path: string;
+  readonly branch?: string;
+  readonly commit: string;
+}
+
+/** What a folder's repository offers a new task. */
+export interface FolderFacts {
+  /** The top folder of the checkout. */
+  readonly root: string;
+  /** Local branches, the latest changed first. */
+  readonly branches: readonly string[];
+  /** Absent on a detached HEAD. */
+  readonly currentBranch?: string;
+  /** It has a `.drover/config.yaml`. */
+  readonly hasSettings: boolean;
+  readonly hasTasks: boolean;
+  /** Settings that its lockfile, manifest and ignored files suggest. */
+  readonly proposal: { readonly setup?: string; readonly copy: readonly string[]; readonly check?: string };
+}

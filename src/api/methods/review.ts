@@ -1,14 +1,93 @@
 import { z } from 'zod';
+import type { Checkpoint, LandingPreview, LandingResult, LineComment, TaskChanges } from '../../core/review';
 import { landStrategies } from '../../core/task-spec';
 import type { TaskView } from '../../core/task-view';
-import { change, environment, task } from '../method';
+import type { AdoptableWorktree, FolderFacts } from '../../core/workspace';
+import { absolutePath, change, environment, query, task } from '../method';
+
+const checkpoint = z.int().min(1);
+const line = z.int().min(1);
+const comment = z.string().min(1).max(200);
+const text = z.string().trim().min(1).max(20_000);
+
+/** From where the task started, the last request for changes or a checkpoint, to a checkpoint or its files now. */
+const range = {
+  from: z.union([z.enum(['base', 'review']), checkpoint]).default('base'),
+  to: z.union([z.literal('now'), checkpoint]).default('now'),
+};
+
+/** One of the task's repositories. The default is its first. */
+const repo = absolutePath.optional();
 
 export const reviewMethods = {
+  /** New files and uncommitted edits count. The work of the tasks that it follows does not. */
+  changes: query({ task, ...range }).returns<TaskChanges>(),
+  /** The same as a unified diff. With several repositories, each path starts with its repository's name. */
+  patch: query({ task, ...range }).returns<string>(),
+  /** A file at the `from` or `to` of `changes`, or null if it is not there. */
+  fileAt: query({
+    task,
+    repo,
+    revision: z.string().regex(/^[0-9a-f]{40,64}$/, 'must be a full git object id'),
+    path: z.string().min(1),
+  }).returns<{ base64: string } | null>(),
+
+  /** Oldest first. */
+  checkpoints: query({ task }).returns<readonly Checkpoint[]>(),
+  /** Puts the files of a task that is not running back as they were. What they hold now becomes a checkpoint first. */
+  restoreCheckpoint: change({ task, checkpoint }).returns<TaskView>(),
+
+  /** Oldest first. */
+  comments: query({ task }).returns<readonly LineComment[]>(),
+  addComment: change({
+    task,
+    repo,
+    path: z.string().min(1),
+    side: z.enum(['old', 'new']).default('new'),
+    line,
+    endLine: line.optional(),
+    text,
+  }).returns<LineComment>(),
+  editComment: change({ task, comment, text }).returns<LineComment>(),
+  deleteComment: change({ task, comment }).returns(),
+  /** Sends `text` and every unsent comment, as one follow-up, to the task's conversation. */
+  requestChanges: change({ task, text: text.optional() }).returns<TaskView>(),
+
+  landingPreview: query({ task }).returns<LandingPreview>(),
+  /**
+   * Puts tasks in the merge queue, and resolves when each has landed, gone back to its agent or been refused. Unlanded
+   * predecessors that are not in `tasks` refuse the call with `unlanded_predecessors` (`data.tasks`), unless
+   * `withPredecessors` lands them first. `message` is for a single task. Aborting takes out those not yet landed.
+   */
   land: change({
     tasks: z.array(task).min(1),
     strategy: z.enum(landStrategies).optional(),
-    message: z.string().optional(),
-  }).returns<TaskView[]>(),
+    message: text.optional(),
+    push: z.boolean().optional(),
+    withPredecessors: z.boolean().default(false),
+  }).returns<LandingResult[]>(),
+  /** Pushes the task's branch and opens a pull request with `gh`, in each repository that it changed. */
+  createPullRequest: change({
+    task,
+    title: text.optional(),
+    body: z.string().max(60_000).optional(),
+    draft: z.boolean().default(false),
+  }).returns<{ repo: string; url: string }[]>(),
+
+  /** Finishes a task without landing it. Its branch is kept. */
+  markDone: change({ task }).returns<TaskView>(),
+  /** Like `remove`, but its branch is deleted too. `restore` still brings it back. */
+  discard: change({ task }).returns<TaskView>(),
+  /** Stops a task, saves its work to a recovery ref and deletes its worktrees. A branch with unlanded work is kept. */
   remove: change({ task }).returns<TaskView>(),
   restore: change({ task, environment }).returns<TaskView>(),
+  /** The way out of `workspace_reuse_unsafe`, whose `data.repair` says in a sentence what this will do. */
+  repairWorkspace: change({ task, environment }).returns<TaskView>(),
+
+  /** Refuses with `not_a_repository`, `no_commits`, `git_missing`, `git_too_old` or `dubious_ownership`. */
+  inspectFolder: query({ folder: absolutePath, environment }).returns<FolderFacts>(),
+  /** For `newSession`'s `adopt`. */
+  adoptableWorktrees: query({ folder: absolutePath, environment }).returns<AdoptableWorktree[]>(),
+  /** The way out of `dubious_ownership`: adds its `data.path`, and nothing else, to the user's `safe.directory`. */
+  trustRepository: change({ path: absolutePath, environment }).returns(),
 };
