@@ -1,0 +1,72 @@
+export interface AgentInfo {
+  readonly name: string;
+  readonly title: string;
+  /** Absent when it is not installed. */
+  readonly path?: string;
+}
+
+export interface AgentDiagnosis extends AgentInfo {
+  readonly isDefault: boolean;
+  readonly version?: string;
+  readonly testedVersion?: string;
+  /** Why it could not be found or run, with the way out. */
+  readonly problem?: string;
+  /** The names of the variables that are set and would bill an API key instead of a login. */
+  readonly keyVariables: readonly string[];
+}
+
+export interface Diagnosis {
+  readonly agents: readonly AgentDiagnosis[];
+  readonly git: { readonly version?: string; readonly problem?: string };
+  /** Where state lives. */
+  readonly home: string;
+}
+
+export interface Finding {
+  readonly subject: string;
+  /** `absent` is an agent that is not installed and that nothing depends on. */
+  readonly level: 'ok' | 'absent' | 'warning' | 'error';
+  readonly text: string;
+  readonly path?: string;
+}
+
+/** The first release with `merge-tree --write-tree`, on which forecasts and landing rest. */
+const OLDEST_GIT = [2, 38] as const;
+
+/** A diagnosis as rows to show. Drover can run a task unless one of them is an `error`. */
+export const findingsOf = ({ agents, git, home }: Diagnosis): Finding[] => [
+  ...agents.flatMap(agentFindings),
+  gitFinding(git),
+  { subject: 'State', level: 'ok', text: 'The database, logs and worktrees are kept here.', path: home },
+];
+
+function agentFindings(agent: AgentDiagnosis): Finding[] {
+  const { title: subject, path, version, testedVersion, problem } = agent;
+  if (path === undefined || problem !== undefined) {
+    const level = agent.isDefault ? 'error' : path === undefined ? 'absent' : 'warning';
+    return [{ subject, level, text: problem ?? 'Not installed.', path }];
+  }
+  const billing = agent.keyVariables.map((name): Finding => ({
+    subject,
+    level: 'warning',
+    text: `${name} is set, so tasks may be billed to that key instead of your subscription. Unset it to use your login.`,
+  }));
+  const installed = version ? `Version ${version}` : 'Installed';
+  if (testedVersion === undefined) return [{ subject, level: 'ok', text: `${installed}.`, path }, ...billing];
+  const found: Finding =
+    numberIn(version) === testedVersion
+      ? { subject, level: 'ok', text: `${installed}, which Drover was tested with.`, path }
+      : { subject, level: 'warning', text: `${installed}. Drover was tested with ${testedVersion}.`, path };
+  return [found, ...billing];
+}
+
+const numberIn = (version = ''): string | undefined => /\d+\.\d+(\.\d+)?/.exec(version)?.[0];
+
+function gitFinding({ version, problem }: Diagnosis['git']): Finding {
+  const subject = 'git';
+  if (version === undefined) return { subject, level: 'error', text: problem ?? 'Not installed.' };
+  const [major = 0, minor = 0] = numberIn(version)?.split('.').map(Number) ?? [];
+  return (major - OLDEST_GIT[0] || minor - OLDEST_GIT[1]) >= 0
+    ? { subject, level: 'ok', text: `Version ${version}.` }
+    : { subject, level: 'error', text: `Version ${version} is too old. Install ${OLDEST_GIT.join('.')} or later.` };
+}

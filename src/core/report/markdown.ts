@@ -1,0 +1,61 @@
+import { count, formatDuration, oneLine } from '../text';
+import { findingsOf, type Diagnosis } from './diagnosis';
+import { formatCost, groupsOf, outcomeTitles, spendTable } from './report';
+import type { NextAction, Report, ReportedTask } from './report';
+
+/** One line that Markdown can only show as it is: no link, image, HTML, emphasis or table cell. */
+const literal = (text: string): string => oneLine(text, 400).replace(/[\\`*_[\]<>|~&]/g, '\\$&');
+
+const table = (header: readonly string[], rows: readonly (readonly string[])[]): string =>
+  [header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.map(literal).join(' | ')} |`).join('\n');
+
+const advice: Readonly<Record<NextAction, (id: string) => string>> = {
+  answer: (id) => `answer it with \`drover answer ${id} TEXT\``,
+  send: (id) => `tell it how to go on with \`drover send ${id} TEXT\``,
+  review: (id) => `review it with \`drover diff ${id}\``,
+  land: (id) => `land it with \`drover land ${id}\``,
+  retry: (id) => `try again with \`drover retry ${id}\``,
+  release: () => 'wait for the limit to reset',
+  watch: (id) => `read its log with \`drover logs ${id}\``,
+};
+
+function item(task: ReportedTask): string {
+  const { diff, conflicts } = task;
+  const facts = [
+    task.agent,
+    diff?.files && `${count(diff.files, 'file')} +${diff.added} -${diff.removed}`,
+    formatCost(task.usage),
+    task.landed && 'landed',
+    conflicts.length > 0 && `conflicts with ${conflicts.map(({ title }) => title).join(', ')}`,
+  ].filter(Boolean);
+  return [
+    `- **${literal(task.title)}** (${literal(facts.join(', '))})`,
+    task.note && `  - ${literal(task.note).replace(/^[#+=-]|(?<=^\d+)[.)]/, '\\$&')}`,
+    task.next && `  - Next: ${advice[task.next](task.id)}.`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+export function reportMarkdown(report: Report): string {
+  const period = formatDuration(report.toMs - report.fromMs);
+  const until = `${new Date(report.toMs).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+  const sections = groupsOf(report).map(
+    ({ outcome, tasks }) => `## ${outcomeTitles[outcome]} (${tasks.length})\n\n${tasks.map(item).join('\n')}`,
+  );
+  const { agents, days, all } = spendTable(report.spend);
+  const rows = [...days, all].map(({ label, cells, total }) => [label, ...cells, total]);
+  const blocks = [
+    '# Drover report',
+    `${count(report.tasks.length + report.omitted, 'task')} in the ${period} to ${until}.`,
+    ...sections,
+    report.omitted > 0 && `${count(report.omitted, 'more task')} not shown.`,
+    days.length > 0 && `## Spend\n\n${table(['Day', ...agents, 'Total'], rows)}`,
+  ];
+  return `${blocks.filter(Boolean).join('\n\n')}\n`;
+}
+
+export function diagnosisMarkdown(diagnosis: Diagnosis): string {
+  const rows = findingsOf(diagnosis).map(({ subject, level, text, path }) => [subject, level, text, path ?? '']);
+  return `# Drover doctor\n\n${table(['Part', 'Status', 'Finding', 'Path'], rows)}\n`;
+}

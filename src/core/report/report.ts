@@ -1,0 +1,136 @@
+import type { TaskView } from '../task-view';
+import { count, formatUsd, oneLine } from '../text';
+import type { TimelineEntry } from '../timeline';
+
+/** In the order in which a person should deal with them. */
+export const outcomes = ['waiting', 'ready', 'unchecked', 'failed', 'held', 'active', 'done', 'cancelled'] as const;
+export type Outcome = (typeof outcomes)[number];
+
+export const outcomeTitles: Readonly<Record<Outcome, string>> = {
+  waiting: 'Needs you',
+  ready: 'Checked and ready',
+  unchecked: 'Ready, not checked',
+  failed: 'Failed',
+  held: 'Held by a limit',
+  active: 'In progress',
+  done: 'Done',
+  cancelled: 'Cancelled',
+};
+
+export type NextAction = 'answer' | 'send' | 'review' | 'land' | 'retry' | 'release' | 'watch';
+
+/** A stretch of time in which a task did one thing. */
+export interface Span {
+  readonly fromMs: number;
+  readonly toMs: number;
+  readonly activity: Exclude<NonNullable<TimelineEntry['lane']>, 'ended'>;
+}
+
+export interface ReportedTask extends TaskView {
+  readonly outcome: Outcome;
+  /** Its open question, why it failed or waits, or else its summary. */
+  readonly note?: string;
+  readonly next?: NextAction;
+  readonly lane: readonly Span[];
+}
+
+export interface Spend {
+  /** The local date, as YYYY-MM-DD. */
+  readonly day: string;
+  readonly agent: string;
+  readonly tokens: number;
+  /** Absent when nothing says what the tokens cost. */
+  readonly costUsd?: number;
+}
+
+export interface Report {
+  readonly fromMs: number;
+  readonly toMs: number;
+  /** In the order of `outcomes`. */
+  readonly tasks: readonly ReportedTask[];
+  /** How many more tasks there were than a report holds. The least pressing are left out. */
+  readonly omitted: number;
+  /** For the whole queue, whatever the repository, on each day that the report touches. */
+  readonly spend: readonly Spend[];
+}
+
+export function outcomeOf(task: TaskView): Outcome {
+  switch (task.state) {
+    case 'waiting':
+    case 'failed':
+    case 'done':
+    case 'cancelled':
+      return task.state;
+    case 'review':
+      if (task.questions > 0) return 'waiting';
+      return task.check === 'passed' ? 'ready' : 'unchecked';
+    default:
+      if (task.questions > 0) return 'waiting';
+      return task.reason === 'limit' || task.reason === 'budget' ? 'held' : 'active';
+  }
+}
+
+export function nextActionOf(task: TaskView): NextAction | undefined {
+  switch (outcomeOf(task)) {
+    case 'waiting':
+      return task.questions > 0 ? 'answer' : 'send';
+    case 'ready':
+      return task.stale || task.conflicts.some((conflict) => conflict.task === undefined) ? 'review' : 'land';
+    case 'unchecked':
+      return task.diff?.files ? 'review' : 'watch';
+    case 'failed':
+    case 'cancelled':
+      return 'retry';
+    case 'held':
+      return task.reason === 'limit' ? 'release' : undefined;
+    case 'active':
+      return task.attempts > 0 ? 'watch' : undefined;
+    case 'done':
+      return undefined;
+  }
+}
+
+export function noteOf(task: TaskView, question: string | undefined): string | undefined {
+  const finished = task.state === 'review' || task.state === 'done';
+  const note = question ?? (finished ? task.summary : (task.detail ?? task.session?.doing));
+  return note ? oneLine(note, 300) : undefined;
+}
+
+/** The outcomes that have tasks, in order. */
+export const groupsOf = (report: Report): { outcome: Outcome; tasks: ReportedTask[] }[] =>
+  outcomes
+    .map((outcome) => ({ outcome, tasks: report.tasks.filter((task) => task.outcome === outcome) }))
+    .filter(({ tasks }) => tasks.length > 0);
+
+export function formatTokens(tokens: number): string {
+  if (tokens < 1000) return count(tokens, 'token');
+  return tokens < 999_500 ? `${Math.round(tokens / 1000)}k tokens` : `${(tokens / 1e6).toFixed(1)}M tokens`;
+}
+
+/** Money where it is known, else tokens. A figure that nobody was billed is marked as such. */
+export function formatCost({ costUsd, costBasis, inputTokens, outputTokens }: TaskView['usage']): string | undefined {
+  if (costUsd === undefined) return inputTokens + outputTokens ? formatTokens(inputTokens + outputTokens) : undefined;
+  const basis = { reported: '', equivalent: ' API equivalent', priced: ' at your prices' }[costBasis ?? 'reported'];
+  return `${formatUsd(costUsd)}${basis}`;
+}
+
+/** The sum of some spending. Tokens that have no price are named beside the money, never counted as free. */
+export function formatSpend(spend: readonly Spend[]): string {
+  const priced = spend.flatMap(({ costUsd }) => costUsd ?? []);
+  const unpriced = spend.reduce((sum, { costUsd, tokens }) => sum + (costUsd === undefined ? tokens : 0), 0);
+  const money = priced.length > 0 && formatUsd(priced.reduce((sum, cost) => sum + cost, 0));
+  return [money, unpriced > 0 && formatTokens(unpriced)].filter(Boolean).join(' + ') || '–';
+}
+
+/** Spending as a table: a row for each day, a column for each agent. */
+export function spendTable(spend: readonly Spend[]) {
+  const agents = [...new Set(spend.map(({ agent }) => agent))].sort();
+  const row = (label: string, part: readonly Spend[]) => ({
+    label,
+    cells: agents.map((name) => formatSpend(part.filter(({ agent }) => agent === name))),
+    total: formatSpend(part),
+  });
+  const on = (date: string) => spend.filter(({ day }) => day === date);
+  const days = [...new Set(spend.map(({ day }) => day))].sort();
+  return { agents, days: days.map((day) => row(day, on(day))), all: row('Total', spend) };
+}

@@ -1,0 +1,70 @@
+import * as vscode from 'vscode';
+import type { Api } from '../../api/api';
+import type { Logger } from '../../core/logger';
+import type { TaskPageState } from '../../webview/messages/task';
+import { ReportPanel } from './report-panel';
+import { TaskPanel } from './task-panel';
+
+export interface Panels {
+  /** Shows a task's terminal and timeline, given its whole id. Without a session it follows the one at work. */
+  showTask(task: string, session?: string): void;
+  showReport(): void;
+}
+
+const TASK_VIEW = 'drover.task';
+const REPORT_VIEW = 'drover.report';
+
+/** There is at most one panel for each task, and one report. */
+export function registerPanels(context: vscode.ExtensionContext, api: Api, log: Logger): Panels {
+  const parts = { api, log, extensionUri: context.extensionUri };
+  const tasks = new Map<string, TaskPanel>();
+  let report: ReportPanel | undefined;
+
+  function adoptTask(panel: vscode.WebviewPanel, task: string): TaskPanel {
+    const shown = new TaskPanel(panel, task, parts);
+    tasks.set(task, shown);
+    panel.onDidDispose(() => tasks.delete(task));
+    return shown;
+  }
+
+  function adoptReport(panel: vscode.WebviewPanel): void {
+    report = new ReportPanel(panel, parts);
+    panel.onDidDispose(() => (report = undefined));
+  }
+
+  // VS Code restores a background tab only when it is first shown, by when the same panel may have been opened anew.
+  context.subscriptions.push(
+    vscode.window.registerWebviewPanelSerializer(TASK_VIEW, {
+      deserializeWebviewPanel(panel, state: TaskPageState | undefined) {
+        if (state) tasks.get(state.task)?.page.panel.dispose();
+        if (state) adoptTask(panel, state.task);
+        else panel.dispose();
+        return Promise.resolve();
+      },
+    }),
+    vscode.window.registerWebviewPanelSerializer(REPORT_VIEW, {
+      deserializeWebviewPanel(panel) {
+        report?.page.panel.dispose();
+        adoptReport(panel);
+        return Promise.resolve();
+      },
+    }),
+  );
+
+  const create = (type: string, title: string) =>
+    vscode.window.createWebviewPanel(type, title, vscode.ViewColumn.Active, {
+      enableFindWidget: type === REPORT_VIEW,
+    });
+
+  return {
+    showTask(task, session) {
+      const shown = tasks.get(task) ?? adoptTask(create(TASK_VIEW, 'Task'), task);
+      shown.page.panel.reveal();
+      if (session) shown.select(session);
+    },
+    showReport() {
+      if (report) report.page.panel.reveal();
+      else adoptReport(create(REPORT_VIEW, 'Drover Report'));
+    },
+  };
+}

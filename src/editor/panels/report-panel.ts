@@ -1,0 +1,54 @@
+import * as vscode from 'vscode';
+import { reportMarkdown } from '../../core/report/markdown';
+import type { Report } from '../../core/report/report';
+import { taskActions } from '../../webview/messages/actions';
+import type { FromReportPage, ReportScope, ToReportPage } from '../../webview/messages/report';
+import { disposeOnAbort, Page, type PanelParts } from './page';
+import { refresher } from './refresher';
+
+/** A report reads every listed task's timeline, so a busy queue redraws it no more often than this. */
+const REFRESH_REST_MS = 3000;
+
+export class ReportPanel {
+  readonly page: Page<FromReportPage, ToReportPage>;
+
+  constructor(
+    panel: vscode.WebviewPanel,
+    private readonly parts: PanelParts,
+  ) {
+    this.page = new Page(panel, parts, { bundle: 'report', connect: (signal) => this.connect(signal) });
+  }
+
+  private connect(signal: AbortSignal) {
+    let report: Report | undefined;
+    let following = new AbortController();
+    signal.addEventListener('abort', () => following.abort());
+
+    return async (message: FromReportPage): Promise<void> => {
+      switch (message.type) {
+        case 'load':
+          following.abort();
+          following = new AbortController();
+          return this.follow(message.scope, following.signal, (latest) => (report = latest));
+        case 'copy':
+          if (!report) return;
+          await vscode.env.clipboard.writeText(reportMarkdown(report));
+          return this.page.post({ type: 'copied' });
+        case 'act':
+          await vscode.commands.executeCommand(taskActions[message.action].command, message.task);
+      }
+    };
+  }
+
+  private follow({ hours, everywhere }: ReportScope, signal: AbortSignal, onReport: (report: Report) => void): void {
+    const { api } = this.parts;
+    const load = async () => {
+      const folders = everywhere ? undefined : vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath);
+      const report = await api.report({ hours, folders });
+      if (signal.aborted) return;
+      onReport(report);
+      this.page.post({ type: 'report', report });
+    };
+    disposeOnAbort(signal, api.watch(refresher(() => this.page.attempt(load), REFRESH_REST_MS, signal)));
+  }
+}
