@@ -57,6 +57,13 @@ export interface Question extends Ask {
   readonly task: string;
   /** The session whose screen shows it. Absent when Drover or a step asks. */
   readonly session?: string;
+  /** A step ended by asking it, so the step can be skipped instead. */
+  readonly step?: boolean;
+  /** It is about what a session is doing, and is withdrawn when the session does something else. */
+  readonly lapses?: { readonly session: string; readonly activity: string };
+  /** How far the answer has got to the session's agent: `told` in a prompt, as the session had ended, or `taken`. */
+  readonly delivery?: 'told' | 'taken';
+  readonly attempt: number;
   readonly askedAtMs: number;
   /** When it answers itself, and how. */
   readonly deadline?: { readonly atMs: number; readonly then: 'accept' | 'deny' | 'skip' | 'fail' | 'decide' };
@@ -74,4 +81,7 @@ export interface Answer {
 }
 
 /** A question as clients see it. `options` are the labels of its first part. */
-export type QuestionView = Omit<Question, 'key'> & { readonly title: string; readonly options: readonly string[] };
+export type QuestionView = Omit<Question, 'key' | 'lapses' | 'delivery'> & {
+  readonly title: string;
+  readonly options: readonly string[];
+};

@@ -1,4 +1,4 @@
-import type { Progress } from './progress';
+import type { Assignment, Conversation, Progress } from './progress';
 import type { ToolUse } from './question';
 import type { RespawnState } from './respawn/state';
 import type { Review } from './review';
@@ -37,11 +37,17 @@ export interface Task {
   readonly runNow?: boolean;
 
   /** The agent in charge, which differs from the spec's after `auto` or a fallback, and who pays for it. */
-  readonly agent: { readonly name: string; readonly model?: string; readonly account: string };
+  readonly agent: Assignment;
+  /** The fallbacks that have not had the task yet. */
+  readonly fallbacks: readonly Assignment[];
   /** How many attempts have started. */
   readonly attempts: number;
   /** Absent until an attempt starts, and again when the next one is due. */
   readonly progress?: Progress;
+  /** What ended the attempt before, to tell the next one. */
+  readonly lastFailure?: string;
+  /** Messages that wait for the agent to be idle. */
+  readonly followUps: readonly string[];
   readonly respawn?: RespawnState;
   /** Tool uses that the user allowed for this task. */
   readonly grants: readonly ToolUse[];
@@ -69,3 +75,15 @@ export interface Attempt {
   readonly outcome?: 'review' | 'done' | 'failed' | 'cancelled';
   readonly detail?: string;
 }
+
+/** In these states a task goes on, or will, without being asked again. */
+export const activeStates = ['queued', 'running', 'waiting'] as const satisfies TaskState[];
+
+export const isActive = ({ status }: Task): boolean => activeStates.some((state) => state === status.state);
+
+/** A task with no steps is driven by the user, in its agent's terminal. */
+export const isInteractive = ({ spec }: Task): boolean => spec.steps.length === 0;
+
+/** The conversation of the agent in charge. */
+export const conversationOf = ({ agent, progress }: Task): Conversation | undefined =>
+  progress?.conversations.find((each) => each.agent === agent.name && each.model === agent.model);

@@ -63,6 +63,8 @@ export const taskMethods = {
   interrupt: change({ task }).returns<TaskView>(),
   /** Ends an interactive or interrupted task as it stands, and takes it on to its check and review. */
   finish: change({ task }).returns<TaskView>(),
+  /** Skips the step that is waiting for an answer. */
+  skipStep: change({ task }).returns<TaskView>(),
   cancel: change({ task }).returns<TaskView>(),
   retry: change({ task, environment }).returns<TaskView>(),
   archive: change({ task, archived: z.boolean().default(true) }).returns<TaskView>(),

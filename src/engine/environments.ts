@@ -1,0 +1,43 @@
+import type { Environment } from '../core/environment';
+import { DroverError } from '../core/errors';
+import type { Task } from '../core/task';
+import { variablesOf } from '../core/workspace';
+import type { Private, TaskFiles } from './ports/store';
+
+/** Masking shorter values, such as `1` or `true`, would wreck a log and protect nothing. */
+const SHORTEST_SECRET = 6;
+
+/** The variables that each task runs with. They come from its submitter, never from whoever hosts the engine. */
+export class Environments {
+  constructor(private readonly files: TaskFiles) {}
+
+  async stored(task: string): Promise<Private> {
+    return (await this.files.readPrivate(task)) ?? { env: {}, mcpServers: {} };
+  }
+
+  /** Everything that the task's processes get. Rejects with `environment_gone` once it has been dropped. */
+  async of(task: Task): Promise<Environment> {
+    const { environment, env } = await this.stored(task.id);
+    if (!environment) {
+      throw new DroverError('environment_gone', `"${task.spec.title}" is over, and its environment is no longer kept.`);
+    }
+    return { ...environment, DROVER_TASK: task.id, ...variablesOf(task.workspace), ...env };
+  }
+
+  /** The values under the task's `env`, which stay out of logs and timelines. */
+  async secrets(task: string): Promise<string[]> {
+    return Object.values((await this.stored(task)).env).filter((value) => value.length >= SHORTEST_SECRET);
+  }
+
+  /** Gives a task a submitter's environment again, unless it still has one. */
+  async revive(task: string, environment: Environment): Promise<void> {
+    const stored = await this.stored(task);
+    if (!stored.environment) await this.files.writePrivate(task, { ...stored, environment });
+  }
+
+  /** Drops the submitter's environment of a task that cannot run again. */
+  async drop(task: string): Promise<void> {
+    const { environment, ...rest } = await this.stored(task);
+    if (environment) await this.files.writePrivate(task, rest);
+  }
+}
