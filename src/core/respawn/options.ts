@@ -1,4 +1,53 @@
+import type { QuestionPolicy } from '../task-spec';
+
 export interface RespawnOptions {
   readonly maxCycles: number;
+  /** Time at a usage limit, paused, queued or waiting for the user does not count. */
   readonly durationMs: number;
+  /** `phrase`: the completion phrase and a passing check end the run. `check`: a passing check alone does. */
+  readonly until: 'phrase' | 'check';
+  readonly phrase: string;
+  /** Each step of a cycle is on, off, or on with the user's own prompt. */
+  readonly update: boolean | string;
+  readonly clear: boolean;
+  readonly init: boolean | string;
+  readonly kickstart: boolean | string;
+  /** The context use from which a cycle clears, and from which one that does not clear compacts. */
+  readonly clearAbovePercent: number;
+  readonly compactAbovePercent: number;
+  /** How long a turn may go on without progress before it is interrupted. The warning comes at half of it. */
+  readonly stuckAfterMs: number;
 }
+
+interface Preset {
+  readonly options: RespawnOptions;
+  /** What it implies for a task that does not say otherwise. */
+  readonly plans?: 'accept';
+  readonly questions?: QuestionPolicy;
+}
+
+const MINUTE_MS = 60_000;
+const HOUR_MS = 60 * MINUTE_MS;
+
+const common = {
+  until: 'phrase',
+  phrase: 'DROVER_TASK_COMPLETE',
+  update: true,
+  clear: true,
+  init: true,
+  kickstart: true,
+  clearAbovePercent: 30,
+  compactAbovePercent: 70,
+  stuckAfterMs: 40 * MINUTE_MS,
+} as const;
+
+export const presetNames = ['default', 'overnight'] as const;
+
+export const presets: Readonly<Record<(typeof presetNames)[number], Preset>> = {
+  default: { options: { ...common, maxCycles: 10, durationMs: 2 * HOUR_MS } },
+  overnight: {
+    options: { ...common, maxCycles: 100, durationMs: 10 * HOUR_MS },
+    plans: 'accept',
+    questions: { afterMs: 10 * MINUTE_MS, then: 'decide' },
+  },
+};

@@ -1,0 +1,48 @@
+import type { Task } from '../task';
+
+export const isInteractive = ({ spec }: Task): boolean => spec.steps.length === 0;
+
+/** Commands alone use no agent, so neither an agent's cap nor its account's limit concerns them. */
+export const usesAgent = ({ spec }: Task): boolean => spec.steps.some(({ kind }) => kind === 'prompt');
+
+const takesSlot = (task: Task): boolean =>
+  !isInteractive(task) && !(task.status.state === 'running' && task.status.phase === 'landing');
+
+/** What only one task can have at a time: a checkout that it works in directly, and its schedule's turn. */
+function claimsOf(task: Task): string[] {
+  const folders = task.spec.isolation === 'none' ? task.workspace.repos.map(({ path }) => `folder ${path}`) : [];
+  const scheduled = task.series !== undefined || task.spec.schedule?.kind === 'cron';
+  return scheduled ? [...folders, `series ${task.series ?? task.id}`] : folders;
+}
+
+/** What the running tasks, and those admitted so far, have taken. */
+export class Occupancy {
+  private readonly counts = new Map<string, number>();
+  private readonly claims = new Map<string, Task>();
+
+  /** Counts a task that is running, or about to. */
+  admit(task: Task): void {
+    this.claim(task);
+    if (!takesSlot(task)) return;
+    const agent = usesAgent(task) ? [`agent ${task.agent.name}`, `account ${task.agent.account}`] : [];
+    for (const key of ['all', `batch ${task.batch.key}`, ...agent]) this.counts.set(key, this.slots(key) + 1);
+  }
+
+  /** Keeps others from what a task has begun on, while it takes no slot. */
+  claim(task: Task): void {
+    for (const claim of claimsOf(task)) if (!this.claims.has(claim)) this.claims.set(claim, task);
+  }
+
+  slots(of: string): number {
+    return this.counts.get(of) ?? 0;
+  }
+
+  /** Another task that has something this one needs. */
+  rivalOf(task: Task): { rival: Task; over: 'folder' | 'series' } | undefined {
+    for (const claim of claimsOf(task)) {
+      const rival = this.claims.get(claim);
+      if (rival && rival.id !== task.id) return { rival, over: claim.startsWith('folder') ? 'folder' : 'series' };
+    }
+    return undefined;
+  }
+}

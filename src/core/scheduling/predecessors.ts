@@ -1,0 +1,47 @@
+import type { Task } from '../task';
+import type { Held, Queue } from './queue';
+
+/** Why each queued task that follows unfinished work has to wait. */
+export function heldByPredecessors({ tasks, lookup }: Queue): Map<string, Held> {
+  const unfinished = new Map(tasks.map((task) => [task.id, task]));
+  const held = new Map<string, Held>();
+  const followers = new Map<string, string[]>();
+  const blocked: Task[] = [];
+
+  for (const task of tasks) {
+    if (task.status.state !== 'queued') continue;
+    const waits = task.after.flatMap((id) => {
+      const wait = waitFor(id, unfinished.get(id) ?? lookup(id));
+      if (wait && !followers.get(id)?.push(task.id)) followers.set(id, [task.id]);
+      return wait ?? [];
+    });
+    const wait = waits.find((each) => each.blocked) ?? waits[0];
+    if (wait) held.set(task.id, wait);
+    if (wait?.blocked) blocked.push(task);
+  }
+
+  // The list grows as it is walked, which carries a block down a chain of any length.
+  for (const { id, spec } of blocked) {
+    for (const followerId of followers.get(id) ?? []) {
+      const follower = unfinished.get(followerId);
+      if (!follower || held.get(followerId)?.blocked) continue;
+      held.set(followerId, { reason: 'task', blocked: true, detail: `Follows "${spec.title}", which cannot start.` });
+      blocked.push(follower);
+    }
+  }
+  return held;
+}
+
+function waitFor(id: string, earlier: Task | undefined): Held | undefined {
+  const title = earlier ? `"${earlier.spec.title}"` : `task ${id}`;
+  const stop = (why: string): Held => ({ reason: 'task', blocked: true, detail: `Follows ${title}, which ${why}` });
+  if (!earlier) return stop('no longer exists.');
+  const { state } = earlier.status;
+  if (state === 'done') return undefined;
+  if (earlier.shelf === 'removed') return stop('was removed. Restore it to go on.');
+  if (state === 'review') return undefined;
+  if (state === 'failed') return stop('failed. Retry it to go on.');
+  if (state === 'cancelled') return stop('was cancelled. Retry it to go on.');
+  if (state === 'draft') return stop('is a draft. Queue it to go on.');
+  return { reason: 'task', detail: `Waits for ${title}.` };
+}

@@ -1,0 +1,35 @@
+import type { Settings } from '../settings';
+import type { QueueReason, Task } from '../task';
+
+/** An account that is at its usage limit, or needs a person. */
+export interface AccountHold {
+  readonly account: string;
+  readonly text: string;
+  readonly untilMs?: number;
+  /** One task may try the account, as it may once `untilMs` has passed. The rest wait until the hold is lifted. */
+  readonly probing?: boolean;
+}
+
+export interface Queue {
+  /** Every unfinished task, in the order of creation. */
+  readonly tasks: readonly Task[];
+  /** Finds a task that one of them follows. */
+  readonly lookup: (id: string) => Task | undefined;
+  readonly nowMs: number;
+  readonly paused: boolean;
+  readonly diskFull: boolean;
+  readonly settings: Pick<Settings, 'concurrency' | 'agentConcurrency' | 'dailyBudget'>;
+  readonly spentTodayUsd: number;
+  /** When the daily budget starts afresh. */
+  readonly dayEndsAtMs: number;
+  readonly holds: readonly AccountHold[];
+}
+
+/** Why a queued task does not start. */
+export interface Held {
+  readonly reason: QueueReason;
+  readonly detail: string;
+  /** It is behind a task that cannot finish without a person. */
+  readonly blocked?: boolean;
+  readonly startsAtMs?: number;
+}

@@ -1,0 +1,102 @@
+import type { Task } from '../task';
+import { formatUsd } from '../text';
+import { isInteractive, Occupancy, usesAgent } from './occupancy';
+import { inTurn } from './order';
+import { heldByPredecessors } from './predecessors';
+import type { Held, Queue } from './queue';
+
+export interface Plan {
+  /** In order. Together with what runs already, they break no cap. */
+  readonly start: readonly string[];
+  /** Every other queued task. */
+  readonly held: ReadonlyMap<string, Held>;
+  /** When time alone next changes the plan. */
+  readonly wakeAtMs?: number;
+}
+
+/** Decides which queued tasks start now, and why each of the others does not. */
+export function schedule(queue: Queue): Plan {
+  const { tasks, nowMs } = queue;
+  const held = heldByPredecessors(queue);
+  const occupancy = new Occupancy();
+  for (const task of tasks) {
+    if (task.status.state === 'running') occupancy.admit(task);
+    if (task.status.state === 'waiting') occupancy.claim(task);
+  }
+  const free = tasks.filter(({ id, status }) => status.state === 'queued' && !held.has(id));
+  // A task that is between turns or attempts has left work in its folder, and its firing is not over.
+  for (const task of free.filter(isUnderWay)) if (!occupancy.rivalOf(task)) occupancy.claim(task);
+
+  const start: string[] = [];
+  let wakeAtMs: number | undefined;
+  for (const task of inTurn(free, nowMs)) {
+    const hold = whyNot(task, queue, occupancy);
+    if (hold) {
+      held.set(task.id, hold);
+      if (hold.startsAtMs !== undefined) wakeAtMs = Math.min(wakeAtMs ?? Infinity, hold.startsAtMs);
+    } else {
+      occupancy.admit(task);
+      start.push(task.id);
+    }
+  }
+  return { start, held, wakeAtMs };
+}
+
+const isUnderWay = ({ progress, status }: Task): boolean =>
+  progress !== undefined || (status.state === 'queued' && status.notBefore?.reason === 'backoff');
+
+/** The reasons are tried from the one that tells the user most, and that lasts longest. */
+function whyNot(task: Task, queue: Queue, occupancy: Occupancy): Held | undefined {
+  if (queue.diskFull) return { reason: 'disk', detail: 'The disk is full. Free some space to go on.' };
+  if (isInteractive(task)) return heldByRival(task, occupancy);
+  const lasting = () => heldByBudget(queue) ?? heldByAccount(task, queue, occupancy) ?? heldByRival(task, occupancy);
+  if (task.runNow) return lasting();
+  return heldByTime(task, queue) ?? heldByPause(queue) ?? lasting() ?? heldByCap(task, queue, occupancy);
+}
+
+function heldByTime({ status, attempts }: Task, { nowMs }: Queue): Held | undefined {
+  if (status.state !== 'queued' || !status.notBefore || status.notBefore.atMs <= nowMs) return undefined;
+  const { atMs, reason } = status.notBefore;
+  const detail = reason === 'time' ? 'Waits for its scheduled time.' : `Backs off after attempt ${attempts}.`;
+  return { reason, detail, startsAtMs: atMs };
+}
+
+const heldByPause = ({ paused }: Queue): Held | undefined =>
+  paused ? { reason: 'pause', detail: 'The queue is paused.' } : undefined;
+
+function heldByBudget({ settings: { dailyBudget }, spentTodayUsd, dayEndsAtMs }: Queue): Held | undefined {
+  if (dailyBudget === 0 || spentTodayUsd < dailyBudget) return undefined;
+  const detail = `Today's budget of ${formatUsd(dailyBudget)} is spent. Raise drover.dailyBudget to go on now.`;
+  return { reason: 'budget', detail, startsAtMs: dayEndsAtMs };
+}
+
+function heldByAccount(task: Task, { holds, nowMs }: Queue, occupancy: Occupancy): Held | undefined {
+  const hold = holds.find(({ account }) => account === task.agent.account);
+  if (!hold || !usesAgent(task)) return undefined;
+  const mayProbe = hold.probing === true || (hold.untilMs ?? Infinity) <= nowMs;
+  if (!mayProbe) return { reason: 'limit', detail: hold.text, startsAtMs: hold.untilMs };
+  if (occupancy.slots(`account ${hold.account}`) === 0) return undefined;
+  return { reason: 'limit', detail: 'Another task is finding out whether the account works again.' };
+}
+
+function heldByRival(task: Task, occupancy: Occupancy): Held | undefined {
+  const found = occupancy.rivalOf(task);
+  if (!found) return undefined;
+  const detail =
+    found.over === 'series'
+      ? 'Waits for its last run to end.'
+      : `Waits for "${found.rival.spec.title}", which works in the same folder.`;
+  return { reason: 'task', detail };
+}
+
+function heldByCap(task: Task, { settings }: Queue, occupancy: Occupancy): Held | undefined {
+  const { key, concurrency } = task.batch;
+  const cap = concurrency ?? settings.concurrency;
+  if (occupancy.slots(concurrency === undefined ? 'all' : `batch ${key}`) >= cap)
+    return { reason: 'slot', detail: `Waits for a slot: the cap is ${cap} at a time.` };
+  const { name } = task.agent;
+  const agentCap = settings.agentConcurrency[name] ?? Infinity;
+  if (usesAgent(task) && occupancy.slots(`agent ${name}`) >= agentCap)
+    return { reason: 'slot', detail: `Waits for a slot: the cap for ${name} is ${agentCap} at a time.` };
+  return undefined;
+}

@@ -1,0 +1,17 @@
+import { Cron } from 'croner';
+import type { RetryPolicy, Schedule } from '../task-spec';
+
+/** Growth stops here, or the twelfth exponential attempt would come the next day. A longer `delay` is still kept. */
+const MAX_BACKOFF_MS = 6 * 3_600_000;
+
+/** The wait before the next attempt, after `failedAttempts` (at least 1) have failed. */
+export function retryDelayMs({ delayMs, backoff }: RetryPolicy, failedAttempts: number): number {
+  const factor = { fixed: 1, linear: failedAttempts, exponential: 2 ** (failedAttempts - 1) }[backoff];
+  return Math.max(delayMs, Math.min(delayMs * factor, MAX_BACKOFF_MS));
+}
+
+/** The first firing later than `afterMs`. Asking from the present makes all the firings that were missed count as one. */
+export function nextFiring(schedule: Schedule, afterMs: number): number | undefined {
+  if (schedule.kind === 'once') return schedule.atMs > afterMs ? schedule.atMs : undefined;
+  return new Cron(schedule.expression, { timezone: schedule.zone }).nextRun(new Date(afterMs))?.getTime();
+}

@@ -1,0 +1,149 @@
+import type { RetryPolicy, Schedule, Step, TaskSpec } from '../task-spec';
+import { oneLine } from '../text';
+import type { Defaults, WrittenCommand, WrittenStep, WrittenTask } from './fields';
+import { quoted, suggest, type Complain } from './problem';
+import { Unreadable } from './quantities';
+import { readSchedule, type WrittenSchedule } from './read-schedule';
+import type { RepoConfig } from './repo-config';
+import { resolveRespawn } from './respawn-field';
+
+export interface SpecContext {
+  readonly config: RepoConfig;
+  readonly defaultAgent: string;
+  readonly nowMs: number;
+  /** The task is a session that the user drives, so it has no steps. */
+  readonly interactive?: boolean;
+}
+
+export const DEFAULT_REPAIRS = 3;
+const DEFAULT_RETRY: RetryPolicy = { attempts: 3, delayMs: 30_000, backoff: 'exponential' };
+const MAX_TITLE_LENGTH = 200;
+const MAX_DEFAULT_TITLE_LENGTH = 72;
+
+const withoutUndefined = <Value extends object>(value: Value): Value =>
+  Object.fromEntries(Object.entries(value).filter(([, field]) => field !== undefined)) as Value;
+
+/** Each field of `over` replaces that of `under` whole, but for `env`, which is merged by name. */
+export function overlay<Over extends Defaults>(under: Defaults, over: Over): Over {
+  // A model's name means nothing to another agent.
+  const otherAgent = under.agent && over.agent && under.agent !== over.agent;
+  const env = over.env === null ? null : { ...under.env, ...over.env };
+  return { ...under, ...(otherAgent && { model: undefined }), ...withoutUndefined(over), env };
+}
+
+/** A task, already laid over its defaults, as a spec. After a complaint the spec is not to be used. */
+export function buildSpec(task: WrittenTask, context: SpecContext, complain: Complain): TaskSpec {
+  const steps = buildSteps(task, context, complain);
+  const prompted = steps.some(({ kind }) => kind === 'prompt');
+  // Defaults that keep agents going, or start them later, are not meant for commands alone or for the user's own session.
+  const respawn = task.respawn && prompted ? resolveRespawn(task.respawn) : undefined;
+  const schedule = task.schedule && !context.interactive ? buildSchedule(task.schedule, context, complain) : undefined;
+  const { retry, questions } = task;
+
+  const spec = withoutUndefined<TaskSpec>({
+    title: oneLine(task.title ?? '', MAX_TITLE_LENGTH) || defaultTitle(steps),
+    steps,
+    continueOnFailure: task.continueOnFailure ?? true,
+    check: task.check ? buildCheck(task.check, context.config, complain) : undefined,
+    agent: task.agent ?? context.defaultAgent,
+    model: task.model ?? undefined,
+    fallback: task.fallback ?? [],
+    permissions: task.permissions ?? 'edits',
+    plans: task.plans ?? respawn?.plans ?? 'ask',
+    context: task.context ?? [],
+    instructions: task.instructions ?? undefined,
+    allowTools: task.allowTools ?? [],
+    denyTools: task.denyTools ?? [],
+    args: task.args ?? [],
+    priority: task.priority ?? 'normal',
+    retry: retry
+      ? {
+          attempts: retry.attempts ?? DEFAULT_RETRY.attempts,
+          delayMs: retry.delay ?? DEFAULT_RETRY.delayMs,
+          backoff: retry.backoff ?? DEFAULT_RETRY.backoff,
+        }
+      : undefined,
+    timeoutMs: task.timeout ?? undefined,
+    budgetUsd: task.budget ?? undefined,
+    schedule,
+    questions: questions ? { afterMs: questions.after ?? 0, then: questions.then } : respawn?.questions,
+    respawn: respawn?.options,
+    base: task.base ?? undefined,
+    repos: (task.repos ?? []).map(withoutUndefined),
+    isolation: task.isolation ?? 'worktree',
+    land: { when: 'manual', ...withoutUndefined(task.land ?? {}) },
+  });
+
+  if (spec.respawn?.until === 'check' && !spec.check)
+    complain(['respawn', 'until'], 'There is no check to wait for. Give the task a "check".');
+  if (spec.land.when === 'auto' && spec.isolation === 'none')
+    complain(['land'], 'With "isolation: none" nothing is committed, so nothing can land. Remove one of the two.');
+  return spec;
+}
+
+function buildSteps({ prompt, steps }: WrittenTask, { config, interactive }: SpecContext, complain: Complain): Step[] {
+  if (interactive) {
+    if (prompt ?? steps) complain([prompt ? 'prompt' : 'steps'], 'A session starts with no prompt. Queue a task.');
+    return [];
+  }
+  if (prompt && steps) complain(['prompt'], 'A task has "prompt" or "steps", not both. Make the prompt a step.');
+  if (prompt) return [{ kind: 'prompt', text: prompt }];
+  if (!steps?.length) complain(steps ? ['steps'] : [], 'This task has nothing to do. Give it a "prompt" or "steps".');
+  return (steps ?? []).flatMap((step, index) => {
+    const built = buildStep(step, config, (path, message) => complain(['steps', index, ...path], message));
+    return built ? [withoutUndefined(built)] : [];
+  });
+}
+
+function buildStep(step: WrittenStep, config: RepoConfig, complain: Complain): Step | undefined {
+  const { name, prompt, run, mcp, agent, model } = step;
+  const kinds = (['prompt', 'run', 'mcp'] as const).filter((kind) => step[kind] !== undefined);
+  if (kinds.length === 0) complain([], 'A step needs one of "prompt", "run" or "mcp".');
+  if (kinds.length > 1) complain([], `A step is of one kind. Start a new one, with "-", for "${kinds[1] ?? ''}".`);
+  if (prompt !== undefined) return { kind: 'prompt', name, text: prompt, agent, model };
+  if (agent ?? model) complain([agent ? 'agent' : 'model'], 'Only a "prompt" step can have this.');
+  if (run !== undefined) {
+    const command = commandOf(run, config, (message) => complain(['run', 'script'], message));
+    return { kind: 'run', name: name ?? (typeof run === 'string' ? undefined : run.script), command };
+  }
+  if (!mcp) return undefined;
+  if (!Object.hasOwn(config.mcpServers, mcp.server))
+    complain(['mcp', 'server'], notInConfig('mcpServers', mcp.server, config.mcpServers));
+  const args = JSON.parse(JSON.stringify(mcp.args ?? {})) as Record<string, unknown>;
+  return { kind: 'mcp', name, server: mcp.server, tool: mcp.tool, args };
+}
+
+function buildCheck(check: NonNullable<WrittenTask['check']>, config: RepoConfig, complain: Complain) {
+  const { run, script, repairs = DEFAULT_REPAIRS } = check;
+  if ((run === undefined) === (script === undefined)) complain(['check'], 'Give either "run" or "script".');
+  const written = script === undefined ? (run ?? '') : { script };
+  return { command: commandOf(written, config, (message) => complain(['check', 'script'], message)), repairs };
+}
+
+function commandOf(written: WrittenCommand, { settings }: RepoConfig, refuse: (message: string) => void): string {
+  if (typeof written === 'string') return written;
+  const command = Object.hasOwn(settings.scripts, written.script) ? settings.scripts[written.script] : undefined;
+  if (command === undefined) refuse(notInConfig('scripts', written.script, settings.scripts));
+  return command ?? '';
+}
+
+const notInConfig = (section: string, name: string, known: object): string =>
+  `${quoted(name)} is not among the "${section}" in .drover/config.yaml. ${suggest(name, Object.keys(known))}`;
+
+function buildSchedule(written: WrittenSchedule, { nowMs }: SpecContext, complain: Complain): Schedule | undefined {
+  try {
+    return readSchedule(written, nowMs);
+  } catch (error) {
+    if (!(error instanceof Unreadable)) throw error;
+    complain(['schedule'], error.message);
+    return undefined;
+  }
+}
+
+function defaultTitle(steps: readonly Step[]): string {
+  const step = steps.find(({ kind }) => kind === 'prompt') ?? steps[0];
+  if (!step) return 'Session';
+  const text = step.kind === 'prompt' ? step.text : (step.name ?? (step.kind === 'run' ? step.command : step.tool));
+  const [firstLine = ''] = text.trim().split('\n', 1);
+  return oneLine(firstLine.replace(/^#+\s/, ''), MAX_DEFAULT_TITLE_LENGTH) || 'Task';
+}

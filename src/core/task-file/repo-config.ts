@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import type { McpServer, RepoSettings } from '../task-spec';
+import { parseSource } from './document';
+import { defaultsFields, withoutExtensions, type Defaults } from './fields';
+import { invalidTask, MAX_PROBLEMS, type Problem } from './problem';
+import { validate } from './validate';
+import { byName, group, keyword, listOf, name, text, verbatim } from './values';
+
+/** A repository's `.drover/config.yaml`. */
+export interface RepoConfig {
+  readonly defaults: Defaults;
+  readonly settings: RepoSettings;
+  readonly mcpServers: Readonly<Record<string, McpServer>>;
+}
+
+export const noRepoConfig: RepoConfig = { defaults: {}, settings: { copy: [], scripts: {} }, mcpServers: {} };
+
+const mcpServer = group({
+  command: name.optional().describe('The program of a stdio server, started in the workspace without a shell.'),
+  args: listOf('an argument', verbatim).optional().describe("The program's arguments."),
+  env: byName(verbatim).optional().describe("The program's variables. ${NAME} is filled in from the task's."),
+  url: name
+    .refine((url) => /^(https?:\/\/|\$\{)/i.test(url), 'This must start with http:// or https://.')
+    .optional()
+    .describe('The address of a streamable HTTP server.'),
+  headers: byName(verbatim).optional().describe("HTTP headers. ${NAME} is filled in from the task's variables."),
+  type: keyword(['stdio', 'http', 'streamable-http']).optional().describe('Not needed: "command" or "url" says it.'),
+}).transform(({ command, args, env, url, headers, type }, context): McpServer => {
+  const stdio = [command, args, env].some((field) => field !== undefined) || type === 'stdio';
+  const http = [url, headers].some((field) => field !== undefined) || (type !== undefined && type !== 'stdio');
+  if (command !== undefined && !http) return { command, args: args ?? [], env: env ?? {} };
+  if (url !== undefined && !stdio) return { url, headers: headers ?? {} };
+  context.addIssue('Give either "command" (with "args" and "env") or "url" (with "headers").');
+  return z.NEVER;
+});
+
+/** Parentheses keep a line's `;` or `||` from hiding the failure of the line before. */
+const commands = listOf('a command', text).transform((lines) =>
+  lines.map((line) => (lines.length > 1 && /[;|\n]/.test(line) ? `(${line.trim()})` : line)).join(' && '),
+);
+
+export const configFields = group(
+  {
+    defaults: defaultsFields.nullish().describe('Fields for each task that does not set them itself.'),
+    setup: commands.nullish().describe('Makes a new worktree ready. It must succeed before the first step.'),
+    teardown: commands.nullish().describe('Runs in a worktree before it is removed.'),
+    copy: listOf('a pattern', name).nullish().describe('Ignored files, such as .env, to copy into each worktree.'),
+    scripts: byName(text).nullish().describe('Named commands, for a task\'s menu and for "run: {script: NAME}".'),
+    mcpServers: byName(mcpServer).nullish().describe('The servers that "mcp" steps can call.'),
+  },
+  {
+    ...Object.fromEntries(Object.keys(defaultsFields.shape).map((key) => [key, 'It goes under "defaults".'])),
+    tasks: 'Tasks go in a file of their own, such as .drover/tasks/tonight.yaml.',
+  },
+);
+
+export function inspectRepoConfig(text: string, name: string): { config?: RepoConfig; problems: readonly Problem[] } {
+  const { value, faults, problem } = parseSource({ text, name });
+  if (faults.length > 0) return { problems: faults };
+  const problems: Problem[] = [];
+  const top = typeof value === 'object' && value && !Array.isArray(value) ? withoutExtensions(value) : (value ?? {});
+  const written = validate(configFields, top, (path, message) => {
+    if (problems.length < MAX_PROBLEMS) problems.push(problem(path, message));
+  });
+  if (!written) return { problems };
+  const { defaults, setup, teardown, copy, scripts, mcpServers } = written;
+  const settings = { ...(setup && { setup }), ...(teardown && { teardown }), copy: copy ?? [], scripts: scripts ?? {} };
+  return { config: { defaults: defaults ?? {}, settings, mcpServers: mcpServers ?? {} }, problems };
+}
+
+export function readRepoConfig(text: string, name: string): RepoConfig {
+  const { config, problems } = inspectRepoConfig(text, name);
+  if (!config) throw invalidTask(problems);
+  return config;
+}
