@@ -42,7 +42,10 @@ export interface Store {
   readonly notices: readonly string[];
   /** Returns the events with their numbers. It does not touch the disk, so it cannot fail for lack of space. */
   write(writes: Writes): readonly DroverEvent[];
-  /** Resolves once all earlier writes are on disk; calls are batched. Rejects with `disk_full`, and can be tried again. */
+  /**
+   * Resolves once all earlier writes are on disk; calls are batched. Rejects with `disk_full` for as long as there is
+   * no room, though a reserve still gets the first hundred or so small saves onto the disk.
+   */
   save(): Promise<void>;
 
   task(id: string): Task | undefined;

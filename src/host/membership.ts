@@ -1,0 +1,154 @@
+import type { Socket } from 'node:net';
+import type { Api } from '../api/api';
+import { createApi } from '../api/client';
+import { ClientStreams } from '../api/client-streams';
+import { fromWire, HELLO, PROTOCOL, VERSION, type Welcome } from '../api/protocol';
+import { openWire, type Wire } from '../api/wire';
+import type { Environment } from '../core/environment';
+import { DroverError, messageOf } from '../core/errors';
+import type { Logger } from '../core/logger';
+import { elect } from './election';
+import { host, type Hosting, type Start } from './hosting';
+
+/** Far longer than a host takes to start or to drain, so one that says nothing for this long is frozen. */
+const PATIENCE_MS = 30_000;
+/** What stops an engine from starting needs a person, so there is no hurry to try again. */
+const RETRY_MS = 5000;
+
+export interface Connection {
+  readonly api: Api;
+  readonly home: string;
+  /** Whether the engine runs in this process now. */
+  readonly hosting: boolean;
+  /** Hands the engine over if it runs here. Agents carry on. */
+  close(): Promise<void>;
+}
+
+export interface Terms {
+  readonly home: string;
+  readonly logger: Logger;
+  /** Queued tasks start only while some connection has this set. */
+  readonly dispatch: boolean;
+  /** For the calls that take one and are given none. */
+  readonly environment: Environment;
+  /** Told when the engine has gone and no other can be had. The connection keeps trying. */
+  readonly onTrouble?: (error: unknown) => void;
+}
+
+const closedError = () => new DroverError('connection_closed', 'This connection to Drover has been closed.');
+
+/** One process's part in the engine: always a client, and the host as well whenever no other process is. */
+class Membership {
+  readonly streams: ClientStreams;
+  hosting: Hosting | undefined;
+  private readonly left = new AbortController();
+  private joining: Promise<Wire> | undefined;
+  private socket: Socket | undefined;
+  private retry: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly terms: Terms,
+    private readonly start: Start,
+  ) {
+    this.streams = new ClientStreams(terms.logger);
+  }
+
+  wire(): Promise<Wire> {
+    if (this.left.signal.aborted) return Promise.reject(closedError());
+    this.joining ??= this.join().catch((error: unknown) => {
+      this.joining = undefined;
+      throw error;
+    });
+    return this.joining;
+  }
+
+  async leave(): Promise<void> {
+    this.left.abort(closedError());
+    clearTimeout(this.retry);
+    this.socket?.destroy();
+    await this.joining?.catch(() => undefined);
+    await this.resign();
+  }
+
+  private async resign(): Promise<void> {
+    await this.hosting?.stop();
+    this.hosting = undefined;
+  }
+
+  /** The host talks to its own engine through the socket too, so there is one path, and every value is plain JSON. */
+  private async join(): Promise<Wire> {
+    const { home, logger } = this.terms;
+    for (;;) {
+      await this.resign();
+      const { socket, lock } = await elect(home, this.left.signal);
+      this.socket = socket;
+      try {
+        if (lock) this.hosting = await host(lock, this.start, logger);
+        this.left.signal.throwIfAborted();
+        const wire = await this.greet(socket);
+        if (!wire) continue;
+        logger.info(lock ? `Hosting the engine for ${home}.` : `Connected to the engine for ${home}.`);
+        return wire;
+      } catch (error) {
+        socket.destroy();
+        throw error;
+      }
+    }
+  }
+
+  /** Gives nothing if the host goes before it has answered. */
+  private async greet(socket: Socket): Promise<Wire | undefined> {
+    const wire = openWire(socket);
+    wire.rpc.listen();
+    let patience: NodeJS.Timeout | undefined;
+    const frozen = new Promise<never>((_resolve, reject) => {
+      const message =
+        `The process that hosts Drover's engine for ${this.terms.home} does not answer. ` +
+        'If it is a frozen window or a suspended drover command, resume or close it.';
+      patience = setTimeout(() => reject(new DroverError('engine_unresponsive', message)), PATIENCE_MS);
+    });
+    try {
+      const hello = { protocol: PROTOCOL, version: VERSION, dispatch: this.terms.dispatch };
+      this.streams.attach(wire, await Promise.race([wire.rpc.sendRequest<Welcome>(HELLO, hello), frozen]));
+      wire.closed.addEventListener('abort', () => {
+        this.joining = undefined;
+        this.rejoin();
+      });
+      return wire;
+    } catch (error) {
+      if (wire.closed.aborted) return undefined;
+      throw fromWire(error) ?? error;
+    } finally {
+      clearTimeout(patience);
+    }
+  }
+
+  private rejoin(lastTrouble?: string): void {
+    this.wire().catch((error: unknown) => {
+      if (this.left.signal.aborted) return;
+      const trouble = messageOf(error);
+      clearTimeout(this.retry);
+      this.retry = setTimeout(() => this.rejoin(trouble), RETRY_MS);
+      if (trouble === lastTrouble) return;
+      this.terms.logger.error(trouble);
+      this.terms.onTrouble?.(error);
+    });
+  }
+}
+
+/** Connects to the engine, running it with `start` whenever no other process does. */
+export async function joinEngine(terms: Terms, start: Start): Promise<Connection> {
+  const membership = new Membership(terms, start);
+  await membership.wire().catch(async (error: unknown) => {
+    await membership.leave();
+    throw error;
+  });
+  return {
+    api: createApi({ wire: () => membership.wire(), streams: membership.streams, environment: terms.environment }),
+    home: terms.home,
+    get hosting() {
+      return membership.hosting !== undefined;
+    },
+    close: () => membership.leave(),
+  };
+}

@@ -1,0 +1,64 @@
+import { randomUUID } from 'node:crypto';
+import { open, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { DroverError, hasCode } from '../core/errors';
+
+export const PRIVATE_FOLDER = { recursive: true, mode: 0o700 } as const;
+export const PRIVATE_FILE = 0o600;
+/** How the name of a file ends until it is complete. */
+export const UNFINISHED = '.unfinished';
+
+/** No blocks, no quota, or a limit on file size: to a user these are one thing. */
+export const isDiskFull = (error: unknown): boolean =>
+  ['ENOSPC', 'EDQUOT', 'EFBIG'].some((code) => hasCode(error, code));
+
+/** Rethrows a lack of space as advice, and anything else as it is. */
+export function explainDiskFull(error: unknown, folder: string): never {
+  if (!isDiskFull(error)) throw error;
+  throw new DroverError(
+    'disk_full',
+    `The disk that holds ${folder} is full, so Drover starts no new work. Free some space and it will carry on.`,
+    { folder },
+  );
+}
+
+/** What `pending` gives, or nothing if its file does not exist. */
+export async function unlessMissing<Value>(pending: Promise<Value>): Promise<Value | undefined> {
+  try {
+    return await pending;
+  } catch (error) {
+    if (hasCode(error, 'ENOENT')) return undefined;
+    throw error;
+  }
+}
+
+/** Makes a file's name last through a power cut. Windows cannot open a folder, and needs no such step. */
+export async function syncFolder(folder: string): Promise<void> {
+  if (process.platform === 'win32') return;
+  const handle = await open(folder, 'r');
+  await handle.sync().finally(() => handle.close());
+}
+
+/**
+ * Replaces a file whole or not at all, and resolves once it is on disk. write-file-atomic will not do here: it takes
+ * a short write on a full disk for success, and follows a link that an agent may have left in the file's place.
+ */
+export async function writeDurably(
+  path: string,
+  data: string | readonly Uint8Array[],
+  beforeReplacing?: () => Promise<unknown>,
+): Promise<void> {
+  const unfinished = `${path}.${randomUUID()}${UNFINISHED}`;
+  try {
+    await writeFile(unfinished, data, { flag: 'wx', mode: PRIVATE_FILE, flush: true });
+    await beforeReplacing?.();
+    await rename(unfinished, path);
+  } catch (error) {
+    await rm(unfinished, { force: true });
+    throw error;
+  }
+  await syncFolder(dirname(path));
+}
+
+/** A name for a damaged file that nothing will read, replace or delete. */
+export const asideName = (path: string): string => `${path}.damaged-${new Date().toISOString().replaceAll(':', '')}`;

@@ -1,0 +1,93 @@
+import type { DroverEvent } from '../core/events';
+import { type Task, taskStates } from '../core/task';
+import type { TaskQuery, Writes } from '../engine/ports/store';
+import { type Cell, type Change, type Database, setCounter } from './database';
+import type { Texts } from './texts';
+
+const TASK_CHILDREN = ['attempts', 'sessions', 'questions', 'events'];
+const SHELVES = ['none', 'archived', 'removed'];
+const LAST_CHARACTER = '\u{10ffff}';
+
+/** SQLite folds the case of ASCII alone. */
+const folded = (text: string) => text.normalize('NFKC').toLowerCase().replaceAll('ς', 'σ');
+
+const taskColumns = (task: Task) => ({
+  id: task.id,
+  state: task.status.state,
+  shelf: task.shelf ?? 'none',
+  since_ms: task.stateSinceMs,
+  batch: task.batch.key,
+  repos: JSON.stringify(task.workspace.repos.map(({ path }) => path)),
+  title: folded(task.spec.title),
+});
+
+export function changesFor(writes: Writes, events: readonly DroverEvent[], texts: Texts): Change[] {
+  const changes: Change[] = [];
+  const put = (table: string, columns: Record<string, Cell> & { id: string | number }, value: unknown) =>
+    changes.push({ put: table, row: { ...columns, ...texts.pack(value) } });
+
+  for (const task of writes.tasks ?? []) put('tasks', taskColumns(task), task);
+  for (const attempt of writes.attempts ?? []) {
+    const { task, number } = attempt;
+    put('attempts', { id: `${task}/${number}`, task, number }, attempt);
+  }
+  for (const session of writes.sessions ?? []) {
+    const { id, task, endedAtMs, startedAtMs } = session;
+    put('sessions', { id, task, live: Number(endedAtMs === undefined), at_ms: startedAtMs }, session);
+  }
+  for (const question of writes.questions ?? []) {
+    const { id, task, state, askedAtMs } = question;
+    put('questions', { id, task, open: Number(state === 'open'), at_ms: askedAtMs }, question);
+  }
+  for (const event of events) put('events', { id: event.seq, task: event.task }, event);
+  const lastEvent = events.at(-1);
+  if (lastEvent) changes.push(setCounter('seq', lastEvent.seq));
+  for (const [id, value] of Object.entries(writes.values ?? {})) {
+    if (value === undefined) changes.push({ delete: 'named_values', column: 'id', equals: id });
+    else put('named_values', { id }, value);
+  }
+  for (const id of writes.forget ?? []) {
+    changes.push({ delete: 'tasks', column: 'id', equals: id });
+    for (const table of TASK_CHILDREN) changes.push({ delete: table, column: 'task', equals: id });
+  }
+  return changes;
+}
+
+export const textsInUse = (database: Database): string[] =>
+  ['tasks', 'named_values', ...TASK_CHILDREN]
+    .flatMap((table) => database.column(`SELECT texts FROM ${table} WHERE texts IS NOT NULL`))
+    .flatMap((hashes) => String(hashes).split(' '));
+
+/** The bodies of the tasks that match. */
+export function findTasks(database: Database, query: TaskQuery): Cell[] {
+  const { states = taskStates, shelves = SHELVES, repos, batch, idPrefix, search, sinceMs, beforeMs } = query;
+  const conditions: string[] = [];
+  const params: Cell[] = [];
+  const where = (condition: string, ...values: Cell[]) => {
+    conditions.push(condition);
+    params.push(...values);
+  };
+
+  // Naming every state and shelf lets one index serve each query, reading at most `limit` rows of each pair.
+  where('state IN (SELECT value FROM json_each(?))', JSON.stringify(states));
+  where('shelf IN (SELECT value FROM json_each(?))', JSON.stringify(shelves));
+  if (sinceMs !== undefined) where('since_ms >= ?', sinceMs);
+  if (beforeMs !== undefined) where('since_ms < ?', beforeMs);
+  if (batch !== undefined) where('batch = ?', batch);
+  if (idPrefix !== undefined) where('id BETWEEN ? AND ?', idPrefix, idPrefix + LAST_CHARACTER);
+  if (search !== undefined) where('instr(title, ?)', folded(search));
+  if (repos) {
+    const wanted = 'SELECT value FROM json_each(?)';
+    where(`EXISTS (SELECT 1 FROM json_each(repos) WHERE value IN (${wanted}))`, JSON.stringify(repos));
+  }
+
+  const byId = idPrefix === undefined ? 'tasks_by_state' : 'sqlite_autoindex_tasks_1';
+  const index = batch === undefined ? byId : 'tasks_by_batch';
+  const order = 'ORDER BY since_ms DESC, rowid DESC';
+  const page = `SELECT rowid FROM tasks INDEXED BY ${index} WHERE ${conditions.join(' AND ')} ${order} LIMIT ? OFFSET ?`;
+  return database.column(`SELECT body FROM tasks WHERE rowid IN (${page}) ${order}`, [
+    ...params,
+    query.limit ?? -1,
+    query.offset ?? 0,
+  ]);
+}

@@ -1,0 +1,138 @@
+import { rename } from 'node:fs/promises';
+import { join } from 'node:path';
+import { messageOf } from '../core/errors';
+import type { Logger } from '../core/logger';
+import { type Change, type Database, setCounter } from './database';
+import { explainDiskFull, unlessMissing } from './disk';
+import { Journal } from './journal';
+import { LATEST, PREVIOUS, type Recovered } from './recovery';
+import { textsInUse } from './rows';
+import { writeSnapshot } from './snapshot';
+import type { Texts } from './texts';
+
+/** A snapshot costs as much as the database is large, so a larger one waits for more of the journal. */
+const snapshotAfterBytes = (databaseBytes: number) => Math.max(1 << 20, databaseBytes / 16);
+/** Less than this replays faster than a snapshot is written, so a short command leaves it in the journal. */
+const SNAPSHOT_AT_CLOSE_BYTES = 128 << 10;
+
+interface Parts {
+  readonly folder: string;
+  readonly recovered: Recovered;
+  readonly texts: Texts;
+  readonly assertWriter: () => Promise<void>;
+  readonly logger: Logger;
+}
+
+/** Gets changes to disk: at once in the journal, and now and then as a snapshot that makes older journal needless. */
+export class Saver {
+  private readonly database: Database;
+  private readonly version: number;
+  private readonly journal: Journal;
+  /** By row, so that a row that changes many times while the disk is full is held once. */
+  private readonly unsaved = new Map<string, Change>();
+  /** Counts deletions. A row put after one is not merged with the same row put before it. */
+  private deletions = 0;
+  private latest: Recovered['snapshot'];
+  private bytesSinceSnapshot: number;
+  private turns: Promise<unknown> = Promise.resolve();
+  private nextSave: Promise<void> | undefined;
+  private snapshotting: Promise<void> | undefined;
+  private reserveIsShort = false;
+
+  constructor(private readonly parts: Parts) {
+    const { recovered } = parts;
+    this.database = recovered.database;
+    this.version = this.database.version;
+    this.journal = new Journal(parts.folder, recovered.journal);
+    this.latest = recovered.snapshot;
+    this.bytesSinceSnapshot = recovered.replayedBytes;
+  }
+
+  add(changes: readonly Change[]): void {
+    for (const change of changes) {
+      if ('put' in change) this.unsaved.set(`${this.deletions} ${change.put} ${change.row.id}`, change);
+      else this.unsaved.set(`${(this.deletions += 1)}`, change);
+    }
+  }
+
+  /** Everyone who calls while the disk is busy shares the next write. */
+  save(): Promise<void> {
+    this.nextSave ??= this.inTurn(() => {
+      this.nextSave = undefined;
+      return this.append().catch((error: unknown) => explainDiskFull(error, this.parts.folder));
+    });
+    return this.nextSave;
+  }
+
+  /** Never rejects: the journal still has everything, and a later snapshot will try again. */
+  snapshot(): Promise<void> {
+    this.snapshotting ??= this.takeSnapshot()
+      .catch((error: unknown) => this.parts.logger.warn(`Cannot take a snapshot of the database: ${messageOf(error)}`))
+      .finally(() => (this.snapshotting = undefined));
+    return this.snapshotting;
+  }
+
+  async close(): Promise<void> {
+    try {
+      await this.save();
+      await this.snapshotting;
+      if (this.bytesSinceSnapshot >= SNAPSHOT_AT_CLOSE_BYTES) await this.snapshot();
+    } catch (error) {
+      if (this.unsaved.size > 0) this.parts.logger.error(`The latest changes were not saved: ${messageOf(error)}`);
+    }
+    await this.snapshotting;
+    await this.inTurn(() => this.journal.close());
+  }
+
+  private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const turn = this.turns.then(work);
+    this.turns = turn.catch(() => undefined);
+    return turn;
+  }
+
+  private async append(): Promise<void> {
+    if (this.unsaved.size === 0 && !this.reserveIsShort) return;
+    await this.parts.assertWriter();
+    if (this.unsaved.size > 0) await this.appendRecord();
+    // The record is safe even if this fails, but the engine has to learn that the disk is full.
+    this.reserveIsShort = true;
+    await this.journal.refillReserve();
+    this.reserveIsShort = false;
+    if (this.bytesSinceSnapshot >= snapshotAfterBytes(this.latest.bytes)) void this.snapshot();
+  }
+
+  private async appendRecord(): Promise<void> {
+    const rows = new Map(this.unsaved);
+    const texts = Object.fromEntries(this.parts.texts.unsaved);
+    const bytes = await this.journal.append({ version: this.version, changes: [...rows.values()], texts });
+    // A successor that opened the folder during the write may not have seen the record.
+    await this.parts.assertWriter();
+    this.bytesSinceSnapshot += bytes;
+    for (const [key, change] of rows) if (this.unsaved.get(key) === change) this.unsaved.delete(key);
+    for (const hash of Object.keys(texts)) this.parts.texts.unsaved.delete(hash);
+  }
+
+  private async takeSnapshot(): Promise<void> {
+    const { folder, texts, assertWriter } = this.parts;
+    this.bytesSinceSnapshot = 0;
+    const number = await this.inTurn(async () => {
+      await assertWriter();
+      await this.journal.startSegment();
+      return this.journal.lastNumber;
+    });
+    this.database.apply([setCounter('journal', number)]);
+    const bytes = this.database.export();
+    await texts.settle(textsInUse(this.database), async () => {
+      // The export is ahead of record `number`. Replaying over it is harmless only if the journal gets as far.
+      await this.save();
+      await writeSnapshot(join(folder, LATEST), bytes, async () => {
+        await assertWriter();
+        await unlessMissing(rename(join(folder, LATEST), join(folder, PREVIOUS)));
+      });
+    });
+    const previous = this.latest;
+    this.latest = { number, bytes: bytes.length };
+    // With the journal since the previous snapshot, falling back to that one loses nothing.
+    await this.journal.dropThrough(previous.number);
+  }
+}

@@ -1,0 +1,92 @@
+import { constants } from 'node:fs';
+import { lstat, mkdir, open, readFile, rm } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { StringDecoder } from 'node:string_decoder';
+import { DroverError, messageOf } from '../core/errors';
+import type { Logger } from '../core/logger';
+import type { Private, TaskFiles } from '../engine/ports/store';
+import { explainDiskFull, PRIVATE_FOLDER, syncFolder, unlessMissing, writeDurably } from './disk';
+import { appendEntries, readEntries } from './timeline-file';
+
+const PRIVATE = 'private.json';
+const SHARED = 'shared';
+
+function within(folder: string, name: string): string {
+  if (name === basename(name) && !['', '.', '..'].includes(name)) return join(folder, name);
+  throw new DroverError('invalid_name', `${JSON.stringify(name)} cannot name a file in ${folder}.`);
+}
+
+/** An agent writes here, so the name may stand for a link or a pipe. Neither is followed or waited on. */
+async function readStart(path: string, maxBytes: number): Promise<string | undefined> {
+  if (!(await unlessMissing(lstat(path)))?.isFile()) return undefined;
+  const file = await unlessMissing(open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK));
+  if (!file) return undefined;
+  try {
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(Math.min(maxBytes, (await file.stat()).size)));
+    // The decoder holds back a character that the limit cut in two.
+    return new StringDecoder().write(buffer.subarray(0, bytesRead));
+  } finally {
+    await file.close();
+  }
+}
+
+export async function openTaskFiles({ home, logger }: { home: string; logger: Logger }): Promise<TaskFiles> {
+  const root = join(home, 'tasks');
+  const explain = (error: unknown) => explainDiskFull(error, home);
+  await mkdir(root, PRIVATE_FOLDER).catch(explain);
+
+  /** The last piece of work on each task's files. One at a time, so that the last call made is the last to write. */
+  const turns = new Map<string, Promise<unknown>>();
+  function inTurn<Result>(task: string, work: (folder: string) => Promise<Result>): Promise<Result> {
+    const turn = (turns.get(task) ?? Promise.resolve()).then(() => work(within(root, task))).catch(explain);
+    const over: Promise<unknown> = turn
+      .catch(() => undefined)
+      .then(() => turns.get(task) === over && turns.delete(task));
+    turns.set(task, over);
+    return turn;
+  }
+
+  async function makeShared(folder: string): Promise<string> {
+    await mkdir(join(folder, SHARED), PRIVATE_FOLDER);
+    return join(folder, SHARED);
+  }
+
+  return {
+    writePrivate: (task, value) =>
+      inTurn(task, async (folder) => {
+        const isNew = await mkdir(folder, PRIVATE_FOLDER);
+        await Promise.all([writeDurably(join(folder, PRIVATE), JSON.stringify(value)), isNew && syncFolder(root)]);
+      }),
+    readPrivate: (task) =>
+      inTurn(task, async (folder) => {
+        const text = await unlessMissing(readFile(join(folder, PRIVATE), 'utf8'));
+        try {
+          return text === undefined ? undefined : (JSON.parse(text) as Private);
+        } catch {
+          // The parser's own message would quote the secrets.
+          logger.error(`${join(folder, PRIVATE)} is damaged, so the task's environment is lost.`);
+          return undefined;
+        }
+      }),
+    appendTimeline(task, entries) {
+      inTurn(task, async (folder) => {
+        await mkdir(folder, PRIVATE_FOLDER);
+        await appendEntries(folder, entries);
+      }).catch((error: unknown) => logger.warn(`Cannot add to the timeline of ${task}: ${messageOf(error)}`));
+    },
+    readTimeline: (task, limit) => inTurn(task, (folder) => readEntries(folder, limit)),
+    sharedFolder: (task) => inTurn(task, makeShared),
+    writeShared: (task, name, text) =>
+      inTurn(task, async (folder) => {
+        const path = within(await makeShared(folder), name);
+        await writeDurably(path, text);
+        return path;
+      }),
+    readShared: (task, name, maxBytes) =>
+      inTurn(task, (folder) => readStart(within(join(folder, SHARED), name), maxBytes)),
+    forget: (task) => inTurn(task, (folder) => rm(folder, { recursive: true, force: true })),
+    async close() {
+      while (turns.size > 0) await Promise.all(turns.values());
+    },
+  };
+}

@@ -1,0 +1,120 @@
+import { createHash } from 'node:crypto';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { mkdir, readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { messageOf } from '../core/errors';
+import type { Logger } from '../core/logger';
+import { PRIVATE_FOLDER, writeDurably } from './disk';
+
+/** Anything shorter would waste most of a disk block. */
+const LONG_TEXT_CHARS = 4096;
+/** Enough for the prompts and results of every task that is running. */
+const CACHE_CHARS = 8 << 20;
+/** A string that happens to start like this is moved out too, so none in a row is ever mistaken for a reference. */
+const REFERENCE = '\ue000text:';
+
+const LOST_TEXT = '[Drover has lost this text: its file is missing or damaged.]';
+
+/** A value as a row holds it. `texts` lists the hashes that `body` refers to. */
+export interface Packed {
+  readonly texts: string | null;
+  readonly body: string;
+}
+
+/**
+ * Keeps rows small by moving long strings to files named by their hash. A new string goes into the journal with the
+ * row that has it, and gets its file at the next snapshot. A file holds JSON, which can spell half a surrogate pair.
+ */
+export class Texts {
+  /** New since the last save. */
+  readonly unsaved = new Map<string, string>();
+  private readonly unfiled = new Map<string, string>();
+  private readonly cache = new Map<string, string>();
+  private cachedChars = 0;
+  /** The hashes in use, while a snapshot is being taken. */
+  private wanted: Set<string> | undefined;
+
+  constructor(
+    private readonly folder: string,
+    private readonly logger: Logger,
+  ) {}
+
+  pack(value: unknown): Packed {
+    const hashes = new Set<string>();
+    const body = JSON.stringify(value, (_name, part: unknown) => {
+      if (typeof part !== 'string' || (part.length < LONG_TEXT_CHARS && !part.startsWith(REFERENCE))) return part;
+      const hash = this.add(part);
+      hashes.add(hash);
+      return REFERENCE + hash;
+    });
+    return { texts: [...hashes].join(' ') || null, body };
+  }
+
+  unpack(body: string): unknown {
+    if (!body.includes(REFERENCE)) return JSON.parse(body);
+    return JSON.parse(body, (_name, part: unknown) =>
+      typeof part === 'string' && part.startsWith(REFERENCE) ? this.read(part.slice(REFERENCE.length)) : part,
+    );
+  }
+
+  /** Takes back a string that was found in the journal. */
+  restore(hash: string, text: string): void {
+    this.unfiled.set(hash, text);
+  }
+
+  /** Gives each of `used` its file, runs `snapshot`, and then deletes the files that nothing refers to any more. */
+  async settle(used: Iterable<string>, snapshot: () => Promise<void>): Promise<void> {
+    const wanted = (this.wanted = new Set(used));
+    try {
+      await mkdir(this.folder, PRIVATE_FOLDER);
+      for (const [hash, text] of [...this.unfiled]) {
+        if (wanted.has(hash)) await writeDurably(join(this.folder, hash), JSON.stringify(text));
+        this.unfiled.delete(hash);
+      }
+      await snapshot();
+      for (const name of await readdir(this.folder)) {
+        if (wanted.has(name)) continue;
+        // Without a pause between the test and the deletion, no row can come to want it in between.
+        rmSync(join(this.folder, name), { force: true });
+        await setImmediate();
+      }
+    } finally {
+      this.wanted = undefined;
+    }
+  }
+
+  private add(text: string): string {
+    const hash = createHash('sha256').update(text, 'utf16le').digest('hex');
+    this.wanted?.add(hash);
+    if (!this.unfiled.has(hash) && !existsSync(join(this.folder, hash))) {
+      this.unfiled.set(hash, text);
+      this.unsaved.set(hash, text);
+    }
+    return hash;
+  }
+
+  private read(hash: string): string {
+    const known = this.unfiled.get(hash) ?? this.cache.get(hash);
+    if (known !== undefined) return known;
+    try {
+      return this.remember(hash, JSON.parse(readFileSync(join(this.folder, hash), 'utf8')) as string);
+    } catch (error) {
+      // Only a text that is gone for good is given up, since its stand-in may be written back to the row.
+      if (!(error instanceof SyntaxError) && existsSync(join(this.folder, hash))) throw error;
+      this.logger.error(`Cannot read the stored text ${hash}: ${messageOf(error)}`);
+      return LOST_TEXT;
+    }
+  }
+
+  private remember(hash: string, text: string): string {
+    this.cache.set(hash, text);
+    this.cachedChars += text.length;
+    for (const [oldest, { length }] of this.cache) {
+      if (this.cachedChars <= CACHE_CHARS) break;
+      this.cache.delete(oldest);
+      this.cachedChars -= length;
+    }
+    return text;
+  }
+}

@@ -1,0 +1,109 @@
+import assert from 'node:assert/strict';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { setTimeout } from 'node:timers/promises';
+import fc from 'fast-check';
+import { openTaskFiles } from '../../src/store/task-files';
+import { scratch } from '../support/scratch';
+import { closeWithSnapshot, ids, open, recordingLogger, sampleTask } from './samples';
+
+const writer = ['--import=tsx', join(import.meta.dirname, 'writer.ts')];
+
+async function assertHolds(home, acknowledged) {
+  const store = await open(home);
+  const round = store.value('round');
+  assert.deepEqual(store.notices, []);
+  assert.ok(round >= acknowledged, `round ${acknowledged} was acknowledged, and ${round} is stored`);
+  assert.deepEqual([store.lastSeq, store.tasks({ idPrefix: 't' }).length], [round, round]);
+  assert.equal(store.task('latest').summary, `${round} `.repeat(5000));
+  await store.close();
+}
+
+describe('the store, when killed', () => {
+  it('keeps all that it acknowledged, and no half of a write', async function () {
+    this.timeout(600_000);
+    const home = scratch('home');
+    const numRuns = process.env.DROVER_TEST_FULL ? 150 : 8;
+    for (const delayMs of fc.sample(fc.noBias(fc.nat(150)), { seed: 11, numRuns })) {
+      const child = spawn(process.execPath, [...writer, home, 'kill'], { stdio: ['ignore', 'pipe', 'inherit'] });
+      let acknowledged = 0;
+      const lines = createInterface(child.stdout).on('line', (line) => (acknowledged = Math.max(acknowledged, +line)));
+      await once(lines, 'line');
+      await setTimeout(delayMs);
+      child.kill('SIGKILL');
+      await once(child, 'close');
+      await assertHolds(home, acknowledged);
+    }
+    assert.deepEqual(
+      readdirSync(join(home, 'store')).filter((name) => /unfinished|damaged/.test(name)),
+      [],
+    );
+  });
+
+  it('acknowledges nothing once another process has opened it', async () => {
+    const home = scratch('home');
+    let told = false;
+    const first = await open(home, { displaced: () => (told = true) });
+    const second = await open(home);
+    second.write({ tasks: [sampleTask('second')] });
+    await second.save();
+    first.write({ tasks: [sampleTask('first')] });
+    await assert.rejects(first.save(), { code: 'store_displaced' });
+    await closeWithSnapshot(first);
+    await second.close();
+
+    const third = await open(home);
+    assert.deepEqual([told, ids(third.tasks({}))], [true, ['second']]);
+    await third.close();
+  });
+});
+
+describe('the store, out of space', () => {
+  it('reports a limit on file size as a full disk, and keeps all that it acknowledged', async () => {
+    const home = scratch('home');
+    const limited = ['-c', 'ulimit -f 1000; exec "$@"', 'sh', process.execPath, ...writer, home, 'fill'];
+    const lines = spawnSync('sh', limited, { encoding: 'utf8' }).stdout.trim().split('\n');
+    assert.equal(lines.at(-1), 'disk_full');
+    await assertHolds(home, Number(lines.at(-2)));
+  });
+
+  it('saves a cancellation on a full disk, opens on one, and carries on when there is room', async () => {
+    const home = scratch('disk');
+    if (spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=2m', 'tmpfs', home]).status !== 0) {
+      console.log('      (mounting is not permitted here, so only the limit on file size was tested)');
+      return;
+    }
+    try {
+      const [store, files] = [await open(home), await openTaskFiles({ home, logger: recordingLogger() })];
+      const summary = 'long '.repeat(2000);
+      store.write({ tasks: [sampleTask('a', { state: 'running' })] });
+      await store.save();
+      await files.writePrivate('a', { env: { KEPT: '1' } });
+      assert.throws(() => writeFileSync(join(home, 'filler'), Buffer.alloc(3 << 20)), { code: 'ENOSPC' });
+
+      await assert.rejects(files.writePrivate('a', { env: {} }), { code: 'disk_full' });
+      assert.deepEqual(await files.readPrivate('a'), { env: { KEPT: '1' } });
+      store.write({ tasks: [sampleTask('a', { state: 'cancelled', summary })] });
+      await assert.rejects(store.save(), { code: 'disk_full', message: /is full.*Free some space/ });
+      await assert.rejects(store.save(), { code: 'disk_full' });
+      await store.close();
+
+      const next = await open(home);
+      assert.deepEqual(next.task('a'), sampleTask('a', { state: 'cancelled', summary }));
+      next.write({ tasks: [sampleTask('large', { summary: 'x'.repeat(400_000) })] });
+      await assert.rejects(next.save(), { code: 'disk_full' });
+      rmSync(join(home, 'filler'));
+      await next.save();
+      await next.close();
+
+      const last = await open(home);
+      assert.deepEqual([last.notices, last.task('large').summary.length], [[], 400_000]);
+      await last.close();
+    } finally {
+      spawnSync('umount', ['-l', home]);
+    }
+  });
+});
