@@ -6,17 +6,28 @@ const RESOLUTION = 1500;
 
 /** What a task did between two times, from its timeline. The last thing that it began goes on until `toMs`. */
 export function laneOf(entries: readonly TimelineEntry[], fromMs: number, toMs: number): Span[] {
-  const marks = entries.filter((entry) => entry.lane).sort((a, b) => a.atMs - b.atMs);
-  const spans: Span[] = [];
-  let over = false;
-  for (const [index, { lane, kind, atMs }] of marks.entries()) {
-    // A session can outlive its task's run, and what it does then is not the task's time.
-    if (kind === 'state') over = lane === 'ended';
-    if (over || !lane || lane === 'ended' || lane === 'exited') continue;
+  const marks = marksOf(entries);
+  const spans = marks.flatMap(({ atMs, activity }, index) => {
     const span = { fromMs: Math.max(atMs, fromMs), toMs: Math.min(marks[index + 1]?.atMs ?? toMs, toMs) };
-    if (span.toMs > span.fromMs) spans.push({ ...span, activity: lane });
-  }
+    return activity !== 'ended' && span.toMs > span.fromMs ? [{ ...span, activity }] : [];
+  });
   return merged(spans);
+}
+
+function marksOf(entries: readonly TimelineEntry[]) {
+  const marks: { atMs: number; activity: Span['activity'] | 'ended' }[] = [];
+  let running = true;
+  for (const { lane, kind, atMs } of entries.toSorted((a, b) => a.atMs - b.atMs)) {
+    if (!lane) continue;
+    if (kind === 'state') running = lane === 'working';
+    // What a session does while its task waits, or after it is over, is not the task's doing.
+    else if (!running && lane !== 'limit') continue;
+    // A limit sends its task back to the queue, but it is the limit that the task is waiting for.
+    if (lane === 'queued' && marks.at(-1)?.activity === 'limit') continue;
+    if (lane === 'limit' && marks.at(-1)?.activity === 'ended') continue;
+    marks.push({ atMs, activity: lane });
+  }
+  return marks;
 }
 
 function merged(spans: readonly Span[]): Span[] {

@@ -38,9 +38,9 @@ export interface Spend {
   /** The local date, as YYYY-MM-DD. */
   readonly day: string;
   readonly agent: string;
-  readonly tokens: number;
-  /** Absent when nothing says what the tokens cost. */
   readonly costUsd?: number;
+  /** Tokens whose cost nothing tells, which are not in `costUsd`. */
+  readonly unpricedTokens: number;
 }
 
 export interface Report {
@@ -117,7 +117,7 @@ export function formatCost({ costUsd, costBasis, inputTokens, outputTokens }: Ta
 /** The sum of some spending. Tokens that have no price are named beside the money, never counted as free. */
 export function formatSpend(spend: readonly Spend[]): string {
   const priced = spend.flatMap(({ costUsd }) => costUsd ?? []);
-  const unpriced = spend.reduce((sum, { costUsd, tokens }) => sum + (costUsd === undefined ? tokens : 0), 0);
+  const unpriced = spend.reduce((sum, { unpricedTokens }) => sum + unpricedTokens, 0);
   const money = priced.length > 0 && formatUsd(priced.reduce((sum, cost) => sum + cost, 0));
   return [money, unpriced > 0 && formatTokens(unpriced)].filter(Boolean).join(' + ') || '–';
 }

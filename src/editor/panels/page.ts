@@ -27,7 +27,7 @@ export class Page<Incoming extends { type: string }, Outgoing> {
     private readonly parts: PanelParts,
     content: Content<Incoming>,
   ) {
-    const folder = vscode.Uri.joinPath(parts.extensionUri, 'dist', 'webview');
+    const folder = vscode.Uri.joinPath(parts.extensionUri, 'dist');
     const listeners = vscode.Disposable.from(
       panel.webview.onDidReceiveMessage((message: Incoming) => {
         if (message.type !== 'ready') return void this.attempt(() => this.visit?.receive(message));
@@ -76,7 +76,7 @@ export function disposeOnAbort(signal: AbortSignal, ...subscriptions: Subscripti
 
 function document(webview: vscode.Webview, folder: vscode.Uri, { bundle, subject = '' }: Content<never>): string {
   const address = (extension: string) =>
-    webview.asWebviewUri(vscode.Uri.joinPath(folder, `${bundle}.${extension}`)).toString();
+    webview.asWebviewUri(vscode.Uri.joinPath(folder, 'webview', `${bundle}.${extension}`)).toString();
   const nonce = crypto.randomUUID();
   // xterm.js colours its cells with inline styles. No text is ever parsed as HTML, so none can add one.
   const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src ${webview.cspSource} 'unsafe-inline'; font-src ${webview.cspSource}`;

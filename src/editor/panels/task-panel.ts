@@ -91,8 +91,8 @@ export class TaskPanel {
       case 'browse':
         return /^https?:\/\//i.test(message.url) && vscode.env.openExternal(vscode.Uri.parse(message.url));
       case 'act': {
-        const target = message.action === 'terminal' ? { task: this.task, session } : this.task;
-        return vscode.commands.executeCommand(taskActions[message.action].command, target);
+        const target = message.action === 'terminal' ? [this.task, session] : [this.task];
+        return vscode.commands.executeCommand(taskActions[message.action].command, ...target);
       }
     }
   }

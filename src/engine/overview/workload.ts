@@ -1,0 +1,12 @@
+import type { Task } from '../../core/task';
+import type { Ledger } from '../ledger';
+
+/** An interactive session does not count: it can stay open for days, and someone is there when it matters. */
+export const isAtWork = ({ status, spec }: Task): boolean => status.state === 'running' && spec.steps.length > 0;
+
+/** Whether it is queued and needs nothing from a person or another task. A schedule's next firing is never pending. */
+export function willStart({ status, after }: Task, ledger: Ledger): boolean {
+  if (status.state !== 'queued') return false;
+  if (status.notBefore?.reason === 'time' && status.notBefore.atMs > Date.now()) return false;
+  return after.map((id) => ledger.lookUp(id)?.status.state).every((state) => state === 'review' || state === 'done');
+}

@@ -1,0 +1,6 @@
+import { connect } from '../common/editor';
+import type { FromTaskPage, TaskPageState, ToTaskPage } from '../messages/task';
+
+export const editor = connect<ToTaskPage, FromTaskPage, TaskPageState>({
+  task: decodeURIComponent(document.body.dataset.subject ?? ''),
+});

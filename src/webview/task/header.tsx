@@ -1,0 +1,96 @@
+import { useEffect, useState } from 'preact/hooks';
+import type { Activity } from '../../core/activity';
+import type { TaskState } from '../../core/task';
+import type { TaskView } from '../../core/task-view';
+import { formatDuration, oneLine } from '../../core/text';
+import { Button, Icon } from '../common/controls';
+import { Fact, WorkFacts } from '../common/task-facts';
+import { taskActions, type TaskAction } from '../messages/actions';
+import { editor } from './editor';
+
+const states: Readonly<Record<TaskState, { label: string; icon: string; tone: string }>> = {
+  draft: { label: 'Draft', icon: 'edit', tone: 'grey' },
+  queued: { label: 'Queued', icon: 'watch', tone: 'grey' },
+  running: { label: 'Running', icon: 'loading codicon-modifier-spin', tone: 'blue' },
+  waiting: { label: 'Needs you', icon: 'bell-dot', tone: 'yellow' },
+  review: { label: 'Review', icon: 'git-pull-request', tone: 'green' },
+  done: { label: 'Done', icon: 'pass', tone: 'purple' },
+  failed: { label: 'Failed', icon: 'error', tone: 'red' },
+  cancelled: { label: 'Cancelled', icon: 'circle-slash', tone: 'grey' },
+};
+
+const busy: readonly (Activity | undefined)[] = ['working', 'background', 'retrying'];
+
+function actionsFor({ state, session, diff, interactive, reason, shelf }: TaskView): TaskAction[] {
+  const live = state === 'running' || state === 'waiting';
+  const applies: [TaskAction, boolean][] = [
+    ['interrupt', state === 'running' && session?.kind === 'agent' && busy.includes(session.activity)],
+    ['finish', live && (interactive || reason === 'interrupted')],
+    ['cancel', live || state === 'queued'],
+    ['review', Boolean(diff?.files)],
+    ['land', state === 'review' && Boolean(diff?.files)],
+    ['retry', state === 'failed' || state === 'cancelled'],
+  ];
+  return shelf === 'removed' ? [] : applies.flatMap(([action, can]) => (can ? [action] : []));
+}
+
+function Elapsed({ sinceMs }: { sinceMs: number }) {
+  const [nowMs, setNowMs] = useState(Date.now);
+  useEffect(() => {
+    const timer = setInterval(() => setNowMs(Date.now()), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  return <>{formatDuration(nowMs - sinceMs)}</>;
+}
+
+function Now({ task: { state, session, phase, detail, stateSinceMs } }: { task: TaskView }) {
+  if (state !== 'running' && !detail) return null;
+  const current = state === 'running' ? session : undefined;
+  const text = current ? [current.activity, current.doing].filter(Boolean).join(': ') : (detail ?? phase ?? '');
+  return (
+    <p class="now" title={current?.evidence}>
+      <span>{oneLine(text, 400)}</span>
+      {state !== 'failed' && (
+        <span class="muted">
+          <Elapsed sinceMs={current?.activitySinceMs ?? stateSinceMs} />
+        </span>
+      )}
+    </p>
+  );
+}
+
+export function Header({ task }: { task: TaskView }) {
+  const { label, icon, tone } = states[task.state];
+  return (
+    <header class="heading">
+      <div class="about">
+        <div class="title">
+          <span class={`state ${tone}`} role="status">
+            <Icon name={icon} />
+            {label}
+          </span>
+          <h1>{oneLine(task.title, 200)}</h1>
+        </div>
+        <Now task={task} />
+        <ul class="facts">
+          {task.branch && <Fact icon="git-branch" text={task.branch} />}
+          {task.steps > 1 && task.step !== undefined && (
+            <Fact icon="list-ordered" text={`Step ${task.step + 1} of ${task.steps}`} />
+          )}
+          {task.respawn && <Fact icon="sync" text={`Cycle ${task.respawn.cycle}, ${task.respawn.phase}`} />}
+          <WorkFacts task={task} />
+        </ul>
+      </div>
+      <div class="actions">
+        {actionsFor(task).map((action) => (
+          <Button
+            key={action}
+            {...taskActions[action]}
+            look={action === 'land' || action === 'retry' ? 'primary' : 'secondary'}
+            onClick={() => editor.post({ type: 'act', action })}
+          />
+        ))}
+      </div>
+    </header>
+  );
+}

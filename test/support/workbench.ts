@@ -1,0 +1,98 @@
+import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+import { createProfile, hasDisplay } from '../../scripts/editor/profile.js';
+import { packageExtension } from '../../scripts/package/vsix.js';
+import { bareEnvironment, scratch } from './scratch';
+import { launchInBrowser } from './workbench/browser';
+import { launchOnDesktop } from './workbench/desktop';
+import { EditorWindow } from './workbench/window';
+
+const root = join(import.meta.dirname, '../..');
+
+/** What lets a test find things in the page, and find them the same way on a desktop. */
+const drivable = {
+  'workbench.colorTheme': 'Default Dark Modern',
+  'workbench.reduceMotion': 'on',
+  'drover.keepAwake': false,
+  'window.dialogStyle': 'custom',
+  'window.menuStyle': 'custom',
+  'window.titleBarStyle': 'custom',
+  'terminal.integrated.gpuAcceleration': 'off',
+};
+
+/** DROVER_TEST_EDITOR, as `desktop` or `code-server`, overrides the choice by display. */
+const onDesktop = () => (process.env.DROVER_TEST_EDITOR ?? (hasDisplay() ? 'desktop' : 'code-server')) === 'desktop';
+
+let packaged;
+
+async function launch({ vsix, settings, env: extra, askTrust = false, viewport = { width: 1440, height: 900 } }) {
+  const env = bareEnvironment({ DROVER_HOME: scratch('state'), ...extra });
+  const profile = createProfile(scratch('profile'), { ...drivable, ...settings });
+  const args = askTrust ? [] : ['--disable-workspace-trust'];
+  const editor = await (onDesktop() ? launchOnDesktop : launchInBrowser)({ profile, vsix, env, args, viewport });
+  return { editor, profile, env, stop: () => editor.stop() };
+}
+
+/**
+ * A real editor with the VSIX installed, in a throwaway profile and an environment built from nothing. The VSIX holds
+ * dist as it was last built. Options: user `settings`, more `env`, `askTrust` and `viewport`.
+ */
+export async function startWorkbench(options = {}) {
+  packaged ??= packageExtension(join(scratch('vsix'), 'drover.vsix'));
+  const { editor, profile, env, stop } = await launch({ ...options, vsix: await packaged });
+  const windows = [];
+  return {
+    /** The editor's own, with its DROVER_HOME: give it to the `drover` command to reach the same queue. */
+    env,
+    configure: profile.configure,
+    stop,
+
+    /** Opens a window on a folder, a .code-workspace file or nothing. */
+    async open(folder, { ready = true } = {}) {
+      const window = new EditorWindow(await editor.open(folder), editor, profile);
+      windows.push(window);
+      if (ready) await window.ready();
+      return window;
+    },
+
+    /** For `afterEach`: keeps a picture of each window if the test failed. */
+    async recordFailure(test) {
+      if (test.state !== 'failed') return;
+      const open = windows.filter(({ page }) => !page.isClosed());
+      await Promise.all(open.map((window, index) => window.screenshot(`failed ${test.title} ${index}`)));
+    },
+  };
+}
+
+/**
+ * Runs a mocha file, which may import `vscode`, in the extension host of a window on `folder`, and fails as it does.
+ * The file is bundled as CommonJS, so it cannot use `import.meta`. Other options are those of `startWorkbench`.
+ */
+export async function runInExtensionHost(file, { folder, env, ...options }) {
+  const out = scratch('suite');
+  const run = { library: import.meta.resolve('mocha'), suite: join(out, 'suite.js'), results: join(out, 'results') };
+  writeFileSync(run.results, '');
+  await build({
+    entryPoints: { suite: file, runner: join(import.meta.dirname, 'workbench/host-runner.ts') },
+    outdir: out,
+    bundle: true,
+    platform: 'node',
+    external: ['vscode'],
+  });
+  const { editor, stop } = await launch({ ...options, env: { ...env, DROVER_TEST_HOST_RUN: JSON.stringify(run) } });
+  try {
+    await editor.runTests({ folder, extension: root, tests: join(out, 'runner.js') });
+  } finally {
+    await stop();
+  }
+
+  const lines = readFileSync(run.results, 'utf8').split('\n').filter(Boolean);
+  const results = lines.map((line) => JSON.parse(line));
+  const tests = results.filter(({ title }) => title);
+  for (const { title, failure } of tests) console.log(`      ${failure ? '✗' : '✔'} ${title}`);
+  const failures = tests.filter(({ failure }) => failure).map(({ title, failure }) => `${title}\n${failure}`);
+  assert.ok(failures.length === 0, failures.join('\n\n'));
+  assert.ok(tests.length > 0 && results.at(-1).finished, 'The suite did not run to its end in the extension host.');
+}

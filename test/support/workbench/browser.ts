@@ -1,0 +1,61 @@
+import { existsSync } from 'node:fs';
+import { chromium } from 'playwright-core';
+import which from 'which';
+import { startCodeServer } from '../../../scripts/editor/code-server.js';
+import { bareEnvironment } from '../scratch';
+
+function findChromium() {
+  const names = ['chromium', 'chromium-browser', 'google-chrome', 'microsoft-edge'];
+  const found = [...names.map((name) => which.sync(name, { nothrow: true })), chromium.executablePath()];
+  const path = found.find((each) => each && existsSync(each));
+  if (path) return path;
+  throw new Error('The editor suites need Chromium. Put it on PATH, or run `npx playwright-core install chromium`.');
+}
+
+/** The workbench as code-server serves it, in headless Chromium. Each page is a window with its own extension host. */
+export async function launchInBrowser({ profile, vsix, env, args, viewport }) {
+  const executablePath = findChromium();
+  const server = await startCodeServer({ profile, vsix, env, args });
+  const browser = await chromium.launch({ executablePath, env: bareEnvironment() });
+  const context = await browser.newContext({ viewport, permissions: ['clipboard-read', 'clipboard-write'] });
+  await context.request.post(`${server.url}/login`, { form: { password: server.password }, maxRedirects: 0 });
+  const address = (folder, query = {}) => {
+    const place = folder ? { [folder.endsWith('.code-workspace') ? 'workspace' : 'folder']: folder } : { ew: 'true' };
+    return `${server.url}/?${new URLSearchParams({ ...place, ...query })}`;
+  };
+
+  return {
+    async open(folder) {
+      const page = await context.newPage();
+      await page.goto(address(folder), { waitUntil: 'commit' });
+      return page;
+    },
+
+    /** Leaving the page is what tells the server that its extension host can go. */
+    async close(page) {
+      page.once('dialog', (dialog) => dialog.accept());
+      await page.goto('about:blank');
+      await page.close();
+    },
+
+    async runTests({ folder, extension, tests }) {
+      const page = await context.newPage();
+      const remote = (path) => `vscode-remote://${new URL(server.url).host}${path}`;
+      const payload = JSON.stringify([
+        ['extensionDevelopmentPath', remote(extension)],
+        ['extensionTestsPath', remote(tests)],
+      ]);
+      let finish;
+      const finished = new Promise((resolve) => (finish = resolve));
+      await page.exposeFunction('codeAutomationLog', (type, words) => type === 'error' && console.error(...words));
+      await page.exposeFunction('codeAutomationExit', finish);
+      await page.goto(address(folder, { payload }), { waitUntil: 'commit' });
+      await finished;
+    },
+
+    async stop() {
+      await browser.close();
+      await server.stop();
+    },
+  };
+}

@@ -1,0 +1,55 @@
+import { join } from 'node:path';
+import { downloadAndUnzipVSCode, resolveCliPathFromVSCodeExecutablePath, runTests } from '@vscode/test-electron';
+import spawn from 'cross-spawn';
+import { _electron } from 'playwright-core';
+
+const cachePath = join(import.meta.dirname, '../../../.cache/vscode');
+
+/** What a window needs to find the screen, and nothing else of this machine's. */
+const SCREEN_VARIABLES = ['DISPLAY', 'WAYLAND_DISPLAY', 'XAUTHORITY', 'XDG_RUNTIME_DIR', 'SystemRoot'];
+
+/** The workbench in desktop VS Code, which @vscode/test-electron downloads. */
+export async function launchOnDesktop({ profile, vsix, env: bare, args, viewport }) {
+  const executablePath = await downloadAndUnzipVSCode({ cachePath });
+  const screen = Object.entries(process.env).filter(([name]) => SCREEN_VARIABLES.includes(name));
+  const env = { ...Object.fromEntries(screen), ...bare, VSCODE_CLI: '1' };
+  const launchArgs = [...profile.args, ...args, '--no-sandbox', '--skip-release-notes', '--use-inmemory-secretstorage'];
+  let app;
+
+  function code(...words) {
+    const cli = resolveCliPathFromVSCodeExecutablePath(executablePath);
+    const { status, stderr } = spawn.sync(cli, [...profile.args, ...words], { env });
+    if (status !== 0) throw new Error(`\`code ${words.join(' ')}\` failed: ${stderr}`);
+  }
+
+  async function newWindow(place) {
+    if (app) return (await Promise.all([app.waitForEvent('window'), code('--new-window', ...place)]))[0];
+    app = await _electron.launch({ executablePath, args: [...launchArgs, ...place], env });
+    return app.firstWindow();
+  }
+
+  if (vsix) code('--install-extension', vsix);
+  return {
+    async open(folder) {
+      const page = await newWindow(folder ? [folder] : []);
+      await page.setViewportSize(viewport);
+      return page;
+    },
+
+    close: async (page) => (await app.browserWindow(page)).evaluate((window) => window.close()),
+
+    async runTests({ folder, extension, tests }) {
+      // It adds this process's variables to those given, unless each is named as absent.
+      const absent = Object.fromEntries(Object.keys(process.env).map((name) => [name, undefined]));
+      await runTests({
+        vscodeExecutablePath: executablePath,
+        extensionDevelopmentPath: extension,
+        extensionTestsPath: tests,
+        extensionTestsEnv: { ...absent, ...env },
+        launchArgs: [folder, ...launchArgs],
+      });
+    },
+
+    stop: async () => app?.close(),
+  };
+}

@@ -1,0 +1,111 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { until } from '../until';
+
+const screenshots = join(import.meta.dirname, '../../../.cache/screenshots');
+
+/** Limits are for a loaded machine. Nothing waits this long when all is well. */
+const ACTION_LIMIT_MS = 60_000;
+const START_LIMIT_MS = 180_000;
+
+const themes = {
+  dark: { name: 'Default Dark Modern', className: 'vs-dark' },
+  light: { name: 'Default Light Modern', className: 'vs' },
+  contrast: { name: 'Default High Contrast', className: 'hc-black' },
+};
+
+/** One editor window, driven as a user drives it. */
+export class EditorWindow {
+  constructor(
+    readonly page,
+    private readonly editor,
+    private readonly profile,
+  ) {
+    page.setDefaultTimeout(ACTION_LIMIT_MS);
+  }
+
+  get statusItem() {
+    return this.page.locator('.statusbar-item[id$="drover.status"]');
+  }
+
+  /** Waits until the extension is active and has filled its tree. */
+  ready() {
+    return this.statusItem.waitFor({ timeout: START_LIMIT_MS });
+  }
+
+  /** Runs a palette command by its title, such as `Drover: New Task`. */
+  async command(title) {
+    const input = this.page.locator('.quick-input-widget input[type="text"]');
+    await this.page.keyboard.press('F1');
+    await until('the palette', async () => (await input.isVisible()) && (await input.inputValue()).startsWith('>'));
+    await input.fill(`>${title}`);
+    await this.pick(title);
+  }
+
+  /** Chooses the first QuickPick row that holds this text. */
+  async pick(text) {
+    await this.page.locator('.quick-input-list .monaco-list-row', { hasText: text }).first().click();
+  }
+
+  /** Types in the open input box or QuickPick, and accepts. */
+  async enter(text) {
+    const input = this.page.locator('.quick-input-widget input[type="text"]');
+    await input.fill(text);
+    await input.press('Enter');
+  }
+
+  async showSidebar() {
+    const tab = this.page.locator('.activitybar').getByRole('tab', { name: /^Drover/ });
+    if ((await tab.getAttribute('aria-selected')) !== 'true') await tab.click();
+  }
+
+  /** A row of the sidebar's tree. */
+  row(name) {
+    return this.page.locator('.sidebar').getByRole('treeitem', { name }).first();
+  }
+
+  async rowAction(name, action) {
+    await this.row(name).hover();
+    await this.row(name).getByRole('button', { name: action }).click();
+  }
+
+  toast(text) {
+    return this.page.locator('.notification-toast', { hasText: text });
+  }
+
+  /** The frame of the visible webview that holds `selector`: `.task` for a task's panel, `.report` for the report. */
+  webview(selector) {
+    const holds = async (frame) => {
+      const outer = await frame.parentFrame()?.frameElement();
+      return (await outer?.isVisible()) && (await frame.locator(selector).count()) > 0;
+    };
+    const find = async () => {
+      const frames = this.page.frames().filter((frame) => frame.parentFrame()?.parentFrame());
+      // A frame can go away while it is being asked.
+      for (const frame of frames) if (await holds(frame).catch(() => false)) return frame;
+    };
+    return until(`a webview with ${selector}`, find, ACTION_LIMIT_MS);
+  }
+
+  /** `dark`, `light` or `contrast`, for every window of the profile. */
+  async theme(kind) {
+    const { name, className } = themes[kind];
+    this.profile.configure({ 'workbench.colorTheme': name });
+    await this.page.locator(`.monaco-workbench.${className}`).waitFor();
+  }
+
+  /** Saves .cache/screenshots/NAME.png. */
+  async screenshot(name) {
+    mkdirSync(screenshots, { recursive: true });
+    await this.page.screenshot({ path: join(screenshots, `${name.replace(/\W+/g, '-')}.png`) });
+  }
+
+  async reload() {
+    await Promise.all([this.page.waitForEvent('load'), this.command('Developer: Reload Window')]);
+    await this.ready();
+  }
+
+  close() {
+    return this.editor.close(this.page);
+  }
+}
