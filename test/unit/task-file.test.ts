@@ -20,7 +20,7 @@ mcpServers:
 `;
 const config = readRepoConfig(configText, 'config.yaml');
 const nowMs = Date.parse('2030-01-10T12:00:00Z');
-const context = { config, defaultAgent: 'claude', nowMs };
+const context = { config, defaultAgent: 'claude', agentNames: ['claude', 'codex'], nowMs };
 const read = (text, more = {}) => readTasks({ text, name: 'tasks.yaml' }, { ...context, ...more });
 const spec = (text, more = {}) => read(text, more)[0].spec;
 const problems = (text) => inspectTasks({ text, name: 'tasks.yaml' }, context).problems;
@@ -146,6 +146,8 @@ describe('a task file', () => {
     'UTF-16, big-endian': utf16(`\ufeff${everything}`).swap16(),
     'UTF-16 with no mark': utf16(everything),
     'no-break spaces for indents': Buffer.from(everything.replace(/^ +/gm, (indent) => '\u00a0'.repeat(indent.length))),
+    'a Markdown fence': Buffer.from(`\`\`\`yaml${everything}\`\`\`\n`),
+    'comments in JSON': Buffer.from(`// Tonight\n${JSON.stringify(parse(everything), null, 2)}`),
     'document markers': Buffer.from(`---${everything}---\n`),
     'JSON and tabs': Buffer.from(JSON.stringify({ $schema: 'task.json', ...parse(everything) }, null, '\t')),
   }))
@@ -170,7 +172,9 @@ describe('a task file', () => {
       'budgetUsd',
       2.5,
     ]),
-    ['fallback: codex', 'fallback', ['codex']],
+    ['fallback: Codex', 'fallback', ['codex']],
+    ['agent: Auto', 'agent', 'auto'],
+    ['check: npm\u00a0test', 'check', { command: 'npm test', repairs: 3 }],
     ['continueOnFailure: No', 'continueOnFailure', false],
     ['base: 1.10', 'base', '1.10'],
     ['title: 2024', 'title', '2024'],

@@ -2,7 +2,7 @@ import type { RetryPolicy, Schedule, Step, TaskSpec } from '../task-spec';
 import { oneLine } from '../text';
 import type { Defaults, WrittenCommand, WrittenStep, WrittenTask } from './fields';
 import { quoted, suggest, type Complain } from './problem';
-import { Unreadable } from './quantities';
+import { fold, Unreadable } from './quantities';
 import { readSchedule, type WrittenSchedule } from './read-schedule';
 import type { RepoConfig } from './repo-config';
 import { resolveRespawn } from './respawn-field';
@@ -10,6 +10,8 @@ import { resolveRespawn } from './respawn-field';
 export interface SpecContext {
   readonly config: RepoConfig;
   readonly defaultAgent: string;
+  /** The agents and profiles that there are, so that `Claude` is read as `claude`. */
+  readonly agentNames?: readonly string[];
   readonly nowMs: number;
   /** The task is a session that the user drives, so it has no steps. */
   readonly interactive?: boolean;
@@ -26,14 +28,16 @@ const withoutUndefined = <Value extends object>(value: Value): Value =>
 /** Each field of `over` replaces that of `under` whole, but for `env`, which is merged by name. */
 export function overlay<Over extends Defaults>(under: Defaults, over: Over): Over {
   // A model's name means nothing to another agent.
-  const otherAgent = under.agent && over.agent && under.agent !== over.agent;
+  const otherAgent = under.agent && over.agent && fold(under.agent) !== fold(over.agent);
   const env = over.env === null ? null : { ...under.env, ...over.env };
   return { ...under, ...(otherAgent && { model: undefined }), ...withoutUndefined(over), env };
 }
 
 /** A task, already laid over its defaults, as a spec. After a complaint the spec is not to be used. */
 export function buildSpec(task: WrittenTask, context: SpecContext, complain: Complain): TaskSpec {
-  const steps = buildSteps(task, context, complain);
+  const steps = buildSteps(task, context, complain).map((step) =>
+    step.kind === 'prompt' && step.agent ? { ...step, agent: agentNamed(step.agent, context) } : step,
+  );
   const prompted = steps.some(({ kind }) => kind === 'prompt');
   // Defaults that keep agents going, or start them later, are not meant for commands alone or for the user's own session.
   const respawn = task.respawn && prompted ? resolveRespawn(task.respawn) : undefined;
@@ -45,9 +49,9 @@ export function buildSpec(task: WrittenTask, context: SpecContext, complain: Com
     steps,
     continueOnFailure: task.continueOnFailure ?? true,
     check: task.check ? buildCheck(task.check, context.config, complain) : undefined,
-    agent: task.agent ?? context.defaultAgent,
+    agent: agentNamed(task.agent ?? context.defaultAgent, context),
     model: task.model ?? undefined,
-    fallback: task.fallback ?? [],
+    fallback: (task.fallback ?? []).map((name) => agentNamed(name, context)),
     permissions: task.permissions ?? 'edits',
     plans: task.plans ?? respawn?.plans ?? 'ask',
     context: task.context ?? [],
@@ -79,6 +83,11 @@ export function buildSpec(task: WrittenTask, context: SpecContext, complain: Com
   if (spec.land.when === 'auto' && spec.isolation === 'none')
     complain(['land'], 'With "isolation: none" nothing is committed, so nothing can land. Remove one of the two.');
   return spec;
+}
+
+function agentNamed(written: string, { agentNames = [] }: SpecContext): string {
+  const names = [...agentNames, 'auto'];
+  return names.includes(written) ? written : (names.find((name) => fold(name) === fold(written)) ?? written);
 }
 
 function buildSteps({ prompt, steps }: WrittenTask, { config, interactive }: SpecContext, complain: Complain): Step[] {

@@ -59,12 +59,16 @@ function parseText(written: string, file: string): Parsed {
   }
 }
 
-/** Undoes what editors, and pasting from a web page, do to a file. No line moves. */
-const tidy = (text: string): string =>
-  text
+/** Undoes what editors, and pasting from a web page or a chat, do to a file. No line moves. */
+function tidy(written: string): string {
+  const text = written
     .replace(/^\ufeff+/, '')
     .replace(/\r\n|\r\r\n|\r/g, '\n')
-    .replace(/^[ \u00a0]*(?:-[ \u00a0]+)?(?:\w+:\u00a0)?/gm, (start) => start.replaceAll('\u00a0', ' '));
+    .replace(/(?<=^|\n)[ \u00a0]*(?:-[ \u00a0]+)?(?:\w+:\u00a0)?/g, (start) => start.replaceAll('\u00a0', ' '));
+  const unfenced = /^\s*```/.test(text) ? text.replace(/(?<=^|\n)```\w* *(?=\n|$)/g, '') : text;
+  const isJson = /^\s*(\/\/|[{[])/.test(unfenced);
+  return isJson ? unfenced.replace(/(?<=^|\n)[ \t]*\/\/[^\n]*/g, '') : unfenced;
+}
 
 /** Where a path's last key or item is written, or else the nearest thing above it. */
 function offsetOf(document: Document, path: Path): number {

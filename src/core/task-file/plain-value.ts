@@ -78,7 +78,8 @@ function scalarValue(node: Scalar, path: Path): unknown {
   if (PROSE_FIELDS.has(path.at(-1)) && /^\d/.test(comment))
     throw new NodeFault(node, path, `YAML drops ${quoted(`#${comment}`)} as a comment. Put the value in quotes.`);
   if (value === null) return source === '' ? undefined : null;
-  if (typeof value === 'string') return value;
+  // An unquoted no-break space came from a paste, and would join a command's words into one.
+  if (typeof value === 'string') return value.replaceAll('\u00a0', ' ');
   // A tool's arguments keep their types. Anywhere else 1.10 may well be a branch or a version, so it stays as written.
   const exact = typeof value === 'boolean' || (typeof value === 'number' && Math.abs(value) <= Number.MAX_SAFE_INTEGER);
   return exact && (path.includes('mcp') || String(value) === source) ? value : source;

@@ -63,7 +63,7 @@ function readTime(written: string, zone: string | undefined, nowMs: number): num
   const text = fold(written);
   if (text.startsWith('in ')) return nowMs + readDuration(text.slice(3));
   if (/^\d\d?[-/.]\d\d?[-/.]\d{2,4}\b/.test(text))
-    throw new Unreadable(`${quoted(written)} is ambiguous. Write the date as year-month-day.`);
+    throw new Unreadable(`${quoted(written)} is in a form where day and month are ambiguous. Write year-month-day.`);
   const unreadable = new Unreadable(
     `${quoted(written)} is neither a cron expression such as "0 2 * * *" nor a time such as 2030-01-31 02:00, 02:00 or "in 2h".`,
   );
