@@ -1,7 +1,14 @@
 import type { Exit } from './session';
 
-/** What a keeper numbers and writes down, so that an engine that was away can catch up. */
-export type JournalEntry = { readonly seq: number; readonly atMs: number } & (
+export interface Size {
+  readonly cols: number;
+  readonly rows: number;
+}
+
+/** What a keeper numbers and writes down, so that an engine that was away can catch up. Numbers rise, with gaps. */
+export type JournalEntry = { readonly seq: number; readonly atMs: number } & JournalEvent;
+
+export type JournalEvent =
   | { readonly type: 'hook'; readonly channel: string; readonly body: unknown; readonly held: boolean }
   /** The held hook with number `hook` was answered, or its caller went away. */
   | { readonly type: 'hook-closed'; readonly hook: number; readonly answered: boolean }
@@ -10,8 +17,7 @@ export type JournalEntry = { readonly seq: number; readonly atMs: number } & (
   | { readonly type: 'notification'; readonly text: string }
   /** Automatic input with this id was written. */
   | { readonly type: 'input'; readonly id: string }
-  | { readonly type: 'exit'; readonly exit: Exit }
-);
+  | { readonly type: 'exit'; readonly exit: Exit };
 
 /** The rendered screen. */
 export interface Screen {

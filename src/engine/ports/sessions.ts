@@ -1,6 +1,6 @@
 import type { Environment } from '../../core/environment';
 import type { Exit, Viewer } from '../../core/session';
-import type { JournalEntry, Screen } from '../../core/terminal';
+import type { JournalEntry, Screen, Size } from '../../core/terminal';
 
 /** Stands for the hook inbox's address in `SessionRequest.files`, since it is known only once the keeper is up. */
 export const HOOK_URL_PLACEHOLDER = '{{DROVER_HOOK_URL}}';
@@ -27,7 +27,7 @@ export interface SessionRequest {
   readonly files?: Readonly<Record<string, string>>;
   /** Values to mask in the log. */
   readonly secrets?: readonly string[];
-  readonly size?: { readonly cols: number; readonly rows: number };
+  readonly size?: Size;
   readonly limits?: Limits;
   readonly maxLogBytes?: number;
 }
@@ -47,6 +47,7 @@ export interface Terminal {
   reply(hook: number, body: unknown): Promise<boolean>;
   /** The screen now, after every entry before it has been delivered. */
   screen(): Promise<Screen>;
+  /** Replaces both limits. */
   limit(limits: Limits): Promise<void>;
   /** The entries up to `cursor` are stored, so the keeper may forget them. */
   acknowledge(cursor: number): void;
@@ -59,15 +60,18 @@ export interface Sessions {
   folder(id: string): string;
   /** Gets a keeper ready, so that the next `start` is quick. */
   warm(): void;
-  /** Starts the process, unless a session with this id was started before. */
+  /** Starts the process, unless this id was started or ended before. Rejects with `session_not_started`. */
   start(request: SessionRequest): Promise<void>;
   wasStarted(id: string): Promise<boolean>;
-  /** Resolves once the listener has had the entries so far and the screen. Aborting detaches; the session goes on. */
+  /**
+   * Resolves once the listener has had the entries so far and the screen. Aborting detaches; the session goes on.
+   * Rejects with `session_unknown` for a session that never started or has been pruned.
+   */
   attach(id: string, cursor: number, listener: TerminalListener, signal: AbortSignal): Promise<Terminal>;
   /** Ends the whole process tree, with or without its keeper, and resolves when it is gone. */
   end(id: string): Promise<Exit>;
 
-  /** Shows a live or ended session, starting from a snapshot, until `signal` aborts. */
+  /** Shows a live or ended session, starting from a snapshot. Resolves after the `end` frame, or once `signal` aborts. */
   view(id: string, viewer: Viewer, signal: AbortSignal): Promise<void>;
   /** Keys from a person. */
   type(id: string, data: string): Promise<void>;

@@ -1,0 +1,127 @@
+/* eslint-disable no-control-regex -- escape sequences are the subject */
+import serialize from '@xterm/addon-serialize';
+import headless, { type IBufferLine, type Terminal } from '@xterm/headless';
+import type { Frame } from './session';
+import type { Screen, Size } from './terminal';
+
+/** Each line costs twelve bytes a cell in every keeper. Older output is in the log. */
+const SCROLLBACK_LINES = 1000;
+/** Longer than any sequence that draws; what is cut off is an image or a clipboard. */
+const MAX_SEQUENCE_LENGTH = 4096;
+const UNFINISHED_SEQUENCE = /\x1b(?:\[[0-?]*[ -/]*|[\]P][^\x07\x1b]*\x1b?|[ -/]*)$/;
+
+export interface EmulatorListener {
+  title?(title: string): void;
+  notification?(text: string): void;
+  /** The terminal's answer to a query, such as where the cursor is. */
+  answer?(data: string): void;
+}
+
+/** What xterm.js has but does not publish. Its version is pinned, and the tests use each of these. */
+interface Internals {
+  readonly _core: {
+    writeSync(data: string): void;
+    readonly coreService: { readonly isCursorHidden: boolean };
+    readonly coreMouseService: { readonly activeEncoding: string };
+    readonly buffer: { readonly scrollTop: number; readonly scrollBottom: number };
+  };
+}
+
+/** Turns a program's output into a screen. Keepers and replays share it, so a log gives what was seen live. */
+export class Emulator {
+  readonly #terminal: Terminal;
+  readonly #core: Internals['_core'];
+  readonly #serializer = new serialize.SerializeAddon();
+  #latest = '';
+
+  constructor({ cols, rows }: Size, listener: EmulatorListener = {}) {
+    const terminal = new headless.Terminal({
+      cols,
+      rows,
+      scrollback: SCROLLBACK_LINES,
+      allowProposedApi: true,
+      logLevel: 'off',
+    });
+    this.#terminal = terminal;
+    this.#core = (terminal as unknown as Internals)._core;
+    terminal.loadAddon(this.#serializer);
+    terminal.onTitleChange((title) => listener.title?.(title));
+    terminal.onData((data) => listener.answer?.(data));
+    terminal.parser.registerOscHandler(9, (text) => {
+      // A leading number marks a progress report or the like, which shares this code.
+      if (!/^\d+(;|$)/.test(text)) listener.notification?.(text);
+      return true;
+    });
+    terminal.parser.registerOscHandler(777, (text) => {
+      const [kind, ...parts] = text.split(';');
+      if (kind === 'notify') listener.notification?.(parts.filter(Boolean).join(': '));
+      return true;
+    });
+  }
+
+  get size(): Size {
+    return { cols: this.#terminal.cols, rows: this.#terminal.rows };
+  }
+
+  /** The program has said that the screen is half drawn. */
+  get midFrame(): boolean {
+    return this.#terminal.modes.synchronizedOutputMode;
+  }
+
+  /** Parses at once, which keeps output in order with other events and leaves nothing to queue up in a flood. */
+  write(data: string): void {
+    this.#latest = data.length < MAX_SEQUENCE_LENGTH ? this.#latest.slice(-MAX_SEQUENCE_LENGTH) + data : data;
+    this.#core.writeSync(data);
+  }
+
+  resize(cols: number, rows: number): void {
+    this.#terminal.resize(cols, rows);
+  }
+
+  screen(times: Pick<Screen, 'atMs' | 'outputAtMs' | 'userInputAtMs'>): Screen {
+    const { cols, rows, modes } = this.#terminal;
+    const buffer = this.#terminal.buffer.active;
+    const visible = Array.from({ length: rows }, (_, row) => buffer.getLine(buffer.baseY + row));
+    const lines = visible.map((line) => line?.translateToString(true, 0, cols).trimEnd() ?? '');
+    return {
+      ...times,
+      cols,
+      lines,
+      brightLines: visible.map((line, row) => (line && lines[row] ? (this.#withoutDim(line) ?? lines[row]) : '')),
+      cursor: { row: buffer.cursorY, col: buffer.cursorX, visible: !this.#core.coreService.isCursorHidden },
+      bracketedPaste: modes.bracketedPasteMode,
+    };
+  }
+
+  /** What brings an empty terminal to this one's state, so that later output can follow it. */
+  snapshot(): Extract<Frame, { type: 'snapshot' }> {
+    const { buffer, coreService, coreMouseService } = this.#core;
+    const { cursorX, cursorY } = this.#terminal.buffer.active;
+    const hasRegion = buffer.scrollTop > 0 || buffer.scrollBottom < this.#terminal.rows - 1;
+    const forgottenBySerializer = [
+      hasRegion ? `\x1b[${buffer.scrollTop + 1};${buffer.scrollBottom + 1}r\x1b[${cursorY + 1};${cursorX + 1}H` : '',
+      coreService.isCursorHidden ? '\x1b[?25l' : '',
+      coreMouseService.activeEncoding === 'SGR' ? '\x1b[?1006h' : '',
+      UNFINISHED_SEQUENCE.exec(this.#latest.slice(-MAX_SEQUENCE_LENGTH))?.[0] ?? '',
+    ];
+    return { type: 'snapshot', ...this.size, data: this.#serializer.serialize() + forgottenBySerializer.join('') };
+  }
+
+  dispose(): void {
+    this.#terminal.dispose();
+  }
+
+  /** The line with its dim cells blanked, or nothing if it has none. */
+  #withoutDim(line: IBufferLine): string | undefined {
+    const cell = this.#terminal.buffer.active.getNullCell();
+    const cols = this.#terminal.cols;
+    let first = 0;
+    while (first < cols && !line.getCell(first, cell)?.isDim()) first++;
+    if (first === cols) return undefined;
+    let text = line.translateToString(false, 0, first);
+    for (let col = first; col < cols && line.getCell(col, cell); col++) {
+      if (cell.getWidth() > 0) text += cell.isDim() ? ' ' : cell.getChars() || ' ';
+    }
+    return text.trimEnd();
+  }
+}

@@ -1,0 +1,139 @@
+import { messageOf } from '../../core/errors';
+import type { Logger } from '../../core/logger';
+import type { JournalEntry, Screen } from '../../core/terminal';
+import type { Limits, Terminal, TerminalListener } from '../../engine/ports/sessions';
+import { readJournal, type ExitEntry } from '../folder/journal-files';
+import type { Call, ResultOf } from '../wire/protocol';
+import { lastLook } from './last-look';
+import { GONE, type Link } from './link';
+import { locate } from './whereabouts';
+
+/** An engine's hold on a session. It follows the keeper while there is one, and reads the rest from disk. */
+export class Attachment implements Terminal {
+  readonly #folder: string;
+  readonly #listener: TerminalListener;
+  readonly #logger: Logger;
+  /** Aborted from here too, once there is nothing more to follow. */
+  readonly #scope: AbortController;
+  #cursor: number;
+  #attached = false;
+  #exited = false;
+  #screen: Screen | undefined;
+  /** Nothing, once the session is over or the engine has let go. */
+  #link: Promise<Link | undefined>;
+
+  constructor(folder: string, cursor: number, listener: TerminalListener, logger: Logger, scope: AbortController) {
+    this.#folder = folder;
+    this.#cursor = cursor;
+    this.#listener = listener;
+    this.#logger = logger;
+    this.#scope = scope;
+    this.#link = this.#follow();
+  }
+
+  async caughtUp(): Promise<void> {
+    await this.#link;
+  }
+
+  async write(id: string, data: string): Promise<boolean> {
+    return (await this.#call({ method: 'write', id, data })) ?? false;
+  }
+
+  async reply(hook: number, body: unknown): Promise<boolean> {
+    return (await this.#call({ method: 'reply', hook, body })) ?? false;
+  }
+
+  async screen(): Promise<Screen> {
+    const screen = (await this.#call({ method: 'screen' })) ?? this.#screen;
+    return screen ?? (await lastLook(this.#folder, Date.now())).screen;
+  }
+
+  async limit(limits: Limits): Promise<void> {
+    await this.#call({ method: 'limit', limits });
+  }
+
+  acknowledge(cursor: number): void {
+    this.#call({ method: 'acknowledge', cursor }).catch((error: unknown) => this.#report(error));
+  }
+
+  /** Every call can safely be made twice, so one that a broken link swallowed is made again. */
+  async #call<Asked extends Call>(call: Asked): Promise<ResultOf<Asked['method']> | undefined> {
+    for (let tried: Link | undefined, link = await this.#link; link && link !== tried; link = await this.#link) {
+      const result = await link.call(call);
+      if (result !== GONE) return result;
+      tried = link;
+    }
+    return undefined;
+  }
+
+  async #follow(): Promise<Link | undefined> {
+    let link: Link | undefined;
+    try {
+      return (link = await this.#connect());
+    } catch (error) {
+      if (this.#attached) this.#report(error);
+      else throw error;
+      return undefined;
+    } finally {
+      this.#attached = true;
+      if (!link) this.#scope.abort();
+    }
+  }
+
+  async #connect(): Promise<Link | undefined> {
+    while (!this.#exited) {
+      const found = await locate(this.#folder, this.#logger, this.#scope.signal);
+      const { link } = found;
+      if (!link) {
+        await this.#readTheRest(found.last);
+        break;
+      }
+      let following = false;
+      link.onPush = (push) => {
+        if (push.type === 'entry') this.#deliver(push.entry);
+        else if (push.type === 'screen') this.#show(push.screen);
+      };
+      link.onClose = () => {
+        if (following) this.#link = this.#follow();
+      };
+      following = (await link.call({ method: 'follow', cursor: this.#cursor })) !== GONE && link.channel.open;
+      if (following) return link;
+    }
+    return undefined;
+  }
+
+  async #readTheRest(last: ExitEntry): Promise<void> {
+    const { screen } = await lastLook(this.#folder, last.atMs);
+    this.#scope.signal.throwIfAborted();
+    for (const entry of readJournal(this.#folder, this.#cursor)) {
+      if (entry.type !== 'exit') this.#deliver(entry);
+    }
+    this.#show(screen);
+    this.#deliver(last);
+  }
+
+  #deliver(entry: JournalEntry): void {
+    if (entry.seq <= this.#cursor) return;
+    this.#cursor = entry.seq;
+    this.#tell(() => this.#listener.entry(entry));
+    this.#exited ||= entry.type === 'exit';
+  }
+
+  #show(screen: Screen): void {
+    this.#screen = screen;
+    this.#tell(() => this.#listener.screen(screen));
+  }
+
+  /** A listener's fault must not cost it the entries that follow. */
+  #tell(tell: () => void): void {
+    try {
+      if (!this.#exited && !this.#scope.signal.aborted) tell();
+    } catch (error) {
+      this.#report(error);
+    }
+  }
+
+  #report(error: unknown): void {
+    if (!this.#scope.signal.aborted) this.#logger.error(`While following ${this.#folder}: ${messageOf(error)}`);
+  }
+}

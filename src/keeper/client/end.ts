@@ -1,0 +1,35 @@
+import type { Logger } from '../../core/logger';
+import type { Exit } from '../../core/session';
+import { writeExit } from '../folder/journal-files';
+import { claim, readRecord } from '../folder/record';
+import { goesWithin } from '../tree/end-tree';
+import { PROTOCOL } from '../wire/protocol';
+import { GONE } from './link';
+import { clearUp, locate, RETIREMENT_MS } from './whereabouts';
+
+/** The keeper goes just after its answer, unless a full disk makes it stay. */
+const DEPARTURE_MS = 1500;
+
+/** Asks the keeper to end its session, and does so without it if it is frozen or dead. */
+export async function end(folder: string, logger: Logger): Promise<Exit> {
+  // A keeper that an earlier engine sent for may be about to start it.
+  if (!readRecord(folder) && claim(folder, { protocol: PROTOCOL })) return writeExit(folder, { cause: 'ended' }).exit;
+  const keeper = readRecord(folder)?.keeper;
+
+  const patience = new AbortController();
+  const timer = setTimeout(() => patience.abort(), 2 * RETIREMENT_MS);
+  try {
+    const found = await locate(folder, logger, patience.signal);
+    const exit = found.link ? await found.link.call({ method: 'end' }) : found.last.exit;
+    if (exit !== GONE) {
+      if (keeper) await goesWithin(keeper.process, DEPARTURE_MS);
+      return exit;
+    }
+  } catch (error) {
+    if (!patience.signal.aborted) throw error;
+  } finally {
+    clearTimeout(timer);
+    patience.abort();
+  }
+  return (await clearUp(folder, keeper, 'ended', logger)).exit;
+}

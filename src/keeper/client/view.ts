@@ -1,0 +1,59 @@
+import type { Logger } from '../../core/logger';
+import type { Frame, Viewer } from '../../core/session';
+import { lastLook } from './last-look';
+import type { Link } from './link';
+import { locate } from './whereabouts';
+
+/** Shows a session until its end. If the keeper goes first, the viewer starts again from what is on disk. */
+export async function view(folder: string, viewer: Viewer, logger: Logger, signal: AbortSignal): Promise<void> {
+  const aborted = new Promise<void>((resolve) => signal.addEventListener('abort', () => resolve(), { once: true }));
+  const show = async (frame: Frame) => {
+    if (!signal.aborted) await viewer(frame);
+  };
+  const showAll = async () => {
+    for (;;) {
+      const found = await locate(folder, logger, signal);
+      if (!found.link) {
+        await show((await lastLook(folder, found.last.atMs)).snapshot);
+        return show({ type: 'end', exit: found.last.exit });
+      }
+      if (await relay(found.link, show)) return;
+    }
+  };
+  // A viewer that has gone may never settle its last frame.
+  await Promise.race([aborted, showAll()]).catch((error: unknown) => {
+    if (!signal.aborted) throw error;
+  });
+}
+
+/** Says whether it got to the end. While the viewer is busy nothing is read, which is how the keeper can tell. */
+async function relay(link: Link, show: (frame: Frame) => Promise<void>): Promise<boolean> {
+  const { channel } = link;
+  const frames: Frame[] = [];
+  let [closed, wake] = [false as boolean, (): void => undefined];
+  link.onPush = (push) => {
+    if (push.type === 'frame') frames.push(push.frame);
+    wake();
+  };
+  link.onClose = () => {
+    closed = true;
+    wake();
+  };
+  try {
+    await link.call({ method: 'view' });
+    while (frames.length > 0 || !closed) {
+      const frame = frames.shift();
+      if (frame) {
+        channel.pause();
+        await show(frame);
+        if (frame.type === 'end') return true;
+      } else {
+        channel.resume();
+        await new Promise<void>((resolve) => (wake = resolve));
+      }
+    }
+    return false;
+  } finally {
+    channel.destroy();
+  }
+}

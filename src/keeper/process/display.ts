@@ -1,0 +1,95 @@
+import { Emulator, type EmulatorListener } from '../../core/emulator';
+import { maskSecrets } from '../../core/secrets';
+import type { Screen, Size } from '../../core/terminal';
+import type { LastLook } from '../folder/record';
+
+/** A repaint comes in several writes, which this gathers into one screen. */
+const SETTLE_MS = 10;
+/** Quick enough that a finished turn is seen at once, and few enough that fifty sessions do not load the editor. */
+const SCREEN_INTERVAL_MS = 80;
+/** A program may say that a frame has begun, and then never finish it. */
+const MAX_FRAME_MS = 200;
+
+interface DisplayListener extends EmulatorListener {
+  /** Whether anyone wants screens. Rendering them costs more than emulating. */
+  followed(): boolean;
+  screen(screen: Screen): void;
+}
+
+/** The emulated screen, reported when it has changed and no more often than detection needs. */
+export class Display {
+  readonly #emulator: Emulator;
+  readonly #listener: DisplayListener;
+  #outputAtMs = Date.now();
+  #userInputAtMs: number | undefined;
+  #reportedAtMs = -Infinity;
+  #due: NodeJS.Timeout | undefined;
+
+  constructor(size: Size, listener: DisplayListener) {
+    this.#emulator = new Emulator(size, listener);
+    this.#listener = listener;
+  }
+
+  get size(): Size {
+    return this.#emulator.size;
+  }
+
+  output(data: string): void {
+    this.#outputAtMs = Date.now();
+    this.#emulator.write(data);
+    this.#changed();
+  }
+
+  typed(): void {
+    this.#userInputAtMs = Date.now();
+    this.#changed();
+  }
+
+  resize({ cols, rows }: Size): void {
+    this.#emulator.resize(cols, rows);
+    this.#changed();
+  }
+
+  screen(): Screen {
+    return this.#emulator.screen({
+      atMs: Date.now(),
+      outputAtMs: this.#outputAtMs,
+      userInputAtMs: this.#userInputAtMs,
+    });
+  }
+
+  snapshot(): LastLook['snapshot'] {
+    return this.#emulator.snapshot();
+  }
+
+  lastLook(secrets: readonly string[]): LastLook {
+    const [screen, snapshot] = [this.screen(), this.snapshot()];
+    const mask = (text: string) => maskSecrets(text, secrets);
+    return {
+      screen: { ...screen, lines: screen.lines.map(mask), brightLines: screen.brightLines.map(mask) },
+      snapshot: { ...snapshot, data: mask(snapshot.data) },
+    };
+  }
+
+  /** Reports a change now, so that it comes before the entry that follows it. */
+  flush(): void {
+    if (!this.#due) return;
+    clearTimeout(this.#due);
+    this.#due = undefined;
+    this.#reportedAtMs = performance.now();
+    this.#listener.screen(this.screen());
+  }
+
+  #changed(): void {
+    if (this.#due || !this.#listener.followed()) return;
+    const waitMs = Math.max(SETTLE_MS, this.#reportedAtMs + SCREEN_INTERVAL_MS - performance.now());
+    this.#reportIn(waitMs, performance.now() + MAX_FRAME_MS);
+  }
+
+  #reportIn(waitMs: number, latestMs: number): void {
+    this.#due = setTimeout(() => {
+      if (this.#emulator.midFrame && performance.now() < latestMs) this.#reportIn(SETTLE_MS, latestMs);
+      else this.flush();
+    }, waitMs);
+  }
+}

@@ -1,0 +1,86 @@
+import { once } from 'node:events';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { dirname, join } from 'node:path';
+import type { Readable, Writable } from 'node:stream';
+import { setImmediate, setTimeout } from 'node:timers/promises';
+import { HOOK_URL_PLACEHOLDER } from '../../engine/ports/sessions';
+import { claim, unclaim } from '../folder/record';
+import type { ProcessRef } from '../tree/process-table';
+import { PROTOCOL, type Launch } from '../wire/protocol';
+import type { Inbox } from './inbox';
+import { Peer, type Keeper } from './peer';
+import { Session } from './session';
+import { newToken } from './token';
+
+const MAX_CLIENTS = 200;
+/** On a full disk the keeper alone knows the exit, and stays until it is written or an engine has it. */
+const SAVE_RETRY_MS = 1000;
+const MAX_SAVE_WAIT_MS = 24 * 3600 * 1000;
+/** A client that has not read its last messages by then finds them on disk. */
+const FAREWELL_MS = 1000;
+
+/** The keeper's life: a spare until it is given a session, then that session's server, then gone. */
+export class SessionKeeper implements Keeper {
+  readonly token = newToken();
+  session: Session | undefined;
+  readonly #self: ProcessRef;
+  readonly #inbox: Inbox;
+  readonly #done: () => void;
+  readonly #peers = new Set<Peer>();
+  readonly #server = createServer((socket) => this.meet(socket, socket, false));
+
+  constructor(self: ProcessRef, inbox: Inbox, done: () => void) {
+    this.#self = self;
+    this.#inbox = inbox;
+    this.#done = done;
+    this.#server.maxConnections = MAX_CLIENTS;
+  }
+
+  meet(input: Readable, output: Writable, admitted: boolean): Promise<void> {
+    const peer = new Peer(this, input, output, admitted);
+    this.#peers.add(peer);
+    return peer.channel.closed.then(() => void this.#peers.delete(peer));
+  }
+
+  /** Does nothing if another keeper has the session. */
+  async start(launch: Launch): Promise<void> {
+    const { folder, address } = launch;
+    // Listening comes first, so that whoever finds the record can connect.
+    await once(this.#server.listen(address), 'listening');
+    const marker = newToken();
+    const keeper = { process: this.#self, marker, address, token: this.token, script: process.argv[1] ?? '' };
+    if (!claim(folder, { protocol: PROTOCOL, keeper })) return;
+    try {
+      for (const [name, text] of Object.entries(launch.files)) {
+        const path = join(folder, name);
+        mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+        writeFileSync(path, text.replaceAll(HOOK_URL_PLACEHOLDER, this.#inbox.url), { mode: 0o600 });
+      }
+      this.session = new Session(launch, marker, this.#inbox);
+    } catch (error) {
+      unclaim(folder);
+      throw error;
+    }
+    void this.#leaveAfter(this.session);
+  }
+
+  /** Removes the socket's file. */
+  stopListening(): void {
+    this.#server.close();
+  }
+
+  async #leaveAfter(session: Session): Promise<void> {
+    await session.ended;
+    for (let waitedMs = 0; !session.journal.save() && waitedMs < MAX_SAVE_WAIT_MS; waitedMs += SAVE_RETRY_MS) {
+      await setTimeout(SAVE_RETRY_MS);
+    }
+    // The answer to `end` goes out first.
+    await setImmediate();
+    this.stopListening();
+    const channels = [...this.#peers].map(({ channel }) => channel);
+    for (const channel of channels) channel.end();
+    await Promise.race([Promise.all(channels.map(({ closed }) => closed)), setTimeout(FAREWELL_MS)]);
+    this.#done();
+  }
+}

@@ -1,0 +1,169 @@
+import { secretParts } from '../../core/secrets';
+import type { Exit } from '../../core/session';
+import type { JournalEvent, Screen, Size } from '../../core/terminal';
+import { viewerInput } from '../../core/viewer-input';
+import { writeChild, writeLastLook } from '../folder/record';
+import { endTree, MARKER_VARIABLE } from '../tree/end-tree';
+import { identify } from '../tree/process-table';
+import type { Channel } from '../wire/channel';
+import { HOOK_SECRET_VARIABLE, HOOK_URL_VARIABLE } from '../wire/hooks';
+import type { Launch, Message } from '../wire/protocol';
+import { Announcements } from './announcements';
+import { Display } from './display';
+import { Feed } from './feed';
+import { Follower } from './follower';
+import type { Inbox } from './inbox';
+import { Journal } from './journal';
+import { Log } from './log';
+import { Pty } from './pty';
+import { Watchdog } from './watchdog';
+
+/** Input is repeated only just after a hand-over, so this many ids reach back far enough. */
+const REMEMBERED_INPUTS = 10_000;
+
+/** One process in a pseudo-terminal, from its start to the exit in its journal. */
+export class Session {
+  readonly journal: Journal;
+  readonly watchdog = new Watchdog((cause) => this.end(cause));
+  /** Resolves when the whole tree is gone and everyone has been told. */
+  readonly ended: Promise<Exit>;
+  readonly #inbox: Inbox;
+  readonly #log: Log;
+  readonly #display: Display;
+  readonly #pty: Pty;
+  readonly #announcements = new Announcements((event) => this.journal.full || this.#record(event));
+  readonly #followers = new Set<Follower>();
+  readonly #feeds = new Set<Feed>();
+  readonly #inputs = new Set<string>();
+  readonly #stop = new AbortController();
+  #exit: Exit | undefined;
+
+  constructor(launch: Launch, marker: string, inbox: Inbox) {
+    const secrets = secretParts([...launch.secrets, inbox.secret]);
+    this.#inbox = inbox;
+    this.journal = new Journal(launch.folder, secrets);
+    this.#log = new Log(launch.folder, launch.size, launch.maxLogBytes, secrets);
+    this.#display = new Display(launch.size, {
+      title: (title) => this.#announcements.title(title),
+      notification: (text) => this.#announcements.notification(text),
+      // A program that floods queries and reads no answers would fill the input queue.
+      answer: (data) => this.#pty.backedUp || this.#pty.write(data),
+      followed: () => this.#followers.size > 0,
+      screen: (screen) => this.#followers.forEach((follower) => follower.screen(screen)),
+    });
+    inbox.deliverTo({
+      accepts: () => !this.journal.full,
+      record: (event) => {
+        this.#display.flush();
+        this.watchdog.heard();
+        return this.#record(event);
+      },
+    });
+    const own = { [HOOK_URL_VARIABLE]: inbox.url, [HOOK_SECRET_VARIABLE]: inbox.secret, [MARKER_VARIABLE]: marker };
+    this.#pty = new Pty({ ...launch, env: { ...launch.env, ...own } }, (data) => this.#output(data));
+    this.ended = this.#run(launch.folder, marker, secrets);
+    this.watchdog.limit(launch.limits);
+  }
+
+  follow(channel: Channel<Message>, cursor: number): Follower {
+    const follower = new Follower(channel, this.journal, cursor, () => this.screen());
+    this.#join(this.#followers, follower, channel);
+    return follower;
+  }
+
+  view(channel: Channel<Message>): void {
+    const feed = new Feed(channel, () => this.#display.snapshot());
+    if (this.#exit) feed.end(this.#exit);
+    else this.#join(this.#feeds, feed, channel);
+  }
+
+  screen(): Screen {
+    return this.#display.screen();
+  }
+
+  write(id: string, data: string): boolean {
+    if (this.#stop.signal.aborted || this.#inputs.has(id)) return false;
+    this.#needRoomFor(data);
+    this.#inputs.add(id);
+    if (this.#inputs.size > REMEMBERED_INPUTS) this.#inputs.delete(this.#inputs.values().next().value ?? id);
+    this.#display.flush();
+    this.#record({ type: 'input', id });
+    this.#pty.write(data);
+    return true;
+  }
+
+  type(sent: string): void {
+    const { data, typed } = viewerInput(sent);
+    this.#needRoomFor(data);
+    if (typed) {
+      this.#display.typed();
+      this.watchdog.heard();
+    }
+    this.#pty.write(data);
+  }
+
+  reply(hook: number, body: unknown): boolean {
+    return this.#inbox.reply(hook, body);
+  }
+
+  resize(size: Size): void {
+    const { cols, rows } = this.#display.size;
+    if (this.#exit || (size.cols === cols && size.rows === rows)) return;
+    this.#pty.resize(size);
+    this.#display.resize(size);
+    this.#log.resize(size);
+    for (const feed of this.#feeds) feed.resize(size);
+  }
+
+  /** The first cause stands. */
+  end(cause: Exit['cause']): void {
+    this.#stop.abort(cause);
+  }
+
+  async #run(folder: string, marker: string, secrets: readonly string[]): Promise<Exit> {
+    const { signal } = this.#stop;
+    const stopped = new Promise((resolve) => signal.addEventListener('abort', resolve));
+    void this.#pty.exited.then(() => this.end('exited'));
+    const root = await identify(this.#pty.pid);
+    if (root) writeChild(folder, root);
+
+    await stopped;
+    const survivors = await endTree({ marker, root, leader: this.#pty.pid });
+    const status = survivors.includes(this.#pty.pid) ? {} : await this.#pty.exited;
+    if (survivors.length > 0) this.#output(`\r\n[Drover could not end process ${survivors.join(', ')}]\r\n`);
+
+    const exit = { ...status, cause: signal.reason as Exit['cause'] };
+    this.#inbox.close();
+    this.#announcements.flush();
+    this.#log.flush();
+    this.#display.flush();
+    writeLastLook(folder, this.#display.lastLook(secrets));
+    this.#record({ type: 'exit', exit });
+    this.#exit = exit;
+    for (const feed of this.#feeds) feed.end(exit);
+    return exit;
+  }
+
+  #output(data: string): void {
+    if (data === '' || this.#exit) return;
+    this.watchdog.heard();
+    this.#log.output(data);
+    this.#display.output(data);
+    for (const feed of this.#feeds) feed.output(data);
+  }
+
+  #record(event: JournalEvent): number {
+    const entry = this.journal.add(event);
+    for (const follower of this.#followers) follower.entry(entry);
+    return entry.seq;
+  }
+
+  #needRoomFor(data: string): void {
+    if (!this.#pty.hasRoomFor(data)) throw new Error('its program is not reading what was typed before');
+  }
+
+  #join<Member>(members: Set<Member>, member: Member, channel: Channel<Message>): void {
+    members.add(member);
+    this.watchdog.watchedUntil(channel.closed.then(() => void members.delete(member)));
+  }
+}

@@ -1,0 +1,150 @@
+import { setMaxListeners } from 'node:events';
+import { join, resolve } from 'node:path';
+import { DroverError, messageOf } from '../core/errors';
+import type { Logger } from '../core/logger';
+import type { Exit, Viewer } from '../core/session';
+import type { SessionRequest, Sessions, Terminal, TerminalListener } from '../engine/ports/sessions';
+import { Attachment } from './client/attachment';
+import { end } from './client/end';
+import { hookCommand } from './client/hook-command';
+import { Launcher } from './client/launcher';
+import type { Link } from './client/link';
+import { prune } from './client/prune';
+import { view } from './client/view';
+import { locate } from './client/whereabouts';
+import { tailText } from './folder/log-tail';
+import { readRecord } from './folder/record';
+
+interface SessionsOptions {
+  readonly home: string;
+  /** Holds keeper.cjs, hook.cjs and node-pty. */
+  readonly dist: string;
+  readonly logger: Logger;
+}
+
+export async function openSessions({ home, dist, logger }: SessionsOptions): Promise<Sessions> {
+  const launcher = new Launcher(resolve(home), dist);
+  // On a full disk, running sessions must still be followed and ended. Starting one tries again, and says why not.
+  await launcher.runtime().catch((error: unknown) => logger.error(`Cannot install the keeper: ${messageOf(error)}`));
+  return new KeptSessions(resolve(home), launcher, logger);
+}
+
+class KeptSessions implements Sessions {
+  readonly hookCommand: string;
+  readonly #root: string;
+  readonly #launcher: Launcher;
+  readonly #logger: Logger;
+  readonly #closing = new AbortController();
+  readonly #starting = new Map<string, Promise<void>>();
+  readonly #ending = new Map<string, Promise<Exit>>();
+  /** One link for each session that a person types in, so that keys stay in order. */
+  readonly #keyboards = new Map<string, Promise<Link | undefined>>();
+
+  constructor(home: string, launcher: Launcher, logger: Logger) {
+    this.hookCommand = hookCommand(home);
+    this.#root = join(home, 'sessions');
+    this.#launcher = launcher;
+    this.#logger = logger;
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  folder(id: string): string {
+    if (/^[\w-][\w.-]{0,199}$/.test(id)) return join(this.#root, id);
+    throw new DroverError('session_unknown', `${JSON.stringify(id)} is not a session's id.`);
+  }
+
+  warm(): void {
+    if (!this.#closing.signal.aborted) this.#launcher.warm();
+  }
+
+  start(request: SessionRequest): Promise<void> {
+    return shared(this.#starting, request.id, async () => this.#launcher.start(request, this.folder(request.id)));
+  }
+
+  async wasStarted(id: string): Promise<boolean> {
+    return readRecord(await this.#settled(id)) !== undefined;
+  }
+
+  async attach(id: string, cursor: number, listener: TerminalListener, signal: AbortSignal): Promise<Terminal> {
+    const folder = await this.#settled(id);
+    const scope = this.#scope(signal);
+    const attachment = new Attachment(folder, cursor, listener, this.#logger, scope);
+    await attachment.caughtUp();
+    return attachment;
+  }
+
+  end(id: string): Promise<Exit> {
+    return shared(this.#ending, id, async () => end(await this.#settled(id), this.#logger));
+  }
+
+  async view(id: string, viewer: Viewer, signal: AbortSignal): Promise<void> {
+    const folder = await this.#settled(id);
+    const scope = this.#scope(signal);
+    await view(folder, viewer, this.#logger, scope.signal).finally(() => scope.abort());
+  }
+
+  async type(id: string, data: string): Promise<void> {
+    await (await this.#keyboard(id))?.call({ method: 'type', data });
+  }
+
+  async resize(id: string, cols: number, rows: number): Promise<void> {
+    await (await this.#keyboard(id))?.call({ method: 'resize', size: { cols, rows } });
+  }
+
+  async output(id: string, maxBytes: number): ReturnType<Sessions['output']> {
+    return tailText(this.folder(id), maxBytes);
+  }
+
+  async prune(limits: { maxAgeMs: number; maxTotalBytes: number }, keep: ReadonlySet<string>): Promise<void> {
+    // Pruning is the cure for a full disk, so it must not depend on an installation.
+    const runtime = await this.#launcher.runtime().catch(() => undefined);
+    await prune(
+      { ...limits, keep, sessions: this.#root, runtime: runtime?.folder },
+      this.#logger,
+      this.#closing.signal,
+    );
+  }
+
+  /** Lets go of every session. They go on. */
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await Promise.allSettled([...this.#starting.values(), ...this.#ending.values(), this.#launcher.close()]);
+  }
+
+  /** The session's folder, once any start that is under way is over. */
+  async #settled(id: string): Promise<string> {
+    await this.#starting.get(id)?.catch(() => undefined);
+    return this.folder(id);
+  }
+
+  #keyboard(id: string): Promise<Link | undefined> {
+    const open = async () => (await locate(await this.#settled(id), this.#logger, this.#closing.signal)).link;
+    let keyboard = this.#keyboards.get(id);
+    if (!keyboard) {
+      this.#keyboards.set(id, (keyboard = open()));
+      const forget = () => this.#keyboards.delete(id);
+      keyboard.then((link) => link?.channel.closed).then(forget, forget);
+    }
+    return keyboard;
+  }
+
+  /** Aborts with `signal` or on closing. `AbortSignal.any` would leave a trace of each use on the long-lived signal. */
+  #scope(signal: AbortSignal): AbortController {
+    const scope = new AbortController();
+    for (const source of [signal, this.#closing.signal]) {
+      const abort = () => scope.abort(source.reason);
+      if (source.aborted) abort();
+      if (scope.signal.aborted) break;
+      source.addEventListener('abort', abort);
+      scope.signal.addEventListener('abort', () => source.removeEventListener('abort', abort));
+    }
+    return scope;
+  }
+}
+
+/** Callers that ask for the same thing while it is under way share one outcome. */
+function shared<Result>(running: Map<string, Promise<Result>>, id: string, run: () => Promise<Result>) {
+  const outcome = running.get(id) ?? run().finally(() => running.delete(id));
+  running.set(id, outcome);
+  return outcome;
+}

@@ -1,0 +1,95 @@
+import { setTimeout } from 'node:timers/promises';
+import { isAlive, processTable, type ProcessRef, type ProcessRow } from './process-table';
+
+/** Every process of a session inherits this, which finds those that have left its terminal and lost their parent. */
+export const MARKER_VARIABLE = 'DROVER_SESSION_MARKER';
+
+/** Ask, then ask in the way that shells heed, then kill. The asking fits well inside the editor's 5 s shutdown. */
+const STAGES = [
+  { signal: 'SIGTERM', waitMs: 1500 },
+  { signal: 'SIGHUP', waitMs: 500 },
+  { signal: 'SIGKILL', waitMs: 5000 },
+] as const;
+/** Nothing announces the end of a process that is not our child. Most go at once, so the first looks come quickly. */
+const FIRST_LOOK_MS = 4;
+const SLOWEST_LOOK_MS = 100;
+
+export interface Tree {
+  readonly marker: string;
+  readonly root?: ProcessRef | undefined;
+  /** The root's id, when it is known to have ended just now: nothing else can yet lead a session of that number. */
+  readonly leader?: number;
+}
+
+/** Ends a session's processes and verifies it. Returns the ids of any that even SIGKILL did not end. */
+export async function endTree(tree: Tree, table = processTable): Promise<number[]> {
+  const known = new Map(tree.root ? [[tree.root.pid, tree.root.start]] : []);
+  const find = async () => membersOf(await table.all(), tree, known);
+  let members = await find();
+  for (const { signal, waitMs } of STAGES) {
+    const told = new Set<number>();
+    for (const waited = looks(waitMs); members.length > 0; members = await find()) {
+      // What is started after a polite signal may be the clean-up that it asked for.
+      if (told.size === 0 || signal === 'SIGKILL') {
+        for (const { pid } of members) told.add(send(pid, signal));
+      }
+      if ((await waited.next()).done) break;
+    }
+  }
+  return members.map(({ pid }) => pid);
+}
+
+/** Signals one process, if it is still the same one, and says whether it went in time. */
+export async function endProcess(target: ProcessRef, signal: NodeJS.Signals, waitMs: number): Promise<boolean> {
+  if (await isAlive(target)) send(target.pid, signal);
+  return goesWithin(target, waitMs);
+}
+
+export async function goesWithin(target: ProcessRef, waitMs: number): Promise<boolean> {
+  for (const waited = looks(waitMs); await isAlive(target);) {
+    if ((await waited.next()).done) return false;
+  }
+  return true;
+}
+
+/** Members are remembered in `known`, because one found by descent loses its parent as the tree dies. */
+function membersOf(rows: readonly ProcessRow[], tree: Tree, known: Map<number, string>): ProcessRow[] {
+  const others = rows.filter(({ pid }) => pid !== process.pid);
+  const marker = `${MARKER_VARIABLE}=${tree.marker}`;
+  const members = new Set(
+    others.filter(
+      (row) =>
+        known.get(row.pid) === row.start ||
+        (tree.leader !== undefined && row.leader === tree.leader) ||
+        row.hasVariable(marker),
+    ),
+  );
+  for (const member of members) {
+    known.set(member.pid, member.start);
+    for (const row of others) {
+      // Windows keeps a dead parent's id, which a younger process may have taken.
+      const isKin = row.parent === member.pid || row.leader === member.pid;
+      if (isKin && row.startOrder >= member.startOrder) members.add(row);
+    }
+  }
+  // The oldest is told first, or a shell would report its child's death and run the next command.
+  return [...members].sort((a, b) => a.startOrder - b.startOrder);
+}
+
+function send(pid: number, signal: NodeJS.Signals): number {
+  try {
+    process.kill(pid, process.platform === 'win32' ? 'SIGKILL' : signal);
+    // A stopped process heeds nothing until it runs again.
+    if (process.platform !== 'win32' && signal !== 'SIGKILL') process.kill(pid, 'SIGCONT');
+  } catch {
+    // It has gone, or is not ours to end. The next look tells which.
+  }
+  return pid;
+}
+
+async function* looks(waitMs: number): AsyncGenerator<void> {
+  const end = performance.now() + waitMs;
+  for (let pauseMs = FIRST_LOOK_MS; performance.now() < end; pauseMs = Math.min(pauseMs * 2, SLOWEST_LOOK_MS)) {
+    yield await setTimeout(pauseMs);
+  }
+}

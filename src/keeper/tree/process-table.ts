@@ -1,0 +1,126 @@
+import { execFile } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
+import { promisify } from 'node:util';
+
+/** An id is soon reused, so a process is known by its id and when it started. */
+export interface ProcessRef {
+  readonly pid: number;
+  readonly start: string;
+}
+
+export interface ProcessRow extends ProcessRef {
+  readonly parent: number;
+  /** The leader of its terminal session, or of its process group where the system tells only that. */
+  readonly leader?: number;
+  /** Comparable with other rows' of the same table. */
+  readonly startOrder: number;
+  hasVariable(assignment: string): boolean;
+}
+
+/** The living processes. A zombie is not one of them. */
+export interface ProcessTable {
+  one(pid: number): Promise<ProcessRow | undefined>;
+  all(): Promise<ProcessRow[]>;
+}
+
+/** Reading /proc is several times quicker without the thread pool, and this many take about a millisecond. */
+const ROWS_BETWEEN_YIELDS = 40;
+const LISTING_TIMEOUT_MS = 15_000;
+
+function readProc(path: string): string {
+  try {
+    return readFileSync(`/proc/${path}`, 'utf8');
+  } catch {
+    // It has just gone, or belongs to someone else.
+    return '';
+  }
+}
+
+function procTable(): ProcessTable {
+  // Start times count from boot, so they would repeat after a reboot.
+  const boot = readProc('sys/kernel/random/boot_id').trim();
+  const row = (pid: number): ProcessRow | undefined => {
+    const stat = readProc(`${pid}/stat`);
+    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    const [state, parent, , leader] = fields;
+    const ticks = fields[19];
+    if (ticks === undefined || state === 'Z' || state === 'X') return undefined;
+    return {
+      pid,
+      start: `${boot}:${ticks}`,
+      parent: Number(parent),
+      leader: Number(leader),
+      startOrder: Number(ticks),
+      hasVariable: (assignment) => readProc(`${pid}/environ`).includes(assignment),
+    };
+  };
+  return {
+    one: (pid) => Promise.resolve(row(pid)),
+    async all() {
+      const rows: ProcessRow[] = [];
+      for (const name of readdirSync('/proc')) {
+        const found = /^\d+$/.test(name) && row(Number(name));
+        if (found && rows.push(found) % ROWS_BETWEEN_YIELDS === 0) await setImmediate();
+      }
+      return rows;
+    },
+  };
+}
+
+async function listing(command: string, args: readonly string[]): Promise<string[]> {
+  const env = { ...process.env, LC_ALL: 'C', TZ: 'UTC' };
+  const options = { env, maxBuffer: 256 * 1024 * 1024, timeout: LISTING_TIMEOUT_MS, windowsHide: true };
+  try {
+    return (await promisify(execFile)(command, args, options)).stdout.split('\n');
+  } catch (error) {
+    // Asked for one process that is not there, ps exits with 1.
+    if (error instanceof Error && 'code' in error && error.code === 1) return [];
+    throw error;
+  }
+}
+
+/** For systems with no /proc. `showEnvironment` is the flag that makes this ps append a process's variables. */
+export function psTable(showEnvironment: string): ProcessTable {
+  const rows = async (selection: readonly string[]) => {
+    const lines = await listing('/bin/ps', [...selection, '-ww', '-o', 'pid=,ppid=,pgid=,stat=,lstart=,command=']);
+    return lines.flatMap((line): ProcessRow[] => {
+      const [, pid, parent, leader, state, start, rest] =
+        /^\s*(\d+)\s+(\d+)\s+(\d+)\s+(\S+)\s+(\w+ \w+ +\d+ [\d:]+ \d+)(.*)/.exec(line) ?? [];
+      if (!start || state?.startsWith('Z')) return [];
+      const hasVariable = (assignment: string) => rest?.includes(` ${assignment}`) ?? false;
+      const ids = { pid: Number(pid), parent: Number(parent), leader: Number(leader) };
+      return [{ ...ids, start, startOrder: Date.parse(`${start} UTC`), hasVariable }];
+    });
+  };
+  return { one: async (pid) => (await rows(['-p', String(pid)]))[0], all: () => rows([showEnvironment, '-A']) };
+}
+
+/** Windows does not show another process's variables, so there a tree is known by descent alone. */
+function windowsTable(): ProcessTable {
+  const rows = async (filter: string) => {
+    const print = "'{0} {1} {2}' -f $_.ProcessId, $_.ParentProcessId, $_.CreationDate.ToFileTimeUtc()";
+    const script = `Get-CimInstance Win32_Process ${filter} | Where-Object CreationDate | ForEach-Object { ${print} }`;
+    const lines = await listing('powershell.exe', ['-NoProfile', '-NonInteractive', '-Command', script]);
+    return lines.flatMap((line): ProcessRow[] => {
+      const [pid, parent, start] = line.trim().split(' ');
+      if (!start) return [];
+      return [{ pid: Number(pid), parent: Number(parent), start, startOrder: Number(start), hasVariable: () => false }];
+    });
+  };
+  return { one: async (pid) => (await rows(`-Filter 'ProcessId = ${pid}'`))[0], all: () => rows('') };
+}
+
+export const processTable: ProcessTable =
+  process.platform === 'linux'
+    ? procTable()
+    : process.platform === 'win32'
+      ? windowsTable()
+      : psTable(process.platform === 'darwin' ? '-E' : '-e');
+
+export async function identify(pid: number): Promise<ProcessRef | undefined> {
+  const row = await processTable.one(pid);
+  return row && { pid, start: row.start };
+}
+
+export const isAlive = async ({ pid, start }: ProcessRef): Promise<boolean> => (await identify(pid))?.start === start;
