@@ -1,0 +1,55 @@
+import * as vscode from 'vscode';
+import type { Api } from '../../api/api';
+import { DroverError, messageOf } from '../../core/errors';
+import { inertLine } from '../inert-text';
+
+/** VS Code cuts a notification at 1,000 characters. */
+const MESSAGE_LENGTH = 990;
+
+type WaysOut = Readonly<Record<string, () => Thenable<unknown>>>;
+
+const command =
+  (name: string, ...args: unknown[]) =>
+  () =>
+    vscode.commands.executeCommand(name, ...args);
+
+/** Buttons for an error. One that repairs the cause goes on to run the command again. */
+function waysOut(api: Api, error: unknown, retry: () => Promise<void>): WaysOut {
+  if (!(error instanceof DroverError)) return { 'Show Output': command('drover.showOutput') };
+  const { code, data } = error;
+  switch (code) {
+    case 'untrusted_workspace':
+      return { 'Manage Workspace Trust': command('workbench.trust.manage') };
+    case 'no_folder':
+      return { 'Open Folder': command('vscode.openFolder') };
+    case 'not_a_repository':
+      return { 'Initialize Repository': command('git.init'), 'Open Folder': command('vscode.openFolder') };
+    case 'no_commits':
+      return { 'Open Source Control': command('workbench.view.scm') };
+    case 'git_missing':
+    case 'git_too_old':
+      return { 'Run Doctor': command('drover.doctor') };
+    case 'agent_missing':
+      return {
+        'Set Its Path': command('workbench.action.openSettings', 'drover.agentPaths'),
+        'Run Doctor': command('drover.doctor'),
+      };
+    case 'dubious_ownership':
+      return { 'Trust This Repository': () => api.trustRepository({ path: String(data.path) }).then(retry) };
+    case 'workspace_reuse_unsafe':
+      return { 'Repair Workspace': () => api.repairWorkspace({ task: String(data.task) }).then(retry) };
+    case 'workspace_preparing':
+      return { 'Try Again': retry };
+    default:
+      return { 'Show Output': command('drover.showOutput') };
+  }
+}
+
+export async function offerAdvice(api: Api, error: unknown, retry: () => Promise<void>): Promise<void> {
+  const ways = waysOut(api, error, retry);
+  const chosen = await vscode.window.showErrorMessage(
+    inertLine(messageOf(error), MESSAGE_LENGTH),
+    ...Object.keys(ways),
+  );
+  await ways[chosen ?? '']?.();
+}

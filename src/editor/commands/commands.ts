@@ -1,0 +1,81 @@
+import * as vscode from 'vscode';
+import type { Api } from '../../api/api';
+import { DroverError, hasCode, messageOf } from '../../core/errors';
+import type { TaskView } from '../../core/task-view';
+import type { TaskAction } from '../task-actions';
+import { offerAdvice } from './advice';
+import type { Targets } from './targets';
+
+/** Registers commands. Each finds its own target, and each error becomes advice. */
+export class Commands implements vscode.Disposable {
+  readonly #registrations: vscode.Disposable[] = [];
+
+  constructor(
+    private readonly api: Api,
+    readonly targets: Targets,
+    private readonly log: vscode.LogOutputChannel,
+  ) {}
+
+  add(name: string, run: (...args: unknown[]) => unknown): void {
+    const guarded = async (...args: unknown[]): Promise<void> => {
+      try {
+        await run(...args);
+      } catch (error) {
+        this.#report(name, error, () => guarded(...args));
+      }
+    };
+    this.#registrations.push(vscode.commands.registerCommand(`drover.${name}`, guarded));
+  }
+
+  /** A command on one task, and on one of its sessions if the caller names one. */
+  forTask(action: TaskAction, run: (task: TaskView, session?: string) => unknown): void {
+    this.add(action, async (...args) => {
+      const [task] = await this.targets.tasks(action, args, false);
+      if (task) await run(task, sessionIn(args));
+    });
+  }
+
+  /** A command on all of the tree's selection at once. */
+  forTasks(action: TaskAction, run: (tasks: readonly TaskView[]) => unknown): void {
+    this.add(action, async (...args) => {
+      const tasks = await this.targets.tasks(action, args, true);
+      if (tasks.length > 0) await run(tasks);
+    });
+  }
+
+  /** A command on each selected task in turn. */
+  forEachTask(action: TaskAction, run: (task: string) => Promise<unknown>): void {
+    this.forTasks(action, (tasks) => eachInTurn(tasks, run));
+  }
+
+  dispose(): void {
+    for (const registration of this.#registrations.splice(0)) registration.dispose();
+  }
+
+  /** The notification is not awaited: it can stay for ever, and a caller of the command should not wait on it. */
+  #report(name: string, error: unknown, retry: () => Promise<void>): void {
+    if (hasCode(error, 'cancelled')) return;
+    if (error instanceof DroverError) this.log.warn(`${name}: ${error.message}`);
+    else this.log.error(`${name}:`, error);
+    offerAdvice(this.api, error, retry).catch((next: unknown) => this.#report(name, next, retry));
+  }
+}
+
+/** One task's refusal does not keep the rest from their turn. */
+export async function eachInTurn(tasks: readonly TaskView[], run: (task: string) => Promise<unknown>): Promise<void> {
+  const errors: unknown[] = [];
+  for (const { id } of tasks) await run(id).catch((error: unknown) => errors.push(error));
+  if (errors.length === 1) throw errors[0];
+  if (errors.length > 1)
+    throw new DroverError(
+      'several_refused',
+      `${errors.length} of ${tasks.length} tasks refused. ${errors.map(messageOf).join(' ')}`,
+    );
+}
+
+/** The session that a command was called on: its second argument, or the row's own. */
+export function sessionIn([first, second]: readonly unknown[]): string | undefined {
+  if (typeof second === 'string') return second;
+  const session = typeof first === 'object' && first !== null && 'session' in first ? first.session : undefined;
+  return typeof session === 'string' ? session : undefined;
+}

@@ -1,0 +1,18 @@
+import type { Api } from '../../api/api';
+import { type Commands, eachInTurn } from './commands';
+import { confirm, nameOf, whileBusy } from './dialogs';
+
+/** Commands that put a task away, or bring it back. */
+export function registerShelving(commands: Commands, api: Api): void {
+  commands.forEachTask('markDone', (task) => api.markDone({ task }));
+  commands.forEachTask('archive', (task) => api.archive({ task }));
+  commands.forEachTask('unarchive', (task) => api.archive({ task, archived: false }));
+  commands.forEachTask('restoreTask', (task) => whileBusy('Restoring', () => api.restore({ task })));
+
+  commands.forTasks('discard', async (tasks) => {
+    const detail =
+      'Its sessions end, and its worktree and branch are deleted. The work is saved first: Restore Task brings it back.';
+    if (await confirm(`Discard ${nameOf(tasks)}?`, detail, 'Discard'))
+      await whileBusy('Discarding', () => eachInTurn(tasks, (task) => api.discard({ task })));
+  });
+}

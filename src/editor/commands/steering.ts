@@ -1,0 +1,48 @@
+import * as vscode from 'vscode';
+import type { Api } from '../../api/api';
+import type { Drafts } from '../compose/drafts';
+import { allows } from '../task-actions';
+import type { Board } from '../tree/board';
+import type { Commands } from './commands';
+import { confirm, nameOf, sayDone } from './dialogs';
+
+/** Commands that change the course of a task that has started. */
+export function registerSteering(commands: Commands, api: Api, board: Board, drafts: Drafts): void {
+  commands.forEachTask('interrupt', (task) => api.interrupt({ task }));
+  commands.forEachTask('finish', (task) => api.finish({ task }));
+  commands.forEachTask('cancel', (task) => api.cancel({ task }));
+  commands.forEachTask('retry', (task) => api.retry({ task }));
+
+  commands.add('stopAll', async () => {
+    const { folders } = board.filter;
+    const active = board.tasks().filter((task) => allows(task, 'cancel'));
+    if (active.length === 0) return sayDone('No task is queued, running or waiting');
+    const detail = `This covers ${folders ? "this window's repositories" : 'every repository'}. The work so far is kept, and a stopped task can be retried.`;
+    if (await confirm(`Stop ${nameOf(active)}?`, detail, 'Stop All'))
+      sayDone(`Stopped ${nameOf(await api.stopAll({ folders }))}`);
+  });
+
+  const send = async (text: string, task: string) =>
+    sayDone(`Follow-up queued for ${nameOf([await api.send({ task, text })])}`);
+  const writeFollowUp = drafts.define('follow-up', { action: 'Send Follow-up', submit: send });
+
+  commands.forTask('sendFollowUp', async (task) => {
+    const typed = await askForFollowUp(`Follow-up for ${nameOf([task])}`);
+    if (typed?.inEditor) await writeFollowUp('Follow-up.md', typed.text, task.id);
+    else if (typed) await send(typed.text, task.id);
+  });
+}
+
+function askForFollowUp(title: string): Promise<{ text: string; inEditor: boolean } | undefined> {
+  const box = vscode.window.createInputBox();
+  box.title = title;
+  box.prompt = 'Sent as soon as the agent is idle. Leave it empty to write in an editor.';
+  box.ignoreFocusOut = true;
+  box.buttons = [{ iconPath: new vscode.ThemeIcon('edit'), tooltip: 'Write in an Editor' }];
+  return new Promise<{ text: string; inEditor: boolean } | undefined>((resolve) => {
+    box.onDidAccept(() => resolve({ text: box.value, inEditor: box.value.trim() === '' }));
+    box.onDidTriggerButton(() => resolve({ text: box.value, inEditor: true }));
+    box.onDidHide(() => resolve(undefined));
+    box.show();
+  }).finally(() => void box.dispose());
+}

@@ -1,0 +1,72 @@
+import * as vscode from 'vscode';
+import type { Api } from '../../api/api';
+import type { TaskView } from '../../core/task-view';
+import { inertLine } from '../inert-text';
+import { allows, type TaskAction } from '../task-actions';
+import type { Board } from '../tree/board';
+import { type GroupId, groupKinds } from '../tree/groups';
+import { themeIcon } from '../tree/provider';
+import { iconOf } from '../tree/rows';
+import { describeAt } from '../tree/wording';
+
+/** Gives the id of the task that a command's argument stands for, if it knows that kind of argument. */
+type Resolver = (argument: unknown) => string | undefined;
+
+const fromIdOrRow: Resolver = (argument) => {
+  const id = typeof argument === 'object' && argument !== null && 'task' in argument ? argument.task : argument;
+  return typeof id === 'string' ? id : undefined;
+};
+
+/** Finds the tasks that a command is meant for: its argument, else the only candidate, else the user's pick. */
+export class Targets {
+  readonly #resolvers = [fromIdOrRow];
+
+  constructor(
+    private readonly api: Api,
+    private readonly board: Board,
+    private readonly titleOf: (action: TaskAction) => string,
+  ) {}
+
+  /** Teaches every command a further kind of argument, such as a comment thread. */
+  recognise(resolver: Resolver): void {
+    this.#resolvers.push(resolver);
+  }
+
+  idOf(argument: unknown): string | undefined {
+    return this.#resolvers.map((resolve) => resolve(argument)).find((id) => id !== undefined);
+  }
+
+  async tasks(action: TaskAction, [clicked, selection]: readonly unknown[], takesMany: boolean): Promise<TaskView[]> {
+    const named: unknown[] = takesMany && Array.isArray(selection) && selection.length > 0 ? selection : [clicked];
+    const ids = [...new Set(named.flatMap((argument) => this.idOf(argument) ?? []))];
+    if (ids.length === 0) return this.#pick(action, takesMany);
+    const tasks = await Promise.all(ids.map(async (task) => this.board.task(task) ?? this.api.get({ task })));
+    // A task named on its own is passed on whatever its state: the engine's refusal says more than silence.
+    return tasks.length === 1 ? tasks : tasks.filter((task) => allows(task, action));
+  }
+
+  async #pick(action: TaskAction, takesMany: boolean): Promise<TaskView[]> {
+    const title = this.titleOf(action);
+    const groups = (Object.keys(groupKinds) as GroupId[])
+      .map((id) => ({ id, tasks: this.board.inGroup(id).filter((task) => allows(task, action)) }))
+      .filter(({ tasks }) => tasks.length > 0);
+    const candidates = groups.flatMap(({ tasks }) => tasks);
+    if (candidates.length === 0) void vscode.window.showInformationMessage(`${title} applies to no task now.`);
+    if (candidates.length <= 1) return candidates;
+
+    const nowMs = Date.now();
+    const separator = (label: string) => ({ label, kind: vscode.QuickPickItemKind.Separator, tasks: [] });
+    const items = groups.flatMap(({ id, tasks }) => [
+      separator(groupKinds[id].title),
+      ...tasks.map((task) => ({
+        label: inertLine(task.title),
+        description: inertLine(describeAt(task, nowMs)),
+        iconPath: themeIcon(iconOf(task)),
+        tasks: [task],
+      })),
+    ]);
+    const all = takesMany ? [separator(''), { label: `All ${candidates.length} tasks`, tasks: candidates }] : [];
+    const picked = await vscode.window.showQuickPick([...items, ...all], { title, placeHolder: 'Which task?' });
+    return picked?.tasks ?? [];
+  }
+}

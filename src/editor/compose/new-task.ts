@@ -1,0 +1,99 @@
+import { existsSync } from 'node:fs';
+import { basename, relative, sep } from 'node:path';
+import * as vscode from 'vscode';
+import type { Api } from '../../api/api';
+import { DroverError } from '../../core/errors';
+import type { Commands } from '../commands/commands';
+import { nameOf, sayDone, whileBusy } from '../commands/dialogs';
+import { checkoutOf, folderAtHand, realPath } from '../folders';
+import { codeBlock, inertLine } from '../inert-text';
+import { configPathOf } from '../task-files/locate';
+import type { Drafts } from './drafts';
+import { askForPrompt } from './prompt-box';
+import { proposeSettings, writeSettings } from './repository-setup';
+import { TaskForm } from './task-form';
+
+const EXAMPLE_SETTINGS = '# setup: npm ci\n# copy: [.env]\n# defaults:\n#   check: npm test\n';
+
+export function registerNewTask(commands: Commands, api: Api, drafts: Drafts, state: vscode.Memento): void {
+  const formFor = (folder: string) => TaskForm.open(api, state, folder);
+  /** A prompt that was typed but not queued. The next New Task starts from it. */
+  let unsent = '';
+
+  async function submit({ facts, options }: TaskForm, prompt: string, draft = false): Promise<boolean> {
+    if (!facts.hasSettings && !facts.hasTasks && !(await proposeSettings(facts))) return false;
+    const source = { value: { ...options, prompt } };
+    const tasks = await whileBusy('Queueing', () => api.submit({ folder: facts.root, source, draft }));
+    sayDone(`${draft ? 'Saved' : 'Queued'} ${nameOf(tasks)}`);
+    return true;
+  }
+
+  const openPrompt = drafts.define<{ folder: string }>('prompt', {
+    action: 'Queue Task',
+    submit: async (text, { folder }) => submit(await formFor(folder), text.trim()),
+    lenses: ({ folder }) => [
+      { title: '$(settings-gear) Options', command: 'drover.changeTaskOptions', arguments: [folder] },
+    ],
+  });
+
+  async function writePrompt(folder: string, typed: string, below = ''): Promise<void> {
+    const editor = await openPrompt('New Task.md', typed + below, { folder });
+    const end = editor.document.positionAt(typed.length);
+    editor.selection = new vscode.Selection(end, end);
+  }
+
+  commands.add('newTask', async () => {
+    const loading = formFor(folderAtHand());
+    const { prompt, outcome } = await askForPrompt(loading, unsent);
+    unsent = prompt;
+    if (outcome === undefined) return;
+    const form = await loading;
+    if (outcome === 'editor') await writePrompt(form.facts.root, prompt);
+    else if (!(await submit(form, prompt, outcome === 'draft'))) return;
+    if (unsent === prompt) unsent = '';
+  });
+
+  commands.add('newTaskInEditor', async () => writePrompt((await formFor(folderAtHand())).facts.root, ''));
+
+  commands.add('newTaskFromSelection', async () => {
+    const editor = vscode.window.activeTextEditor;
+    if (!editor || editor.selection.isEmpty)
+      throw new DroverError('no_selection', 'Nothing is selected. Select the code that the task is about.');
+    const quotes = editor.selections
+      .filter(({ isEmpty }) => !isEmpty)
+      .map((selection) => quote(editor.document, selection));
+    await writePrompt((await formFor(folderAtHand())).facts.root, '', `\n\n${quotes.join('\n\n')}\n`);
+  });
+
+  commands.add('changeTaskOptions', async (folder) => {
+    const form = await formFor(typeof folder === 'string' ? folder : folderAtHand());
+    const title = `Options for New Tasks in ${inertLine(basename(form.facts.root))}`;
+    for (;;) {
+      const picked = await vscode.window.showQuickPick(form.items(), {
+        title,
+        placeHolder: 'They are remembered. Press Escape when done',
+      });
+      if (!picked) return;
+      await form.change(picked.option);
+    }
+  });
+
+  commands.add('setUpRepository', async () => {
+    const facts = await api.inspectFolder({ folder: folderAtHand() });
+    const path = configPathOf(facts.root);
+    if (!facts.hasSettings && !(await proposeSettings(facts))) return;
+    if (!existsSync(path)) await writeSettings(facts.root, EXAMPLE_SETTINGS);
+    await vscode.window.showTextDocument(vscode.Uri.file(path));
+  });
+}
+
+/** The path is from the top of the repository, since the agent works in a worktree and not in this checkout. */
+function quote(document: vscode.TextDocument, selection: vscode.Selection): string {
+  const code = codeBlock(document.getText(selection), document.languageId);
+  const root = document.uri.scheme === 'file' ? checkoutOf(document.uri.fsPath) : undefined;
+  if (root === undefined) return code;
+  const first = selection.start.line + 1;
+  const last = selection.end.character === 0 ? selection.end.line : selection.end.line + 1;
+  const path = relative(root, realPath(document.uri.fsPath)).replaceAll(sep, '/');
+  return `In ${path}, ${first === last ? `line ${first}` : `lines ${first} to ${last}`}:\n\n${code}`;
+}

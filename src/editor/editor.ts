@@ -1,0 +1,84 @@
+import { join } from 'node:path';
+import * as vscode from 'vscode';
+import type { Api } from '../api/api';
+import { messageOf } from '../core/errors';
+import { registerCommandLine } from './commands/command-line';
+import { Commands } from './commands/commands';
+import { registerDoctor } from './commands/doctor';
+import { registerQueue } from './commands/queue';
+import { registerRespawn } from './commands/respawn';
+import { registerSessions } from './commands/sessions';
+import { registerShelving } from './commands/shelving';
+import { registerSteering } from './commands/steering';
+import { Targets } from './commands/targets';
+import { Drafts } from './compose/drafts';
+import { registerNewTask } from './compose/new-task';
+import { showNotifications } from './notifications';
+import { registerPanels } from './panels/panels';
+import { registerQuestions } from './questions/commands';
+import { InlineQuestions } from './questions/inline-questions';
+import { ReadOnlyDocuments } from './read-only-documents';
+import { registerReview } from './review/commands';
+import { Diffs } from './review/diffs';
+import { registerLanding } from './review/landing';
+import { LineComments } from './review/line-comments';
+import { showStatusBar } from './status-bar';
+import { registerTaskFiles } from './task-files/commands';
+import { Board } from './tree/board';
+import { foldersInView, registerFiltering } from './tree/filtering';
+import { showTree } from './tree/view';
+
+interface Manifest {
+  readonly contributes: { readonly commands: readonly { readonly command: string; readonly title: string }[] };
+}
+
+/** Puts the window's parts together around an Api. */
+export async function startEditor(
+  context: vscode.ExtensionContext,
+  api: Api,
+  log: vscode.LogOutputChannel,
+): Promise<void> {
+  const own = <Part extends vscode.Disposable>(part: Part): Part => {
+    context.subscriptions.push(part);
+    return part;
+  };
+  const { extension, workspaceState, globalStorageUri } = context;
+  const titleOf = (name: string) =>
+    (extension.packageJSON as Manifest).contributes.commands.find(({ command }) => command === `drover.${name}`)
+      ?.title ?? name;
+
+  const board = own(new Board(api, log, { folders: foldersInView(workspaceState) }));
+  const commands = own(new Commands(api, new Targets(api, board, titleOf), log));
+  const documents = own(new ReadOnlyDocuments());
+  const drafts = own(new Drafts(join(globalStorageUri.fsPath, 'drafts'), commands));
+  const comments = own(new LineComments(api, commands));
+  const diffs = own(new Diffs(api, board, comments));
+  const panels = registerPanels(context, api, log);
+
+  own(showTree(api, board));
+  own(showStatusBar(board));
+  own(showNotifications(api, board));
+  own(registerFiltering(commands, board, workspaceState));
+  own(registerTaskFiles(commands, api, drafts));
+  registerNewTask(commands, api, drafts, workspaceState);
+  registerQuestions(commands, api, board, own(new InlineQuestions(api, board, documents, log)));
+  registerSessions(commands, api, (task, session) => panels.showTask(task, session));
+  registerSteering(commands, api, board, drafts);
+  registerQueue(commands, api);
+  registerRespawn(commands, api);
+  registerReview(commands, api, diffs, comments);
+  registerLanding(commands, api, diffs, drafts);
+  registerShelving(commands, api);
+  registerDoctor(commands, api, documents);
+  commands.add('showReport', () => panels.showReport());
+  commands.add('openSettings', () =>
+    vscode.commands.executeCommand('workbench.action.openSettings', `@ext:${extension.id}`),
+  );
+  commands.add('openWalkthrough', () =>
+    vscode.commands.executeCommand('workbench.action.openWalkthrough', `${extension.id}#start`),
+  );
+
+  for (const chore of [registerCommandLine(commands, context), drafts.sweep()])
+    chore.catch((error: unknown) => log.warn(messageOf(error)));
+  await board.load();
+}

@@ -1,0 +1,32 @@
+import { oneLine, plainText } from '../core/text';
+
+/** Invisible, and enough to keep VS Code from seeing the two characters around it as syntax. */
+const WORD_JOINER = '\u2060';
+
+/**
+ * One line for a notification, a QuickPick, a CodeLens or the status bar. These look like plain text, but VS Code turns
+ * `[a](command:b)` in them into a live link and `$(name)` into an icon.
+ */
+export const inertLine = (text: string, max?: number): string =>
+  oneLine(text, max).replace(/(?<=[\]$])\(/g, `${WORD_JOINER}(`);
+
+/** Markdown that renders as exactly this text, with its line breaks. */
+export const inertMarkdown = (text: string): string =>
+  plainText(text)
+    .trim()
+    .replace(/(?<=\$)\(/g, `${WORD_JOINER}(`)
+    .replace(/[!-/:-@[-`{-~]/g, '\\$&')
+    .replace(/^[ \t]+/gm, (indent) => '\u00a0'.repeat(indent.length))
+    .replace(/\n/g, '  \n');
+
+/** A Markdown code block that nothing in the text can close. */
+export function codeBlock(text: string, language = 'text'): string {
+  const body = plainText(text).trimEnd();
+  const longestRun = (body.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2);
+  const fence = '`'.repeat(longestRun + 1);
+  return `${fence}${language}\n${body}\n${fence}`;
+}
+
+/** A title as a name that every file system takes. */
+export const fileNameOf = (title: string): string =>
+  oneLine(title.replace(/[\\/:*?"<>|#%]/g, ' '), 50).replace(/^[. ]+|[. ]+$/g, '') || 'Task';

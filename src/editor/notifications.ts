@@ -1,0 +1,51 @@
+import * as vscode from 'vscode';
+import type { Api } from '../api/api';
+import { inertLine } from './inert-text';
+import { type News, newsOf } from './news';
+import { editorSetting } from './settings';
+import type { Board } from './tree/board';
+
+/** How long news waits for more. It also lets a question that a rule answers at once pass unannounced. */
+const GATHER_MS = 3000;
+
+/** The least time between two notifications: a little more than one stays on screen. */
+const QUIET_MS = 20_000;
+
+export function showNotifications(api: Api, board: Board): vscode.Disposable {
+  const pending = new Set<string>();
+  let timer: NodeJS.Timeout | undefined;
+  let quietUntilMs = 0;
+  let toldNotices: readonly string[] = [];
+
+  function announce(): void {
+    const tasks = [...pending].flatMap((id) => board.task(id) ?? []);
+    pending.clear();
+    timer = undefined;
+    const setting = editorSetting('notifications');
+    const news = setting === 'off' ? undefined : newsOf(tasks, setting === 'all');
+    if (!news) return;
+    quietUntilMs = Date.now() + QUIET_MS;
+    void show(news);
+  }
+
+  return vscode.Disposable.from(
+    api.subscribe(({ type, task }) => {
+      if (type !== 'question.asked' && type !== 'task.failed' && type !== 'task.completed') return;
+      pending.add(task);
+      timer ??= setTimeout(announce, Math.max(GATHER_MS, quietUntilMs - Date.now()));
+    }),
+    board.onChange(() => {
+      const notices = board.queue?.notices ?? [];
+      for (const notice of notices)
+        if (!toldNotices.includes(notice)) void vscode.window.showWarningMessage(inertLine(notice, 900));
+      toldNotices = notices;
+    }),
+    { dispose: () => clearTimeout(timer) },
+  );
+}
+
+async function show({ message, isWarning, actions }: News): Promise<void> {
+  const showMessage = isWarning ? vscode.window.showWarningMessage : vscode.window.showInformationMessage;
+  const action = actions[(await showMessage(message, ...Object.keys(actions))) ?? ''];
+  if (action) await vscode.commands.executeCommand(...action);
+}

@@ -1,0 +1,33 @@
+import * as vscode from 'vscode';
+import { closeTabs, tabsOf } from './tabs';
+
+const SCHEME = 'drover';
+
+/** Documents that Drover writes and the user only reads: a question with no file to sit in, a diagnosis. */
+export class ReadOnlyDocuments implements vscode.Disposable {
+  readonly #documents = new Map<string, { uri: vscode.Uri; text: string }>();
+  readonly #changed = new vscode.EventEmitter<vscode.Uri>();
+  readonly #registration = vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
+    onDidChange: this.#changed.event,
+    // A tab can outlive its text, as across a reload.
+    provideTextDocumentContent: (uri) => this.#documents.get(uri.query)?.text ?? 'There is nothing here any more.\n',
+  });
+
+  write(key: string, name: string, text: string): vscode.Uri {
+    const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${name}`, query: key });
+    this.#documents.set(key, { uri, text });
+    this.#changed.fire(uri);
+    return uri;
+  }
+
+  async remove(key: string): Promise<void> {
+    const uri = this.#documents.get(key)?.uri;
+    this.#documents.delete(key);
+    if (uri) await closeTabs(tabsOf(uri));
+  }
+
+  dispose(): void {
+    this.#registration.dispose();
+    this.#changed.dispose();
+  }
+}

@@ -1,0 +1,79 @@
+import * as vscode from 'vscode';
+import type { Api } from '../../api/api';
+import { DroverError } from '../../core/errors';
+import type { Checkpoint } from '../../core/review';
+import type { TaskView } from '../../core/task-view';
+import { count } from '../../core/text';
+import type { Commands } from '../commands/commands';
+import { confirm, nameOf, sayDone, whileBusy } from '../commands/dialogs';
+import { inertLine } from '../inert-text';
+import type { Diffs } from './diffs';
+import type { LineComments } from './line-comments';
+
+export function registerReview(commands: Commands, api: Api, diffs: Diffs, comments: LineComments): void {
+  // A button in the diff's title passes the diff's own URI.
+  commands.targets.recognise((argument) => (argument instanceof vscode.Uri ? diffs.taskInFront : undefined));
+
+  commands.forTask('showChanges', (task) => diffs.show(task, { from: 'base', to: 'now' }, 'Changes'));
+  commands.forTask('showNewChanges', (task) => diffs.show(task, { from: 'review', to: 'now' }, 'Since review'));
+
+  commands.forTask('requestChanges', async (task) => {
+    const pending = (await api.comments({ task: task.id })).filter(({ sent }) => !sent).length;
+    const text = await vscode.window.showInputBox({
+      title: `Request Changes to ${nameOf([task])}`,
+      prompt:
+        pending > 0
+          ? `This sends your ${count(pending, 'comment')}. Add a note if you like.`
+          : 'You can also comment on lines in Show Changes.',
+      placeHolder: 'What should the agent change?',
+      ignoreFocusOut: true,
+      validateInput: (value) => (pending > 0 || value.trim() ? undefined : 'Say what to change.'),
+    });
+    if (text === undefined) return;
+    await diffs.saveEdits(task);
+    await api.requestChanges({ task: task.id, text: text.trim() || undefined });
+    await Promise.all([comments.refresh(task.id), diffs.close(task.id)]);
+    sayDone(`Sent ${nameOf([task])} back to its agent`);
+  });
+
+  async function pickCheckpoint(task: TaskView, title: string): Promise<Checkpoint | undefined> {
+    const items = (await api.checkpoints({ task: task.id })).toReversed().map((checkpoint) => ({
+      label: `${checkpoint.number}. ${inertLine(checkpoint.label)}`,
+      description: new Date(checkpoint.atMs).toLocaleString(),
+      checkpoint,
+    }));
+    if (items.length === 0)
+      throw new DroverError(
+        'no_checkpoints',
+        `"${task.title}" has no checkpoint yet. One is made at the end of each turn.`,
+      );
+    return (await vscode.window.showQuickPick(items, { title: `${title} of ${nameOf([task])}` }))?.checkpoint;
+  }
+
+  commands.forTask('compareCheckpoint', async (task) => {
+    const number = (await pickCheckpoint(task, 'Compare a Checkpoint'))?.number;
+    if (number === undefined) return;
+    const spans = [
+      {
+        label: 'What this turn changed',
+        from: number > 1 ? number - 1 : 'base',
+        to: number,
+        heading: `Checkpoint ${number}`,
+      },
+      { label: 'What has changed since', from: number, to: 'now', heading: `Since checkpoint ${number}` },
+      { label: 'All changes up to it', from: 'base', to: number, heading: `Up to checkpoint ${number}` },
+    ] as const;
+    const picked = await vscode.window.showQuickPick(spans, { title: `Checkpoint ${number}` });
+    if (picked) await diffs.show(task, { from: picked.from, to: picked.to }, picked.heading);
+  });
+
+  commands.forTask('restoreCheckpoint', async (task) => {
+    const checkpoint = (await pickCheckpoint(task, 'Restore a Checkpoint'))?.number;
+    if (checkpoint === undefined) return;
+    const detail = 'The files as they are now become a checkpoint first, so this can be undone.';
+    if (!(await confirm(`Put ${nameOf([task])} back to checkpoint ${checkpoint}?`, detail, 'Restore'))) return;
+    await diffs.saveEdits(task);
+    await whileBusy('Restoring', () => api.restoreCheckpoint({ task: task.id, checkpoint }));
+    sayDone(`Restored checkpoint ${checkpoint}`);
+  });
+}

@@ -1,0 +1,150 @@
+import * as vscode from 'vscode';
+import type { Api } from '../../api/api';
+import type { LandingPreview, LandingResult } from '../../core/review';
+import { landStrategies, type LandStrategy } from '../../core/task-spec';
+import type { TaskView } from '../../core/task-view';
+import { count } from '../../core/text';
+import type { Commands } from '../commands/commands';
+import { confirm, nameOf, withCancel } from '../commands/dialogs';
+import type { Drafts } from '../compose/drafts';
+import { inertLine } from '../inert-text';
+import type { Diffs } from './diffs';
+
+/** What is absent is left to each task. */
+interface Terms {
+  readonly strategy?: LandStrategy;
+  readonly push?: boolean;
+}
+
+interface Request extends Terms {
+  readonly tasks: { readonly id: string; readonly title: string }[];
+  readonly withPredecessors: boolean;
+}
+
+const strategyWords: Record<LandStrategy, string> = {
+  squash: 'One commit on the base',
+  merge: "A merge commit that keeps the task's commits",
+  rebase: "The task's commits, replayed on the base",
+};
+
+export function registerLanding(commands: Commands, api: Api, diffs: Diffs, drafts: Drafts): void {
+  /** Resolves to false if any was refused. */
+  async function land({ tasks, ...terms }: Request, message?: string): Promise<boolean> {
+    const request = { ...terms, message, tasks: tasks.map(({ id }) => id) };
+    const results = await withCancel(`Landing ${nameOf(tasks)}`, (signal) => api.land(request, signal));
+    for (const { task, outcome } of results) if (outcome !== 'refused') await diffs.close(task);
+    void announce(results);
+    return results.every(({ outcome }) => outcome !== 'refused');
+  }
+
+  const editMessage = drafts.define<Request>('landing', {
+    action: 'Land',
+    submit: (text, request) => land(request, text),
+  });
+
+  commands.forTasks('land', async (tasks) => {
+    for (const task of tasks) await diffs.saveEdits(task);
+    const previews = await Promise.all(tasks.map(({ id }) => api.landingPreview({ task: id })));
+    const earlier = new Map(
+      previews.flatMap(({ predecessors }) => predecessors.map(({ id, title }) => [id, title] as const)),
+    );
+    for (const { id } of tasks) earlier.delete(id);
+    if (earlier.size > 0) {
+      const detail = `It builds on work that has not landed:\n${[...earlier.values()].map((title) => `• ${inertLine(title)}`).join('\n')}`;
+      if (
+        !(await confirm(
+          `Land ${count(earlier.size, 'earlier task')} before ${nameOf(tasks)}?`,
+          detail,
+          'Land Them First',
+        ))
+      )
+        return;
+    }
+
+    const comments = await Promise.all(tasks.map(({ id }) => api.comments({ task: id })));
+    const choice = await askTerms(tasks, previews, comments.flat().filter(({ sent }) => !sent).length);
+    if (!choice) return;
+    const request = {
+      ...choice.terms,
+      tasks: tasks.map(({ id, title }) => ({ id, title })),
+      withPredecessors: earlier.size > 0,
+    };
+    if (choice.editsMessage) await editMessage('Commit Message.txt', `${previews[0]?.message ?? ''}\n`, request);
+    else await land(request);
+  });
+
+  commands.forTask('createPullRequest', async (task) => {
+    const prompt = "This pushes the task's branch.";
+    const title = (
+      await vscode.window.showInputBox({
+        title: 'Title of the Pull Request',
+        value: task.title,
+        prompt,
+        ignoreFocusOut: true,
+      })
+    )?.trim();
+    if (!title) return;
+    await diffs.saveEdits(task);
+    const opened = await withCancel('Creating the pull request', (signal) =>
+      api.createPullRequest({ task: task.id, title }, signal),
+    );
+    for (const { url } of opened)
+      void vscode.window
+        .showInformationMessage(`Opened ${inertLine(url, 300)}`, 'Open in Browser')
+        .then((open) => open && vscode.env.openExternal(vscode.Uri.parse(url)));
+  });
+}
+
+async function askTerms(tasks: readonly TaskView[], previews: readonly LandingPreview[], unsent: number) {
+  const branches = [...new Set(previews.flatMap(({ targets }) => targets.map(({ branch }) => branch)))];
+  const doubts = [
+    tasks.some(({ check }) => check === 'failed') && 'its check failed',
+    tasks.some(({ conflicts }) => conflicts.some(({ task }) => task === undefined)) &&
+      'it conflicts with its base, and will go back to its agent',
+    unsent > 0 && `${count(unsent, 'comment')} not sent`,
+  ].filter((doubt) => doubt !== false);
+  let terms: Terms = {};
+  for (;;) {
+    const strategies = [...new Set(previews.map(({ strategy }) => terms.strategy ?? strategy))];
+    const push = terms.push ?? previews.some((preview) => preview.push);
+    const subject = tasks.length === 1 && strategies[0] !== 'rebase' && previews[0]?.message.split('\n')[0];
+    const items = [
+      {
+        does: 'land',
+        label: `$(git-merge) Land on ${inertLine(branches.join(', '))}`,
+        detail: doubts.length > 0 ? `$(warning) ${doubts.join('; ')}` : undefined,
+      },
+      ...(subject ? [{ does: 'message', label: '$(edit) Edit Message', description: inertLine(subject) }] : []),
+      { does: 'strategy', label: '$(git-commit) Strategy', description: strategies.join(', ') },
+      { does: 'push', label: '$(repo-push) Push Afterwards', description: push ? 'yes' : 'no' },
+    ];
+    const picked = await vscode.window.showQuickPick(items, {
+      title: `Land ${nameOf(tasks)}`,
+      placeHolder: 'The check runs on the result before the base moves',
+    });
+    if (!picked) return undefined;
+    if (picked.does === 'land' || picked.does === 'message') return { terms, editsMessage: picked.does === 'message' };
+    if (picked.does === 'push') terms = { ...terms, push: !push };
+    else {
+      const choices = landStrategies.map((label) => ({ label, description: strategyWords[label] }));
+      terms = {
+        ...terms,
+        strategy: (await vscode.window.showQuickPick(choices, { title: 'Strategy' }))?.label ?? terms.strategy,
+      };
+    }
+  }
+}
+
+/** One notification. A task that landed has a `code` if it could not be pushed. */
+async function announce(results: readonly LandingResult[]): Promise<void> {
+  const troubled = results.filter(({ outcome, code }) => outcome !== 'landed' || code !== undefined);
+  const landed = results.filter((result) => !troubled.includes(result));
+  const [only] = results.length === 1 ? results : [];
+  const sentences = only
+    ? [only.detail]
+    : [...(landed.length > 0 ? [`Landed ${nameOf(landed)}.`] : []), ...troubled.map(({ detail }) => detail)];
+  const message = inertLine(sentences.join(' '), 990);
+  if (!troubled[0]) await vscode.window.showInformationMessage(message);
+  else if (await vscode.window.showWarningMessage(message, 'Show Log'))
+    await vscode.commands.executeCommand('drover.showLog', troubled[0].task);
+}

@@ -1,0 +1,188 @@
+import * as vscode from 'vscode';
+import type { Api } from '../../api/api';
+import type { LineComment, TaskChanges } from '../../core/review';
+import type { Commands } from '../commands/commands';
+import { inertMarkdown } from '../inert-text';
+import { sideUri, type Span } from './revisions';
+
+/** A document that takes comments: one side of a file in a task's diff. */
+interface Commentable extends Pick<LineComment, 'repo' | 'path' | 'side'> {
+  readonly uri: vscode.Uri;
+}
+
+interface Shown extends vscode.Comment {
+  readonly task: string;
+  readonly stored: LineComment;
+}
+
+interface TaskComments {
+  documents: readonly Commentable[];
+  /** By the place in the document, so that comments on the same lines share a thread. */
+  readonly threads: Map<string, vscode.CommentThread>;
+}
+
+/** Projects the stored comments of the diffs that have been opened onto comment threads. */
+export class LineComments implements vscode.Disposable {
+  readonly #controller = vscode.comments.createCommentController('drover.review', 'Drover Review');
+  readonly #tasks = new Map<string, TaskComments>();
+
+  constructor(
+    private readonly api: Api,
+    commands: Commands,
+  ) {
+    this.#controller.options = {
+      prompt: 'Comment for the agent…',
+      placeHolder: 'Request Changes sends all your comments together',
+    };
+    commands.targets.recognise(
+      (argument) =>
+        [...this.#tasks].find(([, { threads }]) => [...threads.values()].some((each) => each === argument))?.[0],
+    );
+
+    commands.add('addComment', (reply) => this.#add(reply as vscode.CommentReply));
+    commands.add('editComment', (comment) => this.#startEditing(comment as Shown));
+    commands.add('saveComment', async (comment) => {
+      const { task, stored, body } = comment as Shown;
+      await api.editComment({ task, comment: stored.id, text: typeof body === 'string' ? body : body.value });
+      await this.refresh(task);
+    });
+    commands.add('cancelCommentEdit', (comment) => this.refresh((comment as Shown).task));
+    commands.add('deleteComment', async (comment) => {
+      const { task, stored } = comment as Shown;
+      await api.deleteComment({ task, comment: stored.id });
+      await this.refresh(task);
+    });
+  }
+
+  /** Lets the files of a diff take comments. A comment's lines are those of the base or of the files as they are now. */
+  async attach({ task, repos }: TaskChanges, { from, to }: Span): Promise<void> {
+    if (to !== 'now') return;
+    const documents = repos.flatMap((changes) =>
+      changes.files.flatMap(({ path, oldPath = path, status }) => {
+        const document = (side: Commentable['side'], at: string): Commentable => ({
+          repo: changes.repo,
+          path: at,
+          side,
+          uri: sideUri(task, changes, at, side),
+        });
+        return [
+          ...(status === 'deleted' ? [] : [document('new', path)]),
+          ...(status === 'added' || from !== 'base' ? [] : [document('old', oldPath)]),
+        ];
+      }),
+    );
+    const known = this.#tasks.get(task) ?? { documents: [], threads: new Map<string, vscode.CommentThread>() };
+    const isReplaced = (old: Commentable) =>
+      documents.some(({ repo, path, side }) => repo === old.repo && path === old.path && side === old.side);
+    known.documents = [...documents, ...known.documents.filter((old) => !isReplaced(old))];
+    this.#tasks.set(task, known);
+    this.#offerRanges();
+    await this.refresh(task);
+  }
+
+  detach(task: string): void {
+    for (const thread of this.#tasks.get(task)?.threads.values() ?? []) thread.dispose();
+    if (this.#tasks.delete(task)) this.#offerRanges();
+  }
+
+  async refresh(task: string): Promise<void> {
+    if (!this.#tasks.has(task)) return;
+    const comments = await this.api.comments({ task });
+    const { documents, threads } = this.#tasks.get(task) ?? {};
+    if (!documents || !threads) return;
+
+    const places = new Map<string, { uri: vscode.Uri; range: vscode.Range; comments: Shown[] }>();
+    for (const stored of comments) {
+      const uri = documents.find(
+        ({ repo, path, side }) => repo === stored.repo && path === stored.path && side === stored.side,
+      )?.uri;
+      if (!uri) continue;
+      const key = `${uri.toString()} ${stored.line} ${stored.endLine}`;
+      const place = places.get(key) ?? {
+        uri,
+        range: new vscode.Range(stored.line - 1, 0, stored.endLine - 1, 0),
+        comments: [],
+      };
+      place.comments.push(shownOf(task, stored));
+      places.set(key, place);
+    }
+    for (const [key, thread] of threads) if (!places.has(key) && threads.delete(key)) thread.dispose();
+    for (const [key, place] of places) {
+      const thread = threads.get(key) ?? this.#controller.createCommentThread(place.uri, place.range, place.comments);
+      const isPending = place.comments.some(({ stored }) => !stored.sent);
+      const standing = isPending ? 'pending' : 'sent';
+      if (thread.contextValue !== standing)
+        thread.collapsibleState = isPending
+          ? vscode.CommentThreadCollapsibleState.Expanded
+          : vscode.CommentThreadCollapsibleState.Collapsed;
+      thread.comments = place.comments;
+      thread.contextValue = standing;
+      thread.label = isPending ? 'Goes to the agent with Request Changes' : 'Sent to the agent';
+      thread.state = isPending ? vscode.CommentThreadState.Unresolved : vscode.CommentThreadState.Resolved;
+      threads.set(key, thread);
+    }
+  }
+
+  dispose(): void {
+    this.#controller.dispose();
+  }
+
+  #locate(uri: vscode.Uri): { task: string; document: Commentable } | undefined {
+    for (const [task, { documents }] of this.#tasks) {
+      const document = documents.find((each) => each.uri.toString() === uri.toString());
+      if (document) return { task, document };
+    }
+    return undefined;
+  }
+
+  /** Setting the provider anew is what makes VS Code ask again about the documents that are open. */
+  #offerRanges(): void {
+    this.#controller.commentingRangeProvider = {
+      provideCommentingRanges: ({ uri, lineCount }) =>
+        this.#locate(uri) ? [new vscode.Range(0, 0, lineCount - 1, 0)] : [],
+    };
+  }
+
+  async #add({ thread, text }: vscode.CommentReply): Promise<void> {
+    const found = this.#locate(thread.uri);
+    if (!found || !thread.range) return;
+    const {
+      task,
+      document: { repo, path, side },
+    } = found;
+    // The comment quotes its lines from the file on disk.
+    await vscode.workspace.save(thread.uri);
+    await this.api.addComment({
+      task,
+      repo,
+      path,
+      side,
+      line: thread.range.start.line + 1,
+      endLine: thread.range.end.line + 1,
+      text,
+    });
+    if (thread.comments.length === 0) thread.dispose();
+    await this.refresh(task);
+  }
+
+  #startEditing(comment: Shown): void {
+    const thread = [...(this.#tasks.get(comment.task)?.threads.values() ?? [])].find(({ comments }) =>
+      comments.includes(comment),
+    );
+    if (!thread) return;
+    comment.mode = vscode.CommentMode.Editing;
+    comment.body = comment.stored.text;
+    thread.comments = [...thread.comments];
+  }
+}
+
+const shownOf = (task: string, stored: LineComment): Shown => ({
+  task,
+  stored,
+  body: new vscode.MarkdownString(inertMarkdown(stored.text)),
+  mode: vscode.CommentMode.Preview,
+  author: { name: 'You' },
+  label: stored.sent ? 'sent' : 'pending',
+  contextValue: stored.sent ? 'sent' : 'pending',
+  timestamp: new Date(stored.atMs),
+});

@@ -1,0 +1,65 @@
+import { join } from 'node:path';
+import * as vscode from 'vscode';
+import type { RepoChanges } from '../../core/review';
+
+const REVIEW_SCHEME = 'drover-review';
+
+/** Which two states of a task's files a diff is between. */
+export interface Span {
+  readonly from: 'base' | 'review' | number;
+  readonly to: 'now' | number;
+}
+
+/** A URI holds all that is needed to read it again, so a diff comes back after a reload. */
+type Address = { readonly task: string } & (
+  | { readonly repo: string; readonly revision: string; readonly path: string }
+  /** `atMs` keeps an earlier text from being reused. */
+  | { readonly span: Span; readonly atMs: number }
+);
+
+const addressOf = (uri: vscode.Uri): Address => JSON.parse(uri.query) as Address;
+
+const uriOf = (path: string, address: Address): vscode.Uri =>
+  vscode.Uri.file(path).with({ scheme: REVIEW_SCHEME, query: JSON.stringify(address) });
+
+export const summaryUri = (task: string, span: Span): vscode.Uri =>
+  uriOf('/Summary.md', { task, span, atMs: Date.now() });
+
+/**
+ * One side of a file in a diff. The new side is the real file where there is one, so that it can be edited. Both sides
+ * share a path, or VS Code would show the file as renamed.
+ */
+export function sideUri(task: string, changes: RepoChanges, path: string, side: 'old' | 'new'): vscode.Uri {
+  const { repo, worktree, from, to } = changes;
+  const file = join(worktree ?? repo, path);
+  return side === 'new' && worktree !== undefined
+    ? vscode.Uri.file(file)
+    : uriOf(file, { task, repo, path, revision: side === 'old' ? from : to });
+}
+
+/** Serves review URIs as read-only files, which unlike a content provider also lets VS Code show images. */
+export function serveRevisions(read: (address: Address) => Promise<Uint8Array | undefined>): vscode.Disposable {
+  const never = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
+  const refuse = (uri: vscode.Uri) => {
+    throw vscode.FileSystemError.NoPermissions(uri);
+  };
+  const provider: vscode.FileSystemProvider = {
+    onDidChangeFile: never.event,
+    watch: () => new vscode.Disposable(() => undefined),
+    stat: () => ({ type: vscode.FileType.File, ctime: 0, mtime: 0, size: 0 }),
+    async readFile(uri) {
+      const bytes = await read(addressOf(uri));
+      if (!bytes) throw vscode.FileSystemError.FileNotFound(uri);
+      return bytes;
+    },
+    readDirectory: () => [],
+    createDirectory: refuse,
+    writeFile: refuse,
+    delete: refuse,
+    rename: refuse,
+  };
+  return vscode.Disposable.from(
+    never,
+    vscode.workspace.registerFileSystemProvider(REVIEW_SCHEME, provider, { isReadonly: true, isCaseSensitive: true }),
+  );
+}

@@ -1,0 +1,57 @@
+import * as vscode from 'vscode';
+import type { Api } from '../api/api';
+import { messageOf } from '../core/errors';
+import { settingsSchema } from '../core/settings';
+import { coalesce } from './coalesce';
+import { inertLine } from './inert-text';
+
+/** The settings that the engine never sees. */
+interface EditorSettings {
+  readonly notifications: 'all' | 'needsYou' | 'off';
+  readonly revealQuestions: boolean;
+  readonly serveAfterClose: boolean;
+}
+
+export const editorSetting = <Key extends keyof EditorSettings>(key: Key): EditorSettings[Key] | undefined =>
+  vscode.workspace.getConfiguration('drover').get(key);
+
+const PUSHED_KEYS = 'pushedSettings';
+
+/**
+ * Keeps the engine's settings in step with the user's. Only keys that are set in the editor, or that were, are sent:
+ * the others may have been set with `drover config`. Resolves after the first push.
+ */
+export async function followSettings(api: Api, context: vscode.ExtensionContext): Promise<void> {
+  const push = coalesce(async () => {
+    if (!vscode.workspace.isTrusted) return;
+    const configuration = vscode.workspace.getConfiguration('drover');
+    const pushed = new Set(context.globalState.get<string[]>(PUSHED_KEYS, []));
+    // One at a time, so that a mistake in one setting does not hold back the rest.
+    for (const key of Object.keys(settingsSchema.shape)) {
+      const value = configuration.inspect(key)?.globalValue;
+      if (value === undefined && !pushed.has(key)) continue;
+      try {
+        await api.configure({ settings: { [key]: value ?? null } });
+        if (value === undefined) pushed.delete(key);
+        else pushed.add(key);
+      } catch (error) {
+        void reportRefused(key, error);
+      }
+    }
+    await context.globalState.update(PUSHED_KEYS, [...pushed]);
+  });
+
+  context.subscriptions.push(
+    vscode.workspace.onDidGrantWorkspaceTrust(push),
+    vscode.workspace.onDidChangeConfiguration(async (change) => {
+      if (change.affectsConfiguration('drover')) await push();
+    }),
+  );
+  await push();
+}
+
+async function reportRefused(key: string, error: unknown): Promise<void> {
+  const message = inertLine(`The setting drover.${key} was not applied. ${messageOf(error)}`, 500);
+  if (await vscode.window.showWarningMessage(message, 'Open Setting'))
+    await vscode.commands.executeCommand('workbench.action.openSettings', `drover.${key}`);
+}

@@ -1,0 +1,67 @@
+import type { TaskState } from '../core/task';
+import type { TaskView } from '../core/task-view';
+
+type Rule = (task: TaskView) => boolean;
+
+const inState =
+  (...states: TaskState[]): Rule =>
+  (task) =>
+    states.includes(task.state) && task.shelf !== 'removed';
+
+const isLive = inState('running', 'waiting');
+const isFinished = inState('done', 'failed', 'cancelled');
+const hasWorktree: Rule = (task) => task.worktree !== null;
+const isRespawning: Rule = (task) => isLive(task) && task.respawn !== undefined && task.respawn.phase !== 'stopped';
+const isRespawnPaused: Rule = (task) => task.respawn?.phase === 'paused';
+const hasWorkToTake: Rule = (task) => inState('review', 'done')(task) && !task.landed && Boolean(task.diff?.files);
+
+/** When each command on a task applies. The tree's menus, the palette and the task picker all follow this table. */
+const rules = {
+  showLog: () => true,
+  openInTerminal: (task) => task.session !== undefined,
+  openWorktree: hasWorktree,
+  addSession: hasWorktree,
+  runScript: hasWorktree,
+
+  answerQuestion: (task) => task.questions > 0,
+  sendFollowUp: (task) => inState('running', 'waiting', 'review')(task) && task.phase !== 'landing',
+  interrupt: (task) => task.state === 'running' && task.session?.kind === 'agent',
+  finish: (task) => isLive(task) && (task.interactive || task.reason === 'interrupted'),
+  cancel: inState('queued', 'running', 'waiting'),
+  retry: inState('failed', 'cancelled'),
+
+  enqueue: inState('draft'),
+  runNow: inState('draft', 'queued'),
+  changePriority: inState('draft', 'queued'),
+  editTask: (task) => inState('draft', 'queued')(task) && task.attempts === 0,
+  duplicateTask: (task) => !task.interactive,
+  exportTask: (task) => !task.interactive,
+
+  startRespawn: (task) => isLive(task) && !isRespawning(task),
+  pauseRespawn: (task) => isRespawning(task) && !isRespawnPaused(task),
+  resumeRespawn: (task) => isRespawning(task) && isRespawnPaused(task),
+  stopRespawn: isRespawning,
+  respawnNow: (task) => isRespawning(task) && !isRespawnPaused(task),
+
+  showChanges: (task) => hasWorktree(task) || Boolean(task.diff?.files),
+  showNewChanges: (task) => hasWorktree(task) && task.state === 'review',
+  compareCheckpoint: hasWorktree,
+  restoreCheckpoint: (task) => hasWorktree(task) && task.state !== 'running',
+  requestChanges: inState('review'),
+  land: (task) => task.state === 'review' && hasWorkToTake(task),
+  createPullRequest: hasWorkToTake,
+  markDone: inState('review'),
+
+  discard: (task) => task.shelf !== 'removed' && !task.landed,
+  restoreTask: (task) => task.shelf === 'removed',
+  archive: (task) => isFinished(task) && task.shelf === undefined,
+  unarchive: (task) => task.shelf === 'archived',
+} satisfies Record<string, Rule>;
+
+export type TaskAction = keyof typeof rules;
+
+export const allows = (task: TaskView, action: TaskAction): boolean => (rules[action] as Rule)(task);
+
+/** The actions that at least one of the tasks allows, as words for a `when` clause to match. */
+export const actionWords = (tasks: readonly TaskView[]): string =>
+  (Object.keys(rules) as TaskAction[]).filter((action) => tasks.some((task) => allows(task, action))).join(' ');

@@ -1,0 +1,143 @@
+import { basename, join } from 'node:path';
+import * as vscode from 'vscode';
+import type { Api } from '../../api/api';
+import { DroverError } from '../../core/errors';
+import { decodeTaskFile } from '../../core/task-file/decode';
+import type { Problem } from '../../core/task-file/problem';
+import { count } from '../../core/text';
+import type { Commands } from '../commands/commands';
+import { nameOf, sayDone, whileBusy, withCancel } from '../commands/dialogs';
+import type { Drafts } from '../compose/drafts';
+import { folderAtHand } from '../folders';
+import { fileNameOf } from '../inert-text';
+import { offerCompletion } from './completion';
+import { TaskFileDiagnostics } from './diagnostics';
+import { taskFiles } from './locate';
+
+const TEMPLATE = `# Ctrl+Space lists the fields.
+defaults:
+  permissions: edits
+tasks:
+  - id: first
+    prompt: |
+      Say what the agent is to do, and how it will know that it is done.
+  - after: first
+    prompt: |
+      This one starts from the work of the first.
+`;
+
+export function registerTaskFiles(commands: Commands, api: Api, drafts: Drafts): vscode.Disposable {
+  const folderOf = async (uri: vscode.Uri): Promise<string> =>
+    drafts.purposeOf(uri) === undefined
+      ? folderAtHand(uri)
+      : ((await drafts.aboutOf(uri)) as { folder: string }).folder;
+  const diagnostics = new TaskFileDiagnostics(api, folderOf);
+
+  /** Hands a file to the engine, and marks in it what the engine refuses. */
+  async function offer(
+    uri: vscode.Uri,
+    call: (source: { text: string; name: string }) => Promise<void>,
+  ): Promise<void> {
+    const document = await vscode.workspace.openTextDocument(uri);
+    const name = basename(uri.path);
+    // The editor guesses at encodings, and a wrong guess would garble a prompt.
+    const text = document.isDirty ? document.getText() : decodeTaskFile(await vscode.workspace.fs.readFile(uri), name);
+    await whileBusy('Queueing', () => call({ text, name })).catch((error: unknown) => {
+      if (error instanceof DroverError && error.code === 'invalid_task')
+        diagnostics.show(
+          document,
+          ((error.data.problems ?? []) as Problem[]).filter(({ file }) => file === name),
+        );
+      throw error;
+    });
+  }
+
+  const queue = (uri: vscode.Uri) =>
+    offer(uri, async (source) =>
+      sayDone(`Queued ${nameOf(await api.submit({ folder: await folderOf(uri), source }))}`),
+    );
+
+  const openNew = drafts.define<{ folder: string }>('tasks', {
+    action: 'Queue',
+    submit: (_text, _about, uri) => queue(uri),
+  });
+  const openStored = drafts.define<{ folder: string; task: string }>('edit', {
+    action: 'Update Task',
+    submit: (_text, { task }, uri) =>
+      offer(uri, async (source) => sayDone(`Updated ${nameOf([await api.edit({ task, source })])}`)),
+  });
+
+  commands.add('queueFile', (argument) => {
+    const uri = fileOf(argument);
+    return drafts.purposeOf(uri) === undefined ? queue(uri) : vscode.commands.executeCommand('drover.submitDraft', uri);
+  });
+
+  commands.add('newTaskFile', () => saveTaskFile(folderAtHand(), 'tonight', TEMPLATE));
+
+  commands.forTask('exportTask', async ({ id, title, repos }) =>
+    saveTaskFile(repos[0] ?? folderAtHand(), title, await api.exportTask({ task: id })),
+  );
+
+  commands.forTask('editTask', async ({ id: task, title, repos }) =>
+    openStored(`${fileNameOf(title)}.drover.yaml`, await api.exportTask({ task }), {
+      task,
+      folder: repos[0] ?? folderAtHand(),
+    }),
+  );
+
+  commands.add('elaborateTask', async () => {
+    const { root: folder } = await api.inspectFolder({ folder: folderAtHand() });
+    const prompt = 'A model turns one line into a task file, for you to read before it is queued.';
+    const line = (await vscode.window.showInputBox({ title: 'Elaborate Task', prompt, ignoreFocusOut: true }))?.trim();
+    if (!line) return;
+    const text = await withCancel('Elaborating the task', (signal) => api.elaborate({ folder, line }, signal));
+    await openNew(`${fileNameOf(line)}.drover.yaml`, text, { folder });
+  });
+
+  commands.add('validateTask', async (argument) => {
+    const document = await vscode.workspace.openTextDocument(fileOf(argument));
+    const request = { folder: await folderOf(document.uri), text: document.getText() };
+    const doubts = await withCancel('Asking a model what is unclear', (signal) => api.validate(request, signal));
+    diagnostics.show(
+      document,
+      doubts.map((message) => ({ field: '', message })),
+      vscode.DiagnosticSeverity.Information,
+    );
+    if (doubts.length > 0) await vscode.commands.executeCommand('workbench.action.problems.focus');
+    else void vscode.window.showInformationMessage('The model found nothing unclear.');
+  });
+
+  function provideCodeLenses(document: vscode.TextDocument): vscode.CodeLens[] {
+    const tasks = diagnostics.countOf(document);
+    const lens = (title: string, command: string) =>
+      new vscode.CodeLens(new vscode.Range(0, 0, 0, 0), { title, command, arguments: [document.uri] });
+    if (tasks === 0) return [];
+    const validate = lens('$(checklist) Validate', 'drover.validateTask');
+    return drafts.purposeOf(document.uri) === undefined
+      ? [lens(`$(play) Queue ${count(tasks, 'task')}`, 'drover.queueFile'), validate]
+      : [validate];
+  }
+
+  return vscode.Disposable.from(
+    diagnostics,
+    offerCompletion(),
+    vscode.languages.registerCodeLensProvider(taskFiles, {
+      provideCodeLenses,
+      onDidChangeCodeLenses: diagnostics.onDidCheck,
+    }),
+  );
+}
+
+function fileOf(argument: unknown): vscode.Uri {
+  const uri = argument instanceof vscode.Uri ? argument : vscode.window.activeTextEditor?.document.uri;
+  if (!uri) throw new DroverError('no_task_file', 'No task file is open. Open one, or run "Drover: New Task File".');
+  return uri;
+}
+
+async function saveTaskFile(folder: string, name: string, text: string): Promise<void> {
+  const defaultUri = vscode.Uri.file(join(folder, `${fileNameOf(name)}.drover.yaml`));
+  const uri = await vscode.window.showSaveDialog({ defaultUri, title: 'Save Task File' });
+  if (!uri) return;
+  await vscode.workspace.fs.writeFile(uri, Buffer.from(text));
+  await vscode.window.showTextDocument(uri);
+}

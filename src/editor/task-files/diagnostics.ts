@@ -1,0 +1,125 @@
+import * as vscode from 'vscode';
+import type { Api } from '../../api/api';
+import type { Problem } from '../../core/task-file/problem';
+import { inspectTasks } from '../../core/task-file/read-tasks';
+import { inspectRepoConfig, noRepoConfig } from '../../core/task-file/repo-config';
+import { oneLine } from '../../core/text';
+import { setContext } from '../context-keys';
+import { isConfigFile, isTaskFile, repoConfigOf } from './locate';
+
+/** A pause in typing, so that a half-written word is not marked. */
+const TYPING_PAUSE_MS = 400;
+
+/** Stored tasks that one file is looked up for under `after`. */
+const MAX_LOOKUPS = 50;
+
+/** Marks what is wrong in task files and repository settings as they are typed, with the engine's own validator. */
+export class TaskFileDiagnostics implements vscode.Disposable {
+  readonly #collection = vscode.languages.createDiagnosticCollection('drover');
+  readonly #counts = new WeakMap<vscode.TextDocument, number>();
+  readonly #checked = new vscode.EventEmitter<void>();
+  readonly onDidCheck = this.#checked.event;
+  readonly #edited = new Set<vscode.TextDocument>();
+  readonly #subscriptions: vscode.Disposable;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly api: Api,
+    private readonly folderOf: (uri: vscode.Uri) => Promise<string>,
+  ) {
+    const checkAll = () => vscode.workspace.textDocuments.forEach((document) => void this.#check(document));
+    const track = (editor = vscode.window.activeTextEditor) =>
+      setContext('inTaskFile', editor !== undefined && isTaskFile(editor.document));
+    this.#subscriptions = vscode.Disposable.from(
+      this.#collection,
+      this.#checked,
+      vscode.window.onDidChangeActiveTextEditor(track),
+      vscode.workspace.onDidOpenTextDocument((document) => this.#check(document)),
+      vscode.workspace.onDidChangeTextDocument(
+        ({ document, contentChanges }) => contentChanges.length > 0 && this.#checkSoon(document),
+      ),
+      vscode.workspace.onDidSaveTextDocument((document) => isConfigFile(document) && checkAll()),
+      vscode.workspace.onDidCloseTextDocument(({ uri }) => this.#collection.delete(uri)),
+    );
+    track();
+    checkAll();
+  }
+
+  /** How many tasks a file holds: none while it has a fault. */
+  countOf(document: vscode.TextDocument): number {
+    return this.#counts.get(document) ?? 0;
+  }
+
+  /** Shows what only the engine or a model could find. It stands until the file is next edited. */
+  show(document: vscode.TextDocument, problems: readonly Problem[], severity = vscode.DiagnosticSeverity.Error): void {
+    this.#collection.set(
+      document.uri,
+      problems.map((problem) => diagnosticOf(document, problem, severity)),
+    );
+  }
+
+  dispose(): void {
+    clearTimeout(this.#timer);
+    this.#subscriptions.dispose();
+  }
+
+  #checkSoon(document: vscode.TextDocument): void {
+    if (!isTaskFile(document) && !isConfigFile(document)) return;
+    this.#edited.add(document);
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => {
+      for (const edited of this.#edited) void this.#check(edited);
+      this.#edited.clear();
+    }, TYPING_PAUSE_MS);
+  }
+
+  async #check(document: vscode.TextDocument): Promise<void> {
+    if (isConfigFile(document))
+      return this.show(document, inspectRepoConfig(document.getText(), document.fileName).problems);
+    if (!isTaskFile(document)) return;
+    const { version } = document;
+    const { entries, problems } = await this.#inspect(document);
+    if (document.isClosed || document.version !== version) return;
+    this.#counts.set(document, entries.length);
+    this.show(document, problems);
+    this.#checked.fire();
+  }
+
+  async #inspect(document: vscode.TextDocument): Promise<ReturnType<typeof inspectTasks>> {
+    // A fault in the repository's settings is marked in that file.
+    const config = await this.folderOf(document.uri)
+      .then(repoConfigOf)
+      .catch(() => noRepoConfig);
+    const source = { text: document.getText(), name: document.fileName };
+    const inspect = (knownTask: (name: string) => boolean) =>
+      inspectTasks(source, { config, defaultAgent: 'auto', nowMs: Date.now(), knownTask });
+
+    const outsiders = new Set<string>();
+    const found = inspect((name) => outsiders.add(name).size > MAX_LOOKUPS);
+    if (outsiders.size === 0) return found;
+    const missing = new Set<string>();
+    await Promise.all(
+      [...outsiders].slice(0, MAX_LOOKUPS).map((task) => this.api.get({ task }).catch(() => missing.add(task))),
+    );
+    return inspect((name) => !missing.has(name));
+  }
+}
+
+function diagnosticOf(
+  document: vscode.TextDocument,
+  { line = 1, column, field, message }: Problem,
+  severity: vscode.DiagnosticSeverity,
+) {
+  const row = document.lineAt(Math.min(line, document.lineCount) - 1);
+  const start = new vscode.Position(
+    row.lineNumber,
+    column === undefined ? row.firstNonWhitespaceCharacterIndex : column - 1,
+  );
+  const diagnostic = new vscode.Diagnostic(
+    new vscode.Range(start, row.range.end),
+    oneLine(field ? `${field}: ${message}` : message, 1000),
+    severity,
+  );
+  diagnostic.source = 'Drover';
+  return diagnostic;
+}

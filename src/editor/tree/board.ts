@@ -1,0 +1,191 @@
+import type { Api, Changes, Subscription } from '../../api/api';
+import { messageOf } from '../../core/errors';
+import type { Logger } from '../../core/logger';
+import { type TaskState, taskStates } from '../../core/task';
+import type { QueueView, TaskView } from '../../core/task-view';
+import { coalesce } from '../coalesce';
+import { holds } from '../paths';
+import { type Group, type GroupId, groupKinds, groupOf } from './groups';
+
+/** Rows in a page: a screenful or two. */
+export const PAGE_SIZE = 50;
+
+const finishedStates: readonly TaskState[] = ['done', 'failed', 'cancelled'];
+const openStates = taskStates.filter((state) => !finishedStates.includes(state));
+
+export interface Filter {
+  /** Absent means every repository. */
+  readonly folders?: string[];
+  readonly search?: string;
+  readonly states?: readonly TaskState[];
+}
+
+/** The ids of the tasks that changed. None means that the board was read again. */
+type Listener = (changed: readonly string[]) => void;
+
+const isOpen = (task: TaskView): boolean => !task.shelf && openStates.includes(task.state);
+
+/**
+ * What a window knows of the tasks. It holds every open task of its folders, whatever the search, so that counts stay
+ * true. Of finished tasks it holds only the pages on show, so nothing here grows with history.
+ */
+export class Board {
+  queue: QueueView | undefined;
+  #open = new Map<string, TaskView>();
+  #pages = new Map<string, TaskView>();
+  /** The open tasks that the search found. */
+  #found: ReadonlySet<string> | undefined;
+  #limits: Partial<Record<GroupId, number>> = {};
+  #openIsStale = true;
+  /** Changes that came during a read, which may be newer than what it returns. */
+  #overtaking: Changes[] | undefined;
+  readonly #listeners = new Set<Listener>();
+  readonly #watch: Subscription;
+
+  constructor(
+    private readonly api: Pick<Api, 'list' | 'queue' | 'watch'>,
+    private readonly log: Logger,
+    public filter: Filter,
+  ) {
+    this.#watch = api.watch((changes) => this.#receive(changes));
+  }
+
+  /** Resolves once the board has caught up with the engine. */
+  readonly load = coalesce(async () => {
+    try {
+      await this.#read();
+    } catch (error) {
+      this.#openIsStale = true;
+      this.log.error(`Could not read the tasks: ${messageOf(error)}`);
+    }
+  });
+
+  onChange(listener: Listener): Subscription {
+    this.#listeners.add(listener);
+    return { dispose: () => void this.#listeners.delete(listener) };
+  }
+
+  get isFiltered(): boolean {
+    return this.filter.search !== undefined || this.filter.states !== undefined;
+  }
+
+  task(id: string): TaskView | undefined {
+    return this.#open.get(id) ?? this.#pages.get(id);
+  }
+
+  /** Every task held, open ones first. */
+  tasks(): TaskView[] {
+    return [...this.#open.values(), ...this.#pages.values()];
+  }
+
+  /** A whole group, whatever the search. */
+  inGroup(id: GroupId): TaskView[] {
+    const tasks = this.tasks().filter((task) => groupOf(task) === id);
+    return tasks.sort(groupKinds[id].order);
+  }
+
+  /** What the tree shows. Empty groups are left out. */
+  groups(): Group[] {
+    return (Object.keys(groupKinds) as GroupId[]).flatMap((id) => {
+      const tasks = this.inGroup(id).filter((task) => this.#matches(task));
+      const limit = this.#limit(id);
+      const more = tasks.length > limit;
+      const total = more && (id === 'finished' || id === 'archived') ? undefined : tasks.length;
+      return tasks.length > 0 ? [{ id, tasks: tasks.slice(0, limit), more, total }] : [];
+    });
+  }
+
+  setFilter(change: Filter): Promise<void> {
+    this.filter = { ...this.filter, ...change };
+    this.#limits = {};
+    this.#openIsStale ||= 'folders' in change;
+    return this.load();
+  }
+
+  showMore(id: GroupId): Promise<void> {
+    this.#limits[id] = this.#limit(id) + PAGE_SIZE;
+    return this.load();
+  }
+
+  dispose(): void {
+    this.#watch.dispose();
+    this.#listeners.clear();
+  }
+
+  #limit(id: GroupId): number {
+    return this.#limits[id] ?? PAGE_SIZE;
+  }
+
+  #matches(task: TaskView): boolean {
+    const isFound = !isOpen(task) || (this.#found?.has(task.id) ?? true);
+    return isFound && (this.filter.states?.includes(task.state) ?? true);
+  }
+
+  #isHere({ repos, worktree }: TaskView): boolean {
+    const places = worktree === null ? repos : [...repos, worktree];
+    const touches = (folder: string) => places.some((place) => holds(place, folder) || holds(folder, place));
+    return this.filter.folders?.some(touches) ?? true;
+  }
+
+  async #read(): Promise<void> {
+    const { folders, search, states = taskStates } = this.filter;
+    const page = async (id: GroupId, shelves: ('none' | 'archived' | 'removed')[], wanted: TaskState[]) =>
+      wanted.length > 0 ? this.api.list({ folders, search, shelves, states: wanted, limit: this.#limit(id) + 1 }) : [];
+    const readsOpen = this.#openIsStale;
+    this.#openIsStale = false;
+    const overtaking: Changes[] = (this.#overtaking = []);
+
+    const [queue, open, found, finished, archived] = await Promise.all([
+      this.api.queue({}),
+      readsOpen ? this.api.list({ folders, states: openStates }) : undefined,
+      search === undefined ? undefined : this.api.list({ folders, search, states: openStates }),
+      page(
+        'finished',
+        ['none'],
+        finishedStates.filter((state) => states.includes(state)),
+      ),
+      page('archived', ['archived', 'removed'], [...states]),
+    ]).finally(() => (this.#overtaking = undefined));
+
+    this.queue = queue;
+    if (open) this.#open = new Map(open.map((task) => [task.id, task]));
+    this.#found = found && new Set(found.map(({ id }) => id));
+    this.#pages = new Map([...finished, ...archived].map((task) => [task.id, task]));
+    for (const id of this.#pages.keys()) this.#open.delete(id);
+    for (const changes of overtaking) this.#apply(changes);
+    this.#announce([]);
+  }
+
+  #receive(changes: Changes): void {
+    const tasks = changes.tasks.filter((task) => this.#isHere(task) || this.task(task.id));
+    const needsRead = (task: TaskView) =>
+      !isOpen(task) || this.#pages.has(task.id) || (this.#found && this.#open.get(task.id)?.title !== task.title);
+    this.#openIsStale ||= changes.reset;
+    if (this.#openIsStale || tasks.some(needsRead)) void this.load();
+
+    const relevant = { ...changes, tasks };
+    const isQueueChanged = JSON.stringify(changes.queue) !== JSON.stringify(this.queue);
+    this.#overtaking?.push(relevant);
+    if (!this.queue) return;
+    this.#apply(relevant);
+    if (tasks.length > 0 || isQueueChanged) this.#announce(tasks.map(({ id }) => id));
+  }
+
+  #apply({ tasks, queue }: Changes): void {
+    this.queue = queue;
+    for (const task of tasks) {
+      if (isOpen(task)) {
+        this.#open.set(task.id, task);
+        this.#pages.delete(task.id);
+      } else if (this.task(task.id)) {
+        // It moves at once, so that its row does not blink. The read that follows has the last word.
+        if (!this.#found || this.#pages.has(task.id)) this.#pages.set(task.id, task);
+        this.#open.delete(task.id);
+      }
+    }
+  }
+
+  #announce(changed: readonly string[]): void {
+    for (const listener of this.#listeners) listener(changed);
+  }
+}

@@ -1,0 +1,52 @@
+import * as vscode from 'vscode';
+import { taskStates } from '../../core/task';
+import type { Commands } from '../commands/commands';
+import { windowFolders } from '../folders';
+import type { Board } from './board';
+import type { GroupId } from './groups';
+
+const ALL_REPOSITORIES = 'allRepositories';
+
+/** The folders whose tasks this window shows: its own, unless it has none or the user asked for all. */
+export function foldersInView(state: vscode.Memento): string[] | undefined {
+  const folders = windowFolders();
+  return folders.length === 0 || state.get(ALL_REPOSITORIES) ? undefined : folders;
+}
+
+export function registerFiltering(commands: Commands, board: Board, state: vscode.Memento): vscode.Disposable {
+  commands.add('showMore', (group) => board.showMore(group as GroupId));
+  commands.add('clearFilter', () => board.setFilter({ search: undefined, states: undefined }));
+
+  commands.add('searchTasks', async () => {
+    await vscode.commands.executeCommand('drover.tasks.focus');
+    const before = board.filter.search;
+    const search = (text: string | undefined) => board.setFilter({ search: text?.trim() || undefined });
+    const text = await vscode.window.showInputBox({
+      title: 'Search Tasks',
+      value: before,
+      prompt: 'The tree follows as you type, archived tasks too.',
+      validateInput: (value) => void search(value),
+    });
+    await search(text ?? before);
+  });
+
+  commands.add('filterTasks', async () => {
+    const separator = (label: string) => ({ label, kind: vscode.QuickPickItemKind.Separator });
+    const everywhere = {
+      label: 'All repositories',
+      description: "not only this window's",
+      picked: !board.filter.folders,
+    };
+    const stateItems = taskStates.map((label) => ({ label, picked: board.filter.states?.includes(label) }));
+    const picked = await vscode.window.showQuickPick<vscode.QuickPickItem>(
+      [everywhere, separator('only these states'), ...stateItems],
+      { title: 'Filter Tasks', placeHolder: 'With no state ticked, all are shown', canPickMany: true },
+    );
+    if (!picked) return;
+    await state.update(ALL_REPOSITORIES, picked.includes(everywhere));
+    const states = stateItems.filter((item) => picked.includes(item)).map(({ label }) => label);
+    await board.setFilter({ folders: foldersInView(state), states: states.length > 0 ? states : undefined });
+  });
+
+  return vscode.workspace.onDidChangeWorkspaceFolders(() => board.setFilter({ folders: foldersInView(state) }));
+}

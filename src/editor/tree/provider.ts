@@ -1,0 +1,133 @@
+import * as vscode from 'vscode';
+import type { Api } from '../../api/api';
+import type { TaskView } from '../../core/task-view';
+import type { Board } from './board';
+import { type Group, type GroupId, groupKinds } from './groups';
+import { type ChildRow, childRows, hasChildren, type Icon, type Row, taskRow } from './rows';
+import { tooltipAt } from './tooltip';
+
+interface TaskNode {
+  readonly kind: 'task';
+  readonly task: string;
+  view: TaskView;
+  /** Its description as last drawn. */
+  drawn?: string;
+}
+
+/** Commands get a node as their argument, and read its `task` and `session`. */
+export type Node =
+  | { readonly kind: 'group'; readonly group: Group }
+  | { readonly kind: 'more'; readonly id: GroupId }
+  | TaskNode
+  | { readonly kind: 'child'; readonly task: string; readonly session?: string; readonly row: ChildRow };
+
+const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
+
+export const themeIcon = ([name, color]: Icon): vscode.ThemeIcon =>
+  new vscode.ThemeIcon(name, color === undefined ? undefined : new vscode.ThemeColor(color));
+
+const shapeOf = (groups: readonly Group[]): string =>
+  JSON.stringify(groups.map(({ tasks, ...group }) => [group, tasks.map(({ id }) => id)]));
+
+/** Draws the board, redrawing only the rows that changed unless tasks have moved. */
+export class TaskTreeProvider implements vscode.TreeDataProvider<Node>, vscode.Disposable {
+  readonly #changed = new vscode.EventEmitter<Node[] | undefined>();
+  readonly onDidChangeTreeData = this.#changed.event;
+  #nodes = new Map<string, TaskNode>();
+  #shape = '';
+
+  constructor(
+    private readonly api: Api,
+    private readonly board: Board,
+  ) {}
+
+  /** Redraws the tasks named, and any other whose text has changed, as it does with time. */
+  update(changed: readonly string[]): void {
+    if (shapeOf(this.board.groups()) !== this.#shape) return this.redraw();
+    const nowMs = Date.now();
+    const stale = [...this.#nodes.values()].filter((node) => {
+      node.view = this.board.task(node.task) ?? node.view;
+      return changed.includes(node.task) || node.drawn !== taskRow(node.view, nowMs).description;
+    });
+    if (stale.length > 0) this.#changed.fire(stale);
+  }
+
+  redraw(): void {
+    this.#changed.fire(undefined);
+  }
+
+  async getChildren(node?: Node): Promise<Node[]> {
+    if (!node) {
+      const groups = this.board.groups();
+      this.#shape = shapeOf(groups);
+      this.#nodes = new Map();
+      return groups.map((group) => ({ kind: 'group', group }));
+    }
+    if (node.kind === 'group') {
+      // From the group as the root saw it, so that a task on the move is never under two groups.
+      const { id, tasks, more } = node.group;
+      const children = tasks.map((view): TaskNode => ({
+        kind: 'task',
+        task: view.id,
+        view: this.board.task(view.id) ?? view,
+      }));
+      for (const child of children) this.#nodes.set(child.task, child);
+      return more ? [...children, { kind: 'more', id }] : children;
+    }
+    if (node.kind !== 'task') return [];
+    const rows = childRows(await this.api.get({ task: node.task }), Date.now());
+    return rows.map((row) => ({ kind: 'child', task: node.task, session: row.session, row }));
+  }
+
+  getTreeItem(node: Node): vscode.TreeItem {
+    switch (node.kind) {
+      case 'group': {
+        const { id, tasks, total } = node.group;
+        const description = total === undefined ? `${tasks.length}+` : String(total);
+        return {
+          id,
+          label: groupKinds[id].title,
+          description,
+          collapsibleState: id === 'archived' ? Collapsed : Expanded,
+        };
+      }
+      case 'more': {
+        const command = { command: 'drover.showMore', title: 'Show More', arguments: [node.id] };
+        return { id: `${node.id} more`, label: 'Show more', iconPath: themeIcon(['ellipsis']), command };
+      }
+      case 'task': {
+        const row = taskRow(node.view, Date.now());
+        node.drawn = row.description;
+        return {
+          ...itemOf(row, node.task),
+          id: `task ${node.task}`,
+          collapsibleState: hasChildren(node.view) ? Collapsed : None,
+        };
+      }
+      case 'child':
+        return {
+          ...itemOf(node.row, node.task, node.session),
+          id: `task ${node.task} ${node.row.key}`,
+          tooltip: node.row.tooltip,
+        };
+    }
+  }
+
+  resolveTreeItem(item: vscode.TreeItem, node: Node): vscode.TreeItem {
+    if (node.kind === 'task') item.tooltip = new vscode.MarkdownString(tooltipAt(node.view, Date.now()));
+    return item;
+  }
+
+  dispose(): void {
+    this.#changed.dispose();
+  }
+}
+
+const itemOf = ({ label, description, icon, context }: Row, task: string, session?: string): vscode.TreeItem => ({
+  label,
+  description,
+  iconPath: themeIcon(icon),
+  contextValue: context,
+  accessibilityInformation: { label: `${label}, ${description}` },
+  command: { command: 'drover.showLog', title: 'Show Log', arguments: session ? [task, session] : [task] },
+});

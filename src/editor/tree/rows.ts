@@ -1,0 +1,138 @@
+import type { Activity } from '../../core/activity';
+import type { SessionView } from '../../core/session';
+import type { Step } from '../../core/task-spec';
+import type { TaskDetail, TaskView } from '../../core/task-view';
+import { formatDuration, oneLine } from '../../core/text';
+import { actionWords } from '../task-actions';
+import { conflictWords, describeAt, joined, sessionWordsAt } from './wording';
+
+/** A codicon's name and a theme colour's. */
+export type Icon = readonly [name: string, color?: string];
+
+export interface Row {
+  readonly label: string;
+  readonly description: string;
+  readonly icon: Icon;
+  /** Words for the `when` clauses of its menu: its kind or state, then its actions. */
+  readonly context?: string;
+}
+
+/** A row under a task. */
+export interface ChildRow extends Row {
+  readonly key: string;
+  /** The session whose log a click shows. */
+  readonly session?: string;
+  readonly tooltip?: string;
+}
+
+const ATTENTION = 'list.warningForeground';
+const GOOD = 'testing.iconPassed';
+const BAD = 'list.errorForeground';
+const BUSY: Icon = ['loading~spin'];
+
+/** Sessions listed under a task. A night of retries makes many, and its panel has them all. */
+const SESSIONS_SHOWN = 12;
+
+const activityIcons: Partial<Record<Activity, Icon>> = {
+  idle: ['circle-large-outline'],
+  retrying: ['sync', ATTENTION],
+  permission: ['shield', ATTENTION],
+  plan: ['checklist', ATTENTION],
+  question: ['question', ATTENTION],
+  dialog: ['question', ATTENTION],
+  limit: ['watch', ATTENTION],
+  error: ['error', BAD],
+  unknown: ['eye'],
+};
+
+const outcomeIcons = { completed: ['pass', GOOD], failed: ['error', BAD], skipped: ['debug-step-over'] } as const;
+
+export function iconOf(task: TaskView): Icon {
+  const activity = task.session?.activity;
+  if (task.questions > 0)
+    return (
+      (activity === 'permission' || activity === 'plan' ? activityIcons[activity] : undefined) ?? [
+        'question',
+        ATTENTION,
+      ]
+    );
+  switch (task.state) {
+    case 'draft':
+      return ['edit'];
+    case 'queued':
+      return task.blocked ? ['warning', ATTENTION] : [task.reason === 'pause' ? 'debug-pause' : 'clock'];
+    case 'running':
+      if (task.warning) return ['warning', ATTENTION];
+      return (task.session?.kind === 'agent' ? activityIcons[task.session.activity] : undefined) ?? BUSY;
+    case 'waiting':
+      return ['debug-pause', ATTENTION];
+    case 'review':
+      if (task.conflicts.length > 0 || task.stale || task.check === 'failed') return ['warning', ATTENTION];
+      return task.check === 'passed' ? ['verified', GOOD] : ['git-pull-request'];
+    case 'done':
+      return [task.landed ? 'git-merge' : 'pass', GOOD];
+    case 'failed':
+      return ['error', BAD];
+    case 'cancelled':
+      return ['circle-slash'];
+  }
+}
+
+export const taskRow = (task: TaskView, nowMs: number): Row => ({
+  label: oneLine(task.title),
+  description: describeAt(task, nowMs),
+  icon: iconOf(task),
+  context: `${task.state} ${actionWords([task])}`,
+});
+
+export const hasChildren = (task: TaskView): boolean => task.attempts > 0 || task.steps > 1;
+
+export function childRows(task: TaskDetail, nowMs: number): ChildRow[] {
+  const conflicts = task.conflicts.map((conflict, index): ChildRow => {
+    const files = conflict.files.map((file) => oneLine(file));
+    const label = oneLine(conflictWords(conflict));
+    return {
+      key: `conflict ${index}`,
+      label,
+      description: files.join(', '),
+      tooltip: [label, ...files].join('\n'),
+      icon: ['warning', ATTENTION],
+    };
+  });
+  const steps = task.steps > 1 ? task.spec.steps.map((step, index) => stepRow(task, step, index)) : [];
+  const sessions = task.sessions.filter(
+    (session, index) => !session.exit || index >= task.sessions.length - SESSIONS_SHOWN,
+  );
+  return [...conflicts, ...steps, ...sessions.map((session) => sessionRow(task, session, nowMs))];
+}
+
+function stepRow(task: TaskDetail, step: Step, index: number): ChildRow {
+  const what = step.kind === 'prompt' ? step.text : step.kind === 'run' ? step.command : `${step.server}: ${step.tool}`;
+  const row = { key: `step ${index}`, label: `${index + 1}. ${oneLine(step.name ?? what, 80)}` };
+  const result = task.results.find((each) => each.index === index);
+  if (result) {
+    const description = joined(result.outcome, result.outcome !== 'skipped' && formatDuration(result.durationMs));
+    return { ...row, description, icon: outcomeIcons[result.outcome], session: result.session };
+  }
+  const isAtHand = task.step === index && (task.state === 'running' || task.state === 'waiting');
+  return isAtHand
+    ? { ...row, description: task.state, icon: iconOf(task), session: task.session?.id }
+    : { ...row, description: step.kind, icon: ['circle-large-outline'] };
+}
+
+function sessionRow(task: TaskDetail, session: SessionView, nowMs: number): ChildRow {
+  const { id, kind, exit } = session;
+  const hasFailed = exit?.cause === 'exited' && Boolean(exit.code);
+  return {
+    key: `session ${id}`,
+    label: oneLine(
+      kind === 'setup' || kind === 'check' || kind === 'teardown' ? `${kind}: ${session.label}` : session.label,
+      80,
+    ),
+    description: joined(sessionWordsAt(session, nowMs), task.attempts > 1 && `attempt ${session.attempt}`),
+    tooltip: oneLine(session.evidence, 300) || undefined,
+    icon: [kind === 'agent' ? 'hubot' : 'terminal', hasFailed ? BAD : undefined],
+    context: exit ? 'session ' : `session openInTerminal${session.owner === 'user' ? ' endSession' : ''}`,
+    session: id,
+  };
+}

@@ -1,0 +1,55 @@
+import * as vscode from 'vscode';
+import type { Api } from '../../api/api';
+import { setContext } from '../context-keys';
+import { actionWords } from '../task-actions';
+import type { Board } from './board';
+import { filterWords, holdUps, needsYouWords } from './overview';
+import { TaskTreeProvider } from './provider';
+
+/** How often the times in the rows move on. Redrawing a row closes its tooltip, so not every second. */
+const CLOCK_MS = 5000;
+
+/** The sidebar: the tree, its badge and its messages. While it is hidden only the badge is kept up. */
+export function showTree(api: Api, board: Board): vscode.Disposable {
+  const provider = new TaskTreeProvider(api, board);
+  const view = vscode.window.createTreeView('drover.tasks', { treeDataProvider: provider, canSelectMany: true });
+  let clock: NodeJS.Timeout | undefined;
+
+  function windClock(): void {
+    const showsTime = () =>
+      board
+        .tasks()
+        .some(({ state, startsAtMs }) => state === 'running' || state === 'waiting' || startsAtMs !== undefined);
+    if (view.visible && showsTime()) clock ??= setInterval(() => provider.update([]), CLOCK_MS);
+    else {
+      clearInterval(clock);
+      clock = undefined;
+    }
+  }
+
+  function update(changed: readonly string[]): void {
+    const needsYou = board.inGroup('needsYou').length;
+    view.badge = needsYou > 0 ? { value: needsYou, tooltip: needsYouWords(needsYou) } : undefined;
+    view.description = filterWords(board.filter);
+    view.message = holdUps(board.queue).join(' ') || undefined;
+    setContext('view', board.isFiltered ? 'filtered' : 'empty');
+    setContext('filtered', board.isFiltered);
+    setContext('needsYou', needsYou > 0);
+    setContext('paused', board.queue?.paused === true);
+    setContext('held', Boolean(board.queue?.holds.length));
+    setContext('actions', actionWords(board.tasks()));
+    if (view.visible) provider.update(changed);
+    windClock();
+  }
+
+  return vscode.Disposable.from(
+    board.onChange(update),
+    view.onDidChangeVisibility(({ visible }) => {
+      if (visible) provider.redraw();
+      windClock();
+    }),
+    { dispose: () => clearInterval(clock) },
+    view,
+    provider,
+  );
+}

@@ -1,0 +1,113 @@
+import type { Activity } from '../../core/activity';
+import type { Conflict, DiffSize } from '../../core/review';
+import type { SessionView } from '../../core/session';
+import type { TaskView } from '../../core/task-view';
+import { count, formatDuration, formatUsd, oneLine } from '../../core/text';
+import type { Usage } from '../../core/usage';
+
+const MINUTE_MS = 60_000;
+
+const activityWords: Record<Activity, string> = {
+  starting: 'starting',
+  working: 'working',
+  background: 'background work',
+  retrying: 'retrying',
+  idle: 'idle',
+  permission: 'needs a permission',
+  plan: 'has a plan',
+  question: 'has a question',
+  dialog: 'at a dialog',
+  limit: 'at a usage limit',
+  error: 'error',
+  exited: 'exited',
+  unknown: 'activity unknown',
+};
+
+const sessionWords: Record<Exclude<SessionView['kind'], 'agent'>, string> = {
+  run: 'running',
+  setup: 'setting up',
+  check: 'checking',
+  teardown: 'tearing down',
+  script: 'running',
+  shell: 'open',
+};
+
+const waitingWords: Record<string, string> = {
+  question: 'has a question',
+  interrupted: 'interrupted',
+  paused: 'respawn paused',
+  idle: 'waiting for you',
+};
+
+const checkWords = { passed: 'check passed', failed: 'check failed', stale: 'changed since its check' };
+
+export const joined = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' · ');
+
+/** Past a minute the seconds are dropped, so that a row keeps still. */
+const roughly = (durationMs: number): string =>
+  formatDuration(durationMs < MINUTE_MS ? durationMs : durationMs - (durationMs % MINUTE_MS));
+
+export const sizeWords = ({ files, added, removed }: DiffSize): string =>
+  files === 0 ? 'no changes' : `${count(files, 'file')} +${added} −${removed}`;
+
+/** `~` marks a figure that is not what the CLI billed. */
+export const costWords = ({ costUsd, costBasis = 'reported' }: Usage): string | undefined =>
+  costUsd ? `${costBasis === 'reported' ? '' : '~'}${formatUsd(costUsd)}` : undefined;
+
+export const conflictWords = ({ task, title }: Conflict): string =>
+  `Conflicts with ${task === undefined ? title : `"${title}"`}`;
+
+export function sessionWordsAt(session: SessionView, nowMs: number): string {
+  const { exit, kind, activity, doing } = session;
+  if (exit) return exit.cause === 'exited' && exit.code !== undefined ? `exit ${exit.code}` : 'ended';
+  if (kind !== 'agent') return `${sessionWords[kind]} ${roughly(nowMs - session.startedAtMs)}`;
+  const words = `${activityWords[activity]} ${roughly(nowMs - session.activitySinceMs)}`;
+  return joined(words, activity === 'working' && doing && oneLine(doing, 60));
+}
+
+/** What a task is doing, and for how long. */
+export function standingAt(task: TaskView, nowMs: number): string {
+  const elapsed = roughly(nowMs - task.stateSinceMs);
+  switch (task.state) {
+    case 'draft':
+    case 'cancelled':
+      return task.state;
+    case 'queued': {
+      const wait =
+        task.startsAtMs !== undefined && task.startsAtMs > nowMs && `${roughly(task.startsAtMs - nowMs)} to go`;
+      return joined(oneLine(task.detail ?? 'queued').replace(/\.$/, ''), wait);
+    }
+    case 'running':
+      if (task.session && task.phase !== 'landing') return sessionWordsAt(task.session, nowMs);
+      return `${task.phase === 'step' ? 'running' : (task.phase ?? 'running')} ${elapsed}`;
+    case 'waiting': {
+      const asking = task.session?.activity;
+      const isAgentAsking =
+        task.reason === 'question' && (asking === 'permission' || asking === 'plan' || asking === 'dialog');
+      return joined(isAgentAsking ? activityWords[asking] : (waitingWords[task.reason ?? ''] ?? 'waiting'), elapsed);
+    }
+    case 'review':
+      return joined(task.diff ? sizeWords(task.diff) : 'no changes', task.check && checkWords[task.check]);
+    case 'done':
+      return task.landed ? 'landed' : 'done';
+    case 'failed':
+      return `failed: ${oneLine(task.detail ?? task.reason ?? 'error')}`;
+  }
+}
+
+/** All that follows a task's title in its row. The sidebar cuts it short, so the most telling comes first. */
+export function describeAt(task: TaskView, nowMs: number): string {
+  const isLive = task.state === 'running' || task.state === 'waiting';
+  const conflicting = [...new Set(task.conflicts.flatMap(({ files }) => files))];
+  return joined(
+    task.shelf === 'removed' && 'removed',
+    standingAt(task, nowMs),
+    conflicting.length > 0 && `conflicts in ${oneLine(conflicting.join(', '), 60)}`,
+    task.stale && 'stale',
+    isLive && task.steps > 1 && task.step !== undefined && `step ${task.step + 1} of ${task.steps}`,
+    isLive && task.respawn && `cycle ${task.respawn.cycle}, ${task.respawn.phase}`,
+    (task.state === 'queued' || task.state === 'draft') && task.priority !== 'normal' && task.priority,
+    task.attempts > 1 && `attempt ${task.attempts}`,
+    costWords(task.usage),
+  );
+}
