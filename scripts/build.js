@@ -3,6 +3,7 @@ import { cpSync, existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { tsImport } from 'tsx/esm/api';
 import writeFileAtomic from 'write-file-atomic';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
@@ -46,6 +47,14 @@ async function bundle(name) {
   }
 }
 
+async function writeSchemas() {
+  const { jsonSchemas } = await tsImport('../src/core/task-file/json-schema.ts', import.meta.url);
+  mkdirSync(join(dist, 'schemas'), { recursive: true });
+  for (const [name, schema] of Object.entries(jsonSchemas())) {
+    await writeFileAtomic(join(dist, 'schemas', `${name}.json`), JSON.stringify(schema), { fsync: false });
+  }
+}
+
 const named = process.argv.slice(2);
 for (const [from, to] of Object.entries(copies)) {
   if (named.length > 0 && existsSync(join(dist, to))) continue;
@@ -53,3 +62,4 @@ for (const [from, to] of Object.entries(copies)) {
   cpSync(join(root, 'node_modules', from), join(dist, to), { recursive: true, filter });
 }
 await Promise.all((named.length > 0 ? named : Object.keys(bundles)).map(bundle));
+if (named.length === 0) await writeSchemas();

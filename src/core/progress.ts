@@ -3,7 +3,9 @@ export interface StepResult {
   readonly kind: 'prompt' | 'run' | 'mcp';
   readonly name: string;
   readonly outcome: 'completed' | 'failed' | 'skipped';
+  /** The end of the output, if `outputFile` holds the whole of a long one. */
   readonly output: string;
+  readonly outputFile?: string;
   readonly durationMs: number;
   readonly exitCode?: number;
   /** The session that holds its log. */
@@ -34,7 +36,8 @@ export interface StepProgress {
 }
 
 export type TurnInput =
-  | { readonly kind: 'prompt'; readonly text: string; readonly duringBackground?: boolean }
+  /** An `opening` prompt makes sense to an agent that remembers nothing. */
+  | { readonly kind: 'prompt'; readonly text: string; readonly opening?: boolean; readonly duringBackground?: boolean }
   | { readonly kind: 'clear' | 'init' | 'compact' }
   /** Nothing to type: the user prompts the agent in its terminal. */
   | { readonly kind: 'watch' };
@@ -42,6 +45,9 @@ export type TurnInput =
 export type TurnEnd =
   | { readonly outcome: 'completed'; readonly message: string; readonly changed: boolean }
   | { readonly outcome: 'failed' | 'skipped'; readonly message: string };
+
+/** How a turn ended, before its work has been looked at. */
+export type Ending = Pick<TurnEnd, 'outcome' | 'message'>;
 
 /** The agent's turn at hand. Answers, follow-ups and restarts give it new input under the same key. */
 export interface Turn {

@@ -76,8 +76,6 @@ export interface Answer {
   /** One for each part. None when a deadline passed, whose `then` says what to do. */
   readonly choices: readonly Choice[];
   readonly atMs: number;
-  /** The idempotency key of the call that answered. */
-  readonly requestKey?: string;
 }
 
 /** A question as clients see it. `options` are the labels of its first part. */

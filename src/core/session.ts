@@ -1,12 +1,8 @@
-import type { Activity } from './activity';
+import type { Activity, Reading } from './activity';
+import type { Exit } from './exit';
 import type { Usage } from './usage';
 
-export interface Exit {
-  readonly code?: number;
-  readonly signal?: number;
-  /** By itself; `ended` on request; at the keeper's `deadline` or `silence` limit; or `lost` with its keeper. */
-  readonly cause: 'exited' | 'ended' | 'deadline' | 'silence' | 'lost';
-}
+export type { Exit };
 
 /** One process in a pseudo-terminal. */
 export interface SessionView {
@@ -41,6 +37,10 @@ export interface Session extends SessionView {
   /** The id of the prompt that went in on the command line. */
   readonly launchedWith?: string;
   readonly bookmark?: Bookmark;
+  /** The conversation that its agent last had. */
+  readonly conversation?: string;
+  /** Its agent's last reading, once it has ended. */
+  readonly lastReading?: Reading;
 }
 
 /** What a viewer of a session receives. A `snapshot` replaces all that came before it. */
@@ -52,3 +52,12 @@ export type Frame =
 
 /** While the promise is pending no frame is sent. A viewer that falls far behind starts again from a snapshot. */
 export type Viewer = (frame: Frame) => void | Promise<void>;
+
+export const sessionView = ({
+  model,
+  launchedWith,
+  bookmark,
+  conversation,
+  lastReading,
+  ...view
+}: Session): SessionView => view;

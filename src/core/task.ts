@@ -40,6 +40,8 @@ export interface Task {
   readonly agent: Assignment;
   /** The fallbacks that have not had the task yet. */
   readonly fallbacks: readonly Assignment[];
+  /** The agent and the fallbacks that it was queued with. */
+  readonly firstAgents: readonly [Assignment, ...Assignment[]];
   /** How many attempts have started. */
   readonly attempts: number;
   /** Absent until an attempt starts, and again when the next one is due. */

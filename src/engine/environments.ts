@@ -9,10 +9,15 @@ const SHORTEST_SECRET = 6;
 
 /** The variables that each task runs with. They come from its submitter, never from whoever hosts the engine. */
 export class Environments {
+  private readonly masked = new Map<string, readonly string[]>();
+
   constructor(private readonly files: TaskFiles) {}
 
   async stored(task: string): Promise<Private> {
-    return (await this.files.readPrivate(task)) ?? { env: {}, mcpServers: {} };
+    const stored = (await this.files.readPrivate(task)) ?? { env: {}, mcpServers: {} };
+    const secrets = Object.values(stored.env).filter((value) => value.length >= SHORTEST_SECRET);
+    if (secrets.length > 0) this.masked.set(task, secrets);
+    return stored;
   }
 
   /** Everything that the task's processes get. Rejects with `environment_gone` once it has been dropped. */
@@ -25,9 +30,14 @@ export class Environments {
   }
 
   /** The values under the task's `env`, which stay out of logs and timelines. */
-  async secrets(task: string): Promise<string[]> {
-    return Object.values((await this.stored(task)).env).filter((value) => value.length >= SHORTEST_SECRET);
+  async secrets(task: string): Promise<readonly string[]> {
+    await this.stored(task);
+    return this.masked.get(task) ?? [];
   }
+
+  /** Hides those values. Whatever starts or follows one of the task's processes has read them by then. */
+  readonly mask = (task: string, text: string): string =>
+    (this.masked.get(task) ?? []).reduce((masked, secret) => masked.replaceAll(secret, '***'), text);
 
   /** Gives a task a submitter's environment again, unless it still has one. */
   async revive(task: string, environment: Environment): Promise<void> {
@@ -39,5 +49,6 @@ export class Environments {
   async drop(task: string): Promise<void> {
     const { environment, ...rest } = await this.stored(task);
     if (environment) await this.files.writePrivate(task, rest);
+    this.masked.delete(task);
   }
 }

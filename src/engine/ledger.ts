@@ -31,6 +31,19 @@ export interface Change {
   readonly key?: string;
 }
 
+/** Several changes to one task as one. Where two set the same field, the later wins. */
+export const merged = (...changes: readonly Change[]): Change =>
+  changes.reduce((all, each) => ({
+    ...all,
+    ...each,
+    task: all.task || each.task ? { ...all.task, ...each.task } : undefined,
+    values: { ...all.values, ...each.values },
+    sessions: [...(all.sessions ?? []), ...(each.sessions ?? [])],
+    questions: [...(all.questions ?? []), ...(each.questions ?? [])],
+    events: [...(all.events ?? []), ...(each.events ?? [])],
+    notes: [...(all.notes ?? []), ...(each.notes ?? [])],
+  }));
+
 /**
  * Every change of state passes through here. A change can be read at once; the promise says when it is on disk, and
  * only then are its events told.
@@ -51,6 +64,7 @@ export class Ledger {
   constructor(
     readonly store: Omit<Store, 'close'>,
     private readonly files: TaskFiles,
+    private readonly mask: (task: string, text: string) => string,
     private readonly logger: Logger,
     private readonly signal: AbortSignal,
   ) {
@@ -117,7 +131,7 @@ export class Ledger {
       values: change.values,
     });
     const moved = task.status.state === before.status.state ? [] : [stateNote(task.status)];
-    this.note(task.id, ...(change.notes ?? []), ...moved);
+    this.note(task.id, ...moved, ...(change.notes ?? []));
     this.touch(task.id);
     await this.save();
     return task;
@@ -142,12 +156,13 @@ export class Ledger {
     const attempt = this.lookUp(id)?.attempts ?? 0;
     const entries = notes.map(({ text, detail, atMs = Date.now(), ...note }) => ({
       ...note,
-      text: oneLine(text, 500),
-      detail: detail && head(detail, MAX_NOTE_DETAIL),
+      text: oneLine(this.mask(id, text), 500),
+      detail: detail && head(this.mask(id, detail), MAX_NOTE_DETAIL),
       atMs,
       attempt,
     }));
     this.files.appendTimeline(id, entries);
+    this.touch(id);
   }
 
   /** Tells the listeners about a task, or the queue, once the code that changed it has run to its next wait. */

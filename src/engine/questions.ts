@@ -12,7 +12,6 @@ import { covers, grantFor } from '../core/grants';
 import type { Answer, Ask, Question, ToolUse } from '../core/question';
 import type { Settings } from '../core/settings';
 import type { Task } from '../core/task';
-import { formatDuration } from '../core/text';
 import { Suspension } from './halts';
 import { derivedId } from './ids';
 import type { Change, Ledger } from './ledger';
@@ -88,7 +87,11 @@ export class Questions {
   }
 
   /** Stores an answer to an open question, with what else `also` changes. A standing permission answers its like. */
-  async answer(open: Question, answer: Omit<Answer, 'atMs'>, also: Pick<Change, 'task' | 'notes'> = {}): Promise<void> {
+  async answer(
+    open: Question,
+    answer: Omit<Answer, 'atMs'>,
+    also: Pick<Change, 'task' | 'notes' | 'key'> = {},
+  ): Promise<void> {
     const task = this.ledger.task(open.task);
     const question: Question = { ...open, state: 'answered', answer: { ...answer, atMs: Date.now() } };
     const label = chosen(question);
@@ -99,6 +102,7 @@ export class Questions {
     const saved = this.ledger.commit(task.id, {
       questions: [question],
       events: [{ type: 'question.answered', question: question.id, by: answer.by, answer: text }],
+      key: also.key,
       notes: also.notes ?? [{ kind: 'answer', text, detail: text }],
       task: {
         ...(grant && label === ALLOW_FOR_TASK && { grants: [...task.grants, grant] }),
@@ -109,6 +113,18 @@ export class Questions {
     });
     const standing = label === ALLOW_FOR_TASK || label === ALLOW_IN_REPOSITORY;
     await Promise.all([saved, ...(standing ? this.allowCovered() : [])]);
+  }
+
+  /** Asks again, after an answer that could not be delivered. */
+  async reopen(answered: Question, why: string): Promise<void> {
+    const question: Question = { ...answered, state: 'open', answer: undefined, deadline: undefined };
+    await this.ledger.commit(question.task, {
+      questions: [question],
+      events: [
+        { type: 'question.asked', question: questionView(question, this.ledger.task(question.task).spec.title) },
+      ],
+      notes: [{ kind: 'warning', text: why }],
+    });
   }
 
   private allowCovered(): Promise<void>[] {
@@ -173,6 +189,3 @@ export class Questions {
 const isSameAsk = (one: Ask, other: Ask): boolean =>
   JSON.stringify([one.kind, one.text, one.detail, one.parts, one.tool]) ===
   JSON.stringify([other.kind, other.text, other.detail, other.parts, other.tool]);
-
-export const waitedFor = ({ deadline, askedAtMs }: Question): string =>
-  formatDuration((deadline?.atMs ?? askedAtMs) - askedAtMs);

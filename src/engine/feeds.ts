@@ -1,0 +1,58 @@
+import type { Changes, Service, Subscription } from '../api/api';
+import type { SpareAgents } from './agents/spare-agents';
+import { Alarm } from './alarm';
+import type { Ledger } from './ledger';
+import type { Sessions } from './ports/sessions';
+import { Scope } from './scope';
+import type { Views } from './views';
+
+/** Merges a burst of changes into one, and is still quicker than the eye. */
+const MERGE_MS = 25;
+
+interface Parts {
+  readonly ledger: Ledger;
+  readonly views: Views;
+  readonly sessions: Sessions;
+  readonly spare: SpareAgents;
+}
+
+/** The Api's streams. */
+export function feeds(
+  { ledger, views, sessions, spare }: Parts,
+  engine: AbortSignal,
+): Omit<Service, 'handlers' | 'lastSeq'> {
+  const subscription = (begin: (signal: AbortSignal) => void): Subscription => {
+    const scope = new Scope(engine);
+    begin(scope.signal);
+    return { dispose: () => scope.end() };
+  };
+
+  return {
+    subscribe: (listener, afterSeq = ledger.lastSeq) =>
+      subscription((signal) => {
+        for (const event of ledger.store.events(afterSeq)) if (event.seq <= ledger.lastSeq) listener(event);
+        ledger.events.add(listener, signal);
+      }),
+
+    watch: (listener: (changes: Changes) => void) =>
+      subscription((signal) => {
+        const changed = new Set<string | undefined>();
+        const alarm = new Alarm(() => {
+          const tasks = [...changed].flatMap((id) => (id === undefined ? [] : (ledger.lookUp(id) ?? [])));
+          changed.clear();
+          listener({ tasks: views.tasks(tasks), queue: views.queue(), reset: false });
+        }, signal);
+        ledger.changes.add((id) => {
+          if (changed.size === 0) alarm.set(Date.now() + MERGE_MS);
+          changed.add(id);
+        }, signal);
+      }),
+
+    view: (session, viewer) =>
+      subscription((signal) => {
+        if (!ledger.store.session(session)) return void viewer({ type: 'end', exit: { cause: 'lost' } });
+        spare.markViewed(session, signal);
+        ledger.background(sessions.view(session, viewer, signal));
+      }),
+  };
+}

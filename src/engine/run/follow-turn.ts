@@ -1,0 +1,135 @@
+import { ASSUMPTION } from '../../core/answers';
+import type { Ending, TurnEnd } from '../../core/progress';
+import { CARRY_ON, paragraphs } from '../../core/prompts';
+import { conversationOf } from '../../core/task';
+import { formatDuration, formatUsd, tail } from '../../core/text';
+import { nextMove, type Move } from '../../core/turn-moves';
+import { Failure, Suspension } from '../halts';
+import { scoped } from '../scope';
+import { describeExit } from '../session-rows';
+import { Delivery } from './delivery';
+import { judgeUnknown, mindBackground } from './doubts';
+import { holdAccount } from './hold-account';
+import { launchForTurn, replaceInput, restart } from './launching';
+import type { Run } from './run';
+
+const MAX_ASSUMPTIONS = 50;
+const EXIT_OUTPUT_BYTES = 4000;
+const NO_PROGRESS = 'No progress for';
+
+/** Follows the stored turn to its end, one move at a time. */
+export function followTurn(run: Run, signal: AbortSignal): Promise<TurnEnd> {
+  const { agents, live, questions, settings } = run.parts;
+  return scoped(signal, async (scope) => {
+    const delivery = new Delivery(run, scope.signal);
+    for (;;) {
+      signal.throwIfAborted();
+      const { task, turn } = run;
+      if (turn.end) return turn.end;
+      const canResume = agents.get(task.agent.name, settings()).can.resume;
+      const move = nextMove({
+        task,
+        turn,
+        canResume,
+        reading: live.readingOf(task),
+        openQuestions: questions.openFor(task.id),
+      });
+      if (!['complete', 'fail', 'skip'].includes(move.kind)) checkBudget(run);
+      const end = await make(move, run, delivery, scope.signal);
+      if (end) await recordEnd(run, end);
+    }
+  });
+}
+
+async function make(move: Move, run: Run, delivery: Delivery, signal: AbortSignal): Promise<Ending | undefined> {
+  const { live } = run.parts;
+  switch (move.kind) {
+    case 'launch':
+      return launchForTurn(run, signal, move.afresh);
+    case 'restart':
+      return restart(run, move, signal);
+    case 'send':
+      return delivery.pursue();
+    case 'watch':
+      return watch(run, signal);
+    case 'judge':
+      return judgeUnknown(run, signal);
+    case 'background':
+      return mindBackground(run, signal);
+    case 'hold':
+      return holdAccount(run, move.trouble);
+    case 'release':
+      await (move.prompt ? replaceInput(run, CARRY_ON) : run.commitTurn({ held: false }));
+      return undefined;
+    case 'suspend':
+      throw new Suspension({ state: 'waiting', reason: move.reason });
+    case 'timeout':
+      throw timedOut(run.task.spec.timeoutMs ?? 0);
+    case 'complete':
+      return { outcome: 'completed', message: live.readingOf(run.task)?.message ?? '' };
+    case 'fail':
+      return { outcome: 'failed', message: await describeFailure(run, move.cause) };
+    case 'skip': {
+      const agent = live.of(run.task);
+      if (agent) await live.end(agent.id);
+      return { outcome: 'skipped', message: '' };
+    }
+  }
+}
+
+export const timedOut = (timeoutMs: number): Failure =>
+  new Failure('timeout', `It ran for its whole timeout of ${formatDuration(timeoutMs)}. Its work is kept.`);
+
+function checkBudget({ task: { spec, usage } }: Run): void {
+  if (spec.budgetUsd === undefined || (usage.costUsd ?? 0) < spec.budgetUsd) return;
+  const spent = formatUsd(usage.costUsd ?? 0);
+  throw new Failure('budget', `It spent ${spent} of its budget of ${formatUsd(spec.budgetUsd)}. Its work is kept.`);
+}
+
+/** Waits for news. Silence never stops an agent, but a long one gets a warning. */
+async function watch(run: Run, signal: AbortSignal): Promise<undefined> {
+  const { live, settings } = run.parts;
+  const patienceMs = settings().noProgressMinutes * 60_000;
+  const warnAtMs = Math.max(live.of(run.task)?.activeAtMs ?? 0, run.task.stateSinceMs) + patienceMs;
+  const stalled = Date.now() >= warnAtMs;
+  if (stalled === isWarned(run)) {
+    await run.nextChange(stalled ? undefined : warnAtMs, signal);
+    return;
+  }
+  const warning = stalled ? `${NO_PROGRESS} ${formatDuration(patienceMs)}` : undefined;
+  await run.commit({}, { task: { warning }, notes: warning ? [{ kind: 'warning', text: warning }] : [] });
+}
+
+const isWarned = (run: Run): boolean => !!run.task.warning?.startsWith(NO_PROGRESS);
+
+async function describeFailure(run: Run, cause: Extract<Move, { kind: 'fail' }>['cause']): Promise<string> {
+  const { sessions } = run.parts;
+  const { name } = run.task.agent;
+  if (typeof cause === 'string') return `${name} reported an error: ${cause}`;
+  const { text } = await sessions.output(conversationOf(run.task)?.session ?? '', EXIT_OUTPUT_BYTES);
+  return paragraphs(`${name} ${describeExit(cause)} before it had finished.`, tail(text.trim(), 1500));
+}
+
+async function recordEnd(run: Run, ending: Ending): Promise<void> {
+  const { workspaces, environments } = run.parts;
+  const { outcome } = ending;
+  const message = environments.mask(run.id, ending.message);
+  const tree = await workspaces.checkpoint(run.id, 'End of turn');
+  const { task, turn } = run;
+  const end: TurnEnd =
+    outcome === 'completed' ? { outcome, message, changed: tree !== turn.tree } : { outcome, message };
+  const assumed = message.split('\n').flatMap((line) => line.split(ASSUMPTION).slice(1, 2));
+  await run.commitTurn(
+    { end },
+    {
+      task: {
+        ...(outcome === 'completed' && message && !turn.housekeeping && { summary: message }),
+        ...(isWarned(run) && { warning: undefined }),
+        assumptions: [...task.assumptions, ...assumed.map((text) => text.replace(/^[*_\s]+/, ''))].slice(
+          -MAX_ASSUMPTIONS,
+        ),
+      },
+      notes: message ? [{ kind: outcome === 'failed' ? 'warning' : 'message', text: message, detail: message }] : [],
+    },
+  );
+}
