@@ -31,6 +31,8 @@ export interface Setup {
   trust: string[];
   /** If false, the user's settings turn hooks off. */
   hooks: boolean;
+  /** `Sessions.hookCommand`. Codex runs only hooks that the user has trusted, so without this its hooks are off. */
+  hookCommand?: string;
   /** A made-up login in place of a made-up key, where that changes how limits are worded. */
   subscription: boolean;
 }

@@ -1,0 +1,34 @@
+import type { Ask, Choice, Reply } from '../../core/question';
+import { plainText } from '../../core/text';
+import type { Keyboard } from '../cli';
+import { denial } from '../denial';
+import { keys, paste } from '../keys';
+import { IMPLEMENT, OTHER_ANSWER } from './menus';
+
+const wording = ({ labels, text }: Choice): string => [...labels, text].filter(Boolean).join(', ');
+
+export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard): Promise<void> {
+  const { menu } = await keyboard.look();
+  if (reply.kind === 'allow')
+    return keyboard.choose(ask.kind === 'plan' ? IMPLEMENT : /^Yes, (proceed|just this once|grant these)/);
+  if (reply.kind === 'deny') {
+    // Esc refuses every kind of ask, and ends the turn.
+    if (menu) await keyboard.press(keys.escape);
+    return keyboard.prompt(denial(ask, reply.message));
+  }
+  if (!menu) {
+    const answers = reply.choices.map((choice, index) => `${ask.parts[index]?.text ?? ''}\n${wording(choice)}`);
+    return keyboard.prompt(answers.join('\n\n'));
+  }
+  for (const [index, choice] of reply.choices.entries()) {
+    // A label is drawn with its spaces changed, so it is found by its place.
+    const place = ask.parts[index]?.options.findIndex(({ label }) => label === choice.labels[0]) ?? -1;
+    const shown = (await keyboard.look()).menu?.labels[place];
+    await keyboard.select(shown ?? choice.labels[0] ?? OTHER_ANSWER);
+    if (choice.text) {
+      await keyboard.press(keys.tab);
+      await keyboard.press(paste(plainText(choice.text)));
+    }
+    await keyboard.press(keys.enter);
+  }
+}

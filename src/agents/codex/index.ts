@@ -1,0 +1,33 @@
+import type { Cli } from '../cli';
+import { keys, paste } from '../keys';
+import { answerOnScreen } from './answer';
+import { hooks } from './hooks';
+import { launch, refusals } from './launch';
+import { look } from './look';
+import { oneShot } from './one-shot';
+import { records } from './records';
+
+export const codex: Cli = {
+  title: 'Codex',
+  program: 'codex',
+  install: 'npm install -g @openai/codex',
+  testedVersion: '0.177.3',
+  can: { resume: true, reportCost: false, countTokens: true },
+  initFiles: ['AGENTS.md'],
+  keyVariables: ['CODEX_API_KEY', 'OPENAI_API_KEY'],
+  accountVariables: ['CODEX_HOME', 'OPENAI_BASE_URL'],
+  refusals,
+  launch,
+  look,
+  hooks,
+  records,
+  typing: {
+    // Codex trims both spaces. The first stops `!` and `/` being commands; the last closes the picker that `@` or `$` opens.
+    prompt: (text) => paste(` ${text} `),
+    commands: { clear: '/clear', init: '/init', compact: '/compact' },
+    interrupt: keys.escape,
+    erase: keys.control('u'),
+  },
+  answerOnScreen,
+  oneShot,
+};

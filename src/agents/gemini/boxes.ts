@@ -1,0 +1,106 @@
+import type { Asking, Sight } from '../cli';
+import { menuOf, numberedRows, type MenuRow } from '../menu';
+import { paragraphs, unwrap } from '../paragraphs';
+import { questionAsk } from '../questions';
+
+export const ALLOW_ONCE = /^Allow once/;
+export const ACCEPT_PLAN = /^Yes, automatically/;
+const LIMIT = /^(Usage limit reached|You have exhausted)/;
+const FAILURE = /^(We are currently experiencing high demand|Model "|It seems like you don't have access)/;
+/** Rows that Gemini CLI adds to the agent's options. */
+const ADDED_ROW = /^(All of the above|Enter a custom value|Done)\b/;
+
+/** The lines inside the box that ends the screen, less its borders. Its top may have scrolled away. */
+export function boxOf(lines: readonly string[]): string[] {
+  const bottom = lines.findLastIndex((line) => /^ ?╰/.test(line));
+  if (bottom < 0 || lines.slice(bottom + 1).some((line) => /^([✦▄─]| ?[>│╭])/.test(line))) return [];
+  const top = lines.findLastIndex((line, index) => index < bottom && !/^ ?│/.test(line));
+  return lines.slice(top + 1, bottom).map((line) => line.replace(/^ ?│ ?|\s*│$/g, ''));
+}
+
+function permission(above: readonly string[]): Asking {
+  const inner = above.filter((line) => line.startsWith('│')).map((line) => line.replace(/^│ ?|\s*│$/g, ''));
+  const outer = above.filter((line) => !/^[╭│╰]/.test(line));
+  const [, tool, subject = ''] = /^\? (\S+)\s+(.*)/.exec(outer[0] ?? '') ?? [];
+  const ask = { kind: 'permission', parts: [] } as const;
+  const text = inner.join('\n');
+  if (tool === 'Shell' || outer.some((line) => /^Allow execution of:? (\[|')/.test(line)))
+    return { ...ask, text: 'Run this command?', detail: { format: 'command', text }, tool: { name: 'shell' } };
+  if (outer.includes('Apply this change?'))
+    return {
+      ...ask,
+      text: `Apply this change? ${subject}`.trim(),
+      detail: { format: 'text', text },
+      tool: { name: 'edit' },
+    };
+  return {
+    ...ask,
+    text: paragraphs(outer).map(unwrap).join('\n').replace(/^\? /, ''),
+    ...(text && { detail: { format: 'text', text } }),
+  };
+}
+
+function plan(above: readonly string[]): Asking {
+  const text = above
+    .filter((line) => !line.startsWith('Ready to start implementation'))
+    .join('\n')
+    .trim();
+  return { kind: 'plan', text: 'Implement this plan?', parts: [], detail: { format: 'markdown', text } };
+}
+
+function question(box: readonly string[], shown: readonly MenuRow[]): Asking {
+  const field = box.findLastIndex((line) => line.startsWith('>'));
+  const above = box.slice(0, shown[0]?.line ?? (field < 0 ? -1 : field));
+  const multiple = above.some((line) => line.includes('(Select all that apply)'));
+  const text = unwrap(
+    above.filter((line) => !/^(Answer Questions$|← |\(Select all|▲)|≡ Review|^(Review )?→$/.test(line)),
+  );
+  // The last row of a single choice takes the user's own words, and shows them once they are typed.
+  const rows = multiple ? shown : shown.slice(0, -1);
+  const options = rows
+    .map(({ text: label, more }) => ({ label: label.replace(/^\[.\] /, ''), description: unwrap(more) || undefined }))
+    .filter(({ label }) => !ADDED_ROW.test(label));
+  return questionAsk([{ text, options, multiple, freeText: true }]);
+}
+
+/** What a box that has taken the input's place is asking. */
+export function atBox(lines: readonly string[]): Sight | undefined {
+  const box = boxOf(lines);
+  const rows = numberedRows(box);
+  const last = rows.at(-1);
+  const menu = last && menuOf(rows);
+  const above = box.slice(0, rows[0]?.line);
+  const footer = unwrap(box.slice(last ? last.line + 1 + last.more.length : -3));
+  const asks = (ask: Asking, evidence: string): Sight => ({ activity: ask.kind, evidence, ask, menu });
+
+  if (menu && footer.includes('to edit plan')) return asks(plan(above), 'it offers to implement a plan');
+  if (box[0] === 'Answer Questions' && footer.includes('Esc to cancel'))
+    return asks(question(box, rows), 'a question is on the screen');
+  if (menu?.labels.some((label) => ALLOW_ONCE.test(label)))
+    return asks(permission(above), 'a request for approval is on the screen');
+
+  const words = paragraphs(above.filter((line) => !/^\s*[╭│╰]/.test(line)));
+  const text = words
+    .map(unwrap)
+    .join('\n')
+    .replace(/^[?>] /, '');
+  if (menu && (LIMIT.test(text) || FAILURE.test(text))) {
+    const kind = LIMIT.test(text) ? 'limit' : 'api';
+    const complaint = { text: text.replace(/ \/(stats|model) .*/s, ''), kind } as const;
+    return {
+      activity: kind === 'limit' ? 'limit' : 'error',
+      evidence: 'a dialog says that the request failed',
+      complaint,
+      menu,
+      dismiss: menu.labels.find((label) => label.startsWith('Stop')),
+    };
+  }
+  // A finished tool is boxed too, but names no keys. The text of an inner box is left out: it may be an API key.
+  if (!menu && (/^[✓x?o⊷-] /.test(box[0] ?? '') || !/\b(Enter|Esc) to /i.test(footer))) return undefined;
+  const options = menu?.labels.map((label) => ({ label })) ?? [];
+  const parts = menu ? [{ text, options, multiple: false, freeText: false }] : [];
+  return asks(
+    { kind: 'dialog', text: menu ? text : `${text}\nAnswer this in the terminal.`, parts },
+    'a dialog is on the screen',
+  );
+}

@@ -1,0 +1,100 @@
+import { readFile } from 'node:fs/promises';
+import { basename, join, resolve } from 'node:path';
+import { z } from 'zod';
+import type { Part } from '../../core/question';
+import { oneLine } from '../../core/text';
+import type { Asking, Signal } from '../cli';
+import { fromShown, gist, questionAsk } from '../questions';
+
+const questionSchema = z.object({
+  question: z.string(),
+  type: z.string().default('choice'),
+  multiSelect: z.boolean().default(false),
+  options: z.array(z.object({ label: z.string(), description: z.string().optional() })).default([]),
+});
+
+const argsSchema = z
+  .object({
+    command: z.string(),
+    file_path: z.string(),
+    content: z.string(),
+    old_string: z.string(),
+    new_string: z.string(),
+    plan_filename: z.string(),
+    questions: z.array(questionSchema),
+  })
+  .partial();
+
+/** A tool call in a transcript. It is written before the user is asked, and again once it has run. */
+export const callSchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  status: z.string(),
+  args: argsSchema.catch({}),
+});
+export type Call = z.output<typeof callSchema>;
+
+const editedFile = ({ name, args }: Call, cwd: string): string | undefined =>
+  ['write_file', 'replace'].includes(name) && args.file_path ? resolve(cwd, args.file_path) : undefined;
+
+export function toolSignal(call: Call, cwd: string): Signal {
+  const { id, name, args } = call;
+  const edits = editedFile(call, cwd);
+  const text = edits ? `Edit ${edits}` : args.command ? `Run ${args.command}` : `${name} ${args.file_path ?? ''}`;
+  return { type: 'tool', id, text: oneLine(text), edits };
+}
+
+function partOf({ question, type, multiSelect, options }: z.output<typeof questionSchema>): Part {
+  const offered = type === 'yesno' ? [{ label: 'Yes' }, { label: 'No' }] : type === 'text' ? [] : options;
+  return { text: question, options: offered, multiple: multiSelect && type === 'choice', freeText: true };
+}
+
+const marked = (mark: string, text?: string) =>
+  text
+    ?.replace(/\n$/, '')
+    .split('\n')
+    .map((line) => mark + line) ?? [];
+
+const unspaced = (text: string) => text.replace(/\s/g, '');
+
+/** The one call that fits. If several do, which of them is on the screen is not known. */
+const only = (calls: readonly Call[]) => (calls.length === 1 ? calls[0] : undefined);
+
+function permission(shown: Asking, calls: readonly Call[], cwd: string): Asking | undefined {
+  if (shown.tool?.name === 'shell') {
+    const seen = unspaced((shown.detail?.text ?? '').replace(/^\.\.\. .*hidden.*$/m, ''));
+    const commands = calls.filter(({ name }) => name === 'run_shell_command');
+    const fitting = commands.filter(({ args }) => unspaced(args.command ?? '').includes(seen));
+    const exact = fitting.filter(({ args }) => unspaced(args.command ?? '') === seen);
+    const command = (only(fitting) ?? only(exact))?.args.command;
+    if (command === undefined) return undefined;
+    return { ...shown, detail: { format: 'command', text: command }, tool: { name: 'shell', subject: command } };
+  }
+  if (shown.tool?.name !== 'edit') return undefined;
+  const edits = calls.filter((call) => editedFile(call, cwd));
+  const named = edits.filter(({ args }) => gist(shown.text).includes(gist(basename(args.file_path ?? ''))));
+  const call = only(edits) ?? only(named);
+  const file = call && editedFile(call, cwd);
+  if (!file) return undefined;
+  const diff = [...marked('-', call.args.old_string), ...marked('+', call.args.new_string ?? call.args.content)];
+  const detail = { format: 'diff', text: diff.join('\n') } as const;
+  return { ...shown, text: `Change ${file}?`, detail, tool: { name: 'edit', subject: file }, location: { file } };
+}
+
+/** What the screen is asking, made whole from the calls that have yet to run. */
+export async function inFull(
+  shown: Asking,
+  calls: readonly Call[],
+  folders: { readonly cwd: string; readonly plans: string },
+): Promise<Asking | undefined> {
+  if (shown.kind === 'permission') return permission(shown, calls, folders.cwd);
+  if (shown.kind === 'question') {
+    const asked = calls.map(({ args }) => fromShown(args.questions?.map(partOf) ?? [], shown));
+    const parts = asked.find(({ length }) => length > 0);
+    return parts && questionAsk(parts);
+  }
+  const name = calls.find((call) => call.name === 'exit_plan_mode')?.args.plan_filename;
+  if (shown.kind !== 'plan' || !name) return undefined;
+  const text = await readFile(join(folders.plans, basename(name)), 'utf8').catch(() => '');
+  return text ? { ...shown, detail: { format: 'markdown', text } } : undefined;
+}
