@@ -18,15 +18,16 @@ const quiet = {
 export const hasDisplay = () =>
   process.platform !== 'linux' || Boolean(process.env.DISPLAY || process.env.WAYLAND_DISPLAY);
 
+const SCREEN_VARIABLES = ['DISPLAY', 'WAYLAND_DISPLAY', 'XAUTHORITY', 'XDG_RUNTIME_DIR', 'SystemRoot'];
+
+/** What a window needs to find the screen, and nothing else of this machine's. */
+export const screenVariables = () =>
+  Object.fromEntries(Object.entries(process.env).filter(([name]) => SCREEN_VARIABLES.includes(name)));
+
 /** An editor profile in `folder`, which shares nothing with the user's own. */
 export function createProfile(folder, settings = {}) {
   const data = join(folder, 'data');
-  const current = { ...quiet };
-  const configure = (changes) => {
-    const text = JSON.stringify(Object.assign(current, changes), null, 2);
-    writeFileSync(join(data, 'User', 'settings.json'), text);
-  };
   mkdirSync(join(data, 'User'), { recursive: true });
-  configure(settings);
-  return { folder, configure, args: ['--user-data-dir', data, '--extensions-dir', join(folder, 'extensions')] };
+  writeFileSync(join(data, 'User', 'settings.json'), JSON.stringify({ ...quiet, ...settings }, null, 2));
+  return { folder, args: ['--user-data-dir', data, '--extensions-dir', join(folder, 'extensions')] };
 }

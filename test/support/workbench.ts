@@ -5,6 +5,7 @@ import { build } from 'esbuild';
 import { createProfile, hasDisplay } from '../../scripts/editor/profile.js';
 import { packageExtension } from '../../scripts/package/vsix.js';
 import { bareEnvironment, scratch } from './scratch';
+import { endSessions } from './sessions';
 import { launchInBrowser } from './workbench/browser';
 import { launchOnDesktop } from './workbench/desktop';
 import { EditorWindow } from './workbench/window';
@@ -32,7 +33,12 @@ async function launch({ vsix, settings, env: extra, askTrust = false, viewport =
   const profile = createProfile(scratch('profile'), { ...drivable, ...settings });
   const args = askTrust ? [] : ['--disable-workspace-trust'];
   const editor = await (onDesktop() ? launchOnDesktop : launchInBrowser)({ profile, vsix, env, args, viewport });
-  return { editor, profile, env, stop: () => editor.stop() };
+  const stop = async () => {
+    await editor.stop();
+    // Keepers are made to outlive the editor.
+    await endSessions(env.DROVER_HOME);
+  };
+  return { editor, env, stop };
 }
 
 /**
@@ -41,17 +47,16 @@ async function launch({ vsix, settings, env: extra, askTrust = false, viewport =
  */
 export async function startWorkbench(options = {}) {
   packaged ??= packageExtension(join(scratch('vsix'), 'drover.vsix'));
-  const { editor, profile, env, stop } = await launch({ ...options, vsix: await packaged });
+  const { editor, env, stop } = await launch({ ...options, vsix: await packaged });
   const windows = [];
   return {
     /** The editor's own, with its DROVER_HOME: give it to the `drover` command to reach the same queue. */
     env,
-    configure: profile.configure,
     stop,
 
     /** Opens a window on a folder, a .code-workspace file or nothing. */
     async open(folder, { ready = true } = {}) {
-      const window = new EditorWindow(await editor.open(folder), editor, profile);
+      const window = new EditorWindow(await editor.open(folder), editor);
       windows.push(window);
       if (ready) await window.ready();
       return window;

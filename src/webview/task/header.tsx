@@ -65,7 +65,7 @@ export function Header({ task }: { task: TaskView }) {
     <header class="heading">
       <div class="about">
         <div class="title">
-          <span class={`state ${tone}`} role="status">
+          <span class={`standing ${tone}`} role="status">
             <Icon name={icon} />
             {label}
           </span>

@@ -2,17 +2,14 @@ import { join } from 'node:path';
 import { downloadAndUnzipVSCode, resolveCliPathFromVSCodeExecutablePath, runTests } from '@vscode/test-electron';
 import spawn from 'cross-spawn';
 import { _electron } from 'playwright-core';
+import { screenVariables } from '../../../scripts/editor/profile.js';
 
 const cachePath = join(import.meta.dirname, '../../../.cache/vscode');
-
-/** What a window needs to find the screen, and nothing else of this machine's. */
-const SCREEN_VARIABLES = ['DISPLAY', 'WAYLAND_DISPLAY', 'XAUTHORITY', 'XDG_RUNTIME_DIR', 'SystemRoot'];
 
 /** The workbench in desktop VS Code, which @vscode/test-electron downloads. */
 export async function launchOnDesktop({ profile, vsix, env: bare, args, viewport }) {
   const executablePath = await downloadAndUnzipVSCode({ cachePath });
-  const screen = Object.entries(process.env).filter(([name]) => SCREEN_VARIABLES.includes(name));
-  const env = { ...Object.fromEntries(screen), ...bare, VSCODE_CLI: '1' };
+  const env = { ...screenVariables(), ...bare, VSCODE_CLI: '1' };
   const launchArgs = [...profile.args, ...args, '--no-sandbox', '--skip-release-notes', '--use-inmemory-secretstorage'];
   let app;
 

@@ -9,9 +9,9 @@ const ACTION_LIMIT_MS = 60_000;
 const START_LIMIT_MS = 180_000;
 
 const themes = {
-  dark: { name: 'Default Dark Modern', className: 'vs-dark' },
-  light: { name: 'Default Light Modern', className: 'vs' },
-  contrast: { name: 'Default High Contrast', className: 'hc-black' },
+  dark: { name: 'Dark Modern', className: 'vs-dark' },
+  light: { name: 'Light Modern', className: 'vs' },
+  contrast: { name: 'Dark High Contrast', className: 'hc-black' },
 };
 
 /** One editor window, driven as a user drives it. */
@@ -19,7 +19,6 @@ export class EditorWindow {
   constructor(
     readonly page,
     private readonly editor,
-    private readonly profile,
   ) {
     page.setDefaultTimeout(ACTION_LIMIT_MS);
   }
@@ -90,7 +89,9 @@ export class EditorWindow {
   /** `dark`, `light` or `contrast`, for every window of the profile. */
   async theme(kind) {
     const { name, className } = themes[kind];
-    this.profile.configure({ 'workbench.colorTheme': name });
+    await this.command('Preferences: Color Theme');
+    await this.page.getByPlaceholder('Select Color Theme').fill(name);
+    await this.pick(name);
     await this.page.locator(`.monaco-workbench.${className}`).waitFor();
   }
 

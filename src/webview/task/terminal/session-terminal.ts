@@ -13,7 +13,7 @@ const SCROLLBACK_LINES = 10_000;
 /** An agent redraws everything at each new size, so it is told only once the divider has come to rest. */
 const RESIZE_REST_MS = 120;
 /** Below this an agent's menus no longer fit. A smaller pane scrolls instead. */
-const SMALLEST = { cols: 50, rows: 16 };
+const SMALLEST = { cols: 50, rows: 16, fontSize: 9 };
 const FULL_RESET = '\x1bc';
 const HIDE_CURSOR = '\x1b[?25l';
 
@@ -117,8 +117,16 @@ export class SessionTerminal {
     const rows = Math.max(room.rows, SMALLEST.rows);
     if (cols === this.terminal.cols && rows === this.terminal.rows) return;
     if (this.live) editor.post({ type: 'resize', cols, rows });
-    // Lines can be wrapped anew, but a full-screen drawing would be cut, with nobody left to redraw it.
     else if (this.terminal.buffer.active.type === 'normal') this.terminal.resize(cols, rows);
+    else this.scaleTo(room);
+  }
+
+  /** Lines can be wrapped anew, but a full-screen drawing would be cut, with nobody left to redraw it. */
+  private scaleTo(room: { cols: number; rows: number }): void {
+    const { options, cols, rows } = this.terminal;
+    const usual = this.options.look.fontSize;
+    const fitting = Math.floor((options.fontSize ?? usual) * Math.min(room.cols / cols, room.rows / rows));
+    options.fontSize = Math.min(usual, Math.max(SMALLEST.fontSize, fitting));
   }
 
   private isForSession(event: KeyboardEvent): boolean {

@@ -1,0 +1,3 @@
+defaults:
+  agent: claude
+  check: node --test

@@ -1,0 +1,8 @@
+tasks:
+  - title: Export notes as CSV
+    prompt: Add a function that exports the notes as CSV.
+  - title: Add tags to notes
+    prompt: Let notes have tags. Plan it first.
+    permissions: plan
+  - title: Ignore case in searches
+    prompt: Searching for "Gate" misses "gate". Fix it, with a test.
