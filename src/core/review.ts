@@ -111,16 +111,42 @@ export interface LandingResult {
   readonly code?: string;
 }
 
+/** A task's place in the merge queue, with all that a later engine needs to carry on. */
+export interface LandingRequest {
+  /** Its place in the queue, which no other request of this task has had. */
+  readonly order: number;
+  readonly strategy: LandStrategy;
+  readonly message: string;
+  readonly push: boolean;
+  readonly auto: boolean;
+  /** The user's own edits have been committed. */
+  readonly committed?: boolean;
+  /** By repository: the commit that its base is about to be moved to. */
+  readonly moves?: Readonly<Record<string, string>>;
+}
+
 /** What is known of a task's work. */
 export interface Review {
   /** The fingerprint of its trees at the latest checkpoint. */
   readonly tree?: string;
+  /** The same, but a landing that only brings it up to date leaves this alone. */
+  readonly work?: string;
+  /** How many checkpoints it has. */
+  readonly checkpoints?: number;
+  /** The checkpoint at which it last went back to its agent. */
+  readonly reviewed?: number;
   readonly diff?: DiffSize;
   readonly check?: CheckResult;
   readonly conflicts?: readonly Conflict[];
   /** A task that it follows has changed since it started. */
   readonly stale?: boolean;
   readonly landed?: boolean;
+  readonly landing?: LandingRequest;
+  readonly lastLanding?: LandingResult;
+  /** How many landings in a row have gone back to the agent. */
+  readonly returns?: number;
+  /** By repository: the files in which landing left conflicts to resolve. */
+  readonly conflicted?: Readonly<Record<string, readonly string[]>>;
 }
 
 /** How the check stands for the tree as it is now. An unchanged tree never shows as checked. */
@@ -129,3 +155,27 @@ export function checkStanding({ check, tree, diff }: Review): 'passed' | 'failed
   if (check.tree !== tree) return 'stale';
   return check.outcome === 'passed' && !diff?.files ? undefined : check.outcome;
 }
+
+/** The one place where a diff's size is worked out. */
+export const sizeOf = (files: readonly FileChange[]): DiffSize => ({
+  files: files.length,
+  added: files.reduce((sum, file) => sum + file.added, 0),
+  removed: files.reduce((sum, file) => sum + file.removed, 0),
+});
+
+/** Every path that the changes touch, on either side of a rename. */
+export const pathsOf = (files: readonly FileChange[]): string[] =>
+  files.flatMap(({ path, oldPath }) => (oldPath === undefined ? [path] : [path, oldPath]));
+
+const foldersOf = (path: string): string[] => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+
+/** Those of `paths` that are among `others`, or that are a file where one of them needs a folder, or the reverse. */
+export function overlap(paths: readonly string[], others: readonly string[]): string[] {
+  const files = new Set(others);
+  const folders = new Set(others.flatMap(foldersOf));
+  return paths.filter((path) => files.has(path) || folders.has(path) || foldersOf(path).some((up) => files.has(up)));
+}
+
+/** Files for a sentence: the first few, and how many more. */
+export const nameFiles = (files: readonly string[], max = 10): string =>
+  files.slice(0, max).join(', ') + (files.length > max ? ` and ${files.length - max} more` : '');

@@ -34,6 +34,19 @@ export interface Workspaces {
   commit(task: string, message: string, signal: AbortSignal): Promise<string>;
 }
 
+/** What review and landing need besides. The task's processes must have been stopped for all but the first. */
+export interface WorkspaceUpkeep {
+  /** A checkpoint after the base was merged in, which is no change to the task's own work. */
+  checkpointUpdate(task: string, label: string): Promise<string>;
+  restoreCheckpoint(task: string, checkpoint: number): Promise<void>;
+  /** Saves everything to recovery refs, runs teardown and deletes the worktrees that Drover made. */
+  release(task: string, branches: 'keep' | 'delete'): Promise<void>;
+  /** Builds a released workspace again, as it was saved. */
+  restore(task: string, signal: AbortSignal): Promise<void>;
+  /** Makes the inventory and git agree, losing nothing that either has. */
+  repair(task: string, signal: AbortSignal): Promise<void>;
+}
+
 /** What review and landing need of running tasks. */
 export interface TaskControl {
   /** Ends the task's run and all its sessions, and withdraws its questions. Its status is the caller's to change. */

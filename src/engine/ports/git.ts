@@ -1,0 +1,155 @@
+import type { Environment } from '../../core/environment';
+import type { FileChange } from '../../core/review';
+
+export interface Worktree {
+  readonly path: string;
+  readonly commit?: string;
+  readonly branch?: string;
+  /** Git lists it, but its folder has gone. */
+  readonly missing: boolean;
+}
+
+export interface Ref {
+  /** Without the prefix that was asked for. */
+  readonly name: string;
+  readonly commit: string;
+  readonly subject: string;
+  readonly atMs: number;
+}
+
+/** A worktree's files, untracked ones too, as a commit on top of its HEAD that no branch holds. */
+export interface Snapshot {
+  readonly commit: string;
+  readonly tree: string;
+  readonly head: string;
+  /** It holds something that HEAD does not. */
+  readonly dirty: boolean;
+  /** A merge is under way, and its other side is the commit's second parent. */
+  readonly merging: boolean;
+}
+
+/** Paths that a snapshot or a commit leaves out. */
+export interface Exclusions {
+  /** Never in the result, even if they were added by force. */
+  readonly untracked?: readonly string[];
+  /** In the result as they are in HEAD. */
+  readonly unchanged?: readonly string[];
+}
+
+/** Where files conflict, the tree holds them with markers. */
+export interface Merge {
+  readonly tree: string;
+  readonly conflicts: readonly string[];
+}
+
+export interface Upstream {
+  readonly remote: string;
+  readonly branch: string;
+}
+
+export interface PullRequest {
+  readonly remote: string;
+  readonly commit: string;
+  readonly head: string;
+  readonly base: string;
+  readonly title: string;
+  readonly body: string;
+  readonly draft: boolean;
+}
+
+interface Refs {
+  /** The top of the checkout that holds this folder. It refuses all that `inspectFolder` does. */
+  locate(): Promise<{ root: string; head: string; branch?: string }>;
+  /** Adds this folder to the user's `safe.directory`. */
+  trust(): Promise<void>;
+  /** The commit that any name or expression stands for. */
+  resolve(revision: string): Promise<string | undefined>;
+  treeOf(commit: string): Promise<string>;
+  /** The refs under a prefix that ends in a slash, the latest changed first. */
+  refs(prefix: string): Promise<Ref[]>;
+  /** With `expected`, it fails unless the ref is there now. */
+  setRef(ref: string, commit: string, expected?: string): Promise<void>;
+  deleteRefs(refs: readonly string[]): Promise<void>;
+  isAncestor(ancestor: string, commit: string): Promise<boolean>;
+  /** The latest commits that `commit` shares with any of `others`. */
+  mergeBases(commit: string, others: readonly string[]): Promise<string[]>;
+  /** The latest commits on the first-parent line of `to`, after `from`, that touch any of `paths`. */
+  commitsTouching(from: string, to: string, paths: readonly string[], limit: number): Promise<string[]>;
+}
+
+interface Worktrees {
+  worktrees(): Promise<Worktree[]>;
+  /** On `branch`, which `create` makes at `commit`; with no branch, detached at `commit`. */
+  addWorktree(path: string, at: { branch?: string; commit: string; create: boolean }): Promise<void>;
+  /** Brings this worktree's submodules to their recorded commits, and makes sure that LFS files are real. */
+  populate(): Promise<void>;
+  /** Deletes a worktree that git lists, whatever it holds. `halfMade` also breaks the lock of an unfinished add. */
+  removeWorktree(path: string, options?: { halfMade: boolean }): Promise<void>;
+  /** Mends the links between this repository and a worktree, as far as git can. */
+  reconnectWorktree(path: string): Promise<void>;
+  /** Puts this worktree's HEAD on `branch`, made or moved to where HEAD is. No file changes. */
+  attachHead(branch: string): Promise<void>;
+  /** Submodules and nested repositories with changes or commits that exist nowhere else. */
+  unsavedRepositories(): Promise<string[]>;
+  /** Copies the untracked files that `globs` or `.worktreeinclude` name, and returns their paths. */
+  copyLocalFiles(worktree: string, globs: readonly string[]): Promise<string[]>;
+  /** The names in this folder that git ignores. */
+  ignoredNames(): Promise<string[]>;
+}
+
+interface Contents {
+  /** Touches neither the files, the index nor any ref. */
+  snapshot(label: string, exclusions?: Exclusions): Promise<Snapshot>;
+  /** Changes the files from one snapshot to another. HEAD stays. */
+  restoreFiles(from: string, to: string): Promise<void>;
+  /** Commits all changes, with the user's hooks and signing, or refuses with `commit_refused`. Says if there were any. */
+  commitAll(message: string, limitMs: number, exclusions?: Exclusions): Promise<boolean>;
+  changes(from: string, to: string): Promise<FileChange[]>;
+  patch(from: string, to: string, folder?: string): Promise<string>;
+  fileAt(revision: string, path: string): Promise<Buffer | undefined>;
+  /** Those of `paths` that hold a conflict marker in `revision`. */
+  withMarkers(revision: string, paths: readonly string[]): Promise<string[]>;
+}
+
+interface Merges {
+  /** Merges two commits, or two trees or commits from the given `base`, in memory. */
+  merge(ours: string, theirs: string, base?: string): Promise<Merge>;
+  /** A commit of Drover's own: no hooks, no signature. */
+  join(tree: string, parents: readonly string[], message: string): Promise<string>;
+  /** A commit of the user's, signed if they sign, and with a message that their `commit-msg` hook has passed. */
+  author(tree: string, parents: readonly string[], message: string, limitMs: number): Promise<string>;
+  /** Copies the commits after `from` up to `to` onto `onto`, and stops before the first that conflicts. */
+  replay(
+    from: string,
+    to: string,
+    onto: string,
+    limitMs: number,
+  ): Promise<{ commit: string; conflicts: readonly string[] }>;
+  /** Merges into this worktree. Returns the files that conflict, and leaves those for someone to resolve. */
+  mergeIn(commit: string, message: string, limitMs: number): Promise<string[]>;
+  unmergedFiles(): Promise<string[]>;
+  /** Refuses with `checkout_dirty` or `checkout_busy` if `moveBranch` would. */
+  assertMovable(branch: string, from: string, to: string): Promise<void>;
+  /** Moves a branch, and the checkout that has it, keeping uncommitted edits. Returns false if it is not at `from`. */
+  moveBranch(branch: string, from: string, to: string): Promise<boolean>;
+}
+
+interface Remotes {
+  /** Where a branch is pushed: its upstream, else its own name on the only remote or on `origin`. */
+  upstream(branch: string): Promise<Upstream | undefined>;
+  /** The remote branch's commit now, if there is such a branch. */
+  fetch(upstream: Upstream): Promise<string | undefined>;
+  /** Never forces. */
+  push(commit: string, upstream: Upstream): Promise<void>;
+  /** Pushes, and asks `gh`. Returns the address, which is the earlier one's if the branch already has one. */
+  openPullRequest(request: PullRequest): Promise<string>;
+}
+
+/** Git in one folder. Every failure is a `DroverError` with git's own words. */
+export type Checkout = Refs & Worktrees & Contents & Merges & Remotes;
+
+export interface Git {
+  /** An empty environment stands for this process's own. */
+  at(folder: string, environment: Environment, signal?: AbortSignal): Checkout;
+  version(environment: Environment): Promise<string>;
+}

@@ -1,0 +1,169 @@
+import { existsSync } from 'node:fs';
+import { mkdir, realpath } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { branchName } from '../../core/branch-name';
+import { hasCode } from '../../core/errors';
+import type { Settings } from '../../core/settings';
+import type { Task } from '../../core/task';
+import { rowOf, type InventoryRow, type Repo, type SavedWork } from '../../core/workspace';
+import type { Commands } from '../commands';
+import { randomId } from '../ids';
+import type { Checkout, Ref } from '../ports/git';
+import type { Questions } from '../questions';
+import type { GitAt, Records } from './records';
+import { BRANCHES } from './refs';
+import { listing } from './reuse';
+import { runSetup } from './setup';
+import { startingPoint } from './starting-point';
+
+/** A copied `node_modules` must not fill the database. The deeper files are left to the ignore rules. */
+const MAX_COPIES_LISTED = 200;
+
+interface Parts {
+  readonly records: Records;
+  readonly commands: Commands;
+  readonly questions: Questions;
+  readonly settings: () => Settings;
+  readonly home: string;
+}
+
+interface Plan {
+  readonly row: InventoryRow & { readonly worktree: string };
+  readonly commit: string;
+  readonly createsBranch: boolean;
+}
+
+/** Makes one repository's worktree, for the first time or again from saved work. Each stage survives a crash. */
+export class Builder {
+  constructor(private readonly parts: Parts) {}
+
+  async build(id: string, repo: Repo, at: GitAt, signal: AbortSignal): Promise<void> {
+    const { records } = this.parts;
+    const earlier = rowOf(records.ledger.task(id).workspace, repo);
+    const intact = earlier?.build !== undefined && earlier.status !== 'removed' && existsSync(earlier.worktree ?? '');
+    const row = intact ? earlier : await this.checkOut(id, repo, earlier, at, signal);
+    if (row.status === 'ready') return;
+
+    await records.place(id, { ...row, status: 'preparing' });
+    try {
+      await runSetup(this.parts.commands, id, { repo, row }, row.build ?? '', signal);
+    } catch (error) {
+      // The worktree stays, so that the cause can be looked into. A new name makes the next attempt run setup again.
+      const build = hasCode(error, 'setup_failed') ? randomId() : row.build;
+      await records.amend(id, { rows: { [repo.path]: { status: 'failed', build } } });
+      throw error;
+    }
+    await records.amend(id, { rows: { [repo.path]: { status: 'ready' } } });
+  }
+
+  newBranch({ id, spec }: Task, branches: readonly Ref[]): string {
+    const taken = branches.map(({ name }) => name);
+    return branchName(this.parts.settings().branchPrefix, spec.title, id, taken);
+  }
+
+  private async checkOut(id: string, repo: Repo, earlier: InventoryRow | undefined, at: GitAt, signal: AbortSignal) {
+    const { records } = this.parts;
+    const git = at(repo.path);
+    if (earlier && earlier.status !== 'removed') await rollBack(git, earlier);
+    const { row, commit, createsBranch } = earlier?.saved
+      ? await this.planAgain(id, git, repo, earlier, earlier.saved)
+      : await this.planFirst(id, git, repo);
+
+    let copied: string[];
+    try {
+      await at(repo.path, signal).addWorktree(row.worktree, { branch: row.branch, commit, create: createsBranch });
+      const worktree = at(row.worktree, signal);
+      if (row.saved && row.saved.files !== row.saved.head) await worktree.restoreFiles(commit, row.saved.files);
+      await worktree.populate();
+      copied = await git.copyLocalFiles(row.worktree, repo.settings.copy);
+    } catch (error) {
+      await rollBack(git, row);
+      await records.amend(id, { rows: { [repo.path]: { status: 'failed', worktree: undefined } } });
+      throw error;
+    }
+    const depth = (path: string) => path.split('/').length;
+    const built: InventoryRow = {
+      ...row,
+      status: repo.settings.setup === undefined ? 'ready' : 'preparing',
+      build: randomId(),
+      copied: copied.sort((one, other) => depth(one) - depth(other)).slice(0, MAX_COPIES_LISTED),
+    };
+    await records.place(id, built);
+    return built;
+  }
+
+  private async planFirst(id: string, git: Checkout, queued: Repo): Promise<Plan> {
+    const { records } = this.parts;
+    const task = records.ledger.task(id);
+    const [branches, worktree] = await Promise.all([git.refs(BRANCHES), this.freePath(task, queued)]);
+    // A task may wait for hours. Starting from where its base is now spares it conflicts with what landed meanwhile.
+    const baseCommit = branches.find(({ name }) => name === queued.baseBranch)?.commit ?? queued.baseCommit;
+    const { start, conflicts } = await startingPoint(this.parts, git, task, { ...queued, baseCommit });
+
+    const branch = this.newBranch(task, branches);
+    const row = { repo: queued.path, branch, worktree, status: 'preparing', kind: 'made', start } as const;
+    const followed = task.after.flatMap((other) => {
+      const work = records.lookUp(other)?.review.work;
+      return work === undefined ? [] : [[other, work] as const];
+    });
+    await records.place(
+      id,
+      row,
+      { baseCommit },
+      {
+        workspace: { followed: Object.fromEntries(followed) },
+        review: conflicts.length > 0 ? { conflicted: { ...task.review.conflicted, [queued.path]: conflicts } } : {},
+      },
+    );
+    return { row, commit: start, createsBranch: true };
+  }
+
+  private async planAgain(
+    id: string,
+    git: Checkout,
+    repo: Repo,
+    earlier: InventoryRow,
+    saved: SavedWork,
+  ): Promise<Plan> {
+    const task = this.parts.records.ledger.task(id);
+    const [branches, worktrees] = await Promise.all([git.refs(BRANCHES), git.worktrees()]);
+    const own = earlier.kind === 'made' ? earlier.branch : undefined;
+    const tip = branches.find(({ name }) => name === own)?.commit;
+    // Commits that were added to the branch since are kept, unless uncommitted files would then undo them.
+    const usable =
+      tip !== undefined &&
+      !worktrees.some(({ branch }) => branch === own) &&
+      (tip === saved.head || (saved.files === saved.head && (await git.isAncestor(saved.head, tip))));
+
+    const row = {
+      ...earlier,
+      branch: usable ? own : this.newBranch(task, branches),
+      worktree: await this.freePath(task, repo),
+      status: 'preparing',
+      kind: 'made',
+      build: undefined,
+    } as const;
+    await this.parts.records.place(id, row);
+    return { row, commit: usable ? tip : saved.head, createsBranch: !usable };
+  }
+
+  /** It has its repository's name and its task's other worktrees beside it, so that `../other` leads where it did. */
+  private async freePath({ id }: Task, repo: Repo): Promise<string> {
+    const root = join(this.parts.home, 'worktrees');
+    await mkdir(root, { recursive: true });
+    const path = join(await realpath(root), id, basename(repo.path) || 'repository');
+    for (let number = 1; ; number++) {
+      const candidate = number === 1 ? path : `${path}-${number}`;
+      if (!existsSync(candidate)) return candidate;
+    }
+  }
+}
+
+/** Nothing has run in a half-made worktree, so it holds nothing to save. */
+async function rollBack(git: Checkout, row: InventoryRow): Promise<void> {
+  if (row.kind !== 'made') return;
+  if (row.worktree !== undefined && (await listing(git, row)))
+    await git.removeWorktree(row.worktree, { halfMade: true });
+  if (row.branch === undefined || row.saved) return;
+  if ((await git.resolve(BRANCHES + row.branch)) === row.start) await git.deleteRefs([BRANCHES + row.branch]);
+}

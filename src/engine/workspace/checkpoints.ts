@@ -1,0 +1,87 @@
+import { existsSync } from 'node:fs';
+import { DroverError } from '../../core/errors';
+import { sizeOf } from '../../core/review';
+import type { Task } from '../../core/task';
+import { oneLine } from '../../core/text';
+import { folderOf, slotsOf, type Slot } from '../../core/workspace';
+import type { Checkout } from '../ports/git';
+import { exclusionsOf, fingerprintOf, originOf, savedWork } from './own-work';
+import type { GitAt, Records } from './records';
+import { checkpointRefs } from './refs';
+
+/** A repository whose files are on disk. */
+export type OpenSlot = Slot & { readonly folder: string };
+
+export const openSlots = (task: Task): OpenSlot[] =>
+  slotsOf(task.workspace).flatMap((slot) => {
+    const folder = folderOf(slot.row);
+    return folder !== undefined && existsSync(folder) ? [{ ...slot, folder }] : [];
+  });
+
+/**
+ * Saves every worktree under the next number, unless nothing has changed. `update` says that the change came from the
+ * base. Returns the fingerprint.
+ */
+export async function takeCheckpoint(records: Records, id: string, label: string, update = false): Promise<string> {
+  const at = await records.gitFor(id);
+  const task = records.ledger.task(id);
+  const slots = openSlots(task);
+  if (slots.length === 0) return task.review.tree ?? '';
+
+  const taken = await Promise.all(
+    slots.map(async (slot) => {
+      const snapshot = await at(slot.folder).snapshot(oneLine(label), exclusionsOf(task, slot.row));
+      return { slot, snapshot };
+    }),
+  );
+  const tree = fingerprintOf(taken.map(({ snapshot }) => snapshot.tree));
+  const changed = tree !== task.review.tree;
+  const moved = taken.some(({ slot: { row }, snapshot }) => snapshot.head !== (row.saved?.head ?? row.start));
+  const { checkpoints = 0 } = task.review;
+  if (!changed && !moved && checkpoints > 0) return tree;
+
+  // Committing what the latest checkpoint holds makes no new one.
+  const number = changed || checkpoints === 0 ? checkpoints + 1 : undefined;
+  const files = await Promise.all(
+    taken.map(async ({ slot, snapshot: { commit } }) => {
+      const git = at(slot.repo.path);
+      const [origin] = await Promise.all([
+        originOf(git, slot, commit),
+        git.setRef(checkpointRefs(id) + String(number ?? 'latest'), commit),
+      ]);
+      return git.changes(origin, commit);
+    }),
+  );
+  await records.amend(id, {
+    rows: Object.fromEntries(taken.map(({ slot, snapshot }) => [slot.repo.path, { saved: savedWork(snapshot) }])),
+    review: {
+      tree,
+      diff: sizeOf(files.flat()),
+      checkpoints: number ?? checkpoints,
+      ...(changed && !update && { work: tree }),
+    },
+  });
+  return tree;
+}
+
+export async function checkpointCommit(git: Checkout, task: Task, number: number): Promise<string> {
+  const commit = await git.resolve(checkpointRefs(task.id) + String(number));
+  if (commit === undefined)
+    throw new DroverError('checkpoint_unknown', `"${task.spec.title}" has no checkpoint ${number}.`);
+  return commit;
+}
+
+/** Changes only the files, so that going back is itself something to review, commit or undo. */
+export async function restoreFiles(at: GitAt, task: Task, number: number): Promise<void> {
+  const moves = await Promise.all(
+    openSlots(task).map(async (slot) => {
+      const git = at(slot.folder);
+      const wanted = await checkpointCommit(git, task, number);
+      const now = (await git.snapshot('Before restoring', exclusionsOf(task, slot.row))).commit;
+      // A checkpoint from before the base was merged in must not take the base's changes out again.
+      const [then, since] = await Promise.all([originOf(git, slot, wanted), originOf(git, slot, now)]);
+      return { git, now, to: then === since ? wanted : (await git.merge(since, wanted, then)).tree };
+    }),
+  );
+  for (const { git, now, to } of moves) await git.restoreFiles(now, to);
+}

@@ -1,0 +1,40 @@
+import type { Task } from '../../core/task';
+import type { InventoryRow, SavedWork, Slot } from '../../core/workspace';
+import type { Checkout, Exclusions, Snapshot } from '../ports/git';
+import { BRANCHES } from './refs';
+
+/** A hook that runs a test suite gets time to finish. One that waits for a key does not hold a task all night. */
+export const HOOK_LIMIT_MS = 10 * 60_000;
+
+export const exclusionsOf = ({ workspace }: Task, { repo, copied }: InventoryRow): Exclusions => ({
+  untracked: copied,
+  unchanged: repo === workspace.repos[0]?.path ? workspace.leftOut : undefined,
+});
+
+export const fingerprintOf = (trees: readonly string[]): string => trees.join('+');
+
+export const savedWork = ({ head, commit, dirty }: Snapshot): SavedWork => ({ head, files: dirty ? commit : head });
+
+export const baseTip = async (git: Checkout, { repo }: Pick<Slot, 'repo'>): Promise<string | undefined> =>
+  repo.baseBranch === undefined ? undefined : git.resolve(BRANCHES + repo.baseBranch);
+
+/** The latest commit that Drover put under the task's work: its start, or the base that landing merged in since. */
+export async function floorOf(git: Checkout, row: InventoryRow, commit: string): Promise<string> {
+  for (const update of row.updates?.toReversed() ?? []) if (await git.isAncestor(update, commit)) return update;
+  return row.start;
+}
+
+/**
+ * What a task's own diff is measured from. That is its floor, unless its agent or the user has merged or rebased on a
+ * later base, whose changes are not the task's either.
+ */
+export async function originOf(git: Checkout, slot: Slot, commit: string): Promise<string> {
+  const { row } = slot;
+  if (row.kind === 'inPlace') return row.start;
+  const [floor, tip] = await Promise.all([floorOf(git, row, commit), row.landed ? undefined : baseTip(git, slot)]);
+  const [one = floor, other] = await git.mergeBases(commit, tip === undefined ? [floor] : [floor, tip]);
+  if (other === undefined) return one;
+  const both = await git.merge(one, other);
+  if (both.conflicts.length === 0) return both.tree;
+  return one === floor ? other : one;
+}

@@ -1,0 +1,124 @@
+import { existsSync } from 'node:fs';
+import { DroverError } from '../../core/errors';
+import { nameFiles } from '../../core/review';
+import { folderOf, slotsOf, type InventoryRow, type SavedWork, type Slot } from '../../core/workspace';
+import type { Commands } from '../commands';
+import type { Checkout, Worktree } from '../ports/git';
+import { savedWork } from './own-work';
+import type { GitAt, Records } from './records';
+import { BRANCHES, checkpointRefs, recoveryRef } from './refs';
+import { listing } from './reuse';
+import { runTeardown } from './setup';
+
+/** Takes workspaces off the disk, having first made sure that all they held is in the repository. */
+export class Removal {
+  constructor(
+    private readonly records: Records,
+    private readonly commands: Commands,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async release(id: string, branches: 'keep' | 'delete'): Promise<void> {
+    const at = await this.records.gitFor(id);
+    const task = this.records.ledger.task(id);
+    const [slots, gone] = partition(slotsOf(task.workspace), ({ repo }) => existsSync(repo.path));
+    for (const slot of slots) await refuseUnsaved(at, task.spec.title, slot);
+
+    for (const slot of slots) {
+      const { repo, row } = slot;
+      if (row.status !== 'removed' || row.worktree !== undefined) await this.releaseRow(id, slot, at);
+      const spent = row.landed !== undefined || (await this.isUnused(id, at(repo.path), slot));
+      if (branches === 'delete' || spent) await this.deleteBranch(id, at(repo.path), row);
+      if (row.landed !== undefined) await dropCheckpoints(id, at(repo.path));
+    }
+    // With its repository gone there is nowhere to save to, so the folder is left as it is.
+    for (const { repo } of gone) await this.records.amend(id, { rows: { [repo.path]: { status: 'removed' } } });
+  }
+
+  private async releaseRow(id: string, slot: Slot, at: GitAt): Promise<void> {
+    const { records, commands, signal } = this;
+    const { repo, row } = slot;
+    const git = at(repo.path);
+    const amend = (change: Partial<InventoryRow>) => records.amend(id, { rows: { [repo.path]: change } });
+    const note = (text: string) => records.ledger.note(id, { kind: 'decision', text });
+    const listed = row.worktree === undefined ? undefined : await listing(git, row);
+    const present = listed !== undefined && !listed.missing;
+
+    if (row.status !== 'removed') {
+      const saved = present && folderOf(row) ? await snapshotOf(at, row) : await lastSaved(git, row, listed);
+      await git.setRef(recoveryRef(id, saved.files), saved.files);
+      // From here on a crash resumes the deletion, and never takes a half-deleted folder for the task's work.
+      await amend({ status: 'removed', saved });
+      if (saved.files !== saved.head) note(`Saved its uncommitted files as ${recoveryRef(id, saved.files)}.`);
+    } else if (present) {
+      const late = await snapshotOf(at, row).catch(() => undefined);
+      if (late) await git.setRef(recoveryRef(id, late.files), late.files);
+    }
+
+    if (row.kind !== 'made' || row.worktree === undefined) return;
+    if (listed) {
+      if (present) await runTeardown({ commands, ledger: records.ledger }, id, slot, signal);
+      try {
+        await git.removeWorktree(row.worktree, { halfMade: row.build === undefined });
+      } catch (error) {
+        if (await listing(git, row)) {
+          await amend({ status: row.status === 'removed' ? 'ready' : row.status });
+          throw error;
+        }
+      }
+    }
+    if (existsSync(row.worktree)) note(`Left ${row.worktree} on disk, since git does not list it as a worktree.`);
+    await amend({ worktree: undefined });
+  }
+
+  private async isUnused(id: string, git: Checkout, { repo, row }: Slot): Promise<boolean> {
+    if (row.branch === undefined || (await git.resolve(BRANCHES + row.branch)) !== row.start) return false;
+    const saved = slotsOf(this.records.ledger.task(id).workspace).find((slot) => slot.repo.path === repo.path)?.row
+      .saved;
+    return saved?.files === row.start;
+  }
+
+  private async deleteBranch(id: string, git: Checkout, { kind, branch }: InventoryRow): Promise<void> {
+    if (kind !== 'made' || branch === undefined) return;
+    const tip = await git.resolve(BRANCHES + branch);
+    if (tip === undefined || (await git.worktrees()).some((worktree) => worktree.branch === branch)) return;
+    await git.setRef(recoveryRef(id, tip), tip);
+    await git.deleteRefs([BRANCHES + branch]);
+  }
+}
+
+const partition = <Item>(items: readonly Item[], test: (item: Item) => boolean): [Item[], Item[]] => [
+  items.filter(test),
+  items.filter((item) => !test(item)),
+];
+
+/** A ref holds only a pointer to a nested repository's commit, and its data goes with the worktree. */
+async function refuseUnsaved(at: GitAt, title: string, { repo, row }: Slot): Promise<void> {
+  const folder = row.kind === 'made' ? folderOf(row) : undefined;
+  if (folder === undefined || (await listing(at(repo.path), row))?.missing !== false) return;
+  const nested = await at(folder).unsavedRepositories();
+  if (nested.length === 0) return;
+  throw new DroverError(
+    'unsaved_repository',
+    `The worktree of "${title}" is kept: the repository at ${nameFiles(nested)} in ${folder} has work that exists nowhere else. Push, move or delete it first.`,
+    { folder, nested },
+  );
+}
+
+async function snapshotOf(at: GitAt, { worktree = '', copied }: InventoryRow): Promise<SavedWork> {
+  const snapshot = await at(worktree).snapshot('Work saved before removal', { untracked: copied });
+  // A merge cannot be put back half done, so it comes back as made.
+  return snapshot.merging ? { head: snapshot.commit, files: snapshot.commit } : savedWork(snapshot);
+}
+
+/** The most that is known of a worktree whose files cannot be read. */
+export async function lastSaved(git: Checkout, row: InventoryRow, listed: Worktree | undefined): Promise<SavedWork> {
+  const known = await git.resolve(listed?.commit ?? BRANCHES + (row.branch ?? ''));
+  const head = known ?? row.saved?.head ?? row.start;
+  return row.saved?.head === head ? row.saved : { head, files: head };
+}
+
+async function dropCheckpoints(id: string, git: Checkout): Promise<void> {
+  const prefix = checkpointRefs(id);
+  await git.deleteRefs((await git.refs(prefix)).map(({ name }) => prefix + name));
+}

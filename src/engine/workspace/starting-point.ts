@@ -1,0 +1,93 @@
+import { chosen } from '../../core/answers';
+import { DroverError } from '../../core/errors';
+import { unlandedPredecessors } from '../../core/lineage';
+import { nameFiles } from '../../core/review';
+import type { Task } from '../../core/task';
+import { slotsOf, type Repo } from '../../core/workspace';
+import type { Checkout } from '../ports/git';
+import type { Questions } from '../questions';
+import type { Records } from './records';
+import { BRANCHES } from './refs';
+
+const RESOLVE = 'Let the agent resolve it';
+const AGAIN = 'Try again';
+const FAIL = 'Fail the task';
+
+export interface StartingPoint {
+  readonly start: string;
+  /** The files in it that hold conflict markers. */
+  readonly conflicts: readonly string[];
+}
+
+interface Parts {
+  readonly records: Records;
+  readonly questions: Questions;
+}
+
+/** The base, or the merged work of the tasks that this one follows. A conflict between them becomes a question. */
+export async function startingPoint(parts: Parts, git: Checkout, task: Task, repo: Repo): Promise<StartingPoint> {
+  for (let round = 0; ; round++) {
+    const point = await mergeAll(git, await headsToMerge(parts.records, git, task, repo));
+    if (point.conflicts.length === 0) return point;
+
+    const hasAgent = task.spec.steps.some(({ kind }) => kind === 'prompt');
+    const titles = task.after.flatMap((id) => parts.records.lookUp(id)?.spec.title ?? []).map((title) => `"${title}"`);
+    const text = `The work that this task follows (${titles.join(', ')}) conflicts in ${nameFiles(point.conflicts)}.`;
+    const options = [
+      ...(hasAgent ? [{ label: RESOLVE, description: 'It starts with conflict markers in those files.' }] : []),
+      { label: AGAIN, description: 'After you have landed those tasks, or changed one.' },
+      { label: FAIL },
+    ];
+    const question = await parts.questions.ask(task.id, {
+      key: `conflict:${repo.path}:${round}`,
+      kind: 'question',
+      text,
+      parts: [{ text, options, multiple: false, freeText: false }],
+    });
+    if (chosen(question) === RESOLVE) return point;
+    if (question.state === 'answered' && chosen(question) !== AGAIN) throw new DroverError('start_conflict', text);
+  }
+}
+
+async function headsToMerge(records: Records, git: Checkout, task: Task, repo: Repo): Promise<string[]> {
+  const followed = task.after.flatMap((id) => records.lookUp(id) ?? []);
+  const heads: string[] = [];
+  let needsBase = false;
+
+  for (const predecessor of followed) {
+    const slot = slotsOf(predecessor.workspace).find((each) => each.repo.path === repo.path);
+    if (!slot || slot.row.kind === 'inPlace') continue;
+    const { landed, branch, saved, start } = slot.row;
+    const sameBase =
+      slot.repo.baseBranch === repo.baseBranch && (repo.baseBranch ?? slot.repo.baseCommit === repo.baseCommit);
+    needsBase ||= !sameBase;
+    if (landed === undefined) {
+      // A task that changed nothing passes on only the work that it followed itself, if that has not landed since.
+      const passesOn = predecessor.review.diff?.files || unlandedPredecessors(predecessor, records.lookUp).length > 0;
+      const tip = branch === undefined ? undefined : await git.resolve(BRANCHES + branch);
+      if (passesOn) heads.push(tip ?? saved?.head ?? start);
+      else needsBase = true;
+    } else if (!followed.some((other) => !other.review.landed && other.after.includes(predecessor.id))) {
+      needsBase = true;
+      // Work that was merged on the remote may not have reached the local base yet.
+      heads.push(landed);
+    }
+  }
+  return needsBase || heads.length === 0 ? [repo.baseCommit, ...heads] : heads;
+}
+
+async function mergeAll(git: Checkout, [first = '', ...others]: readonly string[]): Promise<StartingPoint> {
+  let start = first;
+  const conflicts = new Set<string>();
+  for (const head of others) {
+    if (await git.isAncestor(head, start)) continue;
+    if (await git.isAncestor(start, head)) {
+      start = head;
+      continue;
+    }
+    const merged = await git.merge(start, head);
+    for (const path of merged.conflicts) conflicts.add(path);
+    start = await git.join(merged.tree, [start, head], 'Merge the work that this task follows');
+  }
+  return { start, conflicts: [...conflicts] };
+}

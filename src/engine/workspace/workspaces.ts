@@ -1,0 +1,168 @@
+import { join } from 'node:path';
+import { DroverError } from '../../core/errors';
+import { Lanes } from '../../core/lanes';
+import { nameFiles } from '../../core/review';
+import type { Settings } from '../../core/settings';
+import type { Task } from '../../core/task';
+import { plainText } from '../../core/text';
+import { rowOf, slotsOf, type InventoryRow, type Repo } from '../../core/workspace';
+import type { Commands } from '../commands';
+import type { Environments } from '../environments';
+import type { Ledger } from '../ledger';
+import type { Git } from '../ports/git';
+import type { Questions } from '../questions';
+import { Builder } from './builder';
+import { restoreFiles, takeCheckpoint } from './checkpoints';
+import type { Workspaces, WorkspaceUpkeep } from './contract';
+import { exclusionsOf, fingerprintOf, HOOK_LIMIT_MS } from './own-work';
+import { Records, type GitAt } from './records';
+import { recoveryRef } from './refs';
+import { Removal } from './removal';
+import { leadsOn, repairSlot } from './repair';
+import { resolveWorkspace } from './resolve';
+import { listing, reusable } from './reuse';
+
+interface Parts {
+  readonly ledger: Ledger;
+  readonly git: Git;
+  readonly commands: Commands;
+  readonly questions: Questions;
+  readonly environments: Environments;
+  readonly settings: () => Settings;
+  readonly home: string;
+}
+
+export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Workspaces & WorkspaceUpkeep {
+  const { ledger, git, commands, environments } = parts;
+  const records = new Records(ledger, git, environments);
+  const builder = new Builder({ ...parts, records });
+  const removal = new Removal(records, commands, engineSignal);
+  const lanes = new Lanes();
+  /** One change to a workspace at a time. */
+  const inTurn = <Result>(id: string, job: (at: GitAt) => Promise<Result>) =>
+    lanes.run(id, async () => job(await records.gitFor(id)));
+
+  async function attach(id: string): Promise<string[]> {
+    const at = await records.gitFor(id);
+    const task = ledger.task(id);
+    const rows = await Promise.all(task.workspace.repos.map((repo) => reusable(at(repo.path), task, repo)));
+    return rows.map(({ worktree }) => worktree);
+  }
+
+  async function prepare(id: string, at: GitAt, signal: AbortSignal): Promise<string | undefined> {
+    for (const repo of ledger.task(id).workspace.repos) {
+      const task = ledger.task(id);
+      const row = rowOf(task.workspace, repo);
+      if (!row && task.spec.isolation === 'none') await records.place(id, await rowInPlace(id, repo, at));
+      else if (!row || row.status === 'preparing' || row.status === 'failed') await builder.build(id, repo, at, signal);
+      else {
+        const ready = await reusable(at(repo.path), task, repo);
+        if (!records.isLive(id)) await records.place(id, ready);
+      }
+    }
+    if (ledger.task(id).review.tree === undefined) await recordStart(id, at);
+    return briefing(ledger.task(id));
+  }
+
+  /** A worktree in which nothing has run is its commit, so the start of a task need not wait for a snapshot. */
+  async function recordStart(id: string, at: GitAt): Promise<void> {
+    const slots = slotsOf(ledger.task(id).workspace);
+    if (slots.some(({ repo, row }) => row.kind === 'adopted' || repo.settings.setup !== undefined)) {
+      await takeCheckpoint(records, id, 'Start');
+      return;
+    }
+    const tree = fingerprintOf(await Promise.all(slots.map(({ repo, row }) => at(repo.path).treeOf(row.start))));
+    // The next change saves this too, and a crash before that only works it out again.
+    ledger.background(records.amend(id, { review: { tree, work: tree } }));
+  }
+
+  async function commit(id: string, message: string, at: GitAt, signal: AbortSignal): Promise<string> {
+    const task = ledger.task(id);
+    const label = message.split('\n', 1)[0] ?? '';
+    try {
+      for (const { repo, row } of slotsOf(task.workspace)) {
+        if (row.kind === 'inPlace') continue;
+        await returnToBranch(id, row, at);
+        const { worktree } = await reusable(at(repo.path), task, repo);
+        await at(worktree, signal).commitAll(plainText(message), HOOK_LIMIT_MS, exclusionsOf(task, row));
+      }
+    } catch (error) {
+      await takeCheckpoint(records, id, label).catch(() => undefined);
+      throw error;
+    }
+    return takeCheckpoint(records, id, label);
+  }
+
+  /** Agents like to make a branch of their own. While that only adds to the task's, the task's can follow it. */
+  async function returnToBranch(id: string, row: InventoryRow, at: GitAt): Promise<void> {
+    const { kind, branch, repo } = row;
+    const listed = kind === 'made' ? await listing(at(repo), row) : undefined;
+    if (branch === undefined || listed?.commit === undefined || listed.missing || listed.branch === branch) return;
+    if (!(await leadsOn(at(repo), branch, listed.commit))) return;
+    await at(listed.path).attachHead(branch);
+    const text = `Its worktree had gone on to ${listed.branch ?? 'a detached HEAD'}, so ${branch} was moved up to it.`;
+    ledger.note(id, { kind: 'decision', text });
+  }
+
+  async function restore(id: string, at: GitAt, signal: AbortSignal): Promise<void> {
+    for (const { repo, row } of slotsOf(ledger.task(id).workspace)) {
+      if (row.status === 'ready') continue;
+      // What has landed is no longer its own work. Only what was left over is.
+      const again = row.landed && row.saved ? { ...row, start: row.saved.head, updates: [], landed: undefined } : row;
+      const theirs = row.kind === 'made' ? undefined : await listing(at(repo.path), row);
+      if (theirs && !theirs.missing) {
+        await records.place(id, { ...again, status: 'ready', branch: theirs.branch });
+      } else {
+        await records.place(id, again);
+        await builder.build(id, repo, at, signal);
+      }
+    }
+    await takeCheckpoint(records, id, 'Restored');
+  }
+
+  async function restoreCheckpoint(id: string, number: number, at: GitAt): Promise<void> {
+    const { title, isolation } = ledger.task(id).spec;
+    if (isolation === 'none')
+      throw new DroverError('in_place', `"${title}" ran in your own folder, where Drover never changes files.`);
+    await attach(id);
+    await takeCheckpoint(records, id, `Before going back to checkpoint ${number}`);
+    await restoreFiles(at, ledger.task(id), number);
+    await takeCheckpoint(records, id, `Back at checkpoint ${number}`);
+  }
+
+  return {
+    rootOf: async (folder, environment) => (await git.at(folder, environment).locate()).root,
+    resolve: (request) => resolveWorkspace(git, records, request),
+    prepare: (id, signal) => inTurn(id, (at) => prepare(id, at, signal)),
+    attach,
+    checkpoint: (id, label) => lanes.run(id, () => takeCheckpoint(records, id, label)),
+    checkpointUpdate: (id, label) => lanes.run(id, () => takeCheckpoint(records, id, label, true)),
+    commit: (id, message, signal) => inTurn(id, (at) => commit(id, message, at, signal)),
+    restoreCheckpoint: (id, number) => inTurn(id, (at) => restoreCheckpoint(id, number, at)),
+    release: (id, branches) => lanes.run(id, () => removal.release(id, branches)),
+    restore: (id, signal) => inTurn(id, (at) => restore(id, at, signal)),
+    repair: (id, signal) =>
+      inTurn(id, async (at) => {
+        for (const repo of ledger.task(id).workspace.repos)
+          await repairSlot({ records, builder }, ledger.task(id), repo, at, signal);
+      }),
+  };
+}
+
+/** The user's own uncommitted edits are part of the start, so that the task's diff does not show them. */
+async function rowInPlace(id: string, { path }: Repo, at: GitAt): Promise<InventoryRow> {
+  const git = at(path);
+  const [{ branch }, { commit }] = await Promise.all([git.locate(), git.snapshot('Before the task')]);
+  await git.setRef(recoveryRef(id, commit), commit);
+  return { repo: path, branch, worktree: path, status: 'ready', kind: 'inPlace', start: commit };
+}
+
+/** Conflicts that the task starts with. One that landing finds comes with a message of its own. */
+function briefing({ review, workspace }: Task): string | undefined {
+  if (review.lastLanding || review.tree !== review.work || (review.diff?.files ?? 0) > 0) return undefined;
+  const files = slotsOf(workspace).flatMap(({ repo, row }) =>
+    (review.conflicted?.[repo.path] ?? []).map((path) => join(row.worktree ?? '', path)),
+  );
+  if (files.length === 0) return undefined;
+  return `This task starts from the work of several others, which conflicts. First resolve the conflict markers, keeping what each side meant, in: ${nameFiles(files, 50)}`;
+}

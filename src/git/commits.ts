@@ -1,0 +1,82 @@
+import { randomUUID } from 'node:crypto';
+import { readFile, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Environment } from '../core/environment';
+import { DroverError } from '../core/errors';
+import type { Exclusions } from '../engine/ports/git';
+import { wordsOf, type Outcome } from './faults';
+import type { CallOptions, Funnel } from './funnel';
+import { commitTreeArgs, DROVER_IDENTITY, mergeHeads, position, stageAll } from './snapshots';
+
+const NO_IDENTITY = /Please tell me who you are|empty ident name/;
+
+export function refusal(outcome: Outcome): DroverError {
+  const output = wordsOf(outcome);
+  return new DroverError('commit_refused', `Git refused the commit, and the changes are kept: ${output}`, { output });
+}
+
+/** A task's own branch is worth more with Drover's name on its commits than with no commits. */
+export async function callAsUser(git: Funnel, args: readonly string[], options: CallOptions): Promise<Outcome> {
+  const outcome = await git.call(args, { ...options, accept: 'any' });
+  if (outcome.code === 0 || !NO_IDENTITY.test(outcome.stderr)) return outcome;
+  return git.call(args, { ...options, accept: 'any', env: DROVER_IDENTITY });
+}
+
+/** It writes only this worktree's index and branch, so a slow hook holds up no other task. */
+export function commitAll(git: Funnel, message: string, limitMs: number, exclusions?: Exclusions): Promise<boolean> {
+  return git.shared.lanes.run(git.folder, async () => {
+    const { gitDir, headTree } = await position(git);
+    const stage = async () => {
+      await stageAll(git, exclusions);
+      return git.text(['write-tree']);
+    };
+    const commit = () =>
+      callAsUser(git, ['commit', '--quiet', '--cleanup=whitespace', '--file=-'], { input: message, limitMs });
+
+    const tree = await stage();
+    if (tree === headTree && (await mergeHeads(gitDir)).length === 0) return false;
+    let outcome = await commit();
+    // A formatting hook fails after it has mended the files, and passes the second time.
+    if (outcome.code !== 0 && (await stage()) !== tree) outcome = await commit();
+    if (outcome.code !== 0) throw refusal(outcome);
+    return true;
+  });
+}
+
+export async function author(
+  git: Funnel,
+  tree: string,
+  parents: readonly string[],
+  message: string,
+  limitMs: number,
+): Promise<string> {
+  const file = join(tmpdir(), `drover-message-${randomUUID()}`);
+  try {
+    await writeFile(file, `${message.trim()}\n`, { mode: 0o600 });
+    const hook = await git.call(['hook', 'run', '--ignore-missing', 'commit-msg', '--', file], {
+      accept: 'any',
+      limitMs,
+    });
+    if (hook.code !== 0) throw refusal(hook);
+    return await signedCommit(git, tree, parents, await readFile(file, 'utf8'), limitMs);
+  } finally {
+    await rm(file, { force: true });
+  }
+}
+
+export async function signedCommit(
+  git: Funnel,
+  tree: string,
+  parents: readonly string[],
+  input: string,
+  limitMs: number,
+  env?: Environment,
+): Promise<string> {
+  // Unlike `git commit`, `commit-tree` does not read this setting.
+  const signs = (await git.text(['config', '--type=bool', '--get', 'commit.gpgSign'], { accept: [0, 1] })) === 'true';
+  const args = [...commitTreeArgs(tree, parents), ...(signs ? ['-S'] : [])];
+  const outcome = await git.call(args, { input, env, limitMs, accept: 'any' });
+  if (outcome.code !== 0) throw refusal(outcome);
+  return outcome.stdout.toString().trim();
+}

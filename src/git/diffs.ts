@@ -1,0 +1,55 @@
+import { DroverError } from '../core/errors';
+import type { FileChange } from '../core/review';
+import type { Funnel } from './funnel';
+
+/** A file or a patch crosses the socket whole, and no editor shows a diff of more. */
+const MAX_BYTES = 20 * 1024 * 1024;
+
+/** Plumbing, so that none of the user's diff settings changes the output. */
+const DIFF = ['diff-tree', '-r', '--find-renames'];
+const STATUSES: Readonly<Record<string, FileChange['status']>> = { A: 'added', D: 'deleted', R: 'renamed' };
+
+export async function changes(git: Funnel, from: string, to: string): Promise<FileChange[]> {
+  const fields = (await git.fields([...DIFF, '-z', '--raw', '--numstat', from, to])).reverse();
+  const next = () => fields.pop() ?? '';
+
+  // First a raw record for each file, then a line count for each, in the same order.
+  const files: Pick<FileChange, 'path' | 'oldPath' | 'status'>[] = [];
+  while (fields.at(-1)?.startsWith(':')) {
+    const status = STATUSES[/ ([A-Z])\d*$/.exec(next())?.[1] ?? ''] ?? 'modified';
+    files.push(status === 'renamed' ? { status, oldPath: next(), path: next() } : { status, path: next() });
+  }
+  return files.map((file) => {
+    const [added, removed] = next().split('\t');
+    if (file.status === 'renamed') fields.length -= 2;
+    return { ...file, added: Number(added) || 0, removed: Number(removed) || 0, binary: added === '-' };
+  });
+}
+
+export async function patch(git: Funnel, from: string, to: string, folder?: string): Promise<string> {
+  const prefixes = folder === undefined ? [] : [`--src-prefix=a/${folder}/`, `--dst-prefix=b/${folder}/`];
+  const { stdout } = await git.call(['-c', 'core.quotePath=false', ...DIFF, '--patch', ...prefixes, from, to]);
+  if (stdout.length > MAX_BYTES)
+    throw new DroverError('too_large', `The diff is over 20 MB. Run "git diff ${from} ${to}" in ${git.folder}.`);
+  return stdout.toString();
+}
+
+export async function fileAt(git: Funnel, revision: string, path: string): Promise<Buffer | undefined> {
+  if (/(^|\/)\.\.(\/|$)|^\/|\0/.test(path)) return undefined;
+  const [entry = ''] = await git.fields(['--literal-pathspecs', 'ls-tree', '-z', '--long', revision, '--', path]);
+  const [, type, id = '', size, name] = /^\d+ (\w+) (\w+) +(\S+)\t(.*)$/s.exec(entry) ?? [];
+  if (name !== path || type === 'tree') return undefined;
+  if (type === 'commit') return Buffer.from(`Subproject commit ${id}\n`);
+  if (Number(size) > MAX_BYTES) throw new DroverError('too_large', `${path} is over 20 MB, too large to show.`);
+  // With filters, as it would be checked out: its line endings, and an LFS file's real content.
+  const filtered = await git.call(['cat-file', '--filters', `--path=${path}`, id], { accept: 'any' });
+  if (filtered.code === 0 && filtered.stdout.length <= MAX_BYTES) return filtered.stdout;
+  return (await git.call(['cat-file', 'blob', id])).stdout;
+}
+
+export async function withMarkers(git: Funnel, revision: string, paths: readonly string[]): Promise<string[]> {
+  if (paths.length === 0) return [];
+  const args = ['grep', '-z', '-l', '-I', '--no-color', '--no-recurse-submodules', '-E', '^(<{7}|>{7}) ', revision];
+  const marked = new Set(await git.fields(args, { accept: [0, 1] }));
+  return paths.filter((path) => marked.has(`${revision}:${path}`));
+}

@@ -1,0 +1,161 @@
+import { existsSync } from 'node:fs';
+import { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { simpleGit } from 'simple-git';
+import type { Environment } from '../core/environment';
+import { DroverError } from '../core/errors';
+import type { Lanes } from '../core/lanes';
+import type { Logger } from '../core/logger';
+import { formatDuration, oneLine } from '../core/text';
+import { faultOf, type Outcome } from './faults';
+
+/** Another git, such as the user's or an agent's, rarely holds a lock for longer than these pauses add up to. */
+const LOCK_PAUSES_MS = [25, 50, 100, 200, 400, 800, 1600];
+/** A hook may leave a daemon that holds git's output open. This long after git exits, its own output has been read. */
+const STRAGGLER_MS = 500;
+
+const LOCK_CONFLICT = /\.lock': File exists|could not lock config file|failed to read .*commondir/;
+/** Set when Drover is started from a git hook or alias. They would point every call at that repository. */
+const REPOSITORY_VARIABLE =
+  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|NAMESPACE|OBJECT_DIRECTORY|CONFIG|CONFIG_PARAMETERS|\w+_PATHSPECS)$/;
+const FIXED_VARIABLES = {
+  GIT_OPTIONAL_LOCKS: '0',
+  GIT_TERMINAL_PROMPT: '0',
+  GIT_EDITOR: 'true',
+  // Git's messages are matched in English. Unlike LC_ALL, this leaves the encoding of the user's hooks alone.
+  LANGUAGE: 'en',
+};
+
+export interface CallOptions {
+  readonly input?: string;
+  readonly env?: Environment;
+  /** The exit codes that are answers, where that is not only 0. */
+  readonly accept?: readonly number[] | 'any';
+  /** For a call that runs the user's hooks or uses the network. */
+  readonly limitMs?: number;
+}
+
+/** What every call in one engine shares. */
+export interface Shared {
+  readonly logger: Logger;
+  readonly lanes: Lanes;
+  /** By checkout: the folder that holds its repository's refs and objects. */
+  readonly commonDirs: Map<string, string>;
+}
+
+/** The one way to git. It reads exit codes, since simple-git takes a silent failure for success. */
+export class Funnel {
+  readonly environment: Environment;
+
+  constructor(
+    readonly folder: string,
+    environment: Environment,
+    readonly shared: Shared,
+    readonly signal?: AbortSignal,
+  ) {
+    const given = Object.entries(Object.keys(environment).length > 0 ? environment : process.env);
+    const kept = given.flatMap(([name, value]) =>
+      value === undefined || REPOSITORY_VARIABLE.test(name) ? [] : [[name, value] as const],
+    );
+    this.environment = { ...Object.fromEntries(kept), ...FIXED_VARIABLES };
+  }
+
+  in(folder: string): Funnel {
+    return new Funnel(folder, this.environment, this.shared, this.signal);
+  }
+
+  async call(args: readonly string[], options: CallOptions = {}): Promise<Outcome> {
+    const { accept = [0] } = options;
+    let outcome = await this.spawn(args, options);
+    for (const pauseMs of LOCK_PAUSES_MS) {
+      if (outcome.code === 0 || !LOCK_CONFLICT.test(outcome.stderr)) break;
+      await sleep(pauseMs, undefined, { signal: this.signal });
+      outcome = await this.spawn(args, options);
+    }
+    if (accept === 'any' || accept.includes(outcome.code)) return outcome;
+    this.shared.logger.warn(`git ${oneLine(args.join(' '), 200)} in ${this.folder}: ${oneLine(outcome.stderr, 500)}`);
+    throw faultOf(args, this.folder, outcome);
+  }
+
+  /** The output, without its last line break. */
+  async text(args: readonly string[], options?: CallOptions): Promise<string> {
+    return (await this.call(args, options)).stdout.toString().replace(/\r?\n$/, '');
+  }
+
+  async lines(args: readonly string[], options?: CallOptions): Promise<string[]> {
+    return (await this.text(args, options)).split('\n').filter(Boolean);
+  }
+
+  /** The output of a call with `-z`. */
+  async fields(args: readonly string[], options?: CallOptions): Promise<string[]> {
+    return (await this.call(args, options)).stdout.toString().split('\0').slice(0, -1);
+  }
+
+  /** Runs a job that writes what all worktrees share, after all earlier ones in this repository. */
+  async exclusively<Result>(job: () => Promise<Result>): Promise<Result> {
+    const { commonDirs, lanes } = this.shared;
+    const commonDir =
+      commonDirs.get(this.folder) ?? (await this.text(['rev-parse', '--path-format=absolute', '--git-common-dir']));
+    commonDirs.set(this.folder, commonDir);
+    return lanes.run(commonDir, job);
+  }
+
+  write(args: readonly string[], options?: CallOptions): Promise<Outcome> {
+    return this.exclusively(() => this.call(args, options));
+  }
+
+  private async spawn(args: readonly string[], { input, env, limitMs }: CallOptions): Promise<Outcome> {
+    this.signal?.throwIfAborted();
+    if (!existsSync(this.folder)) throw new DroverError('folder_missing', `The folder ${this.folder} does not exist.`);
+
+    const stop = new AbortController();
+    const abort = () => stop.abort();
+    const timer = limitMs === undefined ? undefined : setTimeout(abort, limitMs);
+    this.signal?.addEventListener('abort', abort);
+    try {
+      const outcome = await runGit(this.folder, args, { ...this.environment, ...env }, input, stop.signal, !!timer);
+      if (outcome.code === 0 || !stop.signal.aborted) return outcome;
+      this.signal?.throwIfAborted();
+      const late = `It did not finish within ${formatDuration(limitMs ?? 0)}, and was stopped.`;
+      return { ...outcome, stderr: `${outcome.stderr}\n${late}` };
+    } finally {
+      clearTimeout(timer);
+      this.signal?.removeEventListener('abort', abort);
+    }
+  }
+}
+
+function runGit(
+  baseDir: string,
+  args: readonly string[],
+  env: Environment,
+  input: string | undefined,
+  abort: AbortSignal,
+  runsHooks: boolean,
+): Promise<Outcome> {
+  return new Promise((resolve, reject) => {
+    const streams: NodeJS.ReadableStream[] = [];
+    const git = simpleGit({
+      baseDir,
+      abort,
+      // The environment is the user's own, so their ssh command, credential helper and the like are wanted.
+      allowEnvironment: Object.keys(env),
+      allowConfig: ['*'],
+      // Otherwise simple-git sets a variable that makes git refuse abbreviated options inside the user's hooks.
+      unsafe: { allowAbbreviatedOptions: true },
+      completion: { onClose: true, onExit: runsHooks ? STRAGGLER_MS : false },
+      input: () => input,
+      errors(_error, { exitCode, stdOut, stdErr }) {
+        for (const stream of streams) if (stream instanceof Readable) stream.destroy();
+        resolve({ code: exitCode, stdout: Buffer.concat(stdOut), stderr: Buffer.concat(stdErr).toString() });
+        return undefined;
+      },
+    });
+    git.env(env).outputHandler((_command, stdout, stderr) => {
+      streams.push(stdout, stderr);
+      // After a call that printed nothing, simple-git sleeps for 50 ms. An empty chunk spares each checkpoint several.
+      stderr.once('end', () => stderr.emit('data', Buffer.alloc(0)));
+    });
+    git.raw([...args]).catch(reject);
+  });
+}

@@ -1,0 +1,91 @@
+import { tmpdir } from 'node:os';
+import type { Environment } from '../core/environment';
+import { DroverError } from '../core/errors';
+import { Lanes } from '../core/lanes';
+import type { Logger } from '../core/logger';
+import type { Checkout, Git } from '../engine/ports/git';
+import { author, commitAll } from './commits';
+import { changes, fileAt, patch, withMarkers } from './diffs';
+import { Funnel, type Shared } from './funnel';
+import { copyLocalFiles, ignoredNames } from './local-files';
+import { merge, mergeIn, replay, unmergedFiles } from './merges';
+import { assertMovable, moveBranch } from './move-branch';
+import * as refs from './refs';
+import * as remotes from './remotes';
+import { joinCommits, restoreFiles, snapshot } from './snapshots';
+import * as worktrees from './worktrees';
+
+export function createGit({ logger }: { logger: Logger }): Git {
+  const shared: Shared = { logger, lanes: new Lanes(), commonDirs: new Map() };
+  /** The values of PATH whose git is known to be recent enough. */
+  const approved = new Set<string | undefined>();
+
+  async function version(environment: Environment): Promise<string> {
+    const text = await new Funnel(tmpdir(), environment, shared).text(['version']);
+    return /\d+(\.\d+)+/.exec(text)?.[0] ?? text;
+  }
+
+  async function requireMergeTree({ environment }: Funnel): Promise<void> {
+    if (approved.has(environment.PATH)) return;
+    const found = await version(environment);
+    const [major = 0, minor = 0] = found.split('.').map(Number);
+    if (major < 2 || (major === 2 && minor < 38))
+      throw new DroverError('git_too_old', `Drover needs git 2.38 or later, and found ${found}. Update git.`);
+    approved.add(environment.PATH);
+  }
+
+  function at(folder: string, environment: Environment, signal?: AbortSignal): Checkout {
+    const git = new Funnel(folder, environment, shared, signal);
+    const here =
+      <Args extends unknown[], Result>(operation: (git: Funnel, ...args: Args) => Result) =>
+      (...args: Args) =>
+        operation(git, ...args);
+
+    return {
+      locate: () => requireMergeTree(git).then(() => refs.locate(git)),
+      trust: here(refs.trust),
+      resolve: here(refs.resolve),
+      treeOf: here(refs.treeOf),
+      refs: here(refs.refs),
+      setRef: here(refs.setRef),
+      deleteRefs: here(refs.deleteRefs),
+      isAncestor: here(refs.isAncestor),
+      mergeBases: here(refs.mergeBases),
+      commitsTouching: here(refs.commitsTouching),
+
+      worktrees: here(worktrees.worktrees),
+      addWorktree: here(worktrees.addWorktree),
+      populate: here(worktrees.populate),
+      removeWorktree: here(worktrees.removeWorktree),
+      reconnectWorktree: here(worktrees.reconnectWorktree),
+      attachHead: here(worktrees.attachHead),
+      unsavedRepositories: here(worktrees.unsavedRepositories),
+      copyLocalFiles: here(copyLocalFiles),
+      ignoredNames: here(ignoredNames),
+
+      snapshot: here(snapshot),
+      restoreFiles: here(restoreFiles),
+      commitAll: here(commitAll),
+      changes: here(changes),
+      patch: here(patch),
+      fileAt: here(fileAt),
+      withMarkers: here(withMarkers),
+
+      merge: here(merge),
+      join: here(joinCommits),
+      author: here(author),
+      replay: here(replay),
+      mergeIn: here(mergeIn),
+      unmergedFiles: here(unmergedFiles),
+      assertMovable: here(assertMovable),
+      moveBranch: here(moveBranch),
+
+      upstream: here(remotes.upstream),
+      fetch: here(remotes.fetch),
+      push: here(remotes.push),
+      openPullRequest: here(remotes.openPullRequest),
+    };
+  }
+
+  return { at, version };
+}

@@ -1,0 +1,74 @@
+import type { Merge } from '../engine/ports/git';
+import { callAsUser, refusal, signedCommit } from './commits';
+import { faultOf } from './faults';
+import type { Funnel } from './funnel';
+import { treeOf } from './refs';
+import { commitTreeArgs, DROVER_IDENTITY, mergeHeads, position } from './snapshots';
+
+/** With a fixed date the same scaffolding is the same object, so repeated forecasts add nothing to the repository. */
+const SCAFFOLD = { ...DROVER_IDENTITY, GIT_AUTHOR_DATE: '@1 +0000', GIT_COMMITTER_DATE: '@1 +0000' };
+
+export async function merge(git: Funnel, ours: string, theirs: string, base?: string): Promise<Merge> {
+  const sides = base === undefined ? [ours, theirs] : await onCommonParent(git, base, [ours, theirs]);
+  const args = ['merge-tree', '--write-tree', '-z', '--name-only', '--no-messages', ...sides];
+  const outcome = await git.call(args, { accept: [0, 1] });
+  const [tree, ...conflicts] = outcome.stdout.toString().split('\0').filter(Boolean);
+  if (tree === undefined) throw faultOf(args, git.folder, outcome);
+  // Git moves a file that is in the way of a folder to `name~SIDE`; and a few conflicts, all about folders, name no file.
+  const files = new Set(conflicts.map((path) => path.replace(/~[0-9a-f]{40,64}$/, '')));
+  return { tree, conflicts: outcome.code === 1 && files.size === 0 ? ['.'] : [...files] };
+}
+
+/** Before 2.40 `merge-tree` cannot be told the base, so it is given commits that have no other. */
+async function onCommonParent(git: Funnel, base: string, sides: readonly string[]): Promise<string[]> {
+  const scaffold = (revision: string, parents: readonly string[]) =>
+    git.text(commitTreeArgs(`${revision}^{tree}`, parents), { input: 'Scaffold\n', env: SCAFFOLD });
+  const parent = await scaffold(base, []);
+  return Promise.all(sides.map((side) => scaffold(side, [parent])));
+}
+
+export async function replay(
+  git: Funnel,
+  from: string,
+  to: string,
+  onto: string,
+  limitMs: number,
+): Promise<{ commit: string; conflicts: readonly string[] }> {
+  const range = ['--reverse', '--topo-order', '--no-merges', '--parents', to, '--not', from, onto];
+  let commit = onto;
+  for (const line of await git.lines(['rev-list', ...range])) {
+    const [original = '', parent] = line.split(' ');
+    if (parent === commit) {
+      commit = original;
+      continue;
+    }
+    const { tree, conflicts } = await merge(git, commit, original, parent ?? from);
+    if (conflicts.length > 0) return { commit, conflicts };
+    if (tree === (await treeOf(git, commit))) continue;
+
+    const format = ['--no-commit-header', '--date=raw', '--format=%an%x00%ae%x00%ad%x00%B'];
+    const details = await git.text(['rev-list', '-1', ...format, original]);
+    const [name = '', email = '', date = '', message = ''] = details.split('\0');
+    const env = { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_AUTHOR_DATE: date };
+    commit = await signedCommit(git, tree, [commit], message || '\n', limitMs, env);
+  }
+  return { commit, conflicts: [] };
+}
+
+export const unmergedFiles = async (git: Funnel): Promise<string[]> => [
+  ...new Set((await git.fields(['ls-files', '-z', '--unmerged'])).map((entry) => entry.slice(entry.indexOf('\t') + 1))),
+];
+
+export function mergeIn(git: Funnel, commit: string, message: string, limitMs: number): Promise<string[]> {
+  return git.shared.lanes.run(git.folder, async () => {
+    // Both sides have passed the user's hooks, and a rule about messages has no say in one that Drover must write.
+    const flags = ['--ff', '--commit', '--no-edit', '--no-verify', '--no-verify-signatures', '--no-autostash'];
+    const args = ['merge', ...flags, `--message=${message}`, commit];
+    const outcome = await callAsUser(git, args, { limitMs });
+    if (outcome.code === 0) return [];
+    const conflicts = await unmergedFiles(git);
+    if (conflicts.length > 0) return conflicts;
+    const merged = (await mergeHeads((await position(git)).gitDir)).length > 0;
+    throw merged ? refusal(outcome) : faultOf(args, git.folder, outcome);
+  });
+}

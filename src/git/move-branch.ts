@@ -1,0 +1,83 @@
+import { existsSync } from 'node:fs';
+import { lstat, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { DroverError } from '../core/errors';
+import { nameFiles, overlap, pathsOf } from '../core/review';
+import { changes } from './diffs';
+import { faultOf } from './faults';
+import type { Funnel } from './funnel';
+import { isAncestor, resolve } from './refs';
+import { position } from './snapshots';
+import { CHECKOUT_LIMIT_MS, worktrees } from './worktrees';
+
+const UNFINISHED = { MERGE_HEAD: 'merge', CHERRY_PICK_HEAD: 'cherry-pick', REVERT_HEAD: 'revert' };
+
+export async function assertMovable(git: Funnel, branch: string, from: string, to: string): Promise<void> {
+  const checkout = await checkoutOf(git, branch);
+  if (checkout) await assertClear(checkout, from, to);
+}
+
+export function moveBranch(git: Funnel, branch: string, from: string, to: string): Promise<boolean> {
+  const ref = `refs/heads/${branch}`;
+  return git.exclusively(async () => {
+    const checkout = await checkoutOf(git, branch);
+    if (checkout) await assertClear(checkout, from, to);
+    // Each of these is one process that moves the files and the ref, so an engine that is killed leaves no half.
+    const inCheckout = (await isAncestor(git, from, to))
+      ? ['merge', '--quiet', '--ff-only', '--no-squash', '--no-autostash', '--no-overwrite-ignore', to]
+      : ['checkout', '--quiet', '--no-overwrite-ignore', '-B', branch, to];
+    const args = checkout ? inCheckout : ['update-ref', '-m', 'drover: land', ref, to, from];
+
+    if ((await resolve(git, ref)) !== from) return false;
+    const env = { GIT_REFLOG_ACTION: 'drover: land' };
+    const outcome = await (checkout ?? git).call(args, { env, accept: 'any', limitMs: CHECKOUT_LIMIT_MS });
+    // The ref decides: a hook that fails after the move has undone nothing.
+    const now = await resolve(git, ref);
+    if (now === from) throw faultOf(args, (checkout ?? git).folder, outcome);
+    return now !== undefined && isAncestor(git, to, now);
+  });
+}
+
+/** The worktree that has the branch checked out, if any does. */
+async function checkoutOf(git: Funnel, branch: string): Promise<Funnel | undefined> {
+  const present = (await worktrees(git)).filter(({ missing, commit }) => !missing && commit !== undefined);
+  const holder = present.find((worktree) => worktree.branch === branch);
+  if (holder) return git.in(holder.path);
+
+  // A rebase detaches HEAD, and at its end writes the branch over whatever has landed meanwhile.
+  for (const { path } of present.filter((worktree) => worktree.branch === undefined)) {
+    const { gitDir } = await position(git.in(path));
+    for (const folder of ['rebase-merge', 'rebase-apply']) {
+      const rebased = await readFile(join(gitDir, folder, 'head-name'), 'utf8').catch(() => '');
+      if (rebased.trim() === `refs/heads/${branch}`) throw busy(path, 'rebase');
+    }
+  }
+  return undefined;
+}
+
+const busy = (path: string, operation: string) =>
+  new DroverError('checkout_busy', `a ${operation} is under way in ${path}. Finish or abort it, then land again.`);
+
+async function assertClear(checkout: Funnel, from: string, to: string): Promise<void> {
+  const { gitDir } = await position(checkout);
+  for (const [file, operation] of Object.entries(UNFINISHED))
+    if (existsSync(join(gitDir, file))) throw busy(checkout.folder, operation);
+
+  const incoming = await changes(checkout, from, to);
+  const status = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=all'];
+  const edited = (await checkout.fields(status)).map((entry) => entry.slice('XY '.length));
+  const files = new Set(overlap(edited, pathsOf(incoming)));
+  // Status leaves out ignored files, and one of those can be where a new file is to go.
+  for (const { path, status: kind } of incoming) {
+    if (kind !== 'added' && kind !== 'renamed') continue;
+    const present = await lstat(join(checkout.folder, path)).catch(() => undefined);
+    const changesCase = incoming.some(({ oldPath }) => oldPath?.toLowerCase() === path.toLowerCase());
+    if (present && !present.isDirectory() && !changesCase) files.add(path);
+  }
+  if (files.size === 0) return;
+  throw new DroverError(
+    'checkout_dirty',
+    `${nameFiles([...files])} ${files.size === 1 ? 'has' : 'have'} uncommitted changes in ${checkout.folder}. Commit or stash them, then land again.`,
+    { files: [...files] },
+  );
+}

@@ -1,0 +1,77 @@
+import { homedir } from 'node:os';
+import { normalize } from 'node:path';
+import { DroverError } from '../core/errors';
+import type { Ref } from '../engine/ports/git';
+import type { Funnel } from './funnel';
+
+/** More paths than this might not fit on a command line. Any of them finds the commit that touched them all. */
+const MAX_PATHS = 50;
+
+export const literal = (path: string): string => `:(literal)${path}`;
+
+export async function locate(git: Funnel): Promise<{ root: string; head: string; branch?: string }> {
+  const [paths, head, branch] = await Promise.all([
+    git.lines(['rev-parse', '--path-format=absolute', '--show-toplevel', '--git-common-dir']),
+    resolve(git, 'HEAD'),
+    currentBranch(git),
+  ]);
+  const [top = git.folder, commonDir = top] = paths;
+  const root = normalize(top);
+  if (!head)
+    throw new DroverError('no_commits', `${root} has no commit to start from. Make a first commit, then try again.`);
+  git.shared.commonDirs.set(root, commonDir);
+  return { root, head, branch };
+}
+
+export async function currentBranch(git: Funnel): Promise<string | undefined> {
+  const ref = await git.text(['symbolic-ref', '--quiet', 'HEAD'], { accept: [0, 1] });
+  return ref.replace(/^refs\/heads\//, '') || undefined;
+}
+
+export async function trust(git: Funnel): Promise<void> {
+  // Git reads a trailing * as "everything below".
+  if (git.folder.endsWith('*')) throw new DroverError('invalid_path', `${git.folder} is not one repository.`);
+  const outside = git.in(git.environment.HOME ?? homedir());
+  const path = process.platform === 'win32' ? git.folder.replaceAll('\\', '/') : git.folder;
+  const trusted = await outside.lines(['config', '--global', '--get-all', 'safe.directory'], { accept: [0, 1] });
+  if (!trusted.includes(path)) await outside.call(['config', '--global', '--add', 'safe.directory', path]);
+}
+
+export async function resolve(git: Funnel, revision: string): Promise<string | undefined> {
+  if (revision.startsWith('-') || revision.includes('\0')) return undefined;
+  const commit = await git.text(['rev-parse', '--quiet', '--verify', `${revision}^{commit}`], { accept: [0, 1] });
+  return /^[0-9a-f]+$/.test(commit) ? commit : undefined;
+}
+
+export const treeOf = (git: Funnel, commit: string): Promise<string> => git.text(['rev-parse', `${commit}^{tree}`]);
+
+export async function refs(git: Funnel, prefix: string): Promise<Ref[]> {
+  const format = '--format=%(refname)%00%(objectname)%00%(committerdate:unix)%00%(subject)';
+  const lines = await git.lines(['for-each-ref', '--sort=-committerdate', format, prefix]);
+  return lines.map((line) => {
+    const [ref = '', commit = '', seconds, subject = ''] = line.split('\0');
+    return { name: ref.slice(prefix.length), commit, subject, atMs: Number(seconds) * 1000 };
+  });
+}
+
+export async function setRef(git: Funnel, ref: string, commit: string, expected?: string): Promise<void> {
+  await git.write(['update-ref', ref, commit, ...(expected === undefined ? [] : [expected])]);
+}
+
+export async function deleteRefs(git: Funnel, names: readonly string[]): Promise<void> {
+  if (names.length === 0) return;
+  await git.write(['update-ref', '--stdin'], { input: names.map((ref) => `delete ${ref}\n`).join('') });
+}
+
+export const isAncestor = async (git: Funnel, ancestor: string, commit: string): Promise<boolean> =>
+  ancestor === commit ||
+  (await git.call(['merge-base', '--is-ancestor', ancestor, commit], { accept: [0, 1] })).code === 0;
+
+export const mergeBases = (git: Funnel, commit: string, others: readonly string[]): Promise<string[]> =>
+  git.lines(['merge-base', '--all', commit, ...others], { accept: [0, 1] });
+
+export const commitsTouching = (git: Funnel, from: string, to: string, paths: readonly string[], limit: number) =>
+  git.lines([
+    ...['rev-list', '--first-parent', `--max-count=${limit}`, `${from}..${to}`],
+    ...['--', ...paths.slice(0, MAX_PATHS).map(literal)],
+  ]);

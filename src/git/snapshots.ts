@@ -1,0 +1,97 @@
+import { randomUUID } from 'node:crypto';
+import { copyFile, readFile, rm, stat, utimes } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Environment } from '../core/environment';
+import { hasCode } from '../core/errors';
+import type { Exclusions, Snapshot } from '../engine/ports/git';
+import { faultOf } from './faults';
+import type { Funnel } from './funnel';
+import { literal } from './refs';
+import { CHECKOUT_LIMIT_MS } from './worktrees';
+
+export const DROVER_IDENTITY = {
+  GIT_AUTHOR_NAME: 'Drover',
+  GIT_AUTHOR_EMAIL: 'drover@localhost',
+  GIT_COMMITTER_NAME: 'Drover',
+  GIT_COMMITTER_EMAIL: 'drover@localhost',
+};
+
+export const commitTreeArgs = (tree: string, parents: readonly string[]): string[] => [
+  ...['commit-tree', tree],
+  ...parents.flatMap((parent) => ['-p', parent]),
+];
+
+export const joinCommits = (git: Funnel, tree: string, parents: readonly string[], message: string): Promise<string> =>
+  git.text(commitTreeArgs(tree, parents), { input: `${message}\n`, env: DROVER_IDENTITY });
+
+export async function snapshot(git: Funnel, label: string, exclusions?: Exclusions): Promise<Snapshot> {
+  const { gitDir, head, headTree } = await position(git);
+  const tree = await withIndexCopy(gitDir, async (env) => {
+    await stageAll(git, exclusions, env);
+    return git.text(['write-tree'], { env });
+  });
+  const others = await mergeHeads(gitDir);
+  const merging = others.length > 0;
+  const commit = await joinCommits(git, tree, [head, ...others], label);
+  return { commit, tree, head, merging, dirty: tree !== headTree || merging };
+}
+
+export async function restoreFiles(git: Funnel, from: string, to: string): Promise<void> {
+  const { gitDir } = await position(git);
+  await withIndexCopy(gitDir, async (env) => {
+    await git.call(['read-tree', '--reset', from], { env });
+    await git.call(['update-index', '-q', '--refresh'], { env, accept: [0, 1] });
+    await git.call(['read-tree', '-m', '-u', '--no-recurse-submodules', from, to], { env, limitMs: CHECKOUT_LIMIT_MS });
+  });
+}
+
+export async function stageAll(git: Funnel, exclusions: Exclusions = {}, env?: Environment): Promise<void> {
+  const args = ['add', '--all', '--ignore-errors'];
+  const added = await git.call(args, { env, accept: [0, 1] });
+  if (added.code !== 0 && !onlyEmptyRepositories(added.stderr)) throw faultOf(args, git.folder, added);
+
+  const forPaths = async (command: readonly string[], paths: readonly string[] = []) => {
+    if (paths.length === 0) return;
+    const input = paths.map((path) => `${literal(path)}\0`).join('');
+    await git.call([...command, '--quiet', '--pathspec-from-file=-', '--pathspec-file-nul'], { env, input });
+  };
+  await forPaths(['rm', '--cached', '--force', '-r', '--ignore-unmatch'], exclusions.untracked);
+  await forPaths(['reset'], exclusions.unchanged);
+}
+
+/** Git cannot add a nested repository that has no commit. That must not stop everything else from being saved. */
+function onlyEmptyRepositories(stderr: string): boolean {
+  const errors = stderr.split('\n').filter((line) => line.startsWith('error:'));
+  return errors.length > 0 && errors.every((line) => /does not have a commit checked out|index file '.*\/'/.test(line));
+}
+
+export async function position(git: Funnel): Promise<{ gitDir: string; head: string; headTree: string }> {
+  // If a worktree has lost its link to the repository, git must not find another repository above it.
+  const env = { GIT_CEILING_DIRECTORIES: join(git.folder, '..') };
+  const args = ['rev-parse', '--absolute-git-dir', 'HEAD', 'HEAD^{tree}'];
+  const [gitDir = '', head = '', headTree = ''] = await git.lines(args, { env });
+  return { gitDir, head, headTree };
+}
+
+export const mergeHeads = async (gitDir: string): Promise<string[]> =>
+  (await readFile(join(gitDir, 'MERGE_HEAD'), 'utf8').catch(() => '')).split('\n').filter(Boolean);
+
+/** Starting from a copy of the real index spares git from reading every file again. */
+async function withIndexCopy<Result>(gitDir: string, job: (env: Environment) => Promise<Result>): Promise<Result> {
+  const index = join(gitDir, 'index');
+  const copy = join(tmpdir(), `drover-index-${randomUUID()}`);
+  try {
+    try {
+      // Git distrusts entries as new as the index itself. A fresh time on the copy would hide an edit made just after.
+      const seconds = Math.floor((await stat(index)).mtimeMs / 1000);
+      await copyFile(index, copy);
+      await utimes(copy, seconds, seconds);
+    } catch (error) {
+      if (!hasCode(error, 'ENOENT')) throw error;
+    }
+    return await job({ GIT_INDEX_FILE: copy });
+  } finally {
+    await rm(copy, { force: true });
+  }
+}

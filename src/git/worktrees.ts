@@ -1,0 +1,83 @@
+import { existsSync } from 'node:fs';
+import { lstat, readFile, rmdir } from 'node:fs/promises';
+import { dirname, join, normalize } from 'node:path';
+import { DroverError } from '../core/errors';
+import type { Worktree } from '../engine/ports/git';
+import type { Funnel } from './funnel';
+import { resolve } from './refs';
+
+/** A checkout may download submodules and LFS files, but must not hold up its repository for ever. */
+export const CHECKOUT_LIMIT_MS = 30 * 60_000;
+
+export async function worktrees(git: Funnel): Promise<Worktree[]> {
+  const records = (await git.text(['worktree', 'list', '--porcelain', '-z'])).split('\0\0').filter(Boolean);
+  return records.map((record) => {
+    const lines = record.split('\0');
+    const field = (start: string) => lines.find((line) => line.startsWith(start))?.slice(start.length);
+    const path = normalize(field('worktree ') ?? '');
+    return { path, commit: field('HEAD '), branch: field('branch refs/heads/'), missing: !existsSync(path) };
+  });
+}
+
+export async function addWorktree(
+  git: Funnel,
+  path: string,
+  { branch, commit, create }: { branch?: string; commit: string; create: boolean },
+): Promise<void> {
+  const onBranch = (name: string) => (create ? ['--no-track', '-b', name, path, commit] : [path, name]);
+  const where = branch === undefined ? ['--detach', path, commit] : onBranch(branch);
+  await git.write(['worktree', 'add', ...where], { limitMs: CHECKOUT_LIMIT_MS });
+}
+
+export async function populate(git: Funnel): Promise<void> {
+  if (existsSync(join(git.folder, '.gitmodules'))) {
+    await git.write(['submodule', 'init']);
+    await git.call(['submodule', 'update', '--init', '--recursive'], { limitMs: CHECKOUT_LIMIT_MS });
+  }
+  const attributes = await readFile(join(git.folder, '.gitattributes'), 'utf8').catch(() => '');
+  if (!/^[^#\n]*\sfilter=lfs\b/m.test(attributes)) return;
+  // With no filter set up, git checks out the pointers in place of the files and says nothing.
+  if (await git.text(['config', '--get-regexp', '^filter\\.lfs\\.(process|smudge)$'], { accept: [0, 1] })) return;
+  throw new DroverError(
+    'lfs_missing',
+    'This repository keeps files in Git LFS, which is not set up. Install it, run "git lfs install", then try again.',
+  );
+}
+
+export async function removeWorktree(git: Funnel, path: string, options?: { halfMade: boolean }): Promise<void> {
+  if ((await lstat(path).catch(() => undefined))?.isSymbolicLink())
+    throw new DroverError('worktree_replaced', `${path} has been replaced by a link, so Drover will not delete it.`);
+  await git.write(['worktree', 'remove', '--force', ...(options?.halfMade ? ['--force'] : []), path]);
+  // The task's own folder goes with its last worktree. While it holds anything, this fails.
+  await rmdir(dirname(path)).catch(() => undefined);
+}
+
+export async function reconnectWorktree(git: Funnel, path: string): Promise<void> {
+  await git.write(['worktree', 'repair', path], { accept: 'any' });
+}
+
+export async function attachHead(git: Funnel, branch: string): Promise<void> {
+  await git.write(['checkout', '--quiet', '--no-track', '-B', branch], { limitMs: CHECKOUT_LIMIT_MS });
+}
+
+export async function unsavedRepositories(git: Funnel): Promise<string[]> {
+  const [tracked, untracked] = await Promise.all([
+    git.fields(['ls-files', '-z', '--stage']),
+    git.fields(['ls-files', '-z', '--others', '--exclude-standard']),
+  ]);
+  const paths = [
+    ...tracked.filter((entry) => entry.startsWith('160000 ')).map((entry) => entry.slice(entry.indexOf('\t') + 1)),
+    ...untracked.filter((path) => path.endsWith('/')).map((path) => path.slice(0, -1)),
+  ];
+  const unsaved: string[] = [];
+  for (const path of paths.filter((nested) => existsSync(join(git.folder, nested, '.git'))))
+    if (await holdsOwnWork(git.in(join(git.folder, path)))) unsaved.push(path);
+  return unsaved;
+}
+
+async function holdsOwnWork(git: Funnel): Promise<boolean> {
+  if (await git.text(['status', '--porcelain', '--untracked-files=normal'])) return true;
+  if (!(await resolve(git, 'HEAD'))) return false;
+  if (await git.text(['rev-list', '-1', 'HEAD', '--branches', '--not', '--remotes', '--tags'])) return true;
+  return (await unsavedRepositories(git)).length > 0;
+}
