@@ -31,7 +31,7 @@ const copies = {
 
 async function bundle(name) {
   const { entry, ...options } = bundles[name];
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     ...options,
     absWorkingDir: root,
     entryPoints: { [name]: entry },
@@ -40,7 +40,12 @@ async function bundle(name) {
     minify: true,
     keepNames: true,
     write: false,
+    metafile: true,
   });
+  // The third-party notices are made from these lists.
+  const inputs = join(root, '.cache', 'bundled', `${name.replace('/', '-')}.json`);
+  mkdirSync(dirname(inputs), { recursive: true });
+  await writeFileAtomic(inputs, JSON.stringify(Object.keys(metafile.inputs)), { fsync: false });
   for (const { path, contents } of outputFiles) {
     mkdirSync(dirname(path), { recursive: true });
     await writeFileAtomic(path, Buffer.from(contents), { mode: options.banner ? 0o755 : 0o644, fsync: false });

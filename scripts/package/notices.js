@@ -2,13 +2,17 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 
+/** Shipped beside the bundles, and so in none of their lists. */
+const COPIED = ['node_modules/node-pty'];
+
 const readJson = (file) => JSON.parse(readFileSync(file, 'utf8'));
 
 /** The folder of every package that has code in dist, from the lists of inputs that the build leaves. */
 function shippedPackages(root) {
   const lists = join(root, '.cache', 'bundled');
   if (!existsSync(lists)) throw new Error('There is nothing to package yet. Run `npm run build` first.');
-  const inputs = readdirSync(lists).flatMap((list) => readJson(join(lists, list)));
+  const finished = readdirSync(lists).filter((list) => list.endsWith('.json'));
+  const inputs = [...finished.flatMap((list) => readJson(join(lists, list))), ...COPIED];
   const folders = inputs.flatMap((input) => /node_modules\/(?:.*node_modules\/)?(?:@[^/]+\/)?[^/]+/.exec(input) ?? []);
   return [...new Set(folders)].map((folder) => join(root, folder));
 }

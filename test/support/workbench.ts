@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
 import { createProfile, hasDisplay } from '../../scripts/editor/profile.js';
 import { packageExtension } from '../../scripts/package/vsix.js';
@@ -77,7 +79,11 @@ export async function startWorkbench(options = {}) {
  */
 export async function runInExtensionHost(file, { folder, env, ...options }) {
   const out = scratch('suite');
-  const run = { library: import.meta.resolve('mocha'), suite: join(out, 'suite.js'), results: join(out, 'results') };
+  const run = {
+    library: pathToFileURL(createRequire(import.meta.url).resolve('mocha')),
+    suite: join(out, 'suite.js'),
+    results: join(out, 'results'),
+  };
   writeFileSync(run.results, '');
   await build({
     entryPoints: { suite: file, runner: join(import.meta.dirname, 'workbench/host-runner.ts') },
