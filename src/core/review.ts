@@ -143,6 +143,8 @@ export interface Review {
   readonly landed?: boolean;
   readonly landing?: LandingRequest;
   readonly lastLanding?: LandingResult;
+  /** The `work` that `land: auto` is not to land, since that was refused or the user took it back. */
+  readonly heldAt?: string;
   /** How many landings in a row have gone back to the agent. */
   readonly returns?: number;
   /** By repository: the files in which landing left conflicts to resolve. */

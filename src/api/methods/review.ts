@@ -53,6 +53,9 @@ export const reviewMethods = {
   /** Sends `text` and every unsent comment, as one follow-up, to the task's conversation. */
   requestChanges: change({ task, text: text.optional() }).returns<TaskView>(),
 
+  /** Catches up with what was done outside Drover: forecasts conflicts again, and finds work merged elsewhere. */
+  refreshReview: query({}).returns(),
+
   landingPreview: query({ task }).returns<LandingPreview>(),
   /**
    * Puts tasks in the merge queue, and resolves when each has landed, gone back to its agent or been refused. Unlanded
@@ -65,6 +68,7 @@ export const reviewMethods = {
     message: text.optional(),
     push: z.boolean().optional(),
     withPredecessors: z.boolean().default(false),
+    environment,
   }).returns<LandingResult[]>(),
   /** Pushes the task's branch and opens a pull request with `gh`, in each repository that it changed. */
   createPullRequest: change({
@@ -72,6 +76,7 @@ export const reviewMethods = {
     title: text.optional(),
     body: z.string().max(60_000).optional(),
     draft: z.boolean().default(false),
+    environment,
   }).returns<{ repo: string; url: string }[]>(),
 
   /** Finishes a task without landing it. Its branch is kept. */

@@ -1,0 +1,229 @@
+import { DroverError, messageOf } from '../../core/errors';
+import { isLanding } from '../../core/lifecycle';
+import { unlandedPredecessors } from '../../core/lineage';
+import { isLockfile } from '../../core/proposal';
+import { nameFiles, pathsOf, type LandingRequest } from '../../core/review';
+import type { Task } from '../../core/task';
+import { slotsOf } from '../../core/workspace';
+import type { Commands } from '../commands';
+import { openSlots } from '../workspace/checkpoints';
+import type { Workspaces, WorkspaceUpkeep } from '../workspace/contract';
+import { baseTip, floorOf, HOOK_LIMIT_MS } from '../workspace/own-work';
+import type { GitAt, Records } from '../workspace/records';
+import { runSetup } from '../workspace/setup';
+import { checkResult } from './check';
+import { conflictIn, type Setback } from './setback';
+import { resultOf, targetOf, updateFor, upstreamOf, type Target } from './targets';
+
+/** Each try runs the check again. A base that moves faster than that needs a person. */
+const MAX_TRIES = 5;
+
+export interface LandingParts {
+  readonly records: Records;
+  readonly workspaces: Workspaces & WorkspaceUpkeep;
+  readonly commands: Commands;
+}
+
+interface Landed {
+  readonly landed: true;
+  readonly pushFault?: DroverError;
+}
+
+/**
+ * Lands one task: brings it up to date, checks the result, and moves the base if it has stayed put. An engine can be
+ * killed anywhere in here. The next starts from the top, and the request says what must not be done twice.
+ */
+export class Landing {
+  constructor(
+    private readonly parts: LandingParts,
+    private readonly id: string,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async run(): Promise<Landed | Setback> {
+    const at = await this.parts.records.gitFor(this.id);
+    const request = this.request;
+    const finished = await this.recoverMoves(at);
+    const setback = finished ? undefined : ((await this.settleWorktrees(at)) ?? (await this.tryUntilMoved(at)));
+    return setback ?? { landed: true, pushFault: request.push ? await this.push(at) : undefined };
+  }
+
+  private get task(): Task {
+    return this.parts.records.ledger.task(this.id);
+  }
+
+  private get request(): LandingRequest {
+    const { status, review } = this.task;
+    if (!isLanding(status) || !review.landing)
+      throw new DroverError('withdrawn', 'it was taken out of the merge queue.');
+    return review.landing;
+  }
+
+  private async amendRequest(change: Partial<LandingRequest>): Promise<void> {
+    await this.parts.records.amend(this.id, { review: { landing: { ...this.request, ...change } } });
+  }
+
+  /** Finds out which bases an earlier engine moved. Says whether that was all of them. */
+  private async recoverMoves(at: GitAt): Promise<boolean> {
+    const { moves } = this.request;
+    if (!moves) return false;
+    let all = true;
+    for (const slot of slotsOf(this.task.workspace)) {
+      const landed = moves[slot.repo.path];
+      if (landed === undefined || slot.row.landed !== undefined) continue;
+      const git = at(slot.repo.path);
+      const tip = await baseTip(git, slot);
+      if (tip !== undefined && (await git.isAncestor(landed, tip))) await this.markLanded(slot.repo.path, landed);
+      else all = false;
+    }
+    if (!all) await this.amendRequest({ moves: undefined });
+    return all;
+  }
+
+  /** Gets every worktree to a commit that holds all that the user has seen. */
+  private async settleWorktrees(at: GitAt): Promise<Setback | undefined> {
+    const { records, workspaces } = this.parts;
+    const [predecessor] = unlandedPredecessors(this.task, records.lookUp);
+    if (predecessor)
+      throw new DroverError('unlanded_predecessors', `it builds on "${predecessor.spec.title}", which has not landed.`);
+    await workspaces.prepare(this.id, this.signal);
+    const { committed } = this.request;
+    if (committed) await workspaces.checkpointUpdate(this.id, 'Landing, taken up again');
+    else await workspaces.checkpoint(this.id, 'Your edits');
+
+    const conflicted: Record<string, readonly string[]> = {};
+    for (const { repo, row, folder } of openSlots(this.task)) {
+      const git = at(folder);
+      const marked = await git.withMarkers(
+        row.saved?.files ?? row.start,
+        this.task.review.conflicted?.[repo.path] ?? [],
+      );
+      // After the commit, only this request's own merge can have left files unmerged, and nobody has been told of them.
+      conflicted[repo.path] = committed && marked.length === 0 ? await git.unmergedFiles() : marked;
+    }
+    const conflict = conflictIn(this.task, conflicted);
+    if (conflict) return conflict;
+
+    if (committed) return this.assertUntouched(at);
+
+    await workspaces.commit(this.id, this.request.message.split('\n', 1)[0] ?? '', this.signal);
+    if (!this.task.review.diff?.files)
+      throw new DroverError('nothing_to_land', 'it has changed nothing. Mark it done instead.');
+    await this.amendRequest({ committed: true });
+    return undefined;
+  }
+
+  /** The check must test exactly what lands, and what was written since the user looked must not land. */
+  private async assertUntouched(at: GitAt): Promise<undefined> {
+    await this.parts.workspaces.checkpointUpdate(this.id, 'Changed while it was landing');
+    for (const { row, folder } of openSlots(this.task)) {
+      const files = row.saved ? pathsOf(await at(folder).changes(row.saved.head, row.saved.files)) : [];
+      if (files.length === 0) continue;
+      const message = `${nameFiles(files)} changed in its worktree while it was landing. Review that, then land again.`;
+      throw new DroverError('changed_while_landing', message);
+    }
+    return undefined;
+  }
+
+  private async tryUntilMoved(at: GitAt): Promise<Setback | undefined> {
+    for (let tries = 1; tries <= MAX_TRIES; tries++) {
+      const targets = await this.targets(at);
+      const conflict = await this.update(targets);
+      if (conflict) return conflict;
+
+      const changing = await Promise.all(
+        targets
+          .filter(({ hasWork }) => hasWork)
+          .map(async (target) => ({ target, tree: await target.git.treeOf('HEAD') })),
+      );
+      // The user should not sit through a check to hear that their own edits are in the way.
+      for (const { target, tree } of changing) await target.git.assertMovable(target.branch, target.tip, tree);
+
+      const failure = await checkResult(this.parts, this.task, this.request, this.signal);
+      if (failure) return failure;
+      if (await this.move(changing, at)) return undefined;
+      const text = 'Its base moved during the check, so it is being brought up to date again.';
+      this.parts.records.ledger.note(this.id, { kind: 'decision', text });
+      await this.assertUntouched(at);
+    }
+    throw new DroverError(
+      'base_moving',
+      `its base moved during each of ${MAX_TRIES} checks. Land it again when that stops.`,
+    );
+  }
+
+  private async targets(at: GitAt): Promise<Target[]> {
+    const slots = openSlots(this.task).filter(({ row }) => row.landed === undefined);
+    const targets = slots.map((slot) => targetOf(at(slot.folder, this.signal), slot, this.request.push));
+    return (await Promise.all(targets)).filter((target) => target !== undefined);
+  }
+
+  private async update(targets: readonly Target[]): Promise<Setback | undefined> {
+    const { records, workspaces, commands } = this.parts;
+    const conflicted: Record<string, readonly string[]> = {};
+    for (const target of targets) {
+      const { git, repo, row, head, onto, branch } = target;
+      const update = await updateFor(target);
+      if (await git.isAncestor(update, head)) continue;
+      const updates = [await floorOf(git, row, head), onto];
+      await records.amend(this.id, { rows: { [repo.path]: { updates } }, workspace: { followed: {} } });
+      const files = await git.mergeIn(update, `Merge ${branch} into ${row.branch ?? 'the task'}`, HOOK_LIMIT_MS);
+      conflicted[repo.path] = files;
+      if (files.length === 0) await git.populate();
+    }
+    await workspaces.checkpointUpdate(this.id, 'Brought up to date with its base');
+    const conflict = conflictIn(this.task, conflicted);
+    if (conflict) return conflict;
+
+    for (const { git, repo } of targets) {
+      // With the packages of an older base, the check would fail for no fault of the task's.
+      const slot = slotsOf(this.task.workspace).find((each) => each.repo.path === repo.path);
+      const base = slot?.row.updates?.at(-1);
+      if (!slot || base === undefined || repo.settings.setup === undefined) continue;
+      if (pathsOf(await git.changes(slot.row.start, base)).some(isLockfile))
+        await runSetup(commands, this.id, slot, `${repo.path}:${base}:${this.request.order}`, this.signal);
+    }
+    return undefined;
+  }
+
+  /** Says whether every base was still where the check had it. */
+  private async move(changing: readonly { target: Target; tree: string }[], at: GitAt): Promise<boolean> {
+    const moves: Record<string, string> = {};
+    for (const { target, tree } of changing) {
+      const { git, repo, branch, tip, onto } = target;
+      if ((await baseTip(git, target)) !== tip) return false;
+      await git.assertMovable(branch, tip, tree);
+      moves[repo.path] = tree === (await git.treeOf(onto)) ? onto : await resultOf(target, tree, this.request);
+    }
+    this.signal.throwIfAborted();
+    await this.amendRequest({ moves });
+    for (const { target } of changing) {
+      const { repo, branch, tip } = target;
+      const commit = moves[repo.path] ?? tip;
+      // With no signal: stopping git halfway through the user's checkout would be worse than landing.
+      if (commit !== tip && !(await at(repo.path).moveBranch(branch, tip, commit))) {
+        await this.amendRequest({ moves: undefined });
+        return false;
+      }
+      await this.markLanded(repo.path, commit);
+    }
+    return true;
+  }
+
+  private async markLanded(repo: string, landed: string): Promise<void> {
+    await this.parts.records.amend(this.id, { rows: { [repo]: { landed } } });
+  }
+
+  private async push(at: GitAt): Promise<DroverError | undefined> {
+    try {
+      for (const { repo, row } of slotsOf(this.task.workspace)) {
+        if (row.landed === undefined || repo.baseBranch === undefined) continue;
+        const git = at(repo.path, this.signal);
+        await git.push(row.landed, await upstreamOf(git, repo.baseBranch));
+      }
+      return undefined;
+    } catch (error) {
+      return new DroverError('push_failed', messageOf(error));
+    }
+  }
+}

@@ -1,0 +1,143 @@
+import { DroverError, messageOf } from '../../core/errors';
+import { isLanding } from '../../core/lifecycle';
+import type { LandingResult } from '../../core/review';
+import { isInteractive, type Task } from '../../core/task';
+import { usesAgent } from '../../core/scheduling/occupancy';
+import { slotsOf } from '../../core/workspace';
+import type { Closing } from '../review/closing';
+import { Scope } from '../scope';
+import type { TaskControl } from '../workspace/contract';
+import { Landing, type LandingParts } from './landing';
+import type { Setback } from './setback';
+
+/** Past this, `land: auto` and an agent that cannot mend the fault would pass the task back and forth all night. */
+const MAX_AUTO_RETURNS = 3;
+
+interface Parts extends LandingParts {
+  readonly closing: Closing;
+  readonly control: TaskControl;
+}
+
+const orderOf = ({ review }: Task): number => review.landing?.order ?? 0;
+
+/** Takes the tasks that are landing one at a time for each repository, in the order in which they were put in. */
+export class MergeQueue {
+  private readonly underWay = new Map<string, { order: number; repos: readonly string[]; scope: Scope }>();
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  notice(task: Task): void {
+    const current = this.underWay.get(task.id);
+    if (current) {
+      if (!isLanding(task.status) || orderOf(task) !== current.order) current.scope.end();
+    } else if (isLanding(task.status)) this.advance();
+    else if (task.review.landing) this.parts.records.ledger.background(this.settleWithdrawn(task));
+  }
+
+  private advance(): void {
+    const { ledger } = this.parts.records;
+    const claimed = new Set([...this.underWay.values()].flatMap(({ repos }) => repos));
+    const waiting = ledger.active().filter(({ id, status }) => isLanding(status) && !this.underWay.has(id));
+    for (const task of waiting.sort((one, other) => orderOf(one) - orderOf(other))) {
+      const repos = task.workspace.repos.map(({ path }) => path);
+      if (!repos.some((repo) => claimed.has(repo))) ledger.background(this.run(task, repos));
+      for (const repo of repos) claimed.add(repo);
+    }
+  }
+
+  private async run(task: Task, repos: readonly string[]): Promise<void> {
+    const { ledger } = this.parts.records;
+    const scope = new Scope(this.signal);
+    this.underWay.set(task.id, { order: orderOf(task), repos, scope });
+    try {
+      const end = await new Landing(this.parts, task.id, scope.signal).run();
+      if ('landed' in end) await this.finish(task.id, end.pushFault);
+      else if (!scope.signal.aborted) await this.giveBack(task.id, end);
+    } catch (error) {
+      if (!scope.signal.aborted) await this.refuse(task.id, error);
+    } finally {
+      scope.end();
+      this.underWay.delete(task.id);
+      if (!this.signal.aborted) {
+        ledger.touch(task.id);
+        this.advance();
+      }
+    }
+  }
+
+  private async finish(id: string, pushFault: DroverError | undefined): Promise<void> {
+    const { records, closing } = this.parts;
+    // Before it is done, so that whoever waits for that, and then exits, leaves no worktree behind.
+    await closing.releaseUnlessUsed(id);
+    const task = records.ledger.task(id);
+    const commits = slotsOf(task.workspace).flatMap(({ repo, row }) =>
+      row.landed === undefined ? [] : [{ repo: repo.path, branch: repo.baseBranch ?? '', commit: row.landed }],
+    );
+    const where = commits.map(({ branch, commit }) => `${branch} as ${commit.slice(0, 8)}`).join(' and on ');
+    const pushed = pushFault ? `, but ${pushFault.message}` : task.review.landing?.push ? ', and pushed it.' : '.';
+    const detail = `Landed "${task.spec.title}" on ${where}${pushed}`;
+    await records.amend(id, {
+      status: { state: 'done' },
+      task: pushFault && { warning: detail },
+      review: {
+        ...settled(task, { outcome: 'landed', detail, code: pushFault?.code }),
+        landed: true,
+        conflicts: [],
+        stale: false,
+      },
+      events: [{ type: 'task.landed', commits }],
+      notes: [{ kind: pushFault ? 'warning' : 'decision', text: detail }],
+    });
+  }
+
+  private async giveBack(id: string, { code, cause, instructions, conflicted }: Setback): Promise<void> {
+    const { records, control } = this.parts;
+    const task = records.ledger.task(id);
+    const { landing, returns = 0, checkpoints } = task.review;
+    const hasAgent = usesAgent(task) || isInteractive(task);
+    if (!hasAgent || (landing?.auto && returns >= MAX_AUTO_RETURNS)) {
+      await records.amend(id, { review: { conflicted } });
+      throw new DroverError(code, `${cause}. Mend that in its worktree, then land again.`);
+    }
+    const detail = `"${task.spec.title}" went back to its agent: ${cause}.`;
+    const change = records.changeFor(id, {
+      review: {
+        ...settled(task, { outcome: 'returned', detail, code }),
+        returns: returns + 1,
+        reviewed: checkpoints,
+        conflicted,
+      },
+      notes: [{ kind: 'decision', text: detail }],
+    });
+    await control.sendBack(id, instructions, change);
+  }
+
+  private async refuse(id: string, error: unknown): Promise<void> {
+    const { records } = this.parts;
+    const task = records.ledger.task(id);
+    if (!isLanding(task.status)) return;
+    const detail = `Cannot land "${task.spec.title}": ${messageOf(error)}`;
+    const code = error instanceof DroverError ? error.code : 'landing_failed';
+    await records.amend(id, {
+      status: { state: 'review' },
+      task: { warning: detail },
+      review: { ...settled(task, { outcome: 'refused', detail, code }), heldAt: task.review.work },
+      notes: [{ kind: 'warning', text: detail, detail }],
+    });
+  }
+
+  private async settleWithdrawn(task: Task): Promise<void> {
+    const detail = `"${task.spec.title}" was taken out of the merge queue.`;
+    await this.parts.records.amend(task.id, {
+      review: { ...settled(task, { outcome: 'refused', detail, code: 'withdrawn' }), heldAt: task.review.work },
+    });
+  }
+}
+
+const settled = ({ id, spec }: Task, result: Omit<LandingResult, 'task' | 'title'>) => ({
+  landing: undefined,
+  lastLanding: { task: id, title: spec.title, ...result },
+});

@@ -1,0 +1,62 @@
+import type { Environment } from '../../core/environment';
+import { DroverError } from '../../core/errors';
+import { hasUnlandedWork } from '../../core/lineage';
+import { isActive, type Task } from '../../core/task';
+import { oneLine } from '../../core/text';
+import { slotsOf } from '../../core/workspace';
+import type { Git } from '../ports/git';
+import { wrongState } from '../review/closing';
+import type { Workspaces } from '../workspace/contract';
+import { originOf } from '../workspace/own-work';
+import type { Records } from '../workspace/records';
+import { descriptionOf } from './requests';
+import { upstreamOf } from './targets';
+
+interface Request {
+  readonly title?: string;
+  readonly body?: string;
+  readonly draft: boolean;
+  readonly environment: Environment;
+}
+
+/** Opens one for each repository that the task changed. The task stays as it is until its work is found merged. */
+export async function createPullRequests(
+  { records, workspaces, git }: { records: Records; workspaces: Workspaces; git: Git },
+  task: Task,
+  { title = task.spec.title, body = descriptionOf(task), draft, environment }: Request,
+  signal: AbortSignal,
+): Promise<{ repo: string; url: string }[]> {
+  if (isActive(task)) throw wrongState(task, 'made into a pull request');
+  if (task.workspace.inventory.some(({ status }) => status === 'ready'))
+    await workspaces.commit(task.id, title, signal);
+  const committed = records.ledger.task(task.id);
+  if (!hasUnlandedWork(committed))
+    throw new DroverError('nothing_to_land', `"${task.spec.title}" has no commits to make a pull request of.`);
+
+  const opened = [];
+  for (const slot of slotsOf(committed.workspace)) {
+    const { repo, row } = slot;
+    const checkout = git.at(repo.path, environment, signal);
+    const commit = row.saved?.head ?? row.start;
+    if ((await checkout.changes(await originOf(checkout, slot, commit), commit)).length === 0) continue;
+    if (repo.baseBranch === undefined || row.branch === undefined)
+      throw new DroverError(
+        'no_base_branch',
+        `A pull request needs a branch and a base branch, and "${task.spec.title}" lacks one in ${repo.path}.`,
+      );
+
+    const { remote, branch: base } = await upstreamOf(checkout, repo.baseBranch);
+    const url = await checkout.openPullRequest({
+      remote,
+      commit,
+      head: row.branch,
+      base,
+      title: oneLine(title, 250),
+      body,
+      draft,
+    });
+    records.ledger.note(task.id, { kind: 'state', text: `Pull request: ${url}`, id: url });
+    opened.push({ repo: repo.path, url });
+  }
+  return opened;
+}

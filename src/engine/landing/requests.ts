@@ -1,0 +1,170 @@
+import type { z } from 'zod';
+import type { reviewMethods } from '../../api/methods/review';
+import { DroverError } from '../../core/errors';
+import { isLanding } from '../../core/lifecycle';
+import { hasUnlandedWork, unlandedPredecessors } from '../../core/lineage';
+import { checkStanding, type LandingPreview, type LandingRequest, type LandingResult } from '../../core/review';
+import type { Settings } from '../../core/settings';
+import type { Task } from '../../core/task';
+import { head, plainText } from '../../core/text';
+import { wrongState, type Closing } from '../review/closing';
+import type { TaskControl } from '../workspace/contract';
+import type { Records } from '../workspace/records';
+
+const MAX_MESSAGE_BODY = 2000;
+
+type LandCall = z.output<(typeof reviewMethods)['land']['params']>;
+type Choices = Partial<Pick<LandingRequest, 'strategy' | 'message' | 'push'>>;
+
+interface Parts {
+  readonly records: Records;
+  readonly closing: Closing;
+  readonly control: TaskControl;
+  readonly settings: () => Settings;
+}
+
+/** What the agent said of its work. A command's output is no description. */
+export const descriptionOf = ({ spec, summary = '' }: Task): string =>
+  spec.steps.at(-1)?.kind === 'prompt' ? plainText(summary).trim() : '';
+
+/** Puts tasks in the merge queue, for the user or by `land: auto`. */
+export class LandingRequests {
+  private lastOrder = 0;
+
+  constructor(private readonly parts: Parts) {}
+
+  preview(task: Task): LandingPreview {
+    const { records, settings } = this.parts;
+    const { title, land } = task.spec;
+    return {
+      message: `${plainText(title)}\n\n${head(descriptionOf(task), MAX_MESSAGE_BODY)}`.trim(),
+      strategy: land.strategy ?? settings().landStrategy,
+      push: land.push ?? settings().pushAfterLanding,
+      targets: task.workspace.repos.flatMap(({ path, baseBranch: branch }) => (branch ? [{ repo: path, branch }] : [])),
+      predecessors: unlandedPredecessors(task, records.lookUp).map(({ id, spec }) => ({ id, title: spec.title })),
+    };
+  }
+
+  /** Lands what `land: auto` now lets land: this task, or those that were waiting for it to. */
+  notice(changed: Task): void {
+    const { records } = this.parts;
+    for (const task of changed.review.landed ? records.live() : [changed]) {
+      if (!this.landsItself(task)) continue;
+      const why = task.spec.check ? 'its check passed' : 'it has no check';
+      records.ledger.background(this.enqueue(task, {}, true));
+      records.ledger.note(task.id, { kind: 'decision', text: `Landing it, since it has "land: auto" and ${why}.` });
+    }
+  }
+
+  async land(call: LandCall, signal: AbortSignal): Promise<LandingResult[]> {
+    const { records, closing } = this.parts;
+    const { ledger } = records;
+    const { key, environment, strategy, push } = call;
+    const named = [...new Set(call.tasks.map((id) => ledger.task(id).id))];
+    if (call.message !== undefined && named.length > 1)
+      throw new DroverError('invalid_params', 'A message is for one task. Land them one at a time, or leave it out.');
+
+    const ids = this.inOrder(named, call.withPredecessors);
+    const isNew = ({ review, status, requestKeys }: Task) =>
+      !review.landed && !isLanding(status) && !(key !== undefined && requestKeys.includes(key));
+    const fresh = () => ids.map((id) => ledger.task(id)).filter(isNew);
+    for (const task of fresh()) assertLandable(task);
+    for (const { id, status } of fresh())
+      if (status.state === 'done') await closing.restore(id, environment, undefined, signal);
+
+    const joining = fresh();
+    for (const task of joining) assertLandable(task);
+    const messageFor = ({ id }: Task) => (named.includes(id) ? call.message : undefined);
+    await Promise.all(
+      joining.map((task) => this.enqueue(task, { strategy, push, message: messageFor(task) }, false, key)),
+    );
+
+    try {
+      const results: LandingResult[] = [];
+      for (const id of ids) results.push(await this.resultOf(id, signal));
+      return results;
+    } catch (error) {
+      if (signal.aborted) await Promise.all(joining.map(({ id }) => this.withdraw(id, key)));
+      throw error;
+    }
+  }
+
+  private inOrder(named: readonly string[], withPredecessors: boolean): string[] {
+    const { ledger, lookUp } = this.parts.records;
+    const all = named.flatMap((id) => [...unlandedPredecessors(ledger.task(id), lookUp), ledger.task(id)]);
+    const unasked = all.filter(({ id, status }) => !named.includes(id) && !isLanding(status));
+    if (unasked.length > 0 && !withPredecessors) {
+      const tasks = [...new Map(unasked.map(({ id, spec }) => [id, { id, title: spec.title }])).values()];
+      const titles = tasks.map(({ id, title }) => `"${title}" (${id})`).join(', ');
+      throw new DroverError('unlanded_predecessors', `This work builds on ${titles}, which must land first.`, {
+        tasks,
+      });
+    }
+    return [...new Set(all.map(({ id }) => id))];
+  }
+
+  private landsItself(task: Task): boolean {
+    const { spec, status, review, shelf } = task;
+    if (spec.land.when !== 'auto' || status.state !== 'review' || shelf || !hasUnlandedWork(task)) return false;
+    // After a refusal or a restore, only another turn of its agent or the user lands it.
+    if (review.heldAt === review.work) return false;
+    if (spec.check && checkStanding(review) !== 'passed') return false;
+    return unlandedPredecessors(task, this.parts.records.lookUp).every((other) => isLanding(other.status));
+  }
+
+  private enqueue(task: Task, choices: Choices, auto: boolean, key?: string): Promise<Task> {
+    const usual = this.preview(task);
+    this.lastOrder = Math.max(this.lastOrder + 1, Date.now());
+    const landing: LandingRequest = {
+      order: this.lastOrder,
+      strategy: choices.strategy ?? usual.strategy,
+      message: choices.message ?? usual.message,
+      push: choices.push ?? usual.push,
+      auto,
+    };
+    return this.parts.records.amend(task.id, {
+      key,
+      status: { state: 'running', phase: 'landing' },
+      task: { warning: undefined },
+      review: { landing, ...(!auto && { returns: 0 }) },
+    });
+  }
+
+  private async resultOf(id: string, signal: AbortSignal): Promise<LandingResult> {
+    const { records, closing } = this.parts;
+    const { ledger } = records;
+    while (ledger.task(id).review.landing) await ledger.nextChange(id, signal);
+    await ledger.save();
+    const { review, spec } = ledger.task(id);
+    if (review.landed) await closing.tidy(id);
+    const told = review.lastLanding;
+    if (told && (told.outcome === 'landed' || !review.landed)) return told;
+    return { task: id, title: spec.title, outcome: 'landed', detail: `"${spec.title}" is already on its base branch.` };
+  }
+
+  private async withdraw(id: string, key: string | undefined): Promise<void> {
+    const { records, control } = this.parts;
+    const withdrawable = () => {
+      const { status, review } = records.ledger.task(id);
+      return isLanding(status) && !review.landing?.moves;
+    };
+    if (withdrawable()) await control.stop(id);
+    if (!withdrawable()) return;
+    // If the call was cut off by a hand-over, it comes again with this key, and must then be taken as new.
+    const requestKeys = records.ledger.task(id).requestKeys.filter((each) => each !== key);
+    await records.amend(id, { status: { state: 'review' }, task: { requestKeys } });
+  }
+}
+
+function assertLandable(task: Task): void {
+  const { spec, status, shelf } = task;
+  if (shelf === 'removed')
+    throw new DroverError('task_removed', `"${spec.title}" has been removed. Restore it, then land it.`);
+  if (spec.isolation === 'none')
+    throw new DroverError(
+      'in_place',
+      `"${spec.title}" ran in your own folder, so there is nothing to land. Mark it done.`,
+    );
+  if (status.state !== 'review' && !(status.state === 'done' && hasUnlandedWork(task)))
+    throw wrongState(task, 'landed');
+}

@@ -1,0 +1,34 @@
+import { join } from 'node:path';
+import { nameFiles, type Review } from '../../core/review';
+import type { Task } from '../../core/task';
+import { slotsOf } from '../../core/workspace';
+
+const MAX_FILES_LISTED = 100;
+
+/** Why a task has to be worked on before it can land. */
+export interface Setback {
+  readonly code: 'conflict' | 'check_failed';
+  /** A clause for the user. */
+  readonly cause: string;
+  /** The message for its agent. */
+  readonly instructions: string;
+  readonly conflicted?: Review['conflicted'];
+}
+
+export function conflictIn({ workspace }: Task, conflicted: NonNullable<Review['conflicted']>): Setback | undefined {
+  const slots = slotsOf(workspace);
+  const files = slots.flatMap(({ repo, row }, index) =>
+    (conflicted[repo.path] ?? []).map((path) => (index === 0 ? path : join(row.worktree ?? '', path))),
+  );
+  if (files.length === 0) return undefined;
+  const base = slots.find(({ repo }) => conflicted[repo.path]?.length)?.repo.baseBranch ?? 'its base';
+  return {
+    code: 'conflict',
+    cause: `it conflicts with ${base} in ${nameFiles(files)}`,
+    instructions: [
+      `Other work has landed on ${base}. I merged it into your branch, and these files conflict: ${nameFiles(files, MAX_FILES_LISTED)}`,
+      'Edit each so that it keeps what both sides meant and has no conflict markers. A file without markers is binary, or one side deleted it: keep it or delete it. Do not abort the merge. You need not commit.',
+    ].join('\n\n'),
+    conflicted,
+  };
+}

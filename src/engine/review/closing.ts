@@ -1,0 +1,145 @@
+import type { Environment } from '../../core/environment';
+import { DroverError, messageOf } from '../../core/errors';
+import { Lanes } from '../../core/lanes';
+import { isLanding } from '../../core/lifecycle';
+import { hasUnlandedWork } from '../../core/lineage';
+import { isActive, type Status, type Task } from '../../core/task';
+import { slotsOf } from '../../core/workspace';
+import type { Environments } from '../environments';
+import type { TaskControl, Workspaces, WorkspaceUpkeep } from '../workspace/contract';
+import type { Records } from '../workspace/records';
+
+interface Parts {
+  readonly records: Records;
+  readonly workspaces: Workspaces & WorkspaceUpkeep;
+  readonly environments: Environments;
+  readonly control: TaskControl;
+}
+
+/** The ways in which a task gives up its workspace, and gets it back. */
+export class Closing {
+  private readonly lanes = new Lanes();
+  /** Tasks whose clean-up has begun, or was refused and is not tried again until the user does something. */
+  private readonly tidied = new Set<string>();
+
+  constructor(private readonly parts: Parts) {}
+
+  /** Cleans up after a task that is done, or finishes a removal that a crash cut short. */
+  notice(task: Task, again = false): void {
+    const { records } = this.parts;
+    if (!isOver(task) || !records.isLive(task.id)) this.tidied.delete(task.id);
+    else if ((again || !this.tidied.has(task.id)) && !this.isInUse(task.id)) {
+      this.tidied.add(task.id);
+      records.ledger.background(this.tidy(task.id));
+    }
+  }
+
+  tidy(id: string): Promise<void> {
+    return this.lanes.run(id, async () => {
+      const { records } = this.parts;
+      if (isOver(records.ledger.task(id)) && (await this.releaseUnlessUsed(id))) await records.close(id);
+    });
+  }
+
+  /** Says whether the workspace has gone. If it cannot go, the task shows why. */
+  async releaseUnlessUsed(id: string): Promise<boolean> {
+    const { records, control, workspaces } = this.parts;
+    if (this.isInUse(id)) return false;
+    try {
+      await control.stop(id);
+      await workspaces.release(id, 'keep');
+      return true;
+    } catch (error) {
+      const warning = messageOf(error);
+      if (warning !== records.ledger.task(id).warning)
+        await records.amend(id, { task: { warning }, notes: [{ kind: 'warning', text: warning }] });
+      return false;
+    }
+  }
+
+  async markDone(task: Task, key: string | undefined, signal: AbortSignal): Promise<void> {
+    const { records, workspaces } = this.parts;
+    const assertOver = () => {
+      const now = records.ledger.task(task.id);
+      if (isActive(now) || now.status.state === 'draft') throw wrongState(now, 'marked done');
+    };
+    assertOver();
+    // The branch is what is kept, so it has to hold the user's own edits too.
+    const ready = task.workspace.inventory.some(({ status }) => status === 'ready');
+    if (ready) await workspaces.commit(task.id, task.spec.title, signal);
+    assertOver();
+    await records.amend(task.id, { key, status: { state: 'done' }, review: { conflicts: [], stale: false } });
+    await this.tidy(task.id);
+  }
+
+  remove(id: string, branches: 'keep' | 'delete', key: string | undefined): Promise<void> {
+    return this.lanes.run(id, async () => {
+      const { records, control, workspaces } = this.parts;
+      const { status, workspace } = records.ledger.task(id);
+      const removedInReview = status.state === 'review' || isLanding(status) || workspace.removedInReview;
+      // Cancelled first, so that nothing starts or lands it while its folder goes.
+      const cancel = async () => {
+        const now = records.ledger.task(id).status.state;
+        if (now === 'done' || now === 'failed' || now === 'cancelled') return;
+        await records.amend(id, { status: { state: 'cancelled' }, workspace: { removedInReview } });
+      };
+      await cancel();
+      await control.stop(id);
+      try {
+        await workspaces.release(id, branches);
+      } catch (error) {
+        if (status.state === 'review') await this.reopen(id, { state: 'review' });
+        throw error;
+      }
+      await records.amend(id, {
+        key,
+        task: { shelf: 'removed', warning: undefined },
+        review: { conflicts: [], stale: false },
+        notes: [{ kind: 'state', text: branches === 'delete' ? 'Discarded' : 'Removed' }],
+      });
+      await records.close(id);
+    });
+  }
+
+  restore(id: string, environment: Environment, key: string | undefined, signal: AbortSignal): Promise<void> {
+    return this.lanes.run(id, async () => {
+      const { records, environments, workspaces } = this.parts;
+      const task = records.ledger.task(id);
+      const rows = slotsOf(task.workspace).map(({ row }) => row);
+      const done = task.status.state === 'done';
+      if (done && !hasUnlandedWork(task) && !rows.some(({ saved }) => saved?.files !== saved?.head)) {
+        await records.amend(id, { key, task: { shelf: undefined } });
+        return;
+      }
+      if (!done && task.shelf !== 'removed' && rows.every(({ status }) => status !== 'removed')) return;
+
+      await environments.revive(id, environment);
+      // Reopened first: while it is done or removed, a later engine would take the new worktree for one to clean up.
+      await this.reopen(id, done || task.workspace.removedInReview ? { state: 'review' } : undefined);
+      await workspaces.restore(id, signal);
+      await records.amend(id, { key, notes: [{ kind: 'state', text: 'Restored' }] });
+    });
+  }
+
+  private async reopen(id: string, status: Status | undefined): Promise<void> {
+    await this.parts.records.amend(id, {
+      status,
+      task: { shelf: undefined },
+      workspace: { removedInReview: undefined },
+      review: { landed: undefined, heldAt: this.parts.records.ledger.task(id).review.work },
+    });
+  }
+
+  /** The user has a shell or an agent of their own open there. */
+  private isInUse(id: string): boolean {
+    return this.parts.records.ledger.store.sessions('live').some(({ task, owner }) => task === id && owner === 'user');
+  }
+}
+
+const isOver = ({ status, shelf }: Task): boolean => status.state === 'done' || shelf === 'removed';
+
+export const wrongState = ({ spec, status }: Task, verb: string): DroverError =>
+  new DroverError(
+    'wrong_state',
+    `"${spec.title}" is ${isLanding(status) ? 'landing' : status.state === 'review' ? 'in review' : status.state}, so it cannot be ${verb}.`,
+  );

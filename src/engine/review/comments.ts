@@ -1,0 +1,112 @@
+import { join } from 'node:path';
+import { quoteLines, requestText } from '../../core/comments';
+import { DroverError } from '../../core/errors';
+import { isLanding } from '../../core/lifecycle';
+import type { LineComment } from '../../core/review';
+import type { Task } from '../../core/task';
+import { oneLine } from '../../core/text';
+import { slotsOf } from '../../core/workspace';
+import { derivedId, randomId } from '../ids';
+import type { TaskControl } from '../workspace/contract';
+import type { Records } from '../workspace/records';
+import type { Diffs } from './diffs';
+
+/** More than an agent can deal with in one turn. Past it, the oldest of those already sent are forgotten. */
+const MAX_COMMENTS = 200;
+
+const storedAs = (task: string): string => `comments:${task}`;
+
+export type NewComment = Pick<LineComment, 'path' | 'side' | 'line' | 'text'> & {
+  readonly repo: string;
+  readonly endLine?: number;
+  readonly key?: string;
+};
+
+/** Comments on lines, kept until they go to the agent together. */
+export class Comments {
+  constructor(
+    private readonly records: Records,
+    private readonly diffs: Diffs,
+    private readonly control: TaskControl,
+  ) {}
+
+  of(task: string): readonly LineComment[] {
+    return (this.records.ledger.store.value(storedAs(task)) ?? []) as LineComment[];
+  }
+
+  async add(task: string, { key, endLine: givenEnd, ...where }: NewComment): Promise<LineComment> {
+    const id = key === undefined ? randomId() : derivedId([task, key]);
+    const [line, endLine] = [Math.min(where.line, givenEnd ?? where.line), Math.max(where.line, givenEnd ?? 0)];
+    const quote = await this.quote(task, { ...where, line }, endLine);
+
+    const earlier = this.of(task);
+    if (earlier.filter(({ sent }) => !sent).length >= MAX_COMMENTS)
+      throw new DroverError('too_many_comments', `There are ${MAX_COMMENTS} unsent comments. Request changes first.`);
+    const repeated = earlier.find((each) => each.id === id);
+    const comment = repeated ?? { id, ...where, line, endLine, quote, sent: false, atMs: Date.now() };
+    await this.store(task, repeated ? earlier : [...earlier, comment].slice(-MAX_COMMENTS));
+    return comment;
+  }
+
+  async edit(task: string, id: string, text: string): Promise<LineComment> {
+    const comment = this.of(task).find((each) => each.id === id);
+    if (!comment) throw new DroverError('comment_unknown', `There is no comment "${oneLine(id)}" on this task.`);
+    if (comment.sent) throw new DroverError('comment_sent', 'The agent has that comment already. Add another.');
+    const edited = { ...comment, text };
+    await this.store(
+      task,
+      this.of(task).map((each) => (each.id === id ? edited : each)),
+    );
+    return edited;
+  }
+
+  async delete(task: string, id: string): Promise<void> {
+    await this.store(
+      task,
+      this.of(task).filter((each) => each.id !== id),
+    );
+  }
+
+  async request({ id }: Task, text: string | undefined, key: string | undefined): Promise<void> {
+    await this.diffs.catchUp(id);
+    const task = this.records.ledger.task(id);
+    const comments = this.of(id);
+    const unsent = comments.filter(({ sent }) => !sent);
+    if (isLanding(task.status))
+      throw new DroverError('wrong_state', `"${task.spec.title}" is landing, so it cannot take changes now.`);
+    if (text === undefined && unsent.length === 0)
+      throw new DroverError('nothing_to_request', 'Comment on a line, or say what should change.');
+
+    const [first, ...others] = slotsOf(task.workspace);
+    const nameOf = ({ repo, path }: LineComment) =>
+      repo === first?.repo.path
+        ? path
+        : join(others.find((slot) => slot.repo.path === repo)?.row.worktree ?? repo, path);
+    const change = this.records.changeFor(id, {
+      key,
+      review: { reviewed: task.review.checkpoints },
+      values: { [storedAs(id)]: comments.map((comment) => ({ ...comment, sent: true })) },
+    });
+    await this.control.sendBack(id, requestText(text, unsent, nameOf), change);
+  }
+
+  private async quote(task: string, { repo, path, side, line }: NewComment, endLine: number): Promise<string> {
+    const at = await this.records.gitFor(task);
+    const ends = (await this.diffs.ends(task, { from: 'base', to: 'now' }, at)).find((each) => each.repo === repo);
+    const git = at(repo);
+    const renamed =
+      ends && side === 'old' ? (await git.changes(ends.from, ends.to)).find((file) => file.path === path) : undefined;
+    const content = ends && (await git.fileAt(side === 'old' ? ends.from : ends.to, renamed?.oldPath ?? path));
+    const quote = content && quoteLines(content.toString(), line, endLine);
+    if (quote === undefined)
+      throw new DroverError(
+        'line_unknown',
+        `Cannot comment on line ${endLine} of ${oneLine(path)}: the task has no such line. If you have just added it, save the file.`,
+      );
+    return quote;
+  }
+
+  private async store(task: string, comments: readonly LineComment[]): Promise<void> {
+    await this.records.ledger.commit(task, { values: { [storedAs(task)]: comments } });
+  }
+}

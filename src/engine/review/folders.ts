@@ -1,0 +1,35 @@
+import { existsSync } from 'node:fs';
+import { readdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { propose } from '../../core/proposal';
+import type { FolderFacts } from '../../core/workspace';
+import type { Ledger } from '../ledger';
+import type { Checkout } from '../ports/git';
+import { BRANCHES } from '../workspace/refs';
+
+const manifest = z.object({ scripts: z.object({ test: z.string() }) });
+
+export async function inspectFolder(
+  ledger: Ledger,
+  at: (folder: string) => Checkout,
+  folder: string,
+): Promise<FolderFacts> {
+  const { root, branch } = await at(folder).locate();
+  const [branches, names, ignored, testScript] = await Promise.all([
+    at(root).refs(BRANCHES),
+    readdir(root),
+    at(root).ignoredNames(),
+    readFile(join(root, 'package.json'), 'utf8')
+      .then((text) => manifest.parse(JSON.parse(text)).scripts.test)
+      .catch(() => undefined),
+  ]);
+  return {
+    root,
+    branches: branches.map(({ name }) => name),
+    currentBranch: branch,
+    hasSettings: existsSync(join(root, '.drover', 'config.yaml')),
+    hasTasks: ledger.store.tasks({ repos: [root], limit: 1 }).length > 0,
+    proposal: propose({ names, ignored, testScript }),
+  };
+}
