@@ -28,6 +28,7 @@ import type { Store, TaskFiles } from './ports/store';
 import type { System } from './ports/system';
 import { Questions } from './questions';
 import { recover } from './recovery';
+import { repoFinder } from './repos-of';
 import { respawnHandlers } from './respawn/handlers';
 import { startReview } from './review/review';
 import { Runs } from './runs';
@@ -90,7 +91,8 @@ export async function startEngine(ports: Ports): Promise<Engine> {
   const dispatcher = new Dispatcher(records, signal);
   const runs = new Runs({ ...working, judge: new Judge(records), isDispatching: () => dispatcher.dispatching }, signal);
   const views = new Views({ ...records, dispatcher });
-  const parts = { ...working, runs, views, control: new Control({ ledger, runs, views }) };
+  const control = new Control({ ledger, runs, views });
+  const parts = { ...working, runs, views, control, reposOf: repoFinder(working.workspaces) };
 
   async function settle(withinMs: number): Promise<void> {
     const untilMs = Date.now() + withinMs;

@@ -9,14 +9,14 @@ import type { Control } from '../control';
 import type { Ledger } from '../ledger';
 import type { TaskFiles } from '../ports/store';
 import type { Questions } from '../questions';
+import type { ReposOf } from '../repos-of';
 import type { Views } from '../views';
-import type { Workspaces } from '../workspace/contract';
 
 interface Parts {
   readonly ledger: Ledger;
   readonly views: Views;
   readonly files: TaskFiles;
-  readonly workspaces: Workspaces;
+  readonly reposOf: ReposOf;
   readonly control: Control;
   readonly questions: Questions;
 }
@@ -28,18 +28,11 @@ export function listingHandlers({
   ledger,
   views,
   files,
-  workspaces,
+  reposOf,
   control,
   questions,
 }: Parts): Pick<Handlers<typeof taskMethods>, Names> {
   const { store } = ledger;
-
-  /** A folder in no repository stands for itself, so the tasks of a repository that has gone are still found. */
-  const reposOf = async (folders: readonly string[] | undefined) =>
-    folders &&
-    Promise.all(
-      folders.map((folder) => workspaces.rootOf(folder, { PATH: process.env.PATH ?? '' }).catch(() => folder)),
-    );
 
   function find(id: string): Question {
     const exact = store.question(id);
@@ -62,18 +55,19 @@ export function listingHandlers({
   }
 
   return {
-    list: async ({ folders, ...query }) => views.tasks(store.tasks({ ...query, repos: await reposOf(folders) })),
+    list: async ({ folders, ...query }) =>
+      views.tasks(store.tasks({ ...query, repos: folders && (await reposOf(folders)) })),
     get: ({ task }) => views.detail(ledger.task(task)),
     timeline: ({ task, limit }) => files.readTimeline(ledger.task(task).id, limit),
 
     async stopAll({ folders }) {
-      const tasks = store.tasks({ states: activeStates, repos: await reposOf(folders) });
+      const tasks = store.tasks({ states: activeStates, repos: folders && (await reposOf(folders)) });
       await Promise.all(tasks.map(({ id }) => control.cancel(id)));
       return views.tasks(tasks.map(({ id }) => ledger.task(id)));
     },
 
     async questions({ task, folders }) {
-      const repos = await reposOf(folders);
+      const repos = folders && (await reposOf(folders));
       const only = task === undefined ? undefined : ledger.task(task).id;
       return store.questions('open').flatMap((question) => {
         const { id, spec, workspace } = ledger.task(question.task);
