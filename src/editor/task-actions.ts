@@ -60,7 +60,7 @@ const rules = {
 
 export type TaskAction = keyof typeof rules;
 
-export const allows = (task: TaskView, action: TaskAction): boolean => (rules[action] as Rule)(task);
+export const allows = (task: TaskView, action: TaskAction): boolean => rules[action](task);
 
 /** The actions that at least one of the tasks allows, as words for a `when` clause to match. */
 export const actionWords = (tasks: readonly TaskView[]): string =>

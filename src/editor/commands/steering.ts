@@ -44,5 +44,7 @@ function askForFollowUp(title: string): Promise<{ text: string; inEditor: boolea
     box.onDidTriggerButton(() => resolve({ text: box.value, inEditor: true }));
     box.onDidHide(() => resolve(undefined));
     box.show();
-  }).finally(() => void box.dispose());
+  }).finally(() => {
+    box.dispose();
+  });
 }

@@ -25,22 +25,20 @@ function provideCompletionItems(document: vscode.TextDocument, position: vscode.
   const { schema, keys, typed } = context;
   const key = /^([\w-]+):\s+\w*$/.exec(typed)?.[1];
   if (key !== undefined)
-    return valuesAt(schema, [...keys, key]).map((label) => ({
-      label,
-      kind: vscode.CompletionItemKind.Value,
-      insertText: /^\w+$/.test(label) ? label : stringify(label).trim(),
-    }));
+    return valuesAt(schema, [...keys, key]).map((value) => {
+      const item = new vscode.CompletionItem(value, vscode.CompletionItemKind.Value);
+      item.insertText = /^\w+$/.test(value) ? value : stringify(value).trim();
+      return item;
+    });
   if (!/^\w*$/.test(typed)) return [];
-  return [...fieldsAt(schema, keys)].map(([label, documentation]) => ({
-    label,
-    documentation,
-    kind: vscode.CompletionItemKind.Property,
-    insertText: `${label}: `,
-    command:
-      valuesAt(schema, [...keys, label]).length > 0
-        ? { command: 'editor.action.triggerSuggest', title: 'Suggest' }
-        : undefined,
-  }));
+  return [...fieldsAt(schema, keys)].map(([name, meaning]) => {
+    const item = new vscode.CompletionItem(name, vscode.CompletionItemKind.Property);
+    item.documentation = meaning;
+    item.insertText = `${name}: `;
+    if (valuesAt(schema, [...keys, name]).length > 0)
+      item.command = { command: 'editor.action.triggerSuggest', title: 'Suggest' };
+    return item;
+  });
 }
 
 function provideHover(document: vscode.TextDocument, position: vscode.Position): vscode.Hover | undefined {

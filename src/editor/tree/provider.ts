@@ -81,35 +81,21 @@ export class TaskTreeProvider implements vscode.TreeDataProvider<Node>, vscode.D
 
   getTreeItem(node: Node): vscode.TreeItem {
     switch (node.kind) {
-      case 'group': {
-        const { id, tasks, total } = node.group;
-        const description = total === undefined ? `${tasks.length}+` : String(total);
-        return {
-          id,
-          label: groupKinds[id].title,
-          description,
-          collapsibleState: id === 'archived' ? Collapsed : Expanded,
-        };
-      }
-      case 'more': {
-        const command = { command: 'drover.showMore', title: 'Show More', arguments: [node.id] };
-        return { id: `${node.id} more`, label: 'Show more', iconPath: themeIcon(['ellipsis']), command };
-      }
+      case 'group':
+        return groupItem(node.group);
+      case 'more':
+        return moreItem(node.id);
       case 'task': {
         const row = taskRow(node.view, Date.now());
         node.drawn = row.description;
-        return {
-          ...itemOf(row, node.task),
-          id: `task ${node.task}`,
-          collapsibleState: hasChildren(node.view) ? Collapsed : None,
-        };
+        return rowItem(`task ${node.task}`, row, [node.task], hasChildren(node.view) ? Collapsed : None);
       }
       case 'child':
-        return {
-          ...itemOf(node.row, node.task, node.session),
-          id: `task ${node.task} ${node.row.key}`,
-          tooltip: node.row.tooltip,
-        };
+        return rowItem(
+          `task ${node.task} ${node.row.key}`,
+          node.row,
+          node.session ? [node.task, node.session] : [node.task],
+        );
     }
   }
 
@@ -123,11 +109,29 @@ export class TaskTreeProvider implements vscode.TreeDataProvider<Node>, vscode.D
   }
 }
 
-const itemOf = ({ label, description, icon, context }: Row, task: string, session?: string): vscode.TreeItem => ({
-  label,
-  description,
-  iconPath: themeIcon(icon),
-  contextValue: context,
-  accessibilityInformation: { label: `${label}, ${description}` },
-  command: { command: 'drover.showLog', title: 'Show Log', arguments: session ? [task, session] : [task] },
-});
+function groupItem({ id, tasks, total }: Group): vscode.TreeItem {
+  const item = new vscode.TreeItem(groupKinds[id].title, id === 'archived' ? Collapsed : Expanded);
+  item.id = id;
+  item.description = total === undefined ? `${tasks.length}+` : String(total);
+  return item;
+}
+
+function moreItem(group: GroupId): vscode.TreeItem {
+  const item = new vscode.TreeItem('Show more');
+  item.id = `${group} more`;
+  item.iconPath = themeIcon(['ellipsis']);
+  item.command = { command: 'drover.showMore', title: 'Show More', arguments: [group] };
+  return item;
+}
+
+function rowItem(id: string, row: Row, logOf: string[], state = None): vscode.TreeItem {
+  const item = new vscode.TreeItem(row.label, state);
+  item.id = id;
+  item.description = row.description;
+  item.iconPath = themeIcon(row.icon);
+  item.tooltip = row.tooltip;
+  item.contextValue = row.context;
+  item.accessibilityInformation = { label: `${row.label}, ${row.description}` };
+  item.command = { command: 'drover.showLog', title: 'Show Log', arguments: logOf };
+  return item;
+}

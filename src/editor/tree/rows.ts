@@ -13,6 +13,7 @@ export interface Row {
   readonly label: string;
   readonly description: string;
   readonly icon: Icon;
+  readonly tooltip?: string;
   /** Words for the `when` clauses of its menu: its kind or state, then its actions. */
   readonly context?: string;
 }
@@ -22,7 +23,6 @@ export interface ChildRow extends Row {
   readonly key: string;
   /** The session whose log a click shows. */
   readonly session?: string;
-  readonly tooltip?: string;
 }
 
 const ATTENTION = 'list.warningForeground';

@@ -1,0 +1,148 @@
+import assert from 'node:assert/strict';
+import { Board, PAGE_SIZE } from '../../../src/editor/tree/board';
+import { overviewOf } from '../../../src/editor/tree/overview';
+import { taskView } from './views';
+
+const queue = { paused: false, dispatching: true, spentTodayUsd: 0, holds: [], notices: [] };
+
+/** The three calls that a board makes, over tasks in memory. */
+function engineWith(tasks) {
+  const stored = new Map(tasks.map((task) => [task.id, task]));
+  const engine = {
+    stored,
+    rowsRead: 0,
+    gate: undefined,
+    queue: async () => queue,
+    async list({ folders, states, shelves = ['none'], search, limit }) {
+      const found = [...stored.values()]
+        .filter((task) => states.includes(task.state) && shelves.includes(task.shelf ?? 'none'))
+        .filter((task) => (!folders || folders.includes(task.repos[0])) && task.title.includes(search ?? ''))
+        .sort((a, b) => b.stateSinceMs - a.stateSinceMs)
+        .slice(0, limit);
+      engine.rowsRead += found.length;
+      await engine.gate;
+      return found;
+    },
+    watch(listener) {
+      engine.listener = listener;
+      return { dispose() {} };
+    },
+    change(task, reset = false) {
+      stored.set(task.id, task);
+      engine.listener({ tasks: reset ? [] : [task], queue, reset });
+    },
+  };
+  return engine;
+}
+
+async function boardOf(tasks, filter = {}) {
+  const engine = engineWith(tasks);
+  const errors = [];
+  const board = new Board(engine, { error: (message) => errors.push(message) }, filter);
+  await board.load();
+  const shown = () => Object.fromEntries(board.groups().map(({ id, tasks }) => [id, tasks.map((task) => task.id)]));
+  return { engine, board, shown, errors };
+}
+
+const history = (amount) =>
+  Array.from({ length: amount }, (_, n) => taskView(`old${n}`, { state: 'done', stateSinceMs: n }));
+
+describe('the board behind the tree', () => {
+  it('groups tasks by what they need, each group in the order that matters for it', async () => {
+    const { shown } = await boardOf([
+      taskView('draft', { state: 'draft', priority: 'urgent' }),
+      taskView('later', { createdAtMs: 2 }),
+      taskView('sooner', { createdAtMs: 1 }),
+      taskView('urgent', { createdAtMs: 3, priority: 'urgent' }),
+      taskView('asksWhileRunning', { state: 'running', questions: 1, stateSinceMs: 9 }),
+      taskView('interrupted', { state: 'waiting', stateSinceMs: 1 }),
+      taskView('working', { state: 'running' }),
+      taskView('ready', { state: 'review' }),
+      taskView('broke', { state: 'failed', stateSinceMs: 1 }),
+      taskView('landed', { state: 'done', stateSinceMs: 2 }),
+      taskView('discarded', { state: 'review', shelf: 'removed' }),
+    ]);
+    assert.deepEqual(Object.entries(shown()), [
+      ['needsYou', ['interrupted', 'asksWhileRunning']],
+      ['running', ['working']],
+      ['queued', ['urgent', 'sooner', 'later', 'draft']],
+      ['review', ['ready']],
+      ['finished', ['landed', 'broke']],
+      ['archived', ['discarded']],
+    ]);
+  });
+
+  it('reads one page of 10,000 finished tasks, and nothing when a running task changes', async () => {
+    const { engine, board } = await boardOf([...history(10_000), taskView('live', { state: 'running' })]);
+    assert.equal(engine.rowsRead, PAGE_SIZE + 2);
+    engine.change(taskView('live', { state: 'running', warning: 'slow' }));
+    await new Promise(setImmediate);
+    assert.equal(engine.rowsRead, PAGE_SIZE + 2);
+    assert.equal(board.task('live').warning, 'slow');
+  });
+
+  it('pages through history to its end', async () => {
+    const { board } = await boardOf(history(PAGE_SIZE + 3));
+    const finished = () => board.groups().map(({ tasks, more, total }) => [tasks.length, more, total]);
+    assert.deepEqual(finished(), [[PAGE_SIZE, true, undefined]]);
+    await board.showMore('finished');
+    assert.deepEqual(finished(), [[PAGE_SIZE + 3, false, PAGE_SIZE + 3]]);
+  });
+
+  it('moves a task that finishes at once, and stays one page long', async () => {
+    const { engine, board, shown } = await boardOf([...history(200), taskView('live', { state: 'running' })]);
+    engine.change(taskView('live', { state: 'failed', stateSinceMs: 500 }));
+    assert.deepEqual([Object.keys(shown()), shown().finished[0]], [['finished'], 'live']);
+    await board.load();
+    assert.equal(board.tasks().length, PAGE_SIZE + 1);
+    engine.change(taskView('live', { state: 'queued' }));
+    assert.deepEqual([shown().queued, shown().finished.includes('live')], [['live'], false]);
+  });
+
+  it("keeps to the window's repositories until told otherwise", async () => {
+    const { engine, board, shown } = await boardOf([taskView('here')], { folders: ['/code/shop'] });
+    engine.change(taskView('there', { repos: ['/code/shop-admin'] }));
+    assert.deepEqual(shown(), { queued: ['here'] });
+    await board.setFilter({ folders: undefined });
+    assert.deepEqual(shown(), { queued: ['here', 'there'] });
+  });
+
+  it('counts what needs the user whatever the search and filter hide', async () => {
+    const { engine, board, shown } = await boardOf([
+      taskView('login', { state: 'waiting' }),
+      taskView('export'),
+      ...history(3),
+    ]);
+    await board.setFilter({ search: 'export' });
+    assert.deepEqual([shown(), overviewOf(board).text], [{ queued: ['export'] }, '1 task needs you']);
+    engine.change(taskView('export again'));
+    await new Promise(setImmediate);
+    assert.deepEqual(shown(), { queued: ['export', 'export again'] });
+    await board.setFilter({ search: undefined, states: ['done'] });
+    assert.deepEqual([Object.keys(shown()), overviewOf(board).needsYou], [['finished'], 1]);
+  });
+
+  it('does not let a slow read undo a change that overtook it', async () => {
+    const { engine, board, shown } = await boardOf([taskView('a')]);
+    let release;
+    engine.gate = new Promise((resolve) => (release = resolve));
+    const reading = board.setFilter({ folders: undefined });
+    await new Promise(setImmediate);
+    engine.change(taskView('a', { state: 'running' }));
+    release();
+    await reading;
+    assert.deepEqual(shown(), { running: ['a'] });
+  });
+
+  it('reads everything again after a hand-over, and after a read that failed', async () => {
+    const { engine, shown, errors } = await boardOf([taskView('a')]);
+    engine.gate = Promise.reject(new Error('the engine went away'));
+    engine.change(taskView('a', { state: 'review' }), true);
+    await new Promise(setImmediate);
+    assert.match(errors.join(), /the engine went away/);
+    engine.gate = undefined;
+    engine.change(taskView('b'));
+    await new Promise(setImmediate);
+    assert.deepEqual(shown(), { queued: ['b'], review: ['a'] });
+  });
+});

@@ -1,0 +1,38 @@
+/** A task as a client sees it, with only what a test cares about spelled out. */
+export const taskView = (id, fields = {}) => ({
+  id,
+  title: id,
+  state: 'queued',
+  reason: null,
+  attempts: 0,
+  branch: null,
+  worktree: null,
+  createdAtMs: 0,
+  stateSinceMs: 0,
+  repos: ['/code/shop'],
+  after: [],
+  priority: 'normal',
+  agent: 'claude',
+  interactive: false,
+  steps: 1,
+  questions: 0,
+  usage: { inputTokens: 0, outputTokens: 0 },
+  conflicts: [],
+  stale: false,
+  landed: false,
+  ...fields,
+});
+
+export const sessionView = (fields = {}) => ({
+  id: 's1',
+  task: 't',
+  attempt: 1,
+  kind: 'agent',
+  label: 'claude',
+  owner: 'task',
+  startedAtMs: 0,
+  activity: 'working',
+  activitySinceMs: 0,
+  evidence: 'PreToolUse hook',
+  ...fields,
+});
