@@ -10,14 +10,22 @@ const root = fileURLToPath(new URL('..', import.meta.url));
 /** Runs `npm ci` in a folder, unless what is there came from this very lockfile. */
 function install(folder, ...flags) {
   const stamp = join(folder, 'node_modules', '.installed-from');
-  const lockfile = createHash('sha256').update(readFileSync(join(folder, 'package-lock.json'))).digest('hex');
+  const lockfile = createHash('sha256')
+    .update(readFileSync(join(folder, 'package-lock.json')))
+    .digest('hex');
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === lockfile) return;
-  const { status } = spawnSync('npm', ['ci', ...flags], { cwd: folder, stdio: 'inherit', shell: process.platform === 'win32' });
+  const { status } = spawnSync('npm', ['ci', ...flags], {
+    cwd: folder,
+    stdio: 'inherit',
+    shell: process.platform === 'win32',
+  });
   if (status !== 0) throw new Error(`npm ci failed in ${folder}.`);
   writeFileSync(stamp, lockfile);
 }
 
-/** node-pty and esbuild come prebuilt, so no install script has to run. */
-export const ensureInstalled = () => install(root, '--ignore-scripts');
-
-export const ensureAgentClis = () => install(join(root, 'test', 'clis'));
+/** Installs the project's packages and, with `clis`, the pinned agent CLIs. */
+export function ensureInstalled({ clis = false } = {}) {
+  // node-pty and esbuild come prebuilt, so no install script has to run.
+  install(root, '--ignore-scripts');
+  if (clis) install(join(root, 'test', 'clis'));
+}

@@ -78,7 +78,10 @@ export class Commands {
       ...env,
     };
     const row = newSession(task, { id, kind, owner, label: command ?? 'shell' });
-    await ledger.commit(taskId, { sessions: [{ ...row, activity: 'working', evidence: 'its process is running' }] });
+    await ledger.commit(taskId, {
+      sessions: [{ ...row, activity: 'working', evidence: 'its process is running' }],
+      notes: owner === 'task' ? [{ kind: 'activity', text: `Running ${row.label}`, lane: 'working', session: id }] : [],
+    });
     try {
       await sessions.start({
         id,

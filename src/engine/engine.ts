@@ -91,13 +91,13 @@ export async function startEngine(ports: Ports): Promise<Engine> {
   const dispatcher = new Dispatcher(records, signal);
   const runs = new Runs({ ...working, judge: new Judge(records), isDispatching: () => dispatcher.dispatching }, signal);
   const views = new Views({ ...records, dispatcher });
-  const control = new Control({ ledger, runs, views });
+  const control = new Control({ ...working, runs, views });
   const parts = { ...working, runs, views, control, reposOf: repoFinder(working.workspaces) };
 
   async function settle(withinMs: number): Promise<void> {
     const untilMs = Date.now() + withinMs;
     do await setTimeout(SETTLE_LOOK_MS);
-    while (!(runs.settled && live.settled) && Date.now() < untilMs);
+    while (!(runs.settled && ledger.settled) && Date.now() < untilMs);
   }
 
   await recover(parts).catch((error: unknown) => {

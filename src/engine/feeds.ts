@@ -40,7 +40,8 @@ export function feeds(
         const alarm = new Alarm(() => {
           const tasks = [...changed].flatMap((id) => (id === undefined ? [] : (ledger.lookUp(id) ?? [])));
           changed.clear();
-          listener({ tasks: views.tasks(tasks), queue: views.queue(), reset: false });
+          const changes = { tasks: views.tasks(tasks), queue: views.queue(), reset: false };
+          ledger.background(ledger.stored(changes).then(() => signal.aborted || listener(changes)));
         }, signal);
         ledger.changes.add((id) => {
           if (changed.size === 0) alarm.set(Date.now() + MERGE_MS);

@@ -59,6 +59,7 @@ export class Ledger {
   private readonly activeTasks = new Map<string, Task>();
   private readonly changed = new Set<string | undefined>();
   private unsaved: DroverEvent[] = [];
+  private unfinished = 0;
   private readonly saveAgain: Alarm;
 
   constructor(
@@ -191,6 +192,22 @@ export class Ledger {
   /** Lets work go on with nobody waiting for it. A fault is logged. */
   background(work: Promise<unknown>): void {
     work.catch((error: unknown) => this.report(error));
+  }
+
+  /** Like `background`, for short work that a closing engine should wait for. */
+  finishing(work: Promise<unknown>): void {
+    this.unfinished++;
+    this.background(work.finally(() => this.unfinished--));
+  }
+
+  get settled(): boolean {
+    return this.unfinished === 0;
+  }
+
+  /** Holds something that was just read until it is on disk and its events are told. A full disk holds nothing up. */
+  async stored<Value>(read: Value): Promise<Value> {
+    await this.save().catch(() => undefined);
+    return read;
   }
 
   async save(): Promise<void> {

@@ -47,7 +47,6 @@ export interface LiveAgent {
 /** Follows every agent session, whether or not its task is running: records what it does, and hands it its answers. */
 export class LiveAgents {
   private readonly live = new Map<string, LiveAgent>();
-  private deliveries = 0;
 
   constructor(
     private readonly parts: Parts,
@@ -118,11 +117,6 @@ export class LiveAgents {
     for (let agent; (agent = this.live.get(id));) await ledger.nextChange(agent.task, this.signal);
   }
 
-  /** No answer is on its way to an agent. */
-  get settled(): boolean {
-    return this.deliveries === 0;
-  }
-
   private record(agent: LiveAgent, update: Parameters<typeof recording>[2]): void {
     const { ledger, holds } = this.parts;
     const row = ledger.store.session(agent.id);
@@ -151,8 +145,7 @@ export class LiveAgents {
     for (const { key } of reading.asks) {
       const question = ledger.store.question(questions.idOf(task, { session: agent.id, key }));
       if (question?.state !== 'answered' || agent.answering.has(question.id)) continue;
-      this.deliveries++;
-      ledger.background(this.deliver(agent, session, question).finally(() => this.deliveries--));
+      ledger.finishing(this.deliver(agent, session, question));
     }
     const limits = this.limitsFor(agent, task);
     if (JSON.stringify(limits) === agent.limits) return;
@@ -164,8 +157,7 @@ export class LiveAgents {
     const { ledger, questions } = this.parts;
     agent.answering.add(question.id);
     try {
-      await ledger.save().catch(() => undefined);
-      await session.answer(question.key, replyTo(question), agent.scope.signal);
+      await session.answer(question.key, await ledger.stored(replyTo(question)), agent.scope.signal);
     } catch (error) {
       if (agent.scope.signal.aborted) return;
       await questions.reopen(question, `The agent did not take the answer: ${messageOf(error)}`);

@@ -56,8 +56,8 @@ export function listingHandlers({
 
   return {
     list: async ({ folders, ...query }) =>
-      views.tasks(store.tasks({ ...query, repos: folders && (await reposOf(folders)) })),
-    get: ({ task }) => views.detail(ledger.task(task)),
+      ledger.stored(views.tasks(store.tasks({ ...query, repos: folders && (await reposOf(folders)) }))),
+    get: ({ task }) => ledger.stored(views.detail(ledger.task(task))),
     timeline: ({ task, limit }) => files.readTimeline(ledger.task(task).id, limit),
 
     async stopAll({ folders }) {

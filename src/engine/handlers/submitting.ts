@@ -13,7 +13,7 @@ import type { Agents } from '../ports/agents';
 import type { TaskFiles } from '../ports/store';
 import type { Views } from '../views';
 import type { Workspaces } from '../workspace/contract';
-import { refusal } from './refusal';
+import { refusal } from '../refusal';
 
 /** Enough to keep a disk busy, and far below any limit on open files. */
 const FILES_AT_ONCE = 32;

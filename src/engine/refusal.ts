@@ -1,6 +1,6 @@
-import { DroverError } from '../../core/errors';
-import type { Task } from '../../core/task';
-import { oneLine } from '../../core/text';
+import { DroverError } from '../core/errors';
+import type { Task } from '../core/task';
+import { oneLine } from '../core/text';
 
 /** A call that does not fit the task's state. */
 export const refusal = (verb: string, { spec, status, shelf }: Task, advice: string): DroverError => {

@@ -1,0 +1,67 @@
+// `npm test`: installs, builds and runs every suite. `--full` runs the long demonstrations whole.
+// Other arguments keep the test files whose path has one of them: `npm test -- engine keeper/hooks`.
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readdirSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { ensureInstalled } from './install.js';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const full = process.argv.includes('--full');
+const filters = process.argv.slice(2).filter((argument) => argument !== '--full');
+
+/** Tests spend much of their time waiting for other processes, so one more than the cores keeps them busy. */
+const WORKERS = Math.min(availableParallelism() + 1, 8);
+/** Starting with the long suites keeps the last minutes from being spent on one file. */
+const LONGEST_FIRST = ['editor', 'agents', 'crash', 'cli', 'engine', 'respawn', 'git'];
+
+const mocha = [join(root, 'node_modules/mocha/bin/mocha.js')];
+const c8 = join(root, 'node_modules/c8/bin/c8.js');
+
+function jobs() {
+  const files = readdirSync(join(root, 'test'), { recursive: true })
+    .map((path) => `test/${path.replaceAll(sep, '/')}`)
+    .filter((path) => path.endsWith('.test.ts') && !path.includes('/node_modules/'))
+    .filter((path) => filters.length === 0 || filters.some((filter) => path.includes(filter)));
+  const rank = (path) => LONGEST_FIRST.indexOf(path.split('/')[1]) >>> 0;
+  const unit = files.filter((path) => path.startsWith('test/unit/'));
+  const others = files.filter((path) => !unit.includes(path)).sort((one, other) => rank(one) - rank(other));
+  // .c8rc.json sets the coverage that the respawn controller must have, which only a whole run can show.
+  const covered = filters.length === 0 ? [c8, process.execPath] : [];
+  return [
+    ...(unit.length > 0 ? [{ name: 'test/unit', args: [...covered, ...mocha, ...unit] }] : []),
+    ...others.map((path) => ({ name: path, args: [...mocha, path] })),
+  ];
+}
+
+async function run({ name, args }) {
+  const startedAtMs = Date.now();
+  const env = { ...process.env, ...(full && { DROVER_TEST_FULL: '1' }) };
+  const child = spawn(process.execPath, args, { cwd: root, env, stdio: ['ignore', 'pipe', 'pipe'] });
+  let output = '';
+  for (const stream of [child.stdout, child.stderr]) stream.setEncoding('utf8').on('data', (text) => (output += text));
+  const [code] = await once(child, 'close');
+
+  const counted = (word) => Number([...output.matchAll(new RegExp(`^ +(\\d+) ${word}`, 'gm'))].at(-1)?.[1] ?? 0);
+  const passed = counted('passing');
+  const failed = code === 0 && passed > 0 ? 0 : Math.max(1, counted('failing'));
+  console.log(`${failed ? 'FAILED' : 'ok'} ${name} (${Math.round((Date.now() - startedAtMs) / 1000)} s)\n${output}`);
+  return { name, passed, failed };
+}
+
+ensureInstalled({ clis: true });
+execFileSync(process.execPath, ['scripts/package.js'], { cwd: root, stdio: 'inherit' });
+
+const waiting = jobs();
+const results = [];
+const work = async () => {
+  while (waiting.length > 0) results.push(await run(waiting.shift()));
+};
+await Promise.all(Array.from({ length: WORKERS }, work));
+
+const total = (field) => results.reduce((sum, result) => sum + result[field], 0);
+for (const { name } of results.filter(({ failed }) => failed)) console.log(`FAILED ${name}`);
+console.log(`${total('passed')} passed, ${total('failed')} failed`);
+process.exitCode = total('failed') > 0 || total('passed') === 0 ? 1 : 0;
