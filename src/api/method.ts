@@ -31,7 +31,7 @@ type ResultOf<Of extends Method> = Of extends Method<z.ZodObject, infer Result> 
 /** Methods as a client calls them. Aborting the signal cancels a long call. */
 export type Calls<Methods extends Record<string, Method>> = {
   readonly [Name in keyof Methods]: (
-    ...args: object extends z.input<Methods[Name]['params']>
+    ...args: Record<string, never> extends z.input<Methods[Name]['params']>
       ? [params?: z.input<Methods[Name]['params']>, signal?: AbortSignal]
       : [params: z.input<Methods[Name]['params']>, signal?: AbortSignal]
   ) => Promise<ResultOf<Methods[Name]>>;

@@ -1,4 +1,4 @@
-import { withoutEditorVariables } from './environment';
+import { usersEnvironment } from './environment';
 import { droverHome, prepareHome } from './home';
 import { type Connection, joinEngine, type Terms } from './membership';
 
@@ -16,7 +16,7 @@ interface ConnectOptions extends Omit<Terms, 'home' | 'environment'> {
 export async function connect(options: ConnectOptions): Promise<Connection> {
   const { dist, logger } = options;
   const home = await prepareHome(options.home ?? droverHome(options.environment));
-  const environment = withoutEditorVariables(options.environment);
+  const environment = usersEnvironment(options.environment);
   return joinEngine({ ...options, home, environment }, async (displaced) => {
     // A process that is only ever a client never pays for loading the engine.
     const { assemble } = await import('./assemble');

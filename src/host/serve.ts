@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { join } from 'node:path';
-import { withoutEditorVariables } from './environment';
+import { usersEnvironment } from './environment';
 
 interface ServeOptions {
   readonly home: string;
@@ -12,7 +12,7 @@ interface ServeOptions {
 export function startDetachedServe({ home, dist, environment }: ServeOptions): void {
   spawn(process.execPath, [join(dist, 'drover.cjs'), 'serve', '--until-empty'], {
     cwd: home,
-    env: { ...withoutEditorVariables(environment), DROVER_HOME: home, ELECTRON_RUN_AS_NODE: '1' },
+    env: { ...usersEnvironment(environment), DROVER_HOME: home, ELECTRON_RUN_AS_NODE: '1' },
     detached: true,
     stdio: 'ignore',
     windowsHide: true,

@@ -32,6 +32,8 @@ export class Database {
   private readonly statements = new Map<string, Statement>();
 
   constructor(private readonly sql: initSqlJs.Database) {
+    // A default page holds just one typical task, and would be half empty.
+    sql.run('PRAGMA page_size = 16384');
     // The rollback journal would otherwise be made and deleted in an emulated file system for every write.
     sql.run('PRAGMA journal_mode = MEMORY; PRAGMA locking_mode = EXCLUSIVE');
   }

@@ -61,7 +61,11 @@ export class Journal {
     this.file = undefined;
     this.path = path;
     this.end = SEGMENT_HEADER.length;
-    await file?.truncate(end).finally(() => file.close());
+    try {
+      await file?.truncate(end);
+    } finally {
+      await file?.close();
+    }
     return path;
   }
 

@@ -8,13 +8,35 @@
 export const migrations: readonly string[] = [
   `
   CREATE TABLE tasks (
-    id TEXT PRIMARY KEY, state TEXT NOT NULL, shelf TEXT NOT NULL, since_ms REAL NOT NULL, batch TEXT NOT NULL,
-    repos TEXT NOT NULL, title TEXT NOT NULL, texts TEXT, body TEXT NOT NULL
+    serial INTEGER PRIMARY KEY, id TEXT NOT NULL, state TEXT NOT NULL, shelf TEXT NOT NULL, since_ms REAL NOT NULL,
+    batch TEXT NOT NULL, repos TEXT NOT NULL, title TEXT NOT NULL, texts TEXT, body TEXT NOT NULL
   ) STRICT;
+  CREATE UNIQUE INDEX tasks_by_id ON tasks (id);
   CREATE INDEX tasks_by_state ON tasks (state, shelf, since_ms);
   CREATE INDEX tasks_by_batch ON tasks (batch);
 
-  CREATE TABLE attempts (id TEXT PRIMARY KEY, task TEXT NOT NULL, number INT NOT NULL, texts TEXT, body TEXT NOT NULL) STRICT;
+  -- An index of tasks by each of their repositories, which SQLite cannot make of a JSON array by itself.
+  CREATE TABLE task_repos (
+    task INT NOT NULL, repo TEXT NOT NULL, state TEXT NOT NULL, shelf TEXT NOT NULL, since_ms REAL NOT NULL,
+    PRIMARY KEY (task, repo)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX task_repos_by_state ON task_repos (repo, state, shelf, since_ms);
+  CREATE TRIGGER task_inserted AFTER INSERT ON tasks BEGIN
+    INSERT INTO task_repos
+      SELECT DISTINCT new.serial, value, new.state, new.shelf, new.since_ms FROM json_each(new.repos);
+  END;
+  CREATE TRIGGER task_updated AFTER UPDATE ON tasks BEGIN
+    DELETE FROM task_repos WHERE task = old.serial;
+    INSERT INTO task_repos
+      SELECT DISTINCT new.serial, value, new.state, new.shelf, new.since_ms FROM json_each(new.repos);
+  END;
+  CREATE TRIGGER task_deleted AFTER DELETE ON tasks BEGIN
+    DELETE FROM task_repos WHERE task = old.serial;
+  END;
+
+  CREATE TABLE attempts (
+    id TEXT PRIMARY KEY, task TEXT NOT NULL, number INT NOT NULL, texts TEXT, body TEXT NOT NULL
+  ) STRICT;
   CREATE INDEX attempts_by_task ON attempts (task, number);
 
   CREATE TABLE sessions (

@@ -1,15 +1,13 @@
 import type { DroverEvent } from '../core/events';
-import { type Task, taskStates } from '../core/task';
-import type { TaskQuery, Writes } from '../engine/ports/store';
+import type { Task } from '../core/task';
+import type { Writes } from '../engine/ports/store';
 import { type Cell, type Change, type Database, setCounter } from './database';
 import type { Texts } from './texts';
 
 const TASK_CHILDREN = ['attempts', 'sessions', 'questions', 'events'];
-const SHELVES = ['none', 'archived', 'removed'];
-const LAST_CHARACTER = '\u{10ffff}';
 
 /** SQLite folds the case of ASCII alone. */
-const folded = (text: string) => text.normalize('NFKC').toLowerCase().replaceAll('ς', 'σ');
+export const folded = (text: string) => text.normalize('NFKC').toLowerCase().replaceAll('ς', 'σ');
 
 const taskColumns = (task: Task) => ({
   id: task.id,
@@ -57,37 +55,3 @@ export const textsInUse = (database: Database): string[] =>
   ['tasks', 'named_values', ...TASK_CHILDREN]
     .flatMap((table) => database.column(`SELECT texts FROM ${table} WHERE texts IS NOT NULL`))
     .flatMap((hashes) => String(hashes).split(' '));
-
-/** The bodies of the tasks that match. */
-export function findTasks(database: Database, query: TaskQuery): Cell[] {
-  const { states = taskStates, shelves = SHELVES, repos, batch, idPrefix, search, sinceMs, beforeMs } = query;
-  const conditions: string[] = [];
-  const params: Cell[] = [];
-  const where = (condition: string, ...values: Cell[]) => {
-    conditions.push(condition);
-    params.push(...values);
-  };
-
-  // Naming every state and shelf lets one index serve each query, reading at most `limit` rows of each pair.
-  where('state IN (SELECT value FROM json_each(?))', JSON.stringify(states));
-  where('shelf IN (SELECT value FROM json_each(?))', JSON.stringify(shelves));
-  if (sinceMs !== undefined) where('since_ms >= ?', sinceMs);
-  if (beforeMs !== undefined) where('since_ms < ?', beforeMs);
-  if (batch !== undefined) where('batch = ?', batch);
-  if (idPrefix !== undefined) where('id BETWEEN ? AND ?', idPrefix, idPrefix + LAST_CHARACTER);
-  if (search !== undefined) where('instr(title, ?)', folded(search));
-  if (repos) {
-    const wanted = 'SELECT value FROM json_each(?)';
-    where(`EXISTS (SELECT 1 FROM json_each(repos) WHERE value IN (${wanted}))`, JSON.stringify(repos));
-  }
-
-  const byId = idPrefix === undefined ? 'tasks_by_state' : 'sqlite_autoindex_tasks_1';
-  const index = batch === undefined ? byId : 'tasks_by_batch';
-  const order = 'ORDER BY since_ms DESC, rowid DESC';
-  const page = `SELECT rowid FROM tasks INDEXED BY ${index} WHERE ${conditions.join(' AND ')} ${order} LIMIT ? OFFSET ?`;
-  return database.column(`SELECT body FROM tasks WHERE rowid IN (${page}) ${order}`, [
-    ...params,
-    query.limit ?? -1,
-    query.offset ?? 0,
-  ]);
-}

@@ -6,7 +6,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { elect } from '../../src/host/election';
-import { withoutEditorVariables } from '../../src/host/environment';
+import { usersEnvironment } from '../../src/host/environment';
 import { droverHome, prepareHome } from '../../src/host/home';
 import { fileLogger } from '../../src/host/log-file';
 import { scratch } from '../support/scratch';
@@ -136,8 +136,9 @@ describe("a task's environment", () => {
       ELECTRON_RUN_AS_NODE: '1',
       VSCODE_IPC_HOOK_CLI: '/run/window.sock',
       TERM_PROGRAM: 'vscode',
+      VSCODE_GIT_ASKPASS_MAIN: '/opt/code/resources/app/extensions/git/dist/askpass-main.js',
       GIT_ASKPASS: '/opt/code/resources/app/extensions/git/dist/askpass.sh',
     };
-    assert.deepEqual(withoutEditorVariables({ ...users, ...editors, UNSET: undefined }), users);
+    assert.deepEqual(usersEnvironment({ ...users, ...editors, UNSET: undefined }), users);
   });
 });

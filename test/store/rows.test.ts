@@ -68,6 +68,8 @@ describe('the store', () => {
       [{ repos: ['/repo'] }, 'ab2 ab1'],
       [{ repos: ['/other', '/repo/inner'] }, 'ab2 ac3'],
       [{ batch: 'second' }, 'ab2'],
+      [{ repos: ['/repo', '/other'], limit: 2 }, 'ab2 ab1'],
+      [{ repos: ['/other'], idPrefix: 'a', search: 'Ο' }, 'ab2'],
       [{ idPrefix: 'ab' }, 'ab2 ab1'],
       [{ idPrefix: 'a_' }, ''],
       [{ search: 'üBER' }, 'ab1'],
@@ -101,7 +103,7 @@ describe('the store', () => {
     store.write({ tasks: [sampleTask('a', { summary }), sampleTask('b', { summary })] });
     await reopen();
     assert.equal(textFiles().length, 1);
-    assert.ok(statSync(join(home, 'store/drover.db')).size < summary.length / 5);
+    assert.ok(statSync(join(home, 'store/drover.db')).size < summary.length / 2);
 
     store.write({ forget: ['a'] });
     await reopen(closeWithSnapshot);

@@ -1,0 +1,46 @@
+import { createReadStream } from 'node:fs';
+import { Argument, InvalidArgumentError, Option } from 'commander';
+import { DroverError, hasCode, messageOf } from '../core/errors';
+import { decodeTaskFile, MAX_FILE_BYTES } from '../core/task-file/decode';
+
+export interface JsonOption {
+  readonly json?: boolean;
+}
+
+export const taskArgument = () => new Argument('<id>', "the task's id, or enough of its start");
+export const jsonOption = (what = 'print JSON') => new Option('--json', what);
+export const allOption = () => new Option('--all', 'every repository, not only this one');
+
+export function wholeNumber(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('Give a whole number, 1 or more.');
+  return Number(text);
+}
+
+function unreadable(file: string, error: unknown): DroverError {
+  const known = { ENOENT: 'there is no such file', EISDIR: 'it is a folder', EACCES: 'permission is denied' };
+  const cause = Object.entries(known).find(([code]) => hasCode(error, code))?.[1] ?? messageOf(error);
+  return new DroverError('unreadable_file', `Cannot read ${file}: ${cause}.`);
+}
+
+/** The text of a file, or of standard input for `-`. It reads no more than it takes to know that there is too much. */
+export async function readSource(file: string): Promise<{ text: string; name: string }> {
+  const name = file === '-' ? 'stdin' : file;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of (file === '-' ? process.stdin : createReadStream(file)) as AsyncIterable<Buffer>) {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > MAX_FILE_BYTES) break;
+    }
+  } catch (error) {
+    throw unreadable(name, error);
+  }
+  return { text: decodeTaskFile(Buffer.concat(chunks), name), name };
+}
+
+/** Words as one text, so that quotes can be left out. A lone `-` reads the text from standard input. */
+export async function textFrom(words: readonly string[]): Promise<string> {
+  const text = words.join(' ');
+  return text === '-' ? (await readSource('-')).text.trimEnd() : text;
+}

@@ -1,0 +1,65 @@
+import type { Api } from '../api/api';
+import type { Frame } from '../core/session';
+import { plainText } from '../core/text';
+import { drawingFilter } from './drawing-filter';
+import { unlessInterrupted } from './exit';
+import { tell } from './output';
+
+/** Ctrl+], as in telnet. Ctrl+C has to reach the agent. */
+const DETACH_KEY = '\x1d';
+
+const CLEAR = '\x1b[m\x1b[r\x1b[H\x1b[2J';
+/** Undoes what a program may have set: screen, margins, colours, cursor, keypad, paste, focus and mouse modes. */
+const RESTORE =
+  '\x1b[?1047l\x1b7\x1b[r\x1b8\x1b[m\x1b(B\x1b[0 q\x1b>\x1b[4l\x1b[?7;25h\x1b[?1;6;1000;1002;1003;1004;1006;2004;2026l';
+
+const MAX_CELLS = 1000;
+
+/** Joins this terminal to a session until either the session ends or the user detaches. A pipe gets plain text. */
+export async function attachTerminal(api: Api, session: string): Promise<void> {
+  const { stdin, stdout } = process;
+  let finish: (message: string) => void = () => undefined;
+  const finished = new Promise<string>((resolve) => (finish = resolve));
+  let filter = drawingFilter();
+  let typing: Promise<unknown> = Promise.resolve();
+
+  function draw(frame: Frame): Promise<void> | undefined {
+    if (frame.type === 'end') finish('The session has ended.');
+    if (frame.type === 'end' || frame.type === 'resize') return undefined;
+    if (frame.type === 'snapshot') filter = drawingFilter();
+    const drawing = filter(frame.data);
+    const text = stdout.isTTY ? (frame.type === 'snapshot' ? CLEAR : '') + drawing : plainText(drawing);
+    return new Promise((resolve) => stdout.write(text, () => resolve()));
+  }
+
+  function type(keys: string): void {
+    const [data = '', afterDetach] = keys.split(DETACH_KEY);
+    // Keys that come as the session ends have nowhere to go, and its last frame says so.
+    if (data) typing = typing.then(() => api.type({ session, data })).catch(() => undefined);
+    if (afterDetach !== undefined) void typing.then(() => finish('Detached. The session goes on.'));
+  }
+
+  async function resize(): Promise<void> {
+    if (!stdout.isTTY) return;
+    const [cols, rows] = [Math.min(stdout.columns, MAX_CELLS), Math.min(stdout.rows, MAX_CELLS)];
+    // A terminal that reports no usable size gets the session at the size that it has.
+    await api.resize({ session, cols, rows }).catch(() => undefined);
+  }
+  const onResize = () => void resize();
+
+  await resize();
+  if (stdin.isTTY) stdin.setRawMode(true);
+  stdin.setEncoding('utf8').on('data', type);
+  stdout.on('resize', onResize);
+  const view = api.view(session, draw);
+  try {
+    await unlessInterrupted(finished);
+  } finally {
+    view.dispose();
+    stdout.off('resize', onResize);
+    stdin.off('data', type).pause();
+    if (stdin.isTTY) stdin.setRawMode(false);
+    stdout.write(stdout.isTTY ? `${RESTORE}\n` : '\n');
+  }
+  tell(await finished);
+}

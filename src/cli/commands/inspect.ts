@@ -1,0 +1,117 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { formatCost } from '../../core/report/report';
+import { type TaskState, taskStates } from '../../core/task';
+import type { TaskDetail } from '../../core/task-view';
+import { formatDuration, oneLine } from '../../core/text';
+import { allOption, jsonOption, type JsonOption, taskArgument, wholeNumber } from '../arguments';
+import { foldersFor, tellIfStalled, withApi } from '../engine';
+import { indented, type Line, print, printJson, printTable, type Span, tell } from '../output';
+import { questionText, standingOf, stateOf, taskRow } from '../wording';
+
+interface ListOptions extends JsonOption {
+  readonly all?: boolean;
+  readonly state?: TaskState[];
+  readonly archived?: boolean;
+  readonly search?: string;
+  readonly limit?: number;
+}
+
+function addStates(text: string, earlier: TaskState[] = []): TaskState[] {
+  const states = text.split(',').map((name) => taskStates.find((state) => state === name.trim().toLowerCase()));
+  if (!states.every((state) => state !== undefined))
+    throw new InvalidArgumentError(`The states are ${taskStates.join(', ')}.`);
+  return [...earlier, ...states];
+}
+
+const list = (options: ListOptions) =>
+  withApi(async (api) => {
+    const { state: states, search, limit } = options;
+    const shelves = options.archived ? (['none', 'archived', 'removed'] as const) : (['none'] as const);
+    const folders = foldersFor(options);
+    const tasks = await api.list({ folders, states, search, limit, shelves: [...shelves] });
+    if (options.json) printJson(tasks);
+    else if (tasks.length === 0) tell(folders ? 'No tasks in this repository. --all shows the others.' : 'No tasks.');
+    else printTable([['ID', 'STATE', 'FOR', 'TITLE'].map((name): Span => [name, 'bold']), ...tasks.map(taskRow)]);
+    await tellIfStalled(api, tasks);
+  });
+
+function printSection(title: string, text: string | undefined): void {
+  if (text) print('\n', [title, 'bold'], `\n${indented(text)}`);
+}
+
+function printTask(task: TaskDetail): void {
+  const facts = Object.entries({
+    Id: task.id,
+    State: stateOf(task),
+    Standing: standingOf(task),
+    Agent: [task.agent, task.model].filter(Boolean).join(', '),
+    Attempts: String(task.attempts),
+    Cost: formatCost(task.usage),
+    Repository: task.repos.join(', '),
+    Base: task.base,
+    Branch: task.branch,
+    Worktree: task.worktree,
+    After: task.after.join(', '),
+  });
+  print([oneLine(task.title, 500), 'bold']);
+  printTable(facts.flatMap(([name, value]): Line[] => (value ? [[[name, 'dim'], value]] : [])));
+
+  const steps = task.spec.steps.map((step, index) => {
+    const result = task.results.find((each) => each.index === index);
+    const what =
+      step.kind === 'prompt' ? step.text : step.kind === 'run' ? step.command : `${step.server} ${step.tool}`;
+    const outcome = result ? ` (${result.outcome}, ${formatDuration(result.durationMs)})` : '';
+    return `${index + 1}. ${step.kind}: ${oneLine(step.name ?? what)}${outcome}`;
+  });
+  printSection('Steps', steps.join('\n'));
+  printSection('Sessions', task.sessions.map(({ id, kind, label }) => `${id}  ${kind}: ${oneLine(label)}`).join('\n'));
+  printSection('Conflicts', task.conflicts.map(({ title, files }) => `${title}: ${files.join(', ')}`).join('\n'));
+  printSection('Assumptions', task.assumptions.join('\n'));
+  printSection('Summary', task.summary);
+}
+
+const show = (id: string, { json }: JsonOption) =>
+  withApi(async (api) => {
+    const task = await api.get({ task: id });
+    if (json) return printJson(task);
+    printTask(task);
+    for (const question of await api.questions({ task: task.id })) {
+      print('\n', ['Needs you', 'yellow'], `\n${questionText(question)}`);
+    }
+  });
+
+const timeline = (task: string, { json, limit }: JsonOption & { limit?: number }) =>
+  withApi(async (api) => {
+    const entries = await api.timeline({ task, limit });
+    if (json) return printJson(entries);
+    const timeOf = (atMs: number) => new Date(atMs).toLocaleString('sv');
+    printTable(entries.map(({ atMs, kind, text }) => [[timeOf(atMs), 'dim'], kind, oneLine(text, 500)]));
+  });
+
+export function addInspectCommands(program: Command): void {
+  program
+    .command('list')
+    .description("list this repository's tasks, the latest change first")
+    .addOption(allOption())
+    .option('--state <states>', 'only these states, with commas between', addStates)
+    .option('--search <text>', 'only titles that hold this text')
+    .option('--archived', 'archived and removed tasks too')
+    .option('--limit <n>', 'at most this many', wholeNumber)
+    .addOption(jsonOption())
+    .action(list);
+
+  program
+    .command('show')
+    .description("show a task's state, steps, sessions and final message")
+    .addArgument(taskArgument())
+    .addOption(jsonOption())
+    .action(show);
+
+  program
+    .command('timeline')
+    .description('show what happened in a task, and the reason for each automatic decision')
+    .addArgument(taskArgument())
+    .option('--limit <n>', 'only the latest entries (default: 1000)', wholeNumber)
+    .addOption(jsonOption())
+    .action(timeline);
+}

@@ -1,0 +1,122 @@
+import type { Command } from 'commander';
+import { DroverError } from '../../core/errors';
+import { findingsOf } from '../../core/report/diagnosis';
+import { reportMarkdown } from '../../core/report/markdown';
+import { type Settings, settingsSchema } from '../../core/settings';
+import { suggest } from '../../core/task-file/problem';
+import { allOption, jsonOption, type JsonOption, wholeNumber } from '../arguments';
+import { foldersFor, tellIfStalled, withApi } from '../engine';
+import { EXIT } from '../exit';
+import { print, printJson, printTable, toJson } from '../output';
+
+const LEVEL_COLOURS = { ok: 'green', absent: 'dim', warning: 'yellow', error: 'red' } as const;
+
+const report = (options: JsonOption & { all?: boolean; hours?: number }) =>
+  withApi(async (api) => {
+    const found = await api.report({ folders: foldersFor(options), hours: options.hours });
+    if (options.json) printJson(found);
+    else print(reportMarkdown(found).trimEnd());
+  });
+
+const doctor = ({ json }: JsonOption) =>
+  withApi(async (api) => {
+    const diagnosis = await api.doctor();
+    const findings = findingsOf(diagnosis);
+    if (findings.some(({ level }) => level === 'error')) process.exitCode = EXIT.failed;
+    if (json) return printJson({ ...diagnosis, findings });
+    printTable(
+      findings.map(({ level, subject, text, path }) => [
+        [level, LEVEL_COLOURS[level]],
+        subject,
+        path ? `${text} (${path})` : text,
+      ]),
+    );
+  });
+
+const pause = (paused: boolean) =>
+  withApi(async (api) => {
+    await api.pauseQueue({ paused });
+    print(paused ? 'The queue is paused. Running tasks go on.' : 'The queue is no longer paused.');
+    if (!paused) await tellIfStalled(api, await api.list({ states: ['queued'], limit: 1 }));
+  });
+
+/** With or without the `drover.` that it has in the editor. */
+function settingNamed(written: string): keyof Settings {
+  const names = settingsSchema.keyof().options;
+  const bare = written.replace(/^drover\./, '');
+  const name = names.find((each) => each === bare);
+  if (name) return name;
+  throw new DroverError('invalid_settings', `There is no setting "${written}". ${suggest(bare, names)}`);
+}
+
+/** Text that is not JSON goes to the engine as it is, which then says what the setting takes. */
+function valueFor(name: keyof Settings, text: string): unknown {
+  if (typeof settingsSchema.parse({})[name] === 'string') return text;
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+const shown = (value: unknown) => (typeof value === 'string' ? value : toJson(value));
+
+const getSetting = (written: string | undefined, { json }: JsonOption) =>
+  withApi(async (api) => {
+    const settings = await api.settings();
+    const value = written === undefined ? settings : settings[settingNamed(written)];
+    if (json) printJson(value);
+    else if (written !== undefined) print(shown(value));
+    else printTable(Object.entries(settings).map(([name, each]) => [name, shown(each)]));
+  });
+
+async function setSetting(written: string, text?: string): Promise<void> {
+  const name = settingNamed(written);
+  const value = text === undefined ? null : valueFor(name, text);
+  const settings = await withApi((api) => api.configure({ settings: { [name]: value } }));
+  printTable([[name, shown(settings[name])]]);
+}
+
+export function addMachineCommands(program: Command): void {
+  program
+    .command('report')
+    .description('print what happened, and what needs you, as Markdown')
+    .option('--hours <n>', 'how far back to look (default: 24)', wholeNumber)
+    .addOption(allOption())
+    .addOption(jsonOption())
+    .action(report);
+
+  program
+    .command('pause')
+    .description('start no more tasks, in any repository')
+    .action(() => pause(true));
+  program
+    .command('resume')
+    .description('let queued tasks start again')
+    .action(() => pause(false));
+
+  const config = program.command('config').description("read and change this machine's settings");
+  config
+    .command('get', { isDefault: true })
+    .description('print one setting, or all')
+    .argument('[name]')
+    .addOption(jsonOption())
+    .action(getSetting);
+  config
+    .command('set')
+    .description('change a setting')
+    .argument('<name>')
+    .argument('<value>', 'text, a number, true or false, or JSON for a table')
+    .action(setSetting);
+  config
+    .command('unset')
+    .description('put a setting back to its default')
+    .argument('<name>')
+    .action((name: string) => setSetting(name));
+
+  program
+    .command('doctor')
+    .description("check the agents' CLIs and git; exits with 1 if no task could run")
+    .addOption(jsonOption())
+    .action(doctor);
+}

@@ -1,0 +1,87 @@
+import { type Command, Option } from 'commander';
+import { DroverError, hasCode, messageOf } from '../../core/errors';
+import { type LandStrategy, landStrategies } from '../../core/task-spec';
+import { oneLine } from '../../core/text';
+import { jsonOption, type JsonOption, taskArgument } from '../arguments';
+import { tellIfStalled, withApi } from '../engine';
+import { EXIT, interrupted } from '../exit';
+import { type Colour, print, printJson, printTable, tell } from '../output';
+import { diffSize } from '../wording';
+
+function colourOf(line: string): Colour | undefined {
+  if (/^(diff |\+\+\+ |--- )/.test(line)) return 'bold';
+  return ({ '+': 'green', '-': 'red', '@': 'cyan' } as const)[line.charAt(0)];
+}
+
+/** A control character in the code is a thing to review, so it is shown by its symbol rather than dropped. */
+const withControlsShown = (line: string) =>
+  line
+    .replace(/\r$/, '')
+    .replace(/[^\P{Cc}\t]/gu, (char) => (char < ' ' ? String.fromCharCode(0x2400 + char.charCodeAt(0)) : '\ufffd'));
+
+const diff = (task: string, options: JsonOption & { stat?: boolean; sinceReview?: boolean }) =>
+  withApi(async (api) => {
+    const range = { task, from: options.sinceReview ? 'review' : 'base' } as const;
+    if (options.json) return printJson(await api.changes(range));
+    if (options.stat) {
+      const { repos, size } = await api.changes(range);
+      const files = repos.flatMap((repo) => repo.files);
+      printTable(
+        files.map(({ added, removed, path }) => [[`+${added}`, 'green'], [`-${removed}`, 'red'], oneLine(path, 500)]),
+      );
+      return print(diffSize(size));
+    }
+    const patch = await api.patch(range);
+    if (patch === '') tell('The task has changed nothing.');
+    // A pipe gets the patch exactly, for `git apply`.
+    else if (!process.stdout.isTTY) process.stdout.write(patch);
+    else for (const line of patch.replace(/\n$/, '').split('\n')) print([withControlsShown(line), colourOf(line)]);
+  });
+
+interface LandOptions extends JsonOption {
+  readonly strategy?: LandStrategy;
+  readonly message?: string;
+  readonly push?: boolean;
+  readonly withPredecessors?: boolean;
+}
+
+const land = (tasks: string[], { json, ...options }: LandOptions) =>
+  withApi(async (api) => {
+    const results = await api.land({ tasks, ...options }, interrupted).catch((error: unknown) => {
+      if (!hasCode(error, 'unlanded_predecessors')) throw error;
+      throw new DroverError('unlanded_predecessors', `${messageOf(error)}\n--with-predecessors lands them first.`);
+    });
+    if (json) printJson(results);
+    for (const { outcome, detail, code } of results) {
+      if (outcome !== 'landed' || code) {
+        tell(detail);
+        process.exitCode = EXIT.failed;
+      } else if (!json) print(detail);
+    }
+    const returned = results.filter(({ outcome }) => outcome === 'returned');
+    await tellIfStalled(api, await Promise.all(returned.map(({ task }) => api.get({ task }))));
+  });
+
+export function addReviewCommands(program: Command): void {
+  program
+    .command('diff')
+    .description("print a task's changes as a patch")
+    .addArgument(taskArgument())
+    .option('--stat', 'only the files and their sizes')
+    .option('--since-review', 'only what changed since changes were last requested')
+    .addOption(jsonOption('print the files, the check and the final message as JSON'))
+    .action(diff);
+
+  program
+    .command('land')
+    .summary('put reviewed tasks on their base branch')
+    .description('Bring each task up to date, check it and put it on its base branch. Exits with 1 unless all land.')
+    .argument('<id...>', "the tasks' ids, or enough of their starts")
+    .addOption(new Option('--strategy <name>', 'how its commits join the base').choices(landStrategies))
+    .option('-m, --message <text>', 'the commit message, for a single task')
+    .option('--push', 'push the base afterwards')
+    .option('--no-push', 'do not push, whatever the task or the settings say')
+    .option('--with-predecessors', 'first land the tasks that these follow')
+    .addOption(jsonOption())
+    .action(land);
+}

@@ -1,0 +1,67 @@
+import { type Command, Option } from 'commander';
+import type { Api } from '../../api/api';
+import { DroverError } from '../../core/errors';
+import type { SessionView } from '../../core/session';
+import { oneLine, plainText } from '../../core/text';
+import { taskArgument } from '../arguments';
+import { attachTerminal } from '../attach';
+import { withApi } from '../engine';
+import { print, tell } from '../output';
+
+interface SessionOption {
+  readonly session?: string;
+}
+
+const sessionOption = () => new Option('--session <id>', 'one session, as `drover show` lists them');
+
+/** The session named, or else those of the task's latest attempt that has any. Oldest first. */
+async function sessionsOf(api: Api, id: string, { session }: SessionOption): Promise<SessionView[]> {
+  const { sessions, title } = await api.get({ task: id });
+  const found = sessions.filter((each) =>
+    session === undefined ? each.attempt === sessions.at(-1)?.attempt : each.id === session,
+  );
+  if (found.length > 0) return found;
+  const missing = session === undefined ? 'has not started a session yet' : `has no session "${session}"`;
+  throw new DroverError('no_session', `"${oneLine(title)}" ${missing}.`);
+}
+
+const logs = (id: string, options: SessionOption & { files?: boolean }) =>
+  withApi(async (api) => {
+    const sessions = await sessionsOf(api, id, options);
+    for (const session of sessions) {
+      const { text, truncated, files } = await api.output({ session: session.id });
+      if (options.files) {
+        for (const file of files) print(file);
+        continue;
+      }
+      if (sessions.length > 1) print([`==> ${session.kind}: ${oneLine(session.label)} <==`, 'bold']);
+      if (truncated) tell(`This is the end of a longer log. All of it is in ${files.join(', ')}.`);
+      print(plainText(text).trimEnd());
+    }
+  });
+
+const attach = (id: string, options: SessionOption) =>
+  withApi(async (api) => {
+    const live = (await sessionsOf(api, id, options)).filter(({ endedAtMs }) => endedAtMs === undefined);
+    const session = live.findLast(({ owner }) => owner === 'task') ?? live.at(-1);
+    if (!session)
+      throw new DroverError('no_session', `Nothing is running there now. \`drover logs ${id}\` shows what did.`);
+    await attachTerminal(api, session.id);
+  });
+
+export function addSessionCommands(program: Command): void {
+  program
+    .command('logs')
+    .description("print the output of a task's latest attempt, as plain text")
+    .addArgument(taskArgument())
+    .addOption(sessionOption())
+    .option('--files', 'print the paths of the asciicast logs instead')
+    .action(logs);
+
+  program
+    .command('attach')
+    .description("watch and type in a task's live session; Ctrl+] detaches")
+    .addArgument(taskArgument())
+    .addOption(sessionOption())
+    .action(attach);
+}

@@ -1,0 +1,60 @@
+import { Argument, type Command } from 'commander';
+import type { Api } from '../../api/api';
+import type { TaskView } from '../../core/task-view';
+import { jsonOption, type JsonOption, taskArgument, textFrom } from '../arguments';
+import { tellIfStalled, withApi } from '../engine';
+import { unlessInterrupted } from '../exit';
+import { printJson, printTable } from '../output';
+import { taskRow } from '../wording';
+
+/** Commands that take a task and nothing else: the name, the Api's method, and what it does. */
+const SIMPLE = [
+  ['interrupt', 'interrupt', "stop the agent's turn; the task waits for `send`"],
+  ['skip', 'skipStep', 'skip the step that is waiting for an answer'],
+  ['finish', 'finish', 'take an interactive or interrupted task on to its check and review'],
+  ['enqueue', 'enqueue', 'queue a draft'],
+  ['cancel', 'cancel', 'stop a task, keeping its work'],
+  ['retry', 'retry', 'queue a failed or cancelled task again, in the same workspace'],
+  ['done', 'markDone', 'finish a task in review without landing it, keeping its branch'],
+  ['remove', 'remove', "delete a task's worktrees, after saving its work"],
+  ['restore', 'restore', 'bring back a removed task, with its work'],
+] as const;
+
+const RESPAWN_ACTIONS = ['start', 'pause', 'resume', 'stop', 'now'] as const;
+
+const change = ({ json }: JsonOption, call: (api: Api) => Promise<TaskView>) =>
+  withApi(async (api) => {
+    const task = await call(api);
+    if (json) printJson(task);
+    else printTable([taskRow(task)]);
+    await tellIfStalled(api, [task]);
+  });
+
+export function addSteerCommands(program: Command): void {
+  const command = (name: string, description: string) =>
+    program
+      .command(name)
+      .description(description)
+      .addArgument(taskArgument())
+      .addOption(jsonOption('print the task as JSON'));
+
+  command('send', 'send a follow-up, as soon as the agent is idle')
+    .argument('<text...>', 'the message, or - for standard input')
+    .action(async (task: string, words: string[], options: JsonOption) => {
+      const text = await unlessInterrupted(textFrom(words));
+      await change(options, (api) => api.send({ task, text }));
+    });
+
+  command('respawn', "steer a live task's respawn cycles")
+    .addArgument(new Argument('<action>', '`now` begins a cycle at once').choices(RESPAWN_ACTIONS))
+    .option('--preset <name>', 'for `start`: default or overnight')
+    .action((task: string, action: (typeof RESPAWN_ACTIONS)[number], options: JsonOption & { preset?: string }) =>
+      change(options, (api) => api.respawn({ task, action, options: options.preset })),
+    );
+
+  for (const [name, method, description] of SIMPLE) {
+    command(name, description).action((task: string, options: JsonOption) =>
+      change(options, (api) => api[method]({ task })),
+    );
+  }
+}

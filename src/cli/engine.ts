@@ -1,0 +1,55 @@
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Api } from '../api/api';
+import type { TaskView } from '../core/task-view';
+import { connect } from '../host/connect';
+import { droverHome } from '../host/home';
+import { fileLogger } from '../host/log-file';
+import { unlessInterrupted } from './exit';
+import { tell } from './output';
+
+export const QUEUE_IS_PAUSED = 'The queue is paused. Run `drover resume`.';
+
+const told = new Set<string>();
+
+/** Passes on what the engine has to say, such as that it restored its database, once each. */
+export function tellNotices(notices: readonly string[]): void {
+  for (const notice of notices) if (!told.has(notice)) tell(notice);
+  for (const notice of notices) told.add(notice);
+}
+
+/** Runs `work` on the engine, which this process hosts for that long if no other does. */
+export async function withApi<Result>(work: (api: Api) => Promise<Result>, { dispatch = false } = {}): Promise<Result> {
+  const home = droverHome(process.env);
+  let onTrouble: (error: unknown) => void = () => undefined;
+  const trouble = new Promise<never>((_resolve, reject) => (onTrouble = reject));
+  const options = { home, dist: __dirname, logger: fileLogger(home), dispatch, environment: process.env, onTrouble };
+  const connection = await unlessInterrupted(connect(options));
+  const { api } = connection;
+  try {
+    const working = api.queue().then(({ notices }) => (tellNotices(notices), work(api)));
+    return await unlessInterrupted(Promise.race([working, trouble]));
+  } finally {
+    await connection.close();
+  }
+}
+
+/** Says so if a task has work ahead of it that nothing is going to start. */
+export async function tellIfStalled(api: Api, tasks: readonly Pick<TaskView, 'state'>[]): Promise<void> {
+  const queued = tasks.some(({ state }) => state === 'queued');
+  if (!queued && !tasks.some(({ state }) => state === 'running')) return;
+  const { dispatching, paused } = await api.queue();
+  if (!dispatching)
+    tell(
+      `Nothing is ${queued ? 'starting queued tasks' : 'moving tasks on'}. Open the editor or run \`drover serve\`.`,
+    );
+  if (paused && queued) tell(QUEUE_IS_PAUSED);
+}
+
+function isInRepository(folder: string): boolean {
+  return existsSync(join(folder, '.git')) || (dirname(folder) !== folder && isInRepository(dirname(folder)));
+}
+
+/** The repository that the command is run in, or every one with `--all` or outside any. */
+export const foldersFor = ({ all }: { all?: boolean }): string[] | undefined =>
+  !all && isInRepository(process.cwd()) ? [process.cwd()] : undefined;

@@ -1,0 +1,42 @@
+import { CommanderError } from 'commander';
+import { hasCode } from '../core/errors';
+
+export const EXIT = { ok: 0, failed: 1, badInput: 2, interrupted: 130 } as const;
+
+const BAD_FILE = ['invalid_task', 'unreadable_file', 'bad_recording'];
+
+const stop = new AbortController();
+
+/** Aborts when the command is to stop: at Ctrl+C, a polite kill, or when nobody reads its output any more. */
+export const interrupted = stop.signal;
+
+/** A second signal of the same kind ends the process at once, which the store is built to survive. */
+export function listenForInterrupts(): void {
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => stop.abort());
+  process.stdout.on('error', () => stop.abort());
+  process.stderr.on('error', () => undefined);
+}
+
+/** What `work` gives, unless the command is interrupted first. */
+export function unlessInterrupted<Value>(work: Promise<Value>): Promise<Value> {
+  const over = new AbortController();
+  return new Promise<Value>((resolve, reject) => {
+    const giveUp = () => reject(new Error('Interrupted'));
+    if (interrupted.aborted) giveUp();
+    interrupted.addEventListener('abort', giveUp, { signal: over.signal });
+    work.then(resolve, reject);
+  }).finally(() => over.abort());
+}
+
+export function exitCodeFor(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.badInput;
+  if (interrupted.aborted) return EXIT.interrupted;
+  return BAD_FILE.some((code) => hasCode(error, code)) ? EXIT.badInput : EXIT.failed;
+}
+
+/** Ends the process once a pipe has taken all that was written. */
+export async function exit(): Promise<void> {
+  const flushed = (stream: NodeJS.WriteStream) => new Promise((resolve) => stream.write('', resolve));
+  await Promise.all([flushed(process.stdout), flushed(process.stderr)]);
+  process.exit();
+}

@@ -1,0 +1,110 @@
+import type { DroverEvent } from '../core/events';
+import type { QuestionView } from '../core/question';
+import type { DiffSize } from '../core/review';
+import type { TaskState } from '../core/task';
+import type { TaskView } from '../core/task-view';
+import { count, formatDuration, oneLine } from '../core/text';
+import { type Colour, indented, type Line, type Span } from './output';
+
+const STATE_COLOURS: Readonly<Record<TaskState, Colour>> = {
+  draft: 'dim',
+  queued: 'dim',
+  running: 'cyan',
+  waiting: 'yellow',
+  review: 'green',
+  done: 'green',
+  failed: 'red',
+  cancelled: 'dim',
+};
+
+export const stateOf = ({ state }: TaskView): Span => [state, STATE_COLOURS[state]];
+
+export const diffSize = ({ files, added, removed }: DiffSize): string =>
+  `${count(files, 'file')} +${added} -${removed}`;
+
+/** What a task is doing, or why it is not. */
+export function standingOf(task: TaskView): string {
+  const { session, respawn, conflicts } = task;
+  const facts =
+    task.state === 'running'
+      ? [
+          task.phase === 'step' ? task.steps > 1 && `step ${(task.step ?? 0) + 1} of ${task.steps}` : task.phase,
+          respawn && `cycle ${respawn.cycle}`,
+          session?.doing ?? session?.activity,
+          task.warning,
+        ]
+      : [
+          task.detail ?? task.reason,
+          task.diff?.files && diffSize(task.diff),
+          task.check && `check ${task.check}`,
+          task.landed && 'landed',
+          conflicts.length > 0 && `conflicts with ${conflicts.map(({ title }) => title).join(' and ')}`,
+          task.shelf,
+        ];
+  return oneLine(facts.filter(Boolean).join(', '), 200);
+}
+
+/** Id, state, time in that state, and title with standing: a row for `aligned`. */
+export function taskRow(task: TaskView): Line {
+  const standing = standingOf(task);
+  const since: Span = [formatDuration(Date.now() - task.stateSinceMs), 'dim'];
+  return [task.id, stateOf(task), since, oneLine(task.title, 80) + (standing && ` (${standing})`)];
+}
+
+/** A question in full, with the command that answers it. */
+export function questionText({ id, text, detail, parts, location, deadline }: QuestionView): string {
+  const choices = parts.flatMap((part) => [
+    ...(part.text === text || part.text === '' ? [] : [part.text]),
+    ...part.options.map(({ label, description }) => `- ${oneLine(label, 500)}${description ? `: ${description}` : ''}`),
+    ...(part.multiple ? ['(one or more, with commas between)'] : []),
+    ...(part.freeText && part.options.length > 0 ? ['(or your own words)'] : []),
+  ]);
+  const lines = [
+    text,
+    detail && detail.text !== text && indented(detail.text),
+    location && `At ${[location.file, location.line].filter(Boolean).join(':')}`,
+    ...choices,
+    deadline && `Unanswered in ${formatDuration(deadline.atMs - Date.now())}: ${deadline.then}`,
+    `Answer with: drover answer ${id} ${parts.length > 1 ? parts.map(() => 'TEXT').join(' ') : 'TEXT'}`,
+  ];
+  return indented(lines.filter(Boolean).join('\n'));
+}
+
+/** An event for a person, or nothing if another line says the same or it is too small to mention. */
+export function eventText(event: DroverEvent, steps: number): Span | undefined {
+  switch (event.type) {
+    case 'task.queued':
+    case 'task.resumed':
+    case 'task.cancelled':
+      return event.type.slice('task.'.length);
+    case 'task.started':
+      return event.attempt > 1 ? `started attempt ${event.attempt}` : 'started';
+    case 'task.waiting':
+      return event.reason === 'question' ? undefined : [`waiting: ${event.reason}`, 'yellow'];
+    case 'task.completed': {
+      const size = event.diff?.files ? `, ${diffSize(event.diff)}` : '';
+      return [(event.state === 'review' ? 'ready for review' : 'done') + size, 'green'];
+    }
+    case 'task.failed':
+      return [`failed: ${oneLine(event.detail, 500)}`, 'red'];
+    case 'task.landed':
+      return [`landed on ${event.commits.map(({ branch }) => branch).join(', ')}`, 'green'];
+    case 'step.started':
+      return steps > 1 ? `step ${event.step + 1} of ${steps}: ${oneLine(event.name)}` : undefined;
+    case 'step.failed':
+      return [`step ${event.step + 1} failed`, 'red'];
+    case 'step.skipped':
+      return `step ${event.step + 1} skipped`;
+    case 'question.asked':
+      return [`needs you\n${questionText(event.question)}`, 'yellow'];
+    case 'question.answered':
+      return `answered by ${event.by}: ${oneLine(event.answer)}`;
+    case 'question.withdrawn':
+      return 'question withdrawn';
+    case 'respawn.cycle':
+      return `cycle ${event.cycle}: ${oneLine(event.outcome)}, in ${formatDuration(event.durationMs)}`;
+    case 'step.completed':
+    case 'session.activity':
+      return undefined;
+  }
+}

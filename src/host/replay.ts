@@ -1,0 +1,18 @@
+import { hasCode } from '../core/errors';
+import { type Settings, settingsSchema } from '../core/settings';
+import type { ReplayLine } from '../engine/ports/agents';
+
+/** Runs an agent's detector over a log. Only a profile needs the user's settings, and with them an engine. */
+export async function replayLog(
+  agent: string,
+  file: string,
+  settings: () => Promise<Settings>,
+): Promise<AsyncIterable<ReplayLine>> {
+  const { replay } = await import('../agents/registry');
+  try {
+    return replay(agent, file, settingsSchema.parse({}));
+  } catch (error) {
+    if (!hasCode(error, 'agent_unknown')) throw error;
+    return replay(agent, file, await settings());
+  }
+}
