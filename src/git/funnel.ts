@@ -1,18 +1,15 @@
 import { existsSync } from 'node:fs';
-import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { simpleGit } from 'simple-git';
 import type { Environment } from '../core/environment';
 import { DroverError } from '../core/errors';
 import type { Lanes } from '../core/lanes';
 import type { Logger } from '../core/logger';
 import { formatDuration, oneLine } from '../core/text';
 import { faultOf, type Outcome } from './faults';
+import { runGit } from './run-git';
 
 /** Another git, such as the user's or an agent's, rarely holds a lock for longer than these pauses add up to. */
 const LOCK_PAUSES_MS = [25, 50, 100, 200, 400, 800, 1600];
-/** A hook may leave a daemon that holds git's output open. This long after git exits, its own output has been read. */
-const STRAGGLER_MS = 500;
 
 const LOCK_CONFLICT = /\.lock': File exists|could not lock config file|failed to read .*commondir/;
 /** Set when Drover is started from a git hook or alias. They would point every call at that repository. */
@@ -43,7 +40,7 @@ export interface Shared {
   readonly commonDirs: Map<string, string>;
 }
 
-/** The one way to git. It reads exit codes, since simple-git takes a silent failure for success. */
+/** The one way to git: one environment, one reading of exit codes, and a wait for locks that others hold. */
 export class Funnel {
   readonly environment: Environment;
 
@@ -113,7 +110,14 @@ export class Funnel {
     const timer = limitMs === undefined ? undefined : setTimeout(abort, limitMs);
     this.signal?.addEventListener('abort', abort);
     try {
-      const outcome = await runGit(this.folder, args, { ...this.environment, ...env }, input, stop.signal, !!timer);
+      const outcome = await runGit({
+        folder: this.folder,
+        args,
+        env: { ...this.environment, ...env },
+        input,
+        runsHooks: limitMs !== undefined,
+        signal: stop.signal,
+      });
       if (outcome.code === 0 || !stop.signal.aborted) return outcome;
       this.signal?.throwIfAborted();
       const late = `It did not finish within ${formatDuration(limitMs ?? 0)}, and was stopped.`;
@@ -123,39 +127,4 @@ export class Funnel {
       this.signal?.removeEventListener('abort', abort);
     }
   }
-}
-
-function runGit(
-  baseDir: string,
-  args: readonly string[],
-  env: Environment,
-  input: string | undefined,
-  abort: AbortSignal,
-  runsHooks: boolean,
-): Promise<Outcome> {
-  return new Promise((resolve, reject) => {
-    const streams: NodeJS.ReadableStream[] = [];
-    const git = simpleGit({
-      baseDir,
-      abort,
-      // The environment is the user's own, so their ssh command, credential helper and the like are wanted.
-      allowEnvironment: Object.keys(env),
-      allowConfig: ['*'],
-      // Otherwise simple-git sets a variable that makes git refuse abbreviated options inside the user's hooks.
-      unsafe: { allowAbbreviatedOptions: true },
-      completion: { onClose: true, onExit: runsHooks ? STRAGGLER_MS : false },
-      input: () => input,
-      errors(_error, { exitCode, stdOut, stdErr }) {
-        for (const stream of streams) if (stream instanceof Readable) stream.destroy();
-        resolve({ code: exitCode, stdout: Buffer.concat(stdOut), stderr: Buffer.concat(stdErr).toString() });
-        return undefined;
-      },
-    });
-    git.env(env).outputHandler((_command, stdout, stderr) => {
-      streams.push(stdout, stderr);
-      // After a call that printed nothing, simple-git sleeps for 50 ms. An empty chunk spares each checkpoint several.
-      stderr.once('end', () => stderr.emit('data', Buffer.alloc(0)));
-    });
-    git.raw([...args]).catch(reject);
-  });
 }

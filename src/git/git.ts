@@ -51,6 +51,7 @@ export function createGit({ logger }: { logger: Logger }): Git {
       deleteRefs: here(refs.deleteRefs),
       isAncestor: here(refs.isAncestor),
       mergeBases: here(refs.mergeBases),
+      subjects: here(refs.subjects),
       commitsTouching: here(refs.commitsTouching),
 
       worktrees: here(worktrees.worktrees),

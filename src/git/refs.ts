@@ -70,6 +70,9 @@ export const isAncestor = async (git: Funnel, ancestor: string, commit: string):
 export const mergeBases = (git: Funnel, commit: string, others: readonly string[]): Promise<string[]> =>
   git.lines(['merge-base', '--all', commit, ...others], { accept: [0, 1] });
 
+export const subjects = (git: Funnel, from: string, to: string, limit: number): Promise<string[]> =>
+  git.lines(['rev-list', '--no-commit-header', '--format=%s', `--max-count=${limit}`, `${from}..${to}`]);
+
 export const commitsTouching = (git: Funnel, from: string, to: string, paths: readonly string[], limit: number) =>
   git.lines([
     ...['rev-list', '--first-parent', `--max-count=${limit}`, `${from}..${to}`],

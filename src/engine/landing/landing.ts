@@ -10,6 +10,7 @@ import { openSlots } from '../workspace/checkpoints';
 import type { Workspaces, WorkspaceUpkeep } from '../workspace/contract';
 import { baseTip, floorOf, HOOK_LIMIT_MS } from '../workspace/own-work';
 import type { GitAt, Records } from '../workspace/records';
+import { recoveryRef } from '../workspace/refs';
 import { runSetup } from '../workspace/setup';
 import { checkResult } from './check';
 import { conflictIn, type Setback } from './setback';
@@ -106,11 +107,24 @@ export class Landing {
 
     if (committed) return this.assertUntouched(at);
 
+    if (this.request.auto) await this.setAsideUncommitted(at);
     await workspaces.commit(this.id, this.request.message.split('\n', 1)[0] ?? '', this.signal);
     if (!this.task.review.diff?.files)
       throw new DroverError('nothing_to_land', 'it has changed nothing. Mark it done instead.');
     await this.amendRequest({ committed: true });
     return undefined;
+  }
+
+  /** With nobody to look, only what the task committed lands, and not whatever its check left lying about. */
+  private async setAsideUncommitted(at: GitAt): Promise<void> {
+    for (const { row, folder } of openSlots(this.task)) {
+      if (!row.saved || row.saved.files === row.saved.head) continue;
+      const ref = recoveryRef(this.id, row.saved.files);
+      await at(folder).setRef(ref, row.saved.files);
+      await at(folder).restoreFiles(row.saved.files, row.saved.head);
+      const text = `Files written after its last commit do not land with it. They are saved as ${ref}.`;
+      this.parts.records.ledger.note(this.id, { kind: 'decision', text });
+    }
   }
 
   /** The check must test exactly what lands, and what was written since the user looked must not land. */

@@ -144,15 +144,13 @@ export class LandingRequests {
 
   private async withdraw(id: string, key: string | undefined): Promise<void> {
     const { records, control } = this.parts;
-    const withdrawable = () => {
-      const { status, review } = records.ledger.task(id);
-      return isLanding(status) && !review.landing?.moves;
-    };
-    if (withdrawable()) await control.stop(id);
-    if (!withdrawable()) return;
+    const { status, review, requestKeys } = records.ledger.task(id);
+    if (!isLanding(status) || review.landing?.moves) return;
     // If the call was cut off by a hand-over, it comes again with this key, and must then be taken as new.
-    const requestKeys = records.ledger.task(id).requestKeys.filter((each) => each !== key);
-    await records.amend(id, { status: { state: 'review' }, task: { requestKeys } });
+    const task = { requestKeys: requestKeys.filter((each) => each !== key) };
+    await records.amend(id, { status: { state: 'review' }, task });
+    if (records.ledger.store.sessions({ task: id }).some(({ kind, exit }) => kind === 'check' && !exit))
+      await control.stop(id);
   }
 }
 

@@ -73,6 +73,8 @@ interface Refs {
   isAncestor(ancestor: string, commit: string): Promise<boolean>;
   /** The latest commits that `commit` shares with any of `others`. */
   mergeBases(commit: string, others: readonly string[]): Promise<string[]>;
+  /** The subjects of the commits after `from` up to `to`, the latest first. */
+  subjects(from: string, to: string, limit: number): Promise<string[]>;
   /** The latest commits on the first-parent line of `to`, after `from`, that touch any of `paths`. */
   commitsTouching(from: string, to: string, paths: readonly string[], limit: number): Promise<string[]>;
 }

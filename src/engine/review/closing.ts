@@ -77,13 +77,9 @@ export class Closing {
       const { records, control, workspaces } = this.parts;
       const { status, workspace } = records.ledger.task(id);
       const removedInReview = status.state === 'review' || isLanding(status) || workspace.removedInReview;
-      // Cancelled first, so that nothing starts or lands it while its folder goes.
-      const cancel = async () => {
-        const now = records.ledger.task(id).status.state;
-        if (now === 'done' || now === 'failed' || now === 'cancelled') return;
+      // Stopping cancels a task that is at work. These are cancelled here, so that nothing lands while its folder goes.
+      if (status.state === 'draft' || status.state === 'review' || isLanding(status))
         await records.amend(id, { status: { state: 'cancelled' }, workspace: { removedInReview } });
-      };
-      await cancel();
       await control.stop(id);
       try {
         await workspaces.release(id, branches);

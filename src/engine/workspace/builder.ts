@@ -46,7 +46,8 @@ export class Builder {
 
     await records.place(id, { ...row, status: 'preparing' });
     try {
-      await runSetup(this.parts.commands, id, { repo, row }, row.build ?? '', signal);
+      const key = `${row.build ?? ''}:${records.ledger.task(id).attempts}`;
+      await runSetup(this.parts.commands, id, { repo, row }, key, signal);
     } catch (error) {
       // The worktree stays, so that the cause can be looked into. A new name makes the next attempt run setup again.
       const build = hasCode(error, 'setup_failed') ? randomId() : row.build;

@@ -21,8 +21,7 @@ export async function runToEnd(
 ): Promise<CommandResult> {
   for (let tries = 1; ; tries++) {
     const result = await commands.run(task, { ...command, key: `${command.key}:${tries}` }, signal);
-    const cutOff = result.exit.cause === 'lost' || result.exit.cause === 'ended';
-    if (!cutOff || tries === MAX_TRIES) return result;
+    if (result.exit.cause !== 'lost' || tries === MAX_TRIES) return result;
   }
 }
 

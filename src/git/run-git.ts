@@ -1,0 +1,87 @@
+import { spawnSync, type ChildProcess } from 'node:child_process';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import { readFileSync } from 'node:fs';
+import { simpleGit } from 'simple-git';
+import type { Environment } from '../core/environment';
+import type { Outcome } from './faults';
+
+/** A hook may leave a daemon that holds git's output open. This long after git exits, its own output has been read. */
+const STRAGGLER_MS = 500;
+
+interface Run {
+  readonly folder: string;
+  readonly args: readonly string[];
+  readonly env: Environment;
+  readonly input?: string;
+  readonly runsHooks: boolean;
+  /** Ends git and all that it started. */
+  readonly signal: AbortSignal;
+}
+
+/** Resolves with the exit code, whatever it is: left to itself, simple-git takes a silent failure for success. */
+export async function runGit({ folder, args, env, input, runsHooks, signal }: Run): Promise<Outcome> {
+  // simple-git hands out a process's streams but not the process, and would leave a hook's children running.
+  const spawned: ChildProcess[] = [];
+  const notice = (message: unknown) => void spawned.push((message as { process: ChildProcess }).process);
+  let child: ChildProcess | undefined;
+  const end = () => child && endTree(child);
+  subscribe('child_process', notice);
+  signal.addEventListener('abort', end);
+  try {
+    return await new Promise((resolve, reject) => {
+      const git = simpleGit({
+        baseDir: folder,
+        // The environment is the user's own, so their ssh command, credential helper and the like are wanted.
+        allowEnvironment: Object.keys(env),
+        allowConfig: ['*'],
+        // Otherwise simple-git sets a variable that makes git refuse abbreviated options inside the user's hooks.
+        unsafe: { allowAbbreviatedOptions: true },
+        completion: { onClose: true, onExit: runsHooks ? STRAGGLER_MS : false },
+        input: () => input,
+        errors(_error, { exitCode, stdOut, stdErr }) {
+          resolve({ code: exitCode, stdout: Buffer.concat(stdOut), stderr: Buffer.concat(stdErr).toString() });
+          return undefined;
+        },
+      });
+      git.env(env).outputHandler((_command, stdout, stderr) => {
+        child = spawned.find((each) => each.stdout === stdout);
+        unsubscribe('child_process', notice);
+        if (signal.aborted) end();
+        // After a call that printed nothing, simple-git sleeps for 50 ms. An empty chunk spares each checkpoint several.
+        stderr.once('end', () => stderr.emit('data', Buffer.alloc(0)));
+      });
+      git.raw([...args]).catch(reject);
+    });
+  } finally {
+    unsubscribe('child_process', notice);
+    signal.removeEventListener('abort', end);
+    for (const stream of child?.stdio ?? []) stream?.destroy();
+  }
+}
+
+/** With SIGTERM, on which git removes its lock files. */
+function endTree({ pid, exitCode, signalCode }: ChildProcess): void {
+  if (pid === undefined || exitCode !== null || signalCode !== null) return;
+  if (process.platform === 'win32') {
+    spawnSync('taskkill', ['/pid', String(pid), '/t', '/f'], { windowsHide: true });
+    return;
+  }
+  const family = (parent: number): number[] => [parent, ...childrenOf(parent).flatMap(family)];
+  for (const member of family(pid)) {
+    try {
+      process.kill(member, 'SIGTERM');
+    } catch {
+      // It has ended by itself.
+    }
+  }
+}
+
+function childrenOf(pid: number): number[] {
+  let listed: string | null;
+  try {
+    listed = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8');
+  } catch {
+    listed = spawnSync('pgrep', ['-P', String(pid)], { encoding: 'utf8' }).stdout as string | null;
+  }
+  return listed?.match(/\d+/g)?.map(Number) ?? [];
+}
