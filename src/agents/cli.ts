@@ -25,13 +25,18 @@ export interface Background {
 export type Signal =
   /** There is something to resume under this id. */
   | { readonly type: 'conversation'; readonly id: string; readonly transcript?: string }
-  /** `prompt` is absent when the CLI woke itself. */
-  | { readonly type: 'turn-began'; readonly prompt?: string }
+  /** `prompt` is absent when the CLI woke itself. Records give an `id`, since they tell of the same turn each time. */
+  | { readonly type: 'turn-began'; readonly prompt?: string; readonly id?: string }
   /** `edits` is the absolute path of the file that it changes. */
   | { readonly type: 'tool'; readonly id: string; readonly text: string; readonly edits?: string }
-  /** From a held hook only. `call` is matched against `call-ended`, for an ask that was answered in the terminal. */
-  | { readonly type: 'asked'; readonly ask: Asking; readonly call?: string }
+  /**
+   * From a held hook only. `call` is matched against `call-ended`, for an ask that was answered in the terminal.
+   * `keep` is remembered for the answer in place of the whole body.
+   */
+  | { readonly type: 'asked'; readonly ask: Asking; readonly call?: string; readonly keep?: unknown }
   | { readonly type: 'call-ended'; readonly call: string }
+  /** From records: `Known.asking`, with all that the screen left out. */
+  | { readonly type: 'in-full'; readonly ask: Asking }
   /** With `mayAsk`, a dialog may yet follow, so `idle` is held back as it is on the screen alone. */
   | {
       readonly type: 'turn-ended';
@@ -42,7 +47,10 @@ export type Signal =
   /** The final message of the latest turn, or why it failed. Neither ends the turn. */
   | { readonly type: 'message'; readonly text: string }
   | { readonly type: 'complaint'; readonly complaint: Complaint }
-  | { readonly type: 'cleared' | 'compacted' }
+  /** Start-up, a clear or a compaction is over. */
+  | { readonly type: 'ready' | 'cleared' | 'compacted' }
+  /** A little JSON for the CLI's own screen rules, as `View.memo`, until the next turn begins. */
+  | { readonly type: 'memo'; readonly value: unknown }
   /** A running total. Counters are summed, each less what it showed before the session's first turn. */
   | { readonly type: 'usage'; readonly counter: string; readonly total: Usage }
   | { readonly type: 'context'; readonly percent: number };
@@ -52,6 +60,7 @@ export interface View extends Pick<Screen, 'cols' | 'lines' | 'brightLines' | 'c
   readonly title: string;
   /** The latest OSC 9 or 777 since the CLI was last seen to start work. */
   readonly notification?: string;
+  readonly memo?: unknown;
 }
 
 export interface Menu {
@@ -72,6 +81,10 @@ export interface Sight {
   readonly menu?: Menu;
   /** With `limit` and `error`. */
   readonly complaint?: Complaint;
+  /** With a `limit` or `error` that sits in a menu: the label that leads back to the prompt at no cost. */
+  readonly dismiss?: string;
+  /** With `idle`: start-up may not be over, so it is held back for longer. */
+  readonly doubtful?: boolean;
   readonly background?: Background;
   /** The last thing shown is that the turn was cut short. */
   readonly interrupted?: boolean;
@@ -151,6 +164,9 @@ export interface Known {
   /** When the latest turn began, and when the latest clear was typed. What is older belongs to neither. */
   readonly turnAtMs?: number;
   readonly clearedAtMs?: number;
+  readonly title?: string;
+  /** What the screen is asking now. */
+  readonly asking?: Asking;
 }
 
 export interface OneShotMode {
@@ -175,6 +191,8 @@ export interface Cli {
   readonly install?: string;
   readonly testedVersion?: string;
   readonly can: Readonly<Record<'resume' | 'reportCost' | 'countTokens', boolean>>;
+  /** See `Agent.models`. */
+  readonly models?: readonly string[];
   readonly initFiles: readonly string[];
   readonly keyVariables: readonly string[];
   /** Further variables that decide whose account it uses. */

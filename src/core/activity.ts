@@ -1,5 +1,5 @@
+import type { Exit } from './exit';
 import type { Ask } from './question';
-import type { Exit } from './session';
 import type { Usage } from './usage';
 
 export const activities = [
@@ -66,4 +66,6 @@ export interface Reading {
   readonly userInputAtMs?: number;
   /** Present once the process has ended. */
   readonly exit?: Exit;
+  /** With `exit`: the activity just before it. `asks`, `trouble` and the rest stay as they were then. */
+  readonly beforeExit?: Activity;
 }

@@ -34,9 +34,12 @@ export interface Launch extends Pick<SessionRequest, 'command' | 'args' | 'env' 
   readonly tookPrompt: boolean;
 }
 
-export type Input = { readonly id: string } & (
-  { readonly kind: 'prompt'; readonly text: string } | { readonly kind: 'clear' | 'init' | 'compact' }
-);
+export type Input = { readonly id: string } &
+  /** With `duringBackground` it need not wait for the agent's shells and sub-agents to end. */
+  (
+    | { readonly kind: 'prompt'; readonly text: string; readonly duringBackground?: boolean }
+    | { readonly kind: 'clear' | 'init' | 'compact' }
+  );
 
 export interface Update {
   readonly reading: Reading;
@@ -85,6 +88,14 @@ export interface OneShot<Answer> {
   readonly timeoutMs: number;
 }
 
+/** A change of activity, `t` seconds into a log. `resetsAt` is in ISO 8601. */
+export interface ReplayLine {
+  readonly t: number;
+  readonly activity: Activity;
+  readonly evidence: string;
+  readonly resetsAt?: string;
+}
+
 export interface Agent {
   readonly name: string;
   /** The product's name, for messages. */
@@ -93,6 +104,8 @@ export interface Agent {
   readonly can: Readonly<
     Record<'resume' | 'clear' | 'init' | 'compact' | 'reportCost' | 'countTokens' | 'askOnce', boolean>
   >;
+  /** Names of models, smallest first, that stay valid from version to version. `agent: auto` picks among them. */
+  readonly models: readonly string[];
   /** Files that its init writes, relative to the worktree. */
   readonly initFiles: readonly string[];
   /** Variables that make it bill an API key instead of a login. */
@@ -110,7 +123,7 @@ export interface Agent {
   /** Runs its one-shot JSON mode with no tools. */
   askOnce<Answer>(request: OneShot<Answer>, signal: AbortSignal): Promise<Answer>;
   /** Runs the detector over an asciicast file, in the file's own time. */
-  replay(file: string): AsyncIterable<{ t: number; activity: Activity; evidence: string; resetsAt?: string }>;
+  replay(file: string): AsyncIterable<ReplayLine>;
 }
 
 /** The built-in agents and the user's profiles. */

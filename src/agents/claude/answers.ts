@@ -1,0 +1,60 @@
+import type { Ask, Choice, Part, Reply } from '../../core/question';
+import { oneLine } from '../../core/text';
+import type { Keyboard } from '../cli';
+import { keys } from '../keys';
+import { answerNotTaken } from '../session/screen-keys';
+import { NEXT, OWN_WORDS } from './dialogs';
+import { wordsOf } from './hooks';
+import { pasted } from './typing';
+
+const SUBMIT = 'Submit answers';
+
+/** The fields of a dialog hold one line. */
+const write = (keyboard: Keyboard, text: string): Promise<void> => keyboard.press(pasted(oneLine(text, Infinity)));
+
+/** Answers a dialog by its keys, which is needed only when hooks are off. */
+export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard): Promise<void> {
+  const words =
+    reply.kind === 'choices' ? reply.choices.map(wordsOf).join(' ') : reply.kind === 'deny' ? reply.message : '';
+  const reason = words.trim() || 'The user said no.';
+  const [part] = ask.parts;
+  if (ask.kind === 'dialog') {
+    if (reply.kind !== 'deny') throw answerNotTaken('this dialog has no menu');
+    return keyboard.press(keys.escape);
+  }
+  if (part) {
+    const choice = reply.kind === 'choices' ? reply.choices[0] : undefined;
+    if (choice) return answerQuestion(part, choice, keyboard);
+    await keyboard.press(keys.escape);
+    return keyboard.prompt(reason);
+  }
+  if (reply.kind === 'allow') return ask.kind === 'plan' ? approvePlan(keyboard) : keyboard.choose(/^Yes$/);
+  // A refusal with no words would end the turn, where a hook's lets the agent go on.
+  await keyboard.select(ask.kind === 'plan' ? /^(Tell Claude|No\b)/ : /^No\b/);
+  if (ask.kind === 'permission') await keyboard.press(keys.tab);
+  await write(keyboard, reason);
+  await keyboard.press(keys.enter);
+}
+
+/** Never the first row as such, which may hand all further permissions to the CLI's own review. */
+async function approvePlan(keyboard: Keyboard): Promise<void> {
+  const { menu } = await keyboard.look();
+  const edits = /^Yes,( and)? auto-accept edits/;
+  await keyboard.choose(menu?.labels.some((label) => edits.test(label)) ? edits : /^Yes(, manually approve edits|$)/);
+}
+
+async function answerQuestion(part: Part, choice: Choice, keyboard: Keyboard): Promise<void> {
+  const offered = choice.labels.filter((label) => part.options.some((option) => option.label === label));
+  const own = wordsOf({ labels: choice.labels.filter((label) => !offered.includes(label)), text: choice.text });
+  if (part.multiple)
+    for (const label of offered) {
+      await keyboard.select(label);
+      await keyboard.press(' ');
+    }
+  if (own) {
+    await keyboard.select(OWN_WORDS);
+    await write(keyboard, part.multiple ? own : wordsOf(choice));
+  }
+  await keyboard.choose(part.multiple ? NEXT : own ? OWN_WORDS : (offered[0] ?? ''));
+  if ((await keyboard.look()).menu?.labels[0] === SUBMIT) await keyboard.choose(SUBMIT);
+}

@@ -1,0 +1,136 @@
+import { randomUUID } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { z } from 'zod';
+import type { PermissionMode } from '../../core/task-spec';
+import type { AgentOptions } from '../../engine/ports/agents';
+import { HOOK_URL_PLACEHOLDER } from '../../engine/ports/sessions';
+import type { CliLaunch, Start } from '../cli';
+import { parseJson } from '../json-lines';
+import { recordedCost } from './transcript';
+
+const MODES: Record<PermissionMode, string> = {
+  ask: 'manual',
+  edits: 'acceptEdits',
+  plan: 'plan',
+  auto: 'auto',
+  bypass: 'bypassPermissions',
+};
+
+const NOTED_EVENTS = [
+  'UserPromptSubmit',
+  'PreToolUse',
+  'PostToolUse',
+  'PostToolUseFailure',
+  'Stop',
+  'StopFailure',
+  'Interrupt',
+  'PostCompact',
+];
+/** A question can wait overnight. After this the dialog is still there, and is answered on the screen. */
+const HOLD_SECONDS = 86_400;
+const NOTE_SECONDS = 10;
+
+/** Drover follows the session by these, so a task's own arguments may not take them over. */
+const RESERVED_ARGS = /^(--(settings|session-id|resume|continue|print|permission-mode|background|bg)(=|$)|-[rcp]$)/;
+
+/** Set when Drover was itself started by Claude Code, where they would make this one a nested session. */
+export const inheritedVariables = {
+  CLAUDECODE: undefined,
+  CLAUDE_CODE_ENTRYPOINT: undefined,
+  CLAUDE_CODE_SSE_PORT: undefined,
+};
+
+export const refusals = ({ args, permissions }: AgentOptions): string[] => [
+  ...args
+    .filter((arg) => RESERVED_ARGS.test(arg))
+    .map((arg) => `Claude Code cannot be given ${arg} in args, since Drover needs that choice to follow the session.`),
+  ...(permissions === 'bypass' && process.getuid?.() === 0 && !process.env.IS_SANDBOX
+    ? ['Claude Code refuses to bypass permissions as root. Run Drover as another user, or choose other permissions.']
+    : []),
+];
+
+export async function launch(start: Start): Promise<CliLaunch> {
+  const { options, folder, resume, env } = start;
+  const home = env.CLAUDE_CONFIG_DIR ?? join(env.HOME ?? env.USERPROFILE ?? homedir(), '.claude');
+  const id = resume ?? randomUUID();
+  const theirs = await usersStatusLine(start.cwd, home);
+  const instructions = [start.guidance, options.instructions].filter(Boolean).join('\n\n');
+  const settings = {
+    hooks: hooks(start.hookCommand),
+    statusLine: { ...theirs, type: 'command', command: statusCommand(start.hookCommand, theirs?.command) },
+    permissions: {
+      allow: [...options.allowTools, ...start.allowCommands.flatMap(exactly)],
+      deny: options.denyTools,
+    },
+  };
+  const billed = Boolean(
+    env.ANTHROPIC_API_KEY ?? env.ANTHROPIC_AUTH_TOKEN ?? env.CLAUDE_CODE_USE_BEDROCK ?? env.CLAUDE_CODE_USE_VERTEX,
+  );
+  return {
+    args: [
+      `--permission-mode=${MODES[options.permissions]}`,
+      `--settings=${join(folder, 'claude-settings.json')}`,
+      resume ? `--resume=${id}` : `--session-id=${id}`,
+      ...(options.model ? [`--model=${options.model}`] : []),
+      ...(instructions ? [`--append-system-prompt-file=${join(folder, 'instructions.md')}`] : []),
+      ...start.folders.map((path) => `--add-dir=${path}`),
+      ...options.args,
+    ],
+    env: { ...inheritedVariables, CLAUDE_CODE_DISABLE_TERMINAL_TITLE: undefined },
+    files: { 'claude-settings.json': JSON.stringify(settings), 'instructions.md': instructions },
+    facts: {
+      home,
+      id,
+      costBasis: billed ? 'reported' : 'equivalent',
+      costBefore: String(resume ? await recordedCost(home, start.cwd, resume) : 0),
+    },
+    // On the command line a prompt would show in the process list, and could start a slash command.
+    tookPrompt: false,
+  };
+}
+
+/** In a rule `*` matches anything, which would allow far more than the one command. */
+const exactly = (command: string): string[] =>
+  command.includes('*') ? [] : [`Bash(${command.replace(/[\\()]/g, '\\$&')})`];
+
+function hooks(hookCommand: string): object {
+  const http = (path: string, timeout: number) => [
+    {
+      hooks: [
+        {
+          type: 'http',
+          url: `${HOOK_URL_PLACEHOLDER}/${path}`,
+          headers: { 'x-drover-secret': '$DROVER_HOOK_SECRET' },
+          allowedEnvVars: ['DROVER_HOOK_SECRET'],
+          timeout,
+        },
+      ],
+    },
+  ];
+  return {
+    ...Object.fromEntries(NOTED_EVENTS.map((event) => [event, http('note/hook', NOTE_SECONDS)])),
+    PermissionRequest: http('hold/hook', HOLD_SECONDS),
+    // This one is never sent over HTTP.
+    SessionStart: [{ hooks: [{ type: 'command', command: `${hookCommand} note hook`, timeout: NOTE_SECONDS }] }],
+  };
+}
+
+/** Only the status line is told the cost. Ours replaces the user's, so it hands the same input on to theirs. */
+function statusCommand(hookCommand: string, theirs: string | undefined): string {
+  const ours = `${hookCommand} note status`;
+  return theirs ? `input=$(cat); printf '%s\\n' "$input" | ${ours}; printf '%s\\n' "$input" | (\n${theirs}\n)` : ours;
+}
+
+const statusLineSchema = z.object({ statusLine: z.looseObject({ command: z.string() }) });
+
+async function usersStatusLine(cwd: string, home: string): Promise<{ command: string } | undefined> {
+  const files = [
+    join(cwd, '.claude', 'settings.local.json'),
+    join(cwd, '.claude', 'settings.json'),
+    join(home, 'settings.json'),
+  ];
+  const texts = await Promise.all(files.map((file) => readFile(file, 'utf8').catch(() => '')));
+  return texts.map((text) => statusLineSchema.safeParse(parseJson(text)).data?.statusLine).find(Boolean);
+}

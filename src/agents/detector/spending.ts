@@ -1,0 +1,42 @@
+import { noUsage, type Usage } from '../../core/usage';
+
+/** A CLI starts new counters at every clear. Only recent ones still move, so older ones are added up and dropped. */
+const MAX_COUNTERS = 32;
+
+interface Counter {
+  readonly name: string;
+  readonly before: Usage;
+  readonly total: Usage;
+}
+
+export interface Spending {
+  readonly settled: Usage;
+  readonly counters: readonly Counter[];
+}
+
+export const noSpending: Spending = { settled: noUsage, counters: [] };
+
+/** Takes a counter's running total. An `inherited` one was spent before this session. */
+export function withTotal(spending: Spending, name: string, total: Usage, inherited: boolean): Spending {
+  const known = spending.counters.find((counter) => counter.name === name);
+  // Reports can overtake each other, and a total never falls.
+  if (known && size(total) < size(known.total)) return spending;
+  const counter = { name, before: inherited ? total : (known?.before ?? noUsage), total };
+  const counters = [...spending.counters.filter((other) => other !== known), counter];
+  const settled = counters.splice(0, counters.length - MAX_COUNTERS).reduce(add, spending.settled);
+  return { settled, counters };
+}
+
+export const spent = ({ settled, counters }: Spending): Usage => counters.reduce(add, settled);
+
+const size = (usage: Usage): number => usage.inputTokens + usage.outputTokens + (usage.costUsd ?? 0);
+
+const add = (sum: Usage, { before, total }: Counter): Usage => ({
+  ...sum,
+  inputTokens: sum.inputTokens + total.inputTokens - before.inputTokens,
+  outputTokens: sum.outputTokens + total.outputTokens - before.outputTokens,
+  ...(total.model === undefined ? {} : { model: total.model }),
+  ...(total.costUsd === undefined
+    ? {}
+    : { costUsd: (sum.costUsd ?? 0) + total.costUsd - (before.costUsd ?? 0), costBasis: total.costBasis }),
+});

@@ -1,0 +1,51 @@
+import { isBusy, openTurn, type Memory, type Turn } from './memory';
+
+/** Enough for an engine that takes over to find that an input it was about to send has gone in. */
+const INPUTS_REMEMBERED = 16;
+
+/** Confirms the pending input. */
+export function take(memory: Memory): void {
+  if (!memory.pending) return;
+  const { id, kind } = memory.pending;
+  memory.taken = [...memory.taken, { id, kind }].slice(-INPUTS_REMEMBERED);
+  memory.pending = undefined;
+  // Whatever went wrong in the last turn is behind the agent once it has taken something new.
+  if (memory.turn) memory.turn.complaint = undefined;
+  if (memory.verdict.trouble) memory.verdict = { activity: 'working', evidence: 'it took new input' };
+}
+
+export function forgetConversation(memory: Memory): void {
+  memory.conversation = memory.transcript = memory.contextPercent = memory.memo = undefined;
+  memory.prompted = false;
+  if (memory.turn) memory.turn.complaint = undefined;
+}
+
+/** A clear or a compaction looks like work, but is no turn. */
+export const awaitsCommand = ({ pending }: Memory): boolean => pending?.kind === 'clear' || pending?.kind === 'compact';
+
+export function beginTurn(memory: Memory, atMs: number, evidence: string): Turn {
+  if (awaitsCommand(memory)) memory.pending = undefined;
+  const turn = { atMs, inputAtMs: memory.pending?.atMs };
+  memory.prompted ||= memory.pending?.kind !== 'init';
+  take(memory);
+  memory.turns += 1;
+  memory.turn = turn;
+  memory.vouched = false;
+  memory.notification = memory.memo = undefined;
+  // From the moment that an input is taken, the rest before it must never be reported as the rest after it.
+  memory.verdict = { activity: 'working', evidence };
+  return turn;
+}
+
+/** The title or the screen has turned busy. */
+export function sawWork(memory: Memory, atMs: number, evidence: string): void {
+  if (memory.pending && awaitsCommand(memory)) {
+    memory.pending.stirred = true;
+    return;
+  }
+  const open = openTurn(memory);
+  // Some CLIs spin as they start, which is no turn either.
+  if (!open && !memory.everRested && !memory.pending) return;
+  const carriesOn = open && (open.endedAtMs === undefined || !open.seenWorking || isBusy(memory.verdict.activity));
+  (carriesOn ? open : beginTurn(memory, atMs, evidence)).seenWorking = true;
+}

@@ -1,0 +1,112 @@
+import { randomUUID } from 'node:crypto';
+import { createAgents } from '../../src/agents/registry';
+import type { Activity, Reading } from '../../src/core/activity';
+import { settingsSchema } from '../../src/core/settings';
+import type { AgentSession, Update } from '../../src/engine/ports/agents';
+import { cliEnvironment } from '../support/clis';
+import { startModel } from '../support/model';
+import { repository } from '../support/scratch';
+import { testSessions } from '../support/sessions';
+import { until } from '../support/until';
+
+export const never = new AbortController().signal;
+
+/** One agent at the Agent port, with real keepers, its real CLI and a scripted model. Call `dispose` after. */
+export async function agentBench(name: string, { settings = {}, trusted = true, ...setup } = {}) {
+  const model = await startModel();
+  const cwd = repository();
+  const keepers = await testSessions();
+  const { sessions, logged } = keepers;
+  const env = cliEnvironment(model, { trust: trusted ? [cwd] : [], hookCommand: sessions.hookCommand, ...setup });
+  const log = (message) => void logged.push(message);
+  const logger = { info: log, warn: log, error: log };
+  const agent = createAgents({ sessions, logger }).get(name, settingsSchema.parse(settings));
+  const scope = new AbortController();
+
+  /** Launches a session and follows it. `options` are the task's; the rest goes to `Agent.launch`. */
+  async function start({ options = {}, size = undefined, ...request } = {}) {
+    const id = randomUUID();
+    const launch = await agent.launch({
+      ...{ session: id, cwd, env, folders: [], allowCommands: [], ...request },
+      options: { permissions: 'edits', allowTools: [], denyTools: [], args: [], ...options },
+    });
+    await sessions.start({ ...launch, id, cwd, size });
+    const updates: Update[] = [];
+    let attachment: AbortController;
+
+    const run = {
+      id,
+      updates,
+      session: undefined as AgentSession,
+      get reading(): Reading {
+        return run.session.reading;
+      },
+      get notes() {
+        return updates.flatMap(({ notes }) => notes);
+      },
+      detach: () => attachment.abort(),
+      /** Follows from the last bookmark, as an engine that takes over does. */
+      async attach() {
+        attachment = new AbortController();
+        const { bookmark } = updates.at(-1) ?? {};
+        run.session = await agent.follow({
+          session: id,
+          bookmark: bookmark && JSON.parse(JSON.stringify(bookmark)),
+          launchedWith: launch.tookPrompt ? 'launch' : undefined,
+          onUpdate: (update) => updates.push(update),
+          signal: AbortSignal.any([scope.signal, attachment.signal]),
+        });
+      },
+      async until(what: Activity | ((reading: Reading) => unknown)) {
+        const holds = typeof what === 'string' ? ({ activity }) => activity === what : what;
+        return until(
+          () => `${what}, with ${JSON.stringify(run.reading)} and this screen:\n${run.session.screenTail().text}`,
+          () => holds(run.reading) && run.reading,
+        );
+      },
+      async send(input) {
+        const whole = { id: randomUUID(), ...(typeof input === 'string' ? { kind: 'prompt', text: input } : input) };
+        await run.session.send(whole, AbortSignal.timeout(50_000)).catch((error) => {
+          const state = `${JSON.stringify(run.reading)}\n${run.session.screenTail().text}`;
+          throw error.code && error.name === 'DroverError' ? error : new Error(`${error.message}\n${state}`);
+        });
+        return whole.id;
+      },
+      /** Sends a prompt, and gives the first reading after it that is not work. So a false `idle` shows. */
+      async prompt(input) {
+        const from = updates.length;
+        const taken = await run.send(input);
+        return run.next(from, (reading) => reading.taken === taken);
+      },
+      /** Answers the first ask, and gives the first reading after that which is not work. */
+      async answer(reply) {
+        const { key } = run.reading.asks[0];
+        const from = updates.length;
+        await run.session.answer(key, reply, never);
+        return run.next(from, ({ asks }) => asks[0]?.key !== key);
+      },
+      async next(from: number, counts: (reading: Reading) => boolean = () => true): Promise<Reading> {
+        const find = () =>
+          updates
+            .slice(from)
+            .map(({ reading }) => reading)
+            .find((reading) => counts(reading) && !['working', 'retrying'].includes(reading.activity));
+        await run.until(find);
+        return find();
+      },
+      /** Keys from a person. */
+      type: (keys: string) => sessions.type(id, keys),
+      end: () => sessions.end(id),
+    };
+    await run.attach();
+    return run;
+  }
+
+  async function dispose() {
+    scope.abort();
+    await keepers.dispose();
+    await model.close();
+  }
+
+  return { agent, model, cwd, env, sessions, logged, start, dispose };
+}
