@@ -21,6 +21,7 @@ import { ReadOnlyDocuments } from './read-only-documents';
 import { registerReview } from './review/commands';
 import { Diffs } from './review/diffs';
 import { registerLanding } from './review/landing';
+import { refreshOnFocus } from './review/outside-changes';
 import { LineComments } from './review/line-comments';
 import { showStatusBar } from './status-bar';
 import { registerTaskFiles } from './task-files/commands';
@@ -81,4 +82,5 @@ export async function startEditor(
   for (const chore of [registerCommandLine(commands, context), drafts.sweep()])
     chore.catch((error: unknown) => log.warn(messageOf(error)));
   await board.load();
+  own(refreshOnFocus(api, log));
 }

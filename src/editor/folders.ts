@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as vscode from 'vscode';
 import { DroverError } from '../core/errors';
@@ -6,10 +6,26 @@ import { DroverError } from '../core/errors';
 /** The engine knows repositories by their real paths. */
 export const realPath = (path: string): string => (existsSync(path) ? realpathSync.native(path) : path);
 
+/** The window's folders. One that is in no repository stands for the repositories directly inside it, if it has any. */
 export const windowFolders = (): string[] =>
   (vscode.workspace.workspaceFolders ?? [])
     .filter(({ uri }) => uri.scheme === 'file')
-    .map(({ uri }) => realPath(uri.fsPath));
+    .map(({ uri }) => realPath(uri.fsPath))
+    .flatMap((folder) => {
+      const inside = checkoutOf(folder) === undefined ? checkoutsIn(folder) : [];
+      return inside.length > 0 ? inside : folder;
+    });
+
+function checkoutsIn(folder: string): string[] {
+  try {
+    return readdirSync(folder)
+      .map((name) => join(folder, name))
+      .filter((path) => existsSync(join(path, '.git')));
+  } catch {
+    // The engine says what is wrong with the folder if a task is queued in it.
+    return [];
+  }
+}
 
 /** The top of the checkout that holds a file or folder. */
 export function checkoutOf(path: string): string | undefined {

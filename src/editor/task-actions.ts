@@ -11,7 +11,8 @@ const inState =
 const isLive = inState('running', 'waiting');
 const isFinished = inState('done', 'failed', 'cancelled');
 const hasWorktree: Rule = (task) => task.worktree !== null;
-const isRespawning: Rule = (task) => isLive(task) && task.respawn !== undefined && task.respawn.phase !== 'stopped';
+const isRespawning: Rule = (task) =>
+  isLive(task) && task.respawn !== undefined && !['stopping', 'ended'].includes(task.respawn.phase);
 const isRespawnPaused: Rule = (task) => task.respawn?.phase === 'paused';
 const hasWorkToTake: Rule = (task) => inState('review', 'done')(task) && !task.landed && Boolean(task.diff?.files);
 
@@ -41,14 +42,14 @@ const rules = {
   pauseRespawn: (task) => isRespawning(task) && !isRespawnPaused(task),
   resumeRespawn: (task) => isRespawning(task) && isRespawnPaused(task),
   stopRespawn: isRespawning,
-  respawnNow: (task) => isRespawning(task) && !isRespawnPaused(task),
+  respawnNow: isRespawning,
 
   showChanges: (task) => hasWorktree(task) || Boolean(task.diff?.files),
   showNewChanges: (task) => hasWorktree(task) && task.state === 'review',
   compareCheckpoint: hasWorktree,
   restoreCheckpoint: (task) => hasWorktree(task) && task.state !== 'running',
   requestChanges: inState('review'),
-  land: (task) => task.state === 'review' && hasWorkToTake(task),
+  land: hasWorkToTake,
   createPullRequest: hasWorkToTake,
   markDone: inState('review'),
 

@@ -101,7 +101,7 @@ export function registerSessions(commands: Commands, api: Api, showTask: ShowTas
 
 /** The default agent comes first. */
 async function installedAgents(api: Api): Promise<(vscode.QuickPickItem & { agent: string })[]> {
-  const [agents, { defaultAgent }] = await Promise.all([api.agents(), api.settings({})]);
+  const [agents, { defaultAgent }] = await Promise.all([api.agents(), api.settings()]);
   return agents
     .filter(({ path }) => path !== undefined)
     .sort((a, b) => Number(b.name === defaultAgent) - Number(a.name === defaultAgent))

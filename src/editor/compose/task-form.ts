@@ -24,7 +24,7 @@ export class TaskForm {
   ) {}
 
   static async open(api: Api, state: vscode.Memento, folder: string): Promise<TaskForm> {
-    const [facts, { defaultAgent }] = await Promise.all([api.inspectFolder({ folder }), api.settings({})]);
+    const [facts, { defaultAgent }] = await Promise.all([api.inspectFolder({ folder }), api.settings()]);
     return new TaskForm(api, state, facts, { config: await repoConfigOf(facts.root), defaultAgent });
   }
 

@@ -121,9 +121,11 @@ export class Board {
     return isFound && (this.filter.states?.includes(task.state) ?? true);
   }
 
+  /** Wider than the engine's `folders`: a window may be open on a task's worktree, or on a folder of repositories. */
   #isHere({ repos, worktree }: TaskView): boolean {
-    const places = worktree === null ? repos : [...repos, worktree];
-    const touches = (folder: string) => places.some((place) => holds(place, folder) || holds(folder, place));
+    const touches = (folder: string) =>
+      repos.some((repo) => holds(repo, folder) || holds(folder, repo)) ||
+      (worktree !== null && holds(worktree, folder));
     return this.filter.folders?.some(touches) ?? true;
   }
 
@@ -136,9 +138,9 @@ export class Board {
     const overtaking: Changes[] = (this.#overtaking = []);
 
     const [queue, open, found, finished, archived] = await Promise.all([
-      this.api.queue({}),
-      readsOpen ? this.api.list({ folders, states: openStates }) : undefined,
-      search === undefined ? undefined : this.api.list({ folders, search, states: openStates }),
+      this.api.queue(),
+      readsOpen ? this.api.list({ states: openStates }) : undefined,
+      search === undefined ? undefined : this.api.list({ search, states: openStates }),
       page(
         'finished',
         ['none'],
@@ -148,7 +150,7 @@ export class Board {
     ]).finally(() => (this.#overtaking = undefined));
 
     this.queue = queue;
-    if (open) this.#open = new Map(open.map((task) => [task.id, task]));
+    if (open) this.#open = new Map(open.filter((task) => this.#isHere(task)).map((task) => [task.id, task]));
     this.#found = found && new Set(found.map(({ id }) => id));
     this.#pages = new Map([...finished, ...archived].map((task) => [task.id, task]));
     for (const id of this.#pages.keys()) this.#open.delete(id);

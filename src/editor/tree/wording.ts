@@ -105,7 +105,7 @@ export function describeAt(task: TaskView, nowMs: number): string {
     conflicting.length > 0 && `conflicts in ${oneLine(conflicting.join(', '), 60)}`,
     task.stale && 'stale',
     isLive && task.steps > 1 && task.step !== undefined && `step ${task.step + 1} of ${task.steps}`,
-    isLive && task.respawn && `cycle ${task.respawn.cycle}, ${task.respawn.phase}`,
+    isLive && task.respawn && task.respawn.phase !== 'ended' && `cycle ${task.respawn.cycle}, ${task.respawn.phase}`,
     (task.state === 'queued' || task.state === 'draft') && task.priority !== 'normal' && task.priority,
     task.attempts > 1 && `attempt ${task.attempts}`,
     costWords(task.usage),
