@@ -1,8 +1,11 @@
 /* eslint-disable no-control-regex -- escape sequences are the subject */
-import serialize from '@xterm/addon-serialize';
-import headless, { type IBufferLine, type Terminal } from '@xterm/headless';
+import { SerializeAddon } from '@xterm/addon-serialize';
+import * as headless from '@xterm/headless';
 import type { Frame } from './session';
 import type { Screen, Size } from './terminal';
+
+/** Node's own loader finds no named exports in this package, and a CommonJS one finds no default. */
+const { Terminal } = (headless as { default?: typeof headless }).default ?? headless;
 
 /** Each line costs twelve bytes a cell in every keeper. Older output is in the log. */
 const SCROLLBACK_LINES = 1000;
@@ -29,13 +32,13 @@ interface Internals {
 
 /** Turns a program's output into a screen. Keepers and replays share it, so a log gives what was seen live. */
 export class Emulator {
-  readonly #terminal: Terminal;
+  readonly #terminal: headless.Terminal;
   readonly #core: Internals['_core'];
-  readonly #serializer = new serialize.SerializeAddon();
+  readonly #serializer = new SerializeAddon();
   #latest = '';
 
   constructor({ cols, rows }: Size, listener: EmulatorListener = {}) {
-    const terminal = new headless.Terminal({
+    const terminal = new Terminal({
       cols,
       rows,
       scrollback: SCROLLBACK_LINES,
@@ -112,7 +115,7 @@ export class Emulator {
   }
 
   /** The line with its dim cells blanked, or nothing if it has none. */
-  #withoutDim(line: IBufferLine): string | undefined {
+  #withoutDim(line: headless.IBufferLine): string | undefined {
     const cell = this.#terminal.buffer.active.getNullCell();
     const cols = this.#terminal.cols;
     let first = 0;

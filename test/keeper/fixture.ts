@@ -7,14 +7,6 @@ import { until } from '../support/until';
 const env = bareEnvironment();
 let started = 0;
 
-export function isRunning(pid) {
-  try {
-    return !/\) [ZX] /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
-  } catch {
-    return false;
-  }
-}
-
 /** Gives the suite that calls it a home with real sessions, which are all ended after it. */
 export function useSessions(options = () => ({})) {
   const fixture = {

@@ -12,8 +12,7 @@ const DEPARTURE_MS = 1500;
 
 /** Asks the keeper to end its session, and does so without it if it is frozen or dead. */
 export async function end(folder: string, logger: Logger): Promise<Exit> {
-  // A keeper that an earlier engine sent for may be about to start it.
-  if (!readRecord(folder) && claim(folder, { protocol: PROTOCOL })) return writeExit(folder, { cause: 'ended' }).exit;
+  if (!readRecord(folder) && forestall(folder)) return writeExit(folder, { cause: 'ended' }).exit;
   const keeper = readRecord(folder)?.keeper;
 
   const patience = new AbortController();
@@ -32,4 +31,14 @@ export async function end(folder: string, logger: Logger): Promise<Exit> {
     patience.abort();
   }
   return (await clearUp(folder, keeper, 'ended', logger)).exit;
+}
+
+/** Makes sure that a session never starts: a keeper that an earlier engine sent for may be about to start it. */
+function forestall(folder: string): boolean {
+  try {
+    return claim(folder, { protocol: PROTOCOL });
+  } catch {
+    // Cancelling must work on a full disk, where no keeper can claim the session either.
+    return true;
+  }
 }

@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import type { Socket } from 'node:net';
+import { Socket } from 'node:net';
 import { parse } from 'node:path';
 import { oneLine } from '../../core/text';
 import type { Launch } from '../wire/protocol';
@@ -33,7 +33,7 @@ export class Spare {
     child.stderr.on('data', (chunk: Buffer) => complain(chunk.toString()));
     this.#closed = new Promise((resolve) => child.once('close', resolve));
     this.#link = new Link(child.stdout, child.stdin);
-    this.#pipes = [child.stdin, child.stdout, child.stderr] as Socket[];
+    this.#pipes = [child.stdin, child.stdout, child.stderr].filter((pipe) => pipe instanceof Socket);
     this.#hold = () => child.ref();
     for (const handle of [child, ...this.#pipes]) handle.unref();
   }

@@ -28,7 +28,7 @@ export class SessionKeeper implements Keeper {
   readonly #inbox: Inbox;
   readonly #done: () => void;
   readonly #peers = new Set<Peer>();
-  readonly #server = createServer((socket) => this.meet(socket, socket, false));
+  readonly #server = createServer((socket) => void this.meet(socket, socket, false));
 
   constructor(self: ProcessRef, inbox: Inbox, done: () => void) {
     this.#self = self;

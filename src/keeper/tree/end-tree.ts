@@ -24,15 +24,19 @@ export interface Tree {
 /** Ends a session's processes and verifies it. Returns the ids of any that even SIGKILL did not end. */
 export async function endTree(tree: Tree, table = processTable): Promise<number[]> {
   const known = new Map(tree.root ? [[tree.root.pid, tree.root.start]] : []);
-  const find = async () => membersOf(await table.all(), tree, known);
+  const look = async () => membersOf(await table.all(), tree, known);
+  // A listing is not an instant: it can miss a process in the middle of a fork or an exec.
+  const find = async () => {
+    const found = await look();
+    return found.length > 0 ? found : setTimeout(FIRST_LOOK_MS).then(look);
+  };
   let members = await find();
   for (const { signal, waitMs } of STAGES) {
-    const told = new Set<number>();
+    let told = false;
     for (const waited = looks(waitMs); members.length > 0; members = await find()) {
       // What is started after a polite signal may be the clean-up that it asked for.
-      if (told.size === 0 || signal === 'SIGKILL') {
-        for (const { pid } of members) told.add(send(pid, signal));
-      }
+      if (!told || signal === 'SIGKILL') for (const { pid } of members) send(pid, signal);
+      told = true;
       if ((await waited.next()).done) break;
     }
   }
@@ -76,7 +80,7 @@ function membersOf(rows: readonly ProcessRow[], tree: Tree, known: Map<number, s
   return [...members].sort((a, b) => a.startOrder - b.startOrder);
 }
 
-function send(pid: number, signal: NodeJS.Signals): number {
+function send(pid: number, signal: NodeJS.Signals): void {
   try {
     process.kill(pid, process.platform === 'win32' ? 'SIGKILL' : signal);
     // A stopped process heeds nothing until it runs again.
@@ -84,7 +88,6 @@ function send(pid: number, signal: NodeJS.Signals): number {
   } catch {
     // It has gone, or is not ours to end. The next look tells which.
   }
-  return pid;
 }
 
 async function* looks(waitMs: number): AsyncGenerator<void> {
