@@ -1,4 +1,152 @@
+import type { Activity } from '../activity';
+import type { EventBody } from '../events';
+import type { TurnEnd } from '../progress';
+import type { DiffSize } from '../review';
+import type { TimelineNote } from '../timeline';
+import { newBreaker, type Breaker } from './breaker';
+import type { RespawnOptions } from './options';
+import type { Stall } from './stall';
+
+export type RespawnPhase =
+  | 'watching'
+  /** The agent is idle, and its work is being measured and checked. */
+  | 'assessing'
+  | 'updating'
+  | 'clearing'
+  /** The agent's process is replaced, for want of a clear. */
+  | 'restarting'
+  | 'compacting'
+  | 'initialising'
+  | 'kickstarting'
+  | 'interrupting'
+  | 'paused'
+  /** The breaker is open, and the user has been asked. */
+  | 'tripped'
+  /** Switched off, with the agent's turn still to end. */
+  | 'stopping'
+  | 'ended';
+
+/** What a turn begins with. `watch` types nothing: the agent is at work already. */
+export type Instruction = 'goal' | 'watch' | 'update' | 'clear' | 'compact' | 'init' | 'kickstart';
+
+export type Ending =
+  | { readonly outcome: 'done' | 'stopped' | 'skipped' }
+  | { readonly outcome: 'unfinished' | 'stuck'; readonly detail: string };
+
+/** Times in here are on the run's own clock: the attempt's running time, less `offsetMs`. */
 export interface RespawnState {
-  readonly phase: string;
+  readonly options: RespawnOptions;
+  readonly phase: RespawnPhase;
+  /** How many cycles are complete. */
   readonly cycle: number;
+  /** Names the action at hand. It grows with each new one, so that no action is done twice. */
+  readonly serial: number;
+  /** Set while that action is a turn. */
+  readonly turn?: Instruction;
+  readonly actionSinceMs: number;
+  /** A deadline passed at a moment when nothing could be done about it. */
+  readonly lookAgainMs?: number;
+  /** The running time before the run began, and that spent paused. */
+  readonly offsetMs: number;
+  readonly pause?: { readonly phase: RespawnPhase; readonly atMs: number };
+  /** The phase whose turn is being interrupted. */
+  readonly interrupted?: RespawnPhase;
+  /** Respawn Now: the next cycle clears however little context is used. */
+  readonly forced?: boolean;
+
+  /** The context has been emptied, and no prompt has brought the memory back yet. */
+  readonly forgetful: boolean;
+  /** The latest hand-over note. */
+  readonly note?: string;
+  /** How the latest stretch of work ended. */
+  readonly work: { readonly message: string; readonly fault?: string; readonly stuck?: boolean };
+  readonly checkFailure?: string;
+  /** What the user wrote when the breaker asked. It goes into the next prompt for work. */
+  readonly guidance?: string;
+
+  readonly breaker: Breaker;
+  readonly stall: Stall;
+  /** When the cycle at hand began, and what had been spent by then. */
+  readonly mark: Spent & { readonly atMs: number };
+  /** What the assessment made of this cycle's work. */
+  readonly verdict?: { readonly outcome: 'progress' | 'no_progress' | 'stuck' | 'error'; readonly diff?: DiffSize };
+  readonly ending?: Ending;
+}
+
+interface Spent {
+  readonly tokens: number;
+  readonly costUsd?: number;
+}
+
+/** What is known of the task and its agent when an event happens. */
+export interface Moment extends Spent {
+  /** The attempt's running time, which stands still at a limit and while the task waits. */
+  readonly runningMs: number;
+  /** Absent when the agent has no process. */
+  readonly activity?: Activity;
+  readonly userTyping: boolean;
+  readonly contextPercent?: number;
+  /** The fingerprint of the trees, as last measured. */
+  readonly tree?: string;
+  readonly can: { readonly clear: boolean; readonly init: boolean; readonly compact: boolean };
+}
+
+export interface Assessment {
+  readonly tree: string;
+  readonly diff?: DiffSize;
+  readonly check?: { readonly passed: boolean; readonly output: string };
+  /** The trees or the agent moved on while it was being made. */
+  readonly outdated?: boolean;
+}
+
+export type BreakerChoice = 'continue' | 'review' | 'fail';
+
+export type RespawnEvent =
+  /** The CLI confirmed the turn's input. */
+  | { readonly type: 'taken' }
+  | { readonly type: 'ended'; readonly end: TurnEnd }
+  /** An interrupt or a restart is over. */
+  | { readonly type: 'settled' }
+  | ({ readonly type: 'assessed' } & Assessment)
+  /** A deadline has come. `tree` was measured just now. */
+  | { readonly type: 'tick'; readonly tree?: string }
+  | { readonly type: 'answered'; readonly choice: BreakerChoice; readonly guidance?: string }
+  | { readonly type: 'pause' }
+  | { readonly type: 'resume' }
+  | { readonly type: 'stop' }
+  | { readonly type: 'now' };
+
+/** A new state, and what is to be stored in the same transaction. */
+export interface Outcome {
+  readonly state: RespawnState;
+  readonly notes: readonly TimelineNote[];
+  readonly events: readonly EventBody[];
+}
+
+export const isRespawning = (state: RespawnState | undefined): boolean => state !== undefined && !state.ending;
+
+/** Names the action at hand, for whatever must do it only once. */
+export const actionKey = ({ serial }: RespawnState): string => `respawn:${serial}`;
+
+/** `goal` gives the agent its prompt, `watch` takes over a turn under way, and with neither the agent is idle. */
+export function beginRespawn(
+  options: RespawnOptions,
+  turn: 'goal' | 'watch' | undefined,
+  moment: Moment,
+  serial = 0,
+): RespawnState {
+  return {
+    options,
+    phase: turn ? 'watching' : 'assessing',
+    cycle: 0,
+    serial,
+    turn,
+    actionSinceMs: 0,
+    offsetMs: moment.runningMs,
+    forgetful: false,
+    work: { message: '' },
+    breaker: newBreaker(turn && moment.tree),
+    stall: { sinceMs: 0, tree: moment.tree, warned: false, recoveries: 0 },
+    mark: { atMs: 0, tokens: moment.tokens, costUsd: moment.costUsd },
+  };
 }

@@ -1,0 +1,68 @@
+// What follows a stretch of work: the end of the run, a question, or another cycle.
+import { count, formatDuration, tail } from '../text';
+import { measure, positionOf, reclose, whyOpen } from './breaker';
+import { claimsCompletion } from './completion';
+import { beginCycle, tally } from './cycle';
+import { change, end, enter, isAtRest, tell, type Move } from './move';
+import { afresh, observe } from './stall';
+import type { Assessment, BreakerChoice, RespawnState } from './state';
+
+const MAX_FAILURE_LENGTH = 6000;
+
+export function assess(before: Move, { tree, diff, check, outdated }: Assessment): Move {
+  // A check can take minutes, in which the user may have set the agent going again.
+  if (!isAtRest(before.moment)) return enter(before, 'watching', 'watch');
+  if (before.moment.userTyping || outdated) return enter(before, 'assessing');
+
+  const { options, work, cycle, stall } = before.state;
+  const checkFailure = check && !check.passed ? check.output : undefined;
+  const breaker = measure(before.state.breaker, tree, checkFailure ?? work.fault);
+  const move = change(before, {
+    breaker,
+    guidance: undefined,
+    stall: breaker.stale === 0 ? observe(stall, tree, before.nowMs) : stall,
+    checkFailure: checkFailure === undefined ? undefined : tail(checkFailure, MAX_FAILURE_LENGTH),
+    verdict: { outcome: outcomeOf(work, breaker.stale), diff },
+  });
+
+  const claimed = claimsCompletion(work.message, options.phrase);
+  if (claimed && check?.passed !== false)
+    return done(move, `the agent says so${check ? ', and the check passes' : ''}`);
+  if (options.until === 'check' && check?.passed) return done(move, 'the check passes');
+  if (cycle >= options.maxCycles) return unfinished(move, count(cycle, 'cycle'));
+  if (move.nowMs >= options.durationMs) return outOfTime(move);
+
+  const noted = claimed ? tell(move, 'decision', 'Not done: the agent says so, but the check fails.') : move;
+  switch (positionOf(breaker)) {
+    case 'open':
+      return enter(tell(noted, 'decision', `The breaker is open: ${whyOpen(breaker)}.`), 'tripped');
+    case 'half-open':
+      return beginCycle(tell(noted, 'decision', `The breaker is half-open: ${breaker.stale} cycles without progress.`));
+    case 'closed':
+      return beginCycle(noted);
+  }
+}
+
+function outcomeOf(work: RespawnState['work'], stale: number) {
+  if (work.stuck) return 'stuck';
+  if (work.fault !== undefined) return 'error';
+  return stale === 0 ? 'progress' : 'no_progress';
+}
+
+export function afterTrip(move: Move, { choice, guidance }: { choice: BreakerChoice; guidance?: string }): Move {
+  const { breaker, stall } = move.state;
+  if (choice === 'review') return end(move, { outcome: 'stopped' });
+  if (choice === 'fail') return end(move, { outcome: 'stuck', detail: `Respawn gave up: ${whyOpen(breaker)}.` });
+  return beginCycle(change(move, { guidance, breaker: reclose(breaker), stall: afresh(stall, move.nowMs) }));
+}
+
+const done = (move: Move, why: string): Move =>
+  end(tell(move, 'decision', `Done: ${why} (since the last cycle: ${tally(move).text}).`), { outcome: 'done' });
+
+const unfinished = (move: Move, limit: string): Move =>
+  end(tell(move, 'decision', `Respawn has reached its limit (since the last cycle: ${tally(move).text}).`), {
+    outcome: 'unfinished',
+    detail: `The job was not done after ${limit}. Its work is kept: retry the task to go on.`,
+  });
+
+export const outOfTime = (move: Move): Move => unfinished(move, formatDuration(move.state.options.durationMs));

@@ -1,0 +1,89 @@
+import type { TurnInput } from '../progress';
+import { fenced, paragraphs } from '../prompts';
+import { head } from '../text';
+import { positionOf } from './breaker';
+import { claimsCompletion } from './completion';
+import type { Instruction, RespawnState } from './state';
+
+/** What a fresh context is told, besides what the machine keeps itself. */
+export interface Memory {
+  readonly goal: string;
+  /** Oldest first. */
+  readonly answers: readonly { readonly question: string; readonly answer: string }[];
+  /** The commits and changed files on the task's branch. */
+  readonly committed: string;
+  readonly checkCommand: string;
+}
+
+const MAX_ANSWERS = 40;
+const MAX_ANSWER_LENGTH = 1500;
+const MAX_COMMITTED_LENGTH = 4000;
+
+const UPDATE =
+  'Your context may be cleared next. Reply with a hand-over note for whoever carries on with no memory of this ' +
+  'conversation: what is done, what remains, what you tried that failed, and the very next step. Your reply is the ' +
+  'note, so change no files for it.';
+const WORK_THEN_UPDATE =
+  'Carry on with the job. Your context may be cleared afterwards, so end your turn with a hand-over note: what is ' +
+  'done, what remains, what you tried that failed, and the very next step.';
+const KICKSTART = 'Carry on with the job from where it stands. Do the next piece of real work.';
+
+const section = (title: string, body: string | undefined) => body && `## ${title}\n\n${body.trim()}`;
+const own = (option: boolean | string, standard: string): string => (typeof option === 'string' ? option : standard);
+
+function answered({ answers }: Memory) {
+  const lines = answers
+    .slice(-MAX_ANSWERS)
+    .map(({ question, answer }) => `- ${head(question, 300)}\n  Answer: ${head(answer, MAX_ANSWER_LENGTH)}`);
+  return section("The user's answers so far", lines.join('\n'));
+}
+
+/** Everything that a context with no memory needs. */
+const recap = ({ note }: RespawnState, memory: Memory): string =>
+  paragraphs(
+    'You are part-way through a long job, with a fresh context. The files are as the last context left them.',
+    section('The job', memory.goal),
+    section('The latest hand-over note', note),
+    answered(memory),
+    section('The work so far', head(memory.committed, MAX_COMMITTED_LENGTH)),
+  );
+
+/** What goes with the goal to an agent that has lost its conversation, or takes over from another. */
+export const handOver = (state: RespawnState, memory: Memory): string =>
+  paragraphs(state.note ?? 'None has been written yet.', standing(state, memory), answered(memory));
+
+/** What the last assessment found, and how to say that the job is done. It never ends with the phrase. */
+function standing({ options, work, checkFailure, breaker, guidance }: RespawnState, { checkCommand }: Memory): string {
+  const claimed = claimsCompletion(work.message, options.phrase);
+  return paragraphs(
+    section('The user says', guidance),
+    work.stuck && 'Your last turn was interrupted, because it went on for long without changing any file.',
+    work.fault !== undefined && `The last turn ended in an error: ${work.fault}`,
+    checkFailure !== undefined &&
+      section(
+        'The check fails',
+        `${claimed ? 'So the job is not done yet. ' : ''}${checkCommand} ended with:\n${fenced(checkFailure)}`,
+      ),
+    positionOf(breaker) === 'half-open' &&
+      'The last cycles made no progress: the files are no further on. Try a different approach, or ask if something ' +
+        'blocks you. One more cycle without progress stops the job.',
+    `When the whole job is done, and only then, end your message with ${options.phrase} on a line of its own. ` +
+      'If work remains when you stop, you will be asked to carry on.',
+  );
+}
+
+/** What is typed for a turn. The memory rides on the first prompt that an emptied context gets, whichever that is. */
+export function inputFor(turn: Instruction, state: RespawnState, memory: Memory): TurnInput {
+  const { update, init, kickstart } = state.options;
+  if (turn === 'watch' || turn === 'clear' || turn === 'compact' || (turn === 'init' && init === true))
+    return { kind: turn };
+  const request = {
+    goal: memory.goal,
+    update: own(update, kickstart === false ? WORK_THEN_UPDATE : UPDATE),
+    init: own(init, ''),
+    kickstart: own(kickstart, KICKSTART),
+  }[turn];
+  const onlyForTheNote = turn === 'update' && kickstart !== false;
+  const text = paragraphs(state.forgetful && recap(state, memory), request, !onlyForTheNote && standing(state, memory));
+  return { kind: 'prompt', text, opening: state.forgetful || turn === 'goal' };
+}
