@@ -1,17 +1,16 @@
 import type { Logger } from '../../core/logger';
 import type { Settings } from '../../core/settings';
-import type { Task } from '../../core/task';
-import type { QueueView, TaskView } from '../../core/task-view';
 import type { Ledger } from '../ledger';
 import type { Agents } from '../ports/agents';
 import type { Git } from '../ports/git';
 import type { TaskFiles } from '../ports/store';
 import type { System } from '../ports/system';
+import type { Views } from '../views';
 
 export interface OverviewParts {
   readonly ledger: Ledger;
   readonly files: TaskFiles;
-  readonly views: { task(task: Task): TaskView; queue(): QueueView };
+  readonly views: Views;
   /** The repositories that hold some folders. */
   readonly reposOf: (folders: readonly string[]) => Promise<readonly string[]>;
   readonly agents: Agents;

@@ -26,7 +26,7 @@ export async function buildReport(
   const finished = ledger.store.tasks({ repos, states: ['done', 'failed', 'cancelled'], sinceMs: fromMs });
   const kept = finished.filter(({ shelf, review }) => shelf !== 'removed' || review.landed);
   const rank = (view: TaskView) => outcomes.indexOf(outcomeOf(view));
-  const listed = [...unfinished, ...kept].map((task) => views.task(task)).sort((a, b) => rank(a) - rank(b));
+  const listed = views.tasks([...unfinished, ...kept]).sort((a, b) => rank(a) - rank(b));
   const questions = ledger.store.questions('open');
 
   // One at a time, so that the editor stays responsive between timelines.

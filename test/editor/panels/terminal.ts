@@ -1,0 +1,123 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { scratch, writeFiles } from '../../support/scratch';
+import { until } from '../../support/until';
+
+/** Fills the scrollback, writes down every byte that it is sent, and questions its terminal when it gets a `?`. */
+const PROGRAM = `
+const { appendFileSync } = require('node:fs');
+process.stdin.setRawMode(true).on('data', (keys) => {
+  appendFileSync(__dirname + '/keys', keys);
+  if (String(keys) === '?') console.log('\\x1b[c\\x1b[?1004hasked');
+});
+process.stdout.on('resize', () => console.log('columns ' + process.stdout.columns));
+for (let line = 1; line <= 300; line++) console.log('sheep ' + line + ';');
+console.log('\\x1b[31mred\\x1b[0m src/gate.js:3');
+`;
+
+export function terminal(day) {
+  const folder = scratch();
+  let task, panel;
+  const screen = (text) => panel.locator('.xterm-rows', { hasText: text }).waitFor();
+  const received = () => readFileSync(join(folder, 'keys'), 'utf8');
+
+  /** What the program gets for some keys. A full stop follows them, to know that all have arrived. */
+  async function sentBy(press) {
+    writeFiles(folder, { keys: '' });
+    await press(day.window.page.keyboard);
+    await day.window.page.keyboard.press('.');
+    await until('the keys', () => received().endsWith('.'));
+    return received().slice(0, -1);
+  }
+
+  before(async () => {
+    writeFiles(folder, { 'program.cjs': PROGRAM });
+    task = await day.queue({ title: 'Count the sheep', steps: [{ run: `node ${folder}/program.cjs` }] });
+    await day.reaches(task, 'running');
+    panel = await day.showLog('Count the sheep');
+    await screen('sheep 300;');
+  });
+
+  after(() => day.connection.api.cancel({ task }));
+
+  it("shows the theme's colours", async () => {
+    const colour = await panel
+      .locator('.xterm-rows span', { hasText: /^red$/ })
+      .evaluate((span) => getComputedStyle(span).color);
+    const [red, green, blue] = colour.match(/\d+/g).map(Number);
+    assert.ok(red > 1.5 * green && red > 1.5 * blue, colour);
+  });
+
+  it('sends Esc, Shift+Enter, Ctrl+C and Shift+Tab to the session', async () => {
+    await panel.locator('.xterm-screen').click();
+    const sent = await sentBy(async (keyboard) => {
+      for (const key of ['Escape', 'Shift+Enter', 'Control+c', 'Shift+Tab', 'Enter']) await keyboard.press(key);
+    });
+    assert.equal(sent, '\x1b\x1b\r\x03\x1b[Z\r');
+  });
+
+  it('pastes once', async () => {
+    await day.window.page.evaluate(() => navigator.clipboard.writeText('ewe'));
+    const sent = await sentBy(async (keyboard) => {
+      await keyboard.press('ControlOrMeta+v');
+      await until('the paste', received);
+    });
+    assert.equal(sent, 'ewe');
+  });
+
+  it("leaves a program's queries to the keeper", async () => {
+    const sent = await sentBy(async (keyboard) => {
+      await keyboard.press('?');
+      await screen('asked');
+    });
+    assert.equal(sent, '?\x1b[?1;2c');
+  });
+
+  it('can be left by keyboard, and tells the session when its pane is resized', async () => {
+    const widths = async () => (await panel.locator('.xterm-rows').innerText()).match(/columns \d+/g) ?? [];
+    const before = (await widths()).length;
+    await day.window.page.keyboard.press('F6');
+    await panel.locator('.timeline:focus').waitFor();
+    await panel.getByRole('separator').press('ArrowLeft');
+    await until('a new width', async () => (await widths()).length > before);
+  });
+
+  it('finds text in its scrollback', async () => {
+    await panel.locator('.xterm-screen').click();
+    await day.window.page.keyboard.press('ControlOrMeta+f');
+    await panel.getByRole('textbox', { name: 'Find in the terminal' }).fill('sheep 7;');
+    await panel.getByText('1 of 1').waitFor();
+    await screen('sheep 7;');
+    await day.window.screenshot('task find');
+    await day.window.page.keyboard.press('Escape');
+    await panel.locator('.xterm-helper-textarea:focus').waitFor();
+  });
+
+  it('comes back after a reload, on the same session', async () => {
+    await day.window.reload();
+    panel = await day.window.webview('.task');
+    await screen('sheep 300;');
+    await panel.locator('.xterm-screen').click();
+    assert.equal(await sentBy((keyboard) => keyboard.type('baa')), 'baa');
+  });
+
+  it('opens a path on Ctrl+click', async () => {
+    const { x, y, height } = await panel.locator('.xterm-rows span', { hasText: 'src/gate.js:3' }).boundingBox();
+    const { mouse, keyboard } = day.window.page;
+    await mouse.move(x + 40, y + height / 2, { steps: 2 });
+    await panel.locator('.xterm-cursor-pointer').waitFor();
+    await keyboard.down('Control');
+    await mouse.click(x + 40, y + height / 2);
+    await keyboard.up('Control');
+    await day.window.page.locator('.statusbar', { hasText: 'Ln 3, Col 1' }).waitFor();
+  });
+
+  it("attaches VS Code's own terminal to the same session", async () => {
+    await panel.getByRole('button', { name: 'Open in Terminal' }).click();
+    const own = day.window.page.locator('.part.panel .xterm-screen', { hasText: 'sheep 300;' });
+    await own.click();
+    assert.equal(await sentBy((keyboard) => keyboard.type('hello')), 'hello');
+    await day.window.command('Terminal: Kill All Terminals');
+  });
+}
