@@ -164,6 +164,8 @@ export interface Known {
   /** When the latest turn began, and when the latest clear was typed. What is older belongs to neither. */
   readonly turnAtMs?: number;
   readonly clearedAtMs?: number;
+  /** When the input that is yet to be confirmed was submitted. */
+  readonly submittedAtMs?: number;
   readonly title?: string;
   /** What the screen is asking now. */
   readonly asking?: Asking;

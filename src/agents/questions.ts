@@ -1,5 +1,13 @@
-import type { Part } from '../core/question';
+import type { Option, Part } from '../core/question';
 import type { Asking } from './cli';
+
+/** A question with one answer, which may be the user's own words. */
+export const singleChoice = (text: string, options: readonly Option[] = []): Part => ({
+  text,
+  options,
+  multiple: false,
+  freeText: true,
+});
 
 export const questionAsk = (parts: readonly Part[]): Asking => ({
   kind: 'question',

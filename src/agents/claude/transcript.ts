@@ -36,6 +36,12 @@ const replySchema = z.object({
 });
 type ModelReply = z.output<typeof replySchema>;
 
+const promptSchema = z.object({
+  isSidechain: z.literal(false).optional(),
+  promptId: z.string(),
+  timestamp: z.string().transform(Date.parse),
+});
+
 const lineSchema = z.object({
   type: z.string(),
   /** The id that the process started with, which it keeps through clears. */
@@ -87,6 +93,7 @@ class Transcript {
   /** This process has left it for good. */
   closed = false;
   #latest?: { readonly reply: ModelReply; readonly text: string };
+  #prompt?: z.output<typeof promptSchema>;
   #inputTokens = 0;
   #outputTokens = 0;
   #model?: string;
@@ -109,12 +116,20 @@ class Transcript {
       this.ours ||= line?.session_id === this.origin.facts.id;
       this.#costUsd = line?.totalCostUSD ?? this.#costUsd;
       if (line?.totalCostUSD !== undefined) this.closed = this.#latest !== undefined;
+      if (line?.type === 'user') this.#prompt = promptSchema.safeParse(value).data ?? this.#prompt;
       const reply = line?.type === 'assistant' ? replySchema.safeParse(value).data : undefined;
       if (reply && reply.timestamp >= this.origin.atMs) signals.push(...this.#add(reply));
     }
     const total = { inputTokens: this.#inputTokens, outputTokens: this.#outputTokens, model: this.#model };
     signals.push({ type: 'usage', counter: `tokens ${this.id}`, total });
     return this.#costUsd === undefined ? signals : [...signals, costSignal(this.id, this.#costUsd, this.origin)];
+  }
+
+  /** The turn that input submitted at this time has begun, if it has. */
+  began(submittedAtMs = Infinity): Signal[] {
+    return this.#prompt && this.#prompt.timestamp >= submittedAtMs
+      ? [{ type: 'turn-began', id: this.#prompt.promptId }]
+      : [];
   }
 
   /** How the turn that began at this time ended, if it has. */
@@ -176,7 +191,8 @@ export function transcriptReader(origin: Origin): (known: Known) => Promise<Sign
     return [
       ...signals,
       { type: 'conversation', id: current.id, transcript: current.path },
-      ...current.outcome(known.turnAtMs),
+      ...current.began(known.submittedAtMs),
+      ...current.outcome(known.submittedAtMs ?? known.turnAtMs),
     ];
   };
 }

@@ -1,8 +1,8 @@
 import type { Typing } from '../cli';
 import { keys, paste } from '../keys';
 
-/** A paste of more than 800 characters, or of several lines, reaches the model marked as quoted material. */
-const PIECE = /[^\n]{1,350}\n?|\n/gu;
+/** A paste of more than 800 characters, or of more than three lines, reaches the model marked as quoted material. */
+const PIECE = /(?=[^])[^\n]{0,190}\n?[^\n]{0,190}\n?/gu;
 /** A paste that ends in the path of an image becomes an attachment, and its text is lost. */
 const BEFORE_IMAGE_TYPE = /(?<=\.)(?=png|jpe?g|gif|webp)/i;
 /** A space does not disarm a command, nor a word that quits. A backslash does, and a model reads past it. */

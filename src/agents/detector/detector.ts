@@ -8,8 +8,8 @@ import { hear, type Note, type Source } from './signals';
 import { beginTurn, forgetConversation, sawWork, take } from './turns';
 import { lastVerdict, REST_HOLD_MS, weigh, type Moment } from './verdict';
 
-/** Input that has had no effect on a CLI that has been still for this long is lost. */
-const INPUT_WAIT_MS = 20_000;
+/** Input that has had no effect for this long is lost. A prompt of 200 kB can take 20 s on a busy machine. */
+const INPUT_WAIT_MS = 45_000;
 /** Between two dialogs a CLI looks busy for an instant. */
 const ANSWERED_HOLD_MS = 400;
 
@@ -124,7 +124,7 @@ export class Detector {
       return atMs <= nowMs;
     };
     const { quietMs } = this.cli;
-    const writing = quietMs !== undefined && !reached(memory.outputAtMs + quietMs);
+    const writing = quietMs !== undefined && memory.outputAtMs > 0 && !reached(memory.outputAtMs + quietMs);
     const sight: Sight = writing ? { activity: 'working', evidence: 'it is writing output' } : memory.sight;
 
     const movedOn = isBusy(sight.activity) || isAtRest(sight.activity);
@@ -150,6 +150,9 @@ export class Detector {
       memory.sightAtMs = atMs;
       if (sight.ask) memory.asksSeen += 1;
     }
+    // A turn can reach its first ask without ever having looked busy.
+    if (sight.ask && sight.activity !== 'dialog' && !before.ask && memory.pending)
+      sawWork(memory, atMs, sight.evidence);
     if (!isBusy(sight.activity)) {
       if (!isAtRest(sight.activity)) for (const held of memory.held) held.shown = true;
     } else if (!isBusy(before.activity)) sawWork(memory, atMs, sight.evidence);

@@ -23,7 +23,7 @@ export function hear(memory: Memory, signal: Signal, source: Source): Note | und
   const { turn } = memory;
   switch (signal.type) {
     case 'turn-began':
-      if (source.hook) return turnBegan(memory, signal, source);
+      if (source.hook) return source.hook ? turnBegan(memory, signal, source) : turnRecorded(memory, signal, source);
       // A turn can be too quick for the title to show it.
       if (signal.id !== memory.recordedTurn && memory.pending && !awaitsCommand(memory))
         beginTurn(memory, source.atMs, 'its transcript has the prompt');
@@ -100,6 +100,15 @@ function turnBegan(memory: Memory, { id, prompt }: Of<'turn-began'>, { atMs, hoo
     text: oneLine(prompt),
     detail: head(prompt, MAX_TEXT),
   };
+}
+
+/** Unlike a hook, a transcript comes late, repeats itself, and promises no word of the turn's end. */
+function turnRecorded(memory: Memory, { id, prompt }: Of<'turn-began'>, { atMs }: Source): Note | undefined {
+  const turn = memory.pending ? beginTurn(memory, atMs, 'its transcript has the prompt') : memory.turn;
+  if (!turn || turn.announced || turn.id !== undefined) return undefined;
+  turn.id = id;
+  if (prompt === undefined || turn.inputAtMs !== undefined) return undefined;
+  return { kind: 'prompt', id: `prompt-${id ?? atMs}`, atMs, text: oneLine(prompt), detail: head(prompt, MAX_TEXT) };
 }
 
 function turnEnded(memory: Memory, { interrupted, background, mayAsk }: Of<'turn-ended'>, atMs: number): void {

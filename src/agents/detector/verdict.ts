@@ -88,8 +88,8 @@ function weighUnknown(memory: Memory, sight: Sight, moment: Moment): Verdict | u
   const starting = !memory.everRested && !turn;
   if (starting && (sight.activity === 'starting' || outputAtMs === 0) && !reached(sightAtMs + START_WAIT_MS))
     return { activity: 'starting', evidence: 'it has not shown its prompt yet' };
-  // While hooks say that a turn is running, only a still screen casts doubt on it.
-  const sinceMs = starting || openTurn(memory)?.announced ? Math.max(sightAtMs, outputAtMs) : sightAtMs;
+  // While it starts or works, only a still screen casts doubt on it.
+  const sinceMs = starting || isBusy(verdict.activity) ? Math.max(sightAtMs, outputAtMs) : sightAtMs;
   if (reached(sinceMs + UNKNOWN_HOLD_MS)) return { activity: 'unknown', evidence: sight.evidence };
   if (!verdict.ask || !reached(sightAtMs + REST_HOLD_MS)) return undefined;
   return { activity: starting ? 'starting' : 'working', evidence: 'it was answered' };

@@ -200,7 +200,13 @@ export class Follower {
         return { conversation, transcript, turnAtMs: turn?.inputAtMs ?? turn?.atMs, clearedAtMs, asksSeen };
       };
       const before = known();
-      const signals = (await this.#records?.({ ...before, title: memory.title, asking: memory.sight.ask })) ?? [];
+      const signals =
+        (await this.#records?.({
+          ...before,
+          submittedAtMs: memory.pending?.atMs,
+          title: memory.title,
+          asking: memory.sight.ask,
+        })) ?? [];
       // If the session has moved on meanwhile, only what was spent is still true.
       const current = isDeepStrictEqual(before, known());
       this.detector.signals(current ? signals : signals.filter(({ type }) => type === 'usage' || type === 'tool'), {
