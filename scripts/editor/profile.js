@@ -27,7 +27,10 @@ export const screenVariables = () =>
 /** An editor profile in `folder`, which shares nothing with the user's own. */
 export function createProfile(folder, settings = {}) {
   const data = join(folder, 'data');
-  mkdirSync(join(data, 'User'), { recursive: true });
-  writeFileSync(join(data, 'User', 'settings.json'), JSON.stringify({ ...quiet, ...settings }, null, 2));
+  // code-server is a remote to its window, and reads settings of machine scope from the second.
+  for (const scope of ['User', 'Machine']) {
+    mkdirSync(join(data, scope), { recursive: true });
+    writeFileSync(join(data, scope, 'settings.json'), JSON.stringify({ ...quiet, ...settings }, null, 2));
+  }
   return { folder, args: ['--user-data-dir', data, '--extensions-dir', join(folder, 'extensions')] };
 }
