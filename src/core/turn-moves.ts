@@ -109,6 +109,6 @@ export function mayGoOn(task: Task, reading: Reading | undefined, openQuestions:
     case 'idle':
       return prompted || quitByUser(reading);
     case 'paused':
-      return false;
+      return !!task.progress?.finishing;
   }
 }

@@ -16,6 +16,8 @@ import { Run, type RunParts } from './run/run';
 import { Scope } from './scope';
 import { timeoutAtMs } from './session-rows';
 
+const REENTER = new DOMException('Another run takes over.', 'AbortError');
+
 interface Running {
   readonly run: Run;
   readonly scope: Scope;
@@ -56,6 +58,11 @@ export class Runs {
       ? ({ state: 'running', phase: 'step' } as const)
       : ({ state: 'queued' } as const);
     return this.parts.ledger.commit(task.id, { ...also, status });
+  }
+
+  /** Has a new run take over from what is stored, with the task's status and sessions as they are. */
+  reenter(id: string): void {
+    this.running.get(id)?.scope.end(REENTER);
   }
 
   /** Ends the task's run, its sessions and its questions, saves its work, and then does `then` before it can run again. */
@@ -143,7 +150,7 @@ export class Runs {
     const letGo = () =>
       this.stopping.has(id) || this.scope.signal.aborted || ledger.task(id).status.state !== 'running';
     // When the disk has room again, the task is run from what was stored.
-    if (letGo() || (hasCode(cause, 'disk_full') && ledger.saveFault)) return;
+    if (letGo() || cause === REENTER || (hasCode(cause, 'disk_full') && ledger.saveFault)) return;
     if (cause instanceof Suspension) return void (await ledger.commit(id, { status: cause.status }));
 
     const expected = cause instanceof Failure || cause instanceof DroverError;

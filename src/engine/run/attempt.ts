@@ -1,11 +1,13 @@
 import type { TurnInput } from '../../core/progress';
 import { paragraphs, repairPrompt } from '../../core/prompts';
+import { isRespawning } from '../../core/respawn/state';
 import type { CheckResult } from '../../core/review';
 import { isInteractive } from '../../core/task';
 import { count, head, tail } from '../../core/text';
 import { isBusy, quitByUser } from '../../core/turn-moves';
 import { Failure, Suspension } from '../halts';
 import type { Change } from '../ledger';
+import { driveRespawn } from '../respawn/drive';
 import { runCheck } from './check';
 import { prepare } from './prepare';
 import type { Run } from './run';
@@ -19,6 +21,7 @@ export async function runAttempt(run: Run): Promise<void> {
   if (!run.progress.prepared) await prepare(run);
   for (let step; (step = run.task.spec.steps[run.progress.results.length]);) await runStep(run, step);
   failIfStepFailed(run);
+  if (isRespawning(run.task.respawn)) await driveRespawn(run);
   if (isInteractive(run.task)) await attendUser(run);
 
   do {

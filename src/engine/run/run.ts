@@ -11,6 +11,7 @@ import type { Environments } from '../environments';
 import type { Holds } from '../holds';
 import type { Change, Ledger } from '../ledger';
 import type { Agents } from '../ports/agents';
+import type { Git } from '../ports/git';
 import type { CallMcpTool } from '../ports/mcp';
 import type { Sessions } from '../ports/sessions';
 import type { TaskFiles } from '../ports/store';
@@ -23,6 +24,7 @@ export interface RunParts {
   readonly files: TaskFiles;
   readonly environments: Environments;
   readonly workspaces: Workspaces;
+  readonly git: Git;
   readonly questions: Questions;
   readonly commands: Commands;
   readonly sessions: Sessions;

@@ -61,9 +61,7 @@ async function promptStep(run: Run, step: StepOf<'prompt'>): Promise<StepOutcome
   const text = stepPrompt(run.task, step.text, results.length > 0 ? await writeResults(run) : undefined);
   const first = { key: `step:${results.length}`, input: { kind: 'prompt', text, opening: true } } as const;
 
-  let end = respawns() ? undefined : await takeTurn(run, first);
-  // Respawn can be switched on in the middle of the first turn. Asking for that turn again then only returns its end.
-  if (!end || respawns()) end = await driveRespawn(run, first);
+  const end = await (respawns() ? driveRespawn(run, first) : takeTurn(run, first));
   return { outcome: end.outcome, output: end.message, session: conversationOf(run.task)?.session };
 }
 
