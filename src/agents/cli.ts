@@ -182,6 +182,8 @@ export interface OneShotMode {
   }): Invocation & { readonly stdin: string };
   /** The answer, yet to be validated. Throws the CLI's own error if it reported one. */
   answer(output: { stdout: string; stderr: string }): unknown;
+  /** Removes what the CLI has kept of the call outside `folder`, however the call ended. */
+  tidy?(folder: string, env: Environment): Promise<void>;
 }
 
 /** All that is particular to one agent CLI. Only `launch`, `records` and `answerOnScreen` may do I/O. */

@@ -49,6 +49,9 @@ export async function askOnce<Answer>(
     logger.warn(`A one-shot call to ${cli.title} failed: ${messageOf(error)}${shown}`);
     throw new DroverError('one_shot_failed', `${cli.title} gave no usable answer: ${oneLine(messageOf(error), 300)}`);
   } finally {
+    await cli.oneShot.tidy?.(folder, env).catch((error: unknown) => {
+      logger.warn(`Could not tidy up after ${cli.title}: ${messageOf(error)}`);
+    });
     await rm(folder, { recursive: true, force: true, maxRetries: 3 });
   }
 }

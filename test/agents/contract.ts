@@ -128,7 +128,7 @@ export function contract(name: string, variant: Variant = {}) {
         for (const page of paged ? choices.map((choice) => [choice]) : [choices])
           reading = await run.answer({ kind: 'choices', choices: page });
         assert.equal(reading.activity, 'idle');
-        assert.match(lastRequest().results.join(), /Kelpie[^]*By the river/);
+        for (const answer of [/Kelpie/, /By the river/]) assert.match(lastRequest().results.join(), answer);
       }));
 
     it('proposes a plan, and takes a rejection and then an approval', () =>

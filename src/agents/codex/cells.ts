@@ -1,7 +1,7 @@
 import type { Part } from '../../core/question';
 import type { Complaint, Sight } from '../cli';
 import { paragraphs, unwrap } from '../paragraphs';
-import { questionAsk } from '../questions';
+import { questionAsk, singleChoice } from '../questions';
 
 /** One entry of the conversation: a line with a mark in the first column, and the lines that follow it. */
 export type Cell = readonly string[];
@@ -34,22 +34,26 @@ const latestTurn = (cells: readonly Cell[]) => cells.slice(cells.findLastIndex(m
 export function complaintOf(cells: readonly Cell[]): Complaint | undefined {
   const last = latestTurn(cells).findLast((cell) => /^[■•] /.test(cell[0] ?? ''));
   if (!last || !marked('■')(last)) return undefined;
-  const text = unwrap(last.filter((line) => !TRAILER.test(line)));
+  // An error wraps to the first column, unlike the notes and menus that can follow it.
+  const text = unwrap(
+    paragraphs(last)
+      .filter(([first = ''], index) => index === 0 || /^\S/.test(first))
+      .flat(),
+  );
   return { text: text.slice(2) };
 }
 
 /** A question that does not block: `? Which?` over `  • A`. */
 function openQuestion(cell: Cell): Part {
-  const [text = '', ...options] = (paragraphs(cell)[0] ?? [])
+  const [text = '', ...options] = cell
+    .filter((line) => !TRAILER.test(line))
     .join('\n')
     .slice(2)
     .split(/\n {2}• /);
-  return {
-    text: unwrap([text]),
-    options: options.map((label) => ({ label: unwrap([label]) })),
-    multiple: false,
-    freeText: true,
-  };
+  return singleChoice(
+    unwrap([text]),
+    options.map((label) => ({ label: unwrap([label]) })),
+  );
 }
 
 function textOf(cell: Cell): string {
@@ -61,16 +65,16 @@ function textOf(cell: Cell): string {
     .trim();
 }
 
-/** What the conversation shows once the title is at rest. */
-export function afterTurn(cells: readonly Cell[]): Sight {
+/** What the conversation shows once the title is at rest. `recorded` are open questions, which may have scrolled away. */
+export function afterTurn(cells: readonly Cell[], recorded?: readonly Part[]): Sight {
   const complaint = complaintOf(cells);
   const interrupted = complaint?.text.startsWith('Conversation interrupted') === true;
   if (complaint && !interrupted) return { activity: 'error', evidence: 'the turn ended on an error line', complaint };
 
   const turn = latestTurn(cells);
-  const questions = turn.filter(marked('?'));
+  const questions = recorded ?? turn.filter(marked('?')).map(openQuestion);
   if (questions.length > 0 && !interrupted) {
-    const ask = questionAsk(questions.map(openQuestion));
+    const ask = questionAsk(questions);
     return { activity: 'question', evidence: 'the turn left a question unanswered', ask };
   }
 

@@ -24,7 +24,8 @@ export const codex: Cli = {
   typing: {
     // Codex trims both spaces. The first stops `!` and `/` being commands; the last closes the picker that `@` or `$` opens.
     prompt: (text) => paste(` ${text} `),
-    commands: { clear: '/clear', init: '/init', compact: '/compact' },
+    // After keys that come all at once, but not after a paste, Enter is taken for a line break.
+    commands: { clear: paste('/clear'), init: paste('/init'), compact: paste('/compact') },
     interrupt: keys.escape,
     erase: keys.control('u'),
   },

@@ -1,6 +1,7 @@
 import type { PermissionMode } from '../../core/task-spec';
 import type { AgentOptions } from '../../engine/ports/agents';
 import type { CliLaunch, Start } from '../cli';
+import { paste } from '../keys';
 import { codexHome, overrides, userConfig } from './config';
 import { hookHandlers } from './hooks';
 
@@ -21,13 +22,18 @@ const permissionArgs: Record<PermissionMode, readonly string[]> = {
   bypass: ['--dangerously-bypass-approvals-and-sandbox'],
 };
 
-export const refusals = (options: AgentOptions): string[] =>
-  (['allowTools', 'denyTools'] as const)
+/** Drover follows the session by these, or has a field for them, and Codex takes none of them twice. */
+const RESERVED_ARGS =
+  /^(--(sandbox|ask-for-approval|approve-for-me|dangerously-bypass-approvals-and-sandbox|no-daemon|cd|worktree|cloud|remote|last)(=|$)|-[saC]$)/;
+
+export const refusals = (options: AgentOptions): string[] => [
+  ...(['allowTools', 'denyTools'] as const)
     .filter((field) => options[field].length > 0)
-    .map(
-      (field) =>
-        `Codex takes no tool rules for a single run. Remove "${field}", or use a rules file in ~/.codex/rules.`,
-    );
+    .map((field) => `Codex takes no tool rules for a single run. Remove "${field}", or put them in ~/.codex/rules.`),
+  ...options.args
+    .filter((arg) => RESERVED_ARGS.test(arg))
+    .map((arg) => `Codex cannot be given ${arg} in args: Drover sets where it runs, and "permissions" what it may do.`),
+];
 
 export function launch(start: Start): CliLaunch {
   const { options, resume, env } = start;
@@ -58,7 +64,7 @@ export function launch(start: Start): CliLaunch {
     tookPrompt: false,
     facts: { home: codexHome(env) },
     // A resumed conversation remembers its mode, which is no longer Plan once a plan has been accepted.
-    ...(options.permissions === 'plan' && !resume && { opening: ['/plan'] }),
+    ...(options.permissions === 'plan' && !resume && { opening: [paste('/plan')] }),
     ...(!fits && { preface: instructions }),
   };
 }

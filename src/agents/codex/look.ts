@@ -1,3 +1,4 @@
+import type { Part } from '../../core/question';
 import type { Sight, View } from '../cli';
 import { afterTurn, cellsOf, isFresh } from './cells';
 import { atMenu } from './menus';
@@ -47,7 +48,7 @@ export function look(view: View): Sight {
   const { input } = composer;
   // The box is drawn before the start-up dialogs, and the title only after them.
   if (!title) return { activity: 'starting', evidence: 'it has set no title yet' };
-  if (!busy) return { ...afterTurn(cells), input };
+  if (!busy) return { ...afterTurn(cells, view.memo as readonly Part[] | undefined), input };
 
   if (isFresh(cells)) return { activity: 'starting', evidence: 'it is opening a conversation' };
   const status = cells.map(([first = '']) => first).findLast((line) => STATUS.test(line));

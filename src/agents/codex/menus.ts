@@ -2,8 +2,8 @@ import type { Option } from '../../core/question';
 import type { Asking, Sight } from '../cli';
 import { menuOf, numberedRows, type MenuRow } from '../menu';
 import { paragraphs, unwrap } from '../paragraphs';
-import { questionAsk } from '../questions';
-import { cellsOf, complaintOf } from './cells';
+import { questionAsk, singleChoice } from '../questions';
+import { afterTurn, cellsOf, complaintOf } from './cells';
 
 export const OTHER_ANSWER = 'None of the above';
 export const IMPLEMENT = /^Yes, implement this plan/;
@@ -70,7 +70,7 @@ function question(above: readonly string[], shown: readonly Option[]): Asking {
   const counter = above.findLastIndex((line) => /^ {2}Question \d+\/\d+/.test(line));
   const text = unwrap(counter < 0 ? (paragraphs(above).at(-1) ?? []) : above.slice(counter + 1));
   const options = shown.filter(({ label }) => label !== OTHER_ANSWER);
-  return questionAsk([{ text, options, multiple: false, freeText: true }]);
+  return questionAsk([singleChoice(text, options)]);
 }
 
 function plan(above: readonly string[]): Asking {
@@ -109,11 +109,11 @@ export function atMenu(lines: readonly string[]): Sight | undefined {
     return asks(permission(above), 'a request for approval is on the screen');
 
   const heading = headingOf(above);
-  const complaint = complaintOf(cellsOf(above));
-  // An offer of credits or a cheaper model can follow a limit. It is still the limit.
+  const cells = cellsOf(above);
+  // An offer of a cheaper model or of more credit follows a turn, whose end it must not hide.
   const dismiss = menu.labels.find((label) => /^(Keep current model|No)$/.test(label));
-  if (complaint && dismiss)
-    return { activity: 'error', evidence: 'a menu follows an error line', complaint, menu, dismiss };
+  if (dismiss && (complaintOf(cells) || heading[0]?.startsWith('Approaching rate limits')))
+    return { ...afterTurn(cells), menu, dismiss };
   const reviewsHooks = heading[0]?.startsWith('Hooks need review') === true;
   const text = [...heading, ...(reviewsHooks ? [HOOKS_ADVICE] : [])].join('\n');
   // "Review hooks" opens a browser that only the terminal can work.

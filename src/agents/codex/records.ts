@@ -31,6 +31,6 @@ export function records({ facts, atMs }: Origin): (known: Known) => Promise<read
     if (!id || !open) return [];
     const { lines, rollout } = open;
     for await (const record of lines.added()) rollout.add(record);
-    return [{ type: 'conversation', id: rollout.id, transcript: lines.path }, ...rollout.signals(known.asking)];
+    return [{ type: 'conversation', id: rollout.id, transcript: lines.path }, ...rollout.signals(known)];
   };
 }

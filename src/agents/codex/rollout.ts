@@ -1,14 +1,19 @@
 import { z } from 'zod';
 import type { Part } from '../../core/question';
 import { oneLine } from '../../core/text';
-import type { Asking, Signal } from '../cli';
+import type { Asking, Known, Signal } from '../cli';
 import { parseJson } from '../json-lines';
-import { fromShown, questionAsk } from '../questions';
+import { fromShown, questionAsk, singleChoice } from '../questions';
+import { turnSignals, type RecordedTurn } from '../recorded-turn';
 
 const tokens = z.object({ input_tokens: z.number(), output_tokens: z.number(), total_tokens: z.number() });
 
 const itemSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('UserMessage'), content: z.array(z.object({ text: z.string().default('') })) }),
+  z.object({
+    type: z.literal('AgentMessage'),
+    questions: z.array(z.object({ title: z.string(), options: z.array(z.string()).nullish() })),
+  }),
   z.object({ type: z.literal('Plan'), text: z.string() }),
   z.object({ type: z.literal('CommandExecution'), id: z.string(), command: z.array(z.string()) }),
   z.object({ type: z.literal('FileChange'), id: z.string(), changes: z.record(z.string(), z.unknown()) }),
@@ -37,12 +42,11 @@ const questionsSchema = z.object({
   questions: z.array(z.object({ question: z.string(), options: z.array(optionSchema).default([]) })),
 });
 
-interface Turn {
-  readonly id: string;
-  prompt?: string;
+interface Turn extends RecordedTurn {
   plan?: string;
+  /** The questions that the turn last stopped for, and those that it left open and went on. */
   questions?: readonly Part[];
-  outcome?: Signal;
+  leftOpen?: readonly Part[];
 }
 
 /** What one of Codex's transcripts has said since `sinceMs`. It is given the records one at a time. */
@@ -63,34 +67,35 @@ export class Rollout {
     const { data } = recordSchema.safeParse(value);
     if (!data) return;
     const { payload } = data;
-    const isOurs = Date.parse(data.timestamp) >= this.sinceMs;
+    const atMs = Date.parse(data.timestamp);
+    const isOurs = atMs >= this.sinceMs;
     if (payload.type === 'thread_settings_applied') this.#model = payload.thread_settings.model;
     if (payload.type === 'token_count') this.#count(payload.info, isOurs);
-    if (payload.type === 'task_started' && isOurs) this.#turn = { id: payload.turn_id };
+    if (payload.type === 'task_started' && isOurs) this.#turn = { id: payload.turn_id, atMs };
     const turn = this.#turn;
     if (!turn) return;
     if (payload.type === 'item_completed') this.#note(payload.item, turn);
     if (payload.type === 'function_call')
       turn.questions = questionsSchema
         .safeParse(parseJson(payload.arguments))
-        .data?.questions.map(({ question, options }) => ({ text: question, options, multiple: false, freeText: true }));
+        .data?.questions.map(({ question, options }) => singleChoice(question, options));
     if (payload.type === 'task_complete' && payload.last_agent_message)
-      turn.outcome = { type: 'message', text: payload.last_agent_message };
+      turn.outcome = { atMs, signal: { type: 'message', text: payload.last_agent_message } };
     if (payload.type === 'task_complete' && payload.error)
-      turn.outcome = { type: 'complaint', complaint: { text: payload.error.message } };
+      turn.outcome = { atMs, signal: { type: 'complaint', complaint: { text: payload.error.message } } };
   }
 
   /** The state of things, and the tool calls since the last time. */
-  signals(asking?: Asking): Signal[] {
+  signals(known: Known): Signal[] {
     const turn = this.#turn;
     const percent = this.#contextPercent;
-    const ask = asking && this.#inFull(asking);
+    const ask = known.asking && this.#inFull(known.asking);
     const signals: (Signal | undefined)[] = [
-      turn?.prompt === undefined ? undefined : { type: 'turn-began', id: turn.id, prompt: turn.prompt },
+      ...turnSignals(turn, known),
       ...this.#tools.splice(0),
       { type: 'usage', counter: this.id, total: { ...this.#spent, model: this.#model } },
       percent === undefined ? undefined : { type: 'context', percent },
-      turn?.outcome,
+      { type: 'memo', value: turn && turn.atMs >= (known.submittedAtMs ?? 0) ? turn.leftOpen : undefined },
       ask && { type: 'in-full', ask },
     ];
     return signals.filter((signal) => signal !== undefined);
@@ -110,7 +115,18 @@ export class Rollout {
     switch (item.type) {
       case 'UserMessage':
         turn.prompt ??= item.content.map(({ text }) => text).join('');
+        turn.leftOpen = undefined;
         return;
+      case 'AgentMessage': {
+        const asked = item.questions.map(({ title, options }) =>
+          singleChoice(
+            title,
+            options?.map((label) => ({ label })),
+          ),
+        );
+        turn.leftOpen = [...(turn.leftOpen ?? []), ...asked];
+        return;
+      }
       case 'Plan':
         turn.plan = item.text.trim();
         return;

@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import type { Signal } from '../cli';
+import type { Known, Signal } from '../cli';
 import { JsonLines } from '../json-lines';
+import { turnSignals, type RecordedTurn } from '../recorded-turn';
 import { callSchema, toolSignal, type Call } from './calls';
 import { HALTED } from './history';
 
@@ -31,8 +32,7 @@ const rewriteEnd = z.object({ $set: z.object({ lastUpdated: z.string() }) });
 /** What one of Gemini CLI's transcripts has said since `sinceMs`. A message is written again each time it grows. */
 export class Chat {
   header?: z.output<typeof headerSchema>;
-  /** The latest prompt. */
-  turn?: { readonly id: string; readonly prompt: string; readonly atMs: number };
+  turn?: RecordedTurn;
   /** The calls that have yet to run. */
   waiting: readonly Call[] = [];
 
@@ -40,7 +40,6 @@ export class Chat {
   readonly #spent = { inputTokens: 0, outputTokens: 0 };
   #counted?: string;
   #tools: Signal[] = [];
-  #outcome?: Signal;
   #model?: string;
   #contextPercent?: number;
   #rewriting = false;
@@ -64,15 +63,13 @@ export class Chat {
   }
 
   /** The state of things, and the tool calls since the last time. */
-  signals(): Signal[] {
-    const { turn } = this;
+  signals(known: Known): Signal[] {
     const percent = this.#contextPercent;
     const signals: (Signal | undefined)[] = [
-      turn && { type: 'turn-began', id: turn.id, prompt: turn.prompt },
+      ...turnSignals(this.turn, known),
       ...this.#tools.splice(0),
       { type: 'usage', counter: this.path, total: { ...this.#spent, model: this.#model } },
       percent === undefined ? undefined : { type: 'context', percent },
-      this.#outcome,
     ];
     return signals.filter((signal) => signal !== undefined);
   }
@@ -85,24 +82,23 @@ export class Chat {
       this.#measure(message.tokens.input);
     }
     if (atMs < this.sinceMs) return;
-    if (message.type === 'gemini') return this.#reply(message);
+    if (message.type === 'gemini') return this.#reply(message, atMs);
     if (message.type === 'user') {
       const prompt = message.content[0]?.text ?? '';
       if (/^(<session_context>|System: )/.test(prompt)) return;
       this.turn = { id: message.id, prompt, atMs };
-      this.#outcome = undefined;
     } else if (this.turn && (message.content.startsWith('[API Error') || HALTED.test(message.content))) {
-      this.#outcome = { type: 'complaint', complaint: { text: message.content } };
+      this.turn.outcome = { atMs, signal: { type: 'complaint', complaint: { text: message.content } } };
     }
   }
 
-  #reply({ id, content, tokens, toolCalls }: Extract<Message, { type: 'gemini' }>): void {
+  #reply({ id, content, tokens, toolCalls }: Extract<Message, { type: 'gemini' }>, atMs: number): void {
     if (tokens && id !== this.#counted) {
       this.#counted = id;
       this.#spent.inputTokens += tokens.input;
       this.#spent.outputTokens += tokens.output + tokens.thoughts;
     }
-    if (content.trim()) this.#outcome = { type: 'message', text: content };
+    if (this.turn && content.trim()) this.turn.outcome = { atMs, signal: { type: 'message', text: content } };
     this.waiting = toolCalls.filter(({ status }) => !['success', 'error', 'cancelled'].includes(status));
     this.#tools.push(...toolCalls.map((call) => toolSignal(call, this.cwd)));
   }

@@ -1,10 +1,12 @@
-import { readFile } from 'node:fs/promises';
+import { readFile, realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import stripJsonComments from 'strip-json-comments';
 import { z } from 'zod';
 import type { Environment } from '../../core/environment';
 import { parseJson } from '../json-lines';
+
+const registrySchema = z.object({ projects: z.record(z.string(), z.string()) });
 
 export const geminiHome = (env: Environment): string =>
   join(env.GEMINI_CLI_HOME ?? env.HOME ?? env.USERPROFILE ?? homedir(), '.gemini');
@@ -17,9 +19,8 @@ export async function readJson<Value>(path: string, schema: z.ZodType<Value>): P
 
 /** The name under which Gemini CLI keeps what belongs to a folder. It has one once it has run there. */
 export async function projectName(home: string, folder: string): Promise<string | undefined> {
-  const registry = await readJson(
-    join(home, 'projects.json'),
-    z.object({ projects: z.record(z.string(), z.string()) }),
-  );
-  return registry?.projects[process.platform === 'win32' ? folder.toLowerCase() : folder];
+  const path = await realpath(folder).catch(() => folder);
+  const registry = await readJson(join(home, 'projects.json'), registrySchema);
+  const name = registry?.projects[process.platform === 'win32' ? path.toLowerCase() : path];
+  return name && /^[\w-]+$/.test(name) ? name : undefined;
 }

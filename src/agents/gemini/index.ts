@@ -16,6 +16,7 @@ export const gemini: Cli = {
   install: 'npm install -g @google/gemini-cli',
   testedVersion: '0.72.0',
   can: { resume: true, reportCost: false, countTokens: true },
+  models: ['flash-lite', 'flash', 'pro'],
   initFiles: ['GEMINI.md'],
   keyVariables: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'],
   accountVariables: [

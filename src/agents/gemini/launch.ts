@@ -12,7 +12,17 @@ const approvalModes: Partial<Record<PermissionMode, string>> = {
   bypass: 'yolo',
 };
 
-export const refusals = ({ permissions, allowTools, denyTools }: AgentOptions): string[] => [
+/** Drover follows the session by these, or has a field for them. */
+const RESERVED_ARGS =
+  /^(--(approval-mode|yolo|prompt|prompt-interactive|resume|session-id|worktree|screen-reader|acp)(=|$)|-[ypirw]$)/;
+
+export const refusals = ({ permissions, allowTools, denyTools, args }: AgentOptions): string[] => [
+  ...args
+    .filter((arg) => RESERVED_ARGS.test(arg))
+    .map(
+      (arg) =>
+        `Gemini CLI cannot be given ${arg} in args: Drover sets how it starts, and "permissions" what it may do.`,
+    ),
   ...(approvalModes[permissions]
     ? []
     : [`Gemini CLI has no review of its own for "permissions: ${permissions}". Use ask, edits, plan or bypass.`]),

@@ -1,7 +1,9 @@
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { OneShotMode } from '../cli';
 import { askForJson, jsonIn } from '../json-answer';
+import { geminiHome, projectName } from './home';
 import { literal } from './literal';
 import { policy, POLICY_FILE } from './policy';
 
@@ -31,5 +33,13 @@ export const oneShot: OneShotMode = {
     const { response, error } = resultSchema.safeParse(jsonIn(json)).data ?? {};
     if (error) throw new Error(error.message);
     return response && jsonIn(response);
+  },
+
+  // It saves every call as a conversation of the folder that it ran in.
+  async tidy(folder, env) {
+    const home = geminiHome(env);
+    const name = await projectName(home, folder);
+    if (!name) return;
+    for (const kept of ['tmp', 'history']) await rm(join(home, kept, name), { recursive: true, force: true });
   },
 };

@@ -1,13 +1,16 @@
-import { readdir, realpath, stat } from 'node:fs/promises';
+import { readdir, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Known, Origin, Signal } from '../cli';
 import { inFull } from './calls';
 import { Chat } from './chat';
 import { projectName } from './home';
 
+/** A prompt reaches the transcript within this long of the title showing work, even on a busy machine. */
+const SAME_TURN_MS = 3000;
+
 /** The transcripts in a folder that have changed since the launch. */
 async function changedChats({ facts: { home = '' }, cwd, atMs }: Origin): Promise<string[]> {
-  const name = await projectName(home, await realpath(cwd).catch(() => cwd));
+  const name = await projectName(home, cwd);
   if (!name) return [];
   const folder = join(home, 'tmp', name, 'chats');
   const changed = [];
@@ -20,20 +23,21 @@ async function changedChats({ facts: { home = '' }, cwd, atMs }: Origin): Promis
 
 /**
  * Which of a folder's conversations is this session's. Gemini CLI does not say, and a person may run another there.
- * It is the known one for as long as prompts arrive in it, else the one whose prompt came closest to the turn's start.
+ * It is the known one, unless that was cleared: then it is the newer one whose prompt came with the turn's start.
  */
 function ours(chats: readonly Chat[], origin: Origin, known: Known): Chat | undefined {
-  const { clearedAtMs, turnAtMs = Date.now() } = known;
-  const id = known.conversation ?? (clearedAtMs === undefined ? origin.resume : undefined);
+  const id = known.conversation ?? (known.clearedAtMs === undefined ? origin.resume : undefined);
   const current = chats.findLast(({ header }) => id !== undefined && header?.sessionId === id);
-  if (current) return current;
-  const distance = ({ turn }: Chat) => Math.abs((turn?.atMs ?? 0) - turnAtMs);
-  return chats
-    .filter(
-      ({ header, turn }) =>
-        turn && header?.kind === 'main' && Date.parse(header.startTime) >= (clearedAtMs ?? origin.atMs),
-    )
-    .sort((one, other) => distance(one) - distance(other))[0];
+  const turnAtMs = known.submittedAtMs ?? known.turnAtMs ?? Date.now();
+  const distance = (chat?: Chat) => Math.abs((chat?.turn?.atMs ?? 0) - turnAtMs);
+  const sinceMs = Math.max(origin.atMs, known.clearedAtMs ?? 0, current?.turn?.atMs ?? 0);
+  const [newer] = chats
+    .filter(({ header, turn }) => turn && header?.kind === 'main' && Date.parse(header.startTime) >= sinceMs)
+    .sort((one, other) => distance(one) - distance(other));
+  // Only a clear that was typed by hand goes unreported.
+  return !current || (known.submittedAtMs === undefined && distance(newer) < Math.min(SAME_TURN_MS, distance(current)))
+    ? newer
+    : current;
 }
 
 export function records(origin: Origin): (known: Known) => Promise<readonly Signal[]> {
@@ -51,7 +55,7 @@ export function records(origin: Origin): (known: Known) => Promise<readonly Sign
     const ask = known.asking && (await inFull(known.asking, chat.waiting, folders));
     return [
       { type: 'conversation', id, transcript: chat.path },
-      ...chat.signals(),
+      ...chat.signals(known),
       ...(ask ? [{ type: 'in-full', ask } as const] : []),
     ];
   };

@@ -24,7 +24,7 @@ function toolCall({ write, shell, background, ask, plan, tool }: ModelReply, bod
   if (shell) return { name: 'run_shell_command', args: { command: shell } };
   if (background) return { name: 'run_shell_command', args: { command: background, is_background: true } };
   if (plan) {
-    const folder = /\/[^\s`'"]+\/plans\b/.exec(systemOf(body))?.[0];
+    const folder = /`([^\s`]+\/plans)\/`/.exec(systemOf(body))?.[1];
     return { name: 'write_file', args: { file_path: `${folder}/${PLAN_FILE}`, content: plan } };
   }
   if (!ask) return tool && { name: tool.name, args: tool.input };
@@ -51,14 +51,13 @@ function content(reply: ModelReply, body, path: string): HttpReply {
 }
 
 function refusal({ error, limit }: ModelReply): HttpReply {
-  const exhausted = (message, detail) => ({
-    status: 429,
-    json: { error: { code: 429, status: 'RESOURCE_EXHAUSTED', message, details: [detail] } },
-  });
-  const type = (name) => ({ '@type': `type.googleapis.com/google.rpc.${name}` });
-  if (limit)
-    return exhausted('Quota exceeded.', { ...type('QuotaFailure'), violations: [{ quotaId: 'RequestsPerDay' }] });
-  if (error.retry) return exhausted(error.message, { ...type('RetryInfo'), retryDelay: '3s' });
+  // A delay of more than a few minutes is a usage limit. A shorter one is waited out.
+  const exhausted = (message, seconds) => {
+    const details = [{ '@type': 'type.googleapis.com/google.rpc.RetryInfo', retryDelay: `${Math.ceil(seconds)}s` }];
+    return { status: 429, json: { error: { code: 429, status: 'RESOURCE_EXHAUSTED', message, details } } };
+  };
+  if (limit) return exhausted('Quota exceeded.', (limit.resetsAtMs - Date.now()) / 1000);
+  if (error.retry) return exhausted(error.message, 3);
   // Gemini CLI retries every 5xx for minutes, and cannot be told not to.
   const status = error.status >= 500 ? 400 : error.status;
   return { status, json: { error: { code: status, message: error.message } } };
