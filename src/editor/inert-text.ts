@@ -14,18 +14,28 @@ export const inertLine = (text: string, max?: number): string =>
 export const inertMarkdown = (text: string): string =>
   plainText(text)
     .trim()
-    .replace(/(?<=\$)\(/g, `${WORD_JOINER}(`)
     .replace(/[!-/:-@[-`{-~]/g, '\\$&')
     .replace(/^[ \t]+/gm, (indent) => '\u00a0'.repeat(indent.length))
     .replace(/\n/g, '  \n');
 
+/** A run of backticks that is longer than any in the text. */
+const fenceFor = (text: string, least: number): string =>
+  '`'.repeat((text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length + 1), least));
+
 /** A Markdown code block that nothing in the text can close. */
 export function codeBlock(text: string, language = 'text'): string {
   const body = plainText(text).trimEnd();
-  const longestRun = (body.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2);
-  const fence = '`'.repeat(longestRun + 1);
+  const fence = fenceFor(body, 3);
   return `${fence}${language}\n${body}\n${fence}`;
 }
+
+/** Code whose long lines wrap, as inline code a line. A line that began with its backticks could open a block. */
+export const wrappingCode = (text: string): string =>
+  plainText(text)
+    .split('\n')
+    .filter((line) => line.trim() !== '')
+    .map((line) => `${WORD_JOINER}${fenceFor(line, 1)} ${line} ${fenceFor(line, 1)}`)
+    .join('  \n');
 
 /** A title as a name that every file system takes. */
 export const fileNameOf = (title: string): string =>

@@ -6,13 +6,6 @@ import { oneLine } from '../core/text';
 
 const RESET = '\x1bc';
 
-/**
- * What VS Code's terminal says to a program's query: a cursor, device, mode, window or colour report. The keeper has
- * answered already, and a second answer would arrive as typing.
- */
-// eslint-disable-next-line no-control-regex -- escape sequences are what is matched
-const REPORT = /^\x1b(?:\[\??\d+;\d+R|\[[?>][\d;]*[cu]|\[\??[\d;]+(?:n|t|\$y)|[P\]].*(?:\x1b\\|\x07))$/;
-
 const open = new Map<string, vscode.Terminal>();
 
 /** Attaches VS Code's own terminal to a session. Closing the terminal leaves the session running. */
@@ -70,7 +63,6 @@ function attach(api: Api, session: string): vscode.Pseudoterminal {
     },
     setDimensions: (dimensions) => void resize(dimensions),
     handleInput(data) {
-      if (REPORT.test(data)) return;
       if (!hasEnded) api.type({ session, data }).catch(refuse);
       else if (data === '\r') {
         close();

@@ -10,6 +10,7 @@ import { editorSetting } from '../settings';
 import { allTabs, closeTabs, tabsOf } from '../tabs';
 import type { Board } from '../tree/board';
 import { type Place, QuestionThread } from './thread';
+import { lineChangedBy, whereabouts } from './whereabouts';
 import { documentOf, kindWords, needsDocument } from './wording';
 
 /** Projects the open questions of the window's tasks onto comment threads. An answer anywhere takes the thread away. */
@@ -100,18 +101,15 @@ export class InlineQuestions implements vscode.Disposable {
   }
 
   async #placeOf(question: QuestionView): Promise<Place> {
-    const { location } = question;
-    if (location && !needsDocument(question)) {
+    const { task, detail } = question;
+    const places = needsDocument(question) ? [] : whereabouts(question, this.board.task(task)?.worktree);
+    for (const { file, line } of places) {
       // The file may be one that the agent is about to create, or not be text.
-      const document = await vscode.workspace
-        .openTextDocument(vscode.Uri.file(location.file))
-        .then(undefined, () => undefined);
-      if (document)
-        return {
-          uri: document.uri,
-          line: Math.max(0, Math.min(location.line ?? 1, document.lineCount) - 1),
-          isDocument: false,
-        };
+      const document = await vscode.workspace.openTextDocument(vscode.Uri.file(file)).then(undefined, () => undefined);
+      if (!document) continue;
+      const number =
+        line ?? (detail?.format === 'diff' ? lineChangedBy(detail.text, document.getText()) : undefined) ?? 1;
+      return { uri: document.uri, line: Math.max(0, Math.min(number, document.lineCount) - 1), isDocument: false };
     }
     return { uri: this.documentFor(question), line: 0, isDocument: true };
   }

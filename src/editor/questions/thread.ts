@@ -62,7 +62,7 @@ export class QuestionThread {
 
   #comments(): vscode.Comment[] {
     return commentsOf(this.question, this.sheet, this.place.isDocument).map((markdown) => {
-      const body = new vscode.MarkdownString(markdown, true);
+      const body = new vscode.MarkdownString(markdown);
       body.isTrusted = { enabledCommands: [CHOOSE] };
       return { body, mode: vscode.CommentMode.Preview, author: { name: this.asker } };
     });

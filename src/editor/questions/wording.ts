@@ -1,6 +1,6 @@
 import type { Part, QuestionView } from '../../core/question';
 import { count, head, oneLine, plainText } from '../../core/text';
-import { codeBlock, inertMarkdown } from '../inert-text';
+import { codeBlock, inertMarkdown, wrappingCode } from '../inert-text';
 import { isComplete, partForText, sendsItself, type Sheet } from './answer-sheet';
 
 /** The one command that a thread's Markdown may run. */
@@ -12,6 +12,11 @@ export type Move = { readonly part: number; readonly option: number } | 'submit'
 /** What fits in a comment without scrolling. */
 const SHORT_LINES = 12;
 const SHORT_CHARACTERS = 1200;
+/** What leaves room for the choices in the same comment. */
+const BRIEF_LINES = 7;
+const BRIEF_CHARACTERS = 400;
+/** What a thread shows of a line in half a laptop's screen. */
+const NARROW_COLUMNS = 45;
 /** Past this a comment is slow to draw, and the document has the rest. */
 const COMMENT_CHARACTERS = 20_000;
 
@@ -54,58 +59,64 @@ const link = (label: string, { id }: QuestionView, move: Move): string => {
   return `[${label}](command:${CHOOSE}?${args} " ")`;
 };
 
-/** The bodies of a thread's comments. Each scrolls by itself, so the choices are never pushed out of sight. */
+/** A code block scrolls sideways and would hide the end of a long line, so only a diff or a narrow command gets one. */
+function detailOf({ format, text }: NonNullable<QuestionView['detail']>): string {
+  if (format === 'markdown' || format === 'text') return inertMarkdown(text);
+  const isNarrow = text.split('\n').every((line) => line.length <= NARROW_COLUMNS);
+  return format === 'diff' || isNarrow
+    ? codeBlock(head(text, COMMENT_CHARACTERS), languages[format])
+    : wrappingCode(text);
+}
+
+/** The bodies of a thread's comments. Each scrolls by itself, so long ones are kept apart from the choices. */
 export function commentsOf(question: QuestionView, sheet: Sheet, isInDocument: boolean): string[] {
-  const { parts, detail } = question;
-  // With several parts, the question's own text only repeats them.
-  const text = parts.some((part) => question.text.includes(part.text) && parts.length > 1) ? '' : question.text;
+  const { parts, detail, text } = question;
   const isBelow = isInDocument && detail !== undefined && (question.kind === 'plan' || isLong(detail.text));
-  const isCut = !isBelow && isLong(detail?.text ?? '');
+  const shown = isBelow ? undefined : detail;
+  // With several parts, the question's own text only repeats them.
+  const isRepeated =
+    (parts.length > 1 && parts.some((part) => text.includes(part.text))) || shown?.text.startsWith(text);
   const asked = [
-    inertMarkdown(head(text, COMMENT_CHARACTERS)),
-    isCut && link(`$(go-to-file) Open all ${count(detail?.text.split('\n').length ?? 0, 'line')}`, question, 'open'),
-    detail && !isBelow && codeBlock(head(detail.text, COMMENT_CHARACTERS), languages[detail.format]),
+    !isRepeated && inertMarkdown(head(text, COMMENT_CHARACTERS)),
+    shown && isLong(shown.text) && link(`Open all ${count(shown.text.split('\n').length, 'line')}`, question, 'open'),
+    shown && detailOf(shown),
     isBelow && '_It is shown in full below._',
   ];
   const choices = parts.map((part, index) => [
-    !text.includes(part.text) && `**${inertMarkdown(oneLine(part.text, 2000))}**`,
+    (parts.length > 1 || !text.includes(part.text)) && inertMarkdown(head(part.text, SHORT_CHARACTERS)),
     optionsOf(question, part, index, sheet),
   ]);
-  const footer = footerOf(question, sheet);
-  const isBrief = parts.length <= 1 && !isLong(text) && (isBelow || !detail);
-  const bodies = isBrief
-    ? [[...asked, ...choices.flat(), ...footer]]
-    : [asked, ...choices.slice(0, -1), [...(choices.at(-1) ?? []), ...footer]];
+  choices.at(-1)?.push(...footerOf(question, sheet));
+  const isBrief =
+    parts.length === 1 &&
+    asked.join('\n').split('\n').length <= BRIEF_LINES &&
+    asked.join('').length <= BRIEF_CHARACTERS;
+  const bodies = isBrief ? [[...asked, ...choices.flat()]] : [asked, ...choices];
   return bodies.map((blocks) => blocks.filter(Boolean).join('\n\n')).filter(Boolean);
 }
 
 function optionsOf(question: QuestionView, { options, multiple }: Part, part: number, sheet: Sheet): string {
   const { labels = [], text } = sheet[part] ?? {};
+  const [open, chosen] = multiple ? ['☐', '☑'] : ['○', '◉'];
   const lines = options.map(({ label, description }, option) => {
-    const isChosen = labels.includes(label);
-    const box = multiple
-      ? isChosen
-        ? 'check'
-        : 'primitive-square'
-      : isChosen
-        ? 'pass-filled'
-        : 'circle-large-outline';
-    const choice = link(`$(${box}) **${inertMarkdown(oneLine(label, 300))}**`, question, { part, option });
+    const words = `${labels.includes(label) ? chosen : open}&nbsp; **${inertMarkdown(oneLine(label, 300))}**`;
+    const choice = link(words, question, { part, option });
     return description ? `${choice} &nbsp;${inertMarkdown(oneLine(description, 600))}` : choice;
   });
-  return [...lines, ...(text === undefined ? [] : [`$(edit) ${inertMarkdown(text)}`])].join('  \n');
+  return [...lines, ...(text === undefined ? [] : [`${chosen}&nbsp; ${inertMarkdown(text)}`])].join('  \n');
 }
 
-function footerOf(question: QuestionView, sheet: Sheet): (string | false | undefined)[] {
+function footerOf(question: QuestionView, sheet: Sheet): (string | false)[] {
   const { parts, deadline, step } = question;
   const submit = isComplete(sheet)
-    ? link('$(send) **Submit**', question, 'submit')
+    ? link('**Submit**', question, 'submit')
     : '_Choose for each question, then submit._';
   const at = deadline && new Date(deadline.atMs).toLocaleTimeString();
   return [
     !sendsItself(parts) && submit,
-    step && link('$(debug-step-over) Skip This Step', question, 'skip'),
-    deadline && `$(watch) At ${at ?? ''} ${deadlineWords[deadline.then]}. ${link('Wait for Me', question, 'hold')}`,
+    step === true && link('Skip This Step', question, 'skip'),
+    deadline !== undefined &&
+      `At ${at ?? ''} ${deadlineWords[deadline.then]}. ${link('Wait for Me', question, 'hold')}`,
   ];
 }
 

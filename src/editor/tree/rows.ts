@@ -30,6 +30,9 @@ const GOOD = 'testing.iconPassed';
 const BAD = 'list.errorForeground';
 const BUSY: Icon = ['loading~spin'];
 
+/** A title takes all the room that it wants, so a long one would push what the agent is doing out of any sidebar. */
+const TITLE_CHARACTERS = 40;
+
 /** Sessions listed under a task. A night of retries makes many, and its panel has them all. */
 const SESSIONS_SHOWN = 12;
 
@@ -79,7 +82,7 @@ export function iconOf(task: TaskView): Icon {
 }
 
 export const taskRow = (task: TaskView, nowMs: number): Row => ({
-  label: oneLine(task.title),
+  label: oneLine(task.title, TITLE_CHARACTERS),
   description: describeAt(task, nowMs),
   icon: iconOf(task),
   context: `${task.state} ${actionWords([task])}`,

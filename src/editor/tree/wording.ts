@@ -47,6 +47,11 @@ export const joined = (...parts: (string | false | undefined)[]): string => part
 const roughly = (durationMs: number): string =>
   formatDuration(durationMs < MINUTE_MS ? durationMs : durationMs - (durationMs % MINUTE_MS));
 
+const asPhrase = (sentence: string): string =>
+  oneLine(sentence)
+    .replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase())
+    .replace(/\.$/, '');
+
 export const sizeWords = ({ files, added, removed }: DiffSize): string =>
   files === 0 ? 'no changes' : `${count(files, 'file')} +${added} −${removed}`;
 
@@ -75,7 +80,7 @@ export function standingAt(task: TaskView, nowMs: number): string {
     case 'queued': {
       const wait =
         task.startsAtMs !== undefined && task.startsAtMs > nowMs && `${roughly(task.startsAtMs - nowMs)} to go`;
-      return joined(oneLine(task.detail ?? 'queued').replace(/\.$/, ''), wait);
+      return joined(asPhrase(task.detail ?? 'queued'), wait);
     }
     case 'running':
       if (task.session && task.phase !== 'landing') return sessionWordsAt(task.session, nowMs);

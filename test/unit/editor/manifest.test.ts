@@ -32,7 +32,7 @@ describe('the manifest', () => {
 
   it('has the keys that the manual lists', () => {
     const documented = tableRows
-      .filter(([key]) => key?.startsWith('Ctrl+'))
+      .filter(([key]) => /^Ctrl\+\S+$/.test(key))
       .map(([key, title]) => [key.toLowerCase(), title]);
     assert.deepEqual(
       documented,
@@ -42,7 +42,7 @@ describe('the manifest', () => {
 
   it('has the settings that the manual lists, with their defaults', () => {
     const documented = tableRows
-      .filter(([key]) => key?.startsWith('drover.'))
+      .filter(([key, , effect]) => key?.startsWith('drover.') && effect)
       .map(([key, value]) => [key, JSON.parse(value)]);
     assert.deepEqual(
       documented.sort(),

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
 import { codeBlock, fileNameOf, inertLine, inertMarkdown } from '../../../src/editor/inert-text';
 import { blankSheet, isComplete, withOption, withText } from '../../../src/editor/questions/answer-sheet';
+import { lineChangedBy, whereabouts } from '../../../src/editor/questions/whereabouts';
 import { commentsOf, documentOf, needsDocument } from '../../../src/editor/questions/wording';
 
 const markdown = new MarkdownIt({ html: true });
@@ -40,7 +41,7 @@ const always = (check) => fc.assert(fc.property(hostile, check), { seed: 7, numR
 
 describe('hostile text', () => {
   it('renders in Markdown as nothing but text', () => {
-    always((text) => assert.doesNotMatch(markdown.render(inertMarkdown(text)), /<(?!\/?p>|br>)|\$\(/));
+    always((text) => assert.doesNotMatch(markdown.render(inertMarkdown(text)), /<(?!\/?p>|br>)/));
   });
 
   it('cannot close its code block', () => {
@@ -66,13 +67,16 @@ describe('hostile text', () => {
         title: text,
         text,
         parts,
-        detail: { format: 'command', text: text.slice(0, 12) },
+        detail: { format: 'command', text: text.repeat(3) },
       };
       const html = commentsOf(question, blankSheet(parts), false)
         .map((body) => markdown.render(body))
         .join('');
       const links = [...html.matchAll(/<(?:a href|img src)="([^"]*)"/g)].map(([, href]) => decodeURIComponent(href));
-      assert.deepEqual(links, ['command:drover.chooseOption?["q",{"part":0,"option":0}]']);
+      assert.deepEqual(
+        links.filter((href) => !href.endsWith('"open"]')),
+        ['command:drover.chooseOption?["q",{"part":0,"option":0}]'],
+      );
     });
   });
 });
@@ -101,6 +105,31 @@ describe('an answer put together in a thread', () => {
       { labels: ['Y'], text: 'and W' },
     ]);
     assert.equal(isComplete(both), true);
+  });
+});
+
+describe('where a question sits', () => {
+  const places = (text, location?) =>
+    whereabouts({ kind: 'question', text, location }, '/tree').map(({ file, line }) => [file, line]);
+
+  it('is the file and line that it names, before the file last edited', () => {
+    assert.deepEqual(places('Keep a.md, or change `src/b.ts`, line 12?', { file: '/tree/last.ts' }), [
+      ['/tree/src/b.ts', 12],
+      ['/tree/a.md', undefined],
+      ['/tree/last.ts', undefined],
+    ]);
+    assert.deepEqual(places('Is this right (src/é.ts:3)?'), [['/tree/src/é.ts', 3]]);
+  });
+
+  it('is never a file outside the worktree that the text names', () => {
+    assert.deepEqual(places('See ../other/notes.txt and /elsewhere/notes.txt:1'), []);
+  });
+
+  it('is the line that a proposed edit changes', () => {
+    const file = 'same\r\nfirst\r\nsame\r\nconst rate = 1;\r\n';
+    assert.equal(lineChangedBy('--- a\n+++ a\n@@\n-rate = 1\n+rate = 2', file), 4);
+    assert.equal(lineChangedBy('@@ -2,2 +2,1 @@\n first\n-same', file), 3);
+    assert.equal(lineChangedBy('+all new', file), undefined);
   });
 });
 

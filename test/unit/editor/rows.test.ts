@@ -28,7 +28,7 @@ describe("a task's row", () => {
       { state: 'waiting', reason: 'question', session: sessionView({ activity: 'permission' }) },
       'needs a permission · 3m',
     ],
-    [{ detail: 'Backing off.', startsAtMs: NOW + 30_000, priority: 'high' }, 'Backing off · 30s to go · high'],
+    [{ detail: 'Backing off.', startsAtMs: NOW + 30_000, priority: 'high' }, 'backing off · 30s to go · high'],
     [
       { state: 'review', diff, check: 'passed', conflicts: [{ title: 'trunk', files: ['a.ts'] }] },
       '2 files +10 −3 · check passed · conflicts in a.ts',
