@@ -1,5 +1,3 @@
-import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import type { Api } from '../api/api';
 import type { TaskView } from '../core/task-view';
 import { connect } from '../host/connect';
@@ -7,6 +5,7 @@ import { droverHome } from '../host/home';
 import { fileLogger } from '../host/log-file';
 import { unlessInterrupted } from './exit';
 import { tell } from './output';
+import { standAsideWhenSuspended } from './suspend';
 
 export const QUEUE_IS_PAUSED = 'The queue is paused. Run `drover resume`.';
 
@@ -26,11 +25,13 @@ export async function withApi<Result>(work: (api: Api) => Promise<Result>, { dis
   const options = { home, dist: __dirname, logger: fileLogger(home), dispatch, environment: process.env, onTrouble };
   const connection = await unlessInterrupted(connect(options));
   const { api } = connection;
+  const suspension = standAsideWhenSuspended(connection);
   try {
     const working = api.queue().then(({ notices }) => (tellNotices(notices), work(api)));
     return await unlessInterrupted(Promise.race([working, trouble]));
   } finally {
     await connection.close();
+    suspension.dispose();
   }
 }
 
@@ -45,11 +46,3 @@ export async function tellIfStalled(api: Api, tasks: readonly Pick<TaskView, 'st
     );
   if (paused && queued) tell(QUEUE_IS_PAUSED);
 }
-
-function isInRepository(folder: string): boolean {
-  return existsSync(join(folder, '.git')) || (dirname(folder) !== folder && isInRepository(dirname(folder)));
-}
-
-/** The repository that the command is run in, or every one with `--all` or outside any. */
-export const foldersFor = ({ all }: { all?: boolean }): string[] | undefined =>
-  !all && isInRepository(process.cwd()) ? [process.cwd()] : undefined;

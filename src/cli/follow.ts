@@ -7,9 +7,8 @@ import { tell } from './output';
 import { Progress } from './progress';
 
 /** Whether a task will move on with no command but an answer. */
-export const isUnderWay = ({ state, blocked, landing, shelf }: TaskView): boolean =>
-  shelf !== 'removed' &&
-  (state === 'running' || state === 'waiting' || (state === 'queued' && !blocked) || landing === true);
+export const isUnderWay = ({ state, blocked, shelf }: TaskView): boolean =>
+  shelf !== 'removed' && (state === 'running' || state === 'waiting' || (state === 'queued' && !blocked));
 
 export interface Subject {
   /** Reads the tasks as they are now. It is called again after a hand-over. */

@@ -1,52 +1,14 @@
-import { Command, CommanderError } from 'commander';
-import { VERSION } from '../api/protocol';
+import { CommanderError } from 'commander';
 import { messageOf } from '../core/errors';
-import { addAddCommand } from './commands/add';
-import { addInspectCommands } from './commands/inspect';
-import { addMachineCommands } from './commands/machine';
-import { addQuestionCommands } from './commands/questions';
-import { addReplayCommand } from './commands/replay';
-import { addReviewCommands } from './commands/review';
-import { addRunCommands } from './commands/run';
-import { addSessionCommands } from './commands/sessions';
-import { addSteerCommands } from './commands/steer';
 import { exit, exitCodeFor, interrupted, listenForInterrupts } from './exit';
 import { tell } from './output';
-
-const GROUPS = {
-  'Start work:': [addRunCommands, addAddCommand],
-  'See what is happening:': [addInspectCommands, addSessionCommands],
-  'Answer and review:': [addQuestionCommands, addReviewCommands],
-  'Steer a task:': [addSteerCommands],
-  'The queue and this machine:': [addMachineCommands, addReplayCommand],
-};
-
-const EXAMPLES = `
-Examples:
-  drover run tasks.drover.yaml --concurrency 2
-  drover add "Fix the flaky login test" --check "npm test"
-  drover answer k7 Allow
-  drover diff k7 && drover land k7
-
-State is kept in DROVER_HOME (default: ~/.drover).`;
+import { createProgram } from './program';
 
 async function main(): Promise<void> {
-  const program = new Command('drover')
-    .description('Runs coding agents unattended, each in its own git worktree, and hands back checked branches.')
-    .version(VERSION)
-    .showHelpAfterError('Add --help to see what this command takes.')
-    .addHelpText('after', EXAMPLES)
-    .exitOverride();
-  for (const [heading, adders] of Object.entries(GROUPS)) {
-    program.commandsGroup(heading);
-    for (const add of adders) add(program);
-  }
-  program.helpCommand('help [command]', 'show what a command takes');
-
   listenForInterrupts();
   try {
     // Left to guess, commander would count the arguments as Electron's when the editor's own Node runs this.
-    await program.parseAsync(process.argv, { from: 'node' });
+    await createProgram().parseAsync(process.argv, { from: 'node' });
   } catch (error) {
     if (!(error instanceof CommanderError) && !interrupted.aborted) tell(messageOf(error));
     process.exitCode = exitCodeFor(error);

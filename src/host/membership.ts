@@ -20,6 +20,8 @@ export interface Connection {
   readonly home: string;
   /** Whether the engine runs in this process now. */
   readonly hosting: boolean;
+  /** Lets go of the engine, as `close` does, but only until `resumed`. Calls and streams wait meanwhile. */
+  standAside(resumed: Promise<unknown>): Promise<void>;
   /** Hands the engine over if it runs here. Agents carry on. */
   close(): Promise<void>;
 }
@@ -44,6 +46,7 @@ class Membership {
   private readonly left = new AbortController();
   private joining: Promise<Wire> | undefined;
   private socket: Socket | undefined;
+  private resumed: Promise<unknown> | undefined;
   private retry: NodeJS.Timeout | undefined;
 
   constructor(
@@ -60,6 +63,13 @@ class Membership {
       throw error;
     });
     return this.joining;
+  }
+
+  async standAside(resumed: Promise<unknown>): Promise<void> {
+    await this.joining?.catch(() => undefined);
+    this.resumed = resumed;
+    this.socket?.destroy();
+    await this.resign();
   }
 
   async leave(): Promise<void> {
@@ -80,6 +90,7 @@ class Membership {
     const { home, logger } = this.terms;
     for (;;) {
       await this.resign();
+      await this.resumed;
       const { socket, lock } = await elect(home, this.left.signal);
       this.socket = socket;
       try {
@@ -149,6 +160,7 @@ export async function joinEngine(terms: Terms, start: Start): Promise<Connection
     get hosting() {
       return membership.hosting !== undefined;
     },
+    standAside: (resumed) => membership.standAside(resumed),
     close: () => membership.leave(),
   };
 }

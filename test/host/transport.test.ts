@@ -4,8 +4,10 @@ import { readdirSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import FakeTimers from '@sinonjs/fake-timers';
 import { MAX_MESSAGE_BYTES } from '../../src/api/wire';
 import { DroverError } from '../../src/core/errors';
+import { elect } from '../../src/host/election';
 import { scratch } from '../support/scratch';
 import { until } from '../support/until';
 import { member } from './stand-in';
@@ -151,6 +153,21 @@ describe('the Api over its socket', () => {
       assert.equal(taken, false);
       release();
       await sent;
+    });
+
+    it('is given up on, and not replaced, when it does not answer', async () => {
+      const frozen = await elect(home, new AbortController().signal);
+      const clock = FakeTimers.install({ toFake: ['setTimeout', 'clearTimeout'] });
+      try {
+        const refused = assert.rejects(add(), { code: 'engine_unresponsive', message: /resume or close it/ });
+        while (clock.countTimers() === 0) await new Promise(setImmediate);
+        clock.next();
+        await refused;
+      } finally {
+        clock.uninstall();
+        frozen.socket.destroy();
+        frozen.lock.release();
+      }
     });
 
     it('gives up the lock if its engine cannot start', async () => {

@@ -4,8 +4,9 @@ import { type TaskState, taskStates } from '../../core/task';
 import type { TaskDetail } from '../../core/task-view';
 import { formatDuration, oneLine } from '../../core/text';
 import { allOption, jsonOption, type JsonOption, taskArgument, wholeNumber } from '../arguments';
-import { foldersFor, tellIfStalled, withApi } from '../engine';
+import { tellIfStalled, withApi } from '../engine';
 import { indented, type Line, print, printJson, printTable, type Span, tell } from '../output';
+import { foldersFor } from '../repository';
 import { questionText, standingOf, stateOf, taskRow } from '../wording';
 
 interface ListOptions extends JsonOption {

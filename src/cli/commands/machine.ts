@@ -5,9 +5,10 @@ import { reportMarkdown } from '../../core/report/markdown';
 import { type Settings, settingsSchema } from '../../core/settings';
 import { suggest } from '../../core/task-file/problem';
 import { allOption, jsonOption, type JsonOption, wholeNumber } from '../arguments';
-import { foldersFor, tellIfStalled, withApi } from '../engine';
+import { tellIfStalled, withApi } from '../engine';
 import { EXIT } from '../exit';
 import { print, printJson, printTable, toJson } from '../output';
+import { foldersFor } from '../repository';
 
 const LEVEL_COLOURS = { ok: 'green', absent: 'dim', warning: 'yellow', error: 'red' } as const;
 

@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import { oneLine } from '../../core/text';
 import { allOption, jsonOption, type JsonOption, textFrom } from '../arguments';
-import { foldersFor, tellIfStalled, withApi } from '../engine';
+import { tellIfStalled, withApi } from '../engine';
 import { unlessInterrupted } from '../exit';
 import { print, printJson, tell } from '../output';
+import { foldersFor } from '../repository';
 import { questionText } from '../wording';
 
 const questions = (options: JsonOption & { all?: boolean }) =>

@@ -58,7 +58,7 @@ async function run(file: string, options: JsonOption & { concurrency?: number })
 
 async function serve(options: JsonOption & { untilEmpty?: boolean }): Promise<void> {
   const everything = (api: Api): Subject => ({
-    read: () => api.list({ states: ['queued', 'running', 'waiting', 'review'] }),
+    read: () => api.list({ states: ['queued', 'running', 'waiting'] }),
     // A session that the user drives ends when they say so, and needs no dispatcher meanwhile.
     isOver: (tasks) =>
       options.untilEmpty === true && !tasks.some((task) => isUnderWay(task) && !(task.interactive && task.session)),

@@ -1,0 +1,43 @@
+import { Command } from 'commander';
+import { VERSION } from '../api/protocol';
+import { addAddCommand } from './commands/add';
+import { addInspectCommands } from './commands/inspect';
+import { addMachineCommands } from './commands/machine';
+import { addQuestionCommands } from './commands/questions';
+import { addReplayCommand } from './commands/replay';
+import { addReviewCommands } from './commands/review';
+import { addRunCommands } from './commands/run';
+import { addSessionCommands } from './commands/sessions';
+import { addSteerCommands } from './commands/steer';
+
+const GROUPS = {
+  'Start work:': [addRunCommands, addAddCommand],
+  'See what is happening:': [addInspectCommands, addSessionCommands],
+  'Answer and review:': [addQuestionCommands, addReviewCommands],
+  'Steer a task:': [addSteerCommands],
+  'The queue and this machine:': [addMachineCommands, addReplayCommand],
+};
+
+const EXAMPLES = `
+Examples:
+  drover run tasks.drover.yaml --concurrency 2
+  drover add "Fix the flaky login test" --check "npm test"
+  drover answer k7 Allow
+  drover diff k7 && drover land k7
+
+State is kept in DROVER_HOME (default: ~/.drover).`;
+
+export function createProgram(): Command {
+  const program = new Command('drover')
+    .description('Runs coding agents unattended, each in its own git worktree, and hands back checked branches.')
+    .version(VERSION)
+    .showHelpAfterError('Add --help to see what this command takes.')
+    .addHelpText('after', EXAMPLES)
+    .exitOverride();
+  for (const [heading, adders] of Object.entries(GROUPS)) {
+    program.commandsGroup(heading);
+    for (const add of adders) add(program);
+  }
+  program.helpCommand('help [command]', 'show what a command takes');
+  return program;
+}

@@ -1,0 +1,71 @@
+import assert from 'node:assert/strict';
+import { cliEnvironment } from '../support/clis';
+import { held, startModel, turn } from '../support/model';
+import { git, repository } from '../support/scratch';
+import { until } from '../support/until';
+import { dismissUsers, user } from './drover';
+
+describe('the drover command with Claude Code', function () {
+  this.timeout(120_000);
+  let model, someone;
+  beforeEach(async () => {
+    model = await startModel(turn('Done.'));
+    const repo = repository();
+    someone = user({ repo, env: cliEnvironment(model, { trust: [repo] }) });
+  });
+  afterEach(() => dismissUsers().finally(() => model.close()));
+
+  it('adds a task with the options given, and starts nothing', async () => {
+    const { start, drover, ok, json, repo } = someone;
+    git(repo, 'branch', 'release');
+    const first = await drover('add', 'Fix', 'the', 'build');
+    assert.match(first.err, /Nothing is starting queued tasks/);
+    const options = {
+      title: 'Mine',
+      agent: 'claude',
+      model: 'opus',
+      permissions: 'ask',
+      priority: 'high',
+      base: 'release',
+    };
+    const more = { check: 'npm test', after: first.out.trim(), respawn: 'overnight', timeout: '2h', budget: '5' };
+    const flags = Object.entries({ ...options, ...more }).flatMap(([name, value]) => [`--${name}`, value]);
+    const { out } = await start(['add', '-', '--draft', '--json', ...flags], { input: 'Two\nlines\n' }).ended;
+
+    const { id, state, spec, after } = await json('show', JSON.parse(out).id);
+    assert.deepEqual(spec, { ...spec, ...options, timeoutMs: 7_200_000, budgetUsd: 5 });
+    assert.deepEqual([state, spec.steps[0].text, after], ['draft', 'Two\nlines', [more.after]]);
+    assert.deepEqual([spec.check.command, spec.respawn.maxCycles], ['npm test', 100]);
+    await ok('enqueue', id);
+    assert.deepEqual(
+      (await json('list')).map(({ state, attempts }) => [state, attempts]),
+      Array(2).fill(['queued', 0]),
+    );
+    assert.equal((await json('show', more.after)).spec.steps[0].text, 'Fix the build');
+  });
+
+  it('interrupts a turn, sends a follow-up, and answers a question in parts', async () => {
+    const { start, ok, json, file } = someone;
+    const ask = [
+      { question: 'Which colour?', options: ['Red', 'Sky blue'] },
+      { question: 'Which size?', options: ['Small', 'Large'] },
+    ];
+    const slow = held();
+    model.script = (request) => (request.prompt.includes('Ask me') ? turn({ ask }, 'Thanks.')(request) : slow.reply);
+    const run = start(['run', file({ title: 'Paint', prompt: 'Take your time' })]);
+    const [, id] = await run.prints(/ (\w+) Paint: started/);
+    await until(
+      'the turn',
+      async () => model.requests.length && (await json('show', id)).session?.activity === 'working',
+    );
+
+    await ok('interrupt', id);
+    await run.prints(/waiting: interrupted/);
+    await ok('send', id, 'Ask', 'me');
+    await run.prints(/Which size\?[^]*TEXT TEXT/);
+    await ok('answer', id, 'Sky blue', 'Large');
+    assert.equal((await run.ended).code, 0);
+    assert.match(model.requests.findLast(({ kind }) => kind === 'turn').results.join(), /Sky blue.*Large/);
+    slow.release();
+  });
+});

@@ -1,0 +1,105 @@
+import assert from 'node:assert/strict';
+import { Terminal } from '@xterm/headless';
+import fc from 'fast-check';
+import * as pty from 'node-pty';
+import { drawingFilter } from '../../src/cli/drawing-filter';
+import { git } from '../support/scratch';
+import { until } from '../support/until';
+import { dismissUsers, gate, shell, user } from './drover';
+
+const running = new Set();
+
+/** The command in a real pseudo-terminal, with its screen. */
+function onTerminal({ command, repo, env }, args, size = { cols: 60, rows: 20 }) {
+  const screen = new Terminal({ ...size, allowProposedApi: true });
+  const child = pty.spawn(command, args, { ...size, cwd: repo, env, name: 'xterm-256color' });
+  const self = { child, raw: '' };
+  running.add(child);
+  child.onData((data) => ((self.raw += data), screen.write(data)));
+  self.ended = new Promise((resolve) => child.onExit(({ exitCode }) => (running.delete(child), resolve(exitCode))));
+  self.text = () => {
+    const { active } = screen.buffer;
+    return Array.from({ length: active.length }, (_, row) => active.getLine(row).translateToString(true)).join('\n');
+  };
+  self.shows = (pattern) =>
+    until(
+      () => `${pattern} in:\n${self.text()}`,
+      () => pattern.exec(self.text()),
+    );
+  return self;
+}
+
+describe('the drover command on a terminal', () => {
+  afterEach(() => {
+    for (const child of running) child.kill('SIGKILL');
+    return dismissUsers();
+  });
+
+  it('keeps one live row for each task under way, however wide its title', async () => {
+    const someone = user();
+    const { wait, open } = gate();
+    const tasks = [shell(`Wide ${'羊'.repeat(60)}`, wait), shell('Behind', 'true')];
+    const run = onTerminal(someone, ['run', someone.file({ tasks }), '--concurrency', '1']);
+    await run.shows(/running +[12]s +Wide.*\n\w+ +queued +\d+s +Behind/);
+    assert.equal(run.text().match(/ running /g).length, 1);
+    open();
+    assert.equal(await run.ended, 0);
+    await run.shows(/done +\d+s +Behind/);
+    assert.doesNotMatch(run.text(), / running /);
+  });
+
+  it("attaches at the terminal's size, passes keys, and detaches without ending the session", async () => {
+    const someone = user();
+    const script = `echo first; read a; printf '\\033]52;c;eA==\\007\\033[6n'; stty size; read b; echo "$a" > a.txt`;
+    const run = someone.start(['run', someone.file(shell('Chat', script))]);
+    const [, id] = await run.prints(/ (\w+) Chat: started/);
+    await until('its output', async () => (await someone.drover('logs', id)).out.includes('first'));
+
+    const first = onTerminal(someone, ['attach', id]);
+    await first.shows(/first/);
+    first.child.write('héllo\r');
+    await first.shows(/20 60/);
+    first.child.write('\x1d');
+    assert.equal(await first.ended, 0);
+    assert.ok(!first.raw.includes('\x1b]52') && !first.raw.includes('\x1b[6n'));
+
+    const second = onTerminal(someone, ['attach', id]);
+    await second.shows(/first\nhéllo/);
+    second.child.write('\r');
+    assert.deepEqual([await second.ended, (await run.ended).code], [0, 0]);
+    assert.equal(git(someone.repo, 'show', `${(await someone.json('show', id)).branch}:a.txt`), 'héllo');
+    assert.match((await someone.drover('attach', id)).err, /Nothing is running there now/);
+  });
+
+  it('shows the control characters in a diff, and obeys none', async () => {
+    const someone = user();
+    const [id] = await someone.run(shell('Hide', `printf 'shown\\033[2Khidden\\n' > a.txt`));
+    await onTerminal(someone, ['diff', id]).shows(/^\+shown␛\[2Khidden$/m);
+  });
+});
+
+describe("what an attached terminal gets of a session's output", () => {
+  const drawing = ['é', '\r\n', '\x1b[1;38;5;2m', '\x1b[2J', '\x1b[?25l', '\x1b7', '\x1b(0'];
+  const other = [
+    '\x1b]52;c;eA==\x07',
+    '\x1b]0;t\x1b\\',
+    '\x1bP+q\x1b\\',
+    '\x1b[6n',
+    '\x1b[>1u',
+    '\x1b[21t',
+    '\x05',
+    '\x9b',
+  ];
+
+  it('is its drawing and nothing else, wherever the output is split', () => {
+    const property = fc.property(
+      fc.array(fc.constantFrom(...drawing, ...other)),
+      fc.integer({ min: 1, max: 9 }),
+      (parts, size) => {
+        const chunks = parts.join('').match(new RegExp(`[^]{1,${size}}`, 'g')) ?? [];
+        assert.equal(chunks.map(drawingFilter()).join(''), parts.filter((part) => drawing.includes(part)).join(''));
+      },
+    );
+    fc.assert(property, { seed: 3 });
+  });
+});
