@@ -3,11 +3,9 @@ import { oneLine } from '../../core/text';
 import type { Keyboard } from '../cli';
 import { keys } from '../keys';
 import { answerNotTaken } from '../session/screen-keys';
-import { NEXT, OWN_WORDS } from './dialogs';
+import { NEXT, OWN_WORDS, SUBMIT } from './dialogs';
 import { wordsOf } from './hooks';
 import { pasted } from './typing';
-
-const SUBMIT = 'Submit answers';
 
 /** The fields of a dialog hold one line. */
 const write = (keyboard: Keyboard, text: string): Promise<void> => keyboard.press(pasted(oneLine(text, Infinity)));

@@ -1,107 +1,86 @@
-import type { Part } from '../../core/question';
 import { oneLine } from '../../core/text';
-import type { Asking, Complaint, Menu, Sight, View } from '../cli';
+import type { Asking, Menu, Sight, View } from '../cli';
 import { indentOf, menuOf, numberedRows, type MenuRow } from '../menu';
+import { paragraphs, unwrap } from '../paragraphs';
+import { questionAsk } from '../questions';
+import { endingOf } from './conversation';
 
 /** A dialog takes the input box's place, under a rule that starts in the first column. */
 const TOP = /^[─▔]{8,}/;
 const DASHES = /^\s*╌{8,}/;
-const KEY_HINT =
-  /\b(esc|enter) to (cancel|confirm|select|submit|continue|exit|go back|close)\b|tab to amend|press enter/i;
+const KEY_HINT = /\b(esc|enter) to (cancel|confirm|select|submit|continue|exit|go back|close)\b|tab to amend/i;
 const TICK_BOX = /^\[.\] /;
-export const OWN_WORDS = 'Type something else';
-export const NEXT = 'Next';
+const ON_LAST_ROW = /^\s*❯\s+(Next|Submit)$/;
 /** The one choice in a limit's menu that costs nothing and sets nothing going. */
 const STOP_AND_WAIT = /^Stop and wait/;
 
-const prose = (lines: readonly string[]): string =>
-  lines
-    .map((line) => line.replace(/^\s*│?/, ''))
-    .join(' ')
-    .replace(/\s+/g, ' ')
-    .trim();
+/** Labels for the rows of a question that are no options: their text changes as they are used. */
+export const OWN_WORDS = 'Type something else';
+export const NEXT = 'Next';
+export const SUBMIT = 'Submit answers';
 
-const dedented = (lines: readonly string[]): string => {
+const prose = (lines: readonly string[]): string[] =>
+  paragraphs(lines.map((line) => line.replace(/^\s*(│|[╌─]+$)/, '').trim())).map(unwrap);
+
+function dedented(lines: readonly string[]): string {
   const margin = Math.min(...lines.filter(Boolean).map(indentOf));
   return lines
     .map((line) => line.slice(margin))
     .join('\n')
     .trim();
-};
+}
 
-const paragraphs = (lines: readonly string[]): string[] =>
-  lines
-    .join('\n')
-    .split(/\n(?:\s*[╌─]*\n)+/)
-    .map((text) => prose(text.split('\n')))
-    .filter(Boolean);
-
-const single = (text: string, labels: readonly string[]): Part => ({
-  text,
-  options: labels.map((label) => ({ label })),
-  multiple: false,
-  freeText: false,
-});
-
-export function lookAtDialog(view: View, complaint: () => Complaint | undefined): Sight | undefined {
-  const lines = view.lines.slice(
-    view.lines.findLastIndex((line) => TOP.test(line)) + 1,
-    view.lines.findLastIndex(Boolean) + 1,
-  );
-  const hinted = KEY_HINT.test(paragraphs(lines).at(-1) ?? '');
-  const numbered = numberedRows(lines.map((line) => line.replace(/^(\s*)❯(\s+(Next|Submit))$/, '$1 $2')));
+export function lookAtDialog(view: View): Sight | undefined {
+  const top = view.lines.findLastIndex((line) => TOP.test(line));
+  const lines = view.lines.slice(top + 1);
+  const hinted = KEY_HINT.test(prose(lines).at(-1) ?? '');
   const heading = lines.find(Boolean)?.trim() ?? '';
-  if (hinted && (/^(Ask\b|←? *[☐☒])/.test(heading) || lines.some((line) => /\d\. (\[ \] )?Type something/.test(line))))
+  if (hinted && (/^Ask\b/.test(heading) || lines.some((line) => /\d\. (\[ \] )?Type something/.test(line))))
     return question(lines);
 
+  const numbered = numberedRows(lines);
   const rows = numbered.length > 1 ? numbered : plainRows(lines);
-  const [first] = rows;
-  if (!first || !(hinted || numbered.length > 1)) {
-    if (!hinted) return undefined;
-    const detail = { format: 'text', text: dedented(lines) } as const;
-    const text = `${heading} (answer in the terminal)`;
-    return {
-      activity: 'dialog',
-      evidence: 'a dialog is on the screen',
-      ask: { kind: 'dialog', text, detail, parts: [] },
-    };
-  }
-  const menu = menuOf(rows);
-  const body = lines.slice(0, first.line);
-  const asked = paragraphs(body).at(-1) ?? '';
-  const sight = (ask: Asking, evidence: string): Sight => ({ activity: ask.kind, evidence, ask, menu });
-
-  const dismiss = menu.labels.find((label) => STOP_AND_WAIT.test(label));
-  if (dismiss) {
-    const said = { text: menu.labels.join('. '), ...complaint(), kind: 'limit' } as const;
+  // With neither its rule nor its hint, a list may be the agent's own, seen in the transcript view.
+  if (!hinted && (top < 0 || numbered.length < 2)) return undefined;
+  const menu = rows.length > 0 ? menuOf(rows) : undefined;
+  const dismiss = menu?.labels.find((label) => STOP_AND_WAIT.test(label));
+  if (menu && dismiss) {
+    const text = endingOf(view.lines.slice(0, top)).complaint?.text ?? menu.labels.join('. ');
     return {
       activity: 'limit',
       evidence: 'the menu for a usage limit is on the screen',
-      complaint: said,
+      complaint: { text, kind: 'limit' },
       menu,
       dismiss,
     };
   }
-  if (
-    /^(Ready to code|Exit plan mode)\?/.test(heading) ||
-    (/Would you like to proceed\?$/.test(asked) &&
-      menu.labels.some((label) => /approve edits|accept edits/.test(label)))
-  ) {
-    const detail = { format: 'text', text: dedented(fenced(body) ?? body) } as const;
-    return sight(
-      { kind: 'plan', text: 'Go ahead with this plan?', detail, parts: [] },
-      'a plan is on the screen, with its menu',
-    );
-  }
-  if (
-    numbered.length > 1 &&
-    /^Yes\b/.test(first.text) &&
-    (/Do you want to|Would you like to/.test(asked) || /tab to amend/.test(prose(lines)))
-  )
-    return sight(permission(heading, body, asked, view.cols), 'a permission dialog is on the screen');
-  const detail = { format: 'text', text: paragraphs(body).join('\n') } as const;
-  const text = paragraphs(body).find((paragraph) => paragraph.endsWith('?')) ?? heading;
-  return sight({ kind: 'dialog', text, detail, parts: [single(text, menu.labels)] }, 'a dialog is on the screen');
+  const ask = askingOf(heading, lines.slice(0, rows[0]?.line), menu, view.cols);
+  return {
+    activity: ask.kind,
+    evidence: `a ${ask.kind === 'dialog' ? '' : `${ask.kind} `}dialog is on the screen`,
+    ask,
+    menu,
+  };
+}
+
+function askingOf(heading: string, body: readonly string[], menu: Menu | undefined, cols: number): Asking {
+  const said = prose(body);
+  const asked = said.at(-1) ?? '';
+  const labels = menu?.labels ?? [];
+  const aboutPlan =
+    /^(Ready to code|Exit plan mode)\?/.test(heading) || labels.some((label) => /^Yes, manually approve/.test(label));
+  if (aboutPlan)
+    return {
+      kind: 'plan',
+      text: 'Go ahead with this plan?',
+      detail: { format: 'text', text: dedented(fenced(body) ?? body) },
+      parts: [],
+    };
+  if (labels[0] === 'Yes' && /Do you want to (?!use this API key)/.test(asked))
+    return permission(heading, body, asked, cols);
+  const text = said.find((paragraph) => paragraph.endsWith('?')) ?? heading;
+  const part = { text, options: labels.map((label) => ({ label })), multiple: false, freeText: false };
+  return { kind: 'dialog', text, detail: { format: 'text', text: said.join('\n') }, parts: menu ? [part] : [] };
 }
 
 /** Start-up dialogs have a pointer but no numbers. */
@@ -129,32 +108,34 @@ function permission(heading: string, body: readonly string[], asked: string, col
   const inside = fenced(body);
   const text = dedented(inside ?? body);
   if (!inside || !/^(Bash|PowerShell) command/.test(heading)) {
-    const name = /^(Create|Edit|Overwrite|Write) (file|notebook)/.test(heading) ? 'edit' : heading;
-    return { kind: 'permission', text: asked, detail: { format: 'text', text }, parts: [], tool: { name } };
+    const tool = /^(Create|Edit|Overwrite|Write) (file|notebook)/.test(heading) ? { name: 'edit' } : undefined;
+    return { kind: 'permission', text: asked, detail: { format: 'text', text }, parts: [], tool };
   }
-  // A wrapped line cannot be told from two commands, and a long one may have been cut.
+  // A wrapped line cannot be told from two commands, and one that nears the edge may have been cut.
   const whole = inside.length === 1 && text.length < cols - 10;
   const tool = { name: 'shell', subject: whole ? text : undefined };
   return { kind: 'permission', text: `Run ${oneLine(text)}?`, detail: { format: 'command', text }, parts: [], tool };
 }
 
 /** One page of a question. Several questions, and the page that submits them, are asked one after the other. */
-function question(all: readonly string[]): Sight {
-  const onNext = all.some((line) => /^\s*❯\s+(Next|Submit)$/.test(line));
-  // With the pointer on the unnumbered last row, it is lent to the first so that the list is still found.
-  const lines = onNext ? all.map((line) => line.replace('❯', ' ').replace(/^(\s*) {2}(1\. )/, '$1❯ $2')) : all;
+function question(shown: readonly string[]): Sight {
+  const onLastRow = shown.some((line) => ON_LAST_ROW.test(line));
+  // That row has no number, so its pointer is lent to the first row for the list to be found.
+  const lines = onLastRow ? shown.map((line) => line.replace('❯', ' ').replace(/^(\s*) {2}(1\. \[)/, '$1❯ $2')) : shown;
   const rows = numberedRows(lines);
   const multiple = rows.some(({ text }) => TICK_BOX.test(text));
-  const summary = rows[0]?.text === 'Submit answers';
-  const options = rows.map(({ text, more }) => ({
+  const submits = rows[0]?.text === SUBMIT;
+  const options = (submits ? rows : rows.slice(0, -1)).map(({ text, more }) => ({
     label: text.replace(TICK_BOX, ''),
     description: more.join(' ') || undefined,
   }));
-  const offered = summary ? options : options.slice(0, -1);
-  const labels = [...offered.map(({ label }) => label), ...(summary ? [] : [OWN_WORDS]), ...(multiple ? [NEXT] : [])];
-  const menu: Menu = { labels, selected: onNext ? labels.length - 1 : menuOf(rows).selected };
+  const labels = [...options.map(({ label }) => label), ...(submits ? [] : [OWN_WORDS]), ...(multiple ? [NEXT] : [])];
   const start = lines.findIndex((line) => /^\s*Ask\b/.test(line)) + 1;
-  const text = summary ? 'Submit these answers?' : prose(lines.slice(start, rows[0]?.line));
-  const ask = { kind: 'question', text, parts: [{ text, options: offered, multiple, freeText: !summary }] } as const;
-  return { activity: 'question', evidence: 'a question is on the screen, with its choices', ask, menu };
+  const text = submits ? 'Submit these answers?' : (prose(lines.slice(start, rows[0]?.line)).at(-1) ?? '');
+  return {
+    activity: 'question',
+    evidence: 'a question is on the screen, with its choices',
+    ask: questionAsk([{ text, options, multiple, freeText: !submits }]),
+    menu: { labels, selected: onLastRow ? labels.length - 1 : menuOf(rows).selected },
+  };
 }

@@ -63,6 +63,8 @@ export async function launch(start: Start): Promise<CliLaunch> {
     permissions: {
       allow: [...options.allowTools, ...start.allowCommands.flatMap(exactly)],
       deny: options.denyTools,
+      // This gives access to files alone. --add-dir would load a folder's skills too, and so asks for trust each time.
+      additionalDirectories: start.folders,
     },
   };
   const billed = Boolean(
@@ -75,7 +77,6 @@ export async function launch(start: Start): Promise<CliLaunch> {
       resume ? `--resume=${id}` : `--session-id=${id}`,
       ...(options.model ? [`--model=${options.model}`] : []),
       ...(instructions ? [`--append-system-prompt-file=${join(folder, 'instructions.md')}`] : []),
-      ...start.folders.map((path) => `--add-dir=${path}`),
       ...options.args,
     ],
     env: { ...inheritedVariables, CLAUDE_CODE_DISABLE_TERMINAL_TITLE: undefined },

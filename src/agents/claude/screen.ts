@@ -1,73 +1,61 @@
-import type { Background, Complaint, Sight, View } from '../cli';
+import type { Background, Sight, View } from '../cli';
+import { unwrap } from '../paragraphs';
+import { endingOf } from './conversation';
 import { lookAtDialog } from './dialogs';
 
-// Claude Code indents all that the agent says by two columns. Whatever starts in the first column is its own.
+/** A session's name can be set into the rule. */
 const RULE = /^─{8,}( .* ─+)?$/;
 const BUSY_TITLE = /^[◐◑◒◓\u2801-\u28ff]/;
 const RESTING_TITLE = /^✳/;
-const SPINNER = /^[·✢✳✶✻✽*∗] /;
-const MESSAGE = /^[●⏺] /;
-const ENTRY = /^[·✢✳✶✻✽*∗●⏺❯>∷!](\s|$)/;
-const RESULT = /^ {2}⎿\s+/;
-/** Hints that are set against the right edge, just above the box. */
-const HINT = /^ {6,}\S/;
-const FAILURE =
-  /^(API Error|Error: |Request timed out|Prompt is too long|Context limit|Credit balance|Invalid API key|Not logged in|Login expired|OAuth token|Please run \/login|You['’](ve|re) (hit|reached|out of)|.{0,30}limit reached|There['’]s an issue with)/i;
+const LOADING_TITLE = 'Claude Code';
 
-/** One entry of the conversation: its first line and those that hang under it. */
-type Entry = readonly string[];
-
-const flat = (lines: readonly string[]): string => lines.join(' ').replace(/\s+/g, ' ').trim();
-const textOf = (entry: Entry): string => flat(entry).slice(2);
+interface Box {
+  readonly top: number;
+  readonly bottom: number;
+  readonly input?: string;
+}
 
 export function look(view: View): Sight {
-  const { lines, title } = view;
   const box = findBox(view);
-  if (!box) {
-    const dialog = lookAtDialog(view, () =>
-      complaintOf(
-        entriesOf(
-          lines.slice(
-            0,
-            lines.findLastIndex((line) => /^[▔─]{8}/.test(line)),
-          ),
-        ),
-      ),
-    );
-    if (dialog) return dialog;
-    if (BUSY_TITLE.test(title)) return { activity: 'working', evidence: 'its title shows a spinner' };
-    const conversationMissing = !title && flat(lines).startsWith('No conversation found');
-    return {
-      activity: lines.some(Boolean) || RESTING_TITLE.test(title) ? 'unknown' : 'starting',
-      evidence: 'its input box is not on the screen',
-      conversationMissing,
-    };
-  }
+  return box ? lookAroundBox(view, box) : (lookAtDialog(view) ?? lookAtTitle(view));
+}
 
-  const above = lines.slice(0, box.top);
-  const entries = entriesOf(HINT.test(above.at(-1) ?? '') ? above.slice(0, -1) : above);
-  const footer = flat(lines.slice(box.bottom + 1));
-  const last = entries.at(-1) ?? [];
-  const status = SPINNER.test(last[0] ?? '') ? textOf(last) : '';
-  const { input } = box;
+/** The input box is the last two rules, with the prompt's mark just under the first. */
+function findBox({ lines, brightLines }: View): Box | undefined {
+  const bottom = lines.findLastIndex((line) => RULE.test(line));
+  const top = lines.findLastIndex((line, index) => index < bottom && RULE.test(line));
+  const first = lines[top + 1] ?? '';
+  if (top < 0 || !/^[❯>!](\s|$)/.test(first)) return undefined;
+  const typed = brightLines.slice(top + 1, bottom).map((line) => line.slice(2));
+  // After "!" the box is a shell's, whatever is in it.
+  return { top, bottom, input: first.startsWith('!') ? undefined : typed.join('\n').trim() };
+}
 
-  if (/retrying in \d|· attempt \d+\/\d+/i.test(status.split('⎿ Tip')[0] ?? '') && !RESTING_TITLE.test(title))
-    return { activity: 'retrying', evidence: 'its status line shows a retry', input };
-  const spinning = /^[^·]*…/.test(status) || /(^|· )esc to interrupt/.test(footer);
+function lookAtTitle({ lines, title }: View): Sight {
+  if (BUSY_TITLE.test(title)) return { activity: 'working', evidence: 'its title shows a spinner' };
+  return {
+    activity: lines.some(Boolean) || RESTING_TITLE.test(title) ? 'unknown' : 'starting',
+    evidence: 'its input box is not on the screen',
+    conversationMissing: !title && lines.some((line) => line.startsWith('No conversation found')),
+  };
+}
+
+function lookAroundBox({ lines, title }: View, { top, bottom, input }: Box): Sight {
+  const { status, empty, complaint, ...ending } = endingOf(lines.slice(0, top));
+  const footer = unwrap(lines.slice(bottom + 1));
+  const retrying = /retrying in|· attempt \d+\//i.test(status);
+  const spinning = retrying || /^(?!Waiting for \d)[^·]*…/.test(status) || /(^|· )esc to interrupt/.test(footer);
   // The title changes first. What follows is the end of the turn, or a dialog.
   if (spinning && RESTING_TITLE.test(title))
     return { activity: 'unknown', evidence: 'its title and its screen disagree' };
-  const background = spinning ? undefined : backgroundOf(status, footer, lines.slice(box.bottom + 1));
-  if (spinning || (BUSY_TITLE.test(title) && !background?.agents))
-    return {
-      activity: 'working',
-      evidence: BUSY_TITLE.test(title) ? 'its title shows a spinner' : 'the screen shows a spinner',
-      input,
-    };
-  if (title === 'Claude Code') return { activity: 'starting', evidence: 'its title is not ready yet' };
+  if (retrying) return { activity: 'retrying', evidence: 'its status line shows a retry', input };
 
-  const said = status ? entries.slice(0, -1) : entries;
-  const complaint = complaintOf(said);
+  const background = spinning ? undefined : backgroundOf(status, footer);
+  // The title goes on spinning for a sub-agent.
+  if (BUSY_TITLE.test(title) && !background?.agents)
+    return { activity: 'working', evidence: 'its title shows a spinner', input };
+  if (spinning) return { activity: 'working', evidence: 'the screen shows a spinner', input };
+  if (title === LOADING_TITLE) return { activity: 'starting', evidence: 'its title is not ready yet' };
   if (complaint) {
     const resumesItself = /continuing automatically/i.test(footer);
     return {
@@ -77,86 +65,22 @@ export function look(view: View): Sight {
       complaint: { ...complaint, resumesItself },
     };
   }
-  const latest = said.at(-1) ?? [];
   return {
+    ...ending,
     activity: background ? 'background' : 'idle',
     evidence: RESTING_TITLE.test(title)
       ? 'its title is at rest, above its input box'
       : 'its input box shows, with no spinner',
     input,
     background,
-    doubtful: !title && entries.length === 0,
-    interrupted: !status && /^∷ Interrupted|⎿ Interrupted|^. (User )?declined to answer/i.test(flat(latest)),
-    finished: finishedCommand(latest),
-    message: MESSAGE.test(latest[0] ?? '')
-      ? latest
-          .map((line) => line.slice(2))
-          .join('\n')
-          .trim()
-      : undefined,
+    doubtful: !title && empty,
   };
 }
 
-/** The input box is the last two rules, with the prompt's mark just under the first. */
-function findBox({ lines, brightLines }: View): { top: number; bottom: number; input?: string } | undefined {
-  const bottom = lines.findLastIndex((line) => RULE.test(line));
-  const top = lines.findLastIndex((line, index) => index < bottom && RULE.test(line));
-  const first = lines[top + 1] ?? '';
-  if (
-    top < 0 ||
-    !/^[❯>!](\s|$)/.test(first) ||
-    (/\besc to cancel/i.test(lines.findLast(Boolean) ?? '') &&
-      lines.slice(bottom).some((line) => /^\s+❯ \d+\. /.test(line)))
-  )
-    return undefined;
-  const typed = brightLines.slice(top + 1, bottom).map((line) => line.slice(2));
-  // After "!" the box is a shell's, whatever is in it.
-  return { top, bottom, input: first.startsWith('!') ? undefined : typed.join('\n').trim() };
-}
-
-function entriesOf(lines: readonly string[]): Entry[] {
-  const entries: string[][] = [];
-  for (const line of lines) {
-    if (ENTRY.test(line)) entries.push([line]);
-    else if (entries.length > 0) entries.at(-1)?.push(line);
-    // The top of a long message has scrolled away. The banner's own lines are further in.
-    else if (/^ {2}[^\s▝]/.test(line)) entries.push([`● ${line.slice(2)}`]);
-  }
-  return entries;
-}
-
-/** An error is a notice of its own, or the result of the prompt or tool call before it. */
-function complaintOf(entries: readonly Entry[]): Complaint | undefined {
-  const last = entries.at(-1) ?? [];
-  const notice = last[0]?.startsWith('∷') ? textOf(last) : undefined;
-  if (notice !== undefined) {
-    if (/^Usage limit reached|^Automatic/i.test(notice))
-      return complaintOf(entries.slice(0, -1)) ?? (FAILURE.test(notice) ? { text: notice } : undefined);
-    return FAILURE.test(notice) ? { text: notice } : undefined;
-  }
-  const result = last.findLastIndex((line) => RESULT.test(line));
-  // Under the agent's words a result can only be one that the agent has typed out.
-  const own =
-    /^[❯>]\s(?!\/(?!init))/.test(last[0] ?? '') ||
-    (/^[●⏺] \w+\(/.test(last[0] ?? '') && result > 1 && last.slice(1, result).some((line) => RESULT.test(line)));
-  const text = flat(last.slice(result)).replace(/^⎿ /, '');
-  return result > 0 && own && FAILURE.test(text) ? { text } : undefined;
-}
-
-function backgroundOf(status: string, footer: string, below: readonly string[]): Background | undefined {
+function backgroundOf(status: string, footer: string): Background | undefined {
   const amount = (pattern: RegExp, text: string): number => Number(pattern.exec(text)?.[1] ?? 0);
-  const listed =
-    /↓ to manage/.test(footer) && /^Waiting for/.test(status) ? below.filter((line) => /^\s+◯ /.test(line)).length : 0;
-  const agents = Math.max(amount(/^Waiting for .*?(\d+) (background|dynamic)/, status), listed);
-  const shells = Math.max(
-    amount(/(\d+) (shell|monitor)s?\b.* still running/, status),
-    amount(/· (\d+) (shell|monitor)s?\b/, footer),
-  );
+  const agents = amount(/^Waiting for (\d+) /, status);
+  const shells =
+    amount(/(\d+) (shell|monitor)s?\b.* still running/, status) || amount(/· (\d+) (shell|monitor)s?\b/, footer);
   return shells + agents > 0 ? { shells, agents } : undefined;
-}
-
-function finishedCommand(latest: Entry): Sight['finished'] {
-  const text = flat(latest);
-  if (text === '' || /^[❯>] \/clear\b/.test(text)) return 'clear';
-  return /^[❯>] \/compact ⎿/.test(text) ? 'compact' : undefined;
 }

@@ -3,6 +3,7 @@ import { isAbsolute, relative, resolve } from 'node:path';
 import { z } from 'zod';
 import { oneLine } from '../../core/text';
 import type { Asking, Signal } from '../cli';
+import { questionAsk } from '../questions';
 
 const text = z.string().optional().catch(undefined);
 
@@ -71,7 +72,7 @@ export function askingOf(call: Call, cwd: string): Asking {
       multiple: multiSelect,
       freeText: true,
     }));
-    return { kind: 'question', text: parts.map((part) => part.text).join('\n'), parts };
+    return questionAsk(parts);
   }
   if (name === 'ExitPlanMode')
     return {

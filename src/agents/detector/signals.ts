@@ -95,7 +95,7 @@ function turnBegan(memory: Memory, { id, prompt }: Of<'turn-began'>, { atMs, hoo
   if (prompt === undefined || repeated || (turn.inputAtMs !== undefined && !again)) return undefined;
   return {
     kind: 'prompt',
-    id: `prompt-${hook?.seq ?? atMs}`,
+    id: `prompt-${id ?? hook?.seq ?? atMs}`,
     atMs,
     text: oneLine(prompt),
     detail: head(prompt, MAX_TEXT),

@@ -58,7 +58,7 @@ export class Gate {
     if (input.kind === 'prompt') {
       const preface = !this.#memory.prompted && origin.preface ? `${origin.preface}\n\n` : '';
       const during = input.duringBackground ? 'background' : undefined;
-      return this.#deliver({ ...input, during, keys: this.#promptKeys(preface + input.text) }, signal);
+      return this.#deliver({ ...input, during, keys: this.#promptKeys(input.text, preface) }, signal);
     }
     const command = cli.typing.commands[input.kind];
     if (command === undefined) throw this.#notTaken(`it has no ${input.kind} command`);
@@ -70,10 +70,10 @@ export class Gate {
     return this.#deliver({ id: randomUUID(), kind: 'aside', during: 'question', keys: this.#promptKeys(text) }, signal);
   }
 
-  #promptKeys(text: string): string {
+  #promptKeys(text: string, preface = ''): string {
     const plain = plainText(text).trim();
     if (!plain) throw this.#notTaken('the prompt is empty');
-    return this.follower.cli.typing.prompt(plain);
+    return this.follower.cli.typing.prompt(plainText(preface) + plain);
   }
 
   async #deliver(input: Typed, signal: AbortSignal): Promise<void> {
