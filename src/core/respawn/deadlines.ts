@@ -4,7 +4,7 @@ import type { RespawnPhase, RespawnState } from './state';
 const MINUTE_MS = 60_000;
 
 /** How long each step may take before its fallback. A confirmation normally comes in a fraction of that. */
-export const stepLimitsMs = {
+const stepLimitsMs = {
   /** A note is one answer, but a slow model may first look round. */
   updating: 10 * MINUTE_MS,
   /** A clear involves no model. */

@@ -16,6 +16,7 @@ export interface Memory {
 }
 
 const MAX_ANSWERS = 40;
+const MAX_FOLLOW_UPS = 10;
 const MAX_ANSWER_LENGTH = 1500;
 const MAX_COMMITTED_LENGTH = 4000;
 
@@ -31,26 +32,37 @@ const KICKSTART = 'Carry on with the job from where it stands. Do the next piece
 const section = (title: string, body: string | undefined) => body && `## ${title}\n\n${body.trim()}`;
 const own = (option: boolean | string, standard: string): string => (typeof option === 'string' ? option : standard);
 
-function answered({ answers }: Memory) {
+/** Keeps the follow-ups that wait to be sent. Returns the same state if it has them all. */
+export function remember(state: RespawnState, waiting: readonly string[]): RespawnState {
+  const latest = waiting.slice(-MAX_FOLLOW_UPS).map((text) => head(text, MAX_ANSWER_LENGTH));
+  if (latest.every((text) => state.followUps.includes(text))) return state;
+  const earlier = state.followUps.filter((text) => !latest.includes(text));
+  return { ...state, followUps: [...earlier, ...latest].slice(-MAX_FOLLOW_UPS) };
+}
+
+function fromTheUser({ followUps }: RespawnState, { answers }: Memory) {
   const lines = answers
     .slice(-MAX_ANSWERS)
     .map(({ question, answer }) => `- ${head(question, 300)}\n  Answer: ${head(answer, MAX_ANSWER_LENGTH)}`);
-  return section("The user's answers so far", lines.join('\n'));
+  return paragraphs(
+    section("The user's answers so far", lines.join('\n')),
+    section('What the user has added since', followUps.map((text) => `- ${text}`).join('\n')),
+  );
 }
 
 /** Everything that a context with no memory needs. */
-const recap = ({ note }: RespawnState, memory: Memory): string =>
+const recap = (state: RespawnState, memory: Memory): string =>
   paragraphs(
     'You are part-way through a long job, with a fresh context. The files are as the last context left them.',
     section('The job', memory.goal),
-    section('The latest hand-over note', note),
-    answered(memory),
+    section('The latest hand-over note', state.note),
+    fromTheUser(state, memory),
     section('The work so far', head(memory.committed, MAX_COMMITTED_LENGTH)),
   );
 
 /** What goes with the goal to an agent that has lost its conversation, or takes over from another. */
 export const handOver = (state: RespawnState, memory: Memory): string =>
-  paragraphs(state.note ?? 'None has been written yet.', standing(state, memory), answered(memory));
+  paragraphs(state.note ?? 'None has been written yet.', standing(state, memory), fromTheUser(state, memory));
 
 /** What the last assessment found, and how to say that the job is done. It never ends with the phrase. */
 function standing({ options, work, checkFailure, breaker, guidance }: RespawnState, { checkCommand }: Memory): string {

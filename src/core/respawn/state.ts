@@ -61,6 +61,8 @@ export interface RespawnState {
   /** How the latest stretch of work ended. */
   readonly work: { readonly message: string; readonly fault?: string; readonly stuck?: boolean };
   readonly checkFailure?: string;
+  /** The user's latest follow-ups, which a clear must not make the agent forget. */
+  readonly followUps: readonly string[];
   /** What the user wrote when the breaker asked. It goes into the next prompt for work. */
   readonly guidance?: string;
 
@@ -145,6 +147,7 @@ export function beginRespawn(
     offsetMs: moment.runningMs,
     forgetful: false,
     work: { message: '' },
+    followUps: [],
     breaker: newBreaker(turn && moment.tree),
     stall: { sinceMs: 0, tree: moment.tree, warned: false, recoveries: 0 },
     mark: { atMs: 0, tokens: moment.tokens, costUsd: moment.costUsd },

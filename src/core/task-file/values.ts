@@ -42,7 +42,7 @@ export function readKeyword<const Name extends string>(written: string, names: r
 }
 
 /** JSON Schema that offers `names` for completion, and accepts them in any case. */
-export function keywordHints(names: readonly string[]) {
+function keywordHints(names: readonly string[]) {
   const anyCase = names.join('|').replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`);
   return { anyOf: [{ enum: [...names] }, { type: 'string', pattern: `^(${anyCase})$` }] };
 }

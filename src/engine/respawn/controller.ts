@@ -3,7 +3,7 @@ import type { TurnEnd, TurnInput } from '../../core/progress';
 import { whyOpen } from '../../core/respawn/breaker';
 import { nextTickMs } from '../../core/respawn/deadlines';
 import { advance } from '../../core/respawn/machine';
-import { handOver, inputFor, type Memory } from '../../core/respawn/prompts';
+import { handOver, inputFor, remember, type Memory } from '../../core/respawn/prompts';
 import { actionKey } from '../../core/respawn/state';
 import type { Assessment, BreakerChoice, Ending, Instruction } from '../../core/respawn/state';
 import type { Moment, Outcome, RespawnEvent, RespawnState } from '../../core/respawn/state';
@@ -22,6 +22,8 @@ export interface RespawnTurn {
 export interface Subject {
   state(): RespawnState;
   moment(): Moment;
+  /** Those that have not been sent yet. */
+  followUps(): readonly string[];
   /** The new state can be read at once. The promise says when it is on disk. */
   store(outcome: Outcome): Promise<unknown>;
   /** Resolves at the next change to the task, or when its running time reaches `runningMs`. */
@@ -111,7 +113,10 @@ async function supervise(subject: Subject, serial: number, signal: AbortSignal):
   for (let state = subject.state(); state.serial === serial; state = subject.state()) {
     signal.throwIfAborted();
     const dueMs = nextTickMs(state);
-    if (state.phase === 'kickstarting' && subject.delivery(actionKey(state)) === 'taken') {
+    const remembering = remember(state, subject.followUps());
+    if (remembering !== state) {
+      await subject.store({ state: remembering, notes: [], events: [] });
+    } else if (state.phase === 'kickstarting' && subject.delivery(actionKey(state)) === 'taken') {
       await apply(subject, { type: 'taken' });
     } else if (dueMs !== undefined && subject.moment().runningMs >= dueMs) {
       const tree = await subject.measure();

@@ -45,6 +45,10 @@ export class TaskSubject implements Subject {
     return momentOf(this.run.task, this.run.parts);
   }
 
+  followUps() {
+    return this.run.task.followUps;
+  }
+
   store(outcome: Outcome) {
     return this.run.commit({}, changeFor(this.run.task, outcome));
   }

@@ -23,6 +23,7 @@ export class World {
   events = [];
   asked = [];
   answers = [];
+  waitingFollowUps = [];
   interrupts = 0;
   restarts = 0;
   edits = 0;
@@ -121,6 +122,10 @@ export class World {
 
   state() {
     return this.saved;
+  }
+
+  followUps() {
+    return this.waitingFollowUps;
   }
 
   moment() {
@@ -257,3 +262,8 @@ export class World {
     throw this.#suspension(10 * MINUTE);
   }
 }
+
+export const CYCLE = 'update clear init kickstart';
+export const isWork = ({ instruction }) => instruction === 'goal' || instruction === 'kickstart';
+export const textsOf = (world, instruction) =>
+  world.sent.filter((each) => each.instruction === instruction).map(({ text }) => text);

@@ -1,68 +1,11 @@
 import assert from 'node:assert/strict';
-import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv';
 import fc from 'fast-check';
 import { parse } from 'yaml';
-import { presets } from '../../src/core/respawn/options';
-import { decodeTaskFile } from '../../src/core/task-file/decode';
-import { exportTask } from '../../src/core/task-file/export-task';
-import { jsonSchemas } from '../../src/core/task-file/json-schema';
-import { inspectTasks, readTasks } from '../../src/core/task-file/read-tasks';
-import { inspectRepoConfig, noRepoConfig, readRepoConfig } from '../../src/core/task-file/repo-config';
-
-const configText = `
-setup: [npm ci, npm run build]
-teardown: docker compose down
-copy: .env
-scripts: { docs: npm run docs }
-mcpServers:
-  tracker: { command: node, args: tracker.js, env: { PORT: 80 } }
-  wiki: { url: "https://wiki.example/mcp" }
-`;
-const config = readRepoConfig(configText, 'config.yaml');
-const nowMs = Date.parse('2030-01-10T12:00:00Z');
-const context = { config, defaultAgent: 'claude', agentNames: ['claude', 'codex'], nowMs };
-const read = (text, more = {}) => readTasks({ text, name: 'tasks.yaml' }, { ...context, ...more });
-const spec = (text, more = {}) => read(text, more)[0].spec;
-const problems = (text) => inspectTasks({ text, name: 'tasks.yaml' }, context).problems;
-
-const everything = `
-defaults: { agent: codex, model: small, check: npm test, env: { A: one } }
-tasks:
-  - id: api
-    title: 导出 — Добавить экспорт
-    prompt: |
-      Add GET /export
-      and test it.
-    fallback: [gemini]
-    permissions: auto
-    plans: accept
-    context: [docs/api.md]
-    instructions: Be brief.
-    allowTools: ['Bash(npm:*)']
-    denyTools: [WebFetch]
-    args: [--verbose]
-    env: { B: two }
-    priority: high
-    retry: { attempts: 2, delay: 1m, backoff: linear }
-    timeout: 2h
-    budget: 5
-    schedule: { cron: 0 2 * * *, zone: Europe/Paris }
-    questions: { after: 5m, then: skip }
-    respawn: { preset: overnight, maxCycles: 7, init: false, kickstart: Go on., clearAbove: 50% }
-    base: develop
-    repos: [., { path: ../web, base: next }]
-    land: { when: auto, strategy: rebase, push: true }
-  - after: [api]
-    agent: claude
-    isolation: none
-    continueOnFailure: false
-    check: { script: docs, repairs: 1 }
-    draft: true
-    steps:
-      - run: { script: docs }
-      - mcp: { server: tracker, tool: get_issue, args: { number: 12, ratio: 1.50 } }
-      - { name: write, prompt: Update the guide., model: large }
-`;
+import { presets } from '../../../src/core/respawn/options';
+import { decodeTaskFile } from '../../../src/core/task-file/decode';
+import { inspectTasks, readTasks } from '../../../src/core/task-file/read-tasks';
+import { readRepoConfig } from '../../../src/core/task-file/repo-config';
+import { context, everything, problems, read, spec } from './samples';
 
 describe('a task file', () => {
   it('gives every field its value', () => {
@@ -281,82 +224,5 @@ describe('a task file', () => {
       assert.notEqual(entries.length === 0, problems.length === 0);
     });
     fc.assert(damaged, { seed: 1, numRuns: 300 });
-  });
-});
-
-describe('an exported task', () => {
-  it('reads back to the same spec, whatever the defaults, and names variables without their values', () => {
-    const defaults = 'defaults: {check: make, priority: low, respawn: overnight, continueOnFailure: false, model: m}';
-    const withDefaults = readRepoConfig(`${configText}${defaults}`, 'config.yaml');
-    const others = [
-      'prompt: x',
-      'prompt: x\nrespawn: overnight\nplans: ask\nschedule: in 90m',
-      'prompt: x\nrespawn: on',
-    ];
-    for (const entry of [everything, ...others].flatMap((text) => read(text))) {
-      for (const repoConfig of [config, withDefaults]) {
-        const text = exportTask(entry.spec, entry.envNames, ['k3x9'], repoConfig);
-        const [again] = read(text, { config: repoConfig, knownTask: () => true });
-        assert.deepEqual(
-          [again.spec, again.envNames, again.env, again.after],
-          [entry.spec, entry.envNames, {}, ['k3x9']],
-        );
-      }
-    }
-  });
-
-  it('keeps any prompt exactly', () => {
-    const unit = fc.constantFrom(...'a1 \t\n\r#:-"\'\\!*&|>{[\u00a0\u2028\ufeff\x1b😀', '---', 'true', ' #1');
-    const kept = fc.property(fc.string({ unit, maxLength: 30 }), (prompt) => {
-      fc.pre(prompt.trim() !== '');
-      const [{ spec: original }] = readTasks({ value: { prompt } }, context);
-      assert.deepEqual(spec(exportTask(original, [], [])), original);
-    });
-    fc.assert(kept, { seed: 2, numRuns: 500 });
-  });
-
-  it('is short when the task is', () => {
-    assert.equal(exportTask(spec('prompt: Fix it'), [], []), 'title: Fix it\nprompt: Fix it\nagent: claude\n');
-  });
-});
-
-describe('.drover/config.yaml', () => {
-  it('gives its settings and servers', () => {
-    assert.deepEqual(config.settings, {
-      setup: 'npm ci && npm run build',
-      teardown: 'docker compose down',
-      copy: ['.env'],
-      scripts: { docs: 'npm run docs' },
-    });
-    assert.deepEqual(config.mcpServers, {
-      tracker: { command: 'node', args: ['tracker.js'], env: { PORT: '80' } },
-      wiki: { url: 'https://wiki.example/mcp', headers: {} },
-    });
-    assert.deepEqual(readRepoConfig('# nothing yet', 'config.yaml'), noRepoConfig);
-  });
-
-  it('places its faults', () => {
-    const { problems } = inspectRepoConfig('check: make\nsetpu: x\nmcpServers:\n  a: {}', 'config.yaml');
-    const message = (line) => problems.find((problem) => problem.line === line).message;
-    assert.match(message(1), /under "defaults"/);
-    assert.match(message(2), /"setup"/);
-    assert.match(message(4), /either "command"/);
-  });
-});
-
-describe('the JSON Schemas', () => {
-  const valid = (name, text) =>
-    new AjvJsonSchemaValidator().getValidator(JSON.parse(JSON.stringify(jsonSchemas()[name])))(parse(text)).valid;
-
-  it('accept what the validator accepts', () => {
-    for (const text of [everything, 'prompt: x\npriority: High\nbudget: $5\nafter: a', '- prompt: x'])
-      assert.ok(valid('task', text), text);
-    assert.ok(valid('config', configText));
-  });
-
-  it('refuse unknown fields, kinds and keywords', () => {
-    for (const text of ['promt: x', 'tasks: [{prompt: x, priority: top}]', 'steps: [http: x]'])
-      assert.ok(!valid('task', text), text);
-    assert.ok(!valid('config', 'setpu: x'));
   });
 });
