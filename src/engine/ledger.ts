@@ -102,6 +102,7 @@ export class Ledger {
     const events = queued.map(({ id, spec }) => ({ type: 'task.queued', at, task: id, title: spec.title }) as const);
     const ids = tasks.map(({ id }) => id);
     this.write({ tasks, events });
+    for (const task of queued) this.note(task.id, stateNote(task.status));
     try {
       await this.save();
     } catch (error) {
@@ -109,7 +110,6 @@ export class Ledger {
       this.unsaved = this.unsaved.filter(({ task }) => !ids.includes(task));
       throw error;
     }
-    for (const task of queued) this.note(task.id, stateNote(task.status));
   }
 
   async commit(id: string, change: Change): Promise<Task> {

@@ -14,7 +14,9 @@ export function bareEnvironment(extra = {}) {
   const home = scratch('home');
   writeFileSync(join(home, '.gitconfig'), '[user]\n\tname = Test\n\temail = test@example.com\n');
   const PATH = [dirname(process.execPath), '/usr/bin', '/bin'].join(':');
-  return { PATH, HOME: home, LANG: 'C.UTF-8', TZ: 'UTC', GIT_CONFIG_NOSYSTEM: '1', ...extra };
+  // Keeping the machine awake would otherwise talk to this machine's own system bus.
+  const DBUS_SYSTEM_BUS_ADDRESS = `unix:path=${join(home, 'no-bus')}`;
+  return { PATH, HOME: home, DBUS_SYSTEM_BUS_ADDRESS, LANG: 'C.UTF-8', TZ: 'UTC', GIT_CONFIG_NOSYSTEM: '1', ...extra };
 }
 
 const gitEnvironment = bareEnvironment();

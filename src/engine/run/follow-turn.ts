@@ -65,8 +65,11 @@ async function make(move: Move, run: Run, delivery: Delivery, signal: AbortSigna
       throw new Suspension({ state: 'waiting', reason: move.reason });
     case 'timeout':
       throw timedOut(run.task.spec.timeoutMs ?? 0);
-    case 'complete':
-      return { outcome: 'completed', message: live.readingOf(run.task)?.message ?? '' };
+    case 'complete': {
+      // A clear or a compaction says nothing, so the reading still has the message of the turn before.
+      const silent = ['clear', 'compact'].includes(run.turn.input.kind);
+      return { outcome: 'completed', message: silent ? '' : (live.readingOf(run.task)?.message ?? '') };
+    }
     case 'fail':
       return { outcome: 'failed', message: await describeFailure(run, move.cause) };
     case 'skip': {
