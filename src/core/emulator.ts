@@ -35,6 +35,7 @@ export class Emulator {
   readonly #terminal: headless.Terminal;
   readonly #core: Internals['_core'];
   readonly #serializer = new SerializeAddon();
+  /** The output since the last piece that had an escape in it. */
   #latest = '';
 
   constructor({ cols, rows }: Size, listener: EmulatorListener = {}) {
@@ -73,7 +74,8 @@ export class Emulator {
 
   /** Parses at once, which keeps output in order with other events and leaves nothing to queue up in a flood. */
   write(data: string): void {
-    this.#latest = data.length < MAX_SEQUENCE_LENGTH ? this.#latest.slice(-MAX_SEQUENCE_LENGTH) + data : data;
+    if (data.includes('\x1b')) this.#latest = data;
+    else this.#latest = this.#latest.length < MAX_SEQUENCE_LENGTH ? this.#latest + data : '';
     this.#core.writeSync(data);
   }
 

@@ -6,6 +6,7 @@ import type { Exit, Viewer } from '../core/session';
 import type { SessionRequest, Sessions, Terminal, TerminalListener } from '../engine/ports/sessions';
 import { Attachment } from './client/attachment';
 import { end } from './client/end';
+import { Expected } from './client/expected';
 import { hookCommand } from './client/hook-command';
 import { Launcher } from './client/launcher';
 import type { Link } from './client/link';
@@ -35,6 +36,7 @@ class KeptSessions implements Sessions {
   readonly #launcher: Launcher;
   readonly #logger: Logger;
   readonly #closing = new AbortController();
+  readonly #expected = new Expected();
   readonly #starting = new Map<string, Promise<void>>();
   readonly #ending = new Map<string, Promise<Exit>>();
   /** One link for each session that a person types in, so that keys stay in order. */
@@ -57,8 +59,15 @@ class KeptSessions implements Sessions {
     if (!this.#closing.signal.aborted) this.#launcher.warm();
   }
 
+  expect(id: string): void {
+    this.#expected.add(id);
+  }
+
   start(request: SessionRequest): Promise<void> {
-    return shared(this.#starting, request.id, async () => this.#launcher.start(request, this.folder(request.id)));
+    const { id } = request;
+    const started = shared(this.#starting, id, async () => this.#launcher.start(request, this.folder(id)));
+    this.#expected.settle(id);
+    return started;
   }
 
   async wasStarted(id: string): Promise<boolean> {
@@ -74,10 +83,12 @@ class KeptSessions implements Sessions {
   }
 
   end(id: string): Promise<Exit> {
-    return shared(this.#ending, id, async () => end(await this.#settled(id), this.#logger));
+    const ended = shared(this.#ending, id, async () => end(await this.#settled(id), this.#logger));
+    return ended.finally(() => this.#expected.settle(id));
   }
 
   async view(id: string, viewer: Viewer, signal: AbortSignal): Promise<void> {
+    await this.#expected.arrival(id);
     const folder = await this.#settled(id);
     const scope = this.#scope(signal);
     await view(folder, viewer, this.#logger, scope.signal).finally(() => scope.abort());
@@ -108,6 +119,7 @@ class KeptSessions implements Sessions {
   /** Lets go of every session. They go on. */
   async close(): Promise<void> {
     this.#closing.abort();
+    this.#expected.settleAll();
     await Promise.allSettled([...this.#starting.values(), ...this.#ending.values(), this.#launcher.close()]);
   }
 
@@ -118,7 +130,10 @@ class KeptSessions implements Sessions {
   }
 
   #keyboard(id: string): Promise<Link | undefined> {
-    const open = async () => (await locate(await this.#settled(id), this.#logger, this.#closing.signal)).link;
+    const open = async () => {
+      await this.#expected.arrival(id);
+      return (await locate(await this.#settled(id), this.#logger, this.#closing.signal)).link;
+    };
     let keyboard = this.#keyboards.get(id);
     if (!keyboard) {
       this.#keyboards.set(id, (keyboard = open()));

@@ -111,6 +111,14 @@ describe('viewers', () => {
     await until('the engine to hear of it', () => seen.screens.at(-1).userInputAtMs);
   });
 
+  it('wait for a session that is about to start', async () => {
+    fixture.sessions.expect('soon');
+    const [viewer, typed] = [watch({ id: 'soon' }), fixture.sessions.type('soon', 'early\r')];
+    assert.equal(await fixture.sessions.wasStarted('soon'), false);
+    await fixture.start('read word; echo "got $word"', { id: 'soon' });
+    await Promise.all([typed, viewer.shows('got early')]);
+  });
+
   it('type in order without waiting, and typing after the end does nothing', async () => {
     const session = await fixture.start('head -n 1 > typed');
     const text = 'the quick brown fox jumps over the lazy dog';

@@ -22,3 +22,14 @@ export const keepersOf = (home) =>
   processesWith('cmdline', `${home}/runtime/`).filter((pid) => proc(pid, 'cmdline').includes('keeper.cjs'));
 
 export const privateMegabytes = (pid) => Number(/RssAnon:\s+(\d+)/.exec(proc(pid, 'status'))[1]) / 1024;
+
+export const parentOf = (pid) => Number(/PPid:\s+(\d+)/.exec(proc(pid, 'status'))?.[1]);
+
+/** Says whether there was still a process to kill. */
+export function kill(pid) {
+  try {
+    return isRunning(pid) && process.kill(pid, 'SIGKILL');
+  } catch {
+    return false;
+  }
+}

@@ -60,6 +60,8 @@ export interface Sessions {
   folder(id: string): string;
   /** Gets a keeper ready, so that the next `start` is quick. */
   warm(): void;
+  /** Says that `start` will follow shortly, so that a viewer who hears of the session first waits for it. */
+  expect(id: string): void;
   /** Starts the process, unless this id was started or ended before. Rejects with `session_not_started`. */
   start(request: SessionRequest): Promise<void>;
   wasStarted(id: string): Promise<boolean>;

@@ -1,6 +1,6 @@
-import { mkdir, readFile } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import {
   HOOK_RUNTIME_VARIABLE as RUNTIME,
   HOOK_SCRIPT_VARIABLE as SCRIPT,
@@ -50,5 +50,12 @@ export async function installHookCommand(home: string): Promise<void> {
   const [path, script] = [scriptPath(home), onWindows ? BATCH_SCRIPT : SHELL_SCRIPT];
   if ((await readFile(path, 'utf8').catch(() => '')) === script) return;
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  await writeFileAtomic(path, script, { mode: 0o700 });
+  // A hook may be running it. write-file-atomic would leave signal handlers of its own in the editor's process.
+  const draft = `${path}.${randomUUID()}`;
+  try {
+    await writeFile(draft, script, { mode: 0o700 });
+    await rename(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
 }
