@@ -54,7 +54,7 @@ export function nextMove(facts: TurnFacts): Move {
   const given = turn.session !== undefined && turn.session === conversationOf(task)?.session;
   if (!given) return { kind: reading.exit ? 'launch' : 'send' };
   const taken = turn.input.kind === 'watch' || reading.taken === turn.inputId;
-  const ending = taken ? howItEnded(task, reading) : undefined;
+  const ending = taken ? howItEnded(task, turn, reading) : undefined;
   if (ending) return ending;
   if (reading.exit) return afterExit(facts, reading, reading.exit, taken);
   if (!taken) return { kind: 'send' };
@@ -62,14 +62,17 @@ export function nextMove(facts: TurnFacts): Move {
   return { kind: reading.activity === 'background' && !reading.background?.agents ? 'background' : 'watch' };
 }
 
+/** A clear or a compaction is no turn of the agent's, so a reading's message and interrupt are from the one before. */
+export const isSilent = ({ input }: Turn): boolean => input.kind === 'clear' || input.kind === 'compact';
+
 const lastActivity = (reading: Reading): Activity | undefined => (reading.exit ? reading.beforeExit : reading.activity);
 
 const wentOnByItself = (reading: Reading): boolean => !reading.exit && !['limit', 'error'].includes(reading.activity);
 
-function howItEnded(task: Task, reading: Reading): Move | undefined {
+function howItEnded(task: Task, turn: Turn, reading: Reading): Move | undefined {
   switch (lastActivity(reading)) {
     case 'idle':
-      return reading.interrupted ? stoppedByUser(task) : { kind: 'complete' };
+      return reading.interrupted && !isSilent(turn) ? stoppedByUser(task) : { kind: 'complete' };
     case 'limit':
     case 'error': {
       const { trouble } = reading;

@@ -78,6 +78,7 @@ export class Commands {
       ...env,
     };
     const row = newSession(task, { id, kind, owner, label: command ?? 'shell' });
+    sessions.expect(id);
     await ledger.commit(taskId, {
       sessions: [{ ...row, activity: 'working', evidence: 'its process is running' }],
       notes: owner === 'task' ? [{ kind: 'activity', text: `Running ${row.label}`, lane: 'working', session: id }] : [],

@@ -1,4 +1,5 @@
 import type { Changes, Service, Subscription } from '../api/api';
+import { hasCode } from '../core/errors';
 import type { SpareAgents } from './agents/spare-agents';
 import { Alarm } from './alarm';
 import type { Ledger } from './ledger';
@@ -51,9 +52,14 @@ export function feeds(
 
     view: (session, viewer) =>
       subscription((signal) => {
-        if (!ledger.store.session(session)) return void viewer({ type: 'end', exit: { cause: 'lost' } });
+        const nothingToShow = () =>
+          viewer({ type: 'end', exit: ledger.store.session(session)?.exit ?? { cause: 'lost' } });
+        if (!ledger.store.session(session)) return void nothingToShow();
         spare.markViewed(session, signal);
-        ledger.background(sessions.view(session, viewer, signal));
+        const viewing = sessions.view(session, viewer, signal);
+        ledger.background(
+          viewing.catch((error: unknown) => (hasCode(error, 'session_unknown') ? nothingToShow() : viewing)),
+        );
       }),
   };
 }

@@ -64,6 +64,7 @@ export function agentLauncher(parts: Parts): LaunchAgent {
 
       const launchedWith = tookPrompt ? prompt?.id : undefined;
       const row = newSession(task, { id, kind: 'agent', owner, label: agent, model, launchedWith });
+      sessions.expect(id);
       try {
         await ledger.commit(taskId, merged({ sessions: [row] }, intent(ledger.task(taskId))));
         const limits = { deadlineAtMs: owner === 'task' ? deadlineOf(task) : undefined };

@@ -3,7 +3,7 @@ import type { Ending, TurnEnd } from '../../core/progress';
 import { CARRY_ON, paragraphs } from '../../core/prompts';
 import { conversationOf } from '../../core/task';
 import { formatDuration, formatUsd, tail } from '../../core/text';
-import { nextMove, type Move } from '../../core/turn-moves';
+import { isSilent, nextMove, type Move } from '../../core/turn-moves';
 import { Failure, Suspension } from '../halts';
 import { scoped } from '../scope';
 import { describeExit } from '../session-rows';
@@ -65,11 +65,8 @@ async function make(move: Move, run: Run, delivery: Delivery, signal: AbortSigna
       throw new Suspension({ state: 'waiting', reason: move.reason });
     case 'timeout':
       throw timedOut(run.task.spec.timeoutMs ?? 0);
-    case 'complete': {
-      // A clear or a compaction says nothing, so the reading still has the message of the turn before.
-      const silent = ['clear', 'compact'].includes(run.turn.input.kind);
-      return { outcome: 'completed', message: silent ? '' : (live.readingOf(run.task)?.message ?? '') };
-    }
+    case 'complete':
+      return { outcome: 'completed', message: isSilent(run.turn) ? '' : (live.readingOf(run.task)?.message ?? '') };
     case 'fail':
       return { outcome: 'failed', message: await describeFailure(run, move.cause) };
     case 'skip': {
