@@ -11,8 +11,6 @@ interface ContextKeys {
   /** The actions that some task allows, and those of the task whose changes are in front. */
   readonly actions: string;
   readonly reviewActions: string;
-  readonly inDraft: boolean;
-  readonly inTaskFile: boolean;
 }
 
 const sent = new Map<string, unknown>();

@@ -56,7 +56,7 @@ export async function startEditor(
   const diffs = own(new Diffs(api, board, comments));
   const panels = registerPanels(context, api, log);
 
-  own(showTree(api, board));
+  own(showTree(commands, api, board));
   own(showStatusBar(board));
   own(showNotifications(api, board));
   own(registerFiltering(commands, board, workspaceState));

@@ -1,16 +1,18 @@
 import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
 import * as vscode from 'vscode';
 import { DroverError } from '../../core/errors';
 import type { Commands } from '../commands/commands';
-import { setContext } from '../context-keys';
 import { holds } from '../paths';
 import { closeTabs, tabsOf } from '../tabs';
 
 /** How long an abandoned text is kept: long enough to outlast a holiday. */
 const KEPT_MS = 30 * 24 * 3600 * 1000;
 const ABOUT_FILE = 'about.json';
+
+const aboutPathOf = (uri: vscode.Uri): string => join(dirname(uri.fsPath), ABOUT_FILE);
 
 interface Purpose<About> {
   /** What submitting does, as the words of a button. */
@@ -27,7 +29,7 @@ interface Purpose<About> {
 export class Drafts implements vscode.Disposable {
   readonly #purposes = new Map<string, Purpose<never>>();
   readonly #submitting = new Set<string>();
-  readonly #subscriptions: vscode.Disposable;
+  readonly #lensProvider: vscode.Disposable;
 
   constructor(
     private readonly root: string,
@@ -36,15 +38,9 @@ export class Drafts implements vscode.Disposable {
     commands.add('submitDraft', (uri) =>
       this.#submit(uri instanceof vscode.Uri ? uri : vscode.window.activeTextEditor?.document.uri),
     );
-    const track = () =>
-      setContext('inDraft', this.purposeOf(vscode.window.activeTextEditor?.document.uri) !== undefined);
-    track();
-    this.#subscriptions = vscode.Disposable.from(
-      vscode.window.onDidChangeActiveTextEditor(track),
-      vscode.languages.registerCodeLensProvider(
-        { scheme: 'file', pattern: '**/drafts/*/*/*' },
-        { provideCodeLenses: ({ uri }) => this.#lenses(uri) },
-      ),
+    this.#lensProvider = vscode.languages.registerCodeLensProvider(
+      { scheme: 'file', pattern: '**/drafts/*/*/*' },
+      { provideCodeLenses: ({ uri }) => this.#lenses(uri) },
     );
   }
 
@@ -64,28 +60,28 @@ export class Drafts implements vscode.Disposable {
   }
 
   purposeOf(uri: vscode.Uri | undefined): string | undefined {
-    return uri?.scheme === 'file' && holds(this.root, uri.fsPath)
+    return uri?.scheme === 'file' && holds(this.root, uri.fsPath) && existsSync(aboutPathOf(uri))
       ? relative(this.root, uri.fsPath).split(sep)[0]
       : undefined;
   }
 
   async aboutOf(uri: vscode.Uri): Promise<unknown> {
-    return JSON.parse(await readFile(join(dirname(uri.fsPath), ABOUT_FILE), 'utf8'));
+    return JSON.parse(await readFile(aboutPathOf(uri), 'utf8'));
   }
 
-  /** Deletes texts that were abandoned long ago. */
+  /** Deletes texts that were submitted, or abandoned long ago. */
   async sweep(): Promise<void> {
     for (const name of this.#purposes.keys())
       for (const id of await readdir(join(this.root, name)).catch(() => [])) {
         const folder = join(this.root, name, id);
         const times = await Promise.all((await readdir(folder)).map((file) => stat(join(folder, file))));
-        if (times.every(({ mtimeMs }) => mtimeMs < Date.now() - KEPT_MS))
+        if (!existsSync(join(folder, ABOUT_FILE)) || times.every(({ mtimeMs }) => mtimeMs < Date.now() - KEPT_MS))
           await rm(folder, { recursive: true, force: true });
       }
   }
 
   dispose(): void {
-    this.#subscriptions.dispose();
+    this.#lensProvider.dispose();
   }
 
   async #lenses(uri: vscode.Uri): Promise<vscode.CodeLens[]> {
@@ -100,7 +96,10 @@ export class Drafts implements vscode.Disposable {
   async #submit(uri: vscode.Uri | undefined): Promise<void> {
     const purpose = this.#purposes.get(this.purposeOf(uri) ?? '');
     if (!uri || !purpose)
-      throw new DroverError('not_a_draft', 'This is not a text that Drover opened, so there is nothing to submit.');
+      throw new DroverError(
+        'not_a_draft',
+        'This text is not one that Drover opened, or it has been submitted already.',
+      );
     if (this.#submitting.has(uri.fsPath)) return;
     this.#submitting.add(uri.fsPath);
     try {
@@ -110,7 +109,8 @@ export class Drafts implements vscode.Disposable {
       await document.save();
       if ((await purpose.submit(text, (await this.aboutOf(uri)) as never, uri)) === false) return;
       await closeTabs(tabsOf(uri));
-      await rm(dirname(uri.fsPath), { recursive: true, force: true });
+      // VS Code still holds the text, and would open it again as unsaved if its file went now. `sweep` takes it.
+      await rm(aboutPathOf(uri));
     } finally {
       this.#submitting.delete(uri.fsPath);
     }

@@ -4,7 +4,6 @@ import type { Problem } from '../../core/task-file/problem';
 import { inspectTasks } from '../../core/task-file/read-tasks';
 import { inspectRepoConfig, noRepoConfig } from '../../core/task-file/repo-config';
 import { oneLine } from '../../core/text';
-import { setContext } from '../context-keys';
 import { isConfigFile, isTaskFile, repoConfigOf } from './locate';
 
 /** A pause in typing, so that a half-written word is not marked. */
@@ -28,12 +27,9 @@ export class TaskFileDiagnostics implements vscode.Disposable {
     private readonly folderOf: (uri: vscode.Uri) => Promise<string>,
   ) {
     const checkAll = () => vscode.workspace.textDocuments.forEach((document) => void this.#check(document));
-    const track = (editor = vscode.window.activeTextEditor) =>
-      setContext('inTaskFile', editor !== undefined && isTaskFile(editor.document));
     this.#subscriptions = vscode.Disposable.from(
       this.#collection,
       this.#checked,
-      vscode.window.onDidChangeActiveTextEditor(track),
       vscode.workspace.onDidOpenTextDocument((document) => this.#check(document)),
       vscode.workspace.onDidChangeTextDocument(
         ({ document, contentChanges }) => contentChanges.length > 0 && this.#checkSoon(document),
@@ -41,7 +37,6 @@ export class TaskFileDiagnostics implements vscode.Disposable {
       vscode.workspace.onDidSaveTextDocument((document) => isConfigFile(document) && checkAll()),
       vscode.workspace.onDidCloseTextDocument(({ uri }) => this.#collection.delete(uri)),
     );
-    track();
     checkAll();
   }
 

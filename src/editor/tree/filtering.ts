@@ -3,7 +3,6 @@ import { taskStates } from '../../core/task';
 import type { Commands } from '../commands/commands';
 import { windowFolders } from '../folders';
 import type { Board } from './board';
-import type { GroupId } from './groups';
 
 const ALL_REPOSITORIES = 'allRepositories';
 
@@ -14,7 +13,6 @@ export function foldersInView(state: vscode.Memento): string[] | undefined {
 }
 
 export function registerFiltering(commands: Commands, board: Board, state: vscode.Memento): vscode.Disposable {
-  commands.add('showMore', (group) => board.showMore(group as GroupId));
   commands.add('clearFilter', () => board.setFilter({ search: undefined, states: undefined }));
 
   commands.add('searchTasks', async () => {

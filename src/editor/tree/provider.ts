@@ -23,6 +23,9 @@ export type Node =
 
 const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 
+/** A click. It has no arguments, as VS Code forgets those when a row is redrawn, and a click just then would fail. */
+const openRow = { command: 'drover.openRow', title: 'Open' };
+
 export const themeIcon = ([name, color]: Icon): vscode.ThemeIcon =>
   new vscode.ThemeIcon(name, color === undefined ? undefined : new vscode.ThemeColor(color));
 
@@ -88,14 +91,10 @@ export class TaskTreeProvider implements vscode.TreeDataProvider<Node>, vscode.D
       case 'task': {
         const row = taskRow(node.view, Date.now());
         node.drawn = row.description;
-        return rowItem(`task ${node.task}`, row, [node.task], hasChildren(node.view) ? Collapsed : None);
+        return rowItem(`task ${node.task}`, row, hasChildren(node.view) ? Collapsed : None);
       }
       case 'child':
-        return rowItem(
-          `task ${node.task} ${node.row.key}`,
-          node.row,
-          node.session ? [node.task, node.session] : [node.task],
-        );
+        return rowItem(`task ${node.task} ${node.row.key}`, node.row);
     }
   }
 
@@ -120,11 +119,11 @@ function moreItem(group: GroupId): vscode.TreeItem {
   const item = new vscode.TreeItem('Show more');
   item.id = `${group} more`;
   item.iconPath = themeIcon(['ellipsis']);
-  item.command = { command: 'drover.showMore', title: 'Show More', arguments: [group] };
+  item.command = openRow;
   return item;
 }
 
-function rowItem(id: string, row: Row, logOf: string[], state = None): vscode.TreeItem {
+function rowItem(id: string, row: Row, state = None): vscode.TreeItem {
   const item = new vscode.TreeItem(row.label, state);
   item.id = id;
   item.description = row.description;
@@ -132,6 +131,6 @@ function rowItem(id: string, row: Row, logOf: string[], state = None): vscode.Tr
   item.tooltip = row.tooltip;
   item.contextValue = row.context;
   item.accessibilityInformation = { label: `${row.label}, ${row.description}` };
-  item.command = { command: 'drover.showLog', title: 'Show Log', arguments: logOf };
+  item.command = openRow;
   return item;
 }

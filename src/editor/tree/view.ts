@@ -1,5 +1,7 @@
+import { setTimeout } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
+import type { Commands } from '../commands/commands';
 import { setContext } from '../context-keys';
 import { actionWords } from '../task-actions';
 import type { Board } from './board';
@@ -9,11 +11,21 @@ import { TaskTreeProvider } from './provider';
 /** How often the times in the rows move on. Redrawing a row closes its tooltip, so not every second. */
 const CLOCK_MS = 5000;
 
+/** While the whole tree is being redrawn it has no selection. This is ample for a redraw. */
+const REDRAW_MS = 500;
+
 /** The sidebar: the tree, its badge and its messages. While it is hidden only the badge is kept up. */
-export function showTree(api: Api, board: Board): vscode.Disposable {
+export function showTree(commands: Commands, api: Api, board: Board): vscode.Disposable {
   const provider = new TaskTreeProvider(api, board);
   const view = vscode.window.createTreeView('drover.tasks', { treeDataProvider: provider, canSelectMany: true });
   let clock: NodeJS.Timeout | undefined;
+
+  commands.add('openRow', async () => {
+    if (view.selection.length === 0) await setTimeout(REDRAW_MS);
+    const [node] = view.selection;
+    if (node?.kind === 'more') await board.showMore(node.id);
+    else if (node && node.kind !== 'group') await vscode.commands.executeCommand('drover.showLog', node);
+  });
 
   function windClock(): void {
     const showsTime = () =>
