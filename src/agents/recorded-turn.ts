@@ -1,7 +1,7 @@
 import type { Known, Signal } from './cli';
 
-/** A prompt that a person types can reach the transcript this long before the title shows work. */
-const TITLE_LAG_MS = 1000;
+/** A prompt that a person types can reach the transcript this long before a busy machine shows work. */
+const TITLE_LAG_MS = 5000;
 
 /** The latest turn in a transcript. */
 export interface RecordedTurn {

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { parse } from 'smol-toml';
 import { z } from 'zod';
 import { turn } from '../support/model';
 import { scratch } from '../support/scratch';
@@ -13,16 +14,18 @@ describe('Codex', function () {
   this.timeout(120_000);
   let bench: Awaited<ReturnType<typeof agentBench>>;
   const config = () => join(bench.env.HOME, '.codex', 'config.toml');
+  /** Codex keeps a memo of its own under `tui`. */
+  const settings = () => ({ ...parse(readFileSync(config(), 'utf8')), tui: undefined });
   afterEach(() => bench.dispose());
 
   it('asks for trust in the folder, then once for trust in the hooks, and only the answers change its settings', async () => {
     bench = await agentBench('codex', { trusted: false, hookCommand: 'some-other-command' });
-    const before = readFileSync(config(), 'utf8');
+    const before = settings();
     const run = await bench.start();
     const sent = run.send('Begin');
     const folder = await run.until('dialog');
     assert.match(folder.asks[0].text, /Trust this folder\?/);
-    assert.equal(readFileSync(config(), 'utf8'), before);
+    assert.deepEqual(settings(), before);
     await run.session.answer(folder.asks[0].key, choose('Trust and continue'), never);
 
     const { asks } = await run.until(({ asks }) => asks[0]?.text.startsWith('Hooks need review'));
@@ -39,7 +42,7 @@ describe('Codex', function () {
   it("takes the task's model, instructions and folders, and keeps the user's own instructions", async () => {
     bench = await agentBench('codex');
     writeFileSync(config(), `developer_instructions = "Shut the gate."\n${readFileSync(config(), 'utf8')}`);
-    const before = readFileSync(config(), 'utf8');
+    const before = settings();
     const notes = scratch('notes');
     const instructions = 'Say "baa"\\ and\n\ta ✓.';
     const run = await bench.start({
@@ -57,10 +60,11 @@ describe('Codex', function () {
     assert.equal(request.model, 'gpt-6.2-sol');
     assert.ok(request.system.includes(`Shut the gate.\n\nBe brief.\n\n${instructions}`));
     assert.ok(request.history.includes(notes));
-    const reading = await run.until(({ contextPercent }) => contextPercent === 25);
+    // This model's window is some 450,000 tokens.
+    const reading = await run.until(({ contextPercent }) => contextPercent === 14);
     assert.deepEqual([reading.lastEdited, reading.usage.model], [join(bench.cwd, 'a.txt'), 'gpt-6.2-sol']);
     assert.equal(run.notes.filter(({ kind }) => kind === 'tool').length, 1);
-    assert.ok(readFileSync(config(), 'utf8').startsWith(before.slice(0, before.indexOf('['))));
+    assert.deepEqual(settings(), before);
   });
 
   it('leaves its sandbox only for bypass, and keeps its own reviewer through a clear', async () => {
@@ -142,6 +146,7 @@ describe('Codex', function () {
     await run.type('\x1b[200~By hand\x1b[201~\r');
     const after = await run.until((reading) => reading.trouble && reading.conversation !== conversation);
     assert.equal(after.trouble.kind, 'login');
+    await run.until(() => run.notes.length > 0);
     assert.deepEqual(
       run.notes.map(({ text }) => text),
       ['By hand'],

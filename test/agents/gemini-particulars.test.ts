@@ -34,12 +34,22 @@ describe('Gemini CLI', function () {
   });
   after(() => bench.dispose());
 
-  it('asks for trust in the folder, and runs the prompt once, after it has restarted', async () => {
+  it('asks for trust in its folders, and runs the prompt once, after it has restarted', async () => {
     const sent = run.send('Begin');
-    const { asks } = await run.until('dialog');
-    assert.match(asks[0].text, /^Do you trust the files in this folder\?/);
-    const { label } = asks[0].parts[0].options[0];
-    await run.session.answer(asks[0].key, { kind: 'choices', choices: [{ labels: [label] }] }, never);
+    const asked = new Set();
+    // It may ask about the further folder both before and after its restart.
+    for (let ask; (ask = (await run.until(({ asks, turns }) => asks[0] ?? turns)).asks[0]);) {
+      asked.add(ask.text.split('?')[0]);
+      await run.session.answer(
+        ask.key,
+        { kind: 'choices', choices: [{ labels: [ask.parts[0].options[0].label] }] },
+        never,
+      );
+    }
+    assert.deepEqual(
+      [...asked],
+      ['Do you trust the files in this folder', 'Do you trust the following folders being added to this workspace'],
+    );
     await sent;
     await run.until(({ activity, message }) => activity === 'idle' && message === 'Done.');
     assert.deepEqual(

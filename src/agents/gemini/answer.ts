@@ -8,6 +8,8 @@ import { ACCEPT_PLAN, ALLOW_ONCE, boxOf } from './boxes';
 
 /** The field for feedback on a plan is the third row, whatever has been typed in it. */
 const FEEDBACK_ROW = 3;
+/** The row that ends a multiple choice is the last, and has no number. */
+const DONE_ROW = Infinity;
 /** Four options and the three rows that Gemini CLI adds, with room to spare. */
 const MAX_MOVES = 12;
 
@@ -18,7 +20,8 @@ const notTaken = () =>
 async function moveTo(number: number, keyboard: Keyboard): Promise<void> {
   for (let moves = 0; moves < MAX_MOVES; moves++) {
     const { view } = await keyboard.look();
-    const selected = Number(/^● +(\d+)\./.exec(boxOf(view.lines).findLast((line) => line.startsWith('●')) ?? '')?.[1]);
+    const pointed = boxOf(view.lines).findLast((line) => line.startsWith('●')) ?? '';
+    const selected = /^● +Done$/.test(pointed) ? DONE_ROW : Number(/^● +(\d+)\./.exec(pointed)?.[1]);
     if (selected === number) return;
     if (!selected) break;
     await keyboard.press(selected < number ? keys.down : keys.up);
@@ -40,7 +43,7 @@ async function answerPart({ options, multiple }: Part, { labels, text }: Choice,
     // This row submits the part, so whatever else was chosen is said in it.
     return write([...labels, text].join(', '), keyboard);
   }
-  for (const row of multiple ? [...rows, ownWordsRow + 1] : rows) {
+  for (const row of multiple ? [...rows, DONE_ROW] : rows) {
     await moveTo(row, keyboard);
     await keyboard.press(keys.enter);
   }

@@ -7,6 +7,9 @@ export const ALLOW_ONCE = /^Allow once/;
 export const ACCEPT_PLAN = /^Yes, automatically/;
 const LIMIT = /^(Usage limit reached|You have exhausted)/;
 const FAILURE = /^(We are currently experiencing high demand|Model "|It seems like you don't have access)/;
+/** Each task has folders of its own, and Gemini CLI does not extend a repository's trust to its worktrees. */
+const TRUST_ADVICE =
+  'Gemini CLI asks this for every task. To trust all that Drover makes, run gemini once in ~/.drover (or DROVER_HOME) and trust that folder.';
 /** Rows that Gemini CLI adds to the agent's options. */
 const ADDED_ROW = /^(All of the above|Enter a custom value|Done)\b/;
 
@@ -98,9 +101,8 @@ export function atBox(lines: readonly string[]): Sight | undefined {
   // A finished tool is boxed too, but names no keys. The text of an inner box is left out: it may be an API key.
   if (!menu && (/^[✓x?o⊷-] /.test(box[0] ?? '') || !/\b(Enter|Esc) to /i.test(footer))) return undefined;
   const options = menu?.labels.map((label) => ({ label })) ?? [];
-  const parts = menu ? [{ text, options, multiple: false, freeText: false }] : [];
-  return asks(
-    { kind: 'dialog', text: menu ? text : `${text}\nAnswer this in the terminal.`, parts },
-    'a dialog is on the screen',
-  );
+  const advice = !menu ? 'Answer this in the terminal.' : text.startsWith('Do you trust') ? TRUST_ADVICE : '';
+  const whole = `${text}\n${advice}`.trim();
+  const parts = menu ? [{ text: whole, options, multiple: false, freeText: false }] : [];
+  return asks({ kind: 'dialog', text: whole, parts }, 'a dialog is on the screen');
 }

@@ -122,11 +122,17 @@ export class Gate {
     }
     if (!(await this.#write({ stage: 'text', kind, id }, text)) && this.#memory.typed !== id) return;
     const shown = (): boolean => Boolean(this.#memory.sight.input);
-    await follower.until(shown, signal, ECHO_WAIT_MS);
-    await delay(enterAfterMs, undefined, { signal });
-    await follower.refresh();
-    // A dialog may have come up since the text went in, and Enter would accept it.
-    if (!shown()) throw this.#notTaken('the text did not show in its input box');
+    const covered = (): boolean => this.#memory.sight.activity === 'dialog';
+    for (;;) {
+      await follower.until(() => shown() || covered(), signal, ECHO_WAIT_MS);
+      await delay(enterAfterMs, undefined, { signal });
+      await follower.refresh();
+      if (shown()) break;
+      if (!covered()) throw this.#notTaken('the text did not show in its input box');
+      // A dialog has come up since the text went in, and Enter would accept it. It may also have swallowed the text.
+      while (!this.open) await follower.until(() => this.open, signal, USER_PAUSE_MS / 4);
+      if (!shown()) await this.#write({ stage: 'key', kind, id: randomUUID() }, text);
+    }
     await this.#write({ stage, kind, id }, keys.enter);
   }
 
@@ -137,9 +143,13 @@ export class Gate {
     const screen = new ScreenKeys(follower, signal);
     const ready = (): boolean => this.#openTo([...AT_PROMPT, ...(during ? [during] : [])]);
     for (let stashed = false; ;) {
-      if (!(await follower.until(ready, signal, USER_PAUSE_MS / 4))) continue;
+      signal.throwIfAborted();
       await follower.refresh();
-      if (!ready()) continue;
+      if (!ready()) {
+        // The end of a pause in the user's typing is no event, so it has to be looked for.
+        while (!(await follower.until(ready, signal, USER_PAUSE_MS / 4)));
+        continue;
+      }
       const { sight, userInputAtMs } = this.#memory;
       if (sight.input === '') return stashed;
       if (sight.input === undefined && sight.dismiss) await screen.choose(sight.dismiss);
