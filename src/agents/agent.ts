@@ -59,7 +59,8 @@ export function createAgent(definition: Definition, { sessions, logger }: AgentS
     models: definition.model === undefined ? (cli.models ?? []) : [],
     initFiles: cli.initFiles,
     keyVariables: cli.keyVariables,
-    refusals: (options) => cli.refusals({ ...options, model: options.model ?? definition.model }),
+    refusals: (options, env) =>
+      cli.refusals({ ...options, model: options.model ?? definition.model }, { ...env, ...definition.env }),
     locate: async (env) => (await find(env)).path,
     replay: (file) => replay(cli, file),
 

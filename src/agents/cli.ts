@@ -201,7 +201,7 @@ export interface Cli {
   readonly keyVariables: readonly string[];
   /** Further variables that decide whose account it uses. */
   readonly accountVariables: readonly string[];
-  refusals(options: AgentOptions): readonly string[];
+  refusals(options: AgentOptions, env: Environment): readonly string[];
   launch(start: Start): CliLaunch | Promise<CliLaunch>;
 
   /** The rules for the title and the screen. */

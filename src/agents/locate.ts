@@ -7,6 +7,8 @@ import { runProgram } from './run-program';
 
 /** Shell start-up files that load a version manager take a second or two; one that waits for input never ends. */
 const LOGIN_SHELL_WAIT_MS = 8000;
+/** Queueing and starting a task each look the program up. A user who has just installed it should not wait long. */
+const LOGIN_PATH_KEPT_MS = 30_000;
 const MARK = '__DROVER_PATH__';
 
 export interface Program {
@@ -37,11 +39,22 @@ export async function findProgram(command: string, env: Environment): Promise<Pr
   return installed ? { path: installed, env: withPath(dirname(installed)) } : undefined;
 }
 
+const loginPaths = new Map<string, Promise<string | undefined>>();
+
 async function loginShellPath(env: Environment, home: string): Promise<string | undefined> {
   if (process.platform === 'win32' || !env.SHELL) return undefined;
+  const key = JSON.stringify([env.SHELL, home, env.PATH]);
+  if (!loginPaths.has(key)) {
+    loginPaths.set(key, askShell(env.SHELL, env, home));
+    setTimeout(() => loginPaths.delete(key), LOGIN_PATH_KEPT_MS).unref();
+  }
+  return loginPaths.get(key);
+}
+
+async function askShell(shell: string, env: Environment, home: string): Promise<string | undefined> {
   // Start-up files may print anything, and `printenv` gives the same form in every shell, fish included.
   const args = ['-i', '-l', '-c', `echo ${MARK}; printenv PATH`];
-  const run = runProgram({ command: env.SHELL, args, cwd: home, env, timeoutMs: LOGIN_SHELL_WAIT_MS });
+  const run = runProgram({ command: shell, args, cwd: home, env, timeoutMs: LOGIN_SHELL_WAIT_MS });
   const output = await run.catch(() => undefined);
   return output?.stdout.split(`${MARK}\n`)[1]?.split('\n')[0];
 }

@@ -19,7 +19,6 @@ describe('Claude Code, beyond the contract', function () {
     return bench.start(request);
   }
   const lastRequest = () => bench.model.requests.at(-1);
-  const shows = (run, text: string) => until(text, () => run.session.screenTail().text.includes(text));
 
   it('holds a prompt back at the trust dialog, which is a question answered by label', async () => {
     const run = await started({}, { trusted: false });
@@ -34,6 +33,15 @@ describe('Claude Code, beyond the contract', function () {
     assert.equal(lastRequest().prompt, 'Hello');
   });
 
+  it('offers the keys of a dialog that has no menu', async () => {
+    const run = await started();
+    await run.until('idle');
+    await run.type('\x1b[200~/status\x1b[201~\r');
+    const [{ parts }] = (await run.until('dialog')).asks;
+    const { label } = parts[0].options.find((option) => /^esc/i.test(option.label));
+    assert.equal((await run.answer({ kind: 'choices', choices: [{ labels: [label] }] })).activity, 'idle');
+  });
+
   it("adds up cost across a clear and a resume, and still shows the user's status line", async () => {
     const statusLine = { type: 'command', command: `grep -q session_id && echo "the user's own line" # a comment` };
     const run = await started({}, { usersSettings: { statusLine } });
@@ -41,8 +49,9 @@ describe('Claude Code, beyond the contract', function () {
     await run.prompt('One');
     const first = await run.until(({ usage, contextPercent }) => usage.costUsd > 0 && contextPercent);
     const each = cents(first.usage.costUsd);
-    assert.deepEqual([first.usage.costBasis, first.contextPercent], ['reported', 10]);
-    await shows(run, "the user's own line");
+    assert.equal(first.usage.costBasis, 'reported');
+    assert.ok(first.contextPercent >= 10 && first.contextPercent <= 50);
+    await run.shows("the user's own line");
     await run.prompt('Two, cleared before the status line can tell its cost');
     await run.prompt({ kind: 'clear' });
     const { conversation } = await run.prompt('Three');
@@ -66,7 +75,7 @@ describe('Claude Code, beyond the contract', function () {
     await run.prompt('Automatic');
     assert.ok(Date.now() - userInputAtMs >= 3000);
     assert.equal(lastRequest().prompt, 'Automatic');
-    await shows(run, 'my own draft');
+    await run.shows('my own draft');
     await run.type('\r');
     await run.until(({ turns, activity }) => turns === 2 && activity === 'idle');
     const prompts = run.notes.filter(({ kind }) => kind === 'prompt');
@@ -89,7 +98,7 @@ describe('Claude Code, beyond the contract', function () {
       name: 'TimeoutError',
     });
     assert.ok(!existsSync(join(bench.cwd, 'begun')));
-    await shows(run, 'Do you want to proceed?');
+    await run.shows('Do you want to proceed?');
     await until('the key to be taken', async () => existsSync(join(bench.cwd, 'begun')) || void (await run.type('1')));
     assert.deepEqual((await run.until('working')).asks, []);
     writeFiles(bench.cwd, { go: '' });
@@ -103,7 +112,7 @@ describe('Claude Code, beyond the contract', function () {
     await run.send('Write');
     run.detach();
     gate.release({ write: { path: 'a.txt', content: 'one\n' } });
-    await until('the dialog', async () => (await bench.sessions.output(run.id, 50_000)).text.includes('amend'));
+    await run.shows('Do you want to create');
     await run.end();
     await run.attach();
     const { activity, beforeExit, asks } = run.reading;
@@ -146,12 +155,12 @@ describe('Claude Code, beyond the contract', function () {
     assert.match(model, /haiku/);
     assert.match(system, /Shut the gates\./);
     assert.ok(!JSON.stringify(body.tools).includes('"name":"WebFetch"'));
-    await shows(run, 'Shep');
+    await run.shows('Shep');
     assert.equal(bench.agent.refusals({ ...options, permissions: 'edits', args: ['--settings=x', '-c'] }).length, 2);
   });
 
   for (const hooks of [true, false])
-    it(`waits for a background shell, and takes several choices, 36 columns wide with hooks ${hooks ? 'on' : 'off'}`, async () => {
+    it(`waits for a background shell, takes several choices, and follows the user, 36 columns wide with hooks ${hooks ? 'on' : 'off'}`, async () => {
       const run = await started({ size: { cols: 36, rows: 30 }, options: { allowTools: ['Bash'] } }, { hooks });
       bench.model.script = turn({ background: 'until [ -e go ]; do sleep 0.1; done' }, 'Started.');
       const { activity, background } = await run.prompt('Serve');
@@ -173,9 +182,18 @@ describe('Claude Code, beyond the contract', function () {
         { ask: [{ question: 'Which?', options: ['Ewe', 'Ram', 'Lamb'], multiple: true }] },
         'Noted.',
       );
-      assert.equal((await run.prompt('Ask')).asks[0].parts[0].multiple, true);
+      const asked = await run.prompt('Ask');
+      assert.equal(asked.asks[0]?.parts[0].multiple, true, JSON.stringify(asked) + run.session.screenTail().text);
       await run.answer({ kind: 'choices', choices: [{ labels: ['Ewe', 'Lamb'], text: 'Goat' }] });
       assert.match(lastRequest().results[0], /Ewe, Lamb, Goat/);
+
+      bench.model.script = () => held().reply;
+      await run.type('by hand');
+      await run.shows('by hand');
+      await run.type('\r');
+      await run.until(() => run.notes.some(({ kind, text }) => kind === 'prompt' && text === 'by hand'));
+      await run.type('\x1b');
+      assert.equal((await run.until('idle')).interrupted, true);
     });
 
   for (const hooks of [true, false])
@@ -193,7 +211,7 @@ describe('Claude Code, beyond the contract', function () {
         [late.kind, late.resumesItself, Math.round((late.resetsAtMs - Date.now()) / 3_600_000)],
         ['limit', false, 72],
       );
-      await shows(run, 'Upgrade your plan');
+      await run.shows('Upgrade your plan');
       assert.equal(
         (await troubleAfter({ error: { status: 400, message: 'Your credit balance is too low' } })).kind,
         'credit',

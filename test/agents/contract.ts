@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { readChild } from '../../src/keeper/folder/record';
@@ -191,7 +191,7 @@ export function contract(name: string, variant: Variant = {}) {
       const { turns } = run.reading;
       run.detach();
       release('Finished unseen.');
-      await until('the answer', async () => (await bench.sessions.output(run.id, 50_000)).text.includes('unseen'));
+      await run.shows('Finished unseen.');
       await run.attach();
       await run.send(input);
       const done = await run.until('idle');
@@ -208,6 +208,7 @@ export function contract(name: string, variant: Variant = {}) {
       const before = run.reading;
       const cleared = await run.prompt({ kind: 'clear' });
       assert.deepEqual([cleared.activity, cleared.turns, cleared.conversation], ['idle', before.turns, undefined]);
+      assert.equal(cleared.message, undefined);
       const requests = model.requests.length;
       assert.equal((await run.prompt({ kind: 'init' })).activity, 'idle');
       assert.ok(model.requests.slice(requests).some(({ prompt }) => prompt.includes(bench.agent.initFiles[0])));

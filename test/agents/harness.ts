@@ -68,7 +68,7 @@ export async function agentBench(name: string, { settings = {}, trusted = true, 
         const whole = { id: randomUUID(), ...(typeof input === 'string' ? { kind: 'prompt', text: input } : input) };
         await run.session.send(whole, AbortSignal.timeout(50_000)).catch((error) => {
           const state = `${JSON.stringify(run.reading)}\n${run.session.screenTail().text}`;
-          throw error.code && error.name === 'DroverError' ? error : new Error(`${error.message}\n${state}`);
+          throw Object.assign(new Error(`${error.message}\n${state}`), { code: error.code });
         });
         return whole.id;
       },
@@ -93,6 +93,16 @@ export async function agentBench(name: string, { settings = {}, trusted = true, 
             .find((reading) => counts(reading) && !['working', 'retrying'].includes(reading.activity));
         await run.until(find);
         return find();
+      },
+      /** Waits for text on the screen, whether or not the session is being followed. */
+      async shows(text: string) {
+        const peek = new AbortController();
+        let screen = '';
+        await sessions.attach(id, 0, { entry() {}, screen: ({ lines }) => (screen = lines.join('\n')) }, peek.signal);
+        await until(
+          () => `"${text}" on this screen:\n${screen}`,
+          () => screen.includes(text),
+        ).finally(() => peek.abort());
       },
       /** Keys from a person. */
       type: (keys: string) => sessions.type(id, keys),

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { scratch } from '../support/scratch';
 import { byStillness, castFile, labelsIn, median, recordings, replayed, score } from './scoring';
@@ -38,6 +38,14 @@ describe('Replaying recordings, on the screen alone', () => {
     const { missed, falselyIdle, delays } = score(byStillness(castFile(recordings, name)), labelled[name]);
     assert.deepEqual([falselyIdle, missed.slice(0, 1)], [[[5.97, 13.99, 'plan']], [[5.97, 13.99, 'plan']]]);
     assert.ok(delays[0] > 1);
+  });
+
+  it('reads Claude Code as well with its title switched off', async () => {
+    for (const name of Object.keys(labelled).filter((each) => each.startsWith('claude'))) {
+      const untitled = readFileSync(castFile(recordings, name), 'utf8').replace(/\\u001b\]0;.*?\\u0007/g, '');
+      const { missed, falselyIdle, flashes } = score(await replayed('claude', cast(untitled)), labelled[name]);
+      assert.deepEqual([name, missed, falselyIdle, flashes], [name, [], [], []]);
+    }
   });
 
   it("gives a limit's reset in the log's own time", async () => {

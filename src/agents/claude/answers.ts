@@ -2,7 +2,6 @@ import type { Ask, Choice, Part, Reply } from '../../core/question';
 import { oneLine } from '../../core/text';
 import type { Keyboard } from '../cli';
 import { keys } from '../keys';
-import { answerNotTaken } from '../session/screen-keys';
 import { NEXT, OWN_WORDS, SUBMIT } from './dialogs';
 import { wordsOf } from './hooks';
 import { pasted } from './typing';
@@ -16,10 +15,8 @@ export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard)
     reply.kind === 'choices' ? reply.choices.map(wordsOf).join(' ') : reply.kind === 'deny' ? reply.message : '';
   const reason = words.trim() || 'The user said no.';
   const [part] = ask.parts;
-  if (ask.kind === 'dialog') {
-    if (reply.kind !== 'deny') throw answerNotTaken('this dialog has no menu');
-    return keyboard.press(keys.escape);
-  }
+  if (ask.kind === 'dialog')
+    return keyboard.press(reply.kind === 'choices' && /^enter /i.test(words) ? keys.enter : keys.escape);
   if (part) {
     const choice = reply.kind === 'choices' ? reply.choices[0] : undefined;
     if (choice) return answerQuestion(part, choice, keyboard);

@@ -11,6 +11,7 @@ const RESULT = /^ {2}⎿\s/;
 const OWN_RESULT = /^ {2}⎿ \u00a0/;
 /** Set against the right edge, just above the input box. */
 const HINT = /^ {6,}\S/;
+const PUT_OFF = 'Waiting for permission…';
 const FAILURE = new RegExp(
   `^(${[
     'API Error|Request timed out|Prompt is too long|Context limit|Credit balance|Invalid API key|Not logged in',
@@ -36,9 +37,11 @@ export interface Ending {
 
 export function endingOf(lines: readonly string[]): Ending {
   const entries = entriesOf(HINT.test(lines.at(-1) ?? '') ? lines.slice(0, -1) : lines);
-  const statusLines = starts(entries.at(-1), STATUS) ? (entries.pop() ?? []) : [];
+  const statusLines = starts(entries.at(-1), STATUS) ? [...(entries.pop() ?? [])] : [];
   const latest = entries.at(-1) ?? [];
   const text = unwrap(latest);
+  // A dialog is put off for as long as keys keep coming, under a title that is already at rest.
+  if (statusLines.length === 0 && text.endsWith(PUT_OFF)) statusLines.push(`  ${PUT_OFF}`);
   const hanging = statusLines.findIndex((line) => line === '' || RESULT.test(line));
   return {
     status: unwrap(hanging < 0 ? statusLines : statusLines.slice(0, hanging)).slice(2),
@@ -73,12 +76,11 @@ function entriesOf(lines: readonly string[]): Entry[] {
 function complaintOf(entries: readonly Entry[], summedUp: boolean): Complaint | undefined {
   const last = entries.at(-1) ?? [];
   const failure = (text: string): Complaint | undefined => (FAILURE.test(text) ? { text } : undefined);
-  if (starts(last, NOTICE)) {
-    const notice = unwrap(last).slice(2);
-    const aboutWaiting = /^(Usage limit reached|Automatic)/i.test(notice);
-    return (aboutWaiting ? complaintOf(entries.slice(0, -1), summedUp) : undefined) ?? failure(notice);
-  }
   const result = last.findLastIndex((line) => RESULT.test(line));
-  const own = starts(last, PROMPT) || (!summedUp && OWN_RESULT.test(last[result] ?? ''));
-  return result > 0 && own ? failure(unwrap(last.slice(result)).slice(2)) : undefined;
+  const own = starts(last, PROMPT) || starts(last, NOTICE) || (!summedUp && OWN_RESULT.test(last[result] ?? ''));
+  const below = result > 0 && own ? failure(unwrap(last.slice(result)).slice(2)) : undefined;
+  if (below ?? !starts(last, NOTICE)) return below;
+  const notice = unwrap(last).slice(2);
+  const aboutWaiting = /^(Usage limit reached|Automatic)/i.test(notice);
+  return (aboutWaiting ? complaintOf(entries.slice(0, -1), summedUp) : undefined) ?? failure(notice);
 }

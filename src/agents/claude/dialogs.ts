@@ -41,7 +41,7 @@ export function lookAtDialog(view: View): Sight | undefined {
   const numbered = numberedRows(lines);
   const rows = numbered.length > 1 ? numbered : plainRows(lines);
   // With neither its rule nor its hint, a list may be the agent's own, seen in the transcript view.
-  if (!hinted && (top < 0 || numbered.length < 2)) return undefined;
+  if (!hinted && (numbered.length < 2 || (top < 0 && view.title !== ''))) return undefined;
   const menu = rows.length > 0 ? menuOf(rows) : undefined;
   const dismiss = menu?.labels.find((label) => STOP_AND_WAIT.test(label));
   if (menu && dismiss) {
@@ -79,9 +79,17 @@ function askingOf(heading: string, body: readonly string[], menu: Menu | undefin
   if (labels[0] === 'Yes' && /Do you want to (?!use this API key)/.test(asked))
     return permission(heading, body, asked, cols);
   const text = said.find((paragraph) => paragraph.endsWith('?')) ?? heading;
-  const part = { text, options: labels.map((label) => ({ label })), multiple: false, freeText: false };
-  return { kind: 'dialog', text, detail: { format: 'text', text: said.join('\n') }, parts: menu ? [part] : [] };
+  const part = {
+    text,
+    options: (menu ? labels : keyLabels(asked)).map((label) => ({ label })),
+    multiple: false,
+    freeText: false,
+  };
+  return { kind: 'dialog', text, detail: { format: 'text', text: said.join('\n') }, parts: [part] };
 }
+
+/** A dialog with no menu offers the keys that its hint names. */
+const keyLabels = (hint: string): string[] => hint.match(/\b(enter|esc) to \w+( back)?/gi) ?? [];
 
 /** Start-up dialogs have a pointer but no numbers. */
 function plainRows(lines: readonly string[]): MenuRow[] {

@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
+import type { Environment } from '../../core/environment';
 import type { PermissionMode } from '../../core/task-spec';
 import type { AgentOptions } from '../../engine/ports/agents';
 import { HOOK_URL_PLACEHOLDER } from '../../engine/ports/sessions';
@@ -42,11 +43,11 @@ export const inheritedVariables = {
   CLAUDE_CODE_SSE_PORT: undefined,
 };
 
-export const refusals = ({ args, permissions }: AgentOptions): string[] => [
+export const refusals = ({ args, permissions }: AgentOptions, env: Environment): string[] => [
   ...args
     .filter((arg) => RESERVED_ARGS.test(arg))
     .map((arg) => `Claude Code cannot be given ${arg} in args, since Drover needs that choice to follow the session.`),
-  ...(permissions === 'bypass' && process.getuid?.() === 0 && !process.env.IS_SANDBOX
+  ...(permissions === 'bypass' && process.getuid?.() === 0 && !env.IS_SANDBOX
     ? ['Claude Code refuses to bypass permissions as root. Run Drover as another user, or choose other permissions.']
     : []),
 ];

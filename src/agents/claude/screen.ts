@@ -27,8 +27,11 @@ function findBox({ lines, brightLines }: View): Box | undefined {
   const first = lines[top + 1] ?? '';
   if (top < 0 || !/^[❯>!](\s|$)/.test(first)) return undefined;
   const typed = brightLines.slice(top + 1, bottom).map((line) => line.slice(2));
+  const text = typed.join('\n').trim();
+  // A placeholder is dim but for its first letter, on which the cursor is drawn.
+  const input = text.length === 1 && first.slice(2).trim().length > 1 ? '' : text;
   // After "!" the box is a shell's, whatever is in it.
-  return { top, bottom, input: first.startsWith('!') ? undefined : typed.join('\n').trim() };
+  return { top, bottom, input: first.startsWith('!') ? undefined : input };
 }
 
 function lookAtTitle({ lines, title }: View): Sight {
@@ -44,7 +47,7 @@ function lookAroundBox({ lines, title }: View, { top, bottom, input }: Box): Sig
   const { status, empty, complaint, ...ending } = endingOf(lines.slice(0, top));
   const footer = unwrap(lines.slice(bottom + 1));
   const retrying = /retrying in|· attempt \d+\//i.test(status);
-  const spinning = retrying || /^(?!Waiting for \d)[^·]*…/.test(status) || /(^|· )esc to interrupt/.test(footer);
+  const spinning = retrying || /^(?!Waiting for \d)[^·]*…/.test(status) || /(^|· )esc to i/.test(footer);
   // The title changes first. What follows is the end of the turn, or a dialog.
   if (spinning && RESTING_TITLE.test(title))
     return { activity: 'unknown', evidence: 'its title and its screen disagree' };

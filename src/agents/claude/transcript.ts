@@ -9,6 +9,9 @@ const EXTENSION = '.jsonl';
 /** Claude Code cuts a project folder's name to this, and adds a hash. */
 const MAX_FOLDER_NAME = 200;
 
+/** A turn that a person began is known by its title, which changes a little after the prompt is written down. */
+const TITLE_LAG_MS = 2000;
+
 const tokens = z.number().catch(0);
 const blockSchema = z.object({
   type: z.string(),
@@ -39,6 +42,8 @@ type ModelReply = z.output<typeof replySchema>;
 const promptSchema = z.object({
   isSidechain: z.literal(false).optional(),
   promptId: z.string(),
+  promptSource: z.string().optional(),
+  message: z.object({ content: z.string().catch('') }),
   timestamp: z.string().transform(Date.parse),
 });
 
@@ -116,7 +121,9 @@ class Transcript {
       this.ours ||= line?.session_id === this.origin.facts.id;
       this.#costUsd = line?.totalCostUSD ?? this.#costUsd;
       if (line?.totalCostUSD !== undefined) this.closed = this.#latest !== undefined;
-      if (line?.type === 'user') this.#prompt = promptSchema.safeParse(value).data ?? this.#prompt;
+      const prompt = line?.type === 'user' ? promptSchema.safeParse(value).data : undefined;
+      // The results of tool calls come under their prompt's id.
+      if (prompt && prompt.promptId !== this.#prompt?.promptId) this.#prompt = prompt;
       const reply = line?.type === 'assistant' ? replySchema.safeParse(value).data : undefined;
       if (reply && reply.timestamp >= this.origin.atMs) signals.push(...this.#add(reply));
     }
@@ -125,11 +132,13 @@ class Transcript {
     return this.#costUsd === undefined ? signals : [...signals, costSignal(this.id, this.#costUsd, this.origin)];
   }
 
-  /** The turn that input submitted at this time has begun, if it has. */
-  began(submittedAtMs = Infinity): Signal[] {
-    return this.#prompt && this.#prompt.timestamp >= submittedAtMs
-      ? [{ type: 'turn-began', id: this.#prompt.promptId }]
-      : [];
+  /** The latest turn, if it began no earlier than this. */
+  began(sinceMs: number): Signal[] {
+    if (!this.#prompt || this.#prompt.timestamp < sinceMs) return [];
+    const { promptId: id, promptSource, message } = this.#prompt;
+    return [
+      { type: 'turn-began', id, prompt: promptSource === 'typed' && message.content ? message.content : undefined },
+    ];
   }
 
   /** How the turn that began at this time ended, if it has. */
@@ -191,7 +200,7 @@ export function transcriptReader(origin: Origin): (known: Known) => Promise<Sign
     return [
       ...signals,
       { type: 'conversation', id: current.id, transcript: current.path },
-      ...current.began(known.submittedAtMs),
+      ...current.began(known.submittedAtMs ?? (known.turnAtMs ?? Infinity) - TITLE_LAG_MS),
       ...current.outcome(known.submittedAtMs ?? known.turnAtMs),
     ];
   };

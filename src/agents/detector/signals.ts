@@ -23,12 +23,7 @@ export function hear(memory: Memory, signal: Signal, source: Source): Note | und
   const { turn } = memory;
   switch (signal.type) {
     case 'turn-began':
-      if (source.hook) return source.hook ? turnBegan(memory, signal, source) : turnRecorded(memory, signal, source);
-      // A turn can be too quick for the title to show it.
-      if (signal.id !== memory.recordedTurn && memory.pending && !awaitsCommand(memory))
-        beginTurn(memory, source.atMs, 'its transcript has the prompt');
-      memory.recordedTurn = signal.id;
-      break;
+      return source.hook ? turnBegan(memory, signal, source) : turnRecorded(memory, signal, source);
     case 'tool':
       return toolCalled(memory, signal, source);
     case 'turn-ended':
@@ -81,7 +76,7 @@ export function hear(memory: Memory, signal: Signal, source: Source): Note | und
 
 type Of<Type> = Extract<Signal, { type: Type }>;
 
-function turnBegan(memory: Memory, { id, prompt }: Of<'turn-began'>, { atMs, hook }: Source): Note | undefined {
+function turnBegan(memory: Memory, { id, prompt }: Of<'turn-began'>, { atMs }: Source): Note | undefined {
   const last = memory.turn;
   const running = last && !last.over && last.endedAtMs === undefined;
   if (id !== undefined && id === last?.id && !running) return undefined;
@@ -93,22 +88,25 @@ function turnBegan(memory: Memory, { id, prompt }: Of<'turn-began'>, { atMs, hoo
   if (again) turn.queued = true;
   else Object.assign(turn, { announced: true, id });
   if (prompt === undefined || repeated || (turn.inputAtMs !== undefined && !again)) return undefined;
-  return {
-    kind: 'prompt',
-    id: `prompt-${id ?? hook?.seq ?? atMs}`,
-    atMs,
-    text: oneLine(prompt),
-    detail: head(prompt, MAX_TEXT),
-  };
+  return promptNote(prompt, id, atMs);
 }
+
+const promptNote = (prompt: string, id: string | undefined, atMs: number): Note => ({
+  kind: 'prompt',
+  id: `prompt-${id ?? atMs}`,
+  atMs,
+  text: oneLine(prompt),
+  detail: head(prompt, MAX_TEXT),
+});
 
 /** Unlike a hook, a transcript comes late, repeats itself, and promises no word of the turn's end. */
 function turnRecorded(memory: Memory, { id, prompt }: Of<'turn-began'>, { atMs }: Source): Note | undefined {
+  if (id === memory.recordedTurn || awaitsCommand(memory)) return undefined;
+  memory.recordedTurn = id;
   const turn = memory.pending ? beginTurn(memory, atMs, 'its transcript has the prompt') : memory.turn;
   if (!turn || turn.announced || turn.id !== undefined) return undefined;
   turn.id = id;
-  if (prompt === undefined || turn.inputAtMs !== undefined) return undefined;
-  return { kind: 'prompt', id: `prompt-${id ?? atMs}`, atMs, text: oneLine(prompt), detail: head(prompt, MAX_TEXT) };
+  return prompt === undefined || turn.inputAtMs !== undefined ? undefined : promptNote(prompt, id, atMs);
 }
 
 function turnEnded(memory: Memory, { interrupted, background, mayAsk }: Of<'turn-ended'>, atMs: number): void {

@@ -6,11 +6,11 @@ const INPUTS_REMEMBERED = 16;
 /** Confirms the pending input. */
 export function take(memory: Memory): void {
   if (!memory.pending) return;
-  const { id, kind } = memory.pending;
+  const { id, kind, atMs } = memory.pending;
   memory.taken = [...memory.taken, { id, kind }].slice(-INPUTS_REMEMBERED);
   memory.pending = undefined;
-  // Whatever went wrong in the last turn is behind the agent once it has taken something new.
-  if (memory.turn) memory.turn.complaint = undefined;
+  // From now on the reading is about this input. A clear or a compaction has no outcome, least of all the last turn's.
+  if (memory.turn) memory.turn = { atMs, over: true, announced: true };
   if (memory.verdict.trouble) memory.verdict = { activity: 'working', evidence: 'it took new input' };
 }
 

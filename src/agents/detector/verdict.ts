@@ -58,9 +58,11 @@ function weighAsk(memory: Memory, { ask, activity, evidence }: Sight, { reached 
 function weighRest(memory: Memory, sight: Sight, moment: Moment): Verdict | undefined {
   const { reached } = moment;
   const turn = openTurn(memory);
-  if (turn?.announced && turn.endedAtMs === undefined) {
-    if (!turn.seenWorking && !reached(turn.atMs + REPAINT_WAIT_MS)) return undefined;
-    if (!sight.complaint && !reached(memory.sightAtMs + HOOK_WAIT_MS)) return undefined;
+  if (turn && turn.endedAtMs === undefined) {
+    // The screen may still show the rest before this turn, unless the records already have its end.
+    const caughtUp = turn.seenWorking === true || (turn.message ?? turn.complaint) !== undefined;
+    if (!caughtUp && !reached(turn.atMs + REPAINT_WAIT_MS)) return undefined;
+    if (turn.announced && !sight.complaint && !reached(memory.sightAtMs + HOOK_WAIT_MS)) return undefined;
   }
   const holdMs = sight.doubtful ? DOUBTFUL_HOLD_MS : REST_HOLD_MS;
   if (!memory.vouched && !reached(Math.max(memory.sightAtMs, turn?.endedAtMs ?? turn?.atMs ?? 0) + holdMs))

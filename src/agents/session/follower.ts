@@ -196,17 +196,12 @@ export class Follower {
     const read = async (): Promise<void> => {
       const { memory } = this.detector;
       const known = () => {
-        const { conversation, transcript, turn, clearedAtMs, asksSeen } = memory;
-        return { conversation, transcript, turnAtMs: turn?.inputAtMs ?? turn?.atMs, clearedAtMs, asksSeen };
+        const { conversation, transcript, turn, pending, clearedAtMs, asksSeen } = memory;
+        const turnAtMs = turn?.inputAtMs ?? turn?.atMs;
+        return { conversation, transcript, turnAtMs, submittedAtMs: pending?.atMs, clearedAtMs, asksSeen };
       };
       const before = known();
-      const signals =
-        (await this.#records?.({
-          ...before,
-          submittedAtMs: memory.pending?.atMs,
-          title: memory.title,
-          asking: memory.sight.ask,
-        })) ?? [];
+      const signals = (await this.#records?.({ ...before, title: memory.title, asking: memory.sight.ask })) ?? [];
       // If the session has moved on meanwhile, only what was spent is still true.
       const current = isDeepStrictEqual(before, known());
       this.detector.signals(current ? signals : signals.filter(({ type }) => type === 'usage' || type === 'tool'), {

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout as delay } from 'node:timers/promises';
 import type { Reading } from '../../core/activity';
 import type { Ask, Reply } from '../../core/question';
 import type { AgentSession, Input } from '../../engine/ports/agents';
@@ -13,8 +12,6 @@ import { Gate } from './gate';
 import { answerNotTaken, ScreenKeys } from './screen-keys';
 
 const ANSWER_WAIT_MS = 15_000;
-/** A CLI ignores keys as a dialog opens, lest a person who was typing answer it by accident. */
-const DIALOG_DEAF_MS = 700;
 
 /** The engine's hold on a running agent. Prompts take turns, and so do answers. */
 export class LiveSession implements AgentSession {
@@ -56,8 +53,7 @@ export class LiveSession implements AgentSession {
         const held = detector.memory.held.find(({ ask }) => ask.key === key);
         if (held) await follower.terminal.reply(held.hook, cli.hooks?.answer(held.body, reply));
         else {
-          await delay(Math.max(0, detector.memory.sightAtMs + DIALOG_DEAF_MS - Date.now()), undefined, { signal });
-          await follower.refresh();
+          await new ScreenKeys(follower, signal).awaitDialog();
           const { ask } = detector.memory.verdict;
           if (!ask || gone()) return;
           if (detector.memory.judged && !detector.memory.sight.ask)

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as delay } from 'node:timers/promises';
 import { DroverError } from '../../core/errors';
 import type { Keyboard, Menu } from '../cli';
 import { writeId } from '../detector/input-id';
@@ -10,6 +11,8 @@ const CHANGE_WAIT_MS = 10_000;
 /** A frame can come in pieces this far apart. A screen that never rests is taken as it is after a few. */
 const FRAME_MS = 80;
 const MAX_FRAMES = 4;
+/** A CLI ignores keys as a dialog opens, lest a person who was typing answer it by accident. */
+const DIALOG_DEAF_MS = 700;
 
 export const answerNotTaken = (reason: string): DroverError =>
   new DroverError('answer_not_taken', `Could not give the answer: ${reason}. Answer in the agent's terminal.`);
@@ -27,6 +30,13 @@ export class ScreenKeys implements Omit<Keyboard, 'prompt'> {
     return { ...memory.sight, view };
   }
 
+  /** Waits until what is on the screen will listen, and looks at it again. */
+  async awaitDialog(): Promise<void> {
+    const { follower, signal } = this;
+    await delay(Math.max(0, follower.detector.memory.sightAtMs + DIALOG_DEAF_MS - Date.now()), undefined, { signal });
+    await follower.refresh();
+  }
+
   async press(data: string): Promise<void> {
     const { follower, signal } = this;
     const changeFrom = (picture: string, waitMs: number) =>
@@ -41,7 +51,7 @@ export class ScreenKeys implements Omit<Keyboard, 'prompt'> {
 
   async select(label: string | RegExp): Promise<void> {
     const menu = (): Menu | undefined => this.follower.detector.memory.sight.menu;
-    await this.follower.refresh();
+    await this.awaitDialog();
     for (let moves = 2 * (menu()?.labels.length ?? 0); ; moves -= 1) {
       const { labels = [], selected = 0 } = menu() ?? {};
       const wanted = labels.findIndex((each) => matches(each, label));

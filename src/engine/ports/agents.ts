@@ -113,7 +113,7 @@ export interface Agent {
   /** The same for all sessions that share a usage limit. It holds no secret. */
   account(env: Environment): string;
   /** A sentence for each option that it cannot honour. */
-  refusals(options: AgentOptions): readonly string[];
+  refusals(options: AgentOptions, env?: Environment): readonly string[];
   /** The program's path. Rejects with `agent_missing`, naming the way out. */
   locate(env: Environment): Promise<string>;
   version(env: Environment): Promise<string>;
