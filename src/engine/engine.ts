@@ -39,8 +39,9 @@ import { createWorkspaces } from './workspace/workspaces';
 
 /** Long enough to commit a turn that ended while no engine ran, so that the first `drover list` is true. */
 const CATCH_UP_MS = 1500;
-/** Each of the two stages of closing gets this long, of the 5 s that VS Code allows in all. */
+/** VS Code allows 5 s for closing. Of those, this much is for work in hand, and this much for ending spare agents. */
 const DRAIN_MS = 1500;
+const LET_GO_MS = 2500;
 const SETTLE_LOOK_MS = 10;
 
 export interface Ports {
@@ -135,7 +136,7 @@ export async function startEngine(ports: Ports): Promise<Engine> {
       dispatcher.dispatching = false;
       await settle(DRAIN_MS);
       const drained = Promise.allSettled([runs.close(), spare.endFinished()]);
-      await Promise.race([drained, setTimeout(DRAIN_MS, undefined, { signal }).catch(() => undefined)]);
+      await Promise.race([drained, setTimeout(LET_GO_MS, undefined, { signal }).catch(() => undefined)]);
       await ledger.save().catch(() => undefined);
       scope.end();
     },

@@ -116,7 +116,7 @@ async function assign({ agents, settings }: Parts, entry: TaskEntry, env: Enviro
     if (name === 'auto' && field === 'agent') return { name, model, account: name };
     const agent = known(() => agents.get(name, settings()), entry, field);
     if (needed) {
-      const refusals = agent.refusals({ ...spec, model });
+      const refusals = agent.refusals({ ...spec, model }, env);
       if (refusals.length > 0) throw invalidTask(refusals.map((refusal) => entry.problem(field, refusal)));
       await once(['agent', name, env.PATH], () => agent.locate(env));
       const priced = agent.can.countTokens && priceOf(settings().prices, model, name);

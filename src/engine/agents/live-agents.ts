@@ -40,6 +40,8 @@ export interface LiveAgent {
   reading?: Reading;
   /** When it last did something, or was typed in. */
   activeAtMs: number;
+  /** What it was asking when told to end. A CLI drops its dialogs as it shuts down, but they were not answered. */
+  lastAsks?: Reading['asks'];
   limits?: string;
   readonly answering: Set<string>;
 }
@@ -113,6 +115,8 @@ export class LiveAgents {
   /** Ends a session, and resolves once that is on record. */
   async end(id: string): Promise<void> {
     const { ledger, sessions } = this.parts;
+    const ending = this.live.get(id);
+    if (ending) ending.lastAsks ??= ending.reading?.asks;
     await sessions.end(id);
     for (let agent; (agent = this.live.get(id));) await ledger.nextChange(agent.task, this.signal);
   }
@@ -121,7 +125,8 @@ export class LiveAgents {
     const { ledger, holds } = this.parts;
     const row = ledger.store.session(agent.id);
     if (!row || agent.scope.signal.aborted) return;
-    const { reading, bookmark, notes = [] } = update;
+    const { bookmark, notes = [] } = update;
+    const reading = { ...update.reading, asks: agent.lastAsks ?? update.reading.asks };
     const answered =
       notes.some(({ kind }) => kind === 'tool') ||
       reading.usage.outputTokens > (row.usage?.outputTokens ?? 0) ||
@@ -130,7 +135,7 @@ export class LiveAgents {
     agent.reading = reading;
     const moved = answered || reading.activity !== row.activity;
     agent.activeAtMs = Math.max(moved ? Date.now() : agent.activeAtMs, reading.userInputAtMs ?? 0);
-    const saved = ledger.commit(row.task, recording(this.parts, row, update));
+    const saved = ledger.commit(row.task, recording(this.parts, row, { ...update, reading }));
     ledger.background(saved.then(() => bookmark && agent.session?.acknowledge(bookmark.cursor)));
     const task = ledger.task(row.task);
     if (answered && !reading.trouble && this.of(task) === agent) ledger.background(holds.noteSuccess(task));
@@ -140,7 +145,7 @@ export class LiveAgents {
   private attend(agent: LiveAgent): void {
     const { ledger, questions } = this.parts;
     const { session, reading } = agent;
-    if (!session || !reading) return;
+    if (!session || !reading || agent.lastAsks) return;
     const task = ledger.task(agent.task);
     for (const { key } of reading.asks) {
       const question = ledger.store.question(questions.idOf(task, { session: agent.id, key }));

@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import type { Activity } from '../../core/activity';
 import type { Settings } from '../../core/settings';
 import { isActive } from '../../core/task';
@@ -8,6 +9,8 @@ import type { Ledger } from '../ledger';
 import type { LiveAgent, LiveAgents } from './live-agents';
 
 const AT_REST: readonly Activity[] = ['idle', 'error', 'limit', 'unknown', 'background'];
+/** A CLI reports the cost and tokens of a turn up to this long after the turn's end. */
+const LAST_USAGE_MS = 1200;
 
 interface Parts {
   readonly ledger: Ledger;
@@ -63,6 +66,8 @@ export class SpareAgents {
   /** With the engine closing, nothing would end these later but their keepers. */
   async endFinished(): Promise<void> {
     const finished = this.unwatched().filter(({ task }) => !isActive(this.parts.ledger.task(task)));
+    const restingSinceMs = finished.map(({ id }) => this.parts.ledger.store.session(id)?.activitySinceMs ?? 0);
+    await setTimeout(Math.max(0, Math.max(...restingSinceMs) + LAST_USAGE_MS - Date.now()));
     await Promise.all(finished.map((agent) => this.end(agent, 'its task is finished and Drover is closing')));
   }
 

@@ -43,7 +43,7 @@ export class Delivery {
       return { outcome: 'failed', message: messageOf(typing.fault) };
 
     const askAtMs = agent.reading?.activity === 'unknown' ? agent.activeAtMs + UNKNOWN_PATIENCE_MS : undefined;
-    if (askAtMs !== undefined && Date.now() >= askAtMs) return askAboutScreen(run, agent);
+    if (askAtMs !== undefined && Date.now() >= askAtMs) return askAboutScreen(run, agent, this.signal);
     const news = ledger.nextChange(run.id, this.signal, askAtMs);
     await (typing?.pending && agent.session.acceptsInput ? news : run.park(news));
     return undefined;

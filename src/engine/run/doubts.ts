@@ -29,7 +29,7 @@ export async function judgeUnknown(run: Run, signal: AbortSignal): Promise<Endin
   });
   if (ruling?.verdict === 'off') {
     const text = `Drover cannot tell whether ${run.task.agent.name} has finished (${ruling.reason}). Has it?`;
-    return (await doubt(run, agent, text, FINISHED))
+    return (await doubt(run, agent, text, FINISHED, signal))
       ? { outcome: 'completed', message: session.screenTail().text }
       : undefined;
   }
@@ -37,9 +37,9 @@ export async function judgeUnknown(run: Run, signal: AbortSignal): Promise<Endin
 }
 
 /** For an agent that has not taken its prompt, and shows something that no rule knows. */
-export async function askAboutScreen(run: Run, agent: LiveAgent): Promise<Ending | undefined> {
+export async function askAboutScreen(run: Run, agent: LiveAgent, signal: AbortSignal): Promise<Ending | undefined> {
   const text = `${run.task.agent.name} shows something that Drover does not know. Open its log and deal with it there.`;
-  return (await doubt(run, agent, text, GIVE_UP)) ? { outcome: 'failed', message: text } : undefined;
+  return (await doubt(run, agent, text, GIVE_UP, signal)) ? { outcome: 'failed', message: text } : undefined;
 }
 
 /** The turn is over but for background shells. One may be a build, so wait; or a forgotten server, so not for ever. */
@@ -55,18 +55,15 @@ export async function mindBackground(run: Run, signal: AbortSignal): Promise<End
     const notes = [{ kind: 'decision', text: `${waited}, so the agent was asked to finish or stop them` } as const];
     return void (await replaceInput(run, BACKGROUND_NUDGE, { nudged: true }, { notes }));
   }
-  const finish = await doubt(
-    run,
-    agent,
-    `${waited}, though the agent was asked to stop them. Finish its turn?`,
-    FINISH_ANYWAY,
-  );
+  const text = `${waited}, though the agent was asked to stop them. Finish its turn?`;
+  const finish = await doubt(run, agent, text, FINISH_ANYWAY, signal);
   return finish ? { outcome: 'completed', message: agent.reading?.message ?? '' } : undefined;
 }
 
 /** Asks whether to stop waiting for the session. The question lapses if the session moves on by itself. */
-async function doubt(run: Run, agent: LiveAgent, text: string, stop: string): Promise<boolean> {
+async function doubt(run: Run, agent: LiveAgent, text: string, stop: string, signal: AbortSignal): Promise<boolean> {
   const { inputId, doubts } = run.turn;
+  const activity = agent.reading?.activity ?? 'unknown';
   const question = await run.parts.questions.ask(run.id, {
     key: `doubt:${inputId}:${doubts}`,
     kind: 'question',
@@ -76,11 +73,11 @@ async function doubt(run: Run, agent: LiveAgent, text: string, stop: string): Pr
       text: run.parts.environments.mask(run.id, agent.session.screenTail().text),
     },
     parts: [choose(text, [stop, KEEP_WAITING])],
-    lapses: { session: agent.id, activity: agent.reading?.activity ?? 'unknown' },
+    lapses: { session: agent.id, activity },
   });
   if (chosen(question) === stop) return true;
-  agent.activeAtMs = Date.now();
   await run.commitTurn({ doubts: doubts + 1 });
-  if (question.answer) await run.nextChange(Date.now() + run.parts.settings().backgroundMinutes * 60_000);
+  const againAtMs = question.answer ? Date.now() + run.parts.settings().backgroundMinutes * 60_000 : 0;
+  while (Date.now() < againAtMs && agent.reading?.activity === activity) await run.nextChange(againAtMs, signal);
   return false;
 }

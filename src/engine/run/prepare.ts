@@ -35,7 +35,7 @@ async function settleAgent(run: Run): Promise<void> {
   const usable = async (name: string) => {
     const agent = agents.get(name, settings());
     await agent.locate(env);
-    return agent.refusals(spec).length > 0 || holds.on(agent.account(env)) ? [] : [name];
+    return agent.refusals(spec, env).length > 0 || holds.on(agent.account(env)) ? [] : [name];
   };
   const found = await Promise.all(agents.names(settings()).map((name) => usable(name).catch(() => [])));
   const { name, model, reason } = await pickAgent(
