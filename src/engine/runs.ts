@@ -86,10 +86,9 @@ export class Runs {
 
   /** Fails an attempt from outside its run. */
   fail(id: string, failure: Failure): Promise<void> {
-    return this.stop(
-      id,
-      async (task) => void (isActive(task) && (await this.parts.ledger.commit(id, failing(task, failure)))),
-    );
+    return this.stop(id, async (task) => {
+      if (isActive(task)) await this.parts.ledger.commit(id, failing(task, failure));
+    });
   }
 
   /** Lets go of every run. Their sessions carry on, for the next engine. */
@@ -151,7 +150,10 @@ export class Runs {
       this.stopping.has(id) || this.scope.signal.aborted || ledger.task(id).status.state !== 'running';
     // When the disk has room again, the task is run from what was stored.
     if (letGo() || cause === REENTER || (hasCode(cause, 'disk_full') && ledger.saveFault)) return;
-    if (cause instanceof Suspension) return void (await ledger.commit(id, { status: cause.status }));
+    if (cause instanceof Suspension) {
+      await ledger.commit(id, { status: cause.status });
+      return;
+    }
 
     const expected = cause instanceof Failure || cause instanceof DroverError;
     if (!expected) logger.error(`Task ${id}: ${cause instanceof Error ? String(cause.stack) : String(cause)}`);

@@ -10,7 +10,7 @@ export class MachineSettings {
   private filled: Settings;
 
   constructor(private readonly ledger: Ledger) {
-    const stored = Object.entries(ledger.store.value(KEY) ?? {});
+    const stored = Object.entries((ledger.store.value(KEY) ?? {}) as Record<string, unknown>);
     const valid = stored.filter(([name, value]) => settingsSchema.safeParse({ [name]: value }).success);
     this.chosen = Object.fromEntries(valid);
     this.filled = settingsSchema.parse(this.chosen);

@@ -30,12 +30,13 @@ export class Delivery {
     const { ledger, live } = run.parts;
     const { turn } = run;
     const agent = live.of(run.task);
-    if (!agent?.session) return void (await run.nextChange(undefined, this.signal));
+    if (!agent?.session) return run.nextChange(undefined, this.signal);
 
     if (turn.session !== agent.id) {
       // Nothing tells when such a CLI is at its prompt, so it gets each prompt as it got the first: at a launch.
       const untypable = !agent.canResume && !agent.session.acceptsInput && turn.input.kind === 'prompt';
-      return void (await (untypable ? live.end(agent.id) : run.commitTurn({ session: agent.id })));
+      await (untypable ? live.end(agent.id) : run.commitTurn({ session: agent.id }));
+      return undefined;
     }
     const typing =
       ledger.store.session(agent.id)?.launchedWith === turn.inputId ? undefined : this.type(agent.id, agent.session);

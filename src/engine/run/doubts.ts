@@ -17,7 +17,7 @@ export async function judgeUnknown(run: Run, signal: AbortSignal): Promise<Endin
   const { ledger, live, judge, environments } = run.parts;
   const agent = live.of(run.task);
   const session = agent?.session;
-  if (!agent || !session) return void (await run.nextChange(undefined, signal));
+  if (!agent || !session) return run.nextChange(undefined, signal);
 
   const env = await environments.of(run.task);
   const onJudging = (asking: boolean) => live.showDoing(agent, asking ? 'a model is judging its screen' : undefined);
@@ -48,12 +48,13 @@ export async function mindBackground(run: Run, signal: AbortSignal): Promise<End
   const agent = live.of(run.task);
   const patienceMs = settings().backgroundMinutes * 60_000;
   const dueAtMs = agent && agent.activeAtMs + patienceMs;
-  if (!agent || Date.now() < (dueAtMs ?? 0)) return void (await run.nextChange(dueAtMs, signal));
+  if (!agent || Date.now() < (dueAtMs ?? 0)) return run.nextChange(dueAtMs, signal);
 
   const waited = `Only background shells have run for ${formatDuration(patienceMs)}`;
   if (!run.turn.nudged) {
     const notes = [{ kind: 'decision', text: `${waited}, so the agent was asked to finish or stop them` } as const];
-    return void (await replaceInput(run, BACKGROUND_NUDGE, { nudged: true }, { notes }));
+    await replaceInput(run, BACKGROUND_NUDGE, { nudged: true }, { notes });
+    return undefined;
   }
   const text = `${waited}, though the agent was asked to stop them. Finish its turn?`;
   const finish = await doubt(run, agent, text, FINISH_ANYWAY, signal);

@@ -93,8 +93,8 @@ export class Run {
   }
 
   /** Waits for the next change to this task or the queue, or until `atMs`. */
-  nextChange(atMs?: number, signal = this.signal): Promise<void> {
-    return this.park(this.parts.ledger.nextChange(this.id, signal, atMs));
+  async nextChange(atMs?: number, signal = this.signal): Promise<undefined> {
+    await this.park(this.parts.ledger.nextChange(this.id, signal, atMs));
   }
 
   /** Runs a command in the task's workspace, or finds the one that was started under this key. */
