@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { useDrover } from '../support/engine';
 import { git } from '../support/scratch';
-import { GOAL, longJob } from './long-job';
+import { GOAL, longJob, reviewed } from './long-job';
 
 const full = process.env.DROVER_TEST_FULL === '1';
 
@@ -17,10 +17,10 @@ describe('respawn cycles with the real CLIs', () => {
       const timeoutMs = 120_000 + cycles * 30_000;
       this.timeout(timeoutMs + 20_000);
       const job = longJob(cycles + 1);
-      const drover = await start({ script: job.script, files: { 'AGENTS.txt': 'Untouched\n', 'CLAUDE.md': 'Ours\n' } });
-      const check = `test -f piece-${cycles + 1}.txt`;
+      const drover = await start({ script: job.script, files: { 'CLAUDE.md': 'Ours\n' } });
+      const check = `ls piece-*; test -f piece-${cycles + 1}.txt`;
       const id = await drover.add({ agent, prompt: GOAL, check, respawn: { maxCycles: cycles, clearAbove: 0 } });
-      const task = await drover.reach(id, 'review', timeoutMs);
+      const task = await reviewed(drover, id, timeoutMs);
 
       assert.equal(job.turns.map(({ step }) => step).join(' '), `work${' update init work'.repeat(cycles)}`);
       job.assertFreshContexts();

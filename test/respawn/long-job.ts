@@ -6,7 +6,11 @@ import { turn } from '../support/model';
 export const GOAL = 'Write the numbered pieces, one a turn.';
 export const DONE = `Every piece is written.\n${presets.default.options.phrase}`;
 
-const INIT_FILES = { claude: 'CLAUDE.md', codex: 'AGENTS.md', gemini: 'GEMINI.md' };
+const initWrites = {
+  claude: { shell: 'echo Guide >> CLAUDE.md' },
+  codex: { write: { path: 'AGENTS.md', content: 'Guide\n' } },
+  gemini: { write: { path: 'GEMINI.md', content: 'Guide\n' } },
+};
 
 export function stepOf({ prompt }) {
   if (prompt.includes('When the whole job is done') || prompt.includes(GOAL)) return 'work';
@@ -26,8 +30,7 @@ export function longJob(pieces, work = () => undefined) {
       if (request.results.length === 0) job.turns.push({ step, ...request });
       const number = job.of('work').length;
       if (step === 'update') return `Note: piece ${number} is in (marker-${number}-).`;
-      if (step === 'init')
-        return turn({ shell: `echo Guide ${number} >> ${INIT_FILES[request.cli]}` }, 'Wrote the guide.')(request);
+      if (step === 'init') return turn(initWrites[request.cli], 'Wrote the guide.')(request);
       const write = { write: { path: `piece-${number}.txt`, content: `${number}\n` } };
       return work(number, request) ?? turn(write, number < pieces ? `secret-${number}- is written.` : DONE)(request);
     },
@@ -45,4 +48,11 @@ export function longJob(pieces, work = () => undefined) {
     },
   };
   return job;
+}
+
+/** Waits for review, and gives up at once if the task stops to ask instead. */
+export async function reviewed(drover, id, timeoutMs = 100_000) {
+  const task = await drover.reach(id, ({ state, reason }) => state === 'review' || reason === 'question', timeoutMs);
+  assert.equal(task.state, 'review', await drover.describe(id));
+  return task;
 }

@@ -1,5 +1,5 @@
-import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments } from 'yaml';
-import type { Document, Node, YAMLError } from 'yaml';
+import { Composer, isAlias, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser } from 'yaml';
+import type { CST, Document, Node, YAMLError } from 'yaml';
 import { MAX_FILE_BYTES, TOO_LARGE } from './decode';
 import { NodeFault, plainValue } from './plain-value';
 import { fieldName, type Path, type Problem } from './problem';
@@ -13,6 +13,12 @@ export interface Parsed {
   readonly faults: readonly Problem[];
   readonly problem: (path: Path, message: string) => Problem;
 }
+
+/** Well past any limit. Parsing all of a 5 MB list, only to refuse it, would hold the editor up for ten seconds. */
+const HOPELESS_ITEMS = 5000;
+/** The document, its top level, the tasks, a task and its steps. A tool's arguments lie deeper, and may be long. */
+const LIMITED_DEPTH = 5;
+const TOO_MANY = 'This is too long: the most is 2,000 tasks, and 200 steps a task. Split the file.';
 
 const QUOTE_IT = 'Put the value in quotes, or on lines of its own below a "|".';
 
@@ -41,9 +47,10 @@ function parseText(written: string, file: string): Parsed {
     return refuse(at(0, [], TOO_LARGE));
   if (written.includes('\0')) return refuse(at(0, [], 'This is not a text file. Save it as UTF-8.'));
 
-  const text = tidy(written);
+  const { tokens, overlong } = tokenise(tidy(written), lines);
+  if (overlong) return refuse(at(overlong.offset, [], TOO_MANY));
   // The library's own test for repeated keys takes quadratic time.
-  const documents = parseAllDocuments(text, { lineCounter: lines, prettyErrors: false, uniqueKeys: false });
+  const documents = [...new Composer({ uniqueKeys: false }).compose(tokens)];
   // One slip sets off many errors, of which only the first points at it.
   const [error] = documents.flatMap(({ errors }) => errors).sort((a, b) => a.pos[0] - b.pos[0]);
   if (error) return refuse(at(error.pos[0], [], syntaxAdvice[error.code] ?? `${error.message}.`));
@@ -57,6 +64,18 @@ function parseText(written: string, file: string): Parsed {
     if (!(fault instanceof NodeFault)) throw fault;
     return refuse(at(fault.node.range?.[0] ?? 0, fault.path, fault.message));
   }
+}
+
+function tokenise(text: string, lines: LineCounter): { tokens: CST.Token[]; overlong?: CST.Token } {
+  const parser = new Parser(lines.addNewLine);
+  const tokens: CST.Token[] = [];
+  lines.addNewLine(0);
+  for (const lexeme of new Lexer().lex(text)) {
+    tokens.push(...parser.next(lexeme));
+    const open = parser.stack.length <= LIMITED_DEPTH ? parser.stack.at(-1) : undefined;
+    if (open && 'items' in open && open.items.length > HOPELESS_ITEMS) return { tokens, overlong: open };
+  }
+  return { tokens: [...tokens, ...parser.end()] };
 }
 
 /** Undoes what editors, and pasting from a web page or a chat, do to a file. No line moves. */

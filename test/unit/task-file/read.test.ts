@@ -207,6 +207,8 @@ describe('a task file', () => {
       `x-common: &common { priority: low }\ntasks:\n${'- { <<: *common, prompt: x }\n'.repeat(count)}`;
     assert.equal(read(tasks(2000))[1999].spec.priority, 'low');
     assert.throws(() => read(tasks(2001)), /the most is 2,000/);
+    for (const text of [tasks(100_000), JSON.stringify({ tasks: Array(100_000).fill({ prompt: 'x' }) })])
+      assert.throws(() => read(text), /This is too long/);
     assert.equal(spec(`steps:\n${'- run: x\n'.repeat(200)}`).steps.length, 200);
     assert.throws(() => read(`steps:\n${'- run: x\n'.repeat(201)}`), /200 steps/);
     assert.throws(() => read(`prompt: ${'é'.repeat(3_000_000)}`), /5 MB/);
