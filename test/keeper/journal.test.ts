@@ -121,6 +121,17 @@ describe('input', () => {
     assert.equal((await first.terminal.screen()).userInputAtMs, undefined);
   });
 
+  it('is refused by a session that is ending only once the exit has been delivered', async () => {
+    const session = await fixture.start(`trap 'echo asked' TERM; echo ready; while :; do read go; done`);
+    const seen = await session.attach();
+    await seen.shows('ready');
+    const ended = fixture.sessions.end(session.id);
+    await seen.shows('asked');
+    assert.equal(await seen.terminal.write('late', 'x'), false);
+    assert.deepEqual(story(seen.entries), ['exit']);
+    await ended;
+  });
+
   it('arrives whole at 1 MB, though the program starts to read late', async () => {
     const text = 'ünï'.repeat(200_000);
     const script = 'stty raw -echo; echo ready; until [ -e go ]; do sleep 0.05; done; head -c 1000000 > typed';

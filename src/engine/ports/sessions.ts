@@ -41,7 +41,7 @@ export interface TerminalListener {
 
 /** The engine's hold on one session. After the exit, calls do nothing. */
 export interface Terminal {
-  /** Types `data`, unless input with this id was typed before. Says whether it typed. */
+  /** Types `data`, unless input with this id was typed before. Says whether it typed. If the session is ending, the exit comes first. */
   write(id: string, data: string): Promise<boolean>;
   /** Answers a held hook by its number. Says whether it was still open. */
   reply(hook: number, body: unknown): Promise<boolean>;

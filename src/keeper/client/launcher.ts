@@ -56,8 +56,7 @@ export class Launcher {
       const failure = await (this.#takeSpare() ?? new Spare(runtime.keeper)).start({ ...launch, folder, address });
       // With a record the process may have run, so the session counts as started, and lost.
       if (!failure || readRecord(folder)) return;
-      if (tried === KEEPERS_TRIED)
-        throw new Error(`its keeper stopped at once (${failure.died || 'it gave no reason'})`);
+      if (tried === KEEPERS_TRIED) throw new Error(`its keeper stopped at once (${failure.died})`);
     }
   }
 

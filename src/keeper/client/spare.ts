@@ -31,6 +31,7 @@ export class Spare {
     const complain = (text: string) => (this.#complaint = (this.#complaint + text).slice(-MAX_COMPLAINT_LENGTH));
     child.on('error', (error) => complain(error.message));
     child.stderr.on('data', (chunk: Buffer) => complain(chunk.toString()));
+    child.on('exit', (code, signal) => (this.#complaint ||= signal ? `killed by ${signal}` : `exit code ${code ?? 0}`));
     this.#closed = new Promise((resolve) => child.once('close', resolve));
     this.#link = new Link(child.stdout, child.stdin);
     this.#pipes = [child.stdin, child.stdout, child.stderr].filter((pipe) => pipe instanceof Socket);

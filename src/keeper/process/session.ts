@@ -81,8 +81,10 @@ export class Session {
     return this.#display.screen();
   }
 
-  write(id: string, data: string): boolean {
-    if (this.#stop.signal.aborted || this.#inputs.has(id)) return false;
+  async write(id: string, data: string): Promise<boolean> {
+    // The exit goes out first, so that the caller can tell this refusal from a repeat.
+    if (this.#stop.signal.aborted) return this.ended.then(() => false);
+    if (this.#inputs.has(id)) return false;
     this.#needRoomFor(data);
     this.#inputs.add(id);
     if (this.#inputs.size > REMEMBERED_INPUTS) this.#inputs.delete(this.#inputs.values().next().value ?? id);
