@@ -11,10 +11,17 @@ import { until } from './until';
 
 /**
  * The real engine, hosted in this process on a scratch home, with a repository and a scripted model.
- * Options: `script`, `files` or `repo`, `settings`, `cli` (for `cliEnvironment`) and `env`.
+ * Options: `script`, `files` or `repo`, `home`, `settings`, `cli` (for `cliEnvironment`) and `env`.
  */
-export async function startDrover({ script, files, repo = repository(files), settings, cli, env: extra } = {}) {
-  const home = scratch('drover');
+export async function startDrover({
+  script,
+  files,
+  repo = repository(files),
+  home = scratch('drover'),
+  settings,
+  cli,
+  env: extra,
+} = {}) {
   const model = await startModel(script);
   const env = { ...cliEnvironment(model, { trust: [repo], ...cli }), DROVER_HOME: home, ...extra };
   const events = [];
