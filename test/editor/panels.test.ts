@@ -28,6 +28,7 @@ describe('the panels, on the installed VSIX', function () {
       ),
     async showLog(title) {
       await day.window.command('View: Close All Editor Groups');
+      await until('no tabs', async () => (await day.window.page.locator('.tabs-container .tab').count()) === 0);
       await day.window.row(title).click();
       return day.window.webview(`.task:has(h1:has-text(${JSON.stringify(title)}))`);
     },

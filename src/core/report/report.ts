@@ -107,11 +107,13 @@ export function formatTokens(tokens: number): string {
   return tokens < 999_500 ? `${Math.round(tokens / 1000)}k tokens` : `${(tokens / 1e6).toFixed(1)}M tokens`;
 }
 
-/** Money where it is known, else tokens. A figure that nobody was billed is marked as such. */
+/** A figure that nobody was billed is marked as such. */
+export const costCaveats = { reported: '', equivalent: 'API equivalent', priced: 'at your prices' };
+
+/** Money where it is known, else tokens. */
 export function formatCost({ costUsd, costBasis, inputTokens, outputTokens }: TaskView['usage']): string | undefined {
   if (costUsd === undefined) return inputTokens + outputTokens ? formatTokens(inputTokens + outputTokens) : undefined;
-  const basis = { reported: '', equivalent: ' API equivalent', priced: ' at your prices' }[costBasis ?? 'reported'];
-  return `${formatUsd(costUsd)}${basis}`;
+  return `${formatUsd(costUsd)} ${costCaveats[costBasis ?? 'reported']}`.trim();
 }
 
 /** The sum of some spending. Tokens that have no price are named beside the money, never counted as free. */

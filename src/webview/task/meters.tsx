@@ -1,4 +1,4 @@
-import { formatCost, formatTokens } from '../../core/report/report';
+import { costCaveats, formatTokens } from '../../core/report/report';
 import type { SessionView } from '../../core/session';
 import type { TaskDetail } from '../../core/task-view';
 import { formatUsd } from '../../core/text';
@@ -6,26 +6,25 @@ import { formatUsd } from '../../core/text';
 interface MeterProps {
   readonly label: string;
   readonly value: string;
-  /** How much of its limit is used. Without a limit, `note` stands in place of the bar. */
+  /** How much of its limit is used, if it has one. */
   readonly percent?: number;
-  readonly note: string;
+  readonly note?: string;
 }
 
 function Meter({ label, value, percent, note }: MeterProps) {
-  const filled = Math.min(100, Math.round(percent ?? 0));
+  const filled = Math.min(100, Math.ceil(percent ?? 0));
   const tone = filled >= 90 ? 'red' : filled >= 70 ? 'yellow' : 'blue';
   return (
     <div class="meter">
       <p>
         <span class="muted">{label}</span> <strong>{value}</strong>
       </p>
-      {percent === undefined ? (
-        <small class="muted">{note}</small>
-      ) : (
+      {percent !== undefined && (
         <div class={`bar ${tone}`} role="meter" aria-label={label} aria-valuenow={filled} aria-valuetext={value}>
           <div style={{ width: `${filled}%` }} />
         </div>
       )}
+      {note && <small class="muted">{note}</small>}
     </div>
   );
 }
@@ -34,7 +33,7 @@ export function Meters({ task, session }: { task: TaskDetail; session?: SessionV
   const agent = session?.kind === 'agent' ? session : task.sessions.findLast(({ kind }) => kind === 'agent');
   if (!agent) return null;
   const { contextPercent } = agent;
-  const { costUsd, inputTokens, outputTokens } = task.usage;
+  const { costUsd, costBasis, inputTokens, outputTokens } = task.usage;
   const { budgetUsd } = task.spec;
   const budgeted = budgetUsd !== undefined && costUsd !== undefined;
   return (
@@ -43,13 +42,15 @@ export function Meters({ task, session }: { task: TaskDetail; session?: SessionV
         label="Context"
         value={contextPercent === undefined ? '–' : `${Math.round(contextPercent)}%`}
         percent={contextPercent}
-        note="Not reported"
+        note={contextPercent === undefined ? 'Not reported' : undefined}
       />
       <Meter
         label="Cost"
-        value={`${formatCost(task.usage) ?? '–'}${budgeted ? ` of ${formatUsd(budgetUsd)}` : ''}`}
+        value={`${costUsd === undefined ? '–' : formatUsd(costUsd)}${budgeted ? ` of ${formatUsd(budgetUsd)}` : ''}`}
         percent={budgeted ? (100 * costUsd) / budgetUsd : undefined}
-        note={costUsd === undefined ? 'No price reported' : formatTokens(inputTokens + outputTokens)}
+        note={[formatTokens(inputTokens + outputTokens), costBasis && costCaveats[costBasis]]
+          .filter(Boolean)
+          .join(', ')}
       />
     </div>
   );

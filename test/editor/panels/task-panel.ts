@@ -21,7 +21,7 @@ export function taskPanel(day) {
       title: `Mend ${HOSTILE}`,
       prompt: `Mend src/gate.js:2 and not src/absent.js. \x1b[31m${HOSTILE}`,
       check: 'test -f fence.txt',
-      budget: 50,
+      budget: 5,
     });
     await until('the agent to go astray', () => day.model.requests.some(({ results }) => results.length > 0));
     panel = await day.showLog('Mend');

@@ -94,6 +94,14 @@ export function terminal(day) {
     await panel.locator('.xterm-helper-textarea:focus').waitFor();
   });
 
+  it('stays live when its tab is moved to another group', async () => {
+    await day.window.command('View: Move Editor into Group Below');
+    await day.window.command('View: Join All Editor Groups');
+    panel = await day.window.webview('.task');
+    await panel.locator('.xterm-screen').click();
+    assert.equal(await sentBy((keyboard) => keyboard.type('baa')), 'baa');
+  });
+
   it('comes back after a reload, on the same session', async () => {
     await day.window.reload();
     panel = await day.window.webview('.task');

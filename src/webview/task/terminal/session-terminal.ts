@@ -97,7 +97,7 @@ export class SessionTerminal {
     }
     terminal.write('data' in frame ? frame.data : '', () => {
       editor.post({ type: 'drawn', view: this.view });
-      if (frame.type === 'end') this.fitSoon();
+      if (frame.type === 'snapshot' || frame.type === 'end') this.fitSoon();
     });
   }
 
