@@ -1,6 +1,6 @@
 import { count, formatDuration, oneLine } from '../text';
 import { findingsOf, type Diagnosis } from './diagnosis';
-import { formatCost, groupsOf, outcomeTitles, spendTable } from './report';
+import { agentOf, formatCost, groupsOf, outcomeTitles, spendTable } from './report';
 import type { NextAction, Report, ReportedTask } from './report';
 
 /** One line that Markdown can only show as it is: no link, image, HTML, emphasis or table cell. */
@@ -22,14 +22,14 @@ const advice: Readonly<Record<NextAction, (id: string) => string>> = {
 function item(task: ReportedTask): string {
   const { diff, conflicts } = task;
   const facts = [
-    task.agent,
+    agentOf(task),
     diff?.files && `${count(diff.files, 'file')} +${diff.added} -${diff.removed}`,
     formatCost(task.usage),
     task.landed && 'landed',
     conflicts.length > 0 && `conflicts with ${conflicts.map(({ title }) => title).join(', ')}`,
   ].filter(Boolean);
   return [
-    `- **${literal(task.title)}** (${literal(facts.join(', '))})`,
+    `- **${literal(task.title)}**${facts.length > 0 ? ` (${literal(facts.join(', '))})` : ''}`,
     task.note && `  - ${literal(task.note).replace(/^[#+=-]|(?<=^\d+)[.)]/, '\\$&')}`,
     task.next && `  - Next: ${advice[task.next](task.id)}.`,
   ]

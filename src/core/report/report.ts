@@ -93,7 +93,13 @@ export function nextActionOf(task: TaskView): NextAction | undefined {
 export function noteOf(task: TaskView, question: string | undefined): string | undefined {
   const finished = task.state === 'review' || task.state === 'done';
   const note = question ?? (finished ? task.summary : (task.detail ?? task.session?.doing));
-  return note ? oneLine(note, 300) : undefined;
+  // Agents write Markdown, whose headings and bold are only clutter in one line of plain text.
+  return note ? oneLine(note.replace(/^#+ |\*\*(?=\w)([^*\n]+)\*\*/gm, '$1'), 300) : undefined;
+}
+
+/** Every task names an agent, even one of commands alone. This is the name only if that agent has done something. */
+export function agentOf({ agent, usage, session }: TaskView): string | undefined {
+  return formatCost(usage) !== undefined || session?.kind === 'agent' ? agent : undefined;
 }
 
 /** The outcomes that have tasks, in order. */
@@ -112,7 +118,7 @@ export const costCaveats = { reported: '', equivalent: 'API equivalent', priced:
 
 /** Money where it is known, else tokens. */
 export function formatCost({ costUsd, costBasis, inputTokens, outputTokens }: TaskView['usage']): string | undefined {
-  if (costUsd === undefined) return inputTokens + outputTokens ? formatTokens(inputTokens + outputTokens) : undefined;
+  if (!costUsd) return inputTokens + outputTokens ? formatTokens(inputTokens + outputTokens) : undefined;
   return `${formatUsd(costUsd)} ${costCaveats[costBasis ?? 'reported']}`.trim();
 }
 

@@ -1,3 +1,4 @@
+import { agentOf } from '../../core/report/report';
 import type { TaskView } from '../../core/task-view';
 import { oneLine } from '../../core/text';
 import { Diff, Icon } from './controls';
@@ -18,7 +19,7 @@ export const Fact = ({ icon, text, tone }: { icon: string; text: string; tone?: 
 /** List items that say who did a task's work and how it stands. */
 export const WorkFacts = ({ task }: { task: TaskView }) => (
   <>
-    <Fact icon="robot" text={[task.agent, task.model].filter(Boolean).join(' · ')} />
+    {agentOf(task) && <Fact icon="robot" text={[task.agent, task.model].filter(Boolean).join(' · ')} />}
     {task.diff && task.diff.files > 0 && (
       <li>
         <Icon name="diff" />

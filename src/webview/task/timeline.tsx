@@ -5,6 +5,7 @@ import { Button, Icon } from '../common/controls';
 import { formatClock, formatMoment } from '../common/time';
 import type { TaskPicture } from '../messages/task';
 import { editor } from './editor';
+import { followEnd } from './follow-end';
 import { Files, Linked, Markdown } from './prose';
 
 interface Look {
@@ -36,8 +37,6 @@ const notableActivities: readonly TimelineEntry['lane'][] = ['retrying', 'limit'
 
 /** About eight lines of the pane. */
 const SPEECH_PREVIEW = 420;
-/** Within this distance of the end, the reader is taken to be following along. */
-const FOLLOW_SLACK_PX = 40;
 
 function Entry({ entry, onPick }: { entry: TimelineEntry; onPick: (session: string) => void }) {
   const [whole, setWhole] = useState(false);
@@ -84,27 +83,14 @@ interface TimelineProps {
 
 export function Timeline({ picture: { timeline, earlier, files }, attempt, onPick }: TimelineProps) {
   const pane = useRef<HTMLDivElement>(null);
-  const following = useRef(true);
+  useLayoutEffect(() => (pane.current ? followEnd(pane.current) : undefined), []);
   const known = useMemo(() => new Set(files), [files]);
   const entries = timeline
     .filter((entry) => Math.max(1, entry.attempt) === Math.max(1, attempt))
     .filter(({ kind, lane }) => kind !== 'activity' || notableActivities.includes(lane));
 
-  useLayoutEffect(() => {
-    if (following.current) pane.current?.scrollTo({ top: pane.current.scrollHeight });
-  }, [timeline]);
-
   return (
-    <div
-      ref={pane}
-      class="timeline"
-      role="region"
-      aria-label="Timeline"
-      tabIndex={0}
-      onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
-        following.current = scrollHeight - scrollTop - clientHeight < FOLLOW_SLACK_PX;
-      }}
-    >
+    <div ref={pane} class="timeline" role="region" aria-label="Timeline" tabIndex={0}>
       {earlier && <Button label="Show Earlier" icon="fold-up" onClick={() => editor.post({ type: 'earlier' })} />}
       <Files.Provider value={known}>
         <ol>

@@ -32,7 +32,7 @@ export function report(day) {
   it('lists tasks by outcome, each with its summary, size, cost and next action', async () => {
     const expected = {
       'Needs you': /Paint the barn.*Paint it .*Answer$/s,
-      'Checked and ready': /Mend .*Mended\..*1 file \+1 −0.*Check passed.*\$\d+\.\d\d API equivalent.*Land$/s,
+      'Checked and ready': /Mend .*\nMended\. <img.*1 file \+1 −0.*Check passed.*\$\d+\.\d\d API equivalent.*Land$/s,
       Failed: /Dig the ditch.*2 attempts.*Retry$/s,
       'Held by a limit': /Shear the flock.*Try Now$/s,
     };
@@ -62,10 +62,17 @@ export function report(day) {
     assert.equal(untimed(copied), untimed(stdout));
   });
 
-  it("does a task's next action, and keeps up", async () => {
+  it('keeps up as tasks change', async () => {
+    await day.connection.api.cancel({ task: limited });
+    await group('Cancelled').getByText('Shear the flock').waitFor();
+  });
+
+  it("does a task's next action", async () => {
     await page.getByRole('button', { name: 'Answer: Paint the barn' }).click();
     await day.window.pick('Green');
     await day.reaches(asking, 'review');
+    await day.window.command('Drover: Report');
+    page = await day.window.webview('.report:has(#unchecked)');
     await group('Ready, not checked').getByText('Painted.').waitFor();
   });
 }

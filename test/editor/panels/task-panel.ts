@@ -69,6 +69,9 @@ export function taskPanel(day) {
     await until('the follow-up', () => day.model.requests.some(({ prompt }) => prompt.endsWith('Leave the fence.')));
     await until('the box to empty', async () => (await box.inputValue()) === '');
     await assertStaysText(panel, '.asking');
+    await until('the timeline to follow to its end', () =>
+      panel.locator('.timeline').evaluate((pane) => pane.scrollHeight - pane.scrollTop - pane.clientHeight < 2),
+    );
   });
 
   it('has no serious accessibility fault in any theme', () =>
