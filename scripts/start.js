@@ -2,7 +2,7 @@
 // `npm start -- FOLDER` opens your own folder with your own agents. Both use a throwaway profile of a real editor.
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { ensureAgentClis, ensureInstalled } from './install.js';
+import { ensureInstalled } from './install.js';
 
 const [given, ...extra] = process.argv.slice(2);
 // npm runs a script in the project's folder, and tells it where the user was.
@@ -15,8 +15,7 @@ if (extra.length > 0 || (folder && !statSync(folder, { throwIfNoEntry: false })?
 }
 
 try {
-  ensureInstalled();
-  if (!folder) ensureAgentClis();
+  ensureInstalled({ clis: !folder });
   // Only now is there anything in node_modules to import.
   const { tryDrover } = await import('./editor/try-drover.js');
   await tryDrover(folder);
