@@ -6,7 +6,7 @@ export const STILL_BEFORE_JUDGING_MS = 2000;
 /** After "still working" the screen is unlikely to say otherwise soon, and each look costs money. */
 export const COOLDOWN_MS = 60_000;
 export const FIRST_BACKOFF_MS = 5000;
-export const MAX_ERRORS = 3;
+const MAX_ERRORS = 3;
 /** Several screens' worth. A verdict rests on the last lines. */
 const MAX_SCREEN = 8000;
 

@@ -132,6 +132,22 @@ describe('Claude Code, beyond the contract', function () {
     assert.deepEqual([message, turns], ['Really done.', 1]);
   });
 
+  it('is not idle while a sub-agent runs, and passes on what the sub-agent asks', async () => {
+    const run = await started({ options: { permissions: 'ask' } });
+    const scout = held();
+    const input = { description: 'Scout', prompt: 'Scout ahead', run_in_background: true };
+    const main = turn({ tool: { name: 'Agent', input } }, 'Sent.');
+    bench.model.script = (request) =>
+      (request.prompt.includes('Scout ahead') ? turn(scout.reply, 'Found.') : main)(request);
+    assert.deepEqual((await run.prompt('Go')).background, { shells: 0, agents: 1 });
+    scout.release({ shell: 'touch found' });
+    await run.until('permission');
+    await run.answer({ kind: 'allow' });
+    await run.until('idle');
+    assert.ok(existsSync(join(bench.cwd, 'found')));
+    assert.match(lastRequest().history, /Found\./);
+  });
+
   it("honours the task's model, folders, and rules for tools", async () => {
     const other = scratch('notes');
     const options = {

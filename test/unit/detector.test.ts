@@ -97,6 +97,12 @@ describe('The detector', () => {
     run.submit('b').wait(1).hook('UserPromptSubmit', begun).title('◐').hook('Stop').title('✳').is('idle');
   });
 
+  it('counts no second turn when a quick one is drawn only after both its hooks', () => {
+    const run = session().submit('a').hook('UserPromptSubmit', begun).hook('Stop', { last_assistant_message: 'Told.' });
+    const { turns, message } = run.work().finish().is('idle').reading();
+    assert.deepEqual([turns, message], [1, 'Told.']);
+  });
+
   it('goes by the screen when the hook for the end is missing', () => {
     session().submit('a').hook('UserPromptSubmit', begun).work().finish().wait(700).is('idle');
   });

@@ -2,6 +2,7 @@ import { isBusy, openTurn, type Memory, type Turn } from './memory';
 
 /** Enough for an engine that takes over to find that an input it was about to send has gone in. */
 const INPUTS_REMEMBERED = 16;
+const LATE_PAINT_MS = 1000;
 
 /** Confirms the pending input. */
 export function take(memory: Memory): void {
@@ -43,9 +44,15 @@ export function sawWork(memory: Memory, atMs: number, evidence: string): void {
     memory.pending.stirred = true;
     return;
   }
+  const { turn } = memory;
+  // On a busy machine both hooks of a quick turn can come before it has been drawn at all.
+  if (turn?.endedAtMs !== undefined && !turn.seenWorking && atMs < turn.endedAtMs + LATE_PAINT_MS) {
+    turn.seenWorking = true;
+    return;
+  }
   const open = openTurn(memory);
   // Some CLIs spin as they start, which is no turn either.
   if (!open && !memory.everRested && !memory.pending) return;
-  const carriesOn = open && (open.endedAtMs === undefined || !open.seenWorking || isBusy(memory.verdict.activity));
+  const carriesOn = open && (open.endedAtMs === undefined || isBusy(memory.verdict.activity));
   (carriesOn ? open : beginTurn(memory, atMs, evidence)).seenWorking = true;
 }

@@ -100,7 +100,7 @@ export class Follower {
     const signals = [signal, this.request.signal];
     while (!holds()) {
       for (const each of signals) each.throwIfAborted();
-      if (this.detector.memory.exit) throw new DroverError('session_exited', `${this.cli.title} has exited.`);
+      if (this.detector.memory.exit) throw this.exited();
       if (Date.now() >= deadline) return false;
       await new Promise<void>((resolve) => {
         const wake = (): void => {
@@ -115,6 +115,10 @@ export class Follower {
       });
     }
     return true;
+  }
+
+  exited(): DroverError {
+    return new DroverError('session_exited', `${this.cli.title} has exited.`);
   }
 
   update(): void {

@@ -172,6 +172,7 @@ export class Gate {
 
   #notTaken(reason: string): DroverError {
     const { title } = this.follower.cli;
+    if (this.#memory.exit) return this.follower.exited();
     return new DroverError('input_not_taken', `${title} did not take the input: ${reason}. Look at its terminal.`);
   }
 }
