@@ -55,6 +55,8 @@ export interface Workspace {
   readonly leftOut?: readonly string[];
   /** By task that it started from: that task's `review.work` at the time. */
   readonly followed?: Readonly<Record<string, string>>;
+  /** Its branches are to go with its worktrees. */
+  readonly discarded?: boolean;
   /** It was removed while in review, so that is where restoring takes it. */
   readonly removedInReview?: boolean;
 }

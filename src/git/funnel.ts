@@ -1,4 +1,6 @@
 import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Environment } from '../core/environment';
 import { DroverError } from '../core/errors';
@@ -30,6 +32,8 @@ export interface CallOptions {
   readonly accept?: readonly number[] | 'any';
   /** For a call that runs the user's hooks or uses the network. */
   readonly limitMs?: number;
+  /** A ref that nothing else writes, so a lock on it that outlasts the wait was left by a git that was killed. */
+  readonly ownRef?: string;
 }
 
 /** What every call in one engine shares. */
@@ -67,6 +71,11 @@ export class Funnel {
     for (const pauseMs of LOCK_PAUSES_MS) {
       if (outcome.code === 0 || !LOCK_CONFLICT.test(outcome.stderr)) break;
       await sleep(pauseMs, undefined, { signal: this.signal });
+      outcome = await this.spawn(args, options);
+    }
+    const lock = /Unable to create '(.*)': File exists/.exec(outcome.stderr)?.[1];
+    if (options.ownRef !== undefined && lock?.endsWith(`/${options.ownRef}.lock`)) {
+      await rm(resolve(this.folder, lock), { force: true });
       outcome = await this.spawn(args, options);
     }
     if (accept === 'any' || accept.includes(outcome.code)) return outcome;

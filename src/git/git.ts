@@ -13,6 +13,7 @@ import { assertMovable, moveBranch } from './move-branch';
 import * as refs from './refs';
 import * as remotes from './remotes';
 import { joinCommits, restoreFiles, snapshot } from './snapshots';
+import { clearStaleLocks } from './stale-locks';
 import * as worktrees from './worktrees';
 
 export function createGit({ logger }: { logger: Logger }): Git {
@@ -60,6 +61,7 @@ export function createGit({ logger }: { logger: Logger }): Git {
       removeWorktree: here(worktrees.removeWorktree),
       reconnectWorktree: here(worktrees.reconnectWorktree),
       attachHead: here(worktrees.attachHead),
+      clearStaleLocks: here(clearStaleLocks),
       unsavedRepositories: here(worktrees.unsavedRepositories),
       copyLocalFiles: here(copyLocalFiles),
       ignoredNames: here(ignoredNames),

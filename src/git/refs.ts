@@ -54,8 +54,8 @@ export async function refs(git: Funnel, prefix: string): Promise<Ref[]> {
   });
 }
 
-export async function setRef(git: Funnel, ref: string, commit: string, expected?: string): Promise<void> {
-  await git.write(['update-ref', ref, commit, ...(expected === undefined ? [] : [expected])]);
+export async function setRef(git: Funnel, ref: string, commit: string): Promise<void> {
+  await git.write(['update-ref', ref, commit], { ownRef: ref });
 }
 
 export async function deleteRefs(git: Funnel, names: readonly string[]): Promise<void> {

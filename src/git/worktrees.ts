@@ -22,11 +22,10 @@ export async function worktrees(git: Funnel): Promise<Worktree[]> {
 export async function addWorktree(
   git: Funnel,
   path: string,
-  { branch, commit, create }: { branch?: string; commit: string; create: boolean },
+  { branch, commit, create }: { branch: string; commit: string; create: boolean },
 ): Promise<void> {
-  const onBranch = (name: string) => (create ? ['--no-track', '-b', name, path, commit] : [path, name]);
-  const where = branch === undefined ? ['--detach', path, commit] : onBranch(branch);
-  await git.write(['worktree', 'add', ...where], { limitMs: CHECKOUT_LIMIT_MS });
+  const where = create ? ['--no-track', '-b', branch, path, commit] : [path, branch];
+  await git.write(['worktree', 'add', ...where], { limitMs: CHECKOUT_LIMIT_MS, ownRef: `refs/heads/${branch}` });
 }
 
 export async function populate(git: Funnel): Promise<void> {

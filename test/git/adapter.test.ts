@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { chmodSync, existsSync, readFileSync, rmSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { branchName } from '../../src/core/branch-name';
@@ -107,6 +108,20 @@ describe('the git adapter', () => {
     rmSync(lock);
     await set;
     assert.equal(git(repo, 'rev-parse', 'new'), git(repo, 'rev-parse', 'HEAD'));
+  });
+
+  it('leaves the lock of a git that is still at work in a worktree', async () => {
+    const [repo, folder] = [repository(), join(scratch(), 'work')];
+    git(repo, 'worktree', 'add', '-q', folder);
+    writeFiles(folder, { 'README.md': 'edited' });
+    const flags = scratch();
+    hook(repo, 'pre-commit', `touch ${flags}/in; until [ -e ${flags}/out ]; do sleep 0.05; done`);
+    const committing = once(spawn('git', ['commit', '-qam', 'Slow'], { cwd: folder, env: environment }), 'exit');
+    await until('the hook', () => existsSync(join(flags, 'in')));
+    const cleared = await at(folder)
+      .clearStaleLocks('work')
+      .finally(() => writeFiles(flags, { out: '' }));
+    assert.deepEqual([cleared, await committing], [[], [0, null]]);
   });
 
   describe('a snapshot', () => {

@@ -25,3 +25,30 @@ export function branchWith(repo, name, files) {
   git(repo, 'worktree', 'remove', folder);
   return git(repo, 'rev-parse', name);
 }
+
+/** A task whose one command leaves it in review. */
+export const running = (command, fields = {}) => ({ title: 'Work', steps: [{ run: command }], ...fields });
+
+/** Queues such a task, and returns its detail once it is in review. */
+export const finished = async (drover, command, fields = {}) =>
+  drover.reach(await drover.add(running(command, fields)), 'review');
+
+export const landOne = async (drover, { id }, options = {}) => (await drover.api.land({ tasks: [id], ...options }))[0];
+
+export const changedPaths = async (drover, { id }, range = {}) =>
+  (await drover.api.changes({ task: id, ...range })).repos.flatMap(({ files }) => files.map(({ path }) => path));
+
+export const branchesOf = (repo) => git(repo, 'for-each-ref', '--format=%(refname:short)', 'refs/heads').split('\n');
+
+/** A repository's settings, as a file. JSON is YAML. */
+export const configured = (settings) => ({ '.drover/config.yaml': JSON.stringify(settings) });
+
+/** Gives a repository a remote that its branch tracks, and returns that with a second clone of it. */
+export function withRemote(repo) {
+  const [remote, theirs] = [scratch('remote'), scratch('clone')];
+  git(remote, 'init', '-q', '--bare', '-b', 'trunk');
+  git(repo, 'remote', 'add', 'hub', remote);
+  git(repo, 'push', '-qu', 'hub', 'trunk');
+  git(theirs, 'clone', '-q', remote, '.');
+  return { remote, theirs };
+}

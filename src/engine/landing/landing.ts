@@ -6,6 +6,7 @@ import { nameFiles, pathsOf, type LandingRequest } from '../../core/review';
 import type { Task } from '../../core/task';
 import { slotsOf } from '../../core/workspace';
 import type { Commands } from '../commands';
+import type { Ledger } from '../ledger';
 import { openSlots } from '../workspace/checkpoints';
 import type { Workspaces, WorkspaceUpkeep } from '../workspace/contract';
 import { baseTip, floorOf, HOOK_LIMIT_MS } from '../workspace/own-work';
@@ -23,6 +24,12 @@ export interface LandingParts {
   readonly records: Records;
   readonly workspaces: Workspaces & WorkspaceUpkeep;
   readonly commands: Commands;
+}
+
+/** Has a closing engine wait for `work`, whose faults stay the caller's. */
+export function beforeClosing<Result>(ledger: Ledger, work: Promise<Result>): Promise<Result> {
+  ledger.finishing(work.catch(() => undefined));
+  return work;
 }
 
 interface Landed {
@@ -155,7 +162,7 @@ export class Landing {
 
       const failure = await checkResult(this.parts, this.task, this.request, this.signal);
       if (failure) return failure;
-      if (await this.move(changing, at)) return undefined;
+      if (await beforeClosing(this.parts.records.ledger, this.move(changing, at))) return undefined;
       const text = 'Its base moved during the check, so it is being brought up to date again.';
       this.parts.records.ledger.note(this.id, { kind: 'decision', text });
       await this.assertUntouched(at);

@@ -7,7 +7,7 @@ import { slotsOf } from '../../core/workspace';
 import type { Closing } from '../review/closing';
 import { Scope } from '../scope';
 import type { TaskControl } from '../workspace/contract';
-import { Landing, type LandingParts } from './landing';
+import { beforeClosing, Landing, type LandingParts } from './landing';
 import type { Setback } from './setback';
 
 /** Past this, `land: auto` and an agent that cannot mend the fault would pass the task back and forth all night. */
@@ -54,7 +54,7 @@ export class MergeQueue {
     this.underWay.set(task.id, { order: orderOf(task), repos, scope });
     try {
       const end = await new Landing(this.parts, task.id, scope.signal).run();
-      if ('landed' in end) await this.finish(task.id, end.pushFault);
+      if ('landed' in end) await beforeClosing(ledger, this.finish(task.id, end.pushFault));
       else if (!scope.signal.aborted) await this.giveBack(task.id, end);
     } catch (error) {
       if (!scope.signal.aborted) await this.refuse(task.id, error);

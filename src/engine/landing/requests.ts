@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { reviewMethods } from '../../api/methods/review';
-import { DroverError } from '../../core/errors';
+import { DroverError, hasCode } from '../../core/errors';
 import { isLanding } from '../../core/lifecycle';
 import { hasUnlandedWork, unlandedPredecessors } from '../../core/lineage';
 import { checkStanding, type LandingPreview, type LandingRequest, type LandingResult } from '../../core/review';
@@ -84,7 +84,9 @@ export class LandingRequests {
       for (const id of ids) results.push(await this.resultOf(id, signal));
       return results;
     } catch (error) {
-      if (signal.aborted) await Promise.all(joining.map(({ id }) => this.withdraw(id, key)));
+      // A window that reloads, or a command that is killed, has not changed its mind.
+      if (signal.aborted && !hasCode(signal.reason, 'disconnected'))
+        await Promise.all(joining.map(({ id }) => this.withdraw(id)));
       throw error;
     }
   }
@@ -142,13 +144,11 @@ export class LandingRequests {
     return { task: id, title: spec.title, outcome: 'landed', detail: `"${spec.title}" is already on its base branch.` };
   }
 
-  private async withdraw(id: string, key: string | undefined): Promise<void> {
+  private async withdraw(id: string): Promise<void> {
     const { records, control } = this.parts;
-    const { status, review, requestKeys } = records.ledger.task(id);
+    const { status, review } = records.ledger.task(id);
     if (!isLanding(status) || review.landing?.moves) return;
-    // If the call was cut off by a hand-over, it comes again with this key, and must then be taken as new.
-    const task = { requestKeys: requestKeys.filter((each) => each !== key) };
-    await records.amend(id, { status: { state: 'review' }, task });
+    await records.amend(id, { status: { state: 'review' } });
     if (records.ledger.store.sessions({ task: id }).some(({ kind, exit }) => kind === 'check' && !exit))
       await control.stop(id);
   }

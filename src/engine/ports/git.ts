@@ -67,8 +67,8 @@ interface Refs {
   treeOf(commit: string): Promise<string>;
   /** The refs under a prefix that ends in a slash, the latest changed first. */
   refs(prefix: string): Promise<Ref[]>;
-  /** With `expected`, it fails unless the ref is there now. */
-  setRef(ref: string, commit: string, expected?: string): Promise<void>;
+  /** For Drover's private refs. */
+  setRef(ref: string, commit: string): Promise<void>;
   deleteRefs(refs: readonly string[]): Promise<void>;
   isAncestor(ancestor: string, commit: string): Promise<boolean>;
   /** The latest commits that `commit` shares with any of `others`. */
@@ -81,8 +81,8 @@ interface Refs {
 
 interface Worktrees {
   worktrees(): Promise<Worktree[]>;
-  /** On `branch`, which `create` makes at `commit`; with no branch, detached at `commit`. */
-  addWorktree(path: string, at: { branch?: string; commit: string; create: boolean }): Promise<void>;
+  /** On `branch`, which `create` makes at `commit`. */
+  addWorktree(path: string, at: { branch: string; commit: string; create: boolean }): Promise<void>;
   /** Brings this worktree's submodules to their recorded commits, and makes sure that LFS files are real. */
   populate(): Promise<void>;
   /** Deletes a worktree that git lists, whatever it holds. `halfMade` also breaks the lock of an unfinished add. */
@@ -91,6 +91,8 @@ interface Worktrees {
   reconnectWorktree(path: string): Promise<void>;
   /** Puts this worktree's HEAD on `branch`, made or moved to where HEAD is. No file changes. */
   attachHead(branch: string): Promise<void>;
+  /** Deletes the locks that a killed git left in this linked worktree or on its branch, and returns them. */
+  clearStaleLocks(branch: string | undefined): Promise<string[]>;
   /** Submodules and nested repositories with changes or commits that exist nowhere else. */
   unsavedRepositories(): Promise<string[]>;
   /** Copies the untracked files that `globs` or `.worktreeinclude` name, and returns their paths. */

@@ -30,7 +30,7 @@ export class Closing {
     if (!isOver(task) || !records.isLive(task.id)) this.tidied.delete(task.id);
     else if ((again || !this.tidied.has(task.id)) && !this.isInUse(task.id)) {
       this.tidied.add(task.id);
-      records.ledger.background(this.tidy(task.id));
+      records.ledger.finishing(this.tidy(task.id));
     }
   }
 
@@ -43,11 +43,10 @@ export class Closing {
 
   /** Says whether the workspace has gone. If it cannot go, the task shows why. */
   async releaseUnlessUsed(id: string): Promise<boolean> {
-    const { records, control, workspaces } = this.parts;
+    const { records } = this.parts;
     if (this.isInUse(id)) return false;
     try {
-      await control.stop(id);
-      await workspaces.release(id, 'keep');
+      await this.release(id);
       return true;
     } catch (error) {
       const warning = messageOf(error);
@@ -72,28 +71,27 @@ export class Closing {
     await this.tidy(task.id);
   }
 
-  remove(id: string, branches: 'keep' | 'delete', key: string | undefined): Promise<void> {
+  remove(id: string, discarded: boolean, key: string | undefined): Promise<void> {
     return this.lanes.run(id, async () => {
-      const { records, control, workspaces } = this.parts;
-      const { status, workspace } = records.ledger.task(id);
-      const removedInReview = status.state === 'review' || isLanding(status) || workspace.removedInReview;
-      // Stopping cancels a task that is at work. These are cancelled here, so that nothing lands while its folder goes.
-      if (status.state === 'draft' || status.state === 'review' || isLanding(status))
-        await records.amend(id, { status: { state: 'cancelled' }, workspace: { removedInReview } });
-      await control.stop(id);
+      const { records, control } = this.parts;
+      if (isActive(records.ledger.task(id)) && !isLanding(records.ledger.task(id).status)) await control.stop(id);
+      const { status, shelf, workspace } = records.ledger.task(id);
+      const inReview = status.state === 'review' || isLanding(status);
+      // Stored first, so that nothing starts or lands it while its folder goes, and a later engine finishes the job.
+      await records.amend(id, {
+        status: status.state === 'done' || status.state === 'failed' ? undefined : { state: 'cancelled' },
+        task: { shelf: 'removed', warning: undefined },
+        workspace: { discarded, removedInReview: inReview || workspace.removedInReview },
+        review: { conflicts: [], stale: false },
+      });
       try {
-        await workspaces.release(id, branches);
+        await this.release(id);
       } catch (error) {
-        if (status.state === 'review') await this.reopen(id, { state: 'review' });
+        if (shelf !== 'removed') await this.reopen(id, inReview ? { state: 'review' } : undefined);
         throw error;
       }
-      await records.amend(id, {
-        key,
-        task: { shelf: 'removed', warning: undefined },
-        review: { conflicts: [], stale: false },
-        notes: [{ kind: 'state', text: branches === 'delete' ? 'Discarded' : 'Removed' }],
-      });
       await records.close(id);
+      await records.amend(id, { key, notes: [{ kind: 'state', text: discarded ? 'Discarded' : 'Removed' }] });
     });
   }
 
@@ -107,7 +105,8 @@ export class Closing {
         await records.amend(id, { key, task: { shelf: undefined } });
         return;
       }
-      if (!done && task.shelf !== 'removed' && rows.every(({ status }) => status !== 'removed')) return;
+      if (!done && task.shelf !== 'removed' && rows.every(({ status }) => status === 'ready')) return;
+      if (isActive(task)) throw wrongState(task, 'restored');
 
       await environments.revive(id, environment);
       // Reopened first: while it is done or removed, a later engine would take the new worktree for one to clean up.
@@ -117,12 +116,20 @@ export class Closing {
     });
   }
 
+  private async release(id: string): Promise<void> {
+    const { records, control, workspaces } = this.parts;
+    // Once the removal has begun, all that can be running is its teardown.
+    if (!records.ledger.store.sessions({ task: id }).some(({ kind, exit }) => kind === 'teardown' && !exit))
+      await control.stop(id);
+    await workspaces.release(id);
+  }
+
   private async reopen(id: string, status: Status | undefined): Promise<void> {
     await this.parts.records.amend(id, {
       status,
       task: { shelf: undefined },
-      workspace: { removedInReview: undefined },
-      review: { landed: undefined, heldAt: this.parts.records.ledger.task(id).review.work },
+      workspace: { removedInReview: undefined, discarded: undefined },
+      review: status && { landed: undefined, heldAt: this.parts.records.ledger.task(id).review.work },
     });
   }
 

@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
+import { messageOf } from '../../core/errors';
 import { Lanes } from '../../core/lanes';
 import { hasUnlandedWork, isStale } from '../../core/lineage';
+import type { Logger } from '../../core/logger';
 import type { Conflict } from '../../core/review';
 import type { Task } from '../../core/task';
 import { slotsOf, type Repo } from '../../core/workspace';
@@ -26,6 +28,7 @@ export class Lookout {
   constructor(
     private readonly records: Records,
     private readonly workspaces: Workspaces,
+    private readonly logger: Logger,
   ) {}
 
   /** Looks again if the task's files, or whether they are still to land, have changed. */
@@ -68,9 +71,7 @@ export class Lookout {
 
   /** A repository that cannot be read, or has gone, must not stop the others from being looked at. */
   private async sparing(job: () => Promise<void>): Promise<void> {
-    const work = job();
-    this.records.ledger.background(work);
-    await work.catch(() => undefined);
+    await job().catch((error: unknown) => this.logger.warn(`Could not look at unlanded work: ${messageOf(error)}`));
   }
 
   private async bases(tasks: readonly Task[]): Promise<Base[]> {

@@ -1,6 +1,7 @@
 import type { Handlers } from '../../api/method';
 import type { reviewMethods } from '../../api/methods/review';
 import { DroverError } from '../../core/errors';
+import type { Logger } from '../../core/logger';
 import type { Settings } from '../../core/settings';
 import { isActive, type Task } from '../../core/task';
 import type { Commands } from '../commands';
@@ -27,6 +28,7 @@ interface Parts {
   readonly settings: () => Settings;
   readonly workspaces: Workspaces & WorkspaceUpkeep;
   readonly control: TaskControl;
+  readonly logger: Logger;
 }
 
 /** Starts the forecast, the merge queue and the clean-up, and returns the calls of review and landing. */
@@ -36,7 +38,7 @@ export function startReview(parts: Parts, engineSignal: AbortSignal): Handlers<t
   const diffs = new Diffs(records, workspaces);
   const comments = new Comments(records, diffs, control);
   const closing = new Closing({ ...parts, records });
-  const lookout = new Lookout(records, workspaces);
+  const lookout = new Lookout(records, workspaces, parts.logger);
   const requests = new LandingRequests({ ...parts, records, closing });
   const queue = new MergeQueue({ ...parts, records, closing }, engineSignal);
 
@@ -97,8 +99,8 @@ export function startReview(parts: Parts, engineSignal: AbortSignal): Handlers<t
       createPullRequests({ records, workspaces, git }, ledger.task(task), request, signal),
 
     markDone: ({ task, key }, signal) => once(task, key, (found) => closing.markDone(found, key, signal)),
-    discard: ({ task, key }) => once(task, key, ({ id }) => closing.remove(id, 'delete', key)),
-    remove: ({ task, key }) => once(task, key, ({ id }) => closing.remove(id, 'keep', key)),
+    discard: ({ task, key }) => once(task, key, ({ id }) => closing.remove(id, true, key)),
+    remove: ({ task, key }) => once(task, key, ({ id }) => closing.remove(id, false, key)),
     restore: ({ task, environment, key }, signal) =>
       once(task, key, ({ id }) => closing.restore(id, environment, key, signal)),
     repairWorkspace: ({ task, environment, key }, signal) =>

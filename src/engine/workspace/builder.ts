@@ -28,7 +28,7 @@ interface Parts {
 }
 
 interface Plan {
-  readonly row: InventoryRow & { readonly worktree: string };
+  readonly row: InventoryRow & { readonly branch: string; readonly worktree: string };
   readonly commit: string;
   readonly createsBranch: boolean;
 }
@@ -132,6 +132,7 @@ export class Builder {
     const tip = branches.find(({ name }) => name === own)?.commit;
     // Commits that were added to the branch since are kept, unless uncommitted files would then undo them.
     const usable =
+      own !== undefined &&
       tip !== undefined &&
       !worktrees.some(({ branch }) => branch === own) &&
       (tip === saved.head || (saved.files === saved.head && (await git.isAncestor(saved.head, tip))));

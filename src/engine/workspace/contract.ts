@@ -40,7 +40,7 @@ export interface WorkspaceUpkeep {
   checkpointUpdate(task: string, label: string): Promise<string>;
   restoreCheckpoint(task: string, checkpoint: number): Promise<void>;
   /** Saves everything to recovery refs, runs teardown and deletes the worktrees that Drover made. */
-  release(task: string, branches: 'keep' | 'delete'): Promise<void>;
+  release(task: string): Promise<void>;
   /** Builds a released workspace again, as it was saved. */
   restore(task: string, signal: AbortSignal): Promise<void>;
   /** Makes the inventory and git agree, losing nothing that either has. */

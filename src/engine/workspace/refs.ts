@@ -1,5 +1,5 @@
 /** Outside `refs/heads`, so that no branch list shows these and no ordinary push sends them. */
-const privateRefs = (task: string): string => `refs/drover/${task}/`;
+export const privateRefs = (task: string): string => `refs/drover/${task}/`;
 
 export const checkpointRefs = (task: string): string => `${privateRefs(task)}checkpoints/`;
 

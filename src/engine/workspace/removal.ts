@@ -6,7 +6,7 @@ import type { Commands } from '../commands';
 import type { Checkout, Worktree } from '../ports/git';
 import { savedWork } from './own-work';
 import type { GitAt, Records } from './records';
-import { BRANCHES, checkpointRefs, recoveryRef } from './refs';
+import { BRANCHES, checkpointRefs, privateRefs, recoveryRef } from './refs';
 import { listing } from './reuse';
 import { runTeardown } from './setup';
 
@@ -18,7 +18,7 @@ export class Removal {
     private readonly signal: AbortSignal,
   ) {}
 
-  async release(id: string, branches: 'keep' | 'delete'): Promise<void> {
+  async release(id: string): Promise<void> {
     const at = await this.records.gitFor(id);
     const task = this.records.ledger.task(id);
     const [slots, gone] = partition(slotsOf(task.workspace), ({ repo }) => existsSync(repo.path));
@@ -27,9 +27,13 @@ export class Removal {
     for (const slot of slots) {
       const { repo, row } = slot;
       if (row.status !== 'removed' || row.worktree !== undefined) await this.releaseRow(id, slot, at);
-      const spent = row.landed !== undefined || (await this.isUnused(id, at(repo.path), slot));
-      if (branches === 'delete' || spent) await this.deleteBranch(id, at(repo.path), row);
-      if (row.landed !== undefined) await dropCheckpoints(id, at(repo.path));
+      const git = at(repo.path);
+      const unused = await this.isUnused(id, git, slot);
+      if (task.workspace.discarded || row.landed !== undefined || unused) await this.deleteBranch(id, git, row);
+      if (row.landed !== undefined) await dropRefs(git, checkpointRefs(id));
+      // A command that runs every hour and changes nothing must not add refs for ever.
+      else if (unused && task.status.state === 'done' && task.review.checkpoints === 1)
+        await dropRefs(git, privateRefs(id));
     }
     // With its repository gone there is nowhere to save to, so the folder is left as it is.
     for (const { repo } of gone) await this.records.amend(id, { rows: { [repo.path]: { status: 'removed' } } });
@@ -118,7 +122,6 @@ export async function lastSaved(git: Checkout, row: InventoryRow, listed: Worktr
   return row.saved?.head === head ? row.saved : { head, files: head };
 }
 
-async function dropCheckpoints(id: string, git: Checkout): Promise<void> {
-  const prefix = checkpointRefs(id);
+async function dropRefs(git: Checkout, prefix: string): Promise<void> {
   await git.deleteRefs((await git.refs(prefix)).map(({ name }) => prefix + name));
 }

@@ -57,6 +57,7 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
       else if (!row || row.status === 'preparing' || row.status === 'failed') await builder.build(id, repo, at, signal);
       else {
         const ready = await reusable(at(repo.path), task, repo);
+        await clearStaleLocks(id, ready, at);
         if (!records.isLive(id)) await records.place(id, ready);
       }
     }
@@ -82,6 +83,7 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
     try {
       for (const { repo, row } of slotsOf(task.workspace)) {
         if (row.kind === 'inPlace') continue;
+        await clearStaleLocks(id, row, at);
         await returnToBranch(id, row, at);
         const { worktree } = await reusable(at(repo.path), task, repo);
         await at(worktree, signal).commitAll(plainText(message), HOOK_LIMIT_MS, exclusionsOf(task, row));
@@ -91,6 +93,13 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
       throw error;
     }
     return takeCheckpoint(records, id, label);
+  }
+
+  /** A command or an agent that was killed inside git leaves locks that would stop every later commit. */
+  async function clearStaleLocks(id: string, { kind, worktree, branch }: InventoryRow, at: GitAt): Promise<void> {
+    if (kind !== 'made' || worktree === undefined) return;
+    for (const lock of await at(worktree).clearStaleLocks(branch))
+      ledger.note(id, { kind: 'decision', text: `Deleted ${lock}, which a git that was killed had left behind.` });
   }
 
   /** Agents like to make a branch of their own. While that only adds to the task's, the task's can follow it. */
@@ -139,7 +148,7 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
     checkpointUpdate: (id, label) => lanes.run(id, () => takeCheckpoint(records, id, label, true)),
     commit: (id, message, signal) => inTurn(id, (at) => commit(id, message, at, signal)),
     restoreCheckpoint: (id, number) => inTurn(id, (at) => restoreCheckpoint(id, number, at)),
-    release: (id, branches) => lanes.run(id, () => removal.release(id, branches)),
+    release: (id) => lanes.run(id, () => removal.release(id)),
     restore: (id, signal) => inTurn(id, (at) => restore(id, at, signal)),
     repair: (id, signal) =>
       inTurn(id, async (at) => {
