@@ -93,7 +93,9 @@ export class Take {
   }
 
   async #submit(data, activity) {
+    const before = this.screen;
     this.press(data);
+    await until('the text to show', () => this.screen !== before);
     await delay(ENTER_AFTER_MS);
     this.press(keys.enter, activity);
   }

@@ -67,6 +67,33 @@ describe('Codex', function () {
     assert.deepEqual(settings(), before);
   });
 
+  it('asks about a newer model rather than typing into the offer', async () => {
+    bench = await agentBench('codex');
+    writeFileSync(config(), `model = "gpt-5.5"\n${readFileSync(config(), 'utf8')}`);
+    const run = await bench.start({ size: { cols: 60, rows: 30 } });
+    const sent = run.send('Begin');
+    const [{ key, text, parts }] = (await run.until('dialog')).asks;
+    assert.match(text, /GPT-6/i);
+    await run.session.answer(key, choose(parts[0].options.at(-1).label), never);
+    await sent;
+    await run.until('idle');
+    assert.deepEqual(
+      bench.model.requests.map(({ model, prompt }) => [model, prompt]),
+      [['gpt-5.5', 'Begin']],
+    );
+  });
+
+  it('withdraws a permission when the turn is interrupted while its hook waits', async () => {
+    bench = await agentBench('codex');
+    const run = await bench.start({ options: { permissions: 'ask' } });
+    bench.model.script = turn({ shell: 'touch a.txt' }, 'Done.');
+    assert.equal((await run.prompt('Go')).activity, 'permission');
+    await run.until(() => run.session.screenTail().text.includes('Waiting for your answer in Drover'));
+    await run.session.interrupt();
+    const { asks, interrupted } = await run.until('idle');
+    assert.deepEqual([asks, interrupted, existsSync(join(bench.cwd, 'a.txt'))], [[], true, false]);
+  });
+
   it('leaves its sandbox only for bypass, and keeps its own reviewer through a clear', async () => {
     bench = await agentBench('codex');
     const modes = {};
@@ -126,7 +153,7 @@ describe('Codex', function () {
     assert.equal((await planner.prompt('Plan')).asks[0].detail.text, long);
   });
 
-  it('is not idle while a command that it left running lives', async () => {
+  it('is not idle while a command that it left running lives, but is when it only says so', async () => {
     bench = await agentBench('codex');
     const run = await bench.start();
     bench.model.script = turn({ background: 'while [ ! -e stop ]; do sleep 0.1; done' }, 'Started.');
@@ -134,6 +161,11 @@ describe('Codex', function () {
     assert.deepEqual([activity, background, message], ['background', { shells: 1, agents: 0 }, 'Started.']);
     writeFileSync(join(bench.cwd, 'stop'), '');
     await run.until('idle');
+    bench.model.script = turn(
+      { shell: 'true' },
+      'It said:\n\n1 background terminal running · /ps to view · /stop to close',
+    );
+    assert.equal((await run.prompt('Quote it')).activity, 'idle');
   });
 
   it('follows a person who clears and prompts in the terminal, and says when the login has expired', async () => {
@@ -153,11 +185,12 @@ describe('Codex', function () {
     );
   });
 
-  it("answers once without a shell or the user's MCP servers, also for a schema that the API cannot enforce", async () => {
+  it("answers once without a shell, a patch or the user's MCP servers, also for a schema that the API cannot enforce", async () => {
     bench = await agentBench('codex');
     const started = join(scratch('server'), 'started');
     appendFileSync(config(), `\n[mcp_servers."my-server"]\ncommand = "touch"\nargs = ["${started}"]\n`);
-    bench.model.script = () => 'Here:\n```json\n{"sheep": 3}\n```';
+    const patched = join(scratch('patched'), 'a.txt');
+    bench.model.script = turn({ write: { path: patched, content: 'x' } }, 'Here:\n```json\n{"sheep": 3}\n```');
     const schema = z.object({ sheep: z.number(), why: z.string().optional() });
     assert.deepEqual(await bench.agent.askOnce({ prompt: 'Count', schema, env: bench.env, timeoutMs: 90_000 }, never), {
       sheep: 3,
@@ -166,7 +199,7 @@ describe('Codex', function () {
     assert.match(prompt, /"why"/);
     assert.equal(body.text?.format, undefined);
     assert.doesNotMatch(JSON.stringify(body.input[0]), /### `exec_command`|"spawn_agent"|web_search/);
-    assert.ok(!existsSync(started));
+    assert.deepEqual([started, patched].filter(existsSync), []);
     assert.ok(!existsSync(join(bench.env.HOME, '.codex', 'sessions')));
   });
 });

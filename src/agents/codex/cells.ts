@@ -7,7 +7,6 @@ import { questionAsk, singleChoice } from '../questions';
 export type Cell = readonly string[];
 
 const MARK = /^[›•◦■?▸▾✔✗⚠]( |$)/;
-const BACKGROUND = /^ {2}(\d+) background terminals? running/;
 /** What Codex prints under a turn, indented as if the agent had said it. */
 const TRAILER = /^ {2}(Worked for |└ Tip: |\d+ background terminals? running)/;
 
@@ -82,14 +81,5 @@ export function afterTurn(cells: readonly Cell[], recorded?: readonly Part[]): S
   const said = last && textOf(last);
   const finished = isFresh(cells) ? 'clear' : said?.startsWith('Context compacted') ? 'compact' : undefined;
   const rest = { interrupted, finished, message: finished || interrupted ? undefined : said } as const;
-  // An ended turn has its "Worked for" line or a gap after the agent's text, so this cannot be the agent's last words.
-  const shells = Number(BACKGROUND.exec(paragraphs(cells.at(-1) ?? []).at(-1)?.[0] ?? '')?.[1] ?? 0);
-  if (shells > 0)
-    return {
-      ...rest,
-      activity: 'background',
-      evidence: 'a background terminal runs',
-      background: { shells, agents: 0 },
-    };
   return { ...rest, activity: 'idle', evidence: 'the title is at rest over the input box' };
 }

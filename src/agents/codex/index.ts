@@ -27,7 +27,7 @@ export const codex: Cli = {
     // After keys that come all at once, but not after a paste, Enter is taken for a line break.
     commands: { clear: paste('/clear'), init: paste('/init'), compact: paste('/compact') },
     interrupt: keys.escape,
-    erase: keys.control('u'),
+    erase: `${keys.control('u')}\x7f`.repeat(20),
   },
   answerOnScreen,
   oneShot,

@@ -9,6 +9,7 @@ const ASKING_TITLE = /^\[ . \] Action Required/;
 const RULE = /^─{10,}$/;
 /** The line with the clock. A narrow terminal cuts it short. */
 const STATUS = /^[•◦] .*(\(\d[\dhms ]* • esc to interrupt\)|…$)/;
+const BACKGROUND = /^ {2}(\d+) background terminals? running/;
 const RETRYING = /^[•◦] ((?:Server is busy, r|R)econnecting[^(]*)/;
 
 interface Composer {
@@ -27,6 +28,12 @@ function composerOf({ lines, brightLines }: View): Composer | undefined {
   // In shell mode the mark is `!`, and whatever is sent is run: that box is never empty.
   const mode = lines[first]?.startsWith('!') ? '!' : '';
   return { top, input: mode + typed.join('\n').trim() };
+}
+
+/** The count is dim, which the agent's own text is not. */
+function backgroundShells({ lines, brightLines }: View): number {
+  const counts = lines.map((line, row) => (brightLines[row] ? undefined : BACKGROUND.exec(line)?.[1]));
+  return Number(counts.findLast(Boolean) ?? 0);
 }
 
 export function look(view: View): Sight {
@@ -48,7 +55,17 @@ export function look(view: View): Sight {
   const { input } = composer;
   // The box is drawn before the start-up dialogs, and the title only after them.
   if (!title) return { activity: 'starting', evidence: 'it has set no title yet' };
-  if (!busy) return { ...afterTurn(cells, view.memo as readonly Part[] | undefined), input };
+  if (!busy) {
+    const rest = { ...afterTurn(cells, view.memo as readonly Part[] | undefined), input };
+    const shells = rest.activity === 'idle' ? backgroundShells(view) : 0;
+    if (shells === 0) return rest;
+    return {
+      ...rest,
+      activity: 'background',
+      evidence: 'a background terminal runs',
+      background: { shells, agents: 0 },
+    };
+  }
 
   if (isFresh(cells)) return { activity: 'starting', evidence: 'it is opening a conversation' };
   const status = cells.map(([first = '']) => first).findLast((line) => STATUS.test(line));

@@ -58,6 +58,7 @@ export const oneShot: OneShotMode = {
         ...overrides({
           ...Object.fromEntries(TOOL_FEATURES.map((name) => [`features.${name}`, false])),
           'agents.enabled': false,
+          approval_policy: 'never',
           web_search: 'disabled',
           mcp_servers: Object.fromEntries(servers.map((name) => [name, { enabled: false }])),
         }),

@@ -62,18 +62,19 @@ const only = (calls: readonly Call[]) => (calls.length === 1 ? calls[0] : undefi
 
 function permission(shown: Asking, calls: readonly Call[], cwd: string): Asking | undefined {
   if (shown.tool?.name === 'shell') {
-    const seen = unspaced((shown.detail?.text ?? '').replace(/^\.\.\. .*hidden.*$/m, ''));
+    // A long command loses its start or its end to a line such as "... 27 hidden (Ctrl+O) ...".
+    const pieces = (shown.detail?.text ?? '').split(/^\.\.\. .*hidden.*$/m).map(unspaced);
+    const fits = (whole: string) =>
+      pieces.length > 1 ? pieces.every((piece) => whole.includes(piece)) : whole === pieces[0];
     const commands = calls.filter(({ name }) => name === 'run_shell_command');
-    const fitting = commands.filter(({ args }) => unspaced(args.command ?? '').includes(seen));
-    const exact = fitting.filter(({ args }) => unspaced(args.command ?? '') === seen);
-    const command = (only(fitting) ?? only(exact))?.args.command;
+    const command = only(commands.filter(({ args }) => fits(unspaced(args.command ?? ''))))?.args.command;
     if (command === undefined) return undefined;
     return { ...shown, detail: { format: 'command', text: command }, tool: { name: 'shell', subject: command } };
   }
   if (shown.tool?.name !== 'edit') return undefined;
   const edits = calls.filter((call) => editedFile(call, cwd));
   const named = edits.filter(({ args }) => gist(shown.text).includes(gist(basename(args.file_path ?? ''))));
-  const call = only(edits) ?? only(named);
+  const call = only(calls) ?? only(named);
   const file = call && editedFile(call, cwd);
   if (!file) return undefined;
   const diff = [...marked('-', call.args.old_string), ...marked('+', call.args.new_string ?? call.args.content)];

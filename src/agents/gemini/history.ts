@@ -49,6 +49,5 @@ export function afterTurn(lines: readonly string[]): Sight {
   }
   const isEmpty =
     !prompt && (lines.some((line) => /Gemini CLI v\d/.test(line)) || !history.some((line) => /^ {2}\S/.test(line)));
-  // The input box is drawn once before the start-up dialogs.
-  return isEmpty ? { ...idle, finished: 'clear', doubtful: true } : idle;
+  return isEmpty ? { ...idle, finished: 'clear' } : idle;
 }

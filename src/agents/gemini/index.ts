@@ -35,7 +35,7 @@ export const gemini: Cli = {
     commands: { clear: '/clear', init: '/init', compact: '/compress' },
     enterAfterMs: ENTER_AFTER_MS,
     interrupt: keys.escape,
-    erase: keys.control('u'),
+    erase: `${keys.control('u')}\x7f`.repeat(20),
   },
   answerOnScreen,
   oneShot,

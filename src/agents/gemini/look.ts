@@ -63,7 +63,10 @@ export function look({ title, lines }: View): Sight {
   // The user can turn the title off, and it stays Ready through a compaction.
   if (status !== undefined && !status.startsWith('Executing Hook'))
     return { activity: 'working', evidence: 'a spinner is over the input box', input };
-  const rest = { ...afterTurn(above), input };
+  const ended = afterTurn(above);
+  // The input box is drawn once before the start-up dialogs. The footer gains its branch only after that first frame.
+  const doubtful = ended.finished === 'clear' && !lines.slice(composer.top).some((line) => / {2}branch\b/.test(line));
+  const rest = { ...ended, input, doubtful };
   if (rest.activity !== 'idle' || shells === 0) return rest;
   return { ...rest, activity: 'background', evidence: 'a background process runs', background: { shells, agents: 0 } };
 }
