@@ -1,6 +1,4 @@
-import { cpSync } from 'node:fs';
 import { open } from '../store/samples';
-import { scratch } from '../support/scratch';
 import { withDrover } from './measure';
 
 /** A home with this many finished tasks: copies of one that really ran, with its attempt and session. */
@@ -20,7 +18,5 @@ export const homeWithTasks = (amount) =>
     });
     for (let copy = 1; copy < amount; copy++) store.write(JSON.parse(rows.replaceAll(id, `t${copy}`)));
     await store.close();
-    const home = scratch('history');
-    cpSync(drover.home, home, { recursive: true });
-    return { home, repo: drover.repo };
+    return { home: drover.home, repo: drover.repo };
   });
