@@ -139,7 +139,7 @@ export function serveClient(socket: Duplex, hosted: Hosted): void {
     }),
   );
   closed.addEventListener('abort', () => {
-    for (const call of calls) call.abort();
+    for (const call of calls) call.abort(new DroverError('disconnected', 'The caller has gone.'));
     for (const stream of streams.values()) stream.dispose();
   });
   rpc.listen();

@@ -86,6 +86,10 @@ describe('the Api over its socket', () => {
       assert.equal(signals[1].aborted, false);
       await Promise.all([cancelled, closed, connection.close()]);
       await until('the second to be cancelled', () => signals[1].aborted);
+      assert.deepEqual(
+        signals.map(({ reason }) => reason.code === 'disconnected'),
+        [false, true],
+      );
     });
 
     it('is refused if it or its answer is too large, and the connection goes on', async () => {
