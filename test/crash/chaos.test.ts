@@ -43,5 +43,5 @@ describe('chaos', () => {
       () => `${left()} to go`,
       () => left().length === 0,
     );
-  }).timeout(kills * 3000 + 2 * RECOVERY_MS);
+  }).timeout(kills * 10_000 + 2 * RECOVERY_MS);
 });

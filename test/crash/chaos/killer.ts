@@ -2,11 +2,11 @@ import { setTimeout } from 'node:timers/promises';
 import { kill, parentOf } from '../../support/processes';
 
 /** Each is as likely as its share of this list. */
-const MIX = Object.entries({ engine: 20, keeper: 40, agent: 39, reboot: 1 }).flatMap(([kind, share]) =>
+const MIX = Object.entries({ engine: 15, keeper: 44, agent: 40, reboot: 1 }).flatMap(([kind, share]) =>
   Array(share).fill(kind),
 );
 /** Kills come in volleys. The first finds work at any stage, and the rest find Drover recovering. */
-const MAX_VOLLEY = 8;
+const MAX_VOLLEY = 10;
 const MAX_MOMENT_MS = 100;
 /** A lull is measured in events, so that a slow machine also gets somewhere between volleys. */
 const MAX_LULL_EVENTS = 40;
@@ -49,7 +49,9 @@ export async function killAtRandom(drover, total, random) {
     await lull();
     for (let shots = Math.min(left, 1 + random.below(MAX_VOLLEY)); shots > 0; shots--) {
       const kind = random.pick(MIX);
-      if (await strike(kind)) [hits[kind], left] = [hits[kind] + 1, left - 1];
+      if (!(await strike(kind))) continue;
+      hits[kind]++;
+      if (--left % 100 === 0 && left > 0) console.log(`      ${left} kills to go`);
     }
   }
   return hits;

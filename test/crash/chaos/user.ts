@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 
 const TASKS_UNDER_WAY = 8;
-const LOOK_MS = 100;
+const LOOK_MS = 200;
 
 /** Someone who keeps tasks coming, answers, retries and lands, and notes all that Drover acknowledges. */
 export function startUser({ api, repo }, workload, random) {
