@@ -108,13 +108,27 @@ describe('respawn with the real Claude Code', function () {
   });
 
   it('interrupts a turn that is stuck, and recovers', async () => {
-    const job = longJob(2, (number) => (number === 1 ? never : undefined));
-    const drover = await start({ script: job.script });
-    const id = await drover.add({ prompt: GOAL, respawn: { ...quick, stuckAfter: '6s' } });
-    await drover.reach(id, ({ warning }) => warning?.startsWith('No file has changed'));
+    const drover = await start({ script: ({ prompt }) => (/was interrupted/.test(prompt) ? DONE : never) });
+    const id = await drover.add({
+      prompt: GOAL,
+      respawn: { update: false, clear: false, init: false, stuckAfter: '6s' },
+    });
     const task = await reviewed(drover, id);
-    assert.match(job.of('work')[1].prompt, /was interrupted/);
+    const told = (await drover.api.timeline({ task: id })).filter(({ text }) => text.startsWith('No file has changed'));
+    assert.deepEqual(
+      told.slice(0, 2).map(({ kind }) => kind),
+      ['warning', 'decision'],
+    );
     assert.equal(task.warning, undefined);
+  });
+
+  it('compacts in place of the clear, between the two thresholds', async () => {
+    const job = longJob(2);
+    const drover = await start({ script: job.script });
+    await reviewed(drover, await drover.add({ prompt: GOAL, respawn: { compactAbove: 0, clearAbove: '90%' } }));
+    assert.equal(drover.model.requests.filter(({ kind }) => kind === 'compact').length, 1);
+    assert.match(job.of('work')[1].history, /A summary of the work so far/);
+    assert.match(job.of('work')[1].prompt, /marker-1-/);
   });
 
   it('takes over an interactive session, and hands it back when the job is done', async () => {

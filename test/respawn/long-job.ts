@@ -25,7 +25,7 @@ export function longJob(pieces, work = () => undefined) {
     turns: [],
     of: (step) => job.turns.filter((each) => each.step === step),
     script(request) {
-      if (request.kind !== 'turn') return 'A summary of the work so far.';
+      if (request.kind !== 'turn') return '<summary>A summary of the work so far.</summary>';
       const step = stepOf(request);
       if (request.results.length === 0) job.turns.push({ step, ...request });
       const number = job.of('work').length;

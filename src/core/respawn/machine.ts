@@ -5,9 +5,9 @@ import { afterTrip, assess, outOfTime } from './assessment';
 import { discount } from './breaker';
 import { afterKeptContext, completeCycle, initialise, kickstart, refreshContext } from './cycle';
 import { LOOK_AGAIN_MS, nextTickMs } from './deadlines';
-import { change, end, enter, isAtRest, isAtWork, tell, type Move } from './move';
+import { change, end, enter, isAtRest, isAtWork, tell, type Move, type Outcome } from './move';
 import { afresh, MAX_RECOVERIES, observe, stallDueMs } from './stall';
-import type { Moment, Outcome, RespawnEvent, RespawnPhase, RespawnState } from './state';
+import type { Moment, RespawnEvent, RespawnPhase, RespawnState } from './state';
 
 type Rules = {
   readonly [Event in RespawnEvent as Event['type']]?: (move: Move, event: Event) => Move;

@@ -1,6 +1,14 @@
 // What the rules are written with. A rule takes a move and returns it changed; `advance` makes an outcome of it.
+import type { EventBody } from '../events';
 import type { TimelineNote } from '../timeline';
-import type { Ending, Instruction, Moment, Outcome, RespawnPhase, RespawnState } from './state';
+import type { Ending, Instruction, Moment, RespawnPhase, RespawnState } from './state';
+
+/** A new state, and what is to be stored in the same transaction. */
+export interface Outcome {
+  readonly state: RespawnState;
+  readonly notes: readonly TimelineNote[];
+  readonly events: readonly EventBody[];
+}
 
 export interface Move extends Outcome {
   readonly moment: Moment;

@@ -1,5 +1,3 @@
-import type { QuestionPolicy } from '../task-spec';
-
 export interface RespawnOptions {
   readonly maxCycles: number;
   /** Time at a usage limit, paused, queued or waiting for the user does not count. */
@@ -23,7 +21,7 @@ interface Preset {
   readonly options: RespawnOptions;
   /** What it implies for a task that does not say otherwise. */
   readonly plans?: 'accept';
-  readonly questions?: QuestionPolicy;
+  readonly questions?: { readonly afterMs: number; readonly then: 'decide' };
 }
 
 const MINUTE_MS = 60_000;

@@ -1,8 +1,6 @@
 import type { Activity } from '../activity';
-import type { EventBody } from '../events';
 import type { TurnEnd } from '../progress';
 import type { DiffSize } from '../review';
-import type { TimelineNote } from '../timeline';
 import { newBreaker, type Breaker } from './breaker';
 import type { RespawnOptions } from './options';
 import type { Stall } from './stall';
@@ -117,13 +115,6 @@ export type RespawnEvent =
   | { readonly type: 'resume' }
   | { readonly type: 'stop' }
   | { readonly type: 'now' };
-
-/** A new state, and what is to be stored in the same transaction. */
-export interface Outcome {
-  readonly state: RespawnState;
-  readonly notes: readonly TimelineNote[];
-  readonly events: readonly EventBody[];
-}
 
 export const isRespawning = (state: RespawnState | undefined): boolean => state !== undefined && !state.ending;
 

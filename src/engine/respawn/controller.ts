@@ -3,10 +3,11 @@ import type { TurnEnd, TurnInput } from '../../core/progress';
 import { whyOpen } from '../../core/respawn/breaker';
 import { nextTickMs } from '../../core/respawn/deadlines';
 import { advance } from '../../core/respawn/machine';
+import type { Outcome } from '../../core/respawn/move';
 import { handOver, inputFor, remember, type Memory } from '../../core/respawn/prompts';
 import { actionKey } from '../../core/respawn/state';
 import type { Assessment, BreakerChoice, Ending, Instruction } from '../../core/respawn/state';
-import type { Moment, Outcome, RespawnEvent, RespawnState } from '../../core/respawn/state';
+import type { Moment, RespawnEvent, RespawnState } from '../../core/respawn/state';
 import { Suspension } from '../halts';
 import { Scope } from '../scope';
 

@@ -1,6 +1,7 @@
 import type { Reading } from '../../core/activity';
 import { runningMs } from '../../core/progress';
-import type { Moment, Outcome } from '../../core/respawn/state';
+import type { Outcome } from '../../core/respawn/move';
+import type { Moment } from '../../core/respawn/state';
 import type { Task } from '../../core/task';
 import type { Change } from '../ledger';
 import type { RunParts } from '../run/run';
