@@ -56,8 +56,10 @@ export class QuestionThread {
 
   #drawFrame(): void {
     const hint = replyHint(this.question, this.sheet);
+    // VS Code escapes a label for HTML and then shows it as text, so these would read as "&lt;".
+    const title = oneLine(this.question.title, 80).replaceAll('<', '‹').replaceAll('>', '›').replaceAll('&', '＆');
     this.thread.canReply = hint !== undefined;
-    this.thread.label = `${kindWords[this.question.kind]}: ${oneLine(this.question.title, 80)}${hint ? ` (${hint})` : ''}`;
+    this.thread.label = `${kindWords[this.question.kind]}: ${title}${hint ? ` (${hint})` : ''}`;
   }
 
   #comments(): vscode.Comment[] {

@@ -12,7 +12,10 @@ const timeWords = (atMs: number): string =>
 export const holdUps = (queue: QueueView | undefined): string[] => [
   ...(queue?.paused ? ['The queue is paused.'] : []),
   ...(queue?.holds ?? []).map(({ agent, text, untilMs }) =>
-    oneLine(`${agent} is held${untilMs === undefined ? '' : ` until ${timeWords(untilMs)}`}: ${text}`, 200),
+    oneLine(
+      untilMs === undefined ? `${agent} is held: ${text}` : `${agent} is at a usage limit until ${timeWords(untilMs)}.`,
+      200,
+    ),
   ),
 ];
 

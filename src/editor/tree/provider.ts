@@ -3,7 +3,7 @@ import type { Api } from '../../api/api';
 import type { TaskView } from '../../core/task-view';
 import type { Board } from './board';
 import { type Group, type GroupId, groupKinds } from './groups';
-import { type ChildRow, childRows, hasChildren, type Icon, type Row, taskRow } from './rows';
+import { type ChildRow, childRows, type Icon, type Row, taskRow } from './rows';
 import { tooltipAt } from './tooltip';
 
 interface TaskNode {
@@ -91,7 +91,7 @@ export class TaskTreeProvider implements vscode.TreeDataProvider<Node>, vscode.D
       case 'task': {
         const row = taskRow(node.view, Date.now());
         node.drawn = row.description;
-        return rowItem(`task ${node.task}`, row, hasChildren(node.view) ? Collapsed : None);
+        return rowItem(`task ${node.task}`, row, Collapsed);
       }
       case 'child':
         return rowItem(`task ${node.task} ${node.row.key}`, node.row);

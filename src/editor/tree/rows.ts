@@ -88,8 +88,6 @@ export const taskRow = (task: TaskView, nowMs: number): Row => ({
   context: `${task.state} ${actionWords([task])}`,
 });
 
-export const hasChildren = (task: TaskView): boolean => task.attempts > 0 || task.steps > 1;
-
 export function childRows(task: TaskDetail, nowMs: number): ChildRow[] {
   const conflicts = task.conflicts.map((conflict, index): ChildRow => {
     const files = conflict.files.map((file) => oneLine(file));
@@ -102,7 +100,10 @@ export function childRows(task: TaskDetail, nowMs: number): ChildRow[] {
       icon: ['warning', ATTENTION],
     };
   });
-  const steps = task.steps > 1 ? task.spec.steps.map((step, index) => stepRow(task, step, index)) : [];
+  const steps =
+    task.steps > 1 || task.sessions.length === 0
+      ? task.spec.steps.map((step, index) => stepRow(task, step, index))
+      : [];
   const sessions = task.sessions.filter(
     (session, index) => !session.exit || index >= task.sessions.length - SESSIONS_SHOWN,
   );

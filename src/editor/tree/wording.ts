@@ -57,7 +57,7 @@ export const sizeWords = ({ files, added, removed }: DiffSize): string =>
 
 /** `~` marks a figure that is not what the CLI billed. */
 export const costWords = ({ costUsd, costBasis = 'reported' }: Usage): string | undefined =>
-  costUsd ? `${costBasis === 'reported' ? '' : '~'}${formatUsd(costUsd)}` : undefined;
+  costUsd ? `${costBasis === 'reported' || costUsd < 0.005 ? '' : '~'}${formatUsd(costUsd)}` : undefined;
 
 export const conflictWords = ({ task, title }: Conflict): string =>
   `Conflicts with ${task === undefined ? title : `"${title}"`}`;
