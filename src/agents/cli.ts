@@ -107,8 +107,8 @@ export interface Typing {
   readonly interrupt: string;
   /** Keys that take some text out of the box. They are repeated until it is empty. */
   readonly erase?: string;
-  /** Keys that put a person's draft aside, and bring it back if the CLI does not. Without them, input waits. */
-  readonly draft?: { readonly stash: string; readonly restore?: string };
+  /** Keys that put a person's draft aside until the next prompt is sent. Without them, input waits. */
+  readonly stash?: string;
 }
 
 /** The means to answer what is on the screen. Each call rejects with `answer_not_taken` rather than guess. */

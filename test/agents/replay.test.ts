@@ -61,6 +61,23 @@ describe('Replaying recordings, on the screen alone', () => {
     assert.deepEqual(lines, ['0 starting', '1 working', '4 unknown', '20 working']);
   });
 
+  it("takes a notification that matches a profile's pattern for the end of that turn alone", async () => {
+    const events = [
+      [1, 'o', 'thinking'],
+      [2, 'o', '\x1b]9;Turn complete\x07'],
+      [10, 'o', ' more'],
+      [30, 'i', ''],
+    ];
+    const file = cast(
+      [{ version: 2, width: 80, height: 24 }, ...events].map((line) => JSON.stringify(line)).join('\n'),
+    );
+    const lines = await replayed('mine', file, { profiles: { mine: { patterns: { ready: 'Turn complete' } } } });
+    assert.deepEqual(
+      lines.map(({ activity }) => activity),
+      ['starting', 'working', 'idle', 'working', 'unknown'],
+    );
+  });
+
   it('refuses a missing file, a file of another kind and an unknown agent', async () => {
     await assert.rejects(replayed('claude', join(scratch(), 'none.cast')), { code: 'bad_recording' });
     await assert.rejects(replayed('claude', scratch()), { code: 'bad_recording' });

@@ -20,5 +20,5 @@ export const typing: Typing = {
   commands: { clear: paste('/clear'), init: paste('/init'), compact: paste('/compact') },
   interrupt: keys.escape,
   erase: `${keys.control('e')}${`${keys.control('u')}\x7f`.repeat(40)}`,
-  draft: { stash: keys.control('s') },
+  stash: keys.control('s'),
 };

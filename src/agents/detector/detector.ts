@@ -102,7 +102,7 @@ export class Detector {
     const { memory } = this;
     const changed = screen.outputAtMs !== memory.outputAtMs;
     if (changed) memory.judged = undefined;
-    if (changed && this.cli.quietMs !== undefined && (memory.pending ?? memory.turn))
+    if (changed && this.cli.quietMs !== undefined && (memory.pending ?? memory.turn ?? memory.everRested))
       sawWork(memory, screen.outputAtMs, 'it is writing output');
     this.#screen = screen;
     memory.outputAtMs = screen.outputAtMs;
@@ -199,6 +199,7 @@ export class Detector {
     const { memory } = this;
     const { turn, verdict } = memory;
     memory.everRested = true;
+    memory.abandoned = undefined;
     if (!turn || memory.pending) return;
     turn.backgroundShown ||= sight.background !== undefined;
     // Closing a limit's menu leaves a plain prompt, but the turn has still failed.

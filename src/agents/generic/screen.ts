@@ -13,7 +13,7 @@ export function lookByPattern({ patterns }: Profile): (view: View) => Sight {
   const test = (name: keyof Profile['patterns'], text: string): boolean =>
     patterns[name] !== undefined && new RegExp(patterns[name], 'mu').test(text);
 
-  return ({ lines, cursor }) => {
+  return ({ lines, cursor, notification }) => {
     const end = lines.findLastIndex(Boolean) + 1;
     const tail = lines.slice(Math.max(0, end - TAIL_LINES), end);
     const text = tail.join('\n');
@@ -53,6 +53,8 @@ export function lookByPattern({ patterns }: Profile): (view: View) => Sight {
         input,
       };
     if (ready) return { activity: 'idle', evidence: evidence('ready'), input, message };
+    if (notification !== undefined && test('ready', notification))
+      return { activity: 'idle', evidence: "its notification matches the profile's ready pattern", input, message };
     return { activity: 'unknown', evidence: 'it is silent, and no pattern says why', input, message };
   };
 }

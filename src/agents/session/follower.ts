@@ -70,6 +70,8 @@ export class Follower {
         },
         signal,
       );
+      // They may confirm an input that the detector would otherwise give up on, having been away for so long.
+      if (this.detector.memory.pending) await this.#readRecords();
       this.update();
       this.#endRead = this.#end();
       await this.#readRecords();

@@ -97,8 +97,6 @@ export class Gate {
       await this.#write({ stage: 'key', kind: input.kind, id: `${id}:enter-${enters++}` }, keys.enter);
     }
     if (!this.#wasTaken(id)) throw this.#notTaken('it showed no sign of it');
-    const restore = follower.cli.typing.draft?.restore;
-    if (stashed && restore) await this.#write({ stage: 'key', kind: input.kind, id: `${id}:restore` }, restore);
   }
 
   /** A command such as a change of mode. Nothing confirms it but the box being empty again. */
@@ -130,7 +128,7 @@ export class Gate {
       if (shown()) break;
       if (!covered()) throw this.#notTaken('the text did not show in its input box');
       // A dialog has come up since the text went in, and Enter would accept it. It may also have swallowed the text.
-      while (!this.open) await follower.until(() => this.open, signal, USER_PAUSE_MS / 4);
+      await this.#untilOpen(AT_PROMPT, signal);
       if (!shown()) await this.#write({ stage: 'key', kind, id: randomUUID() }, text);
     }
     await this.#write({ stage, kind, id }, keys.enter);
@@ -139,26 +137,31 @@ export class Gate {
   /** Waits until the box is there, empty and left alone. Says whether a draft had to be put aside. */
   async #emptyPrompt(during: Activity | undefined, signal: AbortSignal): Promise<boolean> {
     const { follower } = this;
-    const { erase, draft } = follower.cli.typing;
+    const { erase, stash } = follower.cli.typing;
     const screen = new ScreenKeys(follower, signal);
-    const ready = (): boolean => this.#openTo([...AT_PROMPT, ...(during ? [during] : [])]);
     for (let stashed = false; ;) {
-      signal.throwIfAborted();
-      await follower.refresh();
-      if (!ready()) {
-        // The end of a pause in the user's typing is no event, so it has to be looked for.
-        while (!(await follower.until(ready, signal, USER_PAUSE_MS / 4)));
-        continue;
-      }
+      await this.#untilOpen(during ? [...AT_PROMPT, during] : AT_PROMPT, signal);
       const { sight, userInputAtMs } = this.#memory;
       if (sight.input === '') return stashed;
       if (sight.input === undefined && sight.dismiss) await screen.choose(sight.dismiss);
       // Nobody has typed here, so this is a prompt of ours that an interrupt put back.
       else if (userInputAtMs === undefined && erase) await screen.press(erase);
-      else if (draft && !stashed) {
-        await screen.press(draft.stash);
+      else if (stash && !stashed) {
+        await screen.press(stash);
         stashed = true;
       } else await follower.until(() => !this.#memory.sight.input, signal);
+    }
+  }
+
+  /** Resolves straight after a fresh look at the screen has found the gate open. */
+  async #untilOpen(activities: readonly Activity[], signal: AbortSignal): Promise<void> {
+    const open = (): boolean => this.#openTo(activities);
+    for (;;) {
+      signal.throwIfAborted();
+      await this.follower.refresh();
+      if (open()) return;
+      // The end of a pause in the user's typing is no event, so it has to be looked for.
+      while (!(await this.follower.until(open, signal, USER_PAUSE_MS / 4)));
     }
   }
 

@@ -47,22 +47,26 @@ export class LiveSession implements AgentSession {
   answer(key: string, reply: Reply, signal: AbortSignal): Promise<void> {
     const { follower } = this;
     const { detector, cli } = follower;
+    const { memory } = detector;
     const gone = (): boolean => !detector.reading.asks.some((ask) => ask.key === key);
+    // The verdict outlasts a dialog by a moment, in which keys would go to whatever took its place.
+    const onScreen = (ask: Ask): boolean => memory.sight.ask !== undefined && ask.key === screenKey(memory);
+    // An answer may pass through further pages, and none of those is left to be reported.
+    const settled = (): boolean => gone() && (!memory.verdict.ask || onScreen(memory.verdict.ask));
     return this.#answers(() =>
       follower.unobserved(async () => {
-        const held = detector.memory.held.find(({ ask }) => ask.key === key);
+        const held = memory.held.find(({ ask }) => ask.key === key);
         if (held) await follower.terminal.reply(held.hook, cli.hooks?.answer(held.body, reply));
         else {
           await new ScreenKeys(follower, signal).awaitDialog();
-          const { ask } = detector.memory.verdict;
+          const { ask } = memory.verdict;
           if (!ask || gone()) return;
-          if (detector.memory.judged && !detector.memory.sight.ask)
+          if (memory.judged && !memory.sight.ask)
             throw answerNotTaken(`no rule of ${cli.title} knows this screen, and Drover does not type on a guess`);
-          // The verdict outlasts the dialog by a moment, in which keys would go to whatever took its place.
-          if (detector.memory.judged ?? (detector.memory.sight.ask && key === screenKey(detector.memory)))
-            await this.#answerOnScreen(ask, reply, signal);
+          if (onScreen(ask)) await this.#answerOnScreen(ask, reply, signal);
         }
-        if (!(await follower.until(gone, signal, ANSWER_WAIT_MS))) throw answerNotTaken(`${cli.title} is still asking`);
+        if (!(await follower.until(settled, signal, ANSWER_WAIT_MS)))
+          throw answerNotTaken(`${cli.title} is still asking`);
       }),
     );
   }
