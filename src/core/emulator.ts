@@ -11,6 +11,9 @@ const { Terminal } = (headless as { default?: typeof headless }).default ?? head
 const SCROLLBACK_LINES = 1000;
 /** Longer than any sequence that draws; what is cut off is an image or a clipboard. */
 const MAX_SEQUENCE_LENGTH = 4096;
+/** xterm.js loops as often as these sequences say, so a few stray bytes could stall it for minutes. */
+const COUNTED_SEQUENCES = ['b', 'I', 'L', 'M', 'S', 'T', 'Z'];
+const MAX_COUNT = 10_000;
 const UNFINISHED_SEQUENCE = /\x1b(?:\[[0-?]*[ -/]*|[\]P][^\x07\x1b]*\x1b?|[ -/]*)$/;
 
 export interface EmulatorListener {
@@ -51,6 +54,9 @@ export class Emulator {
     terminal.loadAddon(this.#serializer);
     terminal.onTitleChange((title) => listener.title?.(title));
     terminal.onData((data) => listener.answer?.(data));
+    for (const final of COUNTED_SEQUENCES) {
+      terminal.parser.registerCsiHandler({ final }, ([count]) => Number(count) > MAX_COUNT);
+    }
     terminal.parser.registerOscHandler(9, (text) => {
       // A leading number marks a progress report or the like, which shares this code.
       if (!/^\d+(;|$)/.test(text)) listener.notification?.(text);

@@ -66,6 +66,12 @@ describe("a session's log", () => {
     assert.match(run.seen.screens.at(-1).lines.join(''), /after/);
   });
 
+  it('is not stalled by sequences with absurd counts, and obeys sensible ones', async () => {
+    const absurd = [...'bILMSTZ'].map((final) => String.raw`\033[2000000000${final}`).join('');
+    const run = await fixture.run(String.raw`printf 'a${absurd}b\033[3b'`);
+    assert.equal(run.seen.screens.at(-1).lines[0], 'abbbb');
+  });
+
   it('stays under its cap in an endless flood, in which the keeper still answers and stays small', async () => {
     const session = await fixture.start(`yes ${'flood '.repeat(15)}`, { maxLogBytes: 400_000 });
     const seen = await session.attach();

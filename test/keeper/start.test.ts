@@ -123,6 +123,17 @@ describe('starting a session', () => {
     assert.deepEqual(await once(orphan, 'exit'), [0, null]);
   });
 
+  it('logs why a keeper crashed', async () => {
+    const dist = copyOfDist();
+    appendFileSync(join(dist, 'keeper.cjs'), '\nprocess.on("SIGUSR2", () => { throw new Error("a fault"); });');
+    const { sessions, home, logged } = await testSessions({ dist });
+    await sessions.start({ id: 'a', command: 'cat', args: [], cwd: dist, env: bareEnvironment() });
+    process.kill(keepersOf(home)[0], 'SIGUSR2');
+    await until('the keeper to go', () => keepersOf(home).length === 0);
+    assert.deepEqual(await sessions.end('a'), { cause: 'lost' });
+    assert.match(logged.join(), /crashed: Error: a fault/);
+  });
+
   it('says why, when the keeper itself cannot run', async () => {
     const dist = copyOfDist();
     writeFileSync(join(dist, 'keeper.cjs'), 'throw new Error("broken build")');

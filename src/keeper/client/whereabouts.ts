@@ -5,7 +5,7 @@ import { DroverError } from '../../core/errors';
 import type { Logger } from '../../core/logger';
 import type { Exit } from '../../core/session';
 import { readExit, writeExit, type ExitEntry } from '../folder/journal-files';
-import { readChild, readRecord, type KeeperRecord } from '../folder/record';
+import { readChild, readCrash, readRecord, type KeeperRecord } from '../folder/record';
 import { endProcess, endTree, goesWithin } from '../tree/end-tree';
 import { understands } from '../wire/protocol';
 import { GONE, Link } from './link';
@@ -55,6 +55,8 @@ export async function clearUp(
   if (finished) return finished;
   if (keeper) {
     logger.warn(`The keeper of session ${basename(folder)} is gone. Ending what it left.`);
+    const crash = readCrash(folder);
+    if (crash) logger.error(`The keeper of session ${basename(folder)} crashed: ${crash}`);
     const survivors = await endTree({ marker: keeper.marker, root: readChild(folder) });
     if (survivors.length > 0) logger.error(`Could not end process ${survivors.join(', ')} of ${basename(folder)}.`);
     if (process.platform !== 'win32') await rm(keeper.address, { force: true });

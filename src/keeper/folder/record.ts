@@ -8,6 +8,7 @@ import type { Screen } from '../../core/terminal';
 const RECORD = 'keeper.json';
 const CHILD = 'child.json';
 const LAST_LOOK = 'screen.json';
+const CRASH = 'crash.json';
 
 const processRef = z.object({ pid: z.int().check(z.gt(1)), start: z.string() });
 
@@ -29,7 +30,7 @@ export interface LastLook {
 }
 
 export const isKeepersFile = (name: string): boolean =>
-  [RECORD, CHILD, LAST_LOOK].includes(name) || /^(journal|output)\.\d+\./.test(name);
+  [RECORD, CHILD, LAST_LOOK, CRASH].includes(name) || /^(journal|output)\.\d+\./.test(name);
 
 /** Writes the record unless there is one. Of several keepers asked to start one session, exactly one succeeds. */
 export function claim(folder: string, record: SessionRecord): boolean {
@@ -62,6 +63,9 @@ export const readChild = (folder: string) => processRef.safeParse(readJson(join(
 export const writeLastLook = (folder: string, look: LastLook): void => keep(folder, LAST_LOOK, look);
 export const readLastLook = (folder: string) =>
   (readJson(join(folder, LAST_LOOK)) ?? undefined) as LastLook | undefined;
+
+export const writeCrash = (folder: string, stack: string): void => keep(folder, CRASH, stack);
+export const readCrash = (folder: string) => z.string().safeParse(readJson(join(folder, CRASH))).data;
 
 /** Writes one JSON line as a whole file, if the disk allows. It is for what can be found out again, more slowly. */
 export function keep(folder: string, name: string, value: unknown): void {

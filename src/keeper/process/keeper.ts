@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { HOOK_URL_PLACEHOLDER } from '../../engine/ports/sessions';
-import { claim, unclaim } from '../folder/record';
+import { claim, unclaim, writeCrash } from '../folder/record';
 import type { ProcessRef } from '../tree/process-table';
 import { PROTOCOL, type Launch } from '../wire/protocol';
 import type { Inbox } from './inbox';
@@ -62,6 +62,8 @@ export class SessionKeeper implements Keeper {
       unclaim(folder);
       throw error;
     }
+    // Nobody reads a detached process's stderr. The engine logs this when it clears up.
+    process.on('uncaughtExceptionMonitor', (error) => writeCrash(folder, error.stack ?? error.message));
     void this.#leaveAfter(this.session);
   }
 

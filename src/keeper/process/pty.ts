@@ -33,7 +33,7 @@ export class Pty {
   #open = true;
 
   constructor({ command, args, cwd, env, size }: Launch, output: (data: string) => void) {
-    this.#pty = spawn(command, [...args], { ...size, cwd, env, name: 'xterm-256color' });
+    this.#pty = spawn(command, argumentsFor(command, args), { ...size, cwd, env, name: 'xterm-256color' });
     this.exited = new Promise((resolve) => {
       // node-pty reports a death by signal as exit code 0.
       this.#pty.onExit(({ exitCode, signal }) => {
@@ -113,6 +113,12 @@ export class Pty {
       return destroy(error);
     };
   }
+}
+
+/** cmd.exe does not understand the backslashes with which node-pty would quote its command, so that goes as it is. */
+function argumentsFor(command: string, args: readonly string[]): string[] | string {
+  const isShellLine = process.platform === 'win32' && /(^|[\\/])cmd\.exe$/i.test(command) && args.at(-2) === '/c';
+  return isShellLine ? `${args.slice(0, -1).join(' ')} "${args.at(-1) ?? ''}"` : [...args];
 }
 
 function readOrZero(fd: number, buffer: Buffer): number {
