@@ -1,6 +1,7 @@
 import { spawnSync, type ChildProcess } from 'node:child_process';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { readFileSync } from 'node:fs';
+import { finished } from 'node:stream/promises';
 import { simpleGit } from 'simple-git';
 import type { Environment } from '../core/environment';
 import type { Outcome } from './faults';
@@ -24,11 +25,13 @@ export async function runGit({ folder, args, env, input, runsHooks, signal }: Ru
   const spawned: ChildProcess[] = [];
   const notice = (message: unknown) => void spawned.push((message as { process: ChildProcess }).process);
   let child: ChildProcess | undefined;
+  let allRead: Promise<unknown> | undefined;
+  let patience: NodeJS.Timeout | undefined;
   const end = () => child && endTree(child);
   subscribe('child_process', notice);
   signal.addEventListener('abort', end);
   try {
-    return await new Promise((resolve, reject) => {
+    const exited = new Promise<{ exitCode: number; stdOut: Buffer[]; stdErr: Buffer[] }>((resolve, reject) => {
       const git = simpleGit({
         baseDir: folder,
         // The environment is the user's own, so their ssh command, credential helper and the like are wanted.
@@ -36,23 +39,30 @@ export async function runGit({ folder, args, env, input, runsHooks, signal }: Ru
         allowConfig: ['*'],
         // Otherwise simple-git sets a variable that makes git refuse abbreviated options inside the user's hooks.
         unsafe: { allowAbbreviatedOptions: true },
-        completion: { onClose: true, onExit: runsHooks ? STRAGGLER_MS : false },
+        // Turning either off leaks a promise for each call, so the rest of the output is waited for below.
+        completion: { onClose: true, onExit: true },
         input: () => input,
-        errors(_error, { exitCode, stdOut, stdErr }) {
-          resolve({ code: exitCode, stdout: Buffer.concat(stdOut), stderr: Buffer.concat(stdErr).toString() });
+        errors(_error, result) {
+          resolve(result);
           return undefined;
         },
       });
       git.env(env).outputHandler((_command, stdout, stderr) => {
         child = spawned.find((each) => each.stdout === stdout);
         unsubscribe('child_process', notice);
+        allRead = Promise.allSettled([finished(stdout), finished(stderr)]);
         if (signal.aborted) end();
         // After a call that printed nothing, simple-git sleeps for 50 ms. An empty chunk spares each checkpoint several.
-        stderr.once('end', () => stderr.emit('data', Buffer.alloc(0)));
+        queueMicrotask(() => stderr.emit('data', Buffer.alloc(0)));
       });
       git.raw([...args]).catch(reject);
     });
+    const { exitCode, stdOut, stdErr } = await exited;
+    const stragglers = new Promise((resolve) => (patience = runsHooks ? setTimeout(resolve, STRAGGLER_MS) : undefined));
+    await Promise.race([allRead, stragglers]);
+    return { code: exitCode, stdout: Buffer.concat(stdOut), stderr: Buffer.concat(stdErr).toString() };
   } finally {
+    clearTimeout(patience);
     unsubscribe('child_process', notice);
     signal.removeEventListener('abort', end);
     for (const stream of child?.stdio ?? []) stream?.destroy();
@@ -81,7 +91,7 @@ function childrenOf(pid: number): number[] {
   try {
     listed = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8');
   } catch {
-    listed = spawnSync('pgrep', ['-P', String(pid)], { encoding: 'utf8' }).stdout as string | null;
+    listed = spawnSync('pgrep', ['-P', String(pid)], { encoding: 'utf8' }).stdout;
   }
   return listed?.match(/\d+/g)?.map(Number) ?? [];
 }

@@ -70,6 +70,11 @@ describe('the git adapter', () => {
     assert.equal(await at(repo).resolve('--all'), undefined);
   });
 
+  it('reads all of a long output', async () => {
+    const repo = repository({ 'long.txt': 'x'.repeat(3_000_000) });
+    assert.equal((await at(repo).fileAt('HEAD', 'long.txt')).length, 3_000_000);
+  });
+
   it('makes twelve worktrees at once, for titles of every kind', async () => {
     const repo = repository();
     git(repo, 'branch', 'drover');

@@ -114,6 +114,9 @@ export class Landing {
 
     if (committed) return this.assertUntouched(at);
 
+    // If an earlier landing moved only some of its bases, the task may have changed those repositories again since.
+    const rows = Object.fromEntries(this.task.workspace.repos.map(({ path }) => [path, { landed: undefined }]));
+    if (this.task.workspace.inventory.some(({ landed }) => landed)) await records.amend(this.id, { rows });
     if (this.request.auto) await this.setAsideUncommitted(at);
     await workspaces.commit(this.id, this.request.message.split('\n', 1)[0] ?? '', this.signal);
     if (!this.task.review.diff?.files)

@@ -38,7 +38,7 @@ export async function repairSlot(
     let { branch } = listed;
     if (row.kind === 'made' && branch !== row.branch) {
       const same = row.branch !== undefined && (await leadsOn(git, row.branch, listed.commit ?? ''));
-      branch = same && row.branch !== undefined ? row.branch : builder.newBranch(task, await git.refs(BRANCHES));
+      branch = same ? row.branch : builder.newBranch(task, await git.refs(BRANCHES));
       await at(folder).attachHead(branch);
     }
     const text = `Repaired the workspace: it is ${folder}, on ${branch ?? 'a detached HEAD'}.`;
