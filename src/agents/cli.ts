@@ -116,6 +116,8 @@ export interface Keyboard {
   look(): Promise<Sight & { readonly view: View }>;
   /** Resolves once the screen has changed and settled. */
   press(keys: string): Promise<void>;
+  /** Waits until the screen shows this. On a busy machine a key can take effect well after some other change. */
+  expect(holds: (sight: Sight & { readonly view: View }) => boolean): Promise<void>;
   /** Moves to the row of `Sight.menu` with this label, by arrow keys, and sees that it is selected. */
   select(label: string | RegExp): Promise<void>;
   /** `select`, then Enter. */

@@ -9,8 +9,16 @@ const wording = ({ labels, text }: Choice): string => [...labels, text].filter(B
 
 export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard): Promise<void> {
   const { menu } = await keyboard.look();
-  if (reply.kind === 'allow')
-    return keyboard.choose(ask.kind === 'plan' ? IMPLEMENT : /^Yes, (proceed|just this once|grant these)/);
+  if (reply.kind === 'allow' && ask.kind === 'plan') {
+    await keyboard.choose(IMPLEMENT);
+    // Codex goes back to its prompt, at rest, before it starts on the plan.
+    return keyboard.expect(({ activity, message }) =>
+      activity === 'idle'
+        ? message !== undefined && !/^(Model changed|Proposed Plan)/.test(message)
+        : activity !== 'plan' && activity !== 'unknown',
+    );
+  }
+  if (reply.kind === 'allow') return keyboard.choose(/^Yes, (proceed|just this once|grant these)/);
   if (reply.kind === 'deny') {
     // Esc refuses every kind of ask, and ends the turn.
     if (menu) await keyboard.press(keys.escape);

@@ -53,8 +53,10 @@ function plan(above: readonly string[]): Asking {
 
 function question(box: readonly string[], shown: readonly MenuRow[]): Asking {
   const field = box.findLastIndex((line) => line.startsWith('>'));
-  const above = box.slice(0, shown[0]?.line ?? (field < 0 ? -1 : field));
-  const multiple = above.some((line) => line.includes('(Select all that apply)'));
+  // With the pointer on "Done", which has no number, there are no rows to go by.
+  const hint = box.findIndex((line) => line.includes('(Select all that apply)'));
+  const above = box.slice(0, hint >= 0 ? hint + 1 : (shown[0]?.line ?? field));
+  const multiple = hint >= 0;
   const text = unwrap(
     above.filter((line) => !/^(Answer Questions$|← |\(Select all|▲)|≡ Review|^(Review )?→$/.test(line)),
   );

@@ -12,6 +12,9 @@ const INPUT_FRAME = /^[─▀]{10,}$/;
 const PLACEHOLDER = /^(Type your message|Press 'Esc' for NORMAL)/;
 const RETRYING = /^(Rate limit reached\.|Trying to reach |This is taking a bit longer)/;
 
+/** The memo of a session that was told to resume, until its first input. */
+export const RESUMING = 'resuming';
+
 interface Composer {
   /** The index of the rule over the mode line. */
   readonly top: number;
@@ -36,7 +39,9 @@ function composerOf(lines: readonly string[]): Composer | undefined {
   return { top, input: mode + (isPlaceholder ? '' : text), shells: Number(shells ?? 0) };
 }
 
-export function look({ title, lines }: View): Sight {
+export function look({ title, lines, memo }: View): Sight {
+  if (lines.some((line) => /^[\u2800-\u28ff] Resuming session/.test(line)))
+    return { activity: 'starting', evidence: 'it is loading the conversation' };
   const busy = /^[✦⏲✋]/.test(title);
   const composer = composerOf(lines);
   if (!composer) {
@@ -64,6 +69,9 @@ export function look({ title, lines }: View): Sight {
   if (status !== undefined && !status.startsWith('Executing Hook'))
     return { activity: 'working', evidence: 'a spinner is over the input box', input };
   const ended = afterTurn(above);
+  // A prompt that is sent before the resumed conversation shows goes to the model without it.
+  if (memo === RESUMING && ended.finished === 'clear')
+    return { activity: 'starting', evidence: 'it has not shown the conversation yet' };
   // The input box is drawn once before the start-up dialogs. The footer gains its branch only after that first frame.
   const doubtful = ended.finished === 'clear' && !lines.slice(composer.top).some((line) => / {2}branch\b/.test(line));
   const rest = { ...ended, input, doubtful };

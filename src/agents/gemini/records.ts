@@ -4,6 +4,7 @@ import type { Known, Origin, Signal } from '../cli';
 import { inFull } from './calls';
 import { Chat } from './chat';
 import { projectName } from './home';
+import { RESUMING } from './look';
 
 /** A prompt reaches the transcript within this long of the title showing work, even on a busy machine. */
 const SAME_TURN_MS = 3000;
@@ -50,11 +51,14 @@ export function records(origin: Origin): (known: Known) => Promise<readonly Sign
     }
     const chat = ours([...chats.values()], origin, known);
     const id = chat?.header?.sessionId;
-    if (!chat || !id) return [];
+    const resuming = origin.resume && (known.turnAtMs ?? known.submittedAtMs ?? known.clearedAtMs) === undefined;
+    const memo = { type: 'memo', value: resuming ? RESUMING : undefined } as const;
+    if (!chat || !id) return [memo];
     const folders = { cwd: origin.cwd, plans: join(dirname(dirname(chat.path)), id, 'plans') };
     const ask = known.asking && (await inFull(known.asking, chat.waiting, folders));
     return [
       { type: 'conversation', id, transcript: chat.path },
+      memo,
       ...chat.signals(known),
       ...(ask ? [{ type: 'in-full', ask } as const] : []),
     ];

@@ -176,6 +176,8 @@ export class Follower {
       return;
     }
     const { reading, memory } = this.detector;
+    // The records have just told of a question that the turn left open, which is about to take the place of this rest.
+    if (memory.sight.ask && isAtRest(reading.activity) && isBusy(this.reading.activity)) return;
     const notes = this.detector
       .takeNotes()
       .map((note) => ({ ...note, id: `${this.request.session}-${note.id ?? ''}` }));

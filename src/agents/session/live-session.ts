@@ -82,6 +82,7 @@ export class LiveSession implements AgentSession {
     const keyboard: Keyboard = {
       look: () => screen.look(),
       press: (data) => screen.press(data),
+      expect: (holds) => screen.expect(holds),
       select: (label) => screen.select(label),
       choose: (label) => screen.choose(label),
       prompt: (text) => this.#gate.aside(text, signal),

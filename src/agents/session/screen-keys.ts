@@ -49,6 +49,13 @@ export class ScreenKeys implements Omit<Keyboard, 'prompt'> {
     await follower.refresh();
   }
 
+  async expect(holds: Parameters<Keyboard['expect']>[0]): Promise<void> {
+    const { detector } = this.follower;
+    const shows = (): boolean => holds({ ...detector.memory.sight, view: detector.view });
+    if (!(await this.follower.until(shows, this.signal, CHANGE_WAIT_MS)))
+      throw answerNotTaken('a key did not have the expected effect');
+  }
+
   async select(label: string | RegExp): Promise<void> {
     const menu = (): Menu | undefined => this.follower.detector.memory.sight.menu;
     await this.awaitDialog();
