@@ -2,7 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import { kill, parentOf } from '../../support/processes';
 
 /** Each is as likely as its share of this list. */
-const MIX = Object.entries({ engine: 15, keeper: 44, agent: 40, reboot: 1 }).flatMap(([kind, share]) =>
+const MIX = Object.entries({ engine: 12, keeper: 50, agent: 37, reboot: 1 }).flatMap(([kind, share]) =>
   Array(share).fill(kind),
 );
 /** Kills come in volleys. The first finds work at any stage, and the rest find Drover recovering. */
@@ -10,9 +10,9 @@ const MAX_VOLLEY = 10;
 const MAX_MOMENT_MS = 100;
 /** A lull is measured in events, so that a slow machine also gets somewhere between volleys. */
 const MAX_LULL_EVENTS = 40;
-const MAX_LULL_MS = 4000;
-/** At many moments no session is running. */
-const MAX_TRIES = 6;
+const MAX_LULL_MS = 3000;
+/** At many moments no session is running. Giving up early would leave the engine to take most of the kills. */
+const MAX_TRIES = 400;
 
 /** Sends SIGKILL `total` times, and returns how many of each kind hit. A miss is not counted. */
 export async function killAtRandom(drover, total, random) {
