@@ -19,6 +19,8 @@ const drivable = {
   'workbench.colorTheme': 'Default Dark Modern',
   'workbench.reduceMotion': 'on',
   'drover.keepAwake': false,
+  // A webview takes the focus when it finishes loading, which would close a palette that a test has just opened.
+  'workbench.quickOpen.closeOnFocusLost': false,
   'window.dialogStyle': 'custom',
   'window.menuStyle': 'custom',
   'window.titleBarStyle': 'custom',
@@ -77,7 +79,7 @@ export async function startWorkbench(options = {}) {
  * Runs a mocha file, which may import `vscode`, in the extension host of a window on `folder`, and fails as it does.
  * The file is bundled as CommonJS, so it cannot use `import.meta`. Other options are those of `startWorkbench`.
  */
-export async function runInExtensionHost(file, { folder, env, ...options }) {
+export async function runInExtensionHost(file, { folder, env, extension = root, ...options }) {
   const out = scratch('suite');
   const run = {
     library: pathToFileURL(createRequire(import.meta.url).resolve('mocha')),
@@ -94,7 +96,7 @@ export async function runInExtensionHost(file, { folder, env, ...options }) {
   });
   const { editor, stop } = await launch({ ...options, env: { ...env, DROVER_TEST_HOST_RUN: JSON.stringify(run) } });
   try {
-    await editor.runTests({ folder, extension: root, tests: join(out, 'runner.js') });
+    await editor.runTests({ folder, extension, tests: join(out, 'runner.js') });
   } finally {
     await stop();
   }
