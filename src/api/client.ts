@@ -4,7 +4,7 @@ import type { Environment } from '../core/environment';
 import { DroverError, messageOf } from '../core/errors';
 import { type Api, methods } from './api';
 import type { ClientStreams } from './client-streams';
-import { fromWire } from './protocol';
+import { callCancelled, fromWire } from './protocol';
 import { MAX_MESSAGE_BYTES, tooLarge, type Wire } from './wire';
 
 /** More than a request's id and method's name can take. */
@@ -57,7 +57,7 @@ export function createApi({ wire, streams, environment }: ClientParts): Api {
     return new Promise((resolve, reject) => {
       const cancel = () => {
         cancellation.cancel();
-        reject(new DroverError('cancelled', `The call to ${name} was cancelled.`));
+        reject(callCancelled(name));
       };
       if (signal?.aborted) return cancel();
       signal?.addEventListener('abort', cancel, { signal: over.signal });

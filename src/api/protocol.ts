@@ -46,6 +46,8 @@ interface WireError {
   readonly data: DroverError['data'];
 }
 
+export const callCancelled = (name: string) => new DroverError('cancelled', `The call to ${name} was cancelled.`);
+
 export function toWire(error: unknown): ResponseError<WireError> {
   const { code, message, data } =
     error instanceof DroverError ? error : new DroverError('internal', `Drover hit a fault: ${messageOf(error)}`);

@@ -5,6 +5,7 @@ import { DroverError, messageOf } from '../core/errors';
 import type { Logger } from '../core/logger';
 import { methods, type Service, type Subscription } from './api';
 import {
+  callCancelled,
   CLOSE_STREAM,
   FRAME,
   HELLO,
@@ -124,7 +125,7 @@ export function serveClient(socket: Duplex, hosted: Hosted): void {
     try {
       return await callMethod(service, name, params, call.signal);
     } catch (error) {
-      throw call.signal.aborted ? new DroverError('cancelled', `The call to ${name} was cancelled.`) : error;
+      throw call.signal.aborted ? callCancelled(name) : error;
     } finally {
       calls.delete(call);
       listener.dispose();

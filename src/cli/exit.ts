@@ -31,7 +31,7 @@ export function unlessInterrupted<Value>(work: Promise<Value>): Promise<Value> {
 export function exitCodeFor(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.badInput;
   if (interrupted.aborted) return EXIT.interrupted;
-  return BAD_FILE.some((code) => hasCode(error, code)) ? EXIT.badInput : EXIT.failed;
+  return hasCode(error, ...BAD_FILE) ? EXIT.badInput : EXIT.failed;
 }
 
 /** Ends the process once a pipe has taken all that was written. */

@@ -40,3 +40,12 @@ export function formatDuration(durationMs: number): string {
   const shown = units.slice(first, first + 2).filter(([amount]) => amount > 0);
   return shown.map(([amount, unit]) => `${amount}${unit}`).join(' ');
 }
+
+/** The value, or `undefined` if the text is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

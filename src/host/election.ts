@@ -25,8 +25,6 @@ export interface Seat {
   readonly lock?: Lock;
 }
 
-const hasAnyCode = (error: unknown, ...codes: string[]) => codes.some((code) => hasCode(error, code));
-
 /** Whoever has the socket learns of a loss from its closing. */
 const quiet = (socket: Socket) => socket.on('error', () => undefined);
 
@@ -36,9 +34,9 @@ async function dial(path: string): Promise<Socket | 'dead' | 'missing' | 'busy'>
     await once(socket, 'connect');
     return quiet(socket);
   } catch (error) {
-    if (hasAnyCode(error, 'ECONNREFUSED', 'ENOTSOCK')) return 'dead';
-    if (hasAnyCode(error, 'ENOENT', 'ECONNRESET')) return 'missing';
-    if (!hasAnyCode(error, 'EAGAIN', 'ETIMEDOUT')) throw error;
+    if (hasCode(error, 'ECONNREFUSED', 'ENOTSOCK')) return 'dead';
+    if (hasCode(error, 'ENOENT', 'ECONNRESET')) return 'missing';
+    if (!hasCode(error, 'EAGAIN', 'ETIMEDOUT')) throw error;
     return setTimeout(BUSY_HOST_PAUSE_MS, 'busy' as const);
   }
 }
@@ -73,7 +71,7 @@ async function stand(path: string, claim: () => Promise<string | undefined>): Pr
   } catch (error) {
     lock?.release();
     // A rival took the name first, or won and pruned this candidate.
-    if (lock ? hasAnyCode(error, 'EEXIST', 'ENOENT') : hasCode(error, 'EADDRINUSE')) return undefined;
+    if (lock ? hasCode(error, 'EEXIST', 'ENOENT') : hasCode(error, 'EADDRINUSE')) return undefined;
     throw error;
   }
   lock.release();

@@ -9,8 +9,7 @@ export const PRIVATE_FILE = 0o600;
 export const UNFINISHED = '.unfinished';
 
 /** No blocks, no quota, or a limit on file size: to a user these are one thing. */
-export const isDiskFull = (error: unknown): boolean =>
-  ['ENOSPC', 'EDQUOT', 'EFBIG'].some((code) => hasCode(error, code));
+export const isDiskFull = (error: unknown): boolean => hasCode(error, 'ENOSPC', 'EDQUOT', 'EFBIG');
 
 /** Rethrows a lack of space as advice, and anything else as it is. */
 export function explainDiskFull(error: unknown, folder: string): never {
@@ -20,16 +19,6 @@ export function explainDiskFull(error: unknown, folder: string): never {
     `The disk that holds ${folder} is full, so Drover starts no new work. Free some space and it will carry on.`,
     { folder },
   );
-}
-
-/** What `pending` gives, or nothing if its file does not exist. */
-export async function unlessMissing<Value>(pending: Promise<Value>): Promise<Value | undefined> {
-  try {
-    return await pending;
-  } catch (error) {
-    if (hasCode(error, 'ENOENT')) return undefined;
-    throw error;
-  }
 }
 
 /** Makes a file's name last through a power cut. Windows cannot open a folder, and needs no such step. */

@@ -1,9 +1,10 @@
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf } from '../core/errors';
+import { messageOf, unlessMissing } from '../core/errors';
+import { Lanes } from '../core/lanes';
 import type { Logger } from '../core/logger';
 import { type Change, type Database, setCounter } from './database';
-import { explainDiskFull, unlessMissing } from './disk';
+import { explainDiskFull } from './disk';
 import { Journal } from './journal';
 import { LATEST, PREVIOUS, type Recovered } from './recovery';
 import { textsInUse } from './rows';
@@ -34,7 +35,7 @@ export class Saver {
   private deletions = 0;
   private latest: Recovered['snapshot'];
   private bytesSinceSnapshot: number;
-  private turns: Promise<unknown> = Promise.resolve();
+  private readonly lanes = new Lanes();
   private nextSave: Promise<void> | undefined;
   private snapshotting: Promise<void> | undefined;
   private reserveIsShort = false;
@@ -85,9 +86,7 @@ export class Saver {
   }
 
   private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    const turn = this.turns.then(work);
-    this.turns = turn.catch(() => undefined);
-    return turn;
+    return this.lanes.run('journal', work);
   }
 
   private async append(): Promise<void> {

@@ -1,7 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { setImmediate } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
-import { unlessMissing, writeDurably } from './disk';
+import { unlessMissing } from '../core/errors';
+import { writeDurably } from './disk';
 
 /** A snapshot is a SQLite file followed by a checksum. SQLite ignores what follows its last page. */
 const TRAILER_MARK = Buffer.from('drover:crc32');

@@ -2,10 +2,11 @@ import { constants } from 'node:fs';
 import { lstat, mkdir, open, readFile, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
-import { DroverError, messageOf } from '../core/errors';
+import { DroverError, messageOf, unlessMissing } from '../core/errors';
+import { Lanes } from '../core/lanes';
 import type { Logger } from '../core/logger';
 import type { Private, TaskFiles } from '../engine/ports/store';
-import { explainDiskFull, PRIVATE_FOLDER, syncFolder, unlessMissing, writeDurably } from './disk';
+import { explainDiskFull, PRIVATE_FOLDER, syncFolder, writeDurably } from './disk';
 import { appendEntries, readEntries } from './timeline-file';
 
 const PRIVATE = 'private.json';
@@ -35,16 +36,11 @@ export async function openTaskFiles({ home, logger }: { home: string; logger: Lo
   const explain = (error: unknown) => explainDiskFull(error, home);
   await mkdir(root, PRIVATE_FOLDER).catch(explain);
 
-  /** The last piece of work on each task's files. One at a time, so that the last call made is the last to write. */
-  const turns = new Map<string, Promise<unknown>>();
-  function inTurn<Result>(task: string, work: (folder: string) => Promise<Result>): Promise<Result> {
-    const turn = (turns.get(task) ?? Promise.resolve()).then(() => work(within(root, task))).catch(explain);
-    const over: Promise<unknown> = turn
-      .catch(() => undefined)
-      .then(() => turns.get(task) === over && turns.delete(task));
-    turns.set(task, over);
-    return turn;
-  }
+  const lanes = new Lanes();
+
+  /** One piece of work at a time on each task's files, so that the last call made is the last to write. */
+  const inTurn = <Result>(task: string, work: (folder: string) => Promise<Result>): Promise<Result> =>
+    lanes.run(task, () => work(within(root, task))).catch(explain);
 
   async function makeShared(folder: string): Promise<string> {
     await mkdir(join(folder, SHARED), PRIVATE_FOLDER);
@@ -85,8 +81,6 @@ export async function openTaskFiles({ home, logger }: { home: string; logger: Lo
     readShared: (task, name, maxBytes) =>
       inTurn(task, (folder) => readStart(within(join(folder, SHARED), name), maxBytes)),
     forget: (task) => inTurn(task, (folder) => rm(folder, { recursive: true, force: true })),
-    async close() {
-      while (turns.size > 0) await Promise.all(turns.values());
-    },
+    close: () => lanes.drained(),
   };
 }

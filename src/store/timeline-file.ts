@@ -1,8 +1,9 @@
 import { appendFile, open, rename, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { head } from '../core/text';
+import { unlessMissing } from '../core/errors';
+import { head, parseJson } from '../core/text';
 import type { TimelineEntry } from '../core/timeline';
-import { PRIVATE_FILE, unlessMissing } from './disk';
+import { PRIVATE_FILE } from './disk';
 
 const CURRENT = 'timeline.jsonl';
 const OLDER = 'timeline.1.jsonl';
@@ -44,20 +45,12 @@ async function* linesFromEnd(path: string): AsyncGenerator<string> {
   }
 }
 
-function parse(line: string): TimelineEntry | undefined {
-  try {
-    return JSON.parse(line) as TimelineEntry;
-  } catch {
-    return undefined;
-  }
-}
-
 /** The latest entries, oldest first. One that was written again stays where it first was. */
 export async function readEntries(folder: string, limit: number): Promise<TimelineEntry[]> {
   const newestFirst = new Map<unknown, TimelineEntry>();
   for (const name of [CURRENT, OLDER]) {
     for await (const line of linesFromEnd(join(folder, name))) {
-      const entry = parse(line);
+      const entry = parseJson(line) as TimelineEntry | undefined;
       if (!entry) continue;
       const key = entry.id ?? entry;
       if (!newestFirst.delete(key) && newestFirst.size >= limit) return [...newestFirst.values()].reverse();

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { access, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { DroverError } from '../core/errors';
-import { PRIVATE_FILE, UNFINISHED, unlessMissing } from './disk';
+import { DroverError, unlessMissing } from '../core/errors';
+import { PRIVATE_FILE, UNFINISHED } from './disk';
 
 /**
  * Marks this process as the folder's one writer, and returns a check that it still is. The engine's lock should be

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Reading } from '../../core/activity';
+import { Lanes } from '../../core/lanes';
 import type { Ask, Reply } from '../../core/question';
 import type { AgentSession, Input } from '../../engine/ports/agents';
 import type { Limits } from '../../engine/ports/sessions';
@@ -16,8 +17,7 @@ const ANSWER_WAIT_MS = 15_000;
 /** The engine's hold on a running agent. Prompts take turns, and so do answers. */
 export class LiveSession implements AgentSession {
   readonly #gate: Gate;
-  readonly #sends = oneAtATime();
-  readonly #answers = oneAtATime();
+  readonly #lanes = new Lanes();
 
   constructor(private readonly follower: Follower) {
     this.#gate = new Gate(follower);
@@ -32,7 +32,7 @@ export class LiveSession implements AgentSession {
   }
 
   send(input: Input, signal: AbortSignal): Promise<void> {
-    return this.#sends(async () => {
+    return this.#lanes.run('send', async () => {
       await this.#gate.send(input, signal);
       // The caller goes by `reading` next, which can lag the detector while a transcript is being read.
       await this.follower.until(
@@ -53,7 +53,7 @@ export class LiveSession implements AgentSession {
     const onScreen = (ask: Ask): boolean => memory.sight.ask !== undefined && ask.key === screenKey(memory);
     // An answer may pass through further pages, and none of those is left to be reported.
     const settled = (): boolean => gone() && (!memory.verdict.ask || onScreen(memory.verdict.ask));
-    return this.#answers(() =>
+    return this.#lanes.run('answer', () =>
       follower.unobserved(async () => {
         const held = memory.held.find(({ ask }) => ask.key === key);
         if (held) await follower.terminal.reply(held.hook, cli.hooks?.answer(held.body, reply));
@@ -116,9 +116,4 @@ export class LiveSession implements AgentSession {
   acknowledge(cursor: number): void {
     this.follower.terminal.acknowledge(cursor);
   }
-}
-
-function oneAtATime(): (job: () => Promise<void>) => Promise<void> {
-  let last = Promise.resolve();
-  return (job) => (last = last.then(job, job));
 }

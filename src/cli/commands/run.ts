@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { Api } from '../../api/api';
+import { activeStates } from '../../core/task';
 import type { TaskView } from '../../core/task-view';
 import { jsonOption, type JsonOption, readSource, wholeNumber } from '../arguments';
 import { withApi } from '../engine';
@@ -58,7 +59,7 @@ async function run(file: string, options: JsonOption & { concurrency?: number })
 
 async function serve(options: JsonOption & { untilEmpty?: boolean }): Promise<void> {
   const everything = (api: Api): Subject => ({
-    read: () => api.list({ states: ['queued', 'running', 'waiting'] }),
+    read: () => api.list({ states: [...activeStates] }),
     // A session that the user drives ends when they say so, and needs no dispatcher meanwhile.
     isOver: (tasks) =>
       options.untilEmpty === true && !tasks.some((task) => isUnderWay(task) && !(task.interactive && task.session)),

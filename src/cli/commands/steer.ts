@@ -1,5 +1,6 @@
 import { Argument, type Command } from 'commander';
 import type { Api } from '../../api/api';
+import { respawnActions } from '../../api/methods/respawn';
 import type { TaskView } from '../../core/task-view';
 import { jsonOption, type JsonOption, taskArgument, textFrom } from '../arguments';
 import { tellIfStalled, withApi } from '../engine';
@@ -19,8 +20,6 @@ const SIMPLE = [
   ['remove', 'remove', "delete a task's worktrees, after saving its work"],
   ['restore', 'restore', 'bring back a removed task, with its work'],
 ] as const;
-
-const RESPAWN_ACTIONS = ['start', 'pause', 'resume', 'stop', 'now'] as const;
 
 const change = ({ json }: JsonOption, call: (api: Api) => Promise<TaskView>) =>
   withApi(async (api) => {
@@ -46,9 +45,9 @@ export function addSteerCommands(program: Command): void {
     });
 
   command('respawn', "steer a live task's respawn cycles")
-    .addArgument(new Argument('<action>', '`now` begins a cycle at once').choices(RESPAWN_ACTIONS))
+    .addArgument(new Argument('<action>', '`now` begins a cycle at once').choices(respawnActions))
     .option('--preset <name>', 'for `start`: default or overnight')
-    .action((task: string, action: (typeof RESPAWN_ACTIONS)[number], options: JsonOption & { preset?: string }) =>
+    .action((task: string, action: (typeof respawnActions)[number], options: JsonOption & { preset?: string }) =>
       change(options, (api) => api.respawn({ task, action, options: options.preset })),
     );
 

@@ -1,7 +1,7 @@
 // What the rules are written with. A rule takes a move and returns it changed; `advance` makes an outcome of it.
 import type { EventBody } from '../events';
 import type { TimelineNote } from '../timeline';
-import type { Ending, Instruction, Moment, RespawnPhase, RespawnState } from './state';
+import type { RespawnEnding, Instruction, Moment, RespawnPhase, RespawnState } from './state';
 
 /** A new state, and what is to be stored in the same transaction. */
 export interface Outcome {
@@ -37,7 +37,8 @@ export const enter = (move: Move, phase: RespawnPhase, turn?: Instruction): Move
     interrupted: undefined,
   });
 
-export const end = (move: Move, ending: Ending): Move => change(enter(move, 'ended'), { ending, pause: undefined });
+export const end = (move: Move, ending: RespawnEnding): Move =>
+  change(enter(move, 'ended'), { ending, pause: undefined });
 
 export const isAtWork = ({ activity }: Moment): boolean => activity === 'working' || activity === 'background';
 

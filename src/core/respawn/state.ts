@@ -27,8 +27,9 @@ export type RespawnPhase =
 /** What a turn begins with. `watch` types nothing: the agent is at work already. */
 export type Instruction = 'goal' | 'watch' | 'update' | 'clear' | 'compact' | 'init' | 'kickstart';
 
-export type Ending =
-  | { readonly outcome: 'done' | 'stopped' | 'skipped' }
+export type RespawnEnding =
+  /** `review` is the user's choice at an open breaker. */
+  | { readonly outcome: 'done' | 'stopped' | 'review' | 'skipped' }
   | { readonly outcome: 'unfinished' | 'stuck'; readonly detail: string };
 
 /** Times in here are on the run's own clock: the attempt's running time, less `offsetMs`. */
@@ -70,7 +71,7 @@ export interface RespawnState {
   readonly mark: Spent & { readonly atMs: number };
   /** What the assessment made of this cycle's work. */
   readonly verdict?: { readonly outcome: 'progress' | 'no_progress' | 'stuck' | 'error'; readonly diff?: DiffSize };
-  readonly ending?: Ending;
+  readonly ending?: RespawnEnding;
 }
 
 interface Spent {

@@ -1,12 +1,10 @@
-import type { Task } from '../task';
-
-export const isInteractive = ({ spec }: Task): boolean => spec.steps.length === 0;
+import { isLanding } from '../lifecycle';
+import { isInteractive, type Task } from '../task';
 
 /** Commands alone use no agent, so neither an agent's cap nor its account's limit concerns them. */
 export const usesAgent = ({ spec }: Task): boolean => spec.steps.some(({ kind }) => kind === 'prompt');
 
-const takesSlot = (task: Task): boolean =>
-  !isInteractive(task) && !(task.status.state === 'running' && task.status.phase === 'landing');
+const takesSlot = (task: Task): boolean => !isInteractive(task) && !isLanding(task.status);
 
 /** What only one task can have at a time: a checkout that it works in directly, and its schedule's turn. */
 function claimsOf(task: Task): string[] {

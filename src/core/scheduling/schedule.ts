@@ -1,6 +1,6 @@
-import type { Task } from '../task';
+import { isInteractive, type Task } from '../task';
 import { formatUsd } from '../text';
-import { isInteractive, Occupancy, usesAgent } from './occupancy';
+import { Occupancy, usesAgent } from './occupancy';
 import { inTurn } from './order';
 import { heldByPredecessors } from './predecessors';
 import type { Held, Queue } from './queue';
@@ -45,10 +45,14 @@ export function schedule(queue: Queue): Plan {
 const isUnderWay = ({ progress, status }: Task): boolean =>
   progress !== undefined || (status.state === 'queued' && status.notBefore?.reason === 'backoff');
 
+/** Its own turn met the limit, so whatever its steps are, starting it again would only meet that again. */
+const wasHeld = ({ progress }: Task): boolean => progress?.turn?.held === true;
+
 /** The reasons are tried from the one that tells the user most, and that lasts longest. */
 function whyNot(task: Task, queue: Queue, occupancy: Occupancy): Held | undefined {
   if (queue.diskFull) return { reason: 'disk', detail: 'The disk is full. Free some space to go on.' };
-  if (isInteractive(task)) return heldByRival(task, occupancy);
+  if (isInteractive(task))
+    return (wasHeld(task) ? heldByAccount(task, queue, occupancy) : undefined) ?? heldByRival(task, occupancy);
   const lasting = () => heldByBudget(queue) ?? heldByAccount(task, queue, occupancy) ?? heldByRival(task, occupancy);
   if (task.runNow) return lasting();
   return heldByTime(task, queue) ?? heldByPause(queue) ?? lasting() ?? heldByCap(task, queue, occupancy);
@@ -72,7 +76,7 @@ function heldByBudget({ settings: { dailyBudget }, spentTodayUsd, dayEndsAtMs }:
 
 function heldByAccount(task: Task, { holds, nowMs }: Queue, occupancy: Occupancy): Held | undefined {
   const hold = holds.find(({ account }) => account === task.agent.account);
-  if (!hold || !usesAgent(task)) return undefined;
+  if (!hold || !(usesAgent(task) || wasHeld(task))) return undefined;
   const mayProbe = hold.probing === true || (hold.untilMs ?? Infinity) <= nowMs;
   if (!mayProbe) return { reason: 'limit', detail: hold.text, startsAtMs: hold.untilMs };
   if (occupancy.slots(`account ${hold.account}`) === 0) return undefined;

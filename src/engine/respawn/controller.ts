@@ -6,7 +6,7 @@ import { advance } from '../../core/respawn/machine';
 import type { Outcome } from '../../core/respawn/move';
 import { handOver, inputFor, remember, type Memory } from '../../core/respawn/prompts';
 import { actionKey } from '../../core/respawn/state';
-import type { Assessment, BreakerChoice, Ending, Instruction } from '../../core/respawn/state';
+import type { Assessment, BreakerChoice, RespawnEnding, Instruction } from '../../core/respawn/state';
 import type { Moment, RespawnEvent, RespawnState } from '../../core/respawn/state';
 import { Suspension } from '../halts';
 import { Scope } from '../scope';
@@ -45,7 +45,7 @@ export interface Subject {
 }
 
 /** Runs until respawn ends. Like all of a task's run, it throws a `Suspension` to wait for a person or a limit. */
-export async function control(subject: Subject, signal: AbortSignal): Promise<Ending> {
+export async function control(subject: Subject, signal: AbortSignal): Promise<RespawnEnding> {
   for (;;) {
     signal.throwIfAborted();
     const state = subject.state();

@@ -1,7 +1,7 @@
 // Keeps what respawn's own steps write, init's files and notes, out of the task's commits and its progress.
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { hasCode } from '../../core/errors';
+import { unlessMissing } from '../../core/errors';
 import type { Task } from '../../core/task';
 import type { Run } from '../run/run';
 
@@ -16,14 +16,7 @@ const guarded = (run: Run) => run.parts.ledger.store.value(guardKey(run)) as str
 
 const leaving = ({ workspace }: Task, leftOut: readonly string[]) => ({ workspace: { ...workspace, leftOut } });
 
-async function contentOf(path: string): Promise<string | undefined> {
-  try {
-    return await readFile(path, 'base64');
-  } catch (error) {
-    if (hasCode(error, 'ENOENT')) return undefined;
-    throw error;
-  }
-}
+const contentOf = (path: string) => unlessMissing(readFile(path, 'base64'));
 
 const initFiles = ({ parts, task }: Run) => parts.agents.get(task.agent.name, parts.settings()).initFiles;
 
