@@ -2,7 +2,7 @@
 const MAX_SLUG_LETTERS = 40;
 
 /** A title's words, in any script, joined by hyphens. It is safe in a branch's name and in a folder's. */
-export function slugOf(title: string): string {
+function slugOf(title: string): string {
   const words =
     title
       .normalize('NFKC')

@@ -30,7 +30,7 @@ const PLACEHOLDER_TEST = 'no test specified';
 export const isLockfile = (path: string): boolean =>
   toolchains.some(({ lockfile }) => path === lockfile || path.endsWith(`/${lockfile}`));
 
-export interface TopFolder {
+interface TopFolder {
   readonly names: readonly string[];
   /** Those of `names` that git ignores. */
   readonly ignored: readonly string[];

@@ -16,7 +16,7 @@ const MAX_COMMENTS = 200;
 
 const storedAs = (task: string): string => `comments:${task}`;
 
-export type NewComment = Pick<LineComment, 'path' | 'side' | 'line' | 'text'> & {
+type NewComment = Pick<LineComment, 'path' | 'side' | 'line' | 'text'> & {
   readonly repo: string;
   readonly endLine?: number;
   readonly key?: string;

@@ -10,7 +10,7 @@ import type { GitAt, Records } from './records';
 import { checkpointRefs } from './refs';
 
 /** A repository whose files are on disk. */
-export type OpenSlot = Slot & { readonly folder: string };
+type OpenSlot = Slot & { readonly folder: string };
 
 export const openSlots = (task: Task): OpenSlot[] =>
   slotsOf(task.workspace).flatMap((slot) => {

@@ -12,7 +12,7 @@ const LIVE = 'workspaces';
 export type GitAt = (folder: string, signal?: AbortSignal) => Checkout;
 
 /** A change whose parts are laid over the task as it is at that instant, since others change it meanwhile. */
-export interface Amendment extends Change {
+interface Amendment extends Change {
   readonly review?: Review;
   readonly workspace?: Partial<Workspace>;
   /** By repository: what changes in its current row. */

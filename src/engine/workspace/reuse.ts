@@ -3,7 +3,7 @@ import type { Task } from '../../core/task';
 import type { InventoryRow, Repo } from '../../core/workspace';
 import type { Checkout, Worktree } from '../ports/git';
 
-export type ReadyRow = InventoryRow & { readonly worktree: string };
+type ReadyRow = InventoryRow & { readonly worktree: string };
 
 const wantedBy = ({ spec }: Task, { path, branch }: Repo): Wanted => ({
   repo: path,

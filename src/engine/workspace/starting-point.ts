@@ -13,7 +13,7 @@ const RESOLVE = 'Let the agent resolve it';
 const AGAIN = 'Try again';
 const FAIL = 'Fail the task';
 
-export interface StartingPoint {
+interface StartingPoint {
   readonly start: string;
   /** The files in it that hold conflict markers. */
   readonly conflicts: readonly string[];
