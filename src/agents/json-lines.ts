@@ -1,5 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { hasCode } from '../core/errors';
+import { parseJson } from '../core/text';
 
 const LINE_FEED = 10;
 
@@ -26,14 +27,5 @@ export class JsonLines {
     } catch (error) {
       if (!hasCode(error, 'ENOENT')) throw error;
     }
-  }
-}
-
-/** The value, or `undefined` if the text is not JSON. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }

@@ -17,13 +17,16 @@ export interface Program {
   readonly env: Environment;
 }
 
+/** The home folder of whoever queued the task. */
+export const homeOf = (env: Environment): string => env.HOME ?? env.USERPROFILE ?? homedir();
+
 /** Windows spells it `Path`. */
 const pathKey = (env: Environment): string => Object.keys(env).find((key) => key.toUpperCase() === 'PATH') ?? 'PATH';
 
 /** Finds a program as the user's terminal would, although an editor started from a desktop has a shorter PATH. */
 export async function findProgram(command: string, env: Environment): Promise<Program | undefined> {
   const key = pathKey(env);
-  const home = env.HOME ?? env.USERPROFILE ?? homedir();
+  const home = homeOf(env);
   const name = command.replace(/^~(?=[\\/])/, () => home);
   const search = (path: string | undefined) =>
     which(name, { path: path || delimiter, pathExt: env.PATHEXT, nothrow: true });

@@ -1,10 +1,10 @@
 import { open } from 'node:fs/promises';
 import { z } from 'zod';
 import { DroverError, messageOf } from '../core/errors';
+import { parseJson } from '../core/text';
 import type { ReplayLine } from '../engine/ports/agents';
 import type { Cli } from './cli';
 import { Detector } from './detector/detector';
-import { parseJson } from './json-lines';
 
 /** Output this close together is one frame, which a keeper's throttle would not split either. */
 const FRAME_MS = 15;

@@ -1,3 +1,5 @@
+import { unspaced } from './wrapped-text';
+
 const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;
 const DAY_MS = 24 * HOUR_MS;
@@ -34,7 +36,7 @@ type Offset = (atMs: number) => number;
 
 /** When a limit ends, by the CLI's own words. A time with no date gives the earliest instant that it can mean. */
 export function resetTime(text: string, nowMs: number, localZone?: string): number | undefined {
-  const squeezed = text.toLowerCase().replace(/\s/g, '');
+  const squeezed = unspaced(text.toLowerCase());
   const epoch = EPOCH.exec(squeezed)?.[1];
   if (epoch) return Number(epoch) * 1000;
   const duration = DURATION.exec(squeezed)?.[1];

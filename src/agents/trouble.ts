@@ -1,6 +1,7 @@
 import type { Trouble } from '../core/activity';
 import type { Complaint } from './cli';
 import { resetTime } from './reset-time';
+import { unspaced } from './wrapped-text';
 
 // A terminal wraps lines inside words, so these are matched against text with no spaces in it.
 const CREDIT =
@@ -13,7 +14,7 @@ const LIMIT =
 const CONTEXT = /(context|token|output|size|length)(window)?limit/;
 
 function kindOf(text: string): Trouble['kind'] {
-  const squeezed = text.toLowerCase().replace(/\s/g, '');
+  const squeezed = unspaced(text.toLowerCase());
   if (CREDIT.test(squeezed)) return 'credit';
   if (LOGIN.test(squeezed)) return 'login';
   return LIMIT.test(squeezed) && !CONTEXT.test(squeezed) ? 'limit' : 'api';

@@ -1,5 +1,5 @@
 import type { Complaint } from '../cli';
-import { unwrap } from '../paragraphs';
+import { unwrap } from '../wrapped-text';
 
 // Claude Code indents all that the agent and the user say by two columns. What starts in the first column is its own.
 const STATUS = /^[·✢✳✶✻✽*∗] /;

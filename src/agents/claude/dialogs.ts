@@ -1,8 +1,8 @@
 import { oneLine } from '../../core/text';
 import type { Asking, Menu, Sight, View } from '../cli';
 import { indentOf, menuOf, numberedRows, type MenuRow } from '../menu';
-import { paragraphs, unwrap } from '../paragraphs';
 import { questionAsk } from '../questions';
+import { paragraphsOf, unwrap } from '../wrapped-text';
 import { endingOf } from './conversation';
 
 /** A dialog takes the input box's place, under a rule that starts in the first column. */
@@ -20,7 +20,7 @@ export const NEXT = 'Next';
 export const SUBMIT = 'Submit answers';
 
 const prose = (lines: readonly string[]): string[] =>
-  paragraphs(lines.map((line) => line.replace(/^\s*(│|[╌─]+$)/, '').trim())).map(unwrap);
+  paragraphsOf(lines.map((line) => line.replace(/^\s*(│|[╌─]+$)/, '').trim())).map(unwrap);
 
 function dedented(lines: readonly string[]): string {
   const margin = Math.min(...lines.filter(Boolean).map(indentOf));

@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { lastLine } from '../../core/text';
+import { lastLine, parseJson } from '../../core/text';
 import type { Cli, OneShotMode } from '../cli';
-import { parseJson } from '../json-lines';
 import { answerOnScreen } from './answers';
 import { answerHook, readHook } from './hooks';
 import { inheritedVariables, launch, refusals } from './launch';

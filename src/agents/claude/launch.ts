@@ -1,14 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { Environment } from '../../core/environment';
+import { paragraphs } from '../../core/prompts';
 import type { PermissionMode } from '../../core/task-spec';
+import { parseJson } from '../../core/text';
 import type { AgentOptions } from '../../engine/ports/agents';
 import { HOOK_URL_PLACEHOLDER } from '../../engine/ports/sessions';
 import type { CliLaunch, Start } from '../cli';
-import { parseJson } from '../json-lines';
+import { homeOf } from '../locate';
 import { recordedCost } from './transcript';
 
 const MODES: Record<PermissionMode, string> = {
@@ -54,10 +55,10 @@ export const refusals = ({ args, permissions }: AgentOptions, env: Environment):
 
 export async function launch(start: Start): Promise<CliLaunch> {
   const { options, folder, resume, env } = start;
-  const home = env.CLAUDE_CONFIG_DIR ?? join(env.HOME ?? env.USERPROFILE ?? homedir(), '.claude');
+  const home = env.CLAUDE_CONFIG_DIR ?? join(homeOf(env), '.claude');
   const id = resume ?? randomUUID();
   const theirs = await usersStatusLine(start.cwd, home);
-  const instructions = [start.guidance, options.instructions].filter(Boolean).join('\n\n');
+  const instructions = paragraphs(start.guidance, options.instructions);
   const settings = {
     hooks: hooks(start.hookCommand),
     statusLine: { ...theirs, type: 'command', command: statusCommand(start.hookCommand, theirs?.command) },

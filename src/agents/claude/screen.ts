@@ -1,5 +1,5 @@
 import type { Background, Sight, View } from '../cli';
-import { unwrap } from '../paragraphs';
+import { unwrap } from '../wrapped-text';
 import { endingOf } from './conversation';
 import { lookAtDialog } from './dialogs';
 

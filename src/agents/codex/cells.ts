@@ -1,7 +1,7 @@
 import type { Part } from '../../core/question';
 import type { Complaint, Sight } from '../cli';
-import { paragraphs, unwrap } from '../paragraphs';
 import { questionAsk, singleChoice } from '../questions';
+import { paragraphsOf, unwrap } from '../wrapped-text';
 
 /** One entry of the conversation: a line with a mark in the first column, and the lines that follow it. */
 export type Cell = readonly string[];
@@ -35,7 +35,7 @@ export function complaintOf(cells: readonly Cell[]): Complaint | undefined {
   if (!last || !marked('■')(last)) return undefined;
   // An error wraps to the first column, unlike the notes and menus that can follow it.
   const text = unwrap(
-    paragraphs(last)
+    paragraphsOf(last)
       .filter(([first = ''], index) => index === 0 || /^\S/.test(first))
       .flat(),
   );

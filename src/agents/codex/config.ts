@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { parse } from 'smol-toml';
 import { z } from 'zod';
 import type { Environment } from '../../core/environment';
+import { homeOf } from '../locate';
 
 type Value = string | number | boolean | readonly Value[] | { readonly [key: string]: Value };
 
@@ -12,8 +12,7 @@ const configSchema = z.object({
   mcp_servers: z.record(z.string(), z.unknown()).optional(),
 });
 
-export const codexHome = (env: Environment): string =>
-  env.CODEX_HOME ?? join(env.HOME ?? env.USERPROFILE ?? homedir(), '.codex');
+export const codexHome = (env: Environment): string => env.CODEX_HOME ?? join(homeOf(env), '.codex');
 
 /** The user's own settings that a flag of ours has to take into account. */
 export function userConfig(env: Environment): z.output<typeof configSchema> {

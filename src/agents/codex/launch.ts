@@ -1,3 +1,4 @@
+import { paragraphs } from '../../core/prompts';
 import type { PermissionMode } from '../../core/task-spec';
 import type { AgentOptions } from '../../engine/ports/agents';
 import type { CliLaunch, Start } from '../cli';
@@ -37,9 +38,9 @@ export const refusals = (options: AgentOptions): string[] => [
 
 export function launch(start: Start): CliLaunch {
   const { options, resume, env } = start;
-  const instructions = [start.guidance, options.instructions].filter(Boolean).join('\n\n');
+  const instructions = paragraphs(start.guidance, options.instructions);
   const fits = Buffer.byteLength(instructions) <= MAX_INSTRUCTIONS_BYTES;
-  const developerInstructions = [userConfig(env).developer_instructions, instructions].filter(Boolean).join('\n\n');
+  const developerInstructions = paragraphs(userConfig(env).developer_instructions, instructions);
   // The hook is asked before Codex's own reviewer, and would take every decision away from it.
   const handlers = hookHandlers(start.hookCommand).filter(
     ({ event }) => event !== 'PermissionRequest' || options.permissions !== 'auto',

@@ -1,8 +1,8 @@
 import type { Option } from '../../core/question';
 import type { Asking, Sight } from '../cli';
 import { menuOf, numberedRows, type MenuRow } from '../menu';
-import { paragraphs, unwrap } from '../paragraphs';
 import { questionAsk, singleChoice } from '../questions';
+import { paragraphsOf, unwrap } from '../wrapped-text';
 import { afterTurn, cellsOf, complaintOf } from './cells';
 
 export const OTHER_ANSWER = 'None of the above';
@@ -31,7 +31,7 @@ function headingOf(above: readonly string[]): string[] {
     .join('\n')
     .trimEnd()
     .split(/\n{3,}/);
-  return paragraphs((blocks.at(-1) ?? '').split('\n')).map(unwrap);
+  return paragraphsOf((blocks.at(-1) ?? '').split('\n')).map(unwrap);
 }
 
 function permission(above: readonly string[]): Asking {
@@ -43,7 +43,7 @@ function permission(above: readonly string[]): Asking {
     ),
   );
   const body = request.map((line) => line.slice(2));
-  const [heading = 'Allow this?', ...facts] = paragraphs(body).map(unwrap);
+  const [heading = 'Allow this?', ...facts] = paragraphsOf(body).map(unwrap);
   const ask = { kind: 'permission', text: heading, parts: [] } as const;
 
   const prompt = body.findIndex((line) => line.startsWith('$ '));
@@ -56,7 +56,7 @@ function permission(above: readonly string[]): Asking {
   }
   const detail = { format: 'text', text: body.join('\n').trim() } as const;
   if (!heading.includes('following edits')) return { ...ask, detail };
-  const destinations = (paragraphs(body).at(-1) ?? [])
+  const destinations = (paragraphsOf(body).at(-1) ?? [])
     .join('\n')
     .split(/^Destination:\s*/m)
     .slice(1);
@@ -68,7 +68,7 @@ function permission(above: readonly string[]): Asking {
 
 function question(above: readonly string[], shown: readonly Option[]): Asking {
   const counter = above.findLastIndex((line) => /^ {2}Question \d+\/\d+/.test(line));
-  const text = unwrap(counter < 0 ? (paragraphs(above).at(-1) ?? []) : above.slice(counter + 1));
+  const text = unwrap(counter < 0 ? (paragraphsOf(above).at(-1) ?? []) : above.slice(counter + 1));
   const options = shown.filter(({ label }) => label !== OTHER_ANSWER);
   return questionAsk([singleChoice(text, options)]);
 }

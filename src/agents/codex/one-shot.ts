@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { z } from 'zod';
+import { parseJson } from '../../core/text';
 import type { OneShotMode } from '../cli';
 import { askForJson, jsonIn } from '../json-answer';
-import { parseJson } from '../json-lines';
 import { overrides, userConfig } from './config';
 
 const SCHEMA_FILE = 'schema.json';

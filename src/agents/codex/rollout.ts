@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import type { Part } from '../../core/question';
-import { oneLine } from '../../core/text';
+import { oneLine, parseJson } from '../../core/text';
 import type { Asking, Known, Signal } from '../cli';
-import { parseJson } from '../json-lines';
 import { fromShown, questionAsk, singleChoice } from '../questions';
 import { turnSignals, type RecordedTurn } from '../recorded-turn';
 

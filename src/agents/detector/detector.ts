@@ -1,6 +1,7 @@
 import type { Reading } from '../../core/activity';
 import type { JournalEntry, Screen } from '../../core/terminal';
 import type { Cli, Origin, Sight, Signal, View } from '../cli';
+import { unspaced } from '../wrapped-text';
 import { parseWriteId } from './input-id';
 import { blankMemory, isAtRest, isBusy, openTurn, type Memory } from './memory';
 import { readingOf } from './reading';
@@ -216,4 +217,4 @@ export class Detector {
 
 /** The same for one ask however its lines are wrapped. */
 const fingerprint = ({ ask }: Sight): string =>
-  ask ? [ask.text, ask.tool?.subject, ...ask.parts.map(({ text }) => text)].join('').replace(/\s/g, '') : '';
+  ask ? unspaced([ask.text, ask.tool?.subject, ...ask.parts.map(({ text }) => text)].join('')) : '';

@@ -1,7 +1,7 @@
 import type { Asking, Sight } from '../cli';
 import { menuOf, numberedRows, type MenuRow } from '../menu';
-import { paragraphs, unwrap } from '../paragraphs';
 import { questionAsk } from '../questions';
+import { paragraphsOf, unwrap } from '../wrapped-text';
 
 export const ALLOW_ONCE = /^Allow once/;
 export const ACCEPT_PLAN = /^Yes, automatically/;
@@ -38,7 +38,7 @@ function permission(above: readonly string[]): Asking {
     };
   return {
     ...ask,
-    text: paragraphs(outer).map(unwrap).join('\n').replace(/^\? /, ''),
+    text: paragraphsOf(outer).map(unwrap).join('\n').replace(/^\? /, ''),
     ...(text && { detail: { format: 'text', text } }),
   };
 }
@@ -84,7 +84,7 @@ export function atBox(lines: readonly string[]): Sight | undefined {
   if (menu?.labels.some((label) => ALLOW_ONCE.test(label)))
     return asks(permission(above), 'a request for approval is on the screen');
 
-  const words = paragraphs(above.filter((line) => !/^\s*[╭│╰]/.test(line)));
+  const words = paragraphsOf(above.filter((line) => !/^\s*[╭│╰]/.test(line)));
   const text = words
     .map(unwrap)
     .join('\n')

@@ -5,6 +5,7 @@ import type { Part } from '../../core/question';
 import { oneLine } from '../../core/text';
 import type { Asking, Signal } from '../cli';
 import { fromShown, gist, questionAsk } from '../questions';
+import { unspaced } from '../wrapped-text';
 
 const questionSchema = z.object({
   question: z.string(),
@@ -54,8 +55,6 @@ const marked = (mark: string, text?: string) =>
     ?.replace(/\n$/, '')
     .split('\n')
     .map((line) => mark + line) ?? [];
-
-const unspaced = (text: string) => text.replace(/\s/g, '');
 
 /** The one call that fits. If several do, which of them is on the screen is not known. */
 const only = (calls: readonly Call[]) => (calls.length === 1 ? calls[0] : undefined);

@@ -1,5 +1,5 @@
 import type { Sight } from '../cli';
-import { unwrap } from '../paragraphs';
+import { unwrap } from '../wrapped-text';
 
 /** An entry starts in the first column, or in the second for a prompt. The agent's own lines start in the third. */
 const ENTRY = /^([✦✕ℹ⚠╭]| ?> )/;

@@ -1,15 +1,14 @@
 import { readFile, realpath } from 'node:fs/promises';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import stripJsonComments from 'strip-json-comments';
 import { z } from 'zod';
 import type { Environment } from '../../core/environment';
-import { parseJson } from '../json-lines';
+import { parseJson } from '../../core/text';
+import { homeOf } from '../locate';
 
 const registrySchema = z.object({ projects: z.record(z.string(), z.string()) });
 
-export const geminiHome = (env: Environment): string =>
-  join(env.GEMINI_CLI_HOME ?? env.HOME ?? env.USERPROFILE ?? homedir(), '.gemini');
+export const geminiHome = (env: Environment): string => join(env.GEMINI_CLI_HOME ?? homeOf(env), '.gemini');
 
 /** One of Gemini CLI's own files, or nothing if it is missing or not as expected. */
 export async function readJson<Value>(path: string, schema: z.ZodType<Value>): Promise<Value | undefined> {

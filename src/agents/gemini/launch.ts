@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { paragraphs } from '../../core/prompts';
 import type { PermissionMode } from '../../core/task-spec';
 import type { AgentOptions } from '../../engine/ports/agents';
 import type { CliLaunch, Start } from '../cli';
@@ -37,7 +38,7 @@ export async function launch(start: Start): Promise<CliLaunch> {
   const { options, resume, env } = start;
   const rules = policy({ allow: options.allowTools, deny: options.denyTools, commands: start.allowCommands });
   const policies = rules ? [join(start.folder, POLICY_FILE), ...(await userPolicies(env))] : [];
-  const preface = [start.guidance, options.instructions].filter(Boolean).join('\n\n');
+  const preface = paragraphs(start.guidance, options.instructions);
   // Gemini CLI starts again with the same arguments once a folder is trusted. It would run a prompt given here twice,
   // and refuse a --session-id as already used.
   return {

@@ -1,5 +1,5 @@
 import type { Sight, View } from '../cli';
-import { unwrap } from '../paragraphs';
+import { unwrap } from '../wrapped-text';
 import { atBox } from './boxes';
 import { afterTurn } from './history';
 

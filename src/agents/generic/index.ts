@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { paragraphs } from '../../core/prompts';
 import type { Profile } from '../../core/settings';
 import type { AgentOptions } from '../../engine/ports/agents';
 import type { Cli, CliLaunch, Start } from '../cli';
@@ -58,9 +59,9 @@ function refusals(name: string, options: AgentOptions, takesModel: boolean): str
 
 function launch(profile: Profile, start: Start, placesPrompt: boolean): CliLaunch {
   const { prompt, options } = start;
-  const preface = [start.guidance, options.instructions].filter(Boolean).join('\n\n');
+  const preface = paragraphs(start.guidance, options.instructions);
   const typed = prompt === undefined || (!placesPrompt && profile.patterns.ready !== undefined);
-  const text = typed ? undefined : [preface, prompt].filter(Boolean).join('\n\n');
+  const text = typed ? undefined : paragraphs(preface, prompt);
   const promptFile = text && join(start.folder, PROMPT_FILE);
   const tooLong = Buffer.byteLength(text ?? '') > MAX_ARGUMENT_BYTES;
   const values: Record<string, string | undefined> = {

@@ -4,6 +4,7 @@ import { DroverError } from '../../core/errors';
 import type { Keyboard, Menu } from '../cli';
 import { writeId } from '../detector/input-id';
 import { keys } from '../keys';
+import { unspaced } from '../wrapped-text';
 import type { Follower } from './follower';
 
 /** How long a key may take to show on a busy machine. */
@@ -88,4 +89,4 @@ export class ScreenKeys implements Omit<Keyboard, 'prompt'> {
 }
 
 const matches = (shown: string, label: string | RegExp): boolean =>
-  typeof label === 'string' ? shown.replace(/\s/g, '') === label.replace(/\s/g, '') : label.test(shown);
+  typeof label === 'string' ? unspaced(shown) === unspaced(label) : label.test(shown);
