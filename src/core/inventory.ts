@@ -1,4 +1,4 @@
-import { DroverError } from './errors';
+import { DroverError, type ErrorCode } from './errors';
 import type { TaskSpec } from './task-spec';
 import type { InventoryRow } from './workspace';
 
@@ -43,7 +43,7 @@ export function compareWithGit(
 
 export function reuseRefusal(task: { id: string; title: string }, wanted: Wanted, mismatch: Mismatch): DroverError {
   const slot = wanted.branch === undefined ? wanted.repo : `${wanted.branch} in ${wanted.repo}`;
-  const refusal = (code: Lowercase<string>, cause: string, repair: string) =>
+  const refusal = (code: ErrorCode, cause: string, repair: string) =>
     new DroverError(code, `Cannot use the workspace of "${task.title}": ${cause}. ${repair}`, {
       task: task.id,
       repo: wanted.repo,
