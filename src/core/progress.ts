@@ -62,6 +62,8 @@ export interface Turn {
   readonly session?: string;
   /** What was typed before the input became a bare "carry on", in case the conversation is lost. */
   readonly original?: string;
+  /** The user's follow-up that it is carrying out, which the next attempt gets if this one does not finish it. */
+  readonly followUp?: string;
   readonly restarts: number;
   /** It was cut short by a usage limit, or by an account that needed a person. */
   readonly held?: boolean;
@@ -92,7 +94,7 @@ export interface Progress {
   readonly conversations: readonly Conversation[];
   /** A plan was approved, so a resumed agent must not go back to planning. */
   readonly planApproved?: boolean;
-  /** The user said to take the work on to its check as it stands. */
+  /** The user said to take the work to review as it stands: it is checked, but not sent for repair. */
   readonly finishing?: boolean;
   /** The check that is running, and the trees that it tests. */
   readonly checking?: { readonly key: string; readonly tree: string };

@@ -74,8 +74,8 @@ export const repairPrompt = (command: string, output: string): string =>
     `Its output ended:\n${fenced(tail(output, MAX_FAILURE_CHARS))}`,
   );
 
-/** For an agent that was stopped while it waited, and so never saw the answer in its own dialog. */
-export const answerWhileStopped = (question: string, answer: string): string =>
+/** For an agent that was stopped while it waited, or that has no memory of asking. */
+export const pastAnswer = (question: string, answer: string): string =>
   `You had asked: ${head(question, 2000)}\nThe answer is: ${answer}`;
 
 const failureBefore = ({ lastFailure }: Task) =>

@@ -37,6 +37,8 @@ export interface Session extends SessionView {
   /** The id of the prompt that went in on the command line. */
   readonly launchedWith?: string;
   readonly bookmark?: Bookmark;
+  /** When there was last news of it. */
+  readonly seenAtMs?: number;
   /** The conversation that its agent last had. */
   readonly conversation?: string;
   /** Its agent's last reading, once it has ended. */
@@ -57,6 +59,7 @@ export const sessionView = ({
   model,
   launchedWith,
   bookmark,
+  seenAtMs,
   conversation,
   lastReading,
   ...view

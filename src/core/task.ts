@@ -89,3 +89,7 @@ export const isInteractive = ({ spec }: Task): boolean => spec.steps.length === 
 /** The conversation of the agent in charge. */
 export const conversationOf = ({ agent, progress }: Task): Conversation | undefined =>
   progress?.conversations.find((each) => each.agent === agent.name && each.model === agent.model);
+
+/** The follow-ups that are still to be done if the turn at hand is given up. */
+export const owedFollowUps = ({ progress, followUps }: Task): readonly string[] =>
+  progress?.turn?.followUp === undefined ? followUps : [progress.turn.followUp, ...followUps];

@@ -1,7 +1,7 @@
 import type { Environment } from '../core/environment';
 import { DroverError, hasCode } from '../core/errors';
 import { isLanding } from '../core/lifecycle';
-import { isActive, type Task } from '../core/task';
+import { isActive, owedFollowUps, type Task } from '../core/task';
 import { placeOf } from '../core/workspace';
 import type { Environments } from './environments';
 import { merged, type Change, type Ledger } from './ledger';
@@ -30,9 +30,9 @@ export class Control implements TaskControl {
   /** Takes effect on a full disk too: the processes are ended now, and the state is saved when there is room. */
   async cancel(id: string, key?: string): Promise<void> {
     try {
-      await this.parts.runs.stop(id, async ({ status }) => {
-        if (status.state !== 'done') await this.parts.ledger.commit(id, { key, status: { state: 'cancelled' } });
-      });
+      await this.parts.runs.stop(id, ({ status }) =>
+        status.state === 'done' ? {} : { key, status: { state: 'cancelled' } },
+      );
     } catch (error) {
       if (!hasCode(error, 'disk_full')) throw error;
     }
@@ -40,9 +40,7 @@ export class Control implements TaskControl {
 
   stop(id: string): Promise<void> {
     const task = this.parts.ledger.task(id);
-    return isActive(task) && !isLanding(task.status)
-      ? this.cancel(id)
-      : this.parts.runs.stop(id, () => Promise.resolve());
+    return isActive(task) && !isLanding(task.status) ? this.cancel(id) : this.parts.runs.stop(id, () => ({}));
   }
 
   async retry(id: string, environment: Environment, key?: string): Promise<void> {
@@ -74,7 +72,12 @@ export class Control implements TaskControl {
     }
     const finished = task.status.state === 'review' || isLanding(task.status);
     const back: Change = finished ? { status: { state: 'queued' } } : hasStopped(task) ? nextAttempt(task) : {};
-    return ledger.commit(id, merged(also, back, { task: { followUps: [...task.followUps, text], shelf: undefined } }));
+    return ledger.commit(
+      id,
+      merged(also, back, {
+        task: { followUps: [...(back.task?.followUps ?? task.followUps), text], shelf: undefined },
+      }),
+    );
   }
 
   view(task: Task) {
@@ -91,6 +94,6 @@ function nextAttempt(task: Task): Change {
     const advice = 'Queue a new task that has its branch as the base.';
     throw new DroverError('budget_spent', `Cannot retry "${spec.title}": its budget is spent. ${advice}`);
   }
-  const fresh = { progress: undefined, respawn: undefined, shelf: undefined };
+  const fresh = { progress: undefined, respawn: undefined, shelf: undefined, followUps: owedFollowUps(task) };
   return { status: { state: 'queued' }, task: { ...fresh, agent: progress?.step?.ownAgent ?? task.agent } };
 }

@@ -11,7 +11,7 @@ import {
 import { covers, grantFor } from '../core/grants';
 import type { Answer, Ask, Question, ToolUse } from '../core/question';
 import type { Settings } from '../core/settings';
-import type { Task } from '../core/task';
+import { conversationOf, type Task } from '../core/task';
 import { Suspension } from './halts';
 import { derivedId } from './ids';
 import type { Change, Ledger } from './ledger';
@@ -38,6 +38,14 @@ export class Questions {
 
   openFor(task: string): Question[] {
     return this.ledger.store.questions('open').filter((question) => question.task === task);
+  }
+
+  /** What the user has told the task's agents, for one that has no memory of it. */
+  usersAnswers(task: string): { question: string; answer: string }[] {
+    return this.ledger.store
+      .questions({ task })
+      .filter(({ kind, answer }) => kind === 'question' && answer?.by === 'user')
+      .map((question) => ({ question: question.text, answer: answerText(question) }));
   }
 
   /**
@@ -96,7 +104,8 @@ export class Questions {
     const question: Question = { ...open, state: 'answered', answer: { ...answer, atMs: Date.now() } };
     const label = chosen(question);
     const grant = question.kind === 'permission' ? this.grantFor(task, question) : undefined;
-    const planApproved = question.kind === 'plan' && label === APPROVE;
+    const planApproved =
+      question.kind === 'plan' && label === APPROVE && question.session === conversationOf(task)?.session;
     const text = answerText(question);
 
     const saved = this.ledger.commit(task.id, {

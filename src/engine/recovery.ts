@@ -1,4 +1,5 @@
 import { messageOf } from '../core/errors';
+import { runningMs } from '../core/progress';
 import type { Session } from '../core/session';
 import { isBusy } from '../core/turn-moves';
 import type { LiveAgents } from './agents/live-agents';
@@ -16,25 +17,22 @@ interface Parts {
 /** Takes up the sessions that the last engine left, and records what they did meanwhile. */
 export async function recover(parts: Parts): Promise<void> {
   const { ledger, live } = parts;
+  const clocked = ledger.active().filter(({ progress }) => progress?.clock.sinceMs !== undefined);
+  const lastSeen = clocked.map(({ id }) => ({ id, atMs: lastSeenAtMs(ledger.store.sessions({ task: id })) }));
   await Promise.all(ledger.store.sessions('live').map((row) => reattach(parts, row)));
 
   // Hours with the machine off, or with a finished turn that nobody picked up, are not running time.
-  const idle = ledger
-    .active()
-    .filter((task) => task.progress?.clock.sinceMs !== undefined && !isBusy(live.of(task)?.reading));
-  for (const { id, progress } of idle) {
-    if (progress)
-      ledger.background(
-        ledger.commit(id, { task: { progress: { ...progress, clock: restarted(ledger, id, progress.clock) } } }),
-      );
+  for (const { id, atMs } of lastSeen) {
+    const task = ledger.task(id);
+    if (!task.progress || isBusy(live.of(task)?.reading)) continue;
+    const clock = { spentMs: runningMs(task.progress, atMs), sinceMs: Date.now() };
+    ledger.background(ledger.commit(id, { task: { progress: { ...task.progress, clock } } }));
   }
 }
 
-/** Counts the time up to when a session of the task was last known to do something, and goes on from now. */
-function restarted(ledger: Ledger, task: string, { spentMs, sinceMs = 0 }: { spentMs: number; sinceMs?: number }) {
-  const started = ledger.store.sessions({ task }).map(({ startedAtMs }) => startedAtMs);
-  return { spentMs: spentMs + Math.max(sinceMs, ...started) - sinceMs, sinceMs: Date.now() };
-}
+/** The last time that any of a task's sessions is known to have done something. */
+const lastSeenAtMs = (sessions: readonly Session[]): number =>
+  Math.max(0, ...sessions.map(({ seenAtMs = 0, activitySinceMs }) => Math.max(seenAtMs, activitySinceMs)));
 
 async function reattach({ ledger, sessions, commands, live }: Parts, row: Session): Promise<void> {
   try {

@@ -65,19 +65,19 @@ export class Runs {
     this.running.get(id)?.scope.end(REENTER);
   }
 
-  /** Ends the task's run, its sessions and its questions, saves its work, and then does `then` before it can run again. */
-  async stop<Result>(id: string, then: (task: Task) => Promise<Result>): Promise<Result> {
+  /** Ends the task's run and sessions, saves its work, and then commits `outcome` before it can run again. */
+  async stop(id: string, outcome: (task: Task) => Change): Promise<void> {
     const before = this.stopping.get(id);
     const running = this.running.get(id);
     running?.scope.end();
     const stopped = (async () => {
       await Promise.allSettled([before, running?.over]);
       await this.wrapUp(id, 'all');
-      return then(this.parts.ledger.task(id));
+      await this.conclude(id, outcome(this.parts.ledger.task(id)));
     })();
     this.stopping.set(id, stopped);
     try {
-      return await stopped;
+      await stopped;
     } finally {
       if (this.stopping.get(id) === stopped) this.stopping.delete(id);
       this.parts.ledger.touch(id);
@@ -86,9 +86,7 @@ export class Runs {
 
   /** Fails an attempt from outside its run. */
   fail(id: string, failure: Failure): Promise<void> {
-    return this.stop(id, async (task) => {
-      if (isActive(task)) await this.parts.ledger.commit(id, failing(task, failure));
-    });
+    return this.stop(id, (task) => (isActive(task) ? failing(task, failure) : {}));
   }
 
   /** Lets go of every run. Their sessions carry on, for the next engine. */
@@ -160,11 +158,17 @@ export class Runs {
     const failure = cause instanceof Failure ? cause : new Failure('error', messageOf(cause));
     await this.wrapUp(id, 'task');
     if (failure.reason === 'unfinished') await this.keep(id, commitWork(new Run(id, this.parts, this.signal)));
-    if (!letGo()) await ledger.commit(id, failing(ledger.task(id), failure));
+    if (!letGo()) await this.conclude(id, failing(ledger.task(id), failure));
+  }
+
+  /** Withdrawn on their own, the questions would look answered to an engine that took over just then. */
+  private async conclude(id: string, outcome: Change): Promise<void> {
+    const { ledger, questions } = this.parts;
+    await ledger.commit(id, merged(questions.withdrawal(questions.openFor(id)), outcome));
   }
 
   private async wrapUp(id: string, whose: 'all' | 'task'): Promise<void> {
-    const { ledger, live, commands, sessions, questions, workspaces } = this.parts;
+    const { ledger, live, commands, sessions, workspaces } = this.parts;
     const open = ledger.store
       .sessions({ task: id })
       .filter(({ exit, owner }) => !exit && (whose === 'all' || owner === 'task'));
@@ -173,7 +177,6 @@ export class Runs {
       await commands.recordExit(session, await sessions.end(session));
     });
     await this.keep(id, Promise.all(ends));
-    await this.keep(id, ledger.commit(id, questions.withdrawal(questions.openFor(id))));
     const task = ledger.task(id);
     if (isActive(task) && placeOf(task.workspace).worktree) await this.keep(id, workspaces.checkpoint(id, 'Stopped'));
   }

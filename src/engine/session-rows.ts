@@ -28,7 +28,15 @@ export function activityChange(
   const nowMs = Date.now();
   const moved = activity !== row.activity;
   return {
-    sessions: [{ ...row, ...news, ...(moved && { activitySinceMs: nowMs }), ...(news.exit && { endedAtMs: nowMs }) }],
+    sessions: [
+      {
+        ...row,
+        ...news,
+        seenAtMs: nowMs,
+        ...(moved && { activitySinceMs: nowMs }),
+        ...(news.exit && { endedAtMs: nowMs }),
+      },
+    ],
     events: moved ? [{ type: 'session.activity', session: row.id, activity, evidence }] : [],
   };
 }

@@ -107,6 +107,15 @@ describe('accounts', () => {
     await drover.reach(later, 'review');
   });
 
+  it('hold an interactive session too, and leave its agent to the user', async () => {
+    const drover = await start({ script: () => ({ limit: { resetsAtMs: Date.now() + 3_600_000 } }) });
+    const { id } = await drover.api.newSession({ folder: drover.repo });
+    await drover.reach(id, ({ reason }) => reason === 'idle');
+    await drover.api.send({ task: id, text: 'Go' });
+    const task = await drover.reach(id, limited);
+    assert.deepEqual([task.session.activity, drover.model.requests.length], ['limit', 1]);
+  });
+
   it('stay held past the reset when resuming is switched off', async () => {
     const drover = await start({
       script: () => ({ limit: { resetsAtMs: Date.now() + 120_000 } }),
@@ -191,6 +200,17 @@ describe('any other CLI', () => {
     assert.match(await drover.read(id, 'turn-2'), /second$/);
   });
 
+  it('is told its own question along with the answer', async () => {
+    const ask = `echo '{"status":"need_input","question":"Tea or coffee?"}'`;
+    const drover = await start({
+      settings: profile(`[ -e asked ] && printf "%s" "$1" > told || { touch asked; ${ask}; }`),
+    });
+    const id = await drover.add({ agent: 'other', prompt: 'Serve' });
+    await drover.answer(id, 'the second');
+    await drover.reach(id, 'review');
+    assert.match(await drover.read(id, 'told'), /Serve[^]*Tea or coffee\?[^]*the second/);
+  });
+
   it('fails its step when it exits with an error', async () => {
     const drover = await start({ settings: profile('echo no such flag; exit 2') });
     assert.match(
@@ -212,8 +232,11 @@ describe('any other CLI', () => {
   it('is never guessed at: with no judge, the user is asked', async () => {
     const drover = await start({ settings: { judge: false, ...profile('touch a; echo "ready>"; sleep 600') } });
     const id = await drover.add({ agent: 'other', prompt: 'Go' });
+    const { session } = await drover.reach(id, 'waiting');
+    // The answer holds even if the session has ended meanwhile.
+    await drover.api.endSession({ session: session.id });
     assert.match((await drover.answer(id, 'It has finished')).detail.text, /ready>/);
-    await drover.reach(id, 'review');
+    assert.equal(agents(await drover.reach(id, 'review')).length, 1);
     assert.equal(drover.model.requests.length, 0);
   });
 });

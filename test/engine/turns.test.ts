@@ -146,6 +146,18 @@ describe('a task with the real Claude Code', () => {
     assert.match(prompts(drover).at(-1), /bad luck[^]*Try/);
   });
 
+  it('keeps a follow-up whose turn failed for the next attempt', async () => {
+    const drover = await start();
+    const id = await drover.add({ prompt: 'First' });
+    await drover.reach(id, 'review');
+    drover.model.script = () => ({ error: { status: 400, message: 'bad luck' } });
+    await drover.api.send({ task: id, text: 'Also this' });
+    await drover.reach(id, 'failed');
+    drover.model.script = ({ prompt }) => `Did: ${prompt}`;
+    await drover.api.retry({ task: id });
+    assert.equal((await drover.reach(id, 'review')).summary, 'Did: Also this');
+  });
+
   it('waits when interrupted, until a follow-up', async () => {
     const drover = await start({
       script: ({ prompt }) => (prompt.includes('Other way') ? 'Went the other way.' : held().reply),
@@ -192,7 +204,10 @@ describe('a task with the real Claude Code', () => {
     const id = await drover.add({ prompt: 'Serve', allowTools: 'Bash' });
     assert.match((await drover.answer(id, 'Finish anyway')).text, /background shells/);
     await drover.reach(id, 'review');
-    assert.equal(prompts(drover).filter((prompt) => /in the background/.test(prompt)).length, 1);
+    drover.model.script = () => 'Still here.';
+    await drover.api.send({ task: id, text: 'More' });
+    await drover.reach(id, ({ state, summary }) => state === 'review' && summary === 'Still here.');
+    assert.equal(prompts(drover).filter((prompt) => /you started in the background/.test(prompt)).length, 1);
   });
 
   it('gets a warning, and is not stopped, when it shows no progress', async () => {

@@ -48,7 +48,7 @@ describe('respawn with the real Claude Code', function () {
       turn({ write: { path: 'HANDOVER.md', content: `${job.turns.length}` } }, 'Noted.')(request);
     const script = (request) => [job.script(request), notes(request)][Number(stepOf(request) === 'update')];
     const drover = await start({ script });
-    const id = await drover.add({ prompt: GOAL, respawn: 'overnight' });
+    const id = await drover.add({ prompt: GOAL, respawn: 'overnight', check: 'exit 1' });
 
     const task = await drover.reach(id, 'waiting', 100_000);
     const [question] = await drover.api.questions({ task: id });

@@ -61,7 +61,7 @@ export const taskMethods = {
   send: change({ task, text }).returns<TaskView>(),
   /** Stops the agent's turn. The task waits for a follow-up. */
   interrupt: change({ task }).returns<TaskView>(),
-  /** Ends an interactive or interrupted task as it stands, and takes it on to its check and review. */
+  /** Ends an interactive or interrupted task as it stands, and takes it through its check to review. */
   finish: change({ task }).returns<TaskView>(),
   /** Skips the step that is waiting for an answer. */
   skipStep: change({ task }).returns<TaskView>(),

@@ -51,7 +51,7 @@ function outcomeOf(work: RespawnState['work'], stale: number) {
 
 export function afterTrip(move: Move, { choice, guidance }: { choice: BreakerChoice; guidance?: string }): Move {
   const { breaker, stall } = move.state;
-  if (choice === 'review') return end(move, { outcome: 'stopped' });
+  if (choice === 'review') return end(move, { outcome: 'review' });
   if (choice === 'fail') return end(move, { outcome: 'stuck', detail: `Respawn gave up: ${whyOpen(breaker)}.` });
   return beginCycle(change(move, { guidance, breaker: reclose(breaker), stall: afresh(stall, move.nowMs) }));
 }

@@ -47,6 +47,8 @@ export function agentLauncher(parts: Parts): LaunchAgent {
       const task = ledger.task(taskId);
       const { spec, progress } = task;
       const [cwd = '', ...others] = folders;
+      // Some CLIs ask whether to trust each further folder, so this one is given only where it will be read.
+      const readsResults = spec.steps.length > 1 || progress?.results.some(({ outputFile }) => outputFile);
       const permissions = spec.permissions === 'plan' && progress?.planApproved ? 'edits' : spec.permissions;
       const { tookPrompt, ...program } = await agents.get(agent, settings()).launch({
         session: id,
@@ -54,7 +56,7 @@ export function agentLauncher(parts: Parts): LaunchAgent {
         env: await environments.of(task),
         options: { ...spec, model, permissions },
         guidance: owner === 'user' || isInteractive(task) ? undefined : GUIDANCE,
-        folders: [...others, await files.sharedFolder(taskId)],
+        folders: readsResults ? [...others, await files.sharedFolder(taskId)] : others,
         allowCommands: spec.check ? [spec.check.command] : [],
         resume,
         prompt: prompt?.text,

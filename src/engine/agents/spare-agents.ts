@@ -91,7 +91,8 @@ export class SpareAgents {
     if (!agent.reading || !AT_REST.includes(agent.reading.activity)) return false;
     const task = ledger.task(agent.task);
     if (!isActive(task) || live.of(task) !== agent) return true;
-    if (!agent.canResume || agent.reading.activity === 'background') return false;
+    // Either may still be at work, and silence never kills.
+    if (!agent.canResume || ['background', 'unknown'].includes(agent.reading.activity)) return false;
     const turn = task.progress?.turn;
     if (turn?.held && holds.on(task.agent.account)?.probe === task.id) return false;
     return task.status.state !== 'running' || (task.followUps.length === 0 && (!turn || !!turn.end));

@@ -33,7 +33,8 @@ export async function driveRespawn(run: Run, first?: TurnRequest): Promise<TurnE
     options: { phrase },
   } = subject.state();
   const message = withoutPhrase(work.message || (run.task.summary ?? ''), phrase);
-  await run.commit({ turn: undefined }, message ? { task: { summary: message } } : {});
+  const finishing = ending.outcome === 'review' || run.progress.finishing;
+  await run.commit({ turn: undefined, finishing }, message ? { task: { summary: message } } : {});
   if (ending.outcome === 'skipped') return { outcome: 'skipped', message };
   return { outcome: 'completed', message, changed: Boolean(run.task.review.diff?.files) };
 }

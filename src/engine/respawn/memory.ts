@@ -1,4 +1,3 @@
-import { answerText } from '../../core/answers';
 import { paragraphs } from '../../core/prompts';
 import type { Memory } from '../../core/respawn/prompts';
 import { slotsOf } from '../../core/workspace';
@@ -10,13 +9,9 @@ const TIMELINE_DEPTH = 20_000;
 
 /** What the store and git remember of the job. `goal` is the prompt of the step that respawn wraps, if it wraps one. */
 export async function recall(run: Run, goal: string | undefined, inFull: boolean): Promise<Memory> {
-  const answers = run.parts.ledger.store
-    .questions({ task: run.id })
-    .filter(({ kind, answer }) => kind === 'question' && answer?.by === 'user')
-    .map((question) => ({ question: question.text, answer: answerText(question) }));
   return {
     goal: goal ?? (inFull ? await firstRequest(run) : ''),
-    answers,
+    answers: run.parts.questions.usersAnswers(run.id),
     committed: inFull ? await workSoFar(run) : '',
     checkCommand: run.task.spec.check?.command ?? '',
   };

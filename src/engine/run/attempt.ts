@@ -1,4 +1,3 @@
-import type { TurnInput } from '../../core/progress';
 import { paragraphs, repairPrompt } from '../../core/prompts';
 import { isRespawning } from '../../core/respawn/state';
 import type { CheckResult } from '../../core/review';
@@ -6,13 +5,12 @@ import { isInteractive } from '../../core/task';
 import { count, head, tail } from '../../core/text';
 import { isBusy, quitByUser } from '../../core/turn-moves';
 import { Failure, Suspension } from '../halts';
-import type { Change } from '../ledger';
 import { driveRespawn } from '../respawn/drive';
 import { runCheck } from './check';
 import { prepare } from './prepare';
 import type { Run } from './run';
 import { runStep } from './steps';
-import { takeTurn } from './turns';
+import { takeTurn, type TurnRequest } from './turns';
 
 const MAX_COMMIT_BODY_CHARS = 4000;
 
@@ -24,13 +22,13 @@ export async function runAttempt(run: Run): Promise<void> {
   if (isRespawning(run.task.respawn)) await driveRespawn(run);
   if (isInteractive(run.task)) await attendUser(run);
 
-  do {
+  for (;;) {
     await takeFurtherTurns(run);
     if (!run.progress.checking) await commitWork(run);
     const check = await runCheck(run);
-    if (check?.outcome === 'failed') await sendForRepair(run, check);
-  } while (run.task.followUps.length > 0);
-  await finish(run);
+    if (check?.outcome === 'failed' && !run.progress.finishing) await repair(run, check);
+    else if (run.task.followUps.length === 0) return finish(run);
+  }
 }
 
 function failIfStepFailed({ task: { spec }, progress }: Run): void {
@@ -45,7 +43,7 @@ function failIfStepFailed({ task: { spec }, progress }: Run): void {
 /** An interactive task rests between the user's turns, until they finish it or leave its agent. */
 async function attendUser(run: Run): Promise<void> {
   const reading = () => run.parts.live.readingOf(run.task);
-  if (!run.progress.turn && (!reading() || isBusy(reading()))) await furtherTurn(run, { kind: 'watch' });
+  if (!run.progress.turn && (!reading() || isBusy(reading()))) await furtherTurn(run, { input: { kind: 'watch' } });
   await takeFurtherTurns(run);
   if (!run.progress.finishing && !quitByUser(reading())) throw new Suspension({ state: 'waiting', reason: 'idle' });
 }
@@ -54,14 +52,18 @@ async function attendUser(run: Run): Promise<void> {
 async function takeFurtherTurns(run: Run): Promise<void> {
   while (!run.progress.checking && (run.progress.turn || run.task.followUps.length > 0)) {
     const [text = '', ...followUps] = run.task.followUps;
-    await furtherTurn(run, { kind: 'prompt', text }, { task: { followUps } });
+    await furtherTurn(run, { input: { kind: 'prompt', text }, followUp: text, also: { task: { followUps } } });
   }
 }
 
-/** Carries on the turn at hand if there is one. Only otherwise does `input` begin one. */
-async function furtherTurn(run: Run, input: TurnInput, also?: Change): Promise<void> {
+/** Carries on the turn at hand if there is one. Only otherwise does `request` begin one. */
+async function furtherTurn(run: Run, request: Omit<TurnRequest, 'key'>): Promise<void> {
   const key = run.progress.turn?.key ?? run.nextKey('turn').key;
-  const end = await takeTurn(run, { key, input, also: { ...also, status: { state: 'running', phase: 'step' } } });
+  const end = await takeTurn(run, {
+    ...request,
+    key,
+    also: { ...request.also, status: { state: 'running', phase: 'step' } },
+  });
   if (end.outcome === 'failed' && !isInteractive(run.task)) throw new Failure('error', end.message);
   await run.commit({ turn: undefined });
 }
@@ -75,7 +77,7 @@ export function commitWork({ id, task, parts, signal }: Run): Promise<string> {
   );
 }
 
-async function sendForRepair(run: Run, { output }: CheckResult): Promise<void> {
+async function repair(run: Run, { output }: CheckResult): Promise<void> {
   const { task, progress } = run;
   const { command = '', repairs: allowed = 0 } = task.spec.check ?? {};
   if (progress.conversations.length === 0 || progress.repairs >= allowed) {
@@ -83,13 +85,9 @@ async function sendForRepair(run: Run, { output }: CheckResult): Promise<void> {
     throw new Failure('check', paragraphs(`The check failed${after}: ${command}`, tail(output, 4000)));
   }
   const repairs = progress.repairs + 1;
-  await run.commit(
-    { repairs },
-    {
-      task: { followUps: [repairPrompt(command, output), ...task.followUps] },
-      notes: [{ kind: 'decision', text: `Sent the check's failure to the agent (repair ${repairs} of ${allowed})` }],
-    },
-  );
+  const text = `Sent the check's failure to the agent (repair ${repairs} of ${allowed})`;
+  await run.commit({ repairs }, { notes: [{ kind: 'decision', text }] });
+  await furtherTurn(run, { input: { kind: 'prompt', text: repairPrompt(command, output) } });
 }
 
 function finish(run: Run): Promise<void> {

@@ -44,7 +44,7 @@ export class Delivery {
       return { outcome: 'failed', message: messageOf(typing.fault) };
 
     const askAtMs = agent.reading?.activity === 'unknown' ? agent.activeAtMs + UNKNOWN_PATIENCE_MS : undefined;
-    if (askAtMs !== undefined && Date.now() >= askAtMs) return askAboutScreen(run, agent, this.signal);
+    if (askAtMs !== undefined && Date.now() >= askAtMs) return askAboutScreen(run, agent);
     const news = ledger.nextChange(run.id, this.signal, askAtMs);
     await (typing?.pending && agent.session.acceptsInput ? news : run.park(news));
     return undefined;

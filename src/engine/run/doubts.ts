@@ -1,6 +1,7 @@
 import { choose, chosen } from '../../core/answers';
 import type { Ending } from '../../core/progress';
 import { BACKGROUND_NUDGE } from '../../core/prompts';
+import type { Question } from '../../core/question';
 import { formatDuration } from '../../core/text';
 import type { LiveAgent } from '../agents/live-agents';
 import { scoped } from '../scope';
@@ -9,11 +10,11 @@ import type { Run } from './run';
 
 const FINISHED = 'It has finished';
 const FINISH_ANYWAY = 'Finish anyway';
-const KEEP_WAITING = 'Keep waiting';
 const GIVE_UP = 'Fail the step';
+const KEEP_WAITING = 'Keep waiting';
 
 /** Has the judge look at a screen that no rule knows. When there is no judge, the user is asked: Drover never guesses. */
-export async function judgeUnknown(run: Run, signal: AbortSignal): Promise<Ending | undefined> {
+export async function judgeUnknown(run: Run, signal: AbortSignal): Promise<undefined> {
   const { ledger, live, judge, environments } = run.parts;
   const agent = live.of(run.task);
   const session = agent?.session;
@@ -27,58 +28,69 @@ export async function judgeUnknown(run: Run, signal: AbortSignal): Promise<Endin
     };
     return run.park(Promise.race([judge.consider(session, { env, onJudging }, scope.signal), overtaken()]));
   });
-  if (ruling?.verdict === 'off') {
-    const text = `Drover cannot tell whether ${run.task.agent.name} has finished (${ruling.reason}). Has it?`;
-    return (await doubt(run, agent, text, FINISHED, signal))
-      ? { outcome: 'completed', message: session.screenTail().text }
-      : undefined;
-  }
-  return undefined;
+  if (ruling?.verdict !== 'off') return undefined;
+  const text = `Drover cannot tell whether ${run.task.agent.name} has finished (${ruling.reason}). Has it?`;
+  return doubt(run, agent, text, FINISHED);
 }
 
 /** For an agent that has not taken its prompt, and shows something that no rule knows. */
-export async function askAboutScreen(run: Run, agent: LiveAgent, signal: AbortSignal): Promise<Ending | undefined> {
+export function askAboutScreen(run: Run, agent: LiveAgent): Promise<undefined> {
   const text = `${run.task.agent.name} shows something that Drover does not know. Open its log and deal with it there.`;
-  return (await doubt(run, agent, text, GIVE_UP, signal)) ? { outcome: 'failed', message: text } : undefined;
+  return doubt(run, agent, text, GIVE_UP);
 }
 
 /** The turn is over but for background shells. One may be a build, so wait; or a forgotten server, so not for ever. */
-export async function mindBackground(run: Run, signal: AbortSignal): Promise<Ending | undefined> {
-  const { live, settings } = run.parts;
-  const agent = live.of(run.task);
-  const patienceMs = settings().backgroundMinutes * 60_000;
-  const dueAtMs = agent && agent.activeAtMs + patienceMs;
+export async function mindBackground(run: Run, signal: AbortSignal): Promise<undefined> {
+  const agent = run.parts.live.of(run.task);
+  const dueAtMs = agent && agent.activeAtMs + patienceMs(run);
   if (!agent || Date.now() < (dueAtMs ?? 0)) return run.nextChange(dueAtMs, signal);
 
-  const waited = `Only background shells have run for ${formatDuration(patienceMs)}`;
-  if (!run.turn.nudged) {
-    const notes = [{ kind: 'decision', text: `${waited}, so the agent was asked to finish or stop them` } as const];
-    await replaceInput(run, BACKGROUND_NUDGE, { nudged: true }, { notes });
-    return undefined;
-  }
-  const text = `${waited}, though the agent was asked to stop them. Finish its turn?`;
-  const finish = await doubt(run, agent, text, FINISH_ANYWAY, signal);
-  return finish ? { outcome: 'completed', message: agent.reading?.message ?? '' } : undefined;
+  const waited = `Only background shells have run for ${formatDuration(patienceMs(run))}`;
+  if (run.turn.nudged)
+    return doubt(run, agent, `${waited}, though the agent was asked to stop them. Finish its turn?`, FINISH_ANYWAY);
+  const notes = [{ kind: 'decision', text: `${waited}, so the agent was asked to finish or stop them` } as const];
+  await replaceInput(run, BACKGROUND_NUDGE, { nudged: true }, { notes });
+  return undefined;
 }
 
+const patienceMs = (run: Run): number => run.parts.settings().backgroundMinutes * 60_000;
+
+const keyOf = ({ turn }: Run): string => `doubt:${turn.inputId}:${turn.doubts}`;
+
 /** Asks whether to stop waiting for the session. The question lapses if the session moves on by itself. */
-async function doubt(run: Run, agent: LiveAgent, text: string, stop: string, signal: AbortSignal): Promise<boolean> {
-  const { inputId, doubts } = run.turn;
-  const activity = agent.reading?.activity ?? 'unknown';
-  const question = await run.parts.questions.ask(run.id, {
-    key: `doubt:${inputId}:${doubts}`,
+async function doubt(run: Run, agent: LiveAgent, text: string, stop: string): Promise<undefined> {
+  const screen = agent.session?.screenTail().text ?? '';
+  await run.parts.questions.ask(run.id, {
+    key: keyOf(run),
     kind: 'question',
     text,
-    detail: agent.session && {
-      format: 'text',
-      text: run.parts.environments.mask(run.id, agent.session.screenTail().text),
-    },
+    detail: { format: 'text', text: run.parts.environments.mask(run.id, screen) },
     parts: [choose(text, [stop, KEEP_WAITING])],
-    lapses: { session: agent.id, activity },
+    lapses: { session: agent.id, activity: agent.reading?.activity ?? 'unknown' },
   });
-  if (chosen(question) === stop) return true;
-  await run.commitTurn({ doubts: doubts + 1 });
-  const againAtMs = question.answer ? Date.now() + run.parts.settings().backgroundMinutes * 60_000 : 0;
-  while (Date.now() < againAtMs && agent.reading?.activity === activity) await run.nextChange(againAtMs, signal);
-  return false;
+  return undefined;
+}
+
+/** The latest such question, once it is no longer open. Its answer holds whatever has become of the session since. */
+export function settledDoubt(run: Run): Question | undefined {
+  const { ledger, questions } = run.parts;
+  const question = ledger.store.question(questions.idOf(run.task, { key: keyOf(run) }));
+  return question?.state === 'open' ? undefined : question;
+}
+
+export async function actOnDoubt(run: Run, question: Question, signal: AbortSignal): Promise<Ending | undefined> {
+  const { live } = run.parts;
+  const agent = live.of(run.task);
+  const choice = chosen(question);
+  if (choice === undefined || choice === KEEP_WAITING) {
+    const againAtMs = question.answer ? question.answer.atMs + patienceMs(run) : 0;
+    const unchanged = () => live.readingOf(run.task)?.activity === question.lapses?.activity;
+    while (Date.now() < againAtMs && unchanged()) await run.nextChange(againAtMs, signal);
+    await run.commitTurn({ doubts: run.turn.doubts + 1 });
+    return undefined;
+  }
+  const message = live.readingOf(run.task)?.message ?? question.detail?.text ?? '';
+  // Nothing can be typed into it as it is, so whatever comes next gets a new session.
+  if (agent?.owner === 'task') await live.end(agent.id);
+  return choice === GIVE_UP ? { outcome: 'failed', message: question.text } : { outcome: 'completed', message };
 }

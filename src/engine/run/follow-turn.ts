@@ -8,7 +8,7 @@ import { Failure, Suspension } from '../halts';
 import { scoped } from '../scope';
 import { describeExit } from '../session-rows';
 import { Delivery } from './delivery';
-import { judgeUnknown, mindBackground } from './doubts';
+import { actOnDoubt, judgeUnknown, mindBackground, settledDoubt } from './doubts';
 import { holdAccount } from './hold-account';
 import { launchForTurn, replaceInput, restart } from './launching';
 import type { Run } from './run';
@@ -19,26 +19,31 @@ const NO_PROGRESS = 'No progress for';
 
 /** Follows the stored turn to its end, one move at a time. */
 export function followTurn(run: Run, signal: AbortSignal): Promise<TurnEnd> {
-  const { agents, live, questions, settings } = run.parts;
   return scoped(signal, async (scope) => {
     const delivery = new Delivery(run, scope.signal);
     for (;;) {
       signal.throwIfAborted();
-      const { task, turn } = run;
-      if (turn.end) return turn.end;
-      const canResume = agents.get(task.agent.name, settings()).can.resume;
-      const move = nextMove({
-        task,
-        turn,
-        canResume,
-        reading: live.readingOf(task),
-        openQuestions: questions.openFor(task.id),
-      });
-      if (!['complete', 'fail', 'skip'].includes(move.kind)) checkBudget(run);
-      const end = await make(move, run, delivery, scope.signal);
+      if (run.turn.end) return run.turn.end;
+      const doubt = settledDoubt(run);
+      const end = await (doubt ? actOnDoubt(run, doubt, scope.signal) : make(decide(run), run, delivery, scope.signal));
       if (end) await recordEnd(run, end);
     }
   });
+}
+
+function decide(run: Run): Move {
+  const { agents, live, questions, settings } = run.parts;
+  const { task, turn } = run;
+  const canResume = agents.get(task.agent.name, settings()).can.resume;
+  const move = nextMove({
+    task,
+    turn,
+    canResume,
+    reading: live.readingOf(task),
+    openQuestions: questions.openFor(task.id),
+  });
+  if (!['complete', 'fail', 'skip'].includes(move.kind)) checkBudget(run);
+  return move;
 }
 
 async function make(move: Move, run: Run, delivery: Delivery, signal: AbortSignal): Promise<Ending | undefined> {

@@ -9,7 +9,7 @@ export async function holdAccount(run: Run, trouble: Trouble): Promise<never> {
   const { live, holds } = run.parts;
   await run.commitTurn({ held: true }, trouble.kind === 'limit' ? forLimit(run, trouble) : forPerson(run, trouble));
   const agent = live.of(run.task);
-  if (agent && holds.on(run.task.agent.account)?.probe !== run.id) await live.end(agent.id);
+  if (agent?.owner === 'task' && holds.on(run.task.agent.account)?.probe !== run.id) await live.end(agent.id);
   await run.parts.workspaces.checkpoint(run.id, 'Held');
   const asks = run.parts.questions.openFor(run.id).length > 0;
   throw new Suspension(asks ? { state: 'waiting', reason: 'question' } : { state: 'queued' });

@@ -1,6 +1,6 @@
 import { answerText } from '../../core/answers';
 import type { Ending, Turn, TurnInput } from '../../core/progress';
-import { answerWhileStopped, BACKGROUND_NUDGE, CARRY_ON, paragraphs, recap } from '../../core/prompts';
+import { pastAnswer, BACKGROUND_NUDGE, CARRY_ON, paragraphs, recap } from '../../core/prompts';
 import { conversationOf, isInteractive, type Task } from '../../core/task';
 import type { Move } from '../../core/turn-moves';
 import { sessionId } from '../ids';
@@ -16,6 +16,7 @@ const RESTART_DELAY_MS = 1000;
 /** Where an agent leaves a note for whoever comes next, in the task's shared folder. */
 export const HANDOVER_NOTE = 'handover.md';
 const MAX_NOTE_BYTES = 20_000;
+const MAX_ANSWERS = 20;
 
 /** Starts a session for the turn's input: on the task's conversation, or with a recap if there is none. */
 export async function launchForTurn(run: Run, signal: AbortSignal, afresh = false): Promise<undefined> {
@@ -47,7 +48,9 @@ async function selfContained(run: Run): Promise<TurnInput> {
   const { input, original } = run.turn;
   if (input.kind !== 'prompt' || input.opening || (isInteractive(run.task) && !original)) return input;
   const note = await run.parts.files.readShared(run.id, HANDOVER_NOTE, MAX_NOTE_BYTES);
-  const text = paragraphs(recap(run.task, note, await writeResults(run)), original, input.text);
+  const answers = run.parts.questions.usersAnswers(run.id).slice(-MAX_ANSWERS);
+  const told = answers.map(({ question, answer }) => pastAnswer(question, answer));
+  const text = paragraphs(recap(run.task, note, await writeResults(run)), ...told, original, input.text);
   return { kind: 'prompt', text, opening: true };
 }
 
@@ -89,9 +92,7 @@ export async function restart(
     questions: missed.map((question) => ({ ...question, delivery: 'told' })),
     notes: [{ kind: 'decision', text: `Resuming the conversation, because ${name} ${describeExit(exit)}` }],
   };
-  const answers = missed
-    .filter(({ kind }) => kind !== 'dialog')
-    .map((each) => answerWhileStopped(each.text, answerText(each)));
+  const answers = missed.filter(({ kind }) => kind !== 'dialog').map((each) => pastAnswer(each.text, answerText(each)));
   await (taken
     ? replaceInput(run, paragraphs(...answers, CARRY_ON), { restarts }, change)
     : run.commitTurn({ restarts, session: undefined }, change));

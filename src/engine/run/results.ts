@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import type { EventBody } from '../../core/events';
 import { runningMs, type StepResult } from '../../core/progress';
 import { stepName } from '../../core/prompts';
-import type { Task } from '../../core/task';
+import { owedFollowUps, type Task } from '../../core/task';
 import { tail } from '../../core/text';
 import type { Change } from '../ledger';
 import type { Run } from './run';
@@ -46,6 +46,7 @@ export function stepEnded(task: Task, outcome: StepOutcome | undefined, skipRest
   return {
     task: {
       agent: progress.step?.ownAgent ?? task.agent,
+      followUps: !outcome || outcome.outcome === 'failed' ? owedFollowUps(task) : task.followUps,
       progress: { ...progress, results: [...progress.results, ...results], step: undefined, turn: undefined },
     },
     events: results.map((result): EventBody => ({ type: `step.${result.outcome}`, step: result.index, result })),

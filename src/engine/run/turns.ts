@@ -13,6 +13,7 @@ export interface TurnRequest {
   readonly input: TurnInput;
   readonly housekeeping?: boolean;
   readonly respawning?: boolean;
+  readonly followUp?: string;
   /** Stored with the turn, when it begins. */
   readonly also?: Change;
 }
@@ -23,8 +24,9 @@ export interface TurnRequest {
  */
 export async function takeTurn(run: Run, request: TurnRequest, signal = run.signal): Promise<TurnEnd> {
   const { key, housekeeping, respawning = false } = request;
-  const begin = (input: TurnInput, also?: Change) => beginTurn(run, { key, input, housekeeping }, also);
-  if (run.progress.turn?.key !== key) await begin(request.input, request.also);
+  const begin = (input: TurnInput, followUp: string | undefined, also?: Change) =>
+    beginTurn(run, { key, input, housekeeping, followUp }, also);
+  if (run.progress.turn?.key !== key) await begin(request.input, request.followUp, request.also);
 
   for (;;) {
     const end = await followTurn(run, signal);
@@ -36,10 +38,10 @@ export async function takeTurn(run: Run, request: TurnRequest, signal = run.sign
       if (run.progress.step?.skip || lapsedInto(question) === 'skip')
         return { outcome: 'skipped', message: end.message };
       // A withdrawn question was answered in the terminal, so the agent is at work already.
-      await begin(question.answer ? { kind: 'prompt', text: answerText(question) } : { kind: 'watch' });
+      await begin(question.answer ? { kind: 'prompt', text: answerText(question) } : { kind: 'watch' }, turn.followUp);
     } else if (sequel.kind === 'follow-up') {
       const [text = '', ...followUps] = task.followUps;
-      await begin({ kind: 'prompt', text }, { task: { followUps } });
+      await begin({ kind: 'prompt', text }, text, { task: { followUps } });
     } else {
       return end;
     }
@@ -48,7 +50,7 @@ export async function takeTurn(run: Run, request: TurnRequest, signal = run.sign
 
 async function beginTurn(
   run: Run,
-  turn: Pick<Turn, 'key' | 'input' | 'housekeeping'>,
+  turn: Pick<Turn, 'key' | 'input' | 'housekeeping' | 'followUp'>,
   also: Change = {},
 ): Promise<void> {
   const { key: inputId, serial } = run.nextKey('input');

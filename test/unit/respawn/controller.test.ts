@@ -205,7 +205,7 @@ describe('the circuit breaker', () => {
     const world = await ran({}, onlyClaims, { choose: ({ asked }) => (asked.length < 2 ? 'continue' : 'review') });
     const warned = textsOf(world, 'kickstart').map((text) => /made no progress/.test(text));
     assert.deepEqual(warned, [false, true, true]);
-    assert.deepEqual([world.asked.map(({ cycle }) => cycle), world.ending.outcome], [[2, 3], 'stopped']);
+    assert.deepEqual([world.asked.map(({ cycle }) => cycle), world.ending.outcome], [[2, 3], 'review']);
   });
 
   it('passes on what the user wrote, once', async () => {
