@@ -18,7 +18,10 @@ export function showNotifications(api: Api, board: Board): vscode.Disposable {
   let toldNotices: readonly string[] = [];
 
   function announce(): void {
-    const tasks = [...pending].flatMap((id) => board.task(id) ?? []);
+    const fresh = [...pending].flatMap((id) => board.task(id) ?? []);
+    // A notification cannot be updated, so a new one about questions counts those that are still open too.
+    const asking = fresh.some(({ questions }) => questions > 0) ? board.inGroup('needsYou') : [];
+    const tasks = [...new Set([...fresh, ...asking])];
     pending.clear();
     timer = undefined;
     const setting = editorSetting('notifications');

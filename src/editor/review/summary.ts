@@ -18,5 +18,5 @@ export function summaryOf({ title, summary, assumptions, check, stale, size }: T
       ['## Decided without you', ...assumptions.map((text) => `- ${oneLine(text, 2000)}`)].join('\n'),
     check?.standing === 'failed' && `## Output of the check\n${codeBlock(tail(check.output, OUTPUT_CHARACTERS))}`,
   ];
-  return blocks.filter(Boolean).join('\n\n');
+  return `${blocks.filter(Boolean).join('\n\n')}\n`;
 }

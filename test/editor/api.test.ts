@@ -1,0 +1,48 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { cliEnvironment } from '../support/clis';
+import { held, startModel, turn } from '../support/model';
+import { repository, scratch } from '../support/scratch';
+import { until } from '../support/until';
+import { runInExtensionHost } from '../support/workbench';
+
+const command = join(import.meta.dirname, '../../dist/drover.cjs');
+
+const paint = turn(
+  { ask: [{ question: 'Which colour?', options: ['Red', 'Green'] }] },
+  ({ results }) => ({ write: { path: 'colour.txt', content: /Green/.test(results[0]) ? 'green\n' : 'other\n' } }),
+  'Painted.',
+);
+
+function script(request) {
+  if (request.kind === 'once') return { json: { unclear: ['Better in what way?'] } };
+  if (request.prompt.includes('Hold on')) return held().reply;
+  return request.prompt.includes('Paint it') ? paint(request) : 'It is a heading.';
+}
+
+describe('the Api that the extension exports', function () {
+  this.timeout(300_000);
+
+  it('serves another extension, as do its commands, and leaves the queue moving when the window closes', async () => {
+    const folder = repository();
+    const model = await startModel(script);
+    const env = { ...cliEnvironment(model, { trust: [folder] }), DROVER_HOME: scratch('state') };
+    await runInExtensionHost(join(import.meta.dirname, 'api.host.ts'), { folder, env }).finally(() => model.close());
+
+    // Neither of these commands starts a task, so only a `drover serve` can have run it.
+    const drover = (...args) =>
+      execFileSync(process.execPath, [command, ...args], { cwd: folder, env, encoding: 'utf8', stdio: 'pipe' });
+    drover('resume');
+    const leftBehind = () => JSON.parse(drover('list', '--json')).find(({ title }) => title === 'Left behind');
+    await until('the task to run with no window open', () => leftBehind().state === 'done');
+  });
+
+  it('starts nothing in a workspace that is not trusted', async () => {
+    const settings = { 'security.workspace.trust.startupPrompt': 'never' };
+    await runInExtensionHost(join(import.meta.dirname, 'untrusted.host.ts'), {
+      folder: repository(),
+      askTrust: true,
+      settings,
+    });
+  });
+});

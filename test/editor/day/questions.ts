@@ -1,0 +1,117 @@
+import assert from 'node:assert/strict';
+import { held, turn } from '../../support/model';
+import { until } from '../../support/until';
+import { HOSTILE, HOSTILE_AS_TEXT, textOf } from './stage';
+
+const COMMAND = `node -e "require('fs').writeFileSync('a-marker-with-a-rather-long-name.txt', 'written by the command')"`;
+const PLAN = `# Move the prices\n\n1. Add a table.\n2. ${HOSTILE}\n3. Drop the old column.`;
+
+const asks = {
+  'Ask twice': {
+    ask: [
+      { question: `Which store? ${HOSTILE}`, options: ['Postgres', 'SQLite'] },
+      { question: 'Which formats?', options: ['CSV', 'JSON', 'XML'], multiple: true },
+    ],
+  },
+  'Run a command': { shell: COMMAND },
+  'Make a plan': { plan: PLAN },
+};
+
+export function questions(stage) {
+  const told = (title) =>
+    until(
+      `the answer to "${title}"`,
+      () => stage.requests(title).find(({ results }) => results.length > 0)?.results[0],
+    );
+
+  /** Presses the key until the question is in front. */
+  async function goTo(text) {
+    const name = async () =>
+      stage.page
+        .locator('.editor-group-container.active .tab.active')
+        .getAttribute('aria-label', { timeout: 100 })
+        .catch(() => '');
+    for (let presses = 0; presses < 3 && !(await name()).includes(text); presses++) {
+      const before = await name();
+      await stage.page.keyboard.press('Control+Alt+J');
+      await until('the next question', async () => (await name()) !== before);
+    }
+    await stage.thread(text).waitFor();
+    return stage.thread(text);
+  }
+
+  it('raises one notification and a badge when three agents ask at once', async () => {
+    const { window, page } = stage;
+    const gate = held();
+    for (const [title, ask] of Object.entries(asks))
+      stage.script(
+        title,
+        turn(
+          gate.reply.then(() => ask),
+          'Done.',
+        ),
+      );
+    const tasks = Object.keys(asks).map((prompt) => ({
+      prompt,
+      permissions: prompt.includes('plan') ? 'plan' : 'edits',
+    }));
+    await stage.open('three.drover.json', JSON.stringify({ tasks }));
+    await window.command('Drover: Queue Task File');
+    await until('three agents at work', () => Object.keys(asks).every((title) => stage.requests(title).length > 0));
+    // A fresh window has told no news lately, so nothing is held back or left over from the scenes before.
+    await window.reload();
+    gate.release();
+
+    await window.toast('3 tasks need you').waitFor();
+    assert.equal(await page.locator('.notification-toast').count(), 1);
+    await window.row('Needs you 3').waitFor();
+    await stage.shows(page.locator('.activitybar').getByRole('tab', { name: /^Drover/ }), '3');
+    await window.screenshot('day three ask');
+  });
+
+  it('takes several answers, a multiple choice and free text in one thread, and shows hostile text as text', async () => {
+    const thread = await goTo('Ask twice');
+    await stage.shows(thread, HOSTILE_AS_TEXT);
+    assert.deepEqual(
+      (await thread.locator('.comment-body a').allInnerTexts()).map((text) => text.replace(/^\W+/, '')),
+      ['Postgres', 'SQLite', 'CSV', 'JSON', 'XML'],
+    );
+    assert.equal(await thread.locator('.comment-body').locator('b, .codicon-bug').count(), 0);
+
+    for (const label of ['CSV', 'XML']) {
+      await thread.getByText(label).click();
+      await stage.shows(thread, `☑ ${label}`);
+    }
+    await stage.replyIn(thread, 'Whichever is cheaper', 'Answer');
+    await thread.getByText('Submit', { exact: true }).waitFor();
+    await stage.window.screenshot('day several');
+    await thread.getByText('Submit', { exact: true }).click();
+    assert.match(await told('Ask twice'), /Whichever is cheaper.*CSV, XML/s);
+  });
+
+  it('shows the whole command before it is allowed from the keyboard', async () => {
+    await stage.shows(await goTo('Run a command'), COMMAND);
+    await stage.window.screenshot('day permission');
+    await stage.page.keyboard.press('Control+Alt+Shift+J');
+    await stage.quickRow('Allow').waitFor();
+    await stage.window.screenshot('day picker');
+    await stage.page.keyboard.press('Enter');
+    await stage.window.row('Run a command, ').filter({ hasText: '1 file' }).waitFor();
+  });
+
+  it('shows a plan in full, and withdraws its thread and picker when it is answered elsewhere', async () => {
+    const { window, page } = stage;
+    const thread = await goTo('Make a plan');
+    const text = await textOf(page.locator('.editor-group-container.active .view-lines'));
+    for (const line of ['Add a table.', HOSTILE_AS_TEXT, 'Drop the old column.']) assert.ok(text.includes(line), text);
+    await window.screenshot('day plan');
+
+    await window.rowAction('Make a plan', 'Answer Question');
+    await stage.quickRow('Approve').waitFor();
+    const [{ id, options }] = JSON.parse(await stage.drover('questions', '--json'));
+    await stage.drover('answer', id, options[0]);
+    await thread.waitFor({ state: 'detached' });
+    await page.locator('.quick-input-widget').waitFor({ state: 'hidden' });
+    await page.locator('.tab', { hasText: 'Plan' }).waitFor({ state: 'detached' });
+  });
+}

@@ -1,0 +1,112 @@
+import { execFile } from 'node:child_process';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { writeFiles } from '../../support/scratch';
+import { until } from '../../support/until';
+
+export const files = {
+  'README.md': '# Shop\n',
+  'package.json': '{ "name": "shop", "scripts": { "test": "grep -q total src/cart.rb" } }\n',
+  'src/cart.rb': 'def total(items)\n  items.sum(&:price)\nend\n',
+};
+
+/** HTML, a command link, an icon and an escape sequence. Wherever it is shown, it must read as `HOSTILE_AS_TEXT`. */
+export const HOSTILE = '<b>x</b> [y](command:drover.stopAll) $(bug) \x1b[31mz';
+export const HOSTILE_AS_TEXT = '<b>x</b> [y](command:drover.stopAll) $(bug) z';
+
+/** What a reader sees: the invisible joiners that keep text inert are dropped, and all spaces are alike. */
+export const textOf = async (locator) =>
+  (await locator.allInnerTexts()).join(' ').replaceAll('\u2060', '').replace(/\s+/g, ' ');
+
+/** What the scenes of the day share: one repository, one scripted model and one window. */
+export class Stage {
+  repo;
+  model;
+  env;
+  window;
+  #scripts = new Map();
+
+  get page() {
+    return this.window.page;
+  }
+
+  /** Scripts the model for the conversation whose first prompt holds these words. */
+  script(words, script) {
+    this.#scripts.set(words, script);
+  }
+
+  reply(request) {
+    const [, script] = [...this.#scripts].find(([words]) => request.prompts[0]?.includes(words)) ?? [];
+    return script?.(request) ?? 'Nothing to do.';
+  }
+
+  requests(words) {
+    return this.model.requests.filter(({ kind, prompts }) => kind === 'turn' && prompts[0]?.includes(words));
+  }
+
+  async drover(...args) {
+    const command = [join(import.meta.dirname, '../../../dist/drover.cjs'), ...args];
+    return (await promisify(execFile)(process.execPath, command, { cwd: this.repo, env: this.env })).stdout;
+  }
+
+  async tasks() {
+    return JSON.parse(await this.drover('list', '--json'));
+  }
+
+  async task(words) {
+    return (await this.tasks()).find(({ title }) => title.includes(words));
+  }
+
+  /** Opens a file of the repository, after writing it if a text is given. */
+  async open(path, text) {
+    if (text !== undefined) writeFiles(this.repo, { [path]: text });
+    await this.page.keyboard.press('ControlOrMeta+P');
+    await this.page.locator('.quick-input-widget input[type="text"]').fill(join(this.repo, path));
+    await this.window.pick(path.split('/').at(-1));
+    await this.page.locator('.tab.active', { hasText: path.split('/').at(-1) }).waitFor();
+  }
+
+  quickRow(text) {
+    return this.page.locator('.quick-input-list .monaco-list-row', { hasText: text }).first();
+  }
+
+  /** Opens New Task from the keyboard, types a prompt, and waits for the box to have taken it. */
+  async typeTask(prompt) {
+    await this.page.keyboard.press('Control+Alt+N');
+    await this.quickRow('Permissions').waitFor();
+    await this.page.keyboard.insertText(prompt);
+    await this.quickRow('Queue').waitFor();
+  }
+
+  thread(text) {
+    return this.page.locator('.review-widget:visible', { hasText: text }).first();
+  }
+
+  /** Writes in a thread's reply box, and presses its button. */
+  async replyIn(thread, text, button) {
+    const opener = thread.locator('.review-thread-reply-button');
+    if (await opener.isVisible()) await opener.click();
+    await thread.locator('.comment-form .monaco-editor').click();
+    await this.page.keyboard.insertText(text);
+    await thread.getByRole('button', { name: button, exact: true }).click();
+  }
+
+  shows(locator, text) {
+    return until(
+      async () => `"${text}" in "${await textOf(locator)}"`,
+      async () => (await textOf(locator)).includes(text),
+    );
+  }
+
+  async tidy() {
+    const { page, window } = this;
+    await page.keyboard.press('Escape');
+    await page.locator('.sidebar .title-label').click();
+    if ((await page.locator('.tab').count()) > 0) {
+      await window.command('View: Close All Editor Groups');
+      await page.locator('.tab').first().waitFor({ state: 'detached' });
+    }
+    if ((await page.locator('.notification-toast').count()) > 0)
+      await window.command('Notifications: Clear All Notifications');
+  }
+}
