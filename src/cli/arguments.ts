@@ -16,9 +16,14 @@ export function wholeNumber(text: string): number {
   return Number(text);
 }
 
+const USUAL_CAUSES = [
+  ['ENOENT', 'there is no such file'],
+  ['EISDIR', 'it is a folder'],
+  ['EACCES', 'permission is denied'],
+] as const;
+
 function unreadable(file: string, error: unknown): DroverError {
-  const known = { ENOENT: 'there is no such file', EISDIR: 'it is a folder', EACCES: 'permission is denied' };
-  const cause = Object.entries(known).find(([code]) => hasCode(error, code))?.[1] ?? messageOf(error);
+  const cause = USUAL_CAUSES.find(([code]) => hasCode(error, code))?.[1] ?? messageOf(error);
   return new DroverError('unreadable_file', `Cannot read ${file}: ${cause}.`);
 }
 

@@ -3,7 +3,7 @@ import { hasCode } from '../core/errors';
 
 export const EXIT = { ok: 0, failed: 1, badInput: 2, interrupted: 130 } as const;
 
-const BAD_FILE = ['invalid_task', 'unreadable_file', 'bad_recording'];
+const BAD_FILE = ['invalid_task', 'unreadable_file', 'bad_recording'] as const;
 
 const stop = new AbortController();
 

@@ -62,7 +62,7 @@ describe('the Api over its socket', () => {
     });
 
     it("fails with the engine's code and data, and a fault is logged where it happened", async () => {
-      const refusal = new DroverError('no_such_task', 'No task a.', { task: 'a' });
+      const refusal = new DroverError('task_unknown', 'No task a.', { task: 'a' });
       const host = await add({ handlers: { get: () => Promise.reject(refusal), cancel: () => null.field } });
       const { api } = await add();
       await assert.rejects(api.get({ task: 'a' }), (error) => (assert.deepEqual(error, refusal), true));

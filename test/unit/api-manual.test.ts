@@ -25,9 +25,15 @@ describe("the Api's manual", () => {
     );
   });
 
+  it('lists every error code, and no other', () => {
+    const [union] = /type ApiErrorCode =[^;]*/.exec(read('src/core/errors.ts'));
+    assert.deepEqual(column('Code', 0).sort(), union.match(/(?<=')\w+(?=')/g).sort());
+  });
+
   it('lists only error codes that exist', () => {
     const names = readdirSync(new URL('../../src', import.meta.url), { recursive: true });
-    const source = names.flatMap((name) => (name.endsWith('.ts') ? read(`src/${name}`) : [])).join();
+    const isUser = (name) => name.endsWith('.ts') && !/core.errors\.ts$/.test(name);
+    const source = names.flatMap((name) => (isUser(name) ? read(`src/${name}`) : [])).join();
     assert.deepEqual(
       column('Code', 0).filter((code) => !source.includes(`'${code}'`)),
       [],
