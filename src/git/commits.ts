@@ -11,7 +11,7 @@ import { commitTreeArgs, DROVER_IDENTITY, mergeHeads, position, stageAll } from 
 
 const NO_IDENTITY = /Please tell me who you are|empty ident name/;
 
-export function refusal(outcome: Outcome): DroverError {
+export function commitRefused(outcome: Outcome): DroverError {
   const output = wordsOf(outcome);
   return new DroverError('commit_refused', `Git refused the commit, and the changes are kept: ${output}`, { output });
 }
@@ -39,7 +39,7 @@ export function commitAll(git: Funnel, message: string, limitMs: number, exclusi
     let outcome = await commit();
     // A formatting hook fails after it has mended the files, and passes the second time.
     if (outcome.code !== 0 && (await stage()) !== tree) outcome = await commit();
-    if (outcome.code !== 0) throw refusal(outcome);
+    if (outcome.code !== 0) throw commitRefused(outcome);
     return true;
   });
 }
@@ -58,7 +58,7 @@ export async function author(
       accept: 'any',
       limitMs,
     });
-    if (hook.code !== 0) throw refusal(hook);
+    if (hook.code !== 0) throw commitRefused(hook);
     return await signedCommit(git, tree, parents, await readFile(file, 'utf8'), limitMs);
   } finally {
     await rm(file, { force: true });
@@ -77,6 +77,6 @@ export async function signedCommit(
   const signs = (await git.text(['config', '--type=bool', '--get', 'commit.gpgSign'], { accept: [0, 1] })) === 'true';
   const args = [...commitTreeArgs(tree, parents), ...(signs ? ['-S'] : [])];
   const outcome = await git.call(args, { input, env, limitMs, accept: 'any' });
-  if (outcome.code !== 0) throw refusal(outcome);
+  if (outcome.code !== 0) throw commitRefused(outcome);
   return outcome.stdout.toString().trim();
 }

@@ -1,5 +1,5 @@
 import type { Merge } from '../engine/ports/git';
-import { callAsUser, refusal, signedCommit } from './commits';
+import { callAsUser, commitRefused, signedCommit } from './commits';
 import { faultOf } from './faults';
 import type { Funnel } from './funnel';
 import { treeOf } from './refs';
@@ -69,6 +69,6 @@ export function mergeIn(git: Funnel, commit: string, message: string, limitMs: n
     const conflicts = await unmergedFiles(git);
     if (conflicts.length > 0) return conflicts;
     const merged = (await mergeHeads((await position(git)).gitDir)).length > 0;
-    throw merged ? refusal(outcome) : faultOf(args, git.folder, outcome);
+    throw merged ? commitRefused(outcome) : faultOf(args, git.folder, outcome);
   });
 }

@@ -7,7 +7,7 @@ import type { Funnel } from './funnel';
 /** More paths than this might not fit on a command line. Any of them finds the commit that touched them all. */
 const MAX_PATHS = 50;
 
-export const literal = (path: string): string => `:(literal)${path}`;
+export const literalPathspec = (path: string): string => `:(literal)${path}`;
 
 export async function locate(git: Funnel): Promise<{ root: string; head: string; branch?: string }> {
   const [paths, head, branch] = await Promise.all([
@@ -76,5 +76,5 @@ export const subjects = (git: Funnel, from: string, to: string, limit: number): 
 export const commitsTouching = (git: Funnel, from: string, to: string, paths: readonly string[], limit: number) =>
   git.lines([
     ...['rev-list', '--first-parent', `--max-count=${limit}`, `${from}..${to}`],
-    ...['--', ...paths.slice(0, MAX_PATHS).map(literal)],
+    ...['--', ...paths.slice(0, MAX_PATHS).map(literalPathspec)],
   ]);

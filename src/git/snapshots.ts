@@ -7,7 +7,7 @@ import { hasCode } from '../core/errors';
 import type { Exclusions, Snapshot } from '../engine/ports/git';
 import { faultOf } from './faults';
 import type { Funnel } from './funnel';
-import { literal } from './refs';
+import { literalPathspec } from './refs';
 import { CHECKOUT_LIMIT_MS } from './worktrees';
 
 export const DROVER_IDENTITY = {
@@ -53,7 +53,7 @@ export async function stageAll(git: Funnel, exclusions: Exclusions = {}, env?: E
 
   const forPaths = async (command: readonly string[], paths: readonly string[] = []) => {
     if (paths.length === 0) return;
-    const input = paths.map((path) => `${literal(path)}\0`).join('');
+    const input = paths.map((path) => `${literalPathspec(path)}\0`).join('');
     await git.call([...command, '--quiet', '--pathspec-from-file=-', '--pathspec-file-nul'], { env, input });
   };
   await forPaths(['rm', '--cached', '--force', '-r', '--ignore-unmatch'], exclusions.untracked);

@@ -5,7 +5,7 @@ import { isActive, type Task } from '../../core/task';
 import { oneLine } from '../../core/text';
 import { slotsOf } from '../../core/workspace';
 import type { Git } from '../ports/git';
-import { wrongState } from '../review/closing';
+import { wrongState } from '../review/wrong-state';
 import type { Workspaces } from '../workspace/contract';
 import { originOf } from '../workspace/own-work';
 import type { Records } from '../workspace/records';

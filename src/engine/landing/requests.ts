@@ -7,7 +7,8 @@ import { checkStanding, type LandingPreview, type LandingRequest, type LandingRe
 import type { Settings } from '../../core/settings';
 import type { Task } from '../../core/task';
 import { head, plainText } from '../../core/text';
-import { wrongState, type Closing } from '../review/closing';
+import type { Closing } from '../review/closing';
+import { wrongState } from '../review/wrong-state';
 import type { TaskControl } from '../workspace/contract';
 import type { Records } from '../workspace/records';
 

@@ -1,5 +1,5 @@
 import type { Environment } from '../../core/environment';
-import { DroverError, messageOf } from '../../core/errors';
+import { messageOf } from '../../core/errors';
 import { Lanes } from '../../core/lanes';
 import { isLanding } from '../../core/lifecycle';
 import { hasUnlandedWork } from '../../core/lineage';
@@ -8,6 +8,7 @@ import { slotsOf } from '../../core/workspace';
 import type { Environments } from '../environments';
 import type { TaskControl, Workspaces, WorkspaceUpkeep } from '../workspace/contract';
 import type { Records } from '../workspace/records';
+import { wrongState } from './wrong-state';
 
 interface Parts {
   readonly records: Records;
@@ -140,9 +141,3 @@ export class Closing {
 }
 
 const isOver = ({ status, shelf }: Task): boolean => status.state === 'done' || shelf === 'removed';
-
-export const wrongState = ({ spec, status }: Task, verb: string): DroverError =>
-  new DroverError(
-    'wrong_state',
-    `"${spec.title}" is ${isLanding(status) ? 'landing' : status.state === 'review' ? 'in review' : status.state}, so it cannot be ${verb}.`,
-  );

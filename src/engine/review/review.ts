@@ -14,11 +14,12 @@ import type { Git } from '../ports/git';
 import type { TaskControl, Workspaces, WorkspaceUpkeep } from '../workspace/contract';
 import { Records } from '../workspace/records';
 import { adoptable } from '../workspace/resolve';
-import { Closing, wrongState } from './closing';
+import { Closing } from './closing';
 import { Comments } from './comments';
 import { Diffs } from './diffs';
 import { inspectFolder } from './folders';
 import { Lookout } from './lookout';
+import { wrongState } from './wrong-state';
 
 interface Parts {
   readonly ledger: Ledger;

@@ -12,7 +12,7 @@ import type { Checkout, Ref } from '../ports/git';
 import type { Questions } from '../questions';
 import type { GitAt, Records } from './records';
 import { BRANCHES } from './refs';
-import { listing } from './reuse';
+import { listedWorktree } from './reuse';
 import { runSetup } from './setup';
 import { startingPoint } from './starting-point';
 
@@ -164,7 +164,7 @@ export class Builder {
 /** Nothing has run in a half-made worktree, so it holds nothing to save. */
 async function rollBack(git: Checkout, row: InventoryRow): Promise<void> {
   if (row.kind !== 'made') return;
-  if (row.worktree !== undefined && (await listing(git, row)))
+  if (row.worktree !== undefined && (await listedWorktree(git, row)))
     await git.removeWorktree(row.worktree, { halfMade: true });
   if (row.branch === undefined || row.saved) return;
   if ((await git.resolve(BRANCHES + row.branch)) === row.start) await git.deleteRefs([BRANCHES + row.branch]);

@@ -7,7 +7,7 @@ import type { Checkout, Worktree } from '../ports/git';
 import { savedWork } from './own-work';
 import type { GitAt, Records } from './records';
 import { BRANCHES, checkpointRefs, privateRefs, recoveryRef } from './refs';
-import { listing } from './reuse';
+import { listedWorktree } from './reuse';
 import { runTeardown } from './setup';
 
 /** Takes workspaces off the disk, having first made sure that all they held is in the repository. */
@@ -45,7 +45,7 @@ export class Removal {
     const git = at(repo.path);
     const amend = (change: Partial<InventoryRow>) => records.amend(id, { rows: { [repo.path]: change } });
     const note = (text: string) => records.ledger.note(id, { kind: 'decision', text });
-    const listed = row.worktree === undefined ? undefined : await listing(git, row);
+    const listed = row.worktree === undefined ? undefined : await listedWorktree(git, row);
     const present = listed !== undefined && !listed.missing;
 
     if (row.status !== 'removed') {
@@ -65,7 +65,7 @@ export class Removal {
       try {
         await git.removeWorktree(row.worktree, { halfMade: row.build === undefined });
       } catch (error) {
-        if (await listing(git, row)) {
+        if (await listedWorktree(git, row)) {
           await amend({ status: row.status === 'removed' ? 'ready' : row.status });
           throw error;
         }
@@ -99,7 +99,7 @@ const partition = <Item>(items: readonly Item[], test: (item: Item) => boolean):
 /** A ref holds only a pointer to a nested repository's commit, and its data goes with the worktree. */
 async function refuseUnsaved(at: GitAt, title: string, { repo, row }: Slot): Promise<void> {
   const folder = row.kind === 'made' ? folderOf(row) : undefined;
-  if (folder === undefined || (await listing(at(repo.path), row))?.missing !== false) return;
+  if (folder === undefined || (await listedWorktree(at(repo.path), row))?.missing !== false) return;
   const nested = await at(folder).unsavedRepositories();
   if (nested.length === 0) return;
   throw new DroverError(

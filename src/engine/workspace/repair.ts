@@ -6,10 +6,10 @@ import type { Builder } from './builder';
 import type { GitAt, Records } from './records';
 import { BRANCHES, recoveryRef } from './refs';
 import { lastSaved } from './removal';
-import { examine, listing } from './reuse';
+import { confirmRow, listedWorktree } from './reuse';
 
 /** Whether the task's branch can simply be moved up to a worktree's HEAD. */
-export async function leadsOn(git: Checkout, branch: string, head: string): Promise<boolean> {
+export async function canMoveUp(git: Checkout, branch: string, head: string): Promise<boolean> {
   const tip = await git.resolve(BRANCHES + branch);
   const inUse = (await git.worktrees()).some((worktree) => worktree.branch === branch);
   return !inUse && (tip === undefined || (await git.isAncestor(tip, head)));
@@ -25,19 +25,19 @@ export async function repairSlot(
 ): Promise<void> {
   const git = at(repo.path);
   const current = rowOf(task.workspace, repo);
-  if (!current || 'row' in (await examine(git, task, repo))) return;
+  if (!current || 'row' in (await confirmRow(git, task, repo))) return;
   const note = (text: string) => ({ notes: [{ kind: 'decision', text } as const] });
 
   const rows = task.workspace.inventory.filter((row) => row.repo === repo.path && row.branch === current.branch);
   for (const row of rows.filter((each) => existsSync(folderOf(each) ?? ''))) {
     const folder = row.worktree ?? '';
     if (row.kind !== 'inPlace') await git.reconnectWorktree(folder);
-    const listed = await listing(git, row);
+    const listed = await listedWorktree(git, row);
     if (!listed) continue;
 
     let { branch } = listed;
     if (row.kind === 'made' && branch !== row.branch) {
-      const same = row.branch !== undefined && (await leadsOn(git, row.branch, listed.commit ?? ''));
+      const same = row.branch !== undefined && (await canMoveUp(git, row.branch, listed.commit ?? ''));
       branch = same ? row.branch : builder.newBranch(task, await git.refs(BRANCHES));
       await at(folder).attachHead(branch);
     }
@@ -55,7 +55,7 @@ export async function repairSlot(
 /** Git keeps a deleted worktree's branch for it until it is told that the worktree has gone. */
 async function forget(git: Checkout, id: string, row: InventoryRow): Promise<InventoryRow> {
   if (row.status === 'removed') return row;
-  const listed = await listing(git, row);
+  const listed = await listedWorktree(git, row);
   const saved = await lastSaved(git, row, listed);
   await git.setRef(recoveryRef(id, saved.files), saved.files);
   if (listed && row.kind === 'made') await git.removeWorktree(listed.path, { halfMade: true });

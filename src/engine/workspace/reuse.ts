@@ -12,23 +12,23 @@ const wantedBy = ({ spec }: Task, { path, branch }: Repo): Wanted => ({
 });
 
 /** Git's entry for a row's folder. */
-export async function listing(git: Checkout, row: InventoryRow): Promise<Worktree | undefined> {
+export async function listedWorktree(git: Checkout, row: InventoryRow): Promise<Worktree | undefined> {
   // Git's list names a submodule's checkout, or one with a separate git folder, by where its data is.
   if (row.kind === 'inPlace') return git.locate().then(({ root, branch }) => ({ path: root, branch, missing: false }));
   return (await git.worktrees()).find(({ path }) => path === row.worktree);
 }
 
 /** Checks the inventory, then git. It changes nothing. */
-export async function examine(git: Checkout, task: Task, repo: Repo): Promise<{ row: ReadyRow } | Mismatch> {
+export async function confirmRow(git: Checkout, task: Task, repo: Repo): Promise<{ row: ReadyRow } | Mismatch> {
   const match = matchRow(task.workspace.inventory, wantedBy(task, repo));
   if ('problem' in match) return match;
   const { worktree } = match.row;
   if (worktree === undefined) return { problem: 'missing' };
-  return compareWithGit(match.row, await listing(git, match.row)) ?? { row: { ...match.row, worktree } };
+  return compareWithGit(match.row, await listedWorktree(git, match.row)) ?? { row: { ...match.row, worktree } };
 }
 
-export async function reusable(git: Checkout, task: Task, repo: Repo): Promise<ReadyRow> {
-  const found = await examine(git, task, repo);
+export async function requireReusable(git: Checkout, task: Task, repo: Repo): Promise<ReadyRow> {
+  const found = await confirmRow(git, task, repo);
   if ('problem' in found) throw reuseRefusal({ id: task.id, title: task.spec.title }, wantedBy(task, repo), found);
   return found.row;
 }

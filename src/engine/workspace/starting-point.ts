@@ -2,6 +2,7 @@ import { chosen } from '../../core/answers';
 import { DroverError } from '../../core/errors';
 import { unlandedPredecessors } from '../../core/lineage';
 import { nameFiles } from '../../core/review';
+import { usesAgent } from '../../core/scheduling/occupancy';
 import type { Task } from '../../core/task';
 import { slotsOf, type Repo } from '../../core/workspace';
 import type { Checkout } from '../ports/git';
@@ -30,11 +31,10 @@ export async function startingPoint(parts: Parts, git: Checkout, task: Task, rep
     const point = await mergeAll(git, await headsToMerge(parts.records, git, task, repo));
     if (point.conflicts.length === 0) return point;
 
-    const hasAgent = task.spec.steps.some(({ kind }) => kind === 'prompt');
     const titles = task.after.flatMap((id) => parts.records.lookUp(id)?.spec.title ?? []).map((title) => `"${title}"`);
     const text = `The work that this task follows (${titles.join(', ')}) conflicts in ${nameFiles(point.conflicts)}.`;
     const options = [
-      ...(hasAgent ? [{ label: RESOLVE, description: 'It starts with conflict markers in those files.' }] : []),
+      ...(usesAgent(task) ? [{ label: RESOLVE, description: 'It starts with conflict markers in those files.' }] : []),
       { label: AGAIN, description: 'After you have landed those tasks, or changed one.' },
       { label: FAIL },
     ];

@@ -18,9 +18,9 @@ import { exclusionsOf, fingerprintOf, HOOK_LIMIT_MS } from './own-work';
 import { Records, type GitAt } from './records';
 import { recoveryRef } from './refs';
 import { Removal } from './removal';
-import { leadsOn, repairSlot } from './repair';
+import { canMoveUp, repairSlot } from './repair';
 import { resolveWorkspace } from './resolve';
-import { listing, reusable } from './reuse';
+import { listedWorktree, requireReusable } from './reuse';
 
 interface Parts {
   readonly ledger: Ledger;
@@ -45,7 +45,7 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
   async function attach(id: string): Promise<string[]> {
     const at = await records.gitFor(id);
     const task = ledger.task(id);
-    const rows = await Promise.all(task.workspace.repos.map((repo) => reusable(at(repo.path), task, repo)));
+    const rows = await Promise.all(task.workspace.repos.map((repo) => requireReusable(at(repo.path), task, repo)));
     return rows.map(({ worktree }) => worktree);
   }
 
@@ -56,7 +56,7 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
       if (!row && task.spec.isolation === 'none') await records.place(id, await rowInPlace(id, repo, at));
       else if (!row || row.status === 'preparing' || row.status === 'failed') await builder.build(id, repo, at, signal);
       else {
-        const ready = await reusable(at(repo.path), task, repo);
+        const ready = await requireReusable(at(repo.path), task, repo);
         await clearStaleLocks(id, ready, at);
         if (!records.isLive(id)) await records.place(id, ready);
       }
@@ -85,7 +85,7 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
         if (row.kind === 'inPlace') continue;
         await clearStaleLocks(id, row, at);
         await returnToBranch(id, row, at);
-        const { worktree } = await reusable(at(repo.path), task, repo);
+        const { worktree } = await requireReusable(at(repo.path), task, repo);
         await at(worktree, signal).commitAll(plainText(message), HOOK_LIMIT_MS, exclusionsOf(task, row));
       }
     } catch (error) {
@@ -105,9 +105,9 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
   /** Agents like to make a branch of their own. While that only adds to the task's, the task's can follow it. */
   async function returnToBranch(id: string, row: InventoryRow, at: GitAt): Promise<void> {
     const { kind, branch, repo } = row;
-    const listed = kind === 'made' ? await listing(at(repo), row) : undefined;
+    const listed = kind === 'made' ? await listedWorktree(at(repo), row) : undefined;
     if (branch === undefined || listed?.commit === undefined || listed.missing || listed.branch === branch) return;
-    if (!(await leadsOn(at(repo), branch, listed.commit))) return;
+    if (!(await canMoveUp(at(repo), branch, listed.commit))) return;
     await at(listed.path).attachHead(branch);
     const text = `Its worktree had gone on to ${listed.branch ?? 'a detached HEAD'}, so ${branch} was moved up to it.`;
     ledger.note(id, { kind: 'decision', text });
@@ -118,7 +118,7 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
       if (row.status === 'ready') continue;
       // What has landed is no longer its own work. Only what was left over is.
       const again = row.landed && row.saved ? { ...row, start: row.saved.head, updates: [], landed: undefined } : row;
-      const theirs = row.kind === 'made' ? undefined : await listing(at(repo.path), row);
+      const theirs = row.kind === 'made' ? undefined : await listedWorktree(at(repo.path), row);
       if (theirs && !theirs.missing) {
         await records.place(id, { ...again, status: 'ready', branch: theirs.branch });
       } else {
