@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { lastLine } from './text';
+import { lastLine, parseJson } from './text';
 
 /** A request is a short JSON object. Looking no further back bounds the search in a huge output. */
 const MAX_REQUEST_CHARS = 20_000;
@@ -34,14 +34,6 @@ export function inputRequest(output: string): InputRequest | undefined {
     }
   }
   return undefined;
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** The last line ends in a question mark, in any script, perhaps inside Markdown emphasis. */

@@ -32,7 +32,7 @@ const BUSY: readonly Activity[] = ['working', 'retrying', 'background', 'permiss
 export const isBusy = (reading: Reading | undefined): boolean => !!reading && BUSY.includes(reading.activity);
 
 /** The questions that the task cannot go on without: not a plan about to be accepted, nor an added session's. */
-export const blockingQuestions = (task: Task, open: readonly Question[]): Question[] =>
+const blockingQuestions = (task: Task, open: readonly Question[]): Question[] =>
   open.filter(
     ({ session, deadline }) => deadline?.then !== 'accept' && (!session || session === conversationOf(task)?.session),
   );

@@ -1,11 +1,9 @@
 import type { Environment } from '../core/environment';
 import { DroverError } from '../core/errors';
+import { maskSecrets, secretParts } from '../core/secrets';
 import type { Task } from '../core/task';
 import { variablesOf } from '../core/workspace';
 import type { Private, TaskFiles } from './ports/store';
-
-/** Masking shorter values, such as `1` or `true`, would wreck a log and protect nothing. */
-const SHORTEST_SECRET = 6;
 
 /** The variables that each task runs with. They come from its submitter, never from whoever hosts the engine. */
 export class Environments {
@@ -15,7 +13,7 @@ export class Environments {
 
   async stored(task: string): Promise<Private> {
     const stored = (await this.files.readPrivate(task)) ?? { env: {}, mcpServers: {} };
-    const secrets = Object.values(stored.env).filter((value) => value.length >= SHORTEST_SECRET);
+    const secrets = secretParts(Object.values(stored.env));
     if (secrets.length > 0) this.masked.set(task, secrets);
     return stored;
   }
@@ -36,8 +34,7 @@ export class Environments {
   }
 
   /** Hides those values. Whatever starts or follows one of the task's processes has read them by then. */
-  readonly mask = (task: string, text: string): string =>
-    (this.masked.get(task) ?? []).reduce((masked, secret) => masked.replaceAll(secret, '***'), text);
+  readonly mask = (task: string, text: string): string => maskSecrets(text, this.masked.get(task) ?? []);
 
   /** Gives a task a submitter's environment again, unless it still has one. */
   async revive(task: string, environment: Environment): Promise<void> {

@@ -67,6 +67,7 @@ export async function admit(parts: Parts, submission: Submission): Promise<Admit
   const config = await configOf(root);
   const entries = readTasks(source, {
     ...{ config, interactive, defaultAgent: settings().defaultAgent, nowMs: Date.now() },
+    agentNames: parts.agents.names(settings()),
     knownTask: (name) => !!ledger.lookUp(name),
   });
 

@@ -23,7 +23,7 @@ export async function locate(git: Funnel): Promise<{ root: string; head: string;
   return { root, head, branch };
 }
 
-export async function currentBranch(git: Funnel): Promise<string | undefined> {
+async function currentBranch(git: Funnel): Promise<string | undefined> {
   const ref = await git.text(['symbolic-ref', '--quiet', 'HEAD'], { accept: [0, 1] });
   return ref.replace(/^refs\/heads\//, '') || undefined;
 }

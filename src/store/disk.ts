@@ -9,7 +9,7 @@ export const PRIVATE_FILE = 0o600;
 export const UNFINISHED = '.unfinished';
 
 /** No blocks, no quota, or a limit on file size: to a user these are one thing. */
-export const isDiskFull = (error: unknown): boolean => hasCode(error, 'ENOSPC', 'EDQUOT', 'EFBIG');
+const isDiskFull = (error: unknown): boolean => hasCode(error, 'ENOSPC', 'EDQUOT', 'EFBIG');
 
 /** Rethrows a lack of space as advice, and anything else as it is. */
 export function explainDiskFull(error: unknown, folder: string): never {

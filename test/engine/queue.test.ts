@@ -170,11 +170,14 @@ describe('the queue', () => {
     await assert.rejects(drover.submit(bad), { code: 'invalid_task', message: /clod/ });
     assert.deepEqual(await drover.api.list(), []);
 
+    const [named] = await drover.submit({ prompt: 'Hi', agent: 'Claude' }, { draft: true });
+    assert.equal((await drover.get(named)).agent, 'claude');
+
     const again = () => drover.submit({ tasks: [run('true'), run('true')] }, { key: 'same', draft: true });
     const [one, other] = await Promise.all([again(), again()]);
     await drover.restart();
     assert.deepEqual([other, await again()], [one, one]);
-    assert.equal((await drover.api.list()).length, 2);
+    assert.equal((await drover.api.list()).length, 3);
   });
 
   it('names the cause when a task cannot be queued', async () => {

@@ -4,7 +4,7 @@ import { joinEngine } from '../../src/host/membership';
 import { recordingLogger } from '../store/samples';
 
 /** The least that can be hosted: events kept in a file, and whichever handlers a test gives it. */
-export function standIn(home, handlers = {}) {
+function standIn(home, handlers = {}) {
   const path = join(home, 'events');
   const events = existsSync(path) ? readFileSync(path, 'utf8').trim().split('\n').map(JSON.parse) : [];
   const [listeners, watchers, viewers] = [new Set(), new Set(), new Set()];

@@ -115,10 +115,8 @@ describe('the scheduler', () => {
       [['other', 'command'], NOW + 9],
     );
     assert.deepEqual([at({}).held.get('a').reason, at({}).wakeAtMs], ['limit', undefined]);
-    for (const hold of [{ untilMs: NOW }, { probing: true }]) {
-      assert.deepEqual(at(hold).start, ['a', 'other', 'command']);
-      assert.deepEqual(at(hold, [task('a', { status: running }), task('b')]).start, []);
-    }
+    assert.deepEqual(at({ untilMs: NOW }).start, ['a', 'other', 'command']);
+    assert.deepEqual(at({ untilMs: NOW }, [task('a', { status: running }), task('b')]).start, []);
   });
 
   it('holds the whole queue on a spent daily budget, until the day ends, and on a full disk', () => {

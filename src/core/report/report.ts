@@ -123,7 +123,7 @@ export function formatCost({ costUsd, costBasis, inputTokens, outputTokens }: Ta
 }
 
 /** The sum of some spending. Tokens that have no price are named beside the money, never counted as free. */
-export function formatSpend(spend: readonly Spend[]): string {
+function formatSpend(spend: readonly Spend[]): string {
   const priced = spend.flatMap(({ costUsd }) => costUsd ?? []);
   const unpriced = spend.reduce((sum, { unpricedTokens }) => sum + unpricedTokens, 0);
   const money = priced.length > 0 && formatUsd(priced.reduce((sum, cost) => sum + cost, 0));

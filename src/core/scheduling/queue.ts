@@ -6,8 +6,6 @@ export interface AccountHold {
   readonly account: string;
   readonly text: string;
   readonly untilMs?: number;
-  /** One task may try the account, as it may once `untilMs` has passed. The rest wait until the hold is lifted. */
-  readonly probing?: boolean;
 }
 
 export interface Queue {

@@ -77,7 +77,7 @@ function heldByBudget({ settings: { dailyBudget }, spentTodayUsd, dayEndsAtMs }:
 function heldByAccount(task: Task, { holds, nowMs }: Queue, occupancy: Occupancy): Held | undefined {
   const hold = holds.find(({ account }) => account === task.agent.account);
   if (!hold || !(usesAgent(task) || wasHeld(task))) return undefined;
-  const mayProbe = hold.probing === true || (hold.untilMs ?? Infinity) <= nowMs;
+  const mayProbe = (hold.untilMs ?? Infinity) <= nowMs;
   if (!mayProbe) return { reason: 'limit', detail: hold.text, startsAtMs: hold.untilMs };
   if (occupancy.slots(`account ${hold.account}`) === 0) return undefined;
   return { reason: 'limit', detail: 'Another task is finding out whether the account works again.' };

@@ -1,3 +1,4 @@
+import { couldNotRun } from '../../core/exit';
 import { DroverError } from '../../core/errors';
 import type { LandingRequest } from '../../core/review';
 import type { Task } from '../../core/task';
@@ -11,8 +12,6 @@ import type { Setback } from './setback';
 /** For a task with no `timeout`. A check that hangs holds up every task behind it. */
 const CHECK_LIMIT_MS = 60 * 60_000;
 const MAX_OUTPUT = 8000;
-/** The shell's codes for a command that it could not find or run. */
-const NOT_RUN = [126, 127, 9009];
 
 /** Runs the task's check on its worktrees, unless it has passed on these very trees. */
 export async function checkResult(
@@ -35,7 +34,7 @@ export async function checkResult(
     signal,
   );
   const output = tail(result.output, MAX_OUTPUT);
-  if (exit.cause !== 'exited' || NOT_RUN.includes(exit.code ?? 0))
+  if (exit.cause !== 'exited' || couldNotRun(exit))
     throw new DroverError('check_not_run', `its check "${command}" ${ending}. ${lastLine(output)}`.trim());
 
   const text = `With its base merged in, the check ${ok ? 'passed' : ending}.`;

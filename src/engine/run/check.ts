@@ -1,4 +1,5 @@
 import { choose, chosen } from '../../core/answers';
+import { couldNotRun } from '../../core/exit';
 import { paragraphs } from '../../core/prompts';
 import type { CheckResult } from '../../core/review';
 import { tail } from '../../core/text';
@@ -6,8 +7,6 @@ import { Failure } from '../halts';
 import { timedOut } from './follow-turn';
 import type { Run } from './run';
 
-/** What shells exit with when a command is not found or cannot be run. */
-const COULD_NOT_RUN = [126, 127, 9009];
 const MAX_OUTPUT_CHARS = 8000;
 
 const TRY_AGAIN = 'Run it again';
@@ -28,8 +27,7 @@ export async function runCheck(run: Run): Promise<CheckResult | undefined> {
     const { key, tree } = run.progress.checking ?? (await beginCheck(run, current));
     const { ok, exit, output, session } = await run.command({ key, kind: 'check', command, cwd: run.folder });
     if (exit.cause === 'deadline') throw timedOut(run.task.spec.timeoutMs ?? 0);
-    const couldNotRun = exit.cause === 'exited' && COULD_NOT_RUN.includes(exit.code ?? 0);
-    const choice = couldNotRun ? await askAboutCheck(run, key, command, output) : undefined;
+    const choice = couldNotRun(exit) ? await askAboutCheck(run, key, command, output) : undefined;
     if (choice === FAIL) throw new Failure('check', paragraphs(`The check could not run: ${command}`, output));
     // A check that was cut off says nothing, and unlike a step it is safe to run again.
     if (choice !== undefined || exit.cause === 'lost') {
