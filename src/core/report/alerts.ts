@@ -1,3 +1,4 @@
+import { paragraphs } from '../prompts';
 import type { QuestionView } from '../question';
 import type { Settings } from '../settings';
 import { head, oneLine, plainText } from '../text';
@@ -15,8 +16,7 @@ export interface Alert {
 /** ntfy turns a body past 4,096 bytes into an attachment, and a character takes up to three. */
 const LONGEST_MESSAGE = 1300;
 
-const message = (...paragraphs: (string | undefined)[]): string =>
-  head(plainText(paragraphs.filter(Boolean).join('\n\n')), LONGEST_MESSAGE);
+const message = (...parts: (string | undefined)[]): string => head(plainText(paragraphs(...parts)), LONGEST_MESSAGE);
 
 export function questionAlert({ id, task, title, text, detail, parts }: QuestionView): Alert {
   const command = detail?.format === 'command' && !text.includes(detail.text) ? head(detail.text, 400) : undefined;

@@ -1,4 +1,5 @@
 import type { DroverEvent } from '../../core/events';
+import { isLanding } from '../../core/lifecycle';
 import { failureAlert, finishedAlert, questionAlert, webhookRequest, type Alert } from '../../core/report/alerts';
 import type { Task, TaskState } from '../../core/task';
 import { Scope } from '../scope';
@@ -18,9 +19,7 @@ export function sendAlerts(parts: OverviewParts, signal: AbortSignal): void {
   let announced = false;
 
   // Landing follows the end of a task's work, and brings no further event that would end the wait.
-  const isPending = (task: Task): boolean =>
-    (isAtWork(task) && !(task.status.state === 'running' && task.status.phase === 'landing')) ||
-    willStart(task, ledger);
+  const isPending = (task: Task): boolean => (isAtWork(task) && !isLanding(task.status)) || willStart(task, ledger);
 
   function recently(state: TaskState): number {
     return ledger.store.tasks({ states: [state], shelves: ['none'], sinceMs: Date.now() - DAY_MS }).length;

@@ -1,8 +1,8 @@
-import type { Task } from '../../core/task';
+import { isInteractive, type Task } from '../../core/task';
 import type { Ledger } from '../ledger';
 
 /** An interactive session does not count: it can stay open for days, and someone is there when it matters. */
-export const isAtWork = ({ status, spec }: Task): boolean => status.state === 'running' && spec.steps.length > 0;
+export const isAtWork = (task: Task): boolean => task.status.state === 'running' && !isInteractive(task);
 
 /** Whether it is queued and needs nothing from a person or another task. A schedule's next firing is never pending. */
 export function willStart({ status, after }: Task, ledger: Ledger): boolean {
