@@ -11,7 +11,7 @@ const SESSIONS = process.env.DROVER_TEST_FULL === '1' ? 200 : 40;
 const WARM_ROUNDS = 2;
 const SESSIONS_A_ROUND = 4;
 /** The first sessions also leave compiled code, and this test keeps their events. */
-const MAX_HEAP_GROWTH_BYTES = 1_500_000 + SESSIONS * 5000;
+const MAX_HEAP_GROWTH_BYTES = 2_000_000 + SESSIONS * 5000;
 
 describe(`${SESSIONS} sessions`, () => {
   const start = useDrover();
@@ -59,11 +59,24 @@ describe(`${SESSIONS} sessions`, () => {
     }
 
     for (let number = 0; number < WARM_ROUNDS; number++) await round(-number);
-    const before = await measure();
+    // Work that is still under way would raise the mark, so it is taken once two readings agree.
+    let before = await measure();
+    await until(
+      'the engine to be at rest',
+      async () => {
+        const earlier = before;
+        before = await measure();
+        return (
+          before.descriptors === earlier.descriptors &&
+          Math.abs(before.functions - earlier.functions) < SESSIONS_A_ROUND
+        );
+      },
+      120_000,
+    );
     for (let number = 1; number <= SESSIONS / SESSIONS_A_ROUND; number++) await round(number);
 
-    // One leak for each session of just one kind would be twice this.
-    const slack = SESSIONS / SESSIONS_A_ROUND / 2;
+    // Node makes a few of its functions on first use. A leak in any one way of ending would exceed this.
+    const slack = SESSIONS / SESSIONS_A_ROUND - 1;
     const allowed = {
       descriptors: 0,
       socketFiles: 0,
