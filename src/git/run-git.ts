@@ -87,11 +87,12 @@ function endTree({ pid, exitCode, signalCode }: ChildProcess): void {
 }
 
 function childrenOf(pid: number): number[] {
-  let listed: string | null;
+  let listed: string;
   try {
     listed = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8');
   } catch {
-    listed = spawnSync('pgrep', ['-P', String(pid)], { encoding: 'utf8' }).stdout;
+    const { error, stdout } = spawnSync('pgrep', ['-P', String(pid)], { encoding: 'utf8' });
+    listed = error ? '' : stdout;
   }
-  return listed?.match(/\d+/g)?.map(Number) ?? [];
+  return listed.match(/\d+/g)?.map(Number) ?? [];
 }
