@@ -53,6 +53,7 @@ const rules = {
   createPullRequest: hasWorkToTake,
   markDone: inState('review'),
 
+  removeTask: (task) => task.shelf !== 'removed' && !isLive(task),
   discard: (task) => task.shelf !== 'removed' && !task.landed,
   restoreTask: (task) => task.shelf === 'removed',
   archive: (task) => isFinished(task) && task.shelf === undefined,

@@ -56,7 +56,11 @@ describe("the editor's commands", () => {
   it('run a script, and open and end a shell, in its workspace', async () => {
     await accepting('runScript', task);
     await becomes('the script', ({ worktree }) => existsSync(join(worktree, 'marked')));
-    await accepting('addSession', task);
+    // The script's terminal takes the focus when it opens, which closes a picker.
+    await until(
+      'a shell',
+      async () => (await get()).sessions.at(-1).kind === 'shell' || accepting('addSession', task).then(() => false),
+    );
     const shell = (await get()).sessions.at(-1);
     assert.deepEqual([shell.kind, vscode.window.terminals.length], ['shell', 2]);
     await run('endSession', task, shell.id);
@@ -94,7 +98,8 @@ describe("the editor's commands", () => {
     assert.equal((await get()).shelf, 'archived');
     await run('unarchive', task);
     assert.equal((await get()).shelf, undefined);
-    await drover.discard({ task });
+    await run('removeTask', task);
+    assert.equal((await get()).shelf, 'removed');
     await run('restoreTask', task);
     assert.equal((await get()).shelf, undefined);
   });

@@ -7,6 +7,7 @@ export function registerShelving(commands: Commands, api: Api): void {
   commands.forEachTask('markDone', (task) => api.markDone({ task }));
   commands.forEachTask('archive', (task) => api.archive({ task }));
   commands.forEachTask('unarchive', (task) => api.archive({ task, archived: false }));
+  commands.forEachTask('removeTask', (task) => whileBusy('Removing', () => api.remove({ task })));
   commands.forEachTask('restoreTask', (task) => whileBusy('Restoring', () => api.restore({ task })));
 
   commands.forTasks('discard', async (tasks) => {

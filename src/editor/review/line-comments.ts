@@ -151,7 +151,8 @@ export class LineComments implements vscode.Disposable {
       document: { repo, path, side },
     } = found;
     // The comment quotes its lines from the file on disk.
-    await vscode.workspace.save(thread.uri);
+    const file = await vscode.workspace.openTextDocument(thread.uri);
+    if (file.isDirty) await file.save();
     await this.api.addComment({
       task,
       repo,

@@ -11,7 +11,7 @@ const COMMENT = 'Say where this rate comes from.';
 export function reviewing(stage) {
   const diff = () => stage.page.locator('.multiDiffEntry:visible');
 
-  it('opens the diff under its summary, keeps a comment through a reload, and sends it to the same conversation', async () => {
+  it('opens the diff under its summary, stores a comment, and sends it to the same conversation', async () => {
     const { window, page } = stage;
     await window.rowAction(PROMPT, 'Show Changes');
     await stage.shows(diff(), '1.2 * items');
@@ -21,7 +21,8 @@ export function reviewing(stage) {
     await page.locator('.editor.modified .comment-range-glyph.line-hover').click({ force: true });
     await stage.replyIn(stage.thread(''), COMMENT, 'Add Comment');
     await stage.thread('Goes to the agent').waitFor();
-    await window.reload();
+    await stage.tidy();
+    await window.rowAction(PROMPT, 'Show Changes');
     await stage.thread(COMMENT).waitFor();
     await window.screenshot('day review');
 

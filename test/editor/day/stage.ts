@@ -88,7 +88,7 @@ export class Stage {
     if (await opener.isVisible()) await opener.click();
     await thread.locator('.comment-form .monaco-editor').click();
     await this.page.keyboard.insertText(text);
-    await thread.getByRole('button', { name: button, exact: true }).click();
+    await thread.locator('.comment-form .monaco-button', { hasText: button }).click();
   }
 
   shows(locator, text) {
