@@ -14,6 +14,9 @@ const MAX_SEQUENCE_LENGTH = 4096;
 /** xterm.js loops as often as these sequences say, so a few stray bytes could stall it for minutes. */
 const COUNTED_SEQUENCES = ['b', 'I', 'L', 'M', 'S', 'T', 'Z'];
 const MAX_COUNT = 10_000;
+const ALTERNATE_SCREEN = '\x1b[?1049h';
+/** What a full-screen program prints on its way out is shorter than this. */
+const MAX_FAREWELL_LENGTH = 4096;
 const UNFINISHED_SEQUENCE = /\x1b(?:\[[0-?]*[ -/]*|[\]P][^\x07\x1b]*\x1b?|[ -/]*)$/;
 
 export interface EmulatorListener {
@@ -40,6 +43,8 @@ export class Emulator {
   readonly #serializer = new SerializeAddon();
   /** The output since the last piece that had an escape in it. */
   #latest = '';
+  /** The alternate screen as it was when the program last left it, and how much has been written since. */
+  #left: { readonly drawing: string; since: number } | undefined;
 
   constructor({ cols, rows }: Size, listener: EmulatorListener = {}) {
     const terminal = new Terminal({
@@ -57,6 +62,13 @@ export class Emulator {
     for (const final of COUNTED_SEQUENCES) {
       terminal.parser.registerCsiHandler({ final }, ([count]) => Number(count) > MAX_COUNT);
     }
+    terminal.parser.registerCsiHandler({ prefix: '?', final: 'l' }, (modes) => {
+      if (modes.includes(1049) && terminal.buffer.active.type === 'alternate') {
+        const both = this.#serializer.serialize({ scrollback: 0, excludeModes: true });
+        this.#left = { drawing: both.slice(both.indexOf(ALTERNATE_SCREEN) + ALTERNATE_SCREEN.length), since: 0 };
+      }
+      return false;
+    });
     terminal.parser.registerOscHandler(9, (text) => {
       // A leading number marks a progress report or the like, which shares this code.
       if (!/^\d+(;|$)/.test(text)) listener.notification?.(text);
@@ -82,6 +94,7 @@ export class Emulator {
   write(data: string): void {
     if (data.includes('\x1b')) this.#latest = data;
     else this.#latest = this.#latest.length < MAX_SEQUENCE_LENGTH ? this.#latest + data : '';
+    if (this.#left && (this.#left.since += data.length) > MAX_FAREWELL_LENGTH) this.#left = undefined;
     this.#core.writeSync(data);
   }
 
@@ -116,6 +129,14 @@ export class Emulator {
       UNFINISHED_SEQUENCE.exec(this.#latest.slice(-MAX_SEQUENCE_LENGTH))?.[0] ?? '',
     ];
     return { type: 'snapshot', ...this.size, data: this.#serializer.serialize() + forgottenBySerializer.join('') };
+  }
+
+  /** For a session that has ended. A full-screen program takes its screen with it, so that is put back above the rest. */
+  lastSnapshot(): Extract<Frame, { type: 'snapshot' }> {
+    const snapshot = this.snapshot();
+    if (!this.#left || this.#terminal.buffer.active.type === 'alternate') return snapshot;
+    const rest = this.#serializer.serialize({ excludeModes: true });
+    return { ...snapshot, data: `${this.#left.drawing}\x1b[0m\x1b[${snapshot.rows};1H\r\n${rest}` };
   }
 
   dispose(): void {

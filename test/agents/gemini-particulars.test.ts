@@ -140,8 +140,9 @@ describe('Gemini CLI', function () {
     const { conversation } = run.reading;
     const shows = (text: string) => run.session.screenTail().text.includes(text);
     for (const text of ['/clear', 'By hand']) {
-      for (const key of text) await run.type(key);
-      await run.until(() => shows(`> ${text}`));
+      // In one piece: typed key by key, Enter can pick a suggestion that was worked out for the "/" alone.
+      await run.type(text);
+      await run.until(() => shows(`> ${text}`) && Date.now() - run.session.screenTail().outputAtMs > 500);
       bench.model.script = () => 'Afresh.';
       await run.type('\r');
       await run.until(() => shows('Type your message') && !shows('Started.'));

@@ -78,6 +78,14 @@ describe('viewers', () => {
     }
   });
 
+  it('still see the last screen of a full-screen program that has left it and ended', async () => {
+    const session = await fixture.start(String.raw`printf '\033[?1049h\033[9;1Hthe conversation\033[?1049lGoodbye'`);
+    await watch(session).done;
+    const viewer = watch(session);
+    await viewer.done;
+    assert.deepEqual(viewer.screen().lines.filter(Boolean), ['the conversation', 'Goodbye']);
+  });
+
   it('never pause the program, and start again from a snapshot after falling behind', async () => {
     const session = await fixture.start(`read go; yes ${'x'.repeat(99)} | head -n 100000; echo finished; read go`);
     let wake;

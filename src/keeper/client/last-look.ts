@@ -26,7 +26,7 @@ export async function lastLook(folder: string, atMs: number): Promise<LastLook> 
     if ('size' in event) emulator.resize(event.size.cols, event.size.rows);
     else emulator.write(event.output);
   }
-  const look = { screen: emulator.screen({ atMs, outputAtMs: atMs }), snapshot: emulator.snapshot() };
+  const look = { screen: emulator.screen({ atMs, outputAtMs: atMs }), snapshot: emulator.lastSnapshot() };
   emulator.dispose();
   writeLastLook(folder, look);
   return look;

@@ -63,7 +63,7 @@ export class Display {
   }
 
   lastLook(secrets: readonly string[]): LastLook {
-    const [screen, snapshot] = [this.screen(), this.snapshot()];
+    const [screen, snapshot] = [this.screen(), this.#emulator.lastSnapshot()];
     const mask = (text: string) => maskSecrets(text, secrets);
     return {
       screen: { ...screen, lines: screen.lines.map(mask), brightLines: screen.brightLines.map(mask) },
