@@ -88,7 +88,7 @@ export class Stage {
     if (await opener.isVisible()) await opener.click();
     await thread.locator('.comment-form .monaco-editor').click();
     await this.page.keyboard.insertText(text);
-    await thread.locator('.comment-form .monaco-button', { hasText: button }).click();
+    await thread.getByText(button, { exact: true }).click();
   }
 
   shows(locator, text) {
