@@ -15,7 +15,7 @@ const filters = process.argv.slice(2).filter((argument) => argument !== '--full'
 /** Tests spend much of their time waiting for other processes, so one more than the cores keeps them busy. */
 const WORKERS = Math.min(availableParallelism() + 1, 8);
 /** Starting with the long suites keeps the last minutes from being spent on one file. */
-const LONGEST_FIRST = ['editor', 'agents', 'crash', 'cli', 'engine', 'respawn', 'git'];
+const LONGEST_FIRST = ['editor', 'engine', 'cli', 'git', 'respawn', 'crash', 'agents'];
 
 const mocha = [join(root, 'node_modules/mocha/bin/mocha.js')];
 const c8 = join(root, 'node_modules/c8/bin/c8.js');

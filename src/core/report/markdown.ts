@@ -1,5 +1,4 @@
 import { count, formatDuration, oneLine } from '../text';
-import { findingsOf, type Diagnosis } from './diagnosis';
 import { agentOf, formatCost, groupsOf, outcomeTitles, spendTable } from './report';
 import type { NextAction, Report, ReportedTask } from './report';
 
@@ -53,9 +52,4 @@ export function reportMarkdown(report: Report): string {
     days.length > 0 && `## Spend\n\n${table(['Day', ...agents, 'Total'], rows)}`,
   ];
   return `${blocks.filter(Boolean).join('\n\n')}\n`;
-}
-
-export function diagnosisMarkdown(diagnosis: Diagnosis): string {
-  const rows = findingsOf(diagnosis).map(({ subject, level, text, path }) => [subject, level, text, path ?? '']);
-  return `# Drover doctor\n\n${table(['Part', 'Status', 'Finding', 'Path'], rows)}\n`;
 }
