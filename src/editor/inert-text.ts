@@ -18,6 +18,10 @@ export const inertMarkdown = (text: string): string =>
     .replace(/^[ \t]+/gm, (indent) => '\u00a0'.repeat(indent.length))
     .replace(/\n/g, '  \n');
 
+/** Text for a Markdown document. Even as source, the editor lets a link in it be followed, and a link can be a command. */
+export const inertSource = (text: string): string =>
+  plainText(text).replace(/(?<=\])[(:]|(?<=\b(?:command|vscode[\w-]*)):/gi, `${WORD_JOINER}$&`);
+
 /** A run of backticks that is longer than any in the text. */
 const fenceFor = (text: string, least: number): string =>
   '`'.repeat((text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length + 1), least));

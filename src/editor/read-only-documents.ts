@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { inertSource } from './inert-text';
 import { closeTabs, tabsOf } from './tabs';
 
 const SCHEME = 'drover';
@@ -15,7 +16,7 @@ export class ReadOnlyDocuments implements vscode.Disposable {
 
   write(key: string, name: string, text: string): vscode.Uri {
     const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${name}`, query: key });
-    this.#documents.set(key, { uri, text });
+    this.#documents.set(key, { uri, text: inertSource(text) });
     this.#changed.fire(uri);
     return uri;
   }

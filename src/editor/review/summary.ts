@@ -1,6 +1,6 @@
 import type { TaskChanges } from '../../core/review';
 import { oneLine, plainText, tail } from '../../core/text';
-import { codeBlock } from '../inert-text';
+import { codeBlock, inertSource } from '../inert-text';
 import { joined, sizeWords } from '../tree/wording';
 
 /** Enough of a failed check's output to see why. Its log has the rest. */
@@ -18,5 +18,5 @@ export function summaryOf({ title, summary, assumptions, check, stale, size }: T
       ['## Decided without you', ...assumptions.map((text) => `- ${oneLine(text, 2000)}`)].join('\n'),
     check?.standing === 'failed' && `## Output of the check\n${codeBlock(tail(check.output, OUTPUT_CHARACTERS))}`,
   ];
-  return `${blocks.filter(Boolean).join('\n\n')}\n`;
+  return inertSource(`${blocks.filter(Boolean).join('\n\n')}\n`);
 }

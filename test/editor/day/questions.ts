@@ -26,11 +26,7 @@ export function questions(stage) {
 
   /** Presses the key until the question is in front. */
   async function goTo(text) {
-    const name = async () =>
-      stage.page
-        .locator('.editor-group-container.active .tab.active')
-        .getAttribute('aria-label', { timeout: 100 })
-        .catch(() => '');
+    const name = () => textOf(stage.page.locator('.editor-group-container.active .tab.active'));
     for (let presses = 0; presses < 3 && !(await name()).includes(text); presses++) {
       const before = await name();
       await stage.page.keyboard.press('Control+Alt+J');

@@ -23,7 +23,9 @@ export function reviewing(stage) {
     await stage.thread('Goes to the agent').waitFor();
     await stage.tidy();
     await window.rowAction(PROMPT, 'Show Changes');
-    await stage.thread(COMMENT).waitFor();
+    // The closed diff's thread lingers under the new one while that loads, where no pointer can reach it.
+    await page.locator('.editor-actions').getByRole('button', { name: 'Land' }).waitFor();
+    await stage.thread(COMMENT).getByText(COMMENT).hover();
     await window.screenshot('day review');
 
     stage.script(

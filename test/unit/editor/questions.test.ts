@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
-import { codeBlock, fileNameOf, inertLine, inertMarkdown } from '../../../src/editor/inert-text';
+import { codeBlock, fileNameOf, inertLine, inertMarkdown, inertSource } from '../../../src/editor/inert-text';
 import { blankSheet, isComplete, withOption, withText } from '../../../src/editor/questions/answer-sheet';
 import { lineChangedBy, whereabouts } from '../../../src/editor/questions/whereabouts';
 import { commentsOf, documentOf, needsDocument } from '../../../src/editor/questions/wording';
@@ -42,6 +42,12 @@ const always = (check) => fc.assert(fc.property(hostile, check), { seed: 7, numR
 describe('hostile text', () => {
   it('renders in Markdown as nothing but text', () => {
     always((text) => assert.doesNotMatch(markdown.render(inertMarkdown(text)), /<(?!\/?p>|br>)/));
+  });
+
+  it('makes no link in a read-only document', () => {
+    const links = '[a](command:b) <command:b> [c]\n\n[c]: COMMAND:b\n\n<a href="vscode:b">d</a>';
+    assert.doesNotMatch(markdown.render(inertSource(links)), /href="(command|vscode):/i);
+    assert.equal(inertSource(links).replaceAll('\u2060', ''), links);
   });
 
   it('cannot close its code block', () => {
