@@ -4,12 +4,13 @@ import { crowd } from './crowd';
 import { cycles } from './cycles';
 import { flood } from './flood';
 import { forecast } from './forecast';
+import { handover } from './handover';
 import { history } from './history';
 import { launch } from './launch';
 import { panel } from './panel';
 import { screens, turns } from './turns';
 
-const benchmarks = { turns, screens, cycles, launch, flood, crowd, activation, history, panel, forecast };
+const benchmarks = { turns, screens, cycles, launch, flood, crowd, activation, history, panel, forecast, handover };
 const named = process.argv.slice(2);
 const unknown = named.filter((name) => !(name in benchmarks));
 if (unknown.length > 0)

@@ -27,12 +27,14 @@ describe('the Api that the extension exports', function () {
     const folder = repository();
     const model = await startModel(script);
     const env = { ...cliEnvironment(model, { trust: [folder] }), DROVER_HOME: scratch('state') };
-    await runInExtensionHost(join(import.meta.dirname, 'api.host.ts'), { folder, env }).finally(() => model.close());
-
-    // Neither of these commands starts a task, so only a `drover serve` can have run it.
+    // No command used here starts a task, so only a `drover serve` can run the one left behind.
     const drover = (...args) =>
       execFileSync(process.execPath, [command, ...args], { cwd: folder, env, encoding: 'utf8', stdio: 'pipe' });
-    drover('resume');
+    await runInExtensionHost(join(import.meta.dirname, 'api.host.ts'), { folder, env }).finally(() => {
+      // Also after a failure: that `serve` ends only when the queue is empty.
+      drover('resume');
+      return model.close();
+    });
     const leftBehind = () => JSON.parse(drover('list', '--json')).find(({ title }) => title === 'Left behind');
     await until('the task to run with no window open', () => leftBehind().state === 'done');
   });

@@ -49,6 +49,7 @@ export async function startDrover({
       await connection?.close();
       connection = undefined;
     },
+    hosting: () => connection.hosting,
     async restart() {
       await drover.stop();
       await drover.start();
