@@ -1,5 +1,6 @@
 import { CommanderError } from 'commander';
 import { hasCode } from '../core/errors';
+import { unlessAborted } from '../core/scope';
 
 export const EXIT = { ok: 0, failed: 1, badInput: 2, interrupted: 130 } as const;
 
@@ -18,15 +19,7 @@ export function listenForInterrupts(): void {
 }
 
 /** What `work` gives, unless the command is interrupted first. */
-export function unlessInterrupted<Value>(work: Promise<Value>): Promise<Value> {
-  const over = new AbortController();
-  return new Promise<Value>((resolve, reject) => {
-    const giveUp = () => reject(new Error('Interrupted'));
-    if (interrupted.aborted) giveUp();
-    interrupted.addEventListener('abort', giveUp, { signal: over.signal });
-    work.then(resolve, reject);
-  }).finally(() => over.abort());
-}
+export const unlessInterrupted = <Value>(work: Promise<Value>): Promise<Value> => unlessAborted(work, interrupted);
 
 export function exitCodeFor(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.badInput;

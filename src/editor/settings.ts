@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import type { Api } from '../api/api';
+import { coalesce } from '../core/coalesce';
 import { messageOf } from '../core/errors';
 import { settingsSchema } from '../core/settings';
-import { coalesce } from './coalesce';
 import { inertLine } from './inert-text';
 
 /** The settings that the engine never sees. */

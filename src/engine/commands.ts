@@ -1,11 +1,11 @@
 import type { Environment } from '../core/environment';
+import { scoped, unlessAborted } from '../core/scope';
 import type { Exit, Session } from '../core/session';
 import type { Settings } from '../core/settings';
 import type { Environments } from './environments';
 import { sessionId } from './ids';
 import type { Ledger } from './ledger';
 import type { Sessions } from './ports/sessions';
-import { scoped, unlessAborted } from './scope';
 import { activityChange, deadlineOf, describeExit, newSession } from './session-rows';
 
 /** Enough for any failure report. The log has the rest. */

@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import type { Service } from '../api/api';
 import type { Logger } from '../core/logger';
+import { Scope } from '../core/scope';
 import { adviceHandlers } from './advice/handlers';
 import { Judge } from './advice/judge';
 import { agentLauncher } from './agents/launcher';
@@ -32,7 +33,6 @@ import { repoFinder } from './repos-of';
 import { respawnHandlers } from './respawn/handlers';
 import { startReview } from './review/review';
 import { Runs } from './runs';
-import { Scope } from './scope';
 import { MachineSettings } from './settings';
 import { Views } from './views';
 import { createWorkspaces } from './workspace/workspaces';

@@ -1,10 +1,10 @@
 import type { Changes, Service, Subscription } from '../api/api';
 import { hasCode } from '../core/errors';
+import { Scope } from '../core/scope';
 import type { SpareAgents } from './agents/spare-agents';
 import { Alarm } from './alarm';
 import type { Ledger } from './ledger';
 import type { Sessions } from './ports/sessions';
-import { Scope } from './scope';
 import type { Views } from './views';
 
 /** Merges a burst of changes into one, and is still quicker than the eye. */

@@ -3,13 +3,14 @@ import type { DroverEvent, EventBody } from '../core/events';
 import { transition, type Transition } from '../core/lifecycle';
 import type { Logger } from '../core/logger';
 import type { Question } from '../core/question';
+import { scoped, unlessAborted } from '../core/scope';
 import type { Session } from '../core/session';
 import { activeStates, isActive, type Attempt, type Status, type Task } from '../core/task';
 import { head, oneLine } from '../core/text';
 import type { TimelineNote } from '../core/timeline';
 import { Alarm } from './alarm';
+import { Listeners } from './listeners';
 import type { Store, TaskFiles, Writes } from './ports/store';
-import { Listeners, scoped, unlessAborted } from './scope';
 
 /** Soon enough that freeing space feels like the cure, and rare enough to leave a failing disk alone. */
 const SAVE_AGAIN_MS = 2000;

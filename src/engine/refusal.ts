@@ -1,10 +1,13 @@
 import { DroverError } from '../core/errors';
+import { isLanding } from '../core/lifecycle';
 import type { Task } from '../core/task';
 import { oneLine } from '../core/text';
 
+export const UNTIL_IT_ENDS = 'Wait until it has ended, or cancel it.';
+
 /** A call that does not fit the task's state. */
 export const refusal = (verb: string, { spec, status, shelf }: Task, advice: string): DroverError => {
-  const standing =
-    shelf === 'removed' ? 'has been removed' : `is ${status.state === 'review' ? 'in review' : status.state}`;
+  const state = isLanding(status) ? 'landing' : status.state === 'review' ? 'in review' : status.state;
+  const standing = shelf === 'removed' ? 'has been removed' : `is ${state}`;
   return new DroverError('wrong_state', `Cannot ${verb} "${oneLine(spec.title)}": it ${standing}. ${advice}`);
 };

@@ -2,6 +2,7 @@ import { DroverError, hasCode, messageOf } from '../core/errors';
 import { isLanding } from '../core/lifecycle';
 import { boundedFailure } from '../core/prompts';
 import { retryDelayMs } from '../core/scheduling/timing';
+import { Scope } from '../core/scope';
 import { conversationOf, isActive, type Task } from '../core/task';
 import { formatDuration } from '../core/text';
 import { isBusy, mayGoOn } from '../core/turn-moves';
@@ -13,7 +14,6 @@ import { commitWork, runAttempt } from './run/attempt';
 import { timedOut } from './run/follow-turn';
 import { stepEnded } from './run/results';
 import { Run, type RunParts } from './run/run';
-import { Scope } from './scope';
 import { timeoutAtMs } from './session-rows';
 
 const REENTER = new DOMException('Another run takes over.', 'AbortError');

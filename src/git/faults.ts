@@ -1,4 +1,5 @@
 import { DroverError } from '../core/errors';
+import { OLDEST_GIT } from '../core/git-version';
 import { plainText, tail } from '../core/text';
 
 export interface Outcome {
@@ -15,7 +16,10 @@ export const wordsOf = ({ code, stdout, stderr }: Outcome): string =>
 
 export function faultOf(args: readonly string[], folder: string, outcome: Outcome): DroverError {
   if (/spawn git ENOENT/.test(outcome.stderr))
-    return new DroverError('git_missing', 'Git was not found on PATH. Install git 2.38 or later, then try again.');
+    return new DroverError(
+      'git_missing',
+      `Git was not found on PATH. Install git ${OLDEST_GIT} or later, then try again.`,
+    );
 
   const path = /dubious ownership in repository at '(.*)'/.exec(outcome.stderr)?.[1];
   if (path !== undefined)

@@ -6,6 +6,7 @@ import type { Environment } from '../core/environment';
 import { DroverError } from '../core/errors';
 import type { Lanes } from '../core/lanes';
 import type { Logger } from '../core/logger';
+import { Scope } from '../core/scope';
 import { formatDuration, oneLine } from '../core/text';
 import { faultOf, type Outcome } from './faults';
 import { runGit } from './run-git';
@@ -114,10 +115,8 @@ export class Funnel {
     this.signal?.throwIfAborted();
     if (!existsSync(this.folder)) throw new DroverError('folder_missing', `The folder ${this.folder} does not exist.`);
 
-    const stop = new AbortController();
-    const abort = () => stop.abort();
-    const timer = limitMs === undefined ? undefined : setTimeout(abort, limitMs);
-    this.signal?.addEventListener('abort', abort);
+    const stop = new Scope(this.signal);
+    const timer = limitMs === undefined ? undefined : setTimeout(() => stop.end(), limitMs);
     try {
       const outcome = await runGit({
         folder: this.folder,
@@ -133,7 +132,7 @@ export class Funnel {
       return { ...outcome, stderr: `${outcome.stderr}\n${late}` };
     } finally {
       clearTimeout(timer);
-      this.signal?.removeEventListener('abort', abort);
+      stop.end();
     }
   }
 }

@@ -1,6 +1,7 @@
 import { tmpdir } from 'node:os';
 import type { Environment } from '../core/environment';
 import { DroverError } from '../core/errors';
+import { isGitTooOld, OLDEST_GIT } from '../core/git-version';
 import { Lanes } from '../core/lanes';
 import type { Logger } from '../core/logger';
 import type { Checkout, Git } from '../engine/ports/git';
@@ -29,9 +30,8 @@ export function createGit({ logger }: { logger: Logger }): Git {
   async function requireMergeTree({ environment }: Funnel): Promise<void> {
     if (approved.has(environment.PATH)) return;
     const found = await version(environment);
-    const [major = 0, minor = 0] = found.split('.').map(Number);
-    if (major < 2 || (major === 2 && minor < 38))
-      throw new DroverError('git_too_old', `Drover needs git 2.38 or later, and found ${found}. Update git.`);
+    if (isGitTooOld(found))
+      throw new DroverError('git_too_old', `Drover needs git ${OLDEST_GIT} or later, and found ${found}. Update git.`);
     approved.add(environment.PATH);
   }
 

@@ -1,7 +1,7 @@
-import { setMaxListeners } from 'node:events';
 import { join, resolve } from 'node:path';
 import { DroverError, messageOf } from '../core/errors';
 import type { Logger } from '../core/logger';
+import { Scope } from '../core/scope';
 import type { Exit, Viewer } from '../core/session';
 import type { SessionRequest, Sessions, Terminal, TerminalListener } from '../engine/ports/sessions';
 import { Attachment } from './client/attachment';
@@ -35,7 +35,7 @@ class KeptSessions implements Sessions {
   readonly #root: string;
   readonly #launcher: Launcher;
   readonly #logger: Logger;
-  readonly #closing = new AbortController();
+  readonly #closing = new Scope();
   readonly #expected = new Expected();
   readonly #starting = new Map<string, Promise<void>>();
   readonly #ending = new Map<string, Promise<Exit>>();
@@ -47,7 +47,6 @@ class KeptSessions implements Sessions {
     this.#root = join(home, 'sessions');
     this.#launcher = launcher;
     this.#logger = logger;
-    setMaxListeners(0, this.#closing.signal);
   }
 
   folder(id: string): string {
@@ -76,7 +75,7 @@ class KeptSessions implements Sessions {
 
   async attach(id: string, cursor: number, listener: TerminalListener, signal: AbortSignal): Promise<Terminal> {
     const folder = await this.#settled(id);
-    const scope = this.#scope(signal);
+    const scope = new Scope(signal, this.#closing.signal);
     const attachment = new Attachment(folder, cursor, listener, this.#logger, scope);
     await attachment.caughtUp();
     return attachment;
@@ -90,8 +89,8 @@ class KeptSessions implements Sessions {
   async view(id: string, viewer: Viewer, signal: AbortSignal): Promise<void> {
     await this.#expected.arrival(id);
     const folder = await this.#settled(id);
-    const scope = this.#scope(signal);
-    await view(folder, viewer, this.#logger, scope.signal).finally(() => scope.abort());
+    const scope = new Scope(signal, this.#closing.signal);
+    await view(folder, viewer, this.#logger, scope.signal).finally(() => scope.end());
   }
 
   async type(id: string, data: string): Promise<void> {
@@ -118,7 +117,7 @@ class KeptSessions implements Sessions {
 
   /** Lets go of every session. They go on. */
   async close(): Promise<void> {
-    this.#closing.abort();
+    this.#closing.end();
     this.#expected.settleAll();
     await Promise.allSettled([...this.#starting.values(), ...this.#ending.values(), this.#launcher.close()]);
   }
@@ -141,19 +140,6 @@ class KeptSessions implements Sessions {
       keyboard.then((link) => link?.channel.closed).then(forget, forget);
     }
     return keyboard;
-  }
-
-  /** Aborts with `signal` or on closing. `AbortSignal.any` would leave a trace of each use on the long-lived signal. */
-  #scope(signal: AbortSignal): AbortController {
-    const scope = new AbortController();
-    for (const source of [signal, this.#closing.signal]) {
-      const abort = () => scope.abort(source.reason);
-      if (source.aborted) abort();
-      if (scope.signal.aborted) break;
-      source.addEventListener('abort', abort);
-      scope.signal.addEventListener('abort', () => source.removeEventListener('abort', abort));
-    }
-    return scope;
   }
 }
 

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../core/errors';
 import type { Logger } from '../core/logger';
+import { Scope } from '../core/scope';
 import type { WebhookRequest } from '../engine/ports/system';
 
 const patience = {
@@ -33,10 +34,8 @@ export async function postWebhook(
 }
 
 async function postOnce({ url, headers, body }: WebhookRequest, timeoutMs: number, signal: AbortSignal) {
-  const attempt = new AbortController();
-  const cancel = () => attempt.abort();
-  const timer = setTimeout(() => attempt.abort(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs);
-  signal.addEventListener('abort', cancel);
+  const attempt = new Scope(signal);
+  const timer = setTimeout(() => attempt.end(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs);
   try {
     signal.throwIfAborted();
     const { address, authorization } = withoutLogin(url);
@@ -54,7 +53,7 @@ async function postOnce({ url, headers, body }: WebhookRequest, timeoutMs: numbe
     return { cause: messageOf(error instanceof Error ? (error.cause ?? error) : error), mayPass: true };
   } finally {
     clearTimeout(timer);
-    signal.removeEventListener('abort', cancel);
+    attempt.end();
   }
 }
 

@@ -8,11 +8,11 @@ import { transition } from '../../src/core/lifecycle';
 import { inputRequest } from '../../src/core/need-input';
 import { freshProgress } from '../../src/core/progress';
 import { fenced } from '../../src/core/prompts';
+import { Scope } from '../../src/core/scope';
 import { plainText } from '../../src/core/text';
 import { nextMove } from '../../src/core/turn-moves';
 import { Alarm } from '../../src/engine/alarm';
 import { newTask } from '../../src/engine/new-task';
-import { Scope } from '../../src/engine/scope';
 
 const queued = () =>
   newTask(

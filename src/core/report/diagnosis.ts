@@ -1,3 +1,5 @@
+import { isGitTooOld, OLDEST_GIT } from '../git-version';
+
 export interface AgentInfo {
   readonly name: string;
   readonly title: string;
@@ -29,9 +31,6 @@ export interface Finding {
   readonly text: string;
   readonly path?: string;
 }
-
-/** The first release with `merge-tree --write-tree`, on which forecasts and landing rest. */
-const OLDEST_GIT = [2, 38] as const;
 
 /** A diagnosis as rows to show. Drover can run a task unless one of them is an `error`. */
 export const findingsOf = ({ agents, git, home }: Diagnosis): Finding[] => [
@@ -65,8 +64,7 @@ const numberIn = (version = ''): string | undefined => /\d+\.\d+(\.\d+)?/.exec(v
 function gitFinding({ version, problem }: Diagnosis['git']): Finding {
   const subject = 'git';
   if (version === undefined) return { subject, level: 'error', text: problem ?? 'Not installed.' };
-  const [major = 0, minor = 0] = numberIn(version)?.split('.').map(Number) ?? [];
-  return (major - OLDEST_GIT[0] || minor - OLDEST_GIT[1]) >= 0
-    ? { subject, level: 'ok', text: `Version ${version}.` }
-    : { subject, level: 'error', text: `Version ${version} is too old. Install ${OLDEST_GIT.join('.')} or later.` };
+  return isGitTooOld(version)
+    ? { subject, level: 'error', text: `Version ${version} is too old. Install ${OLDEST_GIT} or later.` }
+    : { subject, level: 'ok', text: `Version ${version}.` };
 }

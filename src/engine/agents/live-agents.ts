@@ -2,6 +2,7 @@ import type { Reading } from '../../core/activity';
 import { replyTo } from '../../core/answers';
 import { messageOf } from '../../core/errors';
 import type { Question } from '../../core/question';
+import { Scope } from '../../core/scope';
 import type { Session } from '../../core/session';
 import type { Settings } from '../../core/settings';
 import { conversationOf, type Task } from '../../core/task';
@@ -11,7 +12,6 @@ import type { Ledger } from '../ledger';
 import type { Agents, AgentSession, Update } from '../ports/agents';
 import type { Limits, Sessions } from '../ports/sessions';
 import type { Questions } from '../questions';
-import { Scope } from '../scope';
 import { deadlineOf } from '../session-rows';
 import { recording } from './recording';
 

@@ -49,7 +49,7 @@ export function steeringHandlers(parts: Parts): Pick<Handlers<typeof taskMethods
 
     send: ({ text, ...call }) =>
       act(call, (task) => {
-        if (isLanding(task.status)) throw refusal('send to', task, 'It is being landed. Wait for that, or cancel it.');
+        if (isLanding(task.status)) throw refusal('send to', task, 'Wait for that, or cancel it.');
         return control.sendBack(task.id, text, { key: call.key });
       }),
 

@@ -1,11 +1,11 @@
 import { DroverError, messageOf } from '../../core/errors';
 import { isLanding } from '../../core/lifecycle';
 import type { LandingResult } from '../../core/review';
+import { Scope } from '../../core/scope';
 import { isInteractive, type Task } from '../../core/task';
 import { usesAgent } from '../../core/scheduling/occupancy';
 import { slotsOf } from '../../core/workspace';
 import type { Closing } from '../review/closing';
-import { Scope } from '../scope';
 import type { TaskControl } from '../workspace/contract';
 import { beforeClosing, Landing, type LandingParts } from './landing';
 import type { Setback } from './setback';

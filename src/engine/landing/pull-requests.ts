@@ -5,7 +5,7 @@ import { isActive, type Task } from '../../core/task';
 import { oneLine } from '../../core/text';
 import { slotsOf } from '../../core/workspace';
 import type { Git } from '../ports/git';
-import { wrongState } from '../review/wrong-state';
+import { refusal, UNTIL_IT_ENDS } from '../refusal';
 import type { Workspaces } from '../workspace/contract';
 import { originOf } from '../workspace/own-work';
 import type { Records } from '../workspace/records';
@@ -26,7 +26,7 @@ export async function createPullRequests(
   { title = task.spec.title, body = descriptionOf(task), draft, environment }: Request,
   signal: AbortSignal,
 ): Promise<{ repo: string; url: string }[]> {
-  if (isActive(task)) throw wrongState(task, 'made into a pull request');
+  if (isActive(task)) throw refusal('make a pull request of', task, UNTIL_IT_ENDS);
   if (task.workspace.inventory.some(({ status }) => status === 'ready'))
     await workspaces.commit(task.id, title, signal);
   const committed = records.ledger.task(task.id);

@@ -7,8 +7,8 @@ import { checkStanding, type LandingPreview, type LandingRequest, type LandingRe
 import type { Settings } from '../../core/settings';
 import type { Task } from '../../core/task';
 import { head, plainText } from '../../core/text';
+import { refusal } from '../refusal';
 import type { Closing } from '../review/closing';
-import { wrongState } from '../review/wrong-state';
 import type { TaskControl } from '../workspace/contract';
 import type { Records } from '../workspace/records';
 
@@ -165,5 +165,5 @@ function assertLandable(task: Task): void {
       `"${spec.title}" ran in your own folder, so there is nothing to land. Mark it done.`,
     );
   if (status.state !== 'review' && !(status.state === 'done' && hasUnlandedWork(task)))
-    throw wrongState(task, 'landed');
+    throw refusal('land', task, 'Only a task in review, or one that was marked done with its work unlanded, can land.');
 }

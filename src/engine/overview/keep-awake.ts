@@ -1,5 +1,5 @@
+import { Scope } from '../../core/scope';
 import type { Task } from '../../core/task';
-import { Scope } from '../scope';
 import type { OverviewParts } from './parts';
 import { isAtWork, willStart } from './workload';
 

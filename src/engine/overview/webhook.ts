@@ -1,8 +1,8 @@
 import type { DroverEvent } from '../../core/events';
 import { isLanding } from '../../core/lifecycle';
 import { failureAlert, finishedAlert, questionAlert, webhookRequest, type Alert } from '../../core/report/alerts';
+import { Scope } from '../../core/scope';
 import type { Task, TaskState } from '../../core/task';
-import { Scope } from '../scope';
 import type { OverviewParts } from './parts';
 import { isAtWork, willStart } from './workload';
 

@@ -8,8 +8,8 @@ import { handOver, inputFor, remember, type Memory } from '../../core/respawn/pr
 import { actionKey } from '../../core/respawn/state';
 import type { Assessment, BreakerChoice, RespawnEnding, Instruction } from '../../core/respawn/state';
 import type { Moment, RespawnEvent, RespawnState } from '../../core/respawn/state';
+import { Scope } from '../../core/scope';
 import { Suspension } from '../halts';
-import { Scope } from '../scope';
 
 export interface RespawnTurn {
   readonly key: string;

@@ -6,9 +6,9 @@ import { hasUnlandedWork } from '../../core/lineage';
 import { isActive, type Status, type Task } from '../../core/task';
 import { slotsOf } from '../../core/workspace';
 import type { Environments } from '../environments';
+import { refusal, UNTIL_IT_ENDS } from '../refusal';
 import type { TaskControl, Workspaces, WorkspaceUpkeep } from '../workspace/contract';
 import type { Records } from '../workspace/records';
-import { wrongState } from './wrong-state';
 
 interface Parts {
   readonly records: Records;
@@ -61,7 +61,8 @@ export class Closing {
     const { records, workspaces } = this.parts;
     const assertOver = () => {
       const now = records.ledger.task(task.id);
-      if (isActive(now) || now.status.state === 'draft') throw wrongState(now, 'marked done');
+      if (isActive(now)) throw refusal('mark done', now, UNTIL_IT_ENDS);
+      if (now.status.state === 'draft') throw refusal('mark done', now, 'Queue it, or remove it.');
     };
     assertOver();
     // The branch is what is kept, so it has to hold the user's own edits too.
@@ -107,7 +108,7 @@ export class Closing {
         return;
       }
       if (!done && task.shelf !== 'removed' && rows.every(({ status }) => status === 'ready')) return;
-      if (isActive(task)) throw wrongState(task, 'restored');
+      if (isActive(task)) throw refusal('restore', task, 'It has its workspace already.');
 
       await environments.revive(id, environment);
       // Reopened first: while it is done or removed, a later engine would take the new worktree for one to clean up.

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
+import { coalesce } from '../../core/coalesce';
 import { messageOf } from '../../core/errors';
-import { Lanes } from '../../core/lanes';
 import { hasUnlandedWork, isStale } from '../../core/lineage';
 import type { Logger } from '../../core/logger';
 import type { Conflict } from '../../core/review';
@@ -20,10 +20,8 @@ type Base = Omit<Field, 'works'> & { readonly repo: string; readonly tasks: Task
 /** Keeps what is said of unlanded work true: its conflicts, whether it is stale, and whether it was merged elsewhere. */
 export class Lookout {
   private readonly trials = new Trials();
-  private readonly lanes = new Lanes();
   /** By task: what the latest pass was asked for on account of. */
   private readonly seen = new Map<string, string>();
-  private waiting: Promise<void> | undefined;
 
   constructor(
     private readonly records: Records,
@@ -42,13 +40,7 @@ export class Lookout {
   }
 
   /** Resolves after a pass that began after this call. Calls that come while one runs share the next. */
-  look(): Promise<void> {
-    this.waiting ??= this.lanes.run('pass', () => {
-      this.waiting = undefined;
-      return this.pass();
-    });
-    return this.waiting;
-  }
+  readonly look = coalesce(() => this.pass());
 
   private async pass(): Promise<void> {
     const { records, trials } = this;

@@ -11,6 +11,7 @@ import { createPullRequests } from '../landing/pull-requests';
 import { LandingRequests } from '../landing/requests';
 import type { Ledger } from '../ledger';
 import type { Git } from '../ports/git';
+import { refusal, UNTIL_IT_ENDS } from '../refusal';
 import type { TaskControl, Workspaces, WorkspaceUpkeep } from '../workspace/contract';
 import { Records } from '../workspace/records';
 import { adoptable } from '../workspace/resolve';
@@ -19,7 +20,6 @@ import { Comments } from './comments';
 import { Diffs } from './diffs';
 import { inspectFolder } from './folders';
 import { Lookout } from './lookout';
-import { wrongState } from './wrong-state';
 
 interface Parts {
   readonly ledger: Ledger;
@@ -60,7 +60,8 @@ export function startReview(parts: Parts, engineSignal: AbortSignal): Handlers<t
   const once = async (task: string, key: string | undefined, work: (task: Task) => Promise<unknown>) =>
     control.view(await ledger.once(task, key, work));
   const atRest = (task: Task, verb: string) => {
-    if (isActive(task) || task.status.state === 'done') throw wrongState(task, verb);
+    if (isActive(task)) throw refusal(verb, task, UNTIL_IT_ENDS);
+    if (task.status.state === 'done') throw refusal(verb, task, 'Its work is finished.');
   };
 
   return {
@@ -76,7 +77,7 @@ export function startReview(parts: Parts, engineSignal: AbortSignal): Handlers<t
     restoreCheckpoint: ({ task, checkpoint, key }) =>
       once(task, key, async (found) => {
         const { id, status } = found;
-        if (status.state !== 'waiting' || status.reason === 'question') atRest(found, 'put back to a checkpoint');
+        if (status.state !== 'waiting' || status.reason === 'question') atRest(found, 'restore a checkpoint of');
         await workspaces.restoreCheckpoint(id, checkpoint);
         await ledger.commit(id, { key, notes: [{ kind: 'state', text: `Put back to checkpoint ${checkpoint}` }] });
       }),
@@ -107,7 +108,7 @@ export function startReview(parts: Parts, engineSignal: AbortSignal): Handlers<t
     repairWorkspace: ({ task, environment, key }, signal) =>
       once(task, key, async (found) => {
         if (found.shelf === 'removed') return closing.restore(found.id, environment, key, signal);
-        if (found.status.state !== 'waiting') atRest(found, 'repaired');
+        if (found.status.state !== 'waiting') atRest(found, 'repair the workspace of');
         await environments.revive(found.id, environment);
         await workspaces.repair(found.id, signal);
         await ledger.commit(found.id, { key });

@@ -1,7 +1,7 @@
 import { hasCode, messageOf } from '../../core/errors';
 import type { Ending } from '../../core/progress';
+import { Scope } from '../../core/scope';
 import type { AgentSession } from '../ports/agents';
-import { Scope } from '../scope';
 import { askAboutScreen } from './doubts';
 import type { Run } from './run';
 

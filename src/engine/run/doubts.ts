@@ -2,9 +2,9 @@ import { choose, chosen } from '../../core/answers';
 import type { Ending } from '../../core/progress';
 import { BACKGROUND_NUDGE } from '../../core/prompts';
 import type { Question } from '../../core/question';
+import { scoped } from '../../core/scope';
 import { formatDuration } from '../../core/text';
 import type { LiveAgent } from '../agents/live-agents';
-import { scoped } from '../scope';
 import { replaceInput } from './launching';
 import type { Run } from './run';
 

@@ -1,11 +1,11 @@
 import { ASSUMPTION } from '../../core/answers';
 import type { Ending, TurnEnd } from '../../core/progress';
 import { CARRY_ON, paragraphs } from '../../core/prompts';
+import { scoped } from '../../core/scope';
 import { conversationOf } from '../../core/task';
 import { formatDuration, formatUsd, tail } from '../../core/text';
 import { isSilent, nextMove, type Move } from '../../core/turn-moves';
 import { Failure, Suspension } from '../halts';
-import { scoped } from '../scope';
 import { describeExit } from '../session-rows';
 import { Delivery } from './delivery';
 import { actOnDoubt, judgeUnknown, mindBackground, settledDoubt } from './doubts';

@@ -1,5 +1,6 @@
 import type { Logger } from '../../core/logger';
 import type { Progress, Turn } from '../../core/progress';
+import { unlessAborted } from '../../core/scope';
 import type { Settings } from '../../core/settings';
 import type { Phase, Task } from '../../core/task';
 import { placeOf } from '../../core/workspace';
@@ -16,7 +17,6 @@ import type { CallMcpTool } from '../ports/mcp';
 import type { Sessions } from '../ports/sessions';
 import type { TaskFiles } from '../ports/store';
 import type { Questions } from '../questions';
-import { unlessAborted } from '../scope';
 import type { Workspaces } from '../workspace/contract';
 
 export interface RunParts {

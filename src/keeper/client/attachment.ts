@@ -1,5 +1,6 @@
 import { messageOf } from '../../core/errors';
 import type { Logger } from '../../core/logger';
+import type { Scope } from '../../core/scope';
 import type { JournalEntry, Screen } from '../../core/terminal';
 import type { Limits, Terminal, TerminalListener } from '../../engine/ports/sessions';
 import { readJournal, type ExitEntry } from '../folder/journal-files';
@@ -14,7 +15,7 @@ export class Attachment implements Terminal {
   readonly #listener: TerminalListener;
   readonly #logger: Logger;
   /** Aborted from here too, once there is nothing more to follow. */
-  readonly #scope: AbortController;
+  readonly #scope: Scope;
   #cursor: number;
   #attached = false;
   #exited = false;
@@ -22,7 +23,7 @@ export class Attachment implements Terminal {
   /** Nothing, once the session is over or the engine has let go. */
   #link: Promise<Link | undefined>;
 
-  constructor(folder: string, cursor: number, listener: TerminalListener, logger: Logger, scope: AbortController) {
+  constructor(folder: string, cursor: number, listener: TerminalListener, logger: Logger, scope: Scope) {
     this.#folder = folder;
     this.#cursor = cursor;
     this.#listener = listener;
@@ -76,7 +77,7 @@ export class Attachment implements Terminal {
       return undefined;
     } finally {
       this.#attached = true;
-      if (!link) this.#scope.abort();
+      if (!link) this.#scope.end();
     }
   }
 

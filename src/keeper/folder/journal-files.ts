@@ -3,6 +3,7 @@ import { hasCode } from '../../core/errors';
 import { MASK, secretPattern } from '../../core/secrets';
 import type { Exit } from '../../core/session';
 import type { JournalEntry } from '../../core/terminal';
+import { parseJson } from '../../core/text';
 import { keep } from './record';
 import { JOURNAL, listSegments, segmentName } from './segments';
 
@@ -61,9 +62,5 @@ function linesOf(path: string): string[] {
 /** A kill can tear the last line, which then was never sent to anyone. */
 function parse(line: string, secrets: readonly string[]): JournalEntry | undefined {
   const restored = line.replace(PLACEHOLDER, (_, index) => JSON.stringify(secrets[Number(index)] ?? MASK).slice(1, -1));
-  try {
-    return JSON.parse(restored) as JournalEntry;
-  } catch {
-    return undefined;
-  }
+  return parseJson(restored) as JournalEntry | undefined;
 }

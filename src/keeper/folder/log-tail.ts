@@ -2,7 +2,7 @@
 import { open, type FileHandle } from 'node:fs/promises';
 import { hasCode } from '../../core/errors';
 import type { Size } from '../../core/terminal';
-import { plainText } from '../../core/text';
+import { parseJson, plainText } from '../../core/text';
 import { listSegments, LOG } from './segments';
 
 const BLOCK_BYTES = 64 * 1024;
@@ -59,13 +59,9 @@ const readable = (output: string) =>
   );
 
 function parse(line: string): LogEvent[] {
-  let value: [number, string, string] | { width: number; height: number };
-  try {
-    value = JSON.parse(line) as typeof value;
-  } catch {
-    // The line is still being written, or a kill tore it.
-    return [];
-  }
+  const value = parseJson(line) as [number, string, string] | { width: number; height: number } | undefined;
+  // The line is still being written, or a kill tore it.
+  if (!value) return [];
   if (!Array.isArray(value)) return [{ size: { cols: value.width, rows: value.height } }];
   const [, code, data] = value;
   if (code !== 'r') return code === 'o' ? [{ output: data }] : [];

@@ -1,18 +1,20 @@
 import { setMaxListeners } from 'node:events';
 
-/** An abortable lifetime inside another. Ending it leaves nothing attached to its parent. */
+/** An abortable lifetime inside others. Unlike `AbortSignal.any`, it leaves no trace on them once it has ended. */
 export class Scope {
   private readonly controller = new AbortController();
   readonly signal = this.controller.signal;
 
-  constructor(parent?: AbortSignal) {
+  constructor(...parents: (AbortSignal | undefined)[]) {
     // Everything in the scope listens to it, and each listener is removed when its owner ends.
     setMaxListeners(0, this.signal);
-    if (!parent) return;
-    const follow = () => this.end(parent.reason);
-    if (parent.aborted) follow();
-    else parent.addEventListener('abort', follow);
-    this.signal.addEventListener('abort', () => parent.removeEventListener('abort', follow));
+    for (const parent of parents) {
+      if (parent?.aborted) this.end(parent.reason);
+      if (!parent || this.signal.aborted) continue;
+      const follow = () => this.end(parent.reason);
+      parent.addEventListener('abort', follow);
+      this.signal.addEventListener('abort', () => parent.removeEventListener('abort', follow));
+    }
   }
 
   end(reason?: unknown): void {
@@ -38,28 +40,4 @@ export function unlessAborted<Value>(promise: Promise<Value>, signal: AbortSigna
     else signal.addEventListener('abort', abort);
     void promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
   });
-}
-
-/** Listeners that each stay until their signal aborts. One that throws does not stop the others. */
-export class Listeners<Value> {
-  private readonly listeners = new Set<{ hear: (value: Value) => void }>();
-
-  constructor(private readonly onError: (error: unknown) => void) {}
-
-  add(hear: (value: Value) => void, signal: AbortSignal): void {
-    if (signal.aborted) return;
-    const entry = { hear };
-    this.listeners.add(entry);
-    signal.addEventListener('abort', () => this.listeners.delete(entry), { once: true });
-  }
-
-  tell(value: Value): void {
-    for (const entry of [...this.listeners]) {
-      try {
-        if (this.listeners.has(entry)) entry.hear(value);
-      } catch (error) {
-        this.onError(error);
-      }
-    }
-  }
 }
