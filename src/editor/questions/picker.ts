@@ -4,6 +4,10 @@ import { inertLine } from '../inert-text';
 import type { Sheet } from './answer-sheet';
 import { kindWords } from './wording';
 
+/** A picker's `prompt`, a text that wraps, was a proposed API before this version. */
+const HAS_PROMPT = vscode.version.localeCompare('1.108', 'en', { numeric: true }) >= 0;
+const PROMPT_LENGTH = 1500;
+
 interface Item extends vscode.QuickPickItem {
   readonly does: { readonly label: string } | 'write' | 'skip';
 }
@@ -29,7 +33,7 @@ export async function pickAnswer(
 }
 
 async function pickChoice(
-  { kind, step }: QuestionView,
+  { kind, step, detail }: QuestionView,
   part: Part,
   title: string,
   withdrawn: vscode.CancellationToken,
@@ -49,7 +53,10 @@ async function pickChoice(
   if (part.freeText) items.push({ label: `$(edit) ${writing}`, does: 'write' });
   if (step) items.push({ label: '$(debug-step-over) Skip This Step', does: 'skip' });
 
-  const options = { title, placeHolder: asked, ignoreFocusOut: true, canPickMany: part.multiple };
+  // The picker can cover the thread, and its placeholder holds only a line.
+  const whole = detail?.format === 'command' ? inertLine(detail.text, PROMPT_LENGTH) : asked;
+  const wording = HAS_PROMPT ? { placeHolder: 'Your answer', prompt: whole } : { placeHolder: asked };
+  const options = { ...wording, title, ignoreFocusOut: true, canPickMany: part.multiple };
   const isOnlyText = items.length === 1 && part.freeText;
   const picked = [(isOnlyText ? items : await vscode.window.showQuickPick(items, options, withdrawn)) ?? []].flat();
   if (picked.length === 0) return undefined;

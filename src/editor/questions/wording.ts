@@ -68,6 +68,10 @@ function detailOf({ format, text }: NonNullable<QuestionView['detail']>): string
     : wrappingCode(text);
 }
 
+/** A thread shows the whole command below its question, which therefore need not quote the start of it. */
+const withoutCommand = ({ text, detail }: QuestionView): string =>
+  detail?.format === 'command' && text === `Run ${oneLine(detail.text)}?` ? 'Run this command?' : text;
+
 /** The bodies of a thread's comments. Each scrolls by itself, so long ones are kept apart from the choices. */
 export function commentsOf(question: QuestionView, sheet: Sheet, isInDocument: boolean): string[] {
   const { parts, detail, text } = question;
@@ -77,7 +81,7 @@ export function commentsOf(question: QuestionView, sheet: Sheet, isInDocument: b
   const isRepeated =
     (parts.length > 1 && parts.some((part) => text.includes(part.text))) || shown?.text.startsWith(text);
   const asked = [
-    !isRepeated && inertMarkdown(head(text, COMMENT_CHARACTERS)),
+    !isRepeated && inertMarkdown(head(withoutCommand(question), COMMENT_CHARACTERS)),
     shown && isLong(shown.text) && link(`Open all ${count(shown.text.split('\n').length, 'line')}`, question, 'open'),
     shown && detailOf(shown),
     isBelow && '_It is shown in full below._',

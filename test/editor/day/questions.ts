@@ -90,6 +90,7 @@ export function questions(stage) {
     await stage.window.screenshot('day permission');
     await stage.page.keyboard.press('Control+Alt+Shift+J');
     await stage.quickRow('Allow').waitFor();
+    await stage.shows(stage.page.locator('.quick-input-widget'), COMMAND);
     await stage.window.screenshot('day picker');
     await stage.page.keyboard.press('Enter');
     await stage.window.row('Run a command, ').filter({ hasText: '1 file' }).waitFor();
