@@ -44,6 +44,23 @@ describe('the drover command with Claude Code', function () {
     assert.equal((await json('show', more.after)).spec.steps[0].text, 'Fix the build');
   });
 
+  it('steers respawn, and finishes an interrupted task', async () => {
+    const { start, ok, json, file } = someone;
+    model.script = () => held().reply;
+    const run = start(['run', file({ title: 'Plough', prompt: 'Take your time' })]);
+    const [, id] = await run.prints(/ (\w+) Plough: started/);
+    await until('the turn', () => model.requests.length);
+    await ok('respawn', id, 'start', '--preset', 'overnight');
+    assert.equal((await json('show', id)).spec.plans, 'accept');
+    assert.equal((await json('respawn', id, 'pause')).respawn.phase, 'paused');
+    await ok('respawn', id, 'stop');
+
+    await ok('interrupt', id);
+    await run.prints(/waiting: interrupted/);
+    await ok('finish', id);
+    assert.deepEqual([(await run.ended).code, (await json('show', id)).state], [0, 'review']);
+  });
+
   it('interrupts a turn, sends a follow-up, and answers a question in parts', async () => {
     const { start, ok, json, file } = someone;
     const ask = [

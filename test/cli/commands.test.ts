@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createProgram } from '../../src/cli/program';
+import { withRemote } from '../git/repositories';
 import { git, repository, scratch } from '../support/scratch';
 import { asking, dismissUsers, jsonLines, root, shell, user } from './drover';
 
@@ -67,6 +68,10 @@ describe('the drover command', function () {
     assert.match(readFileSync((await ok('logs', c, '--files')).trim(), 'utf8'), /^\{"version":2/);
     assert.match(await ok('timeline', a, '--limit', '1'), /^.* state +Ready for review\n$/);
     assert.match(await ok('report'), /^# Drover report[^]*\*\*Add a\*\*/);
+    const { fromMs, toMs } = await json('report', '--hours', '2');
+    assert.equal(toMs - fromMs, 7_200_000);
+    assert.deepEqual((await json('diff', b)).size, { files: 1, added: 1, removed: 0 });
+    assert.match((await drover('diff', b, '--since-review')).err, /No changes have been requested/);
     assert.equal(await ok('diff', b, '--stat'), '+1  -0  b.txt\n1 file +1 -0\n');
     execFileSync('git', ['apply', '--check'], { cwd: repo, input: await ok('diff', a) });
 
@@ -88,8 +93,9 @@ describe('the drover command', function () {
     const blocked = await drover('land', c);
     assert.deepEqual([blocked.code, blocked.out, /c\.txt/.test(blocked.err)], [1, '', true]);
     git(repo, 'clean', '-fq');
-    await ok('land', c, '--strategy', 'squash', '-m', 'My own words');
-    assert.equal(git(repo, 'log', '-1', '--format=%s'), 'My own words');
+    const { remote } = withRemote(repo);
+    await ok('land', c, '--strategy', 'squash', '-m', 'My own words', '--push');
+    assert.equal(git(remote, 'log', '-1', '--format=%s'), 'My own words');
   });
 
   it('lists the repository that it is run in, or all', async () => {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { Terminal } from '@xterm/headless';
+import xterm from '@xterm/headless';
 import fc from 'fast-check';
 import * as pty from 'node-pty';
 import { drawingFilter } from '../../src/cli/drawing-filter';
@@ -11,7 +11,7 @@ const running = new Set();
 
 /** The command in a real pseudo-terminal, with its screen. */
 function onTerminal({ command, repo, env }, args, size = { cols: 60, rows: 20 }) {
-  const screen = new Terminal({ ...size, allowProposedApi: true });
+  const screen = new xterm.Terminal({ ...size, allowProposedApi: true });
   const child = pty.spawn(command, args, { ...size, cwd: repo, env, name: 'xterm-256color' });
   const self = { child, raw: '' };
   running.add(child);
@@ -63,7 +63,7 @@ describe('the drover command on a terminal', () => {
     assert.equal(await first.ended, 0);
     assert.ok(!first.raw.includes('\x1b]52') && !first.raw.includes('\x1b[6n'));
 
-    const second = onTerminal(someone, ['attach', id]);
+    const second = onTerminal(someone, ['attach', id, '--session', (await someone.json('show', id)).session.id]);
     await second.shows(/first\nhéllo/);
     second.child.write('\r');
     assert.deepEqual([await second.ended, (await run.ended).code], [0, 0]);

@@ -1,3 +1,4 @@
+import { program } from '../git/repositories';
 import { cliEnvironment } from '../support/clis';
 import { startModel } from '../support/model';
 import { repository } from '../support/scratch';
@@ -8,6 +9,7 @@ import { questions } from './day/questions';
 import { queueing } from './day/queueing';
 import { reviewing } from './day/reviewing';
 import { files, Stage } from './day/stage';
+import { upkeep } from './day/upkeep';
 
 // A workbench takes long to start, so these scenes share one, in order. The agent is the real Claude Code.
 describe('a day in the editor, on the installed VSIX', function () {
@@ -18,7 +20,9 @@ describe('a day in the editor, on the installed VSIX', function () {
   before(async () => {
     stage.repo = repository(files);
     stage.model = await startModel((request) => stage.reply(request));
-    bench = await startWorkbench({ env: cliEnvironment(stage.model, { trust: [stage.repo] }) });
+    const env = cliEnvironment(stage.model, { trust: [stage.repo] });
+    const gh = program('gh', 'cat > /dev/null; echo https://example.com/pull/1');
+    bench = await startWorkbench({ env: { ...env, PATH: `${gh}:${env.PATH}` } });
     stage.env = bench.env;
     stage.window = await bench.open(stage.repo);
     await stage.window.showSidebar();
@@ -41,4 +45,5 @@ describe('a day in the editor, on the installed VSIX', function () {
   });
   describe('a full queue', () => queueing(stage));
   describe('questions', () => questions(stage));
+  describe('upkeep', () => upkeep(stage));
 });

@@ -42,11 +42,11 @@ describe('starting a session', () => {
     const names = (await run.text()).split('\n').filter((name) => name && !name.startsWith('DROVER_'));
     assert.deepEqual(names.sort(), [
       'BROWSER',
+      'DBUS_SYSTEM_BUS_ADDRESS',
       'GIT_CONFIG_NOSYSTEM',
       'HOME',
       'HOOK',
       'LANG',
-
       'PATH',
       'PWD',
       'TERM',

@@ -10,14 +10,16 @@ import { bareEnvironment, scratch } from './scratch';
 import { endSessions } from './sessions';
 import { launchInBrowser } from './workbench/browser';
 import { launchOnDesktop } from './workbench/desktop';
-import { EditorWindow } from './workbench/window';
+import { EditorWindow, themes } from './workbench/window';
 
 const root = join(import.meta.dirname, '../..');
 
 /** What lets a test find things in the page, and find them the same way on a desktop. */
 const drivable = {
-  'workbench.colorTheme': 'Default Dark Modern',
+  'workbench.colorTheme': themes[process.env.DROVER_TEST_THEME ?? 'dark'].id,
   'workbench.reduceMotion': 'on',
+  'editor.cursorBlinking': 'solid',
+  'editor.minimap.enabled': false,
   'drover.keepAwake': false,
   // A webview takes the focus when it finishes loading, which would close a palette that a test has just opened.
   'workbench.quickOpen.closeOnFocusLost': false,

@@ -24,10 +24,7 @@ export function report(day) {
     page = await day.window.webview('.report');
   });
 
-  after(async () => {
-    await day.connection.api.stopAll();
-    await day.connection.api.releaseHolds();
-  });
+  after(() => day.connection.api.stopAll());
 
   it('lists tasks by outcome, each with its summary, size, cost and next action', async () => {
     const expected = {
@@ -65,6 +62,13 @@ export function report(day) {
   it('keeps up as tasks change', async () => {
     await day.connection.api.cancel({ task: limited });
     await group('Cancelled').getByText('Shear the flock').waitFor();
+  });
+
+  it('lets a held account be tried before its reset', async () => {
+    const isHeld = async () => (await day.connection.api.queue()).holds[0].untilMs > Date.now();
+    assert.ok(await isHeld());
+    await day.window.command('Drover: Try Held Accounts Now');
+    await until('the hold to go', async () => !(await isHeld()));
   });
 
   it("does a task's next action", async () => {

@@ -4,6 +4,13 @@ import which from 'which';
 import { startCodeServer } from '../../../scripts/editor/code-server.js';
 import { bareEnvironment } from '../scratch';
 
+/** With no graphics card, one spinner that turns takes most of a core. */
+const KEEP_STILL = `{
+  const still = new CSSStyleSheet();
+  still.replaceSync('*, ::before, ::after { animation: none !important; transition: none !important }');
+  document.adoptedStyleSheets = [still];
+}`;
+
 function findChromium() {
   const names = ['chromium', 'chromium-browser', 'google-chrome', 'microsoft-edge'];
   const found = [...names.map((name) => which.sync(name, { nothrow: true })), chromium.executablePath()];
@@ -18,6 +25,7 @@ export async function launchInBrowser({ profile, vsix, env, args, viewport }) {
   const server = await startCodeServer({ profile, vsix, env, args });
   const browser = await chromium.launch({ executablePath, env: bareEnvironment() });
   const context = await browser.newContext({ viewport, permissions: ['clipboard-read', 'clipboard-write'] });
+  await context.addInitScript(KEEP_STILL);
   await context.request.post(`${server.url}/login`, { form: { password: server.password }, maxRedirects: 0 });
   const address = (folder, query = {}) => {
     const place = folder ? { [folder.endsWith('.code-workspace') ? 'workspace' : 'folder']: folder } : { ew: 'true' };

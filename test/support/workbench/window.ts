@@ -8,10 +8,10 @@ const screenshots = join(import.meta.dirname, '../../../.cache/screenshots');
 const ACTION_LIMIT_MS = 60_000;
 const START_LIMIT_MS = 180_000;
 
-const themes = {
-  dark: { name: 'Dark Modern', className: 'vs-dark' },
-  light: { name: 'Light Modern', className: 'vs' },
-  contrast: { name: 'Dark High Contrast', className: 'hc-black' },
+export const themes = {
+  dark: { id: 'Default Dark Modern', name: 'Dark Modern', className: 'vs-dark' },
+  light: { id: 'Default Light Modern', name: 'Light Modern', className: 'vs' },
+  contrast: { id: 'Default High Contrast', name: 'Dark High Contrast', className: 'hc-black' },
 };
 
 /** One editor window, driven as a user drives it. */
@@ -66,6 +66,14 @@ export class EditorWindow {
   async rowAction(name, action) {
     await this.row(name).hover();
     await this.row(name).getByRole('button', { name: action }).click();
+  }
+
+  /** Chooses from a row's context menu. */
+  async rowMenu(name, action) {
+    await this.row(name).click({ button: 'right' });
+    // A menu ignores a click in its first moments, lest it be the release of the button that opened it.
+    await this.page.getByRole('menuitem', { name: action }).hover();
+    await this.page.keyboard.press('Enter');
   }
 
   toast(text) {
