@@ -10,22 +10,18 @@ const MAX_PATHS = 50;
 export const literalPathspec = (path: string): string => `:(literal)${path}`;
 
 export async function locate(git: Funnel): Promise<{ root: string; head: string; branch?: string }> {
-  const [paths, head, branch] = await Promise.all([
-    git.lines(['rev-parse', '--path-format=absolute', '--show-toplevel', '--git-common-dir']),
-    resolve(git, 'HEAD'),
-    currentBranch(git),
+  // One call, since every submission waits for it. With --revs-only, git leaves out what it cannot resolve.
+  const [top = git.folder, commonDir = top, head, ref] = await git.lines([
+    ...['rev-parse', '--path-format=absolute', '--show-toplevel', '--git-common-dir'],
+    ...['--revs-only', 'HEAD^{commit}', '--symbolic-full-name', 'HEAD'],
   ]);
-  const [top = git.folder, commonDir = top] = paths;
   const root = normalize(top);
   if (!head)
     throw new DroverError('no_commits', `${root} has no commit to start from. Make a first commit, then try again.`);
   git.shared.commonDirs.set(root, commonDir);
-  return { root, head, branch };
-}
-
-async function currentBranch(git: Funnel): Promise<string | undefined> {
-  const ref = await git.text(['symbolic-ref', '--quiet', 'HEAD'], { accept: [0, 1] });
-  return ref.replace(/^refs\/heads\//, '') || undefined;
+  // Git gives no name when a tag or a remote is also called HEAD.
+  const name = ref ?? (await git.text(['symbolic-ref', '--quiet', 'HEAD'], { accept: [0, 1] }));
+  return { root, head, branch: /^refs\/heads\/(.+)/.exec(name)?.[1] };
 }
 
 export async function trust(git: Funnel): Promise<void> {

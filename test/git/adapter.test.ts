@@ -22,6 +22,9 @@ describe('the git adapter', () => {
       git(repo, 'tag', 'trunk');
       const head = git(repo, 'rev-parse', 'HEAD');
       assert.deepEqual(await at(join(repo, 'src')).locate(), { root: repo, head, branch: 'trunk' });
+      git(repo, 'update-ref', 'refs/tags/HEAD', head);
+      assert.deepEqual(await at(repo).locate(), { root: repo, head, branch: 'trunk' });
+      git(repo, 'update-ref', '-d', 'refs/tags/HEAD');
       git(repo, 'checkout', '-q', '--detach');
       assert.equal((await at(repo).locate()).branch, undefined);
     });

@@ -66,6 +66,15 @@ export class Stage {
     await this.page.locator('.tab.active', { hasText: path.split('/').at(-1) }).waitFor();
   }
 
+  /** Writes the workspace's settings. The breadcrumbs go off with them, which shows when they are in force. */
+  async configure(settings) {
+    await this.open('.vscode/settings.json', '');
+    await this.page.locator('.monaco-editor.focused[data-uri$="settings.json"]').waitFor();
+    await this.page.keyboard.insertText(JSON.stringify({ ...settings, 'breadcrumbs.enabled': false }));
+    await this.page.keyboard.press('ControlOrMeta+S');
+    await this.page.locator('.monaco-breadcrumbs').waitFor({ state: 'hidden' });
+  }
+
   quickRow(text) {
     return this.page.locator('.quick-input-list .monaco-list-row', { hasText: text }).first();
   }

@@ -27,7 +27,7 @@ export function upkeep(stage) {
   it('keeps a question out of the way if told to, stops its deadline, and skips its step', async () => {
     const { window, page } = stage;
     const steps = ['echo bale > hay.txt', asking('How high?'), 'echo more > straw.txt'].map((run) => ({ run }));
-    await stage.open('.vscode/settings.json', '{ "drover.revealQuestions": false }');
+    await stage.configure({ 'drover.revealQuestions': false });
     await stage.open(
       'hay.drover.json',
       JSON.stringify({ title: TITLE, steps, questions: { after: '1h', then: 'fail' } }),

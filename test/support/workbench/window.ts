@@ -7,6 +7,7 @@ const screenshots = join(import.meta.dirname, '../../../.cache/screenshots');
 /** Limits are for a loaded machine. Nothing waits this long when all is well. */
 const ACTION_LIMIT_MS = 60_000;
 const START_LIMIT_MS = 180_000;
+const KEY_LIMIT_MS = 3000;
 
 export const themes = {
   dark: { id: 'Default Dark Modern', name: 'Dark Modern', className: 'vs-dark' },
@@ -35,8 +36,12 @@ export class EditorWindow {
   /** Runs a palette command by its title, such as `Drover: New Task`. */
   async command(title) {
     const input = this.page.locator('.quick-input-widget input[type="text"]');
-    await this.page.keyboard.press('F1');
-    await until('the palette', async () => (await input.isVisible()) && (await input.inputValue()).startsWith('>'));
+    const isOpen = async () => (await input.isVisible()) && (await input.inputValue()).startsWith('>');
+    // A webview takes the focus in two moves, outer frame and then inner, and the editor drops a key pressed between.
+    await until('the palette', async () => {
+      await this.page.keyboard.press('F1');
+      return until('the key to act', isOpen, KEY_LIMIT_MS).catch(() => false);
+    });
     await input.fill(`>${title}`);
     await this.pick(title);
   }
