@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { held } from '../support/model';
 import { keeperDist } from '../support/sessions';
@@ -18,7 +18,8 @@ export const handover = () =>
         cwd: drover.repo,
         env: drover.env,
       });
-      await Promise.race([once(host.stdout, 'data'), once(host.stderr, 'data')]);
+      const log = join(drover.home, 'drover.log');
+      await until('it to host', () => existsSync(log) && readFileSync(log, 'utf8').includes(`[${host.pid}] info Hosting`));
       await drover.start();
       if (drover.hosting()) throw new Error('The other process was meant to be the host.');
       return timed(async () => {
