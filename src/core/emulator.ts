@@ -1,6 +1,7 @@
 /* eslint-disable no-control-regex -- escape sequences are the subject */
 import { SerializeAddon } from '@xterm/addon-serialize';
 import * as headless from '@xterm/headless';
+import { renderRow, type RenderedRow } from './rendered-row';
 import type { Frame } from './session';
 import type { Screen, Size } from './terminal';
 
@@ -41,6 +42,7 @@ export class Emulator {
   readonly #terminal: headless.Terminal;
   readonly #core: Internals['_core'];
   readonly #serializer = new SerializeAddon();
+  #rendered: readonly (RenderedRow | undefined)[] = [];
   /** The output since the last piece that had an escape in it. */
   #latest = '';
   /** The alternate screen as it was when the program last left it, and how much has been written since. */
@@ -100,18 +102,21 @@ export class Emulator {
 
   resize(cols: number, rows: number): void {
     this.#terminal.resize(cols, rows);
+    this.#rendered = [];
   }
 
   screen(times: Pick<Screen, 'atMs' | 'outputAtMs' | 'userInputAtMs'>): Screen {
     const { cols, rows, modes } = this.#terminal;
     const buffer = this.#terminal.buffer.active;
-    const visible = Array.from({ length: rows }, (_, row) => buffer.getLine(buffer.baseY + row));
-    const lines = visible.map((line) => line?.translateToString(true, 0, cols).trimEnd() ?? '');
+    this.#rendered = Array.from({ length: rows }, (_, row) => {
+      const line = buffer.getLine(buffer.baseY + row);
+      return line && renderRow(line, cols, this.#rendered[row]);
+    });
     return {
       ...times,
       cols,
-      lines,
-      brightLines: visible.map((line, row) => (line && lines[row] ? (this.#withoutDim(line) ?? lines[row]) : '')),
+      lines: this.#rendered.map((row) => row?.text ?? ''),
+      brightLines: this.#rendered.map((row) => row?.bright ?? ''),
       cursor: { row: buffer.cursorY, col: buffer.cursorX, visible: !this.#core.coreService.isCursorHidden },
       bracketedPaste: modes.bracketedPasteMode,
     };
@@ -141,19 +146,5 @@ export class Emulator {
 
   dispose(): void {
     this.#terminal.dispose();
-  }
-
-  /** The line with its dim cells blanked, or nothing if it has none. */
-  #withoutDim(line: headless.IBufferLine): string | undefined {
-    const cell = this.#terminal.buffer.active.getNullCell();
-    const cols = this.#terminal.cols;
-    let first = 0;
-    while (first < cols && !line.getCell(first, cell)?.isDim()) first++;
-    if (first === cols) return undefined;
-    let text = line.translateToString(false, 0, first);
-    for (let col = first; col < cols && line.getCell(col, cell); col++) {
-      if (cell.getWidth() > 0) text += cell.isDim() ? ' ' : cell.getChars() || ' ';
-    }
-    return text.trimEnd();
   }
 }

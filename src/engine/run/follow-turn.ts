@@ -119,7 +119,7 @@ async function recordEnd(run: Run, ending: Ending): Promise<void> {
   const { workspaces, environments } = run.parts;
   const { outcome } = ending;
   const message = environments.mask(run.id, ending.message);
-  const tree = await workspaces.checkpoint(run.id, 'End of turn');
+  const tree = isSilent(run.turn) ? run.turn.tree : await workspaces.checkpoint(run.id, 'End of turn');
   const { task, turn } = run;
   const end: TurnEnd =
     outcome === 'completed' ? { outcome, message, changed: tree !== turn.tree } : { outcome, message };
