@@ -6,6 +6,7 @@ import { readdirSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { testsOnDesktop } from './editor/profile.js';
 import { ensureInstalled } from './install.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
@@ -55,6 +56,9 @@ ensureInstalled({ clis: true });
 execFileSync(process.execPath, ['scripts/package.js'], { cwd: root, stdio: 'inherit' });
 
 const waiting = jobs();
+// Installed here if need be, since the editor suites would each begin to at the same moment.
+if (!testsOnDesktop() && waiting.some(({ name }) => name.startsWith('test/editor/')))
+  (await import('./editor/find-code-server.js')).findCodeServer();
 const results = [];
 const work = async () => {
   while (waiting.length > 0) results.push(await run(waiting.shift()));

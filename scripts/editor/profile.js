@@ -18,6 +18,10 @@ const quiet = {
 export const hasDisplay = () =>
   process.platform !== 'linux' || Boolean(process.env.DISPLAY || process.env.WAYLAND_DISPLAY);
 
+/** DROVER_TEST_EDITOR, as `desktop` or `code-server`, overrides the choice by display. */
+export const testsOnDesktop = () =>
+  (process.env.DROVER_TEST_EDITOR ?? (hasDisplay() ? 'desktop' : 'code-server')) === 'desktop';
+
 const SCREEN_VARIABLES = ['DISPLAY', 'WAYLAND_DISPLAY', 'XAUTHORITY', 'XDG_RUNTIME_DIR', 'SystemRoot'];
 
 /** What a window needs to find the screen, and nothing else of this machine's. */

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import which from 'which';
 import type { Environment } from '../core/environment';
+import { compareVersions } from '../core/versions';
 import { runProgram } from './run-program';
 
 /** Shell start-up files that load a version manager take a second or two; one that waits for input never ends. */
@@ -65,7 +66,7 @@ async function askShell(shell: string, env: Environment, home: string): Promise<
 async function usualFolders(env: Environment, home: string): Promise<string[]> {
   const nvm = join(env.NVM_DIR ?? join(home, '.nvm'), 'versions', 'node');
   const versions = await readdir(nvm).catch(() => []);
-  versions.sort((a, b) => b.localeCompare(a, 'en', { numeric: true }));
+  versions.sort((a, b) => compareVersions(b, a));
   return [
     ...['.local/bin', '.claude/local', '.npm-global/bin', '.volta/bin', '.bun/bin'].map((folder) => join(home, folder)),
     ...versions.map((version) => join(nvm, version, 'bin')),

@@ -1,5 +1,5 @@
 import { open } from 'node:fs/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { DroverError, messageOf } from '../core/errors';
 import { parseJson } from '../core/text';
 import type { ReplayLine } from '../engine/ports/agents';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** One call of the Api: the schema of its single argument, and the type of its result. */
 export interface Method<Params extends z.ZodObject = z.ZodObject, Result = unknown> {

@@ -1,5 +1,5 @@
 import { ResponseError } from 'vscode-jsonrpc/node';
-import { z } from 'zod';
+import * as z from 'zod';
 import { version } from '../../package.json';
 import { DroverError, type ErrorCode, messageOf } from '../core/errors';
 

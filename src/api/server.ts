@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import type { CancellationToken } from 'vscode-jsonrpc/node';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { DroverError, messageOf } from '../core/errors';
 import type { Logger } from '../core/logger';
 import { methods, type Service, type Subscription } from './api';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { plainText, tail } from './text';
 
 /** A screen has to have been still this long before it is worth a model's look. */

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { lastLine, parseJson } from './text';
 
 /** A request is a short JSON object. Looking no further back bounds the search in a huge output. */

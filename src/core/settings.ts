@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { landStrategies } from './task-spec';
 
 const pattern = z.string().refine(isPattern, 'is not a regular expression');

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import type { Api } from '../api/api';
 import { coalesce } from '../core/coalesce';
@@ -25,7 +26,8 @@ export async function followSettings(api: Api, context: vscode.ExtensionContext)
   const push = coalesce(async () => {
     if (!vscode.workspace.isTrusted) return;
     const configuration = vscode.workspace.getConfiguration('drover');
-    const pushed = new Set(context.globalState.get<string[]>(PUSHED_KEYS, []));
+    const before = context.globalState.get<string[]>(PUSHED_KEYS, []);
+    const pushed = new Set(before);
     // One at a time, so that a mistake in one setting does not hold back the rest.
     for (const key of Object.keys(settingsSchema.shape)) {
       const value = configuration.inspect(key)?.globalValue;
@@ -38,7 +40,7 @@ export async function followSettings(api: Api, context: vscode.ExtensionContext)
         void reportRefused(key, error);
       }
     }
-    await context.globalState.update(PUSHED_KEYS, [...pushed]);
+    if (!isDeepStrictEqual(before, [...pushed])) await context.globalState.update(PUSHED_KEYS, [...pushed]);
   });
 
   context.subscriptions.push(

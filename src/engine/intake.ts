@@ -63,8 +63,8 @@ export function queuedStatus({ schedule }: TaskSpec): Status {
 export async function admit(parts: Parts, submission: Submission): Promise<Admitted[]> {
   const { ledger, workspaces, settings } = parts;
   const { folder, source, environment, batch, interactive, adopt } = submission;
-  const root = await workspaces.rootOf(folder, environment);
-  const config = await configOf(root);
+  const here = await workspaces.locate(folder, environment);
+  const config = await configOf(here.root);
   const entries = readTasks(source, {
     ...{ config, interactive, defaultAgent: settings().defaultAgent, nowMs: Date.now() },
     agentNames: parts.agents.names(settings()),
@@ -76,14 +76,14 @@ export async function admit(parts: Parts, submission: Submission): Promise<Admit
   const named = [...ids].map((id, index) => ({ id, entry: entries[index] as TaskEntry }));
   const idsByName = new Map(named.map(({ id, entry }) => [entry.name, id]));
   const once = remembering();
-  const settingsOf = async (repo: string) => (repo === root ? config : await configOf(repo)).settings;
+  const settingsOf = async (repo: string) => (repo === here.root ? config : await configOf(repo)).settings;
 
   const admitted: Admitted[] = [];
   for (const { id, entry } of named) {
     const { spec, env } = entry;
     const agents = await assign(parts, entry, { ...environment, ...env }, once);
     const place = ['workspace', spec.base, spec.repos, spec.isolation];
-    const workspace = await once(place, () => workspaces.resolve({ root, spec, environment, settingsOf, adopt }));
+    const workspace = await once(place, () => workspaces.resolve({ here, spec, environment, settingsOf, adopt }));
     const after = entry.after.map((name) => idsByName.get(name) ?? name);
     const status: Status = submission.draft || entry.draft ? { state: 'draft' } : queuedStatus(spec);
     const servers = spec.steps.flatMap((step) => (step.kind === 'mcp' ? step.server : []));

@@ -10,5 +10,12 @@ export function repoFinder(workspaces: Workspaces): ReposOf {
   // No task is at hand to lend its environment, and git needs only to be found and to read the user's settings.
   const { PATH = '', HOME = '' } = process.env;
   return (folders) =>
-    Promise.all(folders.map((folder) => workspaces.rootOf(folder, { PATH, HOME }).catch(() => folder)));
+    Promise.all(
+      folders.map((folder) =>
+        workspaces.locate(folder, { PATH, HOME }).then(
+          ({ root }) => root,
+          () => folder,
+        ),
+      ),
+    );
 }

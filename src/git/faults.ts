@@ -1,5 +1,5 @@
 import { DroverError } from '../core/errors';
-import { OLDEST_GIT } from '../core/git-version';
+import { OLDEST_GIT } from '../core/versions';
 import { plainText, tail } from '../core/text';
 
 export interface Outcome {

@@ -1,7 +1,7 @@
 import { tmpdir } from 'node:os';
 import type { Environment } from '../core/environment';
 import { DroverError } from '../core/errors';
-import { isGitTooOld, OLDEST_GIT } from '../core/git-version';
+import { isGitTooOld, OLDEST_GIT } from '../core/versions';
 import { Lanes } from '../core/lanes';
 import type { Logger } from '../core/logger';
 import type { Checkout, Git } from '../engine/ports/git';

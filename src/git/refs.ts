@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { normalize } from 'node:path';
 import { DroverError } from '../core/errors';
-import type { Ref } from '../engine/ports/git';
+import type { Location, Ref } from '../engine/ports/git';
 import type { Funnel } from './funnel';
 
 /** More paths than this might not fit on a command line. Any of them finds the commit that touched them all. */
@@ -9,7 +9,7 @@ const MAX_PATHS = 50;
 
 export const literalPathspec = (path: string): string => `:(literal)${path}`;
 
-export async function locate(git: Funnel): Promise<{ root: string; head: string; branch?: string }> {
+export async function locate(git: Funnel): Promise<Location> {
   // One call, since every submission waits for it. With --revs-only, git leaves out what it cannot resolve.
   const [top = git.folder, commonDir = top, head, ref] = await git.lines([
     ...['rev-parse', '--path-format=absolute', '--show-toplevel', '--git-common-dir'],

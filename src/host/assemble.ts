@@ -3,9 +3,9 @@ import { createAgents } from '../agents/registry';
 import { messageOf } from '../core/errors';
 import type { Logger } from '../core/logger';
 import { startEngine } from '../engine/engine';
+import type { CallMcpTool } from '../engine/ports/mcp';
 import { createGit } from '../git/git';
 import { openSessions } from '../keeper/sessions';
-import { callMcpTool } from '../mcp/call-tool';
 import { openStore } from '../store/store';
 import { openTaskFiles } from '../store/task-files';
 import { createSystem } from '../system/system';
@@ -16,6 +16,9 @@ interface Place {
   readonly dist: string;
   readonly logger: Logger;
 }
+
+/** The SDK is slow to load, and few tasks need it. */
+const callMcpTool: CallMcpTool = async (...call) => (await import('../mcp/call-tool')).callMcpTool(...call);
 
 /** The composition root: the one place where the engine meets its adapters. */
 export async function assemble({ home, dist, logger }: Place, displaced: () => void): Promise<Hostable> {

@@ -8,6 +8,8 @@ import { until } from '../support/until';
 const SESSIONS = 50;
 const BUSY_MS = 15_000;
 const IDLE_MS = 30_000;
+/** Node's collector tidies up for a while after work has stopped. */
+const SETTLE_MS = 25_000;
 const { DROVER_HOME, FIGURES, REPLAY, REPLAYER } = process.env;
 const folder = vscode.workspace.workspaceFolders[0].uri.fsPath;
 
@@ -57,7 +59,6 @@ it('hosts a crowd', async function () {
   await vscode.commands.executeCommand('workbench.view.extension.drover');
   await setTimeout(6000);
   const alone = await delayAndLoad(5000);
-  const [, hostAlone] = await load(10_000);
 
   const profiles = { replay: { extends: 'claude', command: REPLAYER, env: { REPLAY } } };
   await api.configure({ settings: { profiles, maxLiveAgents: SESSIONS } });
@@ -84,10 +85,14 @@ it('hosts a crowd', async function () {
   await until('all to rest', async () =>
     (await setTimeout(500, await api.list())).every(({ reason }) => reason === 'idle'),
   );
-  // Node's collector tidies up for a while after work has stopped.
-  await setTimeout(25_000);
+  await setTimeout(SETTLE_MS);
   const [idleKeepers, idleHost] = await load(IDLE_MS);
   const megabytes = Math.max(...keepersOf(DROVER_HOME).map(privateMegabytes));
+
+  for (const task of tasks) await api.cancel({ task });
+  await until('all to end', () => keepersOf(DROVER_HOME).length === 0);
+  await setTimeout(SETTLE_MS);
+  const [, hostAlone] = await load(IDLE_MS);
   writeFileSync(
     FIGURES,
     JSON.stringify({ alone, hostAlone, busy, withPanel, echoes, idleKeepers, idleHost, megabytes }),

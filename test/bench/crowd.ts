@@ -45,6 +45,7 @@ export async function crowd() {
       name: 'the host with none',
       value: hostAlone,
     }),
+    { work: 'Of that, the keepers', value: idleKeepers, unit: '% of a core' },
     under(25, 'Private memory of the largest keeper, one flooded', megabytes, 'MB'),
   ];
 }

@@ -1,4 +1,5 @@
 import { startWorkbench } from '../support/workbench';
+import { figuresFrom } from './in-host';
 import { inTurns, median, timed, withDrover } from './measure';
 import { outputFile, print } from './recorded-output';
 
@@ -20,6 +21,7 @@ export const panel = () =>
     const [smallSnapshot, largeSnapshot] = (await inTurns(9, ...tasks.map(snapshot))).map(median);
 
     await drover.stop();
+    const empty = median(await figuresFrom('empty-webview.host.ts', { folder: drover.repo }));
     const workbench = await startWorkbench({ env: { DROVER_HOME: drover.home } });
     try {
       const window = await workbench.open(drover.repo);
@@ -48,6 +50,7 @@ export const panel = () =>
           target: 'under 300 ms',
           met: Math.max(small, large) < 300,
         },
+        { work: 'The same', value: large, baseline: { name: 'an empty webview', value: empty } },
         {
           work: 'Of that, getting the snapshot',
           value: largeSnapshot,

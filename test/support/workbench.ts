@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
-import { createProfile, hasDisplay } from '../../scripts/editor/profile.js';
+import { createProfile, testsOnDesktop } from '../../scripts/editor/profile.js';
 import { packageExtension } from '../../scripts/package/vsix.js';
 import { bareEnvironment, scratch } from './scratch';
 import { endSessions } from './sessions';
@@ -29,16 +29,13 @@ const drivable = {
   'terminal.integrated.gpuAcceleration': 'off',
 };
 
-/** DROVER_TEST_EDITOR, as `desktop` or `code-server`, overrides the choice by display. */
-const onDesktop = () => (process.env.DROVER_TEST_EDITOR ?? (hasDisplay() ? 'desktop' : 'code-server')) === 'desktop';
-
 let packaged;
 
 async function launch({ vsix, settings, env: extra, askTrust = false, viewport = { width: 1440, height: 900 } }) {
   const env = bareEnvironment({ DROVER_HOME: scratch('state'), ...extra });
   const profile = createProfile(scratch('profile'), { ...drivable, ...settings });
   const args = askTrust ? [] : ['--disable-workspace-trust'];
-  const editor = await (onDesktop() ? launchOnDesktop : launchInBrowser)({ profile, vsix, env, args, viewport });
+  const editor = await (testsOnDesktop() ? launchOnDesktop : launchInBrowser)({ profile, vsix, env, args, viewport });
   const stop = async () => {
     await editor.stop();
     // Keepers are made to outlive the editor.

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Trouble } from '../../core/activity';
 import type { Choice, Reply } from '../../core/question';
 import type { Background, Origin, Signal } from '../cli';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { lastLine, parseJson } from '../../core/text';
 import type { Cli, OneShotMode } from '../cli';
 import { answerOnScreen } from './answers';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Environment } from '../../core/environment';
 import { paragraphs } from '../../core/prompts';
 import type { PermissionMode } from '../../core/task-spec';

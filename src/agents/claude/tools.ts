@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { isAbsolute, relative, resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { oneLine } from '../../core/text';
 import type { Asking, Signal } from '../cli';
 import { questionAsk } from '../questions';

@@ -1,6 +1,6 @@
 import { readdir, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Known, Origin, Signal } from '../cli';
 import { JsonLines } from '../json-lines';
 import { toolInputSchema, toolSignal } from './tools';

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { oneLine } from '../../core/text';
 import type { Asking, Cli, Signal } from '../cli';
 

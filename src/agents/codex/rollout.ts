@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Part } from '../../core/question';
 import { oneLine, parseJson } from '../../core/text';
 import type { Asking, Known, Signal } from '../cli';

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Part } from '../../core/question';
 import { oneLine } from '../../core/text';
 import type { Asking, Signal } from '../cli';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Known, Signal } from '../cli';
 import { JsonLines } from '../json-lines';
 import { turnSignals, type RecordedTurn } from '../recorded-turn';

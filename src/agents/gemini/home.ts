@@ -1,7 +1,7 @@
 import { readFile, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import stripJsonComments from 'strip-json-comments';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Environment } from '../../core/environment';
 import { parseJson } from '../../core/text';
 import { homeOf } from '../locate';

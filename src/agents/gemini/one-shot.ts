@@ -1,6 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { OneShotMode } from '../cli';
 import { askForJson, jsonIn } from '../json-answer';
 import { geminiHome, projectName } from './home';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { stringify } from 'smol-toml';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Environment } from '../../core/environment';
 import { geminiHome, readJson } from './home';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AgentInfo, Diagnosis } from '../../core/report/diagnosis';
 import type { Report } from '../../core/report/report';
 import { absolutePath, environment, query } from '../method';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Settings } from '../../core/settings';
 import type { QueueView } from '../../core/task-view';
 import { change, query } from '../method';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Checkpoint, LandingPreview, LandingResult, LineComment, TaskChanges } from '../../core/review';
 import { landStrategies } from '../../core/task-spec';
 import type { TaskView } from '../../core/task-view';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { SessionView } from '../../core/session';
 import { change, query, task } from '../method';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { QuestionView } from '../../core/question';
 import { taskStates } from '../../core/task';
 import { priorities } from '../../core/task-spec';

@@ -1,4 +1,4 @@
-import { isGitTooOld, OLDEST_GIT } from '../git-version';
+import { isGitTooOld, OLDEST_GIT } from '../versions';
 
 export interface AgentInfo {
   readonly name: string;

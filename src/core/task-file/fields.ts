@@ -1,5 +1,5 @@
 // The fields of a task, as written. This one source gives both the validator and the JSON Schema.
-import { z } from 'zod';
+import * as z from 'zod';
 import { landStrategies, permissionModes, priorities, type LandStrategy } from '../task-spec';
 import { splitSchedule } from './read-schedule';
 import { respawnField } from './respawn-field';

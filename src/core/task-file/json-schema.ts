@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { MAX_TASKS, taskFields, taskListFields } from './fields';
 import { configFields } from './repo-config';
 

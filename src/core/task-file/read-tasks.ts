@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Environment } from '../environment';
 import type { TaskSpec } from '../task-spec';
 import { checkAfter, type Follower } from './after';

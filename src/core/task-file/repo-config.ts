@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { McpServer, RepoSettings } from '../task-spec';
 import { parseSource } from './document';
 import { defaultsFields, withoutExtensions, type Defaults } from './fields';

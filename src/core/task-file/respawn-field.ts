@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { presetNames, presets, type RespawnOptions } from '../respawn/options';
 import { fieldName, invalidTask, type Problem } from './problem';
 import { readSwitch } from './quantities';

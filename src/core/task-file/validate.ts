@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { Complain, Path } from './problem';
 
 type Issue = z.core.$ZodIssue;

@@ -1,5 +1,5 @@
 // The kinds of value that fields hold. Each reads the forms that people write, and describes them for JSON Schema.
-import { z } from 'zod';
+import * as z from 'zod';
 import { quoted, suggest } from './problem';
 import { fold, readDollars, readDuration, readPercent, readSwitch, readWholeNumber, Unreadable } from './quantities';
 

@@ -1,11 +1,12 @@
 import * as vscode from 'vscode';
 import type { Choice, Part, QuestionView } from '../../core/question';
+import { compareVersions } from '../../core/versions';
 import { inertLine } from '../inert-text';
 import type { Sheet } from './answer-sheet';
 import { kindWords } from './wording';
 
 /** A picker's `prompt`, a text that wraps, was a proposed API before this version. */
-const HAS_PROMPT = vscode.version.localeCompare('1.108', 'en', { numeric: true }) >= 0;
+const HAS_PROMPT = compareVersions(vscode.version, '1.108') >= 0;
 const PROMPT_LENGTH = 1500;
 
 interface Item extends vscode.QuickPickItem {

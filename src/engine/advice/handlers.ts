@@ -1,5 +1,5 @@
 import { Document } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Handlers } from '../../api/method';
 import type { adviceMethods } from '../../api/methods/advice';
 import { head, oneLine, plainText } from '../../core/text';

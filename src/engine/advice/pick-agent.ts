@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Environment } from '../../core/environment';
 import { messageOf } from '../../core/errors';
 import type { TaskSpec } from '../../core/task-spec';

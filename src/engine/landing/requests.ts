@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { reviewMethods } from '../../api/methods/review';
 import { DroverError, hasCode } from '../../core/errors';
 import { isLanding } from '../../core/lifecycle';

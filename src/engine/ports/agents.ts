@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { Activity, Reading } from '../../core/activity';
 import type { Environment } from '../../core/environment';
 import type { Reply } from '../../core/question';

@@ -1,6 +1,13 @@
 import type { Environment } from '../../core/environment';
 import type { FileChange } from '../../core/review';
 
+/** The top folder of a checkout, and what is checked out there. */
+export interface Location {
+  readonly root: string;
+  readonly head: string;
+  readonly branch?: string;
+}
+
 export interface Worktree {
   readonly path: string;
   readonly commit?: string;
@@ -58,8 +65,8 @@ export interface PullRequest {
 }
 
 interface Refs {
-  /** The top of the checkout that holds this folder. It refuses all that `inspectFolder` does. */
-  locate(): Promise<{ root: string; head: string; branch?: string }>;
+  /** Rejects, naming the way out, if this folder is in no repository or in one with no commit. */
+  locate(): Promise<Location>;
   /** Adds this folder to the user's `safe.directory`. */
   trust(): Promise<void>;
   /** The commit that any name or expression stands for. */

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { propose } from '../../core/proposal';
 import type { FolderFacts } from '../../core/workspace';
 import type { Ledger } from '../ledger';

@@ -116,7 +116,7 @@ export function startReview(parts: Parts, engineSignal: AbortSignal): Handlers<t
 
     inspectFolder: ({ folder, environment }) => inspectFolder(ledger, (path) => git.at(path, environment), folder),
     async adoptableWorktrees({ folder, environment }) {
-      const root = await workspaces.rootOf(folder, environment);
+      const { root } = await workspaces.locate(folder, environment);
       return adoptable(git.at(root, environment), records, root);
     },
     trustRepository: ({ path, environment }) =>

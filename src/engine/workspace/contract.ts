@@ -4,10 +4,11 @@ import type { RepoSettings, TaskSpec } from '../../core/task-spec';
 import type { TaskView } from '../../core/task-view';
 import type { Workspace } from '../../core/workspace';
 import type { Change } from '../ledger';
+import type { Location } from '../ports/git';
 
 export interface WorkspaceRequest {
-  /** The top folder of the repository that the task is queued in. */
-  readonly root: string;
+  /** The checkout that the task is queued in. */
+  readonly here: Location;
   readonly spec: TaskSpec;
   readonly environment: Environment;
   readonly settingsOf: (root: string) => Promise<RepoSettings>;
@@ -17,8 +18,8 @@ export interface WorkspaceRequest {
 
 /** What queueing and running a task need of git. Each call can be repeated after a crash. */
 export interface Workspaces {
-  /** The top folder of the checkout that holds `folder`. Rejects with `not_a_repository`, naming the way out. */
-  rootOf(folder: string, environment: Environment): Promise<string>;
+  /** The checkout that holds `folder`. Rejects with `not_a_repository`, naming the way out. */
+  locate(folder: string, environment: Environment): Promise<Location>;
   /** Finds the repositories and their bases. It changes nothing. */
   resolve(request: WorkspaceRequest): Promise<Workspace>;
   /**

@@ -9,12 +9,12 @@ import type { Records } from './records';
 import { BRANCHES } from './refs';
 
 export async function resolveWorkspace(git: Git, records: Records, request: WorkspaceRequest): Promise<Workspace> {
-  const { root, spec, environment, settingsOf, adopt } = request;
-  const wanted = spec.repos.length > 0 ? spec.repos : [{ path: root, base: undefined }];
+  const { here, spec, environment, settingsOf, adopt } = request;
+  const wanted = spec.repos.length > 0 ? spec.repos : [{ path: here.root, base: undefined }];
   const repos: Repo[] = [];
   for (const { path, base = spec.base } of wanted) {
-    const folder = git.at(resolvePath(root, path), environment);
-    const found = await folder.locate();
+    const folder = git.at(resolvePath(here.root, path), environment);
+    const found = path === here.root ? here : await folder.locate();
     if (repos.some((repo) => repo.path === found.root))
       throw new DroverError('repo_repeated', `"${spec.title}" names the repository ${found.root} twice under "repos".`);
     if (spec.isolation === 'none' && base !== undefined && base !== found.branch)

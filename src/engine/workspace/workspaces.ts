@@ -140,7 +140,7 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
   }
 
   return {
-    rootOf: async (folder, environment) => (await git.at(folder, environment).locate()).root,
+    locate: (folder, environment) => git.at(folder, environment).locate(),
     resolve: (request) => resolveWorkspace(git, records, request),
     prepare: (id, signal) => inTurn(id, (at) => prepare(id, at, signal)),
     attach,
