@@ -19,7 +19,10 @@ export const handover = () =>
         env: drover.env,
       });
       const log = join(drover.home, 'drover.log');
-      await until('it to host', () => existsSync(log) && readFileSync(log, 'utf8').includes(`[${host.pid}] info Hosting`));
+      await until(
+        'it to host',
+        () => existsSync(log) && readFileSync(log, 'utf8').includes(`[${host.pid}] info Hosting`),
+      );
       await drover.start();
       if (drover.hosting()) throw new Error('The other process was meant to be the host.');
       return timed(async () => {
