@@ -1,5 +1,5 @@
 import { execFile, spawn } from 'node:child_process';
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -16,7 +16,9 @@ export async function startCodeServer({ profile, vsix, env, args = [] }) {
   const [program, ...entry] = findCodeServer();
   const password = randomBytes(12).toString('hex');
   const config = join(profile.folder, 'code-server.yaml');
-  writeFileSync(config, `bind-addr: 127.0.0.1:0\nauth: password\npassword: "${password}"\n`, { mode: 0o600 });
+  // Given a plain password, code-server runs argon2 for every request. A random one needs no slow hash.
+  const hash = createHash('sha256').update(password).digest('hex');
+  writeFileSync(config, `bind-addr: 127.0.0.1:0\nauth: password\nhashed-password: "${hash}"\n`, { mode: 0o600 });
   const common = [...entry, '--config', config, ...profile.args];
   // VSCODE_CLI makes the editor keep this environment, as `code` does, where it would ask a login shell for one.
   const options = { env: { ...env, EXTENSIONS_GALLERY: '{}', VSCODE_CLI: '1' }, cwd: profile.folder };

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { setTimeout } from 'node:timers/promises';
 import { useDrover } from '../support/engine';
 import { turn } from '../support/model';
 import { until } from '../support/until';
@@ -37,7 +38,12 @@ describe('questions from the real Claude Code', () => {
     const id = await drover.add({ prompt: 'Run' });
     const { session } = await drover.question(id);
     await until('the dialog', async () => /1\. Yes/.test((await drover.api.output({ session })).text));
-    await drover.api.type({ session, data: '1' });
+    // Claude Code ignores a key in a dialog's first moments. One Enter too many does nothing at its empty prompt.
+    await until('the key to be taken', async () => {
+      await drover.api.type({ session, data: '\r' });
+      await setTimeout(300);
+      return (await drover.api.questions({ task: id })).length === 0;
+    });
     await drover.reach(id, 'review');
     assert.ok(drover.eventsOf(id).includes('question.withdrawn'));
   });

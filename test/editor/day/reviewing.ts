@@ -17,9 +17,7 @@ export function reviewing(stage) {
     await stage.shows(diff(), '1.2 * items');
     assert.match(await textOf(diff().first()), /Check passed: npm test.*The total now includes tax/);
 
-    await page.locator('.editor.modified .view-line', { hasText: '1.2' }).hover();
-    await page.locator('.editor.modified .comment-range-glyph.line-hover').click({ force: true });
-    await stage.replyIn(stage.thread(''), COMMENT, 'Add Comment');
+    await stage.comment('1.2', COMMENT);
     await stage.thread('Goes to the agent').waitFor();
     await stage.tidy();
     await window.rowAction(PROMPT, 'Show Changes');

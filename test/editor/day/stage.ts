@@ -91,6 +91,18 @@ export class Stage {
     return this.page.locator('.review-widget:visible', { hasText: text }).first();
   }
 
+  /** Comments on a line of the open diff. The gutter's button comes only on a hover after the file takes comments. */
+  async comment(line, text) {
+    const button = this.page.locator('.editor.modified .comment-range-glyph.line-hover');
+    await until('the button to comment', async () => {
+      await this.page.mouse.move(0, 0);
+      await this.page.locator('.editor.modified .view-line', { hasText: line }).hover();
+      return (await button.count()) > 0;
+    });
+    await button.click({ force: true });
+    await this.replyIn(this.thread(''), text, 'Add Comment');
+  }
+
   /** Writes in a thread's reply box, and presses its button. */
   async replyIn(thread, text, button) {
     const opener = thread.locator('.review-thread-reply-button');

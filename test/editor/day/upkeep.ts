@@ -50,9 +50,7 @@ export function upkeep(stage) {
   it('edits and deletes a comment', async () => {
     const { window, page } = stage;
     await window.rowAction(TITLE, 'Show Changes');
-    await page.locator('.editor.modified .view-line', { hasText: /^bale$/ }).hover();
-    await page.locator('.editor.modified .comment-range-glyph.line-hover').click({ force: true });
-    await stage.replyIn(stage.thread(''), 'Too low', 'Add Comment');
+    await stage.comment(/^bale$/, 'Too low');
     const thread = stage.thread('Goes to the agent');
     const act = async (name) => {
       await thread.locator('.review-comment').hover();
@@ -62,7 +60,7 @@ export function upkeep(stage) {
     await thread.locator('.edit-textarea .monaco-editor').click();
     await page.keyboard.press('ControlOrMeta+A');
     await page.keyboard.insertText('Too high');
-    await thread.getByText('Save', { exact: true }).click();
+    await thread.getByText('Save Comment').click();
     await stage.shows(thread.locator('.comment-body:visible'), 'Too high');
     await act('Delete');
     await thread.waitFor({ state: 'detached' });
@@ -107,7 +105,8 @@ export function upkeep(stage) {
     await window.rowMenu(TITLE, 'Discard');
     await confirm('Discard');
     await window.row(TITLE).waitFor({ state: 'detached' });
-    assert.deepEqual([existsSync(worktree), git(repo, 'branch', '--list', branch)], [false, '']);
+    await until('its branch to go', () => git(repo, 'branch', '--list', branch) === '');
+    assert.equal(existsSync(worktree), false);
   });
 
   it('starts from a template, from one line or from an empty editor, and filters by state', async () => {

@@ -65,7 +65,7 @@ export function report(day) {
   });
 
   it('lets a held account be tried before its reset', async () => {
-    const isHeld = async () => (await day.connection.api.queue()).holds[0].untilMs > Date.now();
+    const isHeld = async () => (await day.connection.api.queue()).holds.some(({ untilMs }) => untilMs > Date.now());
     assert.ok(await isHeld());
     await day.window.command('Drover: Try Held Accounts Now');
     await until('the hold to go', async () => !(await isHeld()));

@@ -23,7 +23,7 @@ function findChromium() {
 export async function launchInBrowser({ profile, vsix, env, args, viewport }) {
   const executablePath = findChromium();
   const server = await startCodeServer({ profile, vsix, env, args });
-  const browser = await chromium.launch({ executablePath, env: bareEnvironment() });
+  const browser = await chromium.launch({ executablePath, env: bareEnvironment(), args: ['--disable-gpu'] });
   const context = await browser.newContext({ viewport, permissions: ['clipboard-read', 'clipboard-write'] });
   await context.addInitScript(KEEP_STILL);
   await context.request.post(`${server.url}/login`, { form: { password: server.password }, maxRedirects: 0 });
