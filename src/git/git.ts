@@ -13,7 +13,7 @@ import { merge, mergeIn, replay, unmergedFiles } from './merges';
 import { assertMovable, moveBranch } from './move-branch';
 import * as refs from './refs';
 import * as remotes from './remotes';
-import { joinCommits, restoreFiles, snapshot } from './snapshots';
+import { joinCommits, restoreFiles, scan, snapshot } from './snapshots';
 import { clearStaleLocks } from './stale-locks';
 import * as worktrees from './worktrees';
 
@@ -66,6 +66,7 @@ export function createGit({ logger }: { logger: Logger }): Git {
       copyLocalFiles: here(copyLocalFiles),
       ignoredNames: here(ignoredNames),
 
+      scan: here(scan),
       snapshot: here(snapshot),
       restoreFiles: here(restoreFiles),
       commitAll: here(commitAll),

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Environment } from '../core/environment';
 import { hasCode } from '../core/errors';
-import type { Exclusions, Snapshot } from '../engine/ports/git';
+import type { Exclusions, Scan, Snapshot } from '../engine/ports/git';
 import { faultOf } from './faults';
 import type { Funnel } from './funnel';
 import { literalPathspec } from './refs';
@@ -25,7 +25,7 @@ export const commitTreeArgs = (tree: string, parents: readonly string[]): string
 export const joinCommits = (git: Funnel, tree: string, parents: readonly string[], message: string): Promise<string> =>
   git.text(commitTreeArgs(tree, parents), { input: `${message}\n`, env: DROVER_IDENTITY });
 
-export async function snapshot(git: Funnel, label: string, exclusions?: Exclusions): Promise<Snapshot> {
+export async function scan(git: Funnel, exclusions?: Exclusions): Promise<Scan> {
   const { gitDir, head, headTree } = await position(git);
   const tree = await withIndexCopy(gitDir, async (env) => {
     await stageAll(git, exclusions, env);
@@ -33,8 +33,12 @@ export async function snapshot(git: Funnel, label: string, exclusions?: Exclusio
   });
   const others = await mergeHeads(gitDir);
   const merging = others.length > 0;
-  const commit = await joinCommits(git, tree, [head, ...others], label);
-  return { commit, tree, head, merging, dirty: tree !== headTree || merging };
+  return { tree, head, parents: [head, ...others], merging, dirty: tree !== headTree || merging };
+}
+
+export async function snapshot(git: Funnel, label: string, exclusions?: Exclusions): Promise<Snapshot> {
+  const found = await scan(git, exclusions);
+  return { ...found, commit: await joinCommits(git, found.tree, found.parents, label) };
 }
 
 export async function restoreFiles(git: Funnel, from: string, to: string): Promise<void> {

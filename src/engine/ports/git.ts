@@ -24,15 +24,20 @@ export interface Ref {
   readonly atMs: number;
 }
 
-/** A worktree's files, untracked ones too, as a commit on top of its HEAD that no branch holds. */
-export interface Snapshot {
-  readonly commit: string;
+/** A worktree's files, untracked ones too, as a tree. */
+export interface Scan {
   readonly tree: string;
   readonly head: string;
+  readonly parents: readonly string[];
   /** It holds something that HEAD does not. */
   readonly dirty: boolean;
-  /** A merge is under way, and its other side is the commit's second parent. */
+  /** A merge is under way, and its other side is the second parent. */
   readonly merging: boolean;
+}
+
+/** A scan as a commit that no branch holds. */
+export interface Snapshot extends Scan {
+  readonly commit: string;
 }
 
 /** Paths that a snapshot or a commit leaves out. */
@@ -109,7 +114,8 @@ interface Worktrees {
 }
 
 interface Contents {
-  /** Touches neither the files, the index nor any ref. */
+  /** Neither this nor `snapshot` touches the files, the index or any ref. */
+  scan(exclusions?: Exclusions): Promise<Scan>;
   snapshot(label: string, exclusions?: Exclusions): Promise<Snapshot>;
   /** Changes the files from one snapshot to another. HEAD stays. */
   restoreFiles(from: string, to: string): Promise<void>;

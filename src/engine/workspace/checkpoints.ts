@@ -28,35 +28,33 @@ export async function takeCheckpoint(records: Records, id: string, label: string
   const slots = openSlots(task);
   if (slots.length === 0) return task.review.tree ?? '';
 
-  const taken = await Promise.all(
-    slots.map(async (slot) => {
-      const snapshot = await at(slot.folder).snapshot(oneLine(label), exclusionsOf(task, slot.row));
-      return { slot, snapshot };
-    }),
+  const scanned = await Promise.all(
+    slots.map(async (slot) => ({ slot, scan: await at(slot.folder).scan(exclusionsOf(task, slot.row)) })),
   );
-  const tree = fingerprintOf(taken.map(({ snapshot }) => snapshot.tree));
+  const tree = fingerprintOf(scanned.map(({ scan }) => scan.tree));
   const changed = tree !== task.review.tree;
-  const moved = taken.some(({ slot: { row }, snapshot }) => snapshot.head !== (row.saved?.head ?? row.start));
+  const moved = scanned.some(({ slot: { row }, scan }) => scan.head !== (row.saved?.head ?? row.start));
   const { checkpoints = 0 } = task.review;
   if (!changed && !moved && checkpoints > 0) return tree;
 
   // Committing what the latest checkpoint holds makes no new one.
   const number = changed || checkpoints === 0 ? checkpoints + 1 : undefined;
-  const files = await Promise.all(
-    taken.map(async ({ slot, snapshot: { commit } }) => {
+  const taken = await Promise.all(
+    scanned.map(async ({ slot, scan }) => {
       const git = at(slot.repo.path);
+      const commit = await git.join(scan.tree, scan.parents, oneLine(label));
       const [origin] = await Promise.all([
         originOf(git, slot, commit),
         git.setRef(checkpointRefs(id) + String(number ?? 'latest'), commit),
       ]);
-      return git.changes(origin, commit);
+      return { repo: slot.repo.path, saved: savedWork({ ...scan, commit }), files: await git.changes(origin, commit) };
     }),
   );
   await records.amend(id, {
-    rows: Object.fromEntries(taken.map(({ slot, snapshot }) => [slot.repo.path, { saved: savedWork(snapshot) }])),
+    rows: Object.fromEntries(taken.map(({ repo, saved }) => [repo, { saved }])),
     review: {
       tree,
-      diff: sizeOf(files.flat()),
+      diff: sizeOf(taken.flatMap(({ files }) => files)),
       checkpoints: number ?? checkpoints,
       ...(changed && !update && { work: tree }),
     },

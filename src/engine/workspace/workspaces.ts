@@ -84,8 +84,10 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
       for (const { repo, row } of slotsOf(task.workspace)) {
         if (row.kind === 'inPlace') continue;
         await clearStaleLocks(id, row, at);
-        await returnToBranch(id, row, at);
-        const { worktree } = await requireReusable(at(repo.path), task, repo);
+        const { worktree } = await requireReusable(at(repo.path), task, repo).catch(async () => {
+          await returnToBranch(id, row, at);
+          return requireReusable(at(repo.path), task, repo);
+        });
         await at(worktree, signal).commitAll(plainText(message), HOOK_LIMIT_MS, exclusionsOf(task, row));
       }
     } catch (error) {
