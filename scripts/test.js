@@ -13,12 +13,16 @@ const root = fileURLToPath(new URL('..', import.meta.url));
 const full = process.argv.includes('--full');
 const filters = process.argv.slice(2).filter((argument) => argument !== '--full');
 
-/** Tests spend much of their time waiting for other processes, so one more than the cores keeps them busy. */
-const WORKERS = Math.min(availableParallelism() + 1, 8);
+/** Tests spend much of their time waiting for other processes, so it takes more workers than cores to fill them. */
+const WORKERS = Math.min(availableParallelism() + 2, 8);
 /** Starting with the long suites keeps the last minutes from being spent on one file. */
-const LONGEST_FIRST = ['editor', 'engine', 'cli', 'git', 'respawn', 'crash', 'agents'];
+const LONGEST_FIRST = ['editor', 'engine', 'cli', 'git', 'respawn', 'crash', 'keeper', 'agents', 'unit'];
 
-const mocha = [join(root, 'node_modules/mocha/bin/mocha.js')];
+/** Loading takes longer than most files in these folders do, so each folder shares one process. */
+const TOGETHER = ['unit', 'store', 'host', 'system', 'keeper'];
+
+// Mocha's own command would start a second Node to pass this flag on.
+const mocha = ['--import=tsx/esm', join(root, 'node_modules/mocha/lib/cli/cli.js')];
 const c8 = join(root, 'node_modules/c8/bin/c8.js');
 
 function jobs() {
@@ -26,15 +30,17 @@ function jobs() {
     .map((path) => `test/${path.replaceAll(sep, '/')}`)
     .filter((path) => path.endsWith('.test.ts') && !path.includes('/node_modules/'))
     .filter((path) => filters.length === 0 || filters.some((filter) => path.includes(filter)));
-  const rank = (path) => LONGEST_FIRST.indexOf(path.split('/')[1]) >>> 0;
-  const unit = files.filter((path) => path.startsWith('test/unit/'));
-  const others = files.filter((path) => !unit.includes(path)).sort((one, other) => rank(one) - rank(other));
+  const folderOf = (path) => path.split('/')[1];
+  const jobOf = (path) => (TOGETHER.includes(folderOf(path)) ? `test/${folderOf(path)}` : path);
+  const rank = (name) => LONGEST_FIRST.indexOf(folderOf(name)) >>> 0;
   // .c8rc.json sets the coverage that the respawn controller must have, which only a whole run can show.
   const covered = filters.length === 0 ? [c8, process.execPath] : [];
-  return [
-    ...(unit.length > 0 ? [{ name: 'test/unit', args: [...covered, ...mocha, ...unit] }] : []),
-    ...others.map((path) => ({ name: path, args: [...mocha, path] })),
-  ];
+  return [...new Set(files.map(jobOf))]
+    .sort((one, other) => rank(one) - rank(other))
+    .map((name) => ({
+      name,
+      args: [...(name === 'test/unit' ? covered : []), ...mocha, ...files.filter((path) => jobOf(path) === name)],
+    }));
 }
 
 async function run({ name, args }) {

@@ -6,7 +6,6 @@ import { promisify } from 'node:util';
 import { spawn } from 'node-pty';
 import { bareEnvironment, scratch } from '../support/scratch';
 import { testSessions } from '../support/sessions';
-import { until } from '../support/until';
 import { inTurns, median, timed } from './measure';
 import { outputEvents, outputFile, print } from './recorded-output';
 
@@ -49,7 +48,7 @@ export async function flood() {
     await setTimeout(START_MS);
     const took = await timed(async () => {
       await run('send-keys', 'Enter');
-      await until('tmux', () => statSync(log, { throwIfNoEntry: false })?.size >= size, 300_000);
+      while (statSync(log).size < size) await setTimeout(5);
     });
     await run('kill-server');
     return took;

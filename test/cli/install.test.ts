@@ -40,10 +40,12 @@ describe('drover, installed outside its checkout', function () {
   before(async () => (model = await startModel(turn('Done.'))));
   after(() => dismissUsers().finally(() => model.close()));
 
-  for (const [origin, source] of [
-    ['npm pack', packed],
-    ['a git URL', () => `git+${pathToFileURL(checkout())}`],
-  ]) {
+  // From a git URL npm installs every development package again, so only the whole form does that.
+  const sources = {
+    'npm pack': packed,
+    ...(process.env.DROVER_TEST_FULL && { 'a git URL': () => `git+${pathToFileURL(checkout())}` }),
+  };
+  for (const [origin, source] of Object.entries(sources)) {
     it(`runs Claude Code through a question to a commit, from ${origin}`, async () => {
       const project = scratch('project');
       writeFiles(project, { 'package.json': '{}' });

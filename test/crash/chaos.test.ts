@@ -9,7 +9,7 @@ import { createWorkload } from './chaos/workload';
 import { startWindows } from './windows';
 
 const { DROVER_CHAOS_SEED: seed = '1', DROVER_CHAOS_KILLS, DROVER_TEST_FULL } = process.env;
-const kills = Number(DROVER_CHAOS_KILLS ?? (DROVER_TEST_FULL === '1' ? 1000 : 30));
+const kills = Number(DROVER_CHAOS_KILLS ?? (DROVER_TEST_FULL === '1' ? 1000 : 20));
 /** For the tasks under way to land, once the killing has stopped. */
 const RECOVERY_MS = 180_000;
 

@@ -12,7 +12,10 @@ export const scratch = (name = 'dir') => mkdtempSync(join(root, `${name}-`));
 /** An environment built from nothing: system tools, this Node, a scratch home and a git identity. */
 export function bareEnvironment(extra = {}) {
   const home = scratch('home');
-  writeFileSync(join(home, '.gitconfig'), '[user]\n\tname = Test\n\temail = test@example.com\n');
+  writeFileSync(
+    join(home, '.gitconfig'),
+    '[user]\n\tname = Test\n\temail = test@example.com\n[maintenance]\n\tauto = false\n',
+  );
   const PATH = [dirname(process.execPath), '/usr/bin', '/bin'].join(':');
   // Keeping the machine awake would otherwise talk to this machine's own system bus.
   const DBUS_SYSTEM_BUS_ADDRESS = `unix:path=${join(home, 'no-bus')}`;
