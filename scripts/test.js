@@ -25,6 +25,8 @@ const TOGETHER = ['unit', 'store', 'host', 'system', 'keeper'];
 const mocha = ['--import=tsx/esm', join(root, 'node_modules/mocha/lib/cli/cli.js')];
 const c8 = join(root, 'node_modules/c8/bin/c8.js');
 
+const isEditor = ({ name }) => name.startsWith('test/editor/');
+
 function jobs() {
   const files = readdirSync(join(root, 'test'), { recursive: true })
     .map((path) => `test/${path.replaceAll(sep, '/')}`)
@@ -63,12 +65,13 @@ execFileSync(process.execPath, ['scripts/package.js'], { cwd: root, stdio: 'inhe
 
 const waiting = jobs();
 // Installed here if need be, since the editor suites would each begin to at the same moment.
-if (!testsOnDesktop() && waiting.some(({ name }) => name.startsWith('test/editor/')))
-  (await import('./editor/find-code-server.js')).findCodeServer();
+if (!testsOnDesktop() && waiting.some(isEditor)) (await import('./editor/find-code-server.js')).findCodeServer();
 const results = [];
-const work = async () => {
-  while (waiting.length > 0) results.push(await run(waiting.shift()));
-};
+async function work(_, worker) {
+  // A workbench needs a core to stay responsive, so only one worker in four runs them.
+  const suits = (job) => worker % 4 === 0 || !isEditor(job);
+  for (let index; (index = waiting.findIndex(suits)) >= 0;) results.push(await run(waiting.splice(index, 1)[0]));
+}
 await Promise.all(Array.from({ length: WORKERS }, work));
 
 const total = (field) => results.reduce((sum, result) => sum + result[field], 0);

@@ -31,9 +31,7 @@ export function queueing(stage) {
   });
 
   it('keeps a hostile title as text in its tooltip', async () => {
-    await stage.window.row('Chore <b>').hover({ position: { x: 100, y: 10 } });
-    const hover = stage.page.locator('.monaco-hover:visible');
-    await stage.shows(hover, HOSTILE_AS_TEXT);
+    const hover = await stage.tooltip('Chore <b>', HOSTILE_AS_TEXT);
     assert.equal(await hover.locator('a, b, .codicon-bug').count(), 0);
   });
 
@@ -70,8 +68,7 @@ export function queueing(stage) {
     await window.row('Chore one').locator('.monaco-tl-twistie').click();
     await window.rowAction(/^claude, working/, 'Open in Terminal');
     await stage.shows(page.locator('.panel .xterm-rows'), 'Reading first.');
-    await window.row('Chore one').hover({ position: { x: 100, y: 10 } });
-    await stage.shows(page.locator('.monaco-hover:visible'), 'Evidence:');
+    await stage.tooltip('Chore one', 'Evidence:');
     await window.screenshot('day running');
 
     await page.locator('.panel .xterm').click();

@@ -14,6 +14,8 @@ export const files = {
 export const HOSTILE = '<b>x</b> [y](command:drover.stopAll) $(bug) \x1b[31mz';
 export const HOSTILE_AS_TEXT = '<b>x</b> [y](command:drover.stopAll) $(bug) z';
 
+const HOVER_LIMIT_MS = 4000;
+
 /** What a reader sees: the invisible joiners that keep text inert are dropped, and all spaces are alike. */
 export const textOf = async (locator) =>
   (await locator.allInnerTexts()).join(' ').replaceAll('\u2060', '').replace(/\s+/g, ' ');
@@ -85,6 +87,18 @@ export class Stage {
     await this.quickRow('Permissions').waitFor();
     await this.page.keyboard.insertText(prompt);
     await this.quickRow('Queue').waitFor();
+  }
+
+  /** Waits for a row's tooltip to hold a text, and gives the tooltip. Redrawing the row closes it, so this hovers again. */
+  async tooltip(name, text) {
+    const hover = this.page.locator('.monaco-hover:visible');
+    const isShown = async () => (await textOf(hover)).includes(text);
+    await until(`"${text}" in the tooltip of ${name}`, async () => {
+      await this.page.mouse.move(0, 0);
+      await this.window.row(name).hover({ position: { x: 100, y: 10 } });
+      return until('it to open', isShown, HOVER_LIMIT_MS).catch(() => false);
+    });
+    return hover;
   }
 
   thread(text) {

@@ -84,7 +84,7 @@ export function upkeep(stage) {
     await window.screenshot('day repair');
     await window.toast(TITLE).getByRole('button', { name: 'Repair Workspace' }).click();
     await window.pick('Shell');
-    await page.locator('.panel .xterm').click();
+    await page.locator('.panel', { hasText: 'shell: Sta' }).locator('.xterm:visible').click();
     await page.keyboard.type('cat hay.txt\n');
     await stage.shows(page.locator('.panel .xterm-rows'), 'bale');
     await window.command('Terminal: Kill All Terminals');

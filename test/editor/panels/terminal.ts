@@ -42,9 +42,9 @@ export function terminal(day) {
   after(() => day.connection.api.cancel({ task }));
 
   it("shows the theme's colours", async () => {
-    const colour = await panel
-      .locator('.xterm-rows span', { hasText: /^red$/ })
-      .evaluate((span) => getComputedStyle(span).color);
+    // A redraw replaces the span, and one that has left the page has no colour.
+    const span = panel.locator('.xterm-rows span', { hasText: /^red$/ });
+    const colour = await until('a colour', () => span.evaluate((each) => getComputedStyle(each).color));
     const [red, green, blue] = colour.match(/\d+/g).map(Number);
     assert.ok(red > 1.5 * green && red > 1.5 * blue, colour);
   });
@@ -111,7 +111,8 @@ export function terminal(day) {
   });
 
   it('opens a path on Ctrl+click', async () => {
-    const { x, y, height } = await panel.locator('.xterm-rows span', { hasText: 'src/gate.js:3' }).boundingBox();
+    const path = panel.locator('.xterm-rows span', { hasText: 'src/gate.js:3' });
+    const { x, y, height } = await until('its place', () => path.boundingBox());
     const { mouse, keyboard } = day.window.page;
     await mouse.move(x + 40, y + height / 2, { steps: 2 });
     await panel.locator('.xterm-cursor-pointer').waitFor();
