@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { setTimeout } from 'node:timers/promises';
 import { useDrover } from '../support/engine';
 import { turn } from '../support/model';
+import { kill, parentOf, processesWith } from '../support/processes';
 import { until } from '../support/until';
 
 const lastResult = ({ model }) => model.requests.at(-1).results.at(-1);
@@ -47,6 +48,26 @@ describe('questions from the real Claude Code', () => {
     await drover.reach(id, 'review');
     assert.ok(drover.eventsOf(id).includes('question.withdrawn'));
   });
+
+  for (const victim of ['agent', 'keeper']) {
+    it(`keep an answer that was on its way when the ${victim} was killed`, async () => {
+      const ask = { ask: [{ question: 'Which?', options: ['Oak', 'Ash'] }] };
+      const drover = await start({ script: ({ history }) => (history.includes('Elm') ? 'Elm it is.' : ask) });
+      const id = await drover.add({ prompt: 'Plant a tree' });
+      const { session } = await drover.question(id);
+      const [agent] = processesWith('cmdline', `--settings=${drover.home}/sessions/${session}`);
+      const frozen = victim === 'agent' ? agent : parentOf(agent);
+      // Frozen, it cannot pass the answer on, nor save it with the conversation.
+      process.kill(frozen, 'SIGSTOP');
+      await drover.answer(id, 'Elm');
+      if (victim === 'agent') await drover.reach(id, ({ session }) => session.activity === 'working');
+      kill(frozen);
+
+      const task = await drover.reach(id, ({ state, reason }) => state === 'review' || reason === 'question');
+      assert.equal(task.summary, 'Elm it is.');
+      assert.equal(drover.eventsOf(id).filter((type) => type === 'question.asked').length, 1);
+    });
+  }
 
   it('include start-up dialogs', async () => {
     const drover = await start({ cli: { trust: [] } });

@@ -53,7 +53,7 @@ export class LiveSession implements AgentSession {
     const onScreen = (ask: Ask): boolean => memory.sight.ask !== undefined && ask.key === screenKey(memory);
     // An answer may pass through further pages, and none of those is left to be reported.
     const settled = (): boolean => gone() && (!memory.verdict.ask || onScreen(memory.verdict.ask));
-    return this.#lanes.run('answer', () =>
+    const answering = this.#lanes.run('answer', () =>
       follower.unobserved(async () => {
         const held = memory.held.find(({ ask }) => ask.key === key);
         if (held) await follower.terminal.reply(held.hook, cli.hooks?.answer(held.body, reply));
@@ -69,6 +69,9 @@ export class LiveSession implements AgentSession {
           throw answerNotTaken(`${cli.title} is still asking`);
       }),
     );
+    return answering.catch((error: unknown) => {
+      throw memory.exit ? follower.exited() : error;
+    });
   }
 
   async #answerOnScreen(ask: Ask, reply: Reply, signal: AbortSignal): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Reading } from '../../core/activity';
 import { replyTo } from '../../core/answers';
-import { messageOf } from '../../core/errors';
+import { hasCode, messageOf } from '../../core/errors';
 import type { Question } from '../../core/question';
 import { Scope } from '../../core/scope';
 import type { Session } from '../../core/session';
@@ -164,7 +164,8 @@ export class LiveAgents {
     try {
       await session.answer(question.key, await ledger.stored(replyTo(question)), agent.scope.signal);
     } catch (error) {
-      if (agent.scope.signal.aborted) return;
+      // The answer to an agent that has died stands, and goes to the one that is resumed.
+      if (agent.scope.signal.aborted || hasCode(error, 'session_exited')) return;
       await questions.reopen(question, `The agent did not take the answer: ${messageOf(error)}`);
       agent.answering.delete(question.id);
     }

@@ -67,7 +67,10 @@ export interface AgentSession {
    * from any engine, types nothing twice. Rejects with `input_not_taken` or `session_exited`.
    */
   send(input: Input, signal: AbortSignal): Promise<void>;
-  /** Answers by hook or by label, and resolves once the ask is gone. Does nothing if it is gone already. */
+  /**
+   * Answers by hook or by label, and resolves once the ask is gone. Does nothing if it is gone already. Rejects with
+   * `answer_not_taken` or `session_exited`.
+   */
   answer(key: string, reply: Reply, signal: AbortSignal): Promise<void>;
   interrupt(): Promise<void>;
   /** The end of the screen, and when it last changed, for a judge. */

@@ -48,11 +48,16 @@ async function selfContained(run: Run): Promise<TurnInput> {
   const { input, original } = run.turn;
   if (input.kind !== 'prompt' || input.opening || (isInteractive(run.task) && !original)) return input;
   const note = await run.parts.files.readShared(run.id, HANDOVER_NOTE, MAX_NOTE_BYTES);
-  const answers = run.parts.questions.usersAnswers(run.id).slice(-MAX_ANSWERS);
-  const told = answers.map(({ question, answer }) => pastAnswer(question, answer));
+  const told = latestAnswers(run).filter((answer) => !input.text.includes(answer));
   const text = paragraphs(recap(run.task, note, await writeResults(run)), ...told, original, input.text);
   return { kind: 'prompt', text, opening: true };
 }
+
+const latestAnswers = ({ id, parts }: Run): string[] =>
+  parts.questions
+    .usersAnswers(id)
+    .slice(-MAX_ANSWERS)
+    .map(({ question, answer }) => pastAnswer(question, answer));
 
 /** Gives the turn a new prompt, to be sent once there is a session to take it. */
 export async function replaceInput(run: Run, text: string, turn: Partial<Turn> = {}, also?: Change): Promise<void> {
@@ -92,7 +97,11 @@ export async function restart(
     questions: missed.map((question) => ({ ...question, delivery: 'told' })),
     notes: [{ kind: 'decision', text: `Resuming the conversation, because ${name} ${describeExit(exit)}` }],
   };
-  const answers = missed.filter(({ kind }) => kind !== 'dialog').map((each) => pastAnswer(each.text, answerText(each)));
+  const answers = new Set([
+    // A CLI that is killed may have taken an answer and not yet saved it with its conversation.
+    ...(died ? latestAnswers(run) : []),
+    ...missed.filter(({ kind }) => kind !== 'dialog').map((each) => pastAnswer(each.text, answerText(each))),
+  ]);
   await (taken
     ? replaceInput(run, paragraphs(...answers, CARRY_ON), { restarts }, change)
     : run.commitTurn({ restarts, session: undefined }, change));
