@@ -16,7 +16,7 @@ const filters = process.argv.slice(2).filter((argument) => argument !== '--full'
 /** Tests spend much of their time waiting for other processes, so it takes more workers than cores to fill them. */
 const WORKERS = Math.min(availableParallelism() + 2, 8);
 /** Starting with the long suites keeps the last minutes from being spent on one file. */
-const LONGEST_FIRST = ['editor', 'engine', 'cli', 'git', 'respawn', 'crash', 'keeper', 'agents', 'unit'];
+const LONGEST_FIRST = ['editor', 'engine', 'cli', 'git', 'respawn', 'agents', 'crash', 'keeper', 'unit'];
 
 /** Loading takes longer than most files in these folders do, so each folder shares one process. */
 const TOGETHER = ['unit', 'store', 'host', 'system', 'keeper'];

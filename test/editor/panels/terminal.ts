@@ -126,7 +126,9 @@ export function terminal(day) {
     await panel.getByRole('button', { name: 'Open in Terminal' }).click();
     const own = day.window.page.locator('.part.panel .xterm-screen', { hasText: 'sheep 300;' });
     await own.click();
-    assert.equal(await sentBy((keyboard) => keyboard.type('hello')), 'hello');
+    const sent = await sentBy((keyboard) => keyboard.type('hello'));
+    // The program has asked to be told of the focus, and the news of this click may come late.
+    assert.equal(sent.replaceAll('\x1b[I', '').replaceAll('\x1b[O', ''), 'hello');
     await day.window.command('Terminal: Kill All Terminals');
   });
 }
