@@ -1,11 +1,14 @@
-import { spawn, type ChildProcess } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
 import type { Environment } from '../core/environment';
 import { DroverError } from '../core/errors';
 import { formatDuration, tail } from '../core/text';
+import { IN_OWN_GROUP, signalGroup } from '../processes/signals';
 
 const MAX_OUTPUT = 4_000_000;
+/** A daemon that left the group can hold the pipes open for ever. What the program wrote is read long before this. */
+const DRAIN_MS = 1000;
 
 interface Run {
   readonly command: string;
@@ -20,11 +23,14 @@ interface Run {
 export async function runProgram(run: Run, signal?: AbortSignal): Promise<{ stdout: string; stderr: string }> {
   signal?.throwIfAborted();
   const { command, args, cwd, env, timeoutMs } = run;
-  const child = spawn(command, args, { cwd, env, detached: process.platform !== 'win32', windowsHide: true });
+  const child = spawn(command, args, { cwd, env, ...IN_OWN_GROUP });
   const outputs = Promise.all([collect(child.stdout), collect(child.stderr)]);
   // A program may exit without reading its input.
   child.stdin.on('error', () => undefined).end(run.stdin);
-  const end = (): void => endTree(child);
+  const end = (): void => {
+    signalGroup(child, 'SIGKILL');
+    setTimeout(() => [child.stdout, child.stderr].forEach((stream) => stream.destroy()), DRAIN_MS).unref();
+  };
   const timeout = AbortSignal.timeout(timeoutMs);
   for (const each of [timeout, signal]) each?.addEventListener('abort', end);
   try {
@@ -37,25 +43,6 @@ export async function runProgram(run: Run, signal?: AbortSignal): Promise<{ stdo
     });
   } finally {
     for (const each of [timeout, signal]) each?.removeEventListener('abort', end);
-  }
-}
-
-/** A daemon that left the group can hold the pipes open for ever. What the program wrote is read long before this. */
-const DRAIN_MS = 1000;
-
-function endTree(child: ChildProcess): void {
-  const { pid } = child;
-  if (pid === undefined) return;
-  setTimeout(() => [child.stdout, child.stderr].forEach((stream) => stream?.destroy()), DRAIN_MS).unref();
-  if (process.platform === 'win32') {
-    if (child.exitCode === null)
-      spawn('taskkill', ['/pid', String(pid), '/t', '/f'], { windowsHide: true }).on('error', () => child.kill());
-    return;
-  }
-  try {
-    process.kill(-pid, 'SIGKILL');
-  } catch {
-    // The group is empty already.
   }
 }
 

@@ -1,9 +1,9 @@
-import { spawnSync, type ChildProcess } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
-import { readFileSync } from 'node:fs';
 import { finished } from 'node:stream/promises';
 import { simpleGit } from 'simple-git';
 import type { Environment } from '../core/environment';
+import { signalDescendants } from '../processes/signals';
 import type { Outcome } from './faults';
 
 /** A hook may leave a daemon that holds git's output open. This long after git exits, its own output has been read. */
@@ -27,7 +27,8 @@ export async function runGit({ folder, args, env, input, runsHooks, signal }: Ru
   let child: ChildProcess | undefined;
   let allRead: Promise<unknown> | undefined;
   let patience: NodeJS.Timeout | undefined;
-  const end = () => child && endTree(child);
+  // On SIGTERM git removes its lock files.
+  const end = () => child && signalDescendants(child, 'SIGTERM');
   subscribe('child_process', notice);
   signal.addEventListener('abort', end);
   try {
@@ -67,32 +68,4 @@ export async function runGit({ folder, args, env, input, runsHooks, signal }: Ru
     signal.removeEventListener('abort', end);
     for (const stream of child?.stdio ?? []) stream?.destroy();
   }
-}
-
-/** With SIGTERM, on which git removes its lock files. */
-function endTree({ pid, exitCode, signalCode }: ChildProcess): void {
-  if (pid === undefined || exitCode !== null || signalCode !== null) return;
-  if (process.platform === 'win32') {
-    spawnSync('taskkill', ['/pid', String(pid), '/t', '/f'], { windowsHide: true });
-    return;
-  }
-  const family = (parent: number): number[] => [parent, ...childrenOf(parent).flatMap(family)];
-  for (const member of family(pid)) {
-    try {
-      process.kill(member, 'SIGTERM');
-    } catch {
-      // It has ended by itself.
-    }
-  }
-}
-
-function childrenOf(pid: number): number[] {
-  let listed: string;
-  try {
-    listed = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8');
-  } catch {
-    const { error, stdout } = spawnSync('pgrep', ['-P', String(pid)], { encoding: 'utf8' });
-    listed = error ? '' : stdout;
-  }
-  return listed.match(/\d+/g)?.map(Number) ?? [];
 }

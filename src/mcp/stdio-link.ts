@@ -1,4 +1,3 @@
-import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { ReadBuffer, serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js';
@@ -7,6 +6,7 @@ import spawn from 'cross-spawn';
 import type { Environment } from '../core/environment';
 import { hasCode, messageOf } from '../core/errors';
 import { plainText, tail } from '../core/text';
+import { IN_OWN_GROUP, signalGroup } from '../processes/signals';
 import { breakable, type Link } from './link';
 
 /** How long a server gets to end after its input closes, and again after SIGTERM. */
@@ -26,7 +26,7 @@ interface Program {
  */
 export function stdioLink({ command, args, cwd, env }: Program): Link {
   const { broken, breakOff } = breakable();
-  const child = spawn(command, [...args], { cwd, env, detached: process.platform !== 'win32', windowsHide: true });
+  const child = spawn(command, [...args], { cwd, env, ...IN_OWN_GROUP });
   const exited = once(child, 'exit').catch(() => undefined);
   const closed = once(child, 'close').catch(() => undefined);
   const lines = new ReadBuffer();
@@ -63,9 +63,9 @@ export function stdioLink({ command, args, cwd, env }: Program): Link {
     async close() {
       child.stdin?.end();
       await within(exited);
-      endGroup(child, 'SIGTERM');
+      signalGroup(child, 'SIGTERM');
       await within(closed);
-      endGroup(child, 'SIGKILL');
+      signalGroup(child, 'SIGKILL');
       await within(exited);
       for (const pipe of child.stdio) pipe?.destroy();
       transport.onclose?.();
@@ -89,14 +89,4 @@ async function within(event: Promise<unknown>): Promise<void> {
   const timer = new AbortController();
   await Promise.race([event, setTimeout(GRACE_MS, undefined, { signal: timer.signal })]);
   timer.abort();
-}
-
-function endGroup({ pid, exitCode }: ChildProcess, signal: NodeJS.Signals): void {
-  if (pid === undefined) return;
-  try {
-    if (process.platform !== 'win32') process.kill(-pid, signal);
-    else if (exitCode === null) spawn.sync('taskkill', ['/pid', String(pid), '/t', '/f'], { windowsHide: true });
-  } catch {
-    // The whole group has ended already.
-  }
 }

@@ -2,7 +2,7 @@ import type { Logger } from '../../core/logger';
 import type { Exit } from '../../core/session';
 import { writeExit } from '../folder/journal-files';
 import { claim, readRecord } from '../folder/record';
-import { goesWithin } from '../tree/end-tree';
+import { goesWithin } from '../../processes/end-tree';
 import { PROTOCOL } from '../wire/protocol';
 import { GONE } from './link';
 import { clearUp, locate, RETIREMENT_MS } from './whereabouts';

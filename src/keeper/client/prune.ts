@@ -2,7 +2,7 @@ import { readdir, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Logger } from '../../core/logger';
 import { readRecord } from '../folder/record';
-import { isAlive } from '../tree/process-table';
+import { isAlive } from '../../processes/process-table';
 import { clearUp } from './whereabouts';
 
 /** A folder with no record may be about to get one, and another version may be about to use its runtime. */

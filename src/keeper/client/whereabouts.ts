@@ -6,7 +6,7 @@ import type { Logger } from '../../core/logger';
 import type { Exit } from '../../core/session';
 import { readExit, writeExit, type ExitEntry } from '../folder/journal-files';
 import { readChild, readCrash, readRecord, type KeeperRecord } from '../folder/record';
-import { endProcess, endTree, goesWithin } from '../tree/end-tree';
+import { endProcess, endTree, goesWithin } from '../../processes/end-tree';
 import { understands } from '../wire/protocol';
 import { GONE, Link } from './link';
 

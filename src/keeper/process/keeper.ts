@@ -6,7 +6,7 @@ import type { Readable, Writable } from 'node:stream';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { HOOK_URL_PLACEHOLDER } from '../../engine/ports/sessions';
 import { claim, unclaim, writeCrash } from '../folder/record';
-import type { ProcessRef } from '../tree/process-table';
+import type { ProcessRef } from '../../processes/process-table';
 import { PROTOCOL, type Launch } from '../wire/protocol';
 import type { Inbox } from './inbox';
 import { Peer, type Keeper } from './peer';

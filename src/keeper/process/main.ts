@@ -1,5 +1,5 @@
 // A keeper: the detached process that owns one session. Whoever starts it speaks to it over stdin and stdout.
-import { identify } from '../tree/process-table';
+import { identify } from '../../processes/process-table';
 import { Inbox } from './inbox';
 import { SessionKeeper } from './keeper';
 

@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { isAlive, processTable, type ProcessRef, type ProcessRow } from './process-table';
+import { send } from './signals';
 
 /** Every process of a session inherits this, which finds those that have left its terminal and lost their parent. */
 export const MARKER_VARIABLE = 'DROVER_SESSION_MARKER';
@@ -35,7 +36,7 @@ export async function endTree(tree: Tree, table = processTable): Promise<number[
     let told = false;
     for (const waited = looks(waitMs); members.length > 0; members = await find()) {
       // What is started after a polite signal may be the clean-up that it asked for.
-      if (!told || signal === 'SIGKILL') for (const { pid } of members) send(pid, signal);
+      if (!told || signal === 'SIGKILL') for (const { pid } of members) tell(pid, signal);
       told = true;
       if ((await waited.next()).done) break;
     }
@@ -45,7 +46,7 @@ export async function endTree(tree: Tree, table = processTable): Promise<number[
 
 /** Signals one process, if it is still the same one, and says whether it went in time. */
 export async function endProcess(target: ProcessRef, signal: NodeJS.Signals, waitMs: number): Promise<boolean> {
-  if (await isAlive(target)) send(target.pid, signal);
+  if (await isAlive(target)) tell(target.pid, signal);
   return goesWithin(target, waitMs);
 }
 
@@ -80,14 +81,10 @@ function membersOf(rows: readonly ProcessRow[], tree: Tree, known: Map<number, s
   return [...members].sort((a, b) => a.startOrder - b.startOrder);
 }
 
-function send(pid: number, signal: NodeJS.Signals): void {
-  try {
-    process.kill(pid, process.platform === 'win32' ? 'SIGKILL' : signal);
-    // A stopped process heeds nothing until it runs again.
-    if (process.platform !== 'win32' && signal !== 'SIGKILL') process.kill(pid, 'SIGCONT');
-  } catch {
-    // It has gone, or is not ours to end. The next look tells which.
-  }
+function tell(pid: number, signal: NodeJS.Signals): void {
+  send(pid, process.platform === 'win32' ? 'SIGKILL' : signal);
+  // A stopped process heeds nothing until it runs again.
+  if (process.platform !== 'win32' && signal !== 'SIGKILL') send(pid, 'SIGCONT');
 }
 
 async function* looks(waitMs: number): AsyncGenerator<void> {
