@@ -7,7 +7,9 @@ import { DroverError } from '../core/errors';
 import type { Exclusions } from '../engine/ports/git';
 import { wordsOf, type Outcome } from './faults';
 import type { CallOptions, Funnel } from './funnel';
-import { commitTreeArgs, DROVER_IDENTITY, mergeHeads, position, stageAll } from './snapshots';
+import { mergeHeads } from './ref-files';
+import { position, treeOf } from './refs';
+import { commitTreeArgs, DROVER_IDENTITY, stageAll } from './snapshots';
 
 const NO_IDENTITY = /Please tell me who you are|empty ident name/;
 
@@ -26,7 +28,7 @@ export async function callAsUser(git: Funnel, args: readonly string[], options: 
 /** It writes only this worktree's index and branch, so a slow hook holds up no other task. */
 export function commitAll(git: Funnel, message: string, limitMs: number, exclusions?: Exclusions): Promise<boolean> {
   return git.shared.lanes.run(git.folder, async () => {
-    const { gitDir, headTree } = await position(git);
+    const { gitDir, head } = await position(git);
     const stage = async () => {
       await stageAll(git, exclusions);
       return git.text(['write-tree']);
@@ -35,7 +37,7 @@ export function commitAll(git: Funnel, message: string, limitMs: number, exclusi
       callAsUser(git, ['commit', '--quiet', '--cleanup=whitespace', '--file=-'], { input: message, limitMs });
 
     const tree = await stage();
-    if (tree === headTree && (await mergeHeads(gitDir)).length === 0) return false;
+    if (tree === (await treeOf(git, head)) && (await mergeHeads(gitDir)).length === 0) return false;
     let outcome = await commit();
     // A formatting hook fails after it has mended the files, and passes the second time.
     if (outcome.code !== 0 && (await stage()) !== tree) outcome = await commit();

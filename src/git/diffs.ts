@@ -10,7 +10,7 @@ const DIFF = ['diff-tree', '-r', '--find-renames'];
 const STATUSES: Readonly<Record<string, FileChange['status']>> = { A: 'added', D: 'deleted', R: 'renamed' };
 
 export async function changes(git: Funnel, from: string, to: string): Promise<FileChange[]> {
-  const fields = (await git.fields([...DIFF, '-z', '--raw', '--numstat', from, to])).reverse();
+  const fields = (await git.fields([...DIFF, '-z', '--raw', '--numstat', from, to], { about: [from, to] })).reverse();
   const next = () => fields.pop() ?? '';
 
   // First a raw record for each file, then a line count for each, in the same order.

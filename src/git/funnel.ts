@@ -9,10 +9,14 @@ import type { Logger } from '../core/logger';
 import { Scope } from '../core/scope';
 import { formatDuration, oneLine } from '../core/text';
 import { faultOf, type Outcome } from './faults';
+import { isObjectId } from './ref-files';
 import { runGit } from './run-git';
 
 /** Another git, such as the user's or an agent's, rarely holds a lock for longer than these pauses add up to. */
 const LOCK_PAUSES_MS = [25, 50, 100, 200, 400, 800, 1600];
+/** A checkpoint, the forecast and respawn ask the same few things within a turn of each other, for each task. */
+const KEPT_ANSWERS = 200;
+const MAX_KEPT_ANSWER_BYTES = 16 << 10;
 
 const LOCK_CONFLICT = /\.lock': File exists|could not lock config file|failed to read .*commondir/;
 /** Set when Drover is started from a git hook or alias. They would point every call at that repository. */
@@ -35,6 +39,8 @@ export interface CallOptions {
   readonly limitMs?: number;
   /** A ref that nothing else writes, so a lock on it that outlasts the wait was left by a git that was killed. */
   readonly ownRef?: string;
+  /** The revisions on which alone the answer depends. If all are object ids, a recent answer is used again. */
+  readonly about?: readonly string[];
 }
 
 /** What every call in one engine shares. */
@@ -43,6 +49,8 @@ export interface Shared {
   readonly lanes: Lanes;
   /** By checkout: the folder that holds its repository's refs and objects. */
   readonly commonDirs: Map<string, string>;
+  /** By folder and arguments, the oldest first. */
+  readonly answers: Map<string, Outcome>;
 }
 
 /** The one way to git: one environment, one reading of exit codes, and a wait for locks that others hold. */
@@ -67,21 +75,14 @@ export class Funnel {
   }
 
   async call(args: readonly string[], options: CallOptions = {}): Promise<Outcome> {
-    const { accept = [0] } = options;
-    let outcome = await this.spawn(args, options);
-    for (const pauseMs of LOCK_PAUSES_MS) {
-      if (outcome.code === 0 || !LOCK_CONFLICT.test(outcome.stderr)) break;
-      await sleep(pauseMs, undefined, { signal: this.signal });
-      outcome = await this.spawn(args, options);
-    }
-    const lock = /Unable to create '(.*)': File exists/.exec(outcome.stderr)?.[1];
-    if (options.ownRef !== undefined && lock?.endsWith(`/${options.ownRef}.lock`)) {
-      await rm(resolve(this.folder, lock), { force: true });
-      outcome = await this.spawn(args, options);
-    }
-    if (accept === 'any' || accept.includes(outcome.code)) return outcome;
-    this.shared.logger.warn(`git ${oneLine(args.join(' '), 200)} in ${this.folder}: ${oneLine(outcome.stderr, 500)}`);
-    throw faultOf(args, this.folder, outcome);
+    if (!options.about?.every(isObjectId)) return this.ask(args, options);
+    const { answers } = this.shared;
+    const key = [this.folder, ...args].join('\0');
+    const outcome = answers.get(key) ?? (await this.ask(args, options));
+    if (outcome.code === 0 && outcome.stdout.length <= MAX_KEPT_ANSWER_BYTES) answers.set(key, outcome);
+    const [oldest = ''] = answers.keys();
+    if (answers.size > KEPT_ANSWERS) answers.delete(oldest);
+    return outcome;
   }
 
   /** The output, without its last line break. */
@@ -109,6 +110,24 @@ export class Funnel {
 
   write(args: readonly string[], options?: CallOptions): Promise<Outcome> {
     return this.exclusively(() => this.call(args, options));
+  }
+
+  private async ask(args: readonly string[], options: CallOptions): Promise<Outcome> {
+    const { accept = [0] } = options;
+    let outcome = await this.spawn(args, options);
+    for (const pauseMs of LOCK_PAUSES_MS) {
+      if (outcome.code === 0 || !LOCK_CONFLICT.test(outcome.stderr)) break;
+      await sleep(pauseMs, undefined, { signal: this.signal });
+      outcome = await this.spawn(args, options);
+    }
+    const lock = /Unable to create '(.*)': File exists/.exec(outcome.stderr)?.[1];
+    if (options.ownRef !== undefined && lock?.endsWith(`/${options.ownRef}.lock`)) {
+      await rm(resolve(this.folder, lock), { force: true });
+      outcome = await this.spawn(args, options);
+    }
+    if (accept === 'any' || accept.includes(outcome.code)) return outcome;
+    this.shared.logger.warn(`git ${oneLine(args.join(' '), 200)} in ${this.folder}: ${oneLine(outcome.stderr, 500)}`);
+    throw faultOf(args, this.folder, outcome);
   }
 
   private async spawn(args: readonly string[], { input, env, limitMs }: CallOptions): Promise<Outcome> {

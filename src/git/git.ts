@@ -18,7 +18,7 @@ import { clearStaleLocks } from './stale-locks';
 import * as worktrees from './worktrees';
 
 export function createGit({ logger }: { logger: Logger }): Git {
-  const shared: Shared = { logger, lanes: new Lanes(), commonDirs: new Map() };
+  const shared: Shared = { logger, lanes: new Lanes(), commonDirs: new Map(), answers: new Map() };
   /** The values of PATH whose git is known to be recent enough. */
   const approved = new Set<string | undefined>();
 

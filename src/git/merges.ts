@@ -3,7 +3,9 @@ import { callAsUser, commitRefused, signedCommit } from './commits';
 import { faultOf } from './faults';
 import type { Funnel } from './funnel';
 import { treeOf } from './refs';
-import { commitTreeArgs, DROVER_IDENTITY, mergeHeads, position } from './snapshots';
+import { mergeHeads } from './ref-files';
+import { position } from './refs';
+import { commitTreeArgs, DROVER_IDENTITY } from './snapshots';
 
 /** With a fixed date the same scaffolding is the same object, so repeated forecasts add nothing to the repository. */
 const SCAFFOLD = { ...DROVER_IDENTITY, GIT_AUTHOR_DATE: '@1 +0000', GIT_COMMITTER_DATE: '@1 +0000' };

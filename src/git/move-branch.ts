@@ -7,7 +7,7 @@ import { changes } from './diffs';
 import { faultOf } from './faults';
 import type { Funnel } from './funnel';
 import { isAncestor, resolve } from './refs';
-import { position } from './snapshots';
+import { position } from './refs';
 import { CHECKOUT_LIMIT_MS, worktrees } from './worktrees';
 
 const UNFINISHED = { MERGE_HEAD: 'merge', CHERRY_PICK_HEAD: 'cherry-pick', REVERT_HEAD: 'revert' };

@@ -1,8 +1,9 @@
 import { homedir } from 'node:os';
-import { normalize } from 'node:path';
+import { join, normalize } from 'node:path';
 import { DroverError } from '../core/errors';
 import type { Location, Ref } from '../engine/ports/git';
 import type { Funnel } from './funnel';
+import { linkedGitDir, linkedHead, looseBranch } from './ref-files';
 
 /** More paths than this might not fit on a command line. Any of them finds the commit that touched them all. */
 const MAX_PATHS = 50;
@@ -24,6 +25,17 @@ export async function locate(git: Funnel): Promise<Location> {
   return { root, head, branch: /^refs\/heads\/(.+)/.exec(name)?.[1] };
 }
 
+/** A checkout's own git folder, and its HEAD. */
+export async function position(git: Funnel): Promise<{ gitDir: string; head: string }> {
+  const linked = await linkedGitDir(git.folder);
+  const known = linked && (await linkedHead(linked));
+  if (known) return { gitDir: linked, head: known };
+  // If a worktree has lost its link to the repository, git must not find another repository above it.
+  const env = { GIT_CEILING_DIRECTORIES: join(git.folder, '..') };
+  const [gitDir = '', head = ''] = await git.lines(['rev-parse', '--absolute-git-dir', 'HEAD'], { env });
+  return { gitDir, head };
+}
+
 export async function trust(git: Funnel): Promise<void> {
   // Git reads a trailing * as "everything below".
   if (git.folder.endsWith('*')) throw new DroverError('invalid_path', `${git.folder} is not one repository.`);
@@ -35,11 +47,15 @@ export async function trust(git: Funnel): Promise<void> {
 
 export async function resolve(git: Funnel, revision: string): Promise<string | undefined> {
   if (revision.startsWith('-') || revision.includes('\0')) return undefined;
+  const commonDir = git.shared.commonDirs.get(git.folder);
+  const known = commonDir && (await looseBranch(commonDir, revision));
+  if (known) return known;
   const commit = await git.text(['rev-parse', '--quiet', '--verify', `${revision}^{commit}`], { accept: [0, 1] });
   return /^[0-9a-f]+$/.test(commit) ? commit : undefined;
 }
 
-export const treeOf = (git: Funnel, commit: string): Promise<string> => git.text(['rev-parse', `${commit}^{tree}`]);
+export const treeOf = (git: Funnel, commit: string): Promise<string> =>
+  git.text(['rev-parse', `${commit}^{tree}`], { about: [commit] });
 
 export async function refs(git: Funnel, prefix: string): Promise<Ref[]> {
   const format = '--format=%(refname)%00%(objectname)%00%(committerdate:unix)%00%(subject)';
@@ -64,10 +80,12 @@ export const isAncestor = async (git: Funnel, ancestor: string, commit: string):
   (await git.call(['merge-base', '--is-ancestor', ancestor, commit], { accept: [0, 1] })).code === 0;
 
 export const mergeBases = (git: Funnel, commit: string, others: readonly string[]): Promise<string[]> =>
-  git.lines(['merge-base', '--all', commit, ...others], { accept: [0, 1] });
+  git.lines(['merge-base', '--all', commit, ...others], { accept: [0, 1], about: [commit, ...others] });
 
 export const subjects = (git: Funnel, from: string, to: string, limit: number): Promise<string[]> =>
-  git.lines(['rev-list', '--no-commit-header', '--format=%s', `--max-count=${limit}`, `${from}..${to}`]);
+  git.lines(['rev-list', '--no-commit-header', '--format=%s', `--max-count=${limit}`, `${from}..${to}`], {
+    about: [from, to],
+  });
 
 export const commitsTouching = (git: Funnel, from: string, to: string, paths: readonly string[], limit: number) =>
   git.lines([

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { copyFile, readFile, rm, stat, utimes } from 'node:fs/promises';
+import { copyFile, rm, stat, utimes } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Environment } from '../core/environment';
@@ -7,7 +7,8 @@ import { hasCode } from '../core/errors';
 import type { Exclusions, Scan, Snapshot } from '../engine/ports/git';
 import { faultOf } from './faults';
 import type { Funnel } from './funnel';
-import { literalPathspec } from './refs';
+import { mergeHeads } from './ref-files';
+import { literalPathspec, position, treeOf } from './refs';
 import { CHECKOUT_LIMIT_MS } from './worktrees';
 
 export const DROVER_IDENTITY = {
@@ -26,14 +27,16 @@ export const joinCommits = (git: Funnel, tree: string, parents: readonly string[
   git.text(commitTreeArgs(tree, parents), { input: `${message}\n`, env: DROVER_IDENTITY });
 
 export async function scan(git: Funnel, exclusions?: Exclusions): Promise<Scan> {
-  const { gitDir, head, headTree } = await position(git);
-  const tree = await withIndexCopy(gitDir, async (env) => {
-    await stageAll(git, exclusions, env);
-    return git.text(['write-tree'], { env });
-  });
+  const { gitDir, head } = await position(git);
+  const [headTree, tree] = await Promise.all([
+    treeOf(git, head),
+    withIndexCopy(gitDir, async (env) => {
+      await stageAll(git, exclusions, env);
+      return git.text(['write-tree'], { env });
+    }),
+  ]);
   const others = await mergeHeads(gitDir);
-  const merging = others.length > 0;
-  return { tree, head, parents: [head, ...others], merging, dirty: tree !== headTree || merging };
+  return { tree, head, parents: [head, ...others], dirty: tree !== headTree || others.length > 0 };
 }
 
 export async function snapshot(git: Funnel, label: string, exclusions?: Exclusions): Promise<Snapshot> {
@@ -69,17 +72,6 @@ function onlyEmptyRepositories(stderr: string): boolean {
   const errors = stderr.split('\n').filter((line) => line.startsWith('error:'));
   return errors.length > 0 && errors.every((line) => /does not have a commit checked out|index file '.*\/'/.test(line));
 }
-
-export async function position(git: Funnel): Promise<{ gitDir: string; head: string; headTree: string }> {
-  // If a worktree has lost its link to the repository, git must not find another repository above it.
-  const env = { GIT_CEILING_DIRECTORIES: join(git.folder, '..') };
-  const args = ['rev-parse', '--absolute-git-dir', 'HEAD', 'HEAD^{tree}'];
-  const [gitDir = '', head = '', headTree = ''] = await git.lines(args, { env });
-  return { gitDir, head, headTree };
-}
-
-export const mergeHeads = async (gitDir: string): Promise<string[]> =>
-  (await readFile(join(gitDir, 'MERGE_HEAD'), 'utf8').catch(() => '')).split('\n').filter(Boolean);
 
 /** Starting from a copy of the real index spares git from reading every file again. */
 async function withIndexCopy<Result>(gitDir: string, job: (env: Environment) => Promise<Result>): Promise<Result> {

@@ -1,16 +1,16 @@
 import { readdir, readFile, readlink, rm, stat } from 'node:fs/promises';
-import { join, resolve, sep } from 'node:path';
+import { join, sep } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import type { Funnel } from './funnel';
+import { linkedGitDir } from './ref-files';
 
 /** Where the system cannot say whether a git is at work, a lock has to sit untouched for this long to count as left. */
 const PATIENCE_MS = 5000;
 
 /** It starts no process, since nearly always there is no lock. */
 export async function clearStaleLocks({ folder, signal }: Funnel, branch: string | undefined): Promise<string[]> {
-  const link = /^gitdir: (.*)/.exec(await readFile(join(folder, '.git'), 'utf8').catch(() => ''))?.[1];
-  if (link === undefined) return [];
-  const gitDir = resolve(folder, link);
+  const gitDir = await linkedGitDir(folder);
+  if (gitDir === undefined) return [];
   const own = (await readdir(gitDir).catch(() => []))
     .filter((name) => name.endsWith('.lock'))
     .map((name) => join(gitDir, name));

@@ -132,6 +132,44 @@ describe('the git adapter', () => {
     assert.deepEqual([cleared, await committing], [[], [0, null]]);
   });
 
+  describe('where a branch is', () => {
+    it('agrees with git after each move, whether its ref is loose, packed, symbolic or gone', async () => {
+      const repo = repository();
+      const worktree = join(scratch(), 'linked');
+      git(repo, 'worktree', 'add', '-qb', 'side/v1.0', worktree);
+      await at(repo).locate();
+      const moves = [
+        ['commit', '--allow-empty', '-qm', 'Loose'],
+        ['pack-refs', '--all'],
+        ['commit', '--allow-empty', '-qm', 'Loose over packed'],
+        ['checkout', '-q', '--detach', 'HEAD~'],
+        ['symbolic-ref', 'refs/heads/side/v1.0', 'refs/heads/trunk'],
+        ['checkout', '-qb', 'é{x}'],
+      ];
+      for (const move of moves) {
+        git(worktree, ...move);
+        assert.equal(await at(repo).resolve('refs/heads/side/v1.0'), git(repo, 'rev-parse', 'side/v1.0'), move[0]);
+        assert.equal((await at(worktree).scan()).head, git(worktree, 'rev-parse', 'HEAD'), move[0]);
+      }
+      git(repo, 'update-ref', '--no-deref', '-d', 'refs/heads/side/v1.0');
+      assert.equal(await at(repo).resolve('refs/heads/side/v1.0'), undefined);
+      assert.equal(await at(repo).resolve('refs/heads/../heads/trunk'), undefined);
+    });
+
+    it('asks git once about two commits, and every time about a name', async () => {
+      const repo = repository();
+      const trace = join(scratch(), 'trace');
+      const traced = at(repo, { ...environment, GIT_TRACE: trace });
+      const start = git(repo, 'rev-parse', 'HEAD');
+      const paths = async (to) => (await traced.changes(start, to)).map(({ path }) => path);
+      assert.deepEqual(await paths('trunk'), []);
+      commitFiles(repo, { 'new.txt': 'x' });
+      const head = git(repo, 'rev-parse', 'HEAD');
+      for (const to of ['trunk', head, head]) assert.deepEqual(await paths(to), ['new.txt']);
+      assert.equal(read(trace).match(/diff-tree/g).length, 3);
+    });
+  });
+
   describe('a snapshot', () => {
     it('holds new, changed and deleted files, and needs neither the index nor its lock', async () => {
       const repo = repository({ 'a.txt': 'a\n', 'b.txt': 'b\n', '.gitignore': 'secret\n' });

@@ -28,11 +28,10 @@ export interface Ref {
 export interface Scan {
   readonly tree: string;
   readonly head: string;
+  /** HEAD, and the other side of a merge that is under way. */
   readonly parents: readonly string[];
   /** It holds something that HEAD does not. */
   readonly dirty: boolean;
-  /** A merge is under way, and its other side is the second parent. */
-  readonly merging: boolean;
 }
 
 /** A scan as a commit that no branch holds. */

@@ -42,7 +42,8 @@ export async function takeCheckpoint(records: Records, id: string, label: string
   const taken = await Promise.all(
     scanned.map(async ({ slot, scan }) => {
       const git = at(slot.repo.path);
-      const commit = await git.join(scan.tree, scan.parents, oneLine(label));
+      const isCommitted = number === undefined && !scan.dirty;
+      const commit = isCommitted ? scan.head : await git.join(scan.tree, scan.parents, oneLine(label));
       const [origin] = await Promise.all([
         originOf(git, slot, commit),
         git.setRef(checkpointRefs(id) + String(number ?? 'latest'), commit),

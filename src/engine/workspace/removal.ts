@@ -112,7 +112,7 @@ async function refuseUnsaved(at: GitAt, title: string, { repo, row }: Slot): Pro
 async function snapshotOf(at: GitAt, { worktree = '', copied }: InventoryRow): Promise<SavedWork> {
   const snapshot = await at(worktree).snapshot('Work saved before removal', { untracked: copied });
   // A merge cannot be put back half done, so it comes back as made.
-  return snapshot.merging ? { head: snapshot.commit, files: snapshot.commit } : savedWork(snapshot);
+  return snapshot.parents.length > 1 ? { head: snapshot.commit, files: snapshot.commit } : savedWork(snapshot);
 }
 
 /** The most that is known of a worktree whose files cannot be read. */

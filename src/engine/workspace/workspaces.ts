@@ -20,7 +20,7 @@ import { recoveryRef } from './refs';
 import { Removal } from './removal';
 import { canMoveUp, repairSlot } from './repair';
 import { resolveWorkspace } from './resolve';
-import { listedWorktree, requireReusable } from './reuse';
+import { confirmRow, listedWorktree, requireReusable } from './reuse';
 
 interface Parts {
   readonly ledger: Ledger;
@@ -84,10 +84,9 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
       for (const { repo, row } of slotsOf(task.workspace)) {
         if (row.kind === 'inPlace') continue;
         await clearStaleLocks(id, row, at);
-        const { worktree } = await requireReusable(at(repo.path), task, repo).catch(async () => {
-          await returnToBranch(id, row, at);
-          return requireReusable(at(repo.path), task, repo);
-        });
+        const found = await confirmRow(at(repo.path), task, repo);
+        if ('problem' in found && found.problem === 'disagrees') await returnToBranch(id, row, at);
+        const { worktree } = 'row' in found ? found.row : await requireReusable(at(repo.path), task, repo);
         await at(worktree, signal).commitAll(plainText(message), HOOK_LIMIT_MS, exclusionsOf(task, row));
       }
     } catch (error) {
