@@ -12,8 +12,20 @@ const dist = join(root, 'dist');
 const node = { platform: 'node', target: 'node20', format: 'cjs', outExtension: { '.js': '.cjs' } };
 const browser = { platform: 'browser', target: 'es2022', loader: { '.ttf': 'file' } };
 
+/** Each `import * as vscode` would otherwise copy the whole Api at start-up. This way one module does. */
+const vscodeOnce = {
+  name: 'vscode-once',
+  setup(plugin) {
+    plugin.onResolve({ filter: /^vscode$/ }, ({ path, namespace }) =>
+      namespace === 'file' ? { path, namespace: 'once' } : { path, external: true },
+    );
+    plugin.onLoad({ filter: /./, namespace: 'once' }, () => ({ contents: "export * from 'vscode';" }));
+  },
+};
+
 const bundles = {
-  extension: { ...node, entry: 'src/extension.ts', external: ['vscode'] },
+  'extension-loader': { ...node, entry: 'src/extension-loader.ts' },
+  extension: { ...node, entry: 'src/extension.ts', plugins: [vscodeOnce] },
   drover: { ...node, entry: 'src/cli/main.ts', banner: { js: '#!/usr/bin/env node' } },
   keeper: { ...node, entry: 'src/keeper/process/main.ts', external: ['node-pty'] },
   hook: { ...node, entry: 'src/keeper/hook/main.ts' },

@@ -1,8 +1,6 @@
+import { setTimeout } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { Api } from './api/api';
-import { startEditor } from './editor/editor';
-import { linkToEngine } from './editor/link';
-import { followSettings } from './editor/settings';
 
 let leave: (() => Promise<void>) | undefined;
 
@@ -14,10 +12,17 @@ export async function activate(context: vscode.ExtensionContext): Promise<Api> {
     vscode.commands.registerCommand('drover.showOutput', () => log.show()),
   );
 
+  // Loading is done in parts, and other extensions get their turn between them.
+  await import('./api/api');
+  await setTimeout();
+  const { linkToEngine } = await import('./editor/link');
   const link = await linkToEngine(context, log);
   leave = () => link.close();
-  await followSettings(link.api, context);
-  await startEditor(context, link.api, log);
+  const [{ followSettings }, { startEditor }] = await Promise.all([
+    import('./editor/settings'),
+    import('./editor/editor'),
+  ]);
+  await Promise.all([startEditor(context, link.api, log), followSettings(link.api, context)]);
   return link.api;
 }
 

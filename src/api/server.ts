@@ -33,7 +33,8 @@ interface Hosted {
 }
 
 function parse<Schema extends z.ZodType>(name: string, schema: Schema, params: unknown): z.output<Schema> {
-  const result = schema.safeParse(params ?? {});
+  // Compiling a schema takes longer than all the checks that most of them ever make.
+  const result = schema.safeParse(params ?? {}, { jitless: true });
   if (result.success) return result.data;
   const problems = result.error.issues.map(({ path, message }) => ({ field: path.join('.'), message }));
   const list = problems.map(({ field, message }) => (field ? `${field}: ${message}` : message)).join('; ');

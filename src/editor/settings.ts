@@ -25,12 +25,13 @@ const PUSHED_KEYS = 'pushedSettings';
 export async function followSettings(api: Api, context: vscode.ExtensionContext): Promise<void> {
   const push = coalesce(async () => {
     if (!vscode.workspace.isTrusted) return;
-    const configuration = vscode.workspace.getConfiguration('drover');
+    // Each `inspect` takes the editor a millisecond or two, so one is made for the whole section.
+    const chosen = vscode.workspace.getConfiguration().inspect<Record<string, unknown>>('drover')?.globalValue;
     const before = context.globalState.get<string[]>(PUSHED_KEYS, []);
     const pushed = new Set(before);
     // One at a time, so that a mistake in one setting does not hold back the rest.
     for (const key of Object.keys(settingsSchema.shape)) {
-      const value = configuration.inspect(key)?.globalValue;
+      const value = chosen?.[key];
       if (value === undefined && !pushed.has(key)) continue;
       try {
         await api.configure({ settings: { [key]: value ?? null } });

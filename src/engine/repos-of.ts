@@ -1,3 +1,6 @@
+import { existsSync } from 'node:fs';
+import { realpath } from 'node:fs/promises';
+import { join } from 'node:path';
 import type { Workspaces } from './workspace/contract';
 
 export type ReposOf = (folders: readonly string[]) => Promise<string[]>;
@@ -11,11 +14,14 @@ export function repoFinder(workspaces: Workspaces): ReposOf {
   const { PATH = '', HOME = '' } = process.env;
   return (folders) =>
     Promise.all(
-      folders.map((folder) =>
-        workspaces.locate(folder, { PATH, HOME }).then(
-          ({ root }) => root,
-          () => folder,
-        ),
-      ),
+      folders.map(async (folder) => {
+        try {
+          // A window is nearly always open on the top of a checkout, and its tree should not wait for git to say so.
+          if (existsSync(join(folder, '.git', 'HEAD'))) return await realpath(folder);
+          return (await workspaces.locate(folder, { PATH, HOME })).root;
+        } catch {
+          return folder;
+        }
+      }),
     );
 }

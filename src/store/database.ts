@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { setImmediate } from 'node:timers/promises';
 import initSqlJs, { type SqlJsStatic, type Statement } from 'sql.js';
 import { DroverError, messageOf } from '../core/errors';
 
@@ -19,13 +20,31 @@ const quoted = (name: string) => `"${name.replaceAll('"', '""')}"`;
 /** One copy a process: WebAssembly memory is never given back, and a window can host the engine many times. */
 let sqlite: Promise<SqlJsStatic> | undefined;
 
-export async function openDatabase(wasmPath: string, bytes?: Uint8Array): Promise<Database> {
-  if (!sqlite) {
-    const wasmBinary = new Uint8Array(await readFile(wasmPath)).buffer;
-    sqlite ??= initSqlJs({ wasmBinary });
-  }
-  return new Database(new (await sqlite).Database(bytes));
+export function loadSqlite(wasmPath: string): Promise<SqlJsStatic> {
+  sqlite ??= readFile(wasmPath)
+    .then((wasm) => initSqlJs({ wasmBinary: new Uint8Array(wasm).buffer }))
+    .then(warmUp)
+    .catch((error: unknown) => {
+      sqlite = undefined;
+      throw error;
+    });
+  return sqlite;
 }
+
+/** Each part of SQLite is compiled at its first use. Done a piece at a time, that never holds the editor up for long. */
+async function warmUp(loaded: SqlJsStatic): Promise<SqlJsStatic> {
+  await setImmediate();
+  const scratch = new loaded.Database();
+  for (const statement of ['SELECT 1', 'CREATE TABLE warm (id PRIMARY KEY)', 'SELECT id FROM warm WHERE id = 1']) {
+    await setImmediate();
+    scratch.run(statement);
+  }
+  scratch.close();
+  return loaded;
+}
+
+export const openDatabase = async (wasmPath: string, bytes?: Uint8Array): Promise<Database> =>
+  new Database(new (await loadSqlite(wasmPath)).Database(bytes));
 
 /** SQLite, in memory. */
 export class Database {

@@ -21,6 +21,23 @@ export function explainDiskFull(error: unknown, folder: string): never {
   );
 }
 
+/** `readFile` comes back to this thread for every half megabyte, so it makes little headway while that is busy. */
+export async function readAtOnce(path: string): Promise<Buffer> {
+  const file = await open(path, 'r');
+  try {
+    const bytes = Buffer.allocUnsafeSlow((await file.stat()).size);
+    let done = 0;
+    for (let more = true; more && done < bytes.length;) {
+      const { bytesRead } = await file.read(bytes, done, bytes.length - done, done);
+      done += bytesRead;
+      more = bytesRead > 0;
+    }
+    return bytes.subarray(0, done);
+  } finally {
+    await file.close();
+  }
+}
+
 /** Makes a file's name last through a power cut. Windows cannot open a folder, and needs no such step. */
 export async function syncFolder(folder: string): Promise<void> {
   if (process.platform === 'win32') return;

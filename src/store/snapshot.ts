@@ -1,8 +1,7 @@
-import { readFile } from 'node:fs/promises';
 import { setImmediate } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import { unlessMissing } from '../core/errors';
-import { writeDurably } from './disk';
+import { readAtOnce, writeDurably } from './disk';
 
 /** A snapshot is a SQLite file followed by a checksum. SQLite ignores what follows its last page. */
 const TRAILER_MARK = Buffer.from('drover:crc32');
@@ -37,7 +36,7 @@ async function trailerOf(bytes: Uint8Array): Promise<Buffer> {
 }
 
 export async function readSnapshot(path: string): Promise<Snapshot> {
-  const file = await unlessMissing(readFile(path));
+  const file = await unlessMissing(readAtOnce(path));
   if (!file) return { state: 'missing' };
   const hasHeader = SQLITE_CONSTANTS.every(([at, bytes]) => bytes.equals(file.subarray(at, at + bytes.length)));
   if (!hasHeader) return { state: 'damaged' };

@@ -7,7 +7,7 @@ import type { Question } from '../core/question';
 import type { Session } from '../core/session';
 import type { Attempt, Task } from '../core/task';
 import type { Store } from '../engine/ports/store';
-import type { Cell } from './database';
+import { type Cell, loadSqlite } from './database';
 import { explainDiskFull, PRIVATE_FOLDER } from './disk';
 import { findTasks } from './find-tasks';
 import { migrations as released } from './migrations';
@@ -34,7 +34,7 @@ export async function openStore(options: StoreOptions, migrations = released): P
   try {
     await mkdir(folder, PRIVATE_FOLDER);
     const sources = { folder, wasmPath, migrations };
-    const found = await findSnapshot(sources);
+    const [found] = await Promise.all([findSnapshot(sources), loadSqlite(wasmPath)]);
     const assertWriter = await claimFolder(folder, displaced);
     const texts = new Texts(join(folder, 'texts'), logger);
     const recovered = await recover(sources, found, texts);

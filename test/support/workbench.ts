@@ -31,9 +31,16 @@ const drivable = {
 
 let packaged;
 
-async function launch({ vsix, settings, env: extra, askTrust = false, viewport = { width: 1440, height: 900 } }) {
+async function launch({
+  vsix,
+  settings,
+  env: extra,
+  askTrust = false,
+  viewport = { width: 1440, height: 900 },
+  profileFolder = scratch('profile'),
+}) {
   const env = bareEnvironment({ DROVER_HOME: scratch('state'), ...extra });
-  const profile = createProfile(scratch('profile'), { ...drivable, ...settings });
+  const profile = createProfile(profileFolder, { ...drivable, ...settings });
   const args = askTrust ? [] : ['--disable-workspace-trust'];
   const editor = await (testsOnDesktop() ? launchOnDesktop : launchInBrowser)({ profile, vsix, env, args, viewport });
   const stop = async () => {
@@ -46,7 +53,8 @@ async function launch({ vsix, settings, env: extra, askTrust = false, viewport =
 
 /**
  * A real editor with the VSIX installed, in a throwaway profile and an environment built from nothing. The VSIX holds
- * dist as it was last built. Options: user `settings`, more `env`, `askTrust` and `viewport`.
+ * dist as it was last built. Options: user `settings`, more `env`, `askTrust`, `viewport`, and a
+ * `profileFolder` to use again.
  */
 export async function startWorkbench(options = {}) {
   packaged ??= packageExtension(join(scratch('vsix'), 'drover.vsix'));

@@ -1,0 +1,44 @@
+// Compiling the bundle is half of activation, so V8's code is kept from one start to the next. Node's own compile cache
+// would be switched on for every other extension too.
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { dirname } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { Script } from 'node:vm';
+import { crc32 } from 'node:zlib';
+
+const SEAL_BYTES = 4;
+
+interface Loaded {
+  readonly exports: unknown;
+  /** Saves what has been compiled by now, unless it came from the cache. */
+  readonly keep: () => Promise<void>;
+}
+
+/** V8 checks that its own version made the code, but neither that it is intact nor which source it is for. */
+function sealOf(source: Buffer, code: Buffer): Buffer {
+  const seal = Buffer.alloc(SEAL_BYTES);
+  seal.writeUInt32BE(crc32(code, crc32(source)));
+  return seal;
+}
+
+/** Runs a CommonJS bundle. It pauses between its steps, each of which takes tens of milliseconds. */
+export async function loadBundle(filename: string, cacheFile: string): Promise<Loaded> {
+  const [source, cache] = await Promise.all([readFile(filename), readFile(cacheFile).catch(() => Buffer.alloc(0))]);
+  const code = cache.subarray(SEAL_BYTES);
+  const cachedData = sealOf(source, code).equals(cache.subarray(0, SEAL_BYTES)) ? code : undefined;
+  const text = `(function (module, require, __dirname) {${source.toString()}\n})`;
+  await setTimeout();
+  const script = new Script(text, { filename, cachedData });
+  await setTimeout();
+  const module = { exports: {} };
+  (script.runInThisContext() as (...scope: unknown[]) => void)(module, createRequire(filename), dirname(filename));
+
+  async function keep(): Promise<void> {
+    if (script.cachedDataRejected === false) return;
+    await mkdir(dirname(cacheFile), { recursive: true });
+    const compiled = script.createCachedData();
+    await writeFile(cacheFile, [sealOf(source, compiled), compiled]);
+  }
+  return { exports: module.exports, keep };
+}
