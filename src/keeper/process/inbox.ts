@@ -9,6 +9,8 @@ import { isToken, newToken } from './token';
 const MAX_BODY_BYTES = 8 * 1024 * 1024;
 const MAX_HELD = 100;
 const MAX_CONNECTIONS = 256;
+/** How often half-sent requests are dropped. By default Node would wake an idle keeper for that twice a minute. */
+const SWEEP_MS = 3_600_000;
 const ROUTE = /^\/(note|hold)\/([\w.-]{1,100})$/;
 
 export interface HookRecorder {
@@ -22,7 +24,9 @@ export interface HookRecorder {
 export class Inbox {
   readonly secret = newToken();
   readonly #held = new Map<number, ServerResponse>();
-  readonly #server = createServer((request, response) => this.#receive(request, response));
+  readonly #server = createServer({ connectionsCheckingInterval: SWEEP_MS }, (request, response) =>
+    this.#receive(request, response),
+  );
   #recorder: HookRecorder | undefined;
 
   static async listen(): Promise<Inbox> {
