@@ -1,9 +1,9 @@
 import type { DroverEvent } from '../core/events';
 import type { QuestionView } from '../core/question';
-import type { DiffSize } from '../core/review';
+import { sizeText, type DiffSize } from '../core/review';
 import type { TaskState } from '../core/task';
 import type { TaskView } from '../core/task-view';
-import { count, formatDuration, oneLine } from '../core/text';
+import { formatDuration, oneLine } from '../core/text';
 import { type Colour, indented, type Line, type Span } from './output';
 
 const STATE_COLOURS: Readonly<Record<TaskState, Colour>> = {
@@ -19,8 +19,7 @@ const STATE_COLOURS: Readonly<Record<TaskState, Colour>> = {
 
 export const stateOf = ({ state }: TaskView): Span => [state, STATE_COLOURS[state]];
 
-export const diffSize = ({ files, added, removed }: DiffSize): string =>
-  `${count(files, 'file')} +${added} -${removed}`;
+export const diffSize = (size: DiffSize): string => sizeText(size, '-');
 
 /** What a task is doing, or why it is not. */
 export function standingOf(task: TaskView): string {

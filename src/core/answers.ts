@@ -77,11 +77,13 @@ export const chosen = ({ answer }: Question): string | undefined => answer?.choi
 /** What a passed deadline did to the question, if that is how it ended. */
 export const lapsedInto = ({ answer, deadline }: Question) => (answer?.by === 'deadline' ? deadline?.then : undefined);
 
+export const choiceText = ({ labels, text }: Choice): string => [...labels, ...(text ? [text] : [])].join(', ');
+
 /** The answer as text, for a prompt, a command or the timeline. */
 export function answerText(question: Question): string {
   const choices = question.answer?.choices ?? [];
   if (choices.length === 0) return unansweredText(question);
-  const texts = choices.map(({ labels, text }) => [...labels, ...(text === undefined ? [] : [text])].join(', '));
+  const texts = choices.map(choiceText);
   if (texts.length === 1) return texts.join('');
   return texts.map((text, index) => `${question.parts[index]?.text ?? ''} ${text}`).join('\n');
 }

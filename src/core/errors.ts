@@ -138,7 +138,10 @@ export async function unlessMissing<Value>(pending: Promise<Value>): Promise<Val
   try {
     return await pending;
   } catch (error) {
-    if (hasCode(error, 'ENOENT')) return undefined;
+    if (hasCode(error, 'ENOENT') || hasCode(error, 'ENOTDIR')) return undefined;
     throw error;
   }
 }
+
+/** Whether an Api call's signal says that its caller gave up. One who only lost the connection may call again. */
+export const wasCancelled = (signal: AbortSignal): boolean => signal.aborted && !hasCode(signal.reason, 'disconnected');

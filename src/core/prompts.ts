@@ -1,7 +1,7 @@
 import type { StepResult } from './progress';
 import type { Task } from './task';
-import type { Step } from './task-spec';
-import { head, oneLine, tail } from './text';
+import { stepText, type Step } from './task-spec';
+import { fenceFor, head, oneLine, tail } from './text';
 
 /** Enough for a test runner's summary and its last failures, and little of a context window. */
 const MAX_FAILURE_CHARS = 6000;
@@ -25,20 +25,10 @@ export const BACKGROUND_NUDGE =
 export const paragraphs = (...parts: readonly (string | false | undefined)[]): string =>
   parts.filter(Boolean).join('\n\n');
 
-/** A fence longer than any run of backticks inside, so that output cannot pass for instructions around it. */
-export function fenced(text: string): string {
-  const longest = Math.max(2, ...(text.match(/`+/g) ?? []).map(({ length }) => length));
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}\n${text}\n${fence}`;
-}
+/** So that output cannot pass for instructions around it. */
+export const fenced = (text: string): string => `${fenceFor(text)}\n${text}\n${fenceFor(text)}`;
 
-export function stepName(step: Step): string {
-  if (step.name !== undefined) return step.name;
-  return oneLine(
-    step.kind === 'prompt' ? step.text : step.kind === 'run' ? step.command : `${step.server}.${step.tool}`,
-    80,
-  );
-}
+export const stepName = (step: Step): string => step.name ?? oneLine(stepText(step), 80);
 
 /** A prompt step's text, after whatever the agent needs to know first. With nothing to add, it is the text alone. */
 export function stepPrompt(task: Task, text: string, resultsFile: string | undefined): string {

@@ -1,4 +1,5 @@
 import type { LandStrategy } from './task-spec';
+import { count } from './text';
 
 export interface DiffSize {
   readonly files: number;
@@ -164,6 +165,10 @@ export const sizeOf = (files: readonly FileChange[]): DiffSize => ({
   added: files.reduce((sum, file) => sum + file.added, 0),
   removed: files.reduce((sum, file) => sum + file.removed, 0),
 });
+
+/** Text for a terminal or the clipboard takes a hyphen as its `minus`. */
+export const sizeText = ({ files, added, removed }: DiffSize, minus = '−'): string =>
+  `${count(files, 'file')} +${added} ${minus}${removed}`;
 
 /** Every path that the changes touch, on either side of a rename. */
 export const pathsOf = (files: readonly FileChange[]): string[] =>

@@ -38,6 +38,10 @@ export type Schedule =
   | { readonly kind: 'cron'; readonly expression: string; readonly zone?: string }
   | { readonly kind: 'once'; readonly atMs: number };
 
+/** What a step does: its prompt, its command or its tool. */
+export const stepText = (step: Step): string =>
+  step.kind === 'prompt' ? step.text : step.kind === 'run' ? step.command : `${step.server}.${step.tool}`;
+
 /** What the user asked for, with every default filled in. Running a task never changes it. */
 export interface TaskSpec {
   readonly title: string;

@@ -21,6 +21,10 @@ export const oneLine = (text: string, max = 120): string => head(plainText(text)
 
 export const lastLine = (text: string): string => text.trimEnd().split('\n').at(-1)?.trim() ?? '';
 
+/** A run of backticks that is longer than any in the text, and so cannot be closed from inside. */
+export const fenceFor = (text: string, least = 3): string =>
+  '`'.repeat((text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length + 1), least));
+
 export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 
 export const formatUsd = (amount: number): string =>

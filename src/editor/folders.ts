@@ -16,6 +16,12 @@ export const windowFolders = (): string[] =>
       return inside.length > 0 ? inside : folder;
     });
 
+/** As a filter for tasks: a window with no folder sees them all. */
+export function foldersIfAny(): string[] | undefined {
+  const folders = windowFolders();
+  return folders.length > 0 ? folders : undefined;
+}
+
 function checkoutsIn(folder: string): string[] {
   try {
     return readdirSync(folder)

@@ -1,4 +1,4 @@
-import { oneLine, plainText } from '../core/text';
+import { fenceFor, oneLine, plainText } from '../core/text';
 
 /** Invisible, and enough to keep VS Code from seeing the two characters around it as syntax. */
 const WORD_JOINER = '\u2060';
@@ -9,6 +9,9 @@ const WORD_JOINER = '\u2060';
  */
 export const inertLine = (text: string, max?: number): string =>
   oneLine(text, max).replace(/(?<=[\]$])\(/g, `${WORD_JOINER}(`);
+
+/** A notification's message. VS Code would cut it at 1,000 characters. */
+export const inertMessage = (text: string): string => inertLine(text, 990);
 
 /** Markdown that renders as exactly this text, with its line breaks. */
 export const inertMarkdown = (text: string): string =>
@@ -22,14 +25,10 @@ export const inertMarkdown = (text: string): string =>
 export const inertSource = (text: string): string =>
   plainText(text).replace(/(?<=\])[(:]|(?<=\b(?:command|vscode[\w-]*)):/gi, `${WORD_JOINER}$&`);
 
-/** A run of backticks that is longer than any in the text. */
-const fenceFor = (text: string, least: number): string =>
-  '`'.repeat((text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length + 1), least));
-
 /** A Markdown code block that nothing in the text can close. */
 export function codeBlock(text: string, language = 'text'): string {
   const body = plainText(text).trimEnd();
-  const fence = fenceFor(body, 3);
+  const fence = fenceFor(body);
   return `${fence}${language}\n${body}\n${fence}`;
 }
 

@@ -4,7 +4,7 @@ import { messageOf } from '../core/errors';
 import { connect, type Connection } from '../host/connect';
 import { startDetachedServe } from '../host/serve';
 import { setContext } from './context-keys';
-import { inertLine } from './inert-text';
+import { inertMessage } from './inert-text';
 import { editorSetting } from './settings';
 import { guardedByTrust } from './trust';
 
@@ -60,7 +60,7 @@ async function hasWorkPending(api: Api): Promise<boolean> {
 }
 
 function onTrouble(error: unknown): void {
-  const message = inertLine(`Drover cannot reach its engine. ${messageOf(error)}`, 990);
+  const message = inertMessage(`Drover cannot reach its engine. ${messageOf(error)}`);
   void vscode.window
     .showErrorMessage(message, 'Show Output')
     .then((show) => show && vscode.commands.executeCommand('drover.showOutput'));

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { Api } from '../api/api';
-import { inertLine } from './inert-text';
+import { inertMessage } from './inert-text';
 import { type News, newsOf } from './news';
 import { editorSetting } from './settings';
 import type { Board } from './tree/board';
@@ -40,7 +40,7 @@ export function showNotifications(api: Api, board: Board): vscode.Disposable {
     board.onChange(() => {
       const notices = board.queue?.notices ?? [];
       for (const notice of notices)
-        if (!toldNotices.includes(notice)) void vscode.window.showWarningMessage(inertLine(notice, 900));
+        if (!toldNotices.includes(notice)) void vscode.window.showWarningMessage(inertMessage(notice));
       toldNotices = notices;
     }),
     { dispose: () => clearTimeout(timer) },

@@ -2,6 +2,7 @@ import type { Environment } from '../core/environment';
 import { scoped, unlessAborted } from '../core/scope';
 import type { Exit, Session } from '../core/session';
 import type { Settings } from '../core/settings';
+import { shared } from '../core/shared';
 import type { Environments } from './environments';
 import { sessionId } from './ids';
 import type { Ledger } from './ledger';
@@ -101,11 +102,18 @@ export class Commands {
     return id;
   }
 
+  /** Ends the task's running commands of one kind. */
+  async end(task: string, kind: Command['kind']): Promise<void> {
+    const { ledger, sessions } = this.parts;
+    for (const { id } of ledger.store.sessions({ task }).filter((row) => row.kind === kind && !row.exit)) {
+      await sessions.end(id);
+      await this.exitOf(id);
+    }
+  }
+
   /** Follows a session to its end, and records that. */
   exitOf(id: string): Promise<Exit> {
-    const known = this.following.get(id) ?? this.follow(id).finally(() => this.following.delete(id));
-    this.following.set(id, known);
-    return known;
+    return shared(this.following, id, () => this.follow(id));
   }
 
   private async follow(id: string): Promise<Exit> {

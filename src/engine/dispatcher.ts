@@ -66,7 +66,7 @@ export class Dispatcher {
     this.planned = new WeakSet(tasks);
     return schedule({
       tasks,
-      lookup: (id) => ledger.lookUp(id),
+      lookUp: (id) => ledger.lookUp(id),
       nowMs: Date.now(),
       paused: this.paused,
       diskFull: ledger.saveFault !== undefined,

@@ -1,15 +1,14 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Environment } from '../core/environment';
-import { DroverError, hasCode } from '../core/errors';
+import { DroverError, unlessMissing } from '../core/errors';
 import type { Assignment } from '../core/progress';
 import { nextFiring } from '../core/scheduling/timing';
 import type { Settings } from '../core/settings';
 import type { Status, Task } from '../core/task';
-import { decodeTaskFile } from '../core/task-file/decode';
 import { invalidTask } from '../core/task-file/problem';
 import { readTasks, type TaskEntry } from '../core/task-file/read-tasks';
-import { noRepoConfig, readRepoConfig, type RepoConfig } from '../core/task-file/repo-config';
+import { CONFIG_FILE, decodeRepoConfig, type RepoConfig } from '../core/task-file/repo-config';
 import type { TaskSpec } from '../core/task-spec';
 import { priceOf } from '../core/usage';
 import { randomId } from './ids';
@@ -44,13 +43,8 @@ export interface Admitted {
 
 /** Reads `.drover/config.yaml` from the user's checkout. A worktree's copy, which an agent can edit, is never read. */
 export async function configOf(root: string): Promise<RepoConfig> {
-  const file = join(root, '.drover', 'config.yaml');
-  try {
-    return readRepoConfig(decodeTaskFile(await readFile(file), file), file);
-  } catch (error) {
-    if (hasCode(error, 'ENOENT') || hasCode(error, 'ENOTDIR')) return noRepoConfig;
-    throw error;
-  }
+  const file = join(root, CONFIG_FILE);
+  return decodeRepoConfig(await unlessMissing(readFile(file)), file);
 }
 
 /** The status of a task that joins the queue. */

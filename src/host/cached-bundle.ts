@@ -27,12 +27,13 @@ export async function loadBundle(filename: string, cacheFile: string): Promise<L
   const [source, cache] = await Promise.all([readFile(filename), readFile(cacheFile).catch(() => Buffer.alloc(0))]);
   const code = cache.subarray(SEAL_BYTES);
   const cachedData = sealOf(source, code).equals(cache.subarray(0, SEAL_BYTES)) ? code : undefined;
-  const text = `(function (module, require, __dirname) {${source.toString()}\n})`;
+  const text = `(function (exports, require, module, __filename, __dirname) {${source.toString()}\n})`;
   await setTimeout();
   const script = new Script(text, { filename, cachedData });
   await setTimeout();
   const module = { exports: {} };
-  (script.runInThisContext() as (...scope: unknown[]) => void)(module, createRequire(filename), dirname(filename));
+  const run = script.runInThisContext() as (...scope: unknown[]) => void;
+  run.call(module.exports, module.exports, createRequire(filename), module, filename, dirname(filename));
 
   async function keep(): Promise<void> {
     if (script.cachedDataRejected === false) return;

@@ -3,6 +3,7 @@ import { DroverError, messageOf } from '../core/errors';
 import type { Logger } from '../core/logger';
 import { Scope } from '../core/scope';
 import type { Exit, Viewer } from '../core/session';
+import { shared } from '../core/shared';
 import type { SessionRequest, Sessions, Terminal, TerminalListener } from '../engine/ports/sessions';
 import { Attachment } from './client/attachment';
 import { end } from './client/end';
@@ -141,11 +142,4 @@ class KeptSessions implements Sessions {
     }
     return keyboard;
   }
-}
-
-/** Callers that ask for the same thing while it is under way share one outcome. */
-function shared<Result>(running: Map<string, Promise<Result>>, id: string, run: () => Promise<Result>) {
-  const outcome = running.get(id) ?? run().finally(() => running.delete(id));
-  running.set(id, outcome);
-  return outcome;
 }

@@ -219,14 +219,15 @@ describe('any other CLI', () => {
     );
   });
 
-  it('is judged by a model when it falls silent', async () => {
+  it("is judged by a model when it falls silent, which is not shown the task's secrets", async () => {
     const drover = await start({
       script: turn({ json: { yes: true, reason: 'It shows a prompt.' } }, 'Done.'),
-      settings: profile('touch a; echo "ready>"; sleep 600'),
+      settings: profile('touch a; echo "key=$TOKEN ready>"; sleep 600'),
     });
-    const task = await drover.reach(await drover.add({ agent: 'other', prompt: 'Go' }), 'review');
-    assert.equal(task.diff.files, 1);
-    assert.match(drover.model.requests[0].prompt, /ready>/);
+    const id = await drover.add({ agent: 'other', prompt: 'Go', env: { TOKEN: 'made-up-token' } });
+    assert.equal((await drover.reach(id, 'review')).diff.files, 1);
+    assert.match(drover.model.requests[0].prompt, /key=\S+ ready>/);
+    assert.doesNotMatch(drover.model.requests[0].prompt, /made-up-token/);
   });
 
   it('is never guessed at: with no judge, the user is asked', async () => {

@@ -41,6 +41,27 @@ describe('removing a task', () => {
     assert.equal((await landOne(drover, task)).outcome, 'landed');
   });
 
+  it('ends the setup of a restore that is cancelled, and runs it anew for the next', async () => {
+    const [pids, flags] = [trace(), scratch()];
+    const setup = `${pids.add('$$')}; test ! -e ${flags}/hang || sleep 600`;
+    const drover = await start({ files: configured({ setup }) });
+    const { id: task } = await finished(drover, 'echo kept > x');
+    await drover.api.remove({ task });
+    writeFiles(flags, { hang: '' });
+
+    const cancellation = new AbortController();
+    const restoring = drover.api.restore({ task }, cancellation.signal);
+    await until('its setup', () => pids.lines().length === 2);
+    cancellation.abort();
+    await assert.rejects(restoring, { code: 'cancelled' });
+    await drover.reach(task, ({ sessions }) => sessions.every(({ exit }) => exit));
+    assert.throws(() => process.kill(Number(pids.lines()[1]), 0), { code: 'ESRCH' });
+
+    rmSync(join(flags, 'hang'));
+    const { state, worktree } = await drover.api.restore({ task });
+    assert.deepEqual([state, read(worktree, 'x'), pids.lines().length], ['review', 'kept\n', 3]);
+  });
+
   it('stops its processes first, and keeps what they had written', async () => {
     const drover = await start();
     const pids = trace();

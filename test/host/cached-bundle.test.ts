@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { loadBundle } from '../../src/host/cached-bundle';
 import { scratch } from '../support/scratch';
 
@@ -22,6 +22,11 @@ describe('a bundle with cached code', () => {
     [bundle, cache] = [join(scratch(), 'bundle.cjs'), join(scratch(), 'storage', 'code')];
     write('old');
     assert.deepEqual(await start(), ['old/❯', true]);
+  });
+
+  it('has all that a CommonJS module has in scope', async () => {
+    writeFileSync(bundle, 'exports.scope = [__filename, __dirname, this === module.exports];');
+    assert.deepEqual((await loadBundle(bundle, cache)).exports.scope, [bundle, dirname(bundle), true]);
   });
 
   it('uses the cache at the next start', async () => {

@@ -28,7 +28,7 @@ function plan(all, { concurrency = 4, agentConcurrency = {}, dailyBudget = 0, ..
   const byId = new Map(all.map((each) => [each.id, each]));
   return schedule({
     tasks: all.filter(({ status }) => ['queued', 'running', 'waiting'].includes(status.state)),
-    lookup: (id) => byId.get(id),
+    lookUp: (id) => byId.get(id),
     nowMs: NOW,
     paused: false,
     diskFull: false,

@@ -1,9 +1,9 @@
+import { choiceText } from '../../core/answers';
 import type { Ask, Choice, Part, Reply } from '../../core/question';
 import { oneLine } from '../../core/text';
 import type { Keyboard } from '../cli';
 import { keys } from '../keys';
 import { NEXT, OWN_WORDS, SUBMIT } from './dialogs';
-import { wordsOf } from './hooks';
 import { pasted } from './typing';
 
 /** The fields of a dialog hold one line. */
@@ -12,7 +12,7 @@ const write = (keyboard: Keyboard, text: string): Promise<void> => keyboard.pres
 /** Answers a dialog by its keys, which is needed only when hooks are off. */
 export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard): Promise<void> {
   const words =
-    reply.kind === 'choices' ? reply.choices.map(wordsOf).join(' ') : reply.kind === 'deny' ? reply.message : '';
+    reply.kind === 'choices' ? reply.choices.map(choiceText).join(' ') : reply.kind === 'deny' ? reply.message : '';
   const reason = words.trim() || 'The user said no.';
   const [part] = ask.parts;
   if (ask.kind === 'dialog')
@@ -40,7 +40,7 @@ async function approvePlan(keyboard: Keyboard): Promise<void> {
 
 async function answerQuestion(part: Part, choice: Choice, keyboard: Keyboard): Promise<void> {
   const offered = choice.labels.filter((label) => part.options.some((option) => option.label === label));
-  const own = wordsOf({ labels: choice.labels.filter((label) => !offered.includes(label)), text: choice.text });
+  const own = choiceText({ labels: choice.labels.filter((label) => !offered.includes(label)), text: choice.text });
   if (part.multiple)
     for (const label of offered) {
       await keyboard.select(label);
@@ -48,7 +48,7 @@ async function answerQuestion(part: Part, choice: Choice, keyboard: Keyboard): P
     }
   if (own) {
     await keyboard.select(OWN_WORDS);
-    await write(keyboard, part.multiple ? own : wordsOf(choice));
+    await write(keyboard, part.multiple ? own : choiceText(choice));
   }
   await keyboard.choose(part.multiple ? NEXT : own ? OWN_WORDS : (offered[0] ?? ''));
   if ((await keyboard.look()).menu?.labels[0] === SUBMIT) await keyboard.choose(SUBMIT);

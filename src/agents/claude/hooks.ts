@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Trouble } from '../../core/activity';
-import type { Choice, Reply } from '../../core/question';
+import { choiceText } from '../../core/answers';
+import type { Reply } from '../../core/question';
 import type { Background, Origin, Signal } from '../cli';
 import { askingOf, callKey, toolInputSchema, toolSignal } from './tools';
 import { costSignal } from './transcript';
@@ -101,9 +102,6 @@ function backgroundOf({ background_tasks }: HookEvent): Background | undefined {
 
 const keptSchema = z.object({ tool_name: text, tool_input: z.record(z.string(), z.unknown()).optional() });
 
-export const wordsOf = ({ labels, text: written }: Choice): string =>
-  [...labels, ...(written ? [written] : [])].join(', ');
-
 export function answerHook(body: unknown, reply: Reply): unknown {
   return {
     hookSpecificOutput: { hookEventName: 'PermissionRequest', decision: decide(keptSchema.parse(body), reply) },
@@ -115,9 +113,9 @@ function decide({ tool_name, tool_input }: z.output<typeof keptSchema>, reply: R
   if (reply.kind === 'choices') {
     const { questions } = toolInputSchema.parse(tool_input ?? {});
     // Words in answer to a permission or a plan are never a yes.
-    if (!questions) return { behavior: 'deny', message: reply.choices.map(wordsOf).join('\n') };
+    if (!questions) return { behavior: 'deny', message: reply.choices.map(choiceText).join('\n') };
     const answers = questions.map(
-      ({ question }, index) => [question, wordsOf(reply.choices[index] ?? { labels: [] })] as const,
+      ({ question }, index) => [question, choiceText(reply.choices[index] ?? { labels: [] })] as const,
     );
     return { behavior: 'allow', updatedInput: { ...tool_input, answers: Object.fromEntries(answers) } };
   }

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { oneLine } from '../../core/text';
 import type { Asking, Signal } from '../cli';
 import { questionAsk } from '../questions';
+import { replacementDiff } from '../replacement-diff';
 
 const text = z.string().optional().catch(undefined);
 
@@ -55,14 +56,6 @@ export const callKey = ({ name, input }: Call): string =>
     .update([name, input.command, input.file_path, input.url, input.questions?.[0]?.question].join('\0'))
     .digest('base64');
 
-const marked = (mark: string, content = ''): string[] =>
-  content
-    ? content
-        .replace(/\n$/, '')
-        .split('\n')
-        .map((line) => mark + line)
-    : [];
-
 export function askingOf(call: Call, cwd: string): Asking {
   const { name, input } = call;
   if (name === 'AskUserQuestion' && input.questions?.length) {
@@ -93,7 +86,7 @@ export function askingOf(call: Call, cwd: string): Asking {
     };
   }
   const file = fileOf(call, cwd);
-  const diff = [...marked('-', input.old_string), ...marked('+', input.new_string ?? input.content)].join('\n');
+  const diff = replacementDiff(input.old_string, input.new_string ?? input.content);
   const whole = { format: 'text', text: JSON.stringify(input, undefined, 2) } as const;
   const edits = EDITORS.includes(name);
   return {

@@ -1,11 +1,10 @@
-import type { Ask, Choice, Reply } from '../../core/question';
+import { choiceText } from '../../core/answers';
+import type { Ask, Reply } from '../../core/question';
 import { plainText } from '../../core/text';
 import type { Keyboard } from '../cli';
 import { denial } from '../denial';
 import { keys, paste } from '../keys';
 import { IMPLEMENT, OTHER_ANSWER } from './menus';
-
-const wording = ({ labels, text }: Choice): string => [...labels, text].filter(Boolean).join(', ');
 
 export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard): Promise<void> {
   const { menu } = await keyboard.look();
@@ -25,7 +24,7 @@ export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard)
     return keyboard.prompt(denial(ask, reply.message));
   }
   if (!menu) {
-    const answers = reply.choices.map((choice, index) => `${ask.parts[index]?.text ?? ''}\n${wording(choice)}`);
+    const answers = reply.choices.map((choice, index) => `${ask.parts[index]?.text ?? ''}\n${choiceText(choice)}`);
     return keyboard.prompt(answers.join('\n\n'));
   }
   for (const [index, choice] of reply.choices.entries()) {

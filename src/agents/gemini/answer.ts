@@ -1,9 +1,10 @@
-import { DroverError } from '../../core/errors';
+import { choiceText } from '../../core/answers';
 import type { Ask, Choice, Part, Reply } from '../../core/question';
 import { plainText } from '../../core/text';
 import type { Keyboard, View } from '../cli';
 import { denial } from '../denial';
 import { keys, paste } from '../keys';
+import { answerNotTaken } from '../session/screen-keys';
 import { ACCEPT_PLAN, ALLOW_ONCE, boxOf } from './boxes';
 
 /** The field for feedback on a plan is the third row, whatever has been typed in it. */
@@ -13,8 +14,7 @@ const DONE_ROW = Infinity;
 /** Four options and the three rows that Gemini CLI adds, with room to spare. */
 const MAX_MOVES = 12;
 
-const notTaken = () =>
-  new DroverError('answer_not_taken', 'Gemini CLI did not show the expected choices. Answer in the terminal.');
+const notTaken = () => answerNotTaken('Gemini CLI did not show the expected choices');
 
 const pointedRow = ({ lines }: View): string => boxOf(lines).findLast((line) => line.startsWith('●')) ?? '';
 
@@ -45,7 +45,7 @@ async function answerPart({ options, multiple }: Part, { labels, text }: Choice,
   if (text) {
     // The row for the user's own words submits the part, so whatever else was chosen is said in it.
     if (options.length > 0) await moveTo(options.length + (multiple && options.length > 1 ? 2 : 1), keyboard);
-    await keyboard.press(paste(plainText([...labels, text].join(', '))));
+    await keyboard.press(paste(plainText(choiceText({ labels, text }))));
   } else if (multiple) {
     for (const row of rows) {
       await moveTo(row, keyboard);

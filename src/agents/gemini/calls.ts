@@ -5,6 +5,7 @@ import type { Part } from '../../core/question';
 import { oneLine } from '../../core/text';
 import type { Asking, Signal } from '../cli';
 import { fromShown, gist, questionAsk } from '../questions';
+import { replacementDiff } from '../replacement-diff';
 import { unspaced } from '../wrapped-text';
 
 const questionSchema = z.object({
@@ -50,12 +51,6 @@ function partOf({ question, type, multiSelect, options }: z.output<typeof questi
   return { text: question, options: offered, multiple: multiSelect && type === 'choice', freeText: true };
 }
 
-const marked = (mark: string, text?: string) =>
-  text
-    ?.replace(/\n$/, '')
-    .split('\n')
-    .map((line) => mark + line) ?? [];
-
 /** The one call that fits. If several do, which of them is on the screen is not known. */
 const only = (calls: readonly Call[]) => (calls.length === 1 ? calls[0] : undefined);
 
@@ -76,8 +71,8 @@ function permission(shown: Asking, calls: readonly Call[], cwd: string): Asking 
   const call = only(calls) ?? only(named);
   const file = call && editedFile(call, cwd);
   if (!file) return undefined;
-  const diff = [...marked('-', call.args.old_string), ...marked('+', call.args.new_string ?? call.args.content)];
-  const detail = { format: 'diff', text: diff.join('\n') } as const;
+  const diff = replacementDiff(call.args.old_string, call.args.new_string ?? call.args.content);
+  const detail = { format: 'diff', text: diff } as const;
   return { ...shown, text: `Change ${file}?`, detail, tool: { name: 'edit', subject: file }, location: { file } };
 }
 

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { formatCost } from '../../core/report/report';
 import { type TaskState, taskStates } from '../../core/task';
+import { stepText } from '../../core/task-spec';
 import type { TaskDetail } from '../../core/task-view';
 import { formatDuration, oneLine } from '../../core/text';
 import { allOption, jsonOption, type JsonOption, taskArgument, wholeNumber } from '../arguments';
@@ -59,10 +60,8 @@ function printTask(task: TaskDetail): void {
 
   const steps = task.spec.steps.map((step, index) => {
     const result = task.results.find((each) => each.index === index);
-    const what =
-      step.kind === 'prompt' ? step.text : step.kind === 'run' ? step.command : `${step.server} ${step.tool}`;
     const outcome = result ? ` (${result.outcome}, ${formatDuration(result.durationMs)})` : '';
-    return `${index + 1}. ${step.kind}: ${oneLine(step.name ?? what)}${outcome}`;
+    return `${index + 1}. ${step.kind}: ${oneLine(step.name ?? stepText(step))}${outcome}`;
   });
   printSection('Steps', steps.join('\n'));
   printSection('Sessions', task.sessions.map(({ id, kind, label }) => `${id}  ${kind}: ${oneLine(label)}`).join('\n'));

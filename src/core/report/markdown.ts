@@ -1,3 +1,4 @@
+import { sizeText } from '../review';
 import { count, formatDuration, oneLine } from '../text';
 import { agentOf, formatCost, groupsOf, outcomeTitles, spendTable } from './report';
 import type { NextAction, Report, ReportedTask } from './report';
@@ -22,7 +23,7 @@ function item(task: ReportedTask): string {
   const { diff, conflicts } = task;
   const facts = [
     agentOf(task),
-    diff?.files && `${count(diff.files, 'file')} +${diff.added} -${diff.removed}`,
+    diff?.files && sizeText(diff, '-'),
     formatCost(task.usage),
     task.landed && 'landed',
     conflicts.length > 0 && `conflicts with ${conflicts.map(({ title }) => title).join(', ')}`,

@@ -1,4 +1,5 @@
 // The steps of a cycle, in order. Each either begins, or hands on to the next.
+import { sizeText } from '../review';
 import { count, formatDuration, formatUsd } from '../text';
 import { change, enter, isAtWork, tell, type Move } from './move';
 
@@ -51,7 +52,7 @@ export function tally({ state: { mark, verdict }, moment, nowMs }: Move) {
     formatDuration(durationMs),
     count(tokens, 'token'),
     ...(costUsd === undefined ? [] : [formatUsd(costUsd)]),
-    ...(diff ? [`${count(diff.files, 'file')} +${diff.added} −${diff.removed} in all`] : []),
+    ...(diff ? [`${sizeText(diff)} in all`] : []),
   ].join(', ');
   return { figures: { durationMs, tokens, costUsd, diff }, text };
 }

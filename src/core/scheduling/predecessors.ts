@@ -2,7 +2,7 @@ import type { Task } from '../task';
 import type { Held, Queue } from './queue';
 
 /** Why each queued task that follows unfinished work has to wait. */
-export function heldByPredecessors({ tasks, lookup }: Queue): Map<string, Held> {
+export function heldByPredecessors({ tasks, lookUp }: Queue): Map<string, Held> {
   const unfinished = new Map(tasks.map((task) => [task.id, task]));
   const held = new Map<string, Held>();
   const followers = new Map<string, string[]>();
@@ -11,7 +11,7 @@ export function heldByPredecessors({ tasks, lookup }: Queue): Map<string, Held> 
   for (const task of tasks) {
     if (task.status.state !== 'queued') continue;
     const waits = task.after.flatMap((id) => {
-      const wait = waitFor(id, unfinished.get(id) ?? lookup(id));
+      const wait = waitFor(id, unfinished.get(id) ?? lookUp(id));
       if (wait && !followers.get(id)?.push(task.id)) followers.set(id, [task.id]);
       return wait ?? [];
     });

@@ -12,7 +12,7 @@ export interface Queue {
   /** Every unfinished task, in the order of creation. */
   readonly tasks: readonly Task[];
   /** Finds a task that one of them follows. */
-  readonly lookup: (id: string) => Task | undefined;
+  readonly lookUp: (id: string) => Task | undefined;
   readonly nowMs: number;
   readonly paused: boolean;
   readonly diskFull: boolean;

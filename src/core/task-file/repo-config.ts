@@ -1,12 +1,15 @@
 import * as z from 'zod';
 import type { McpServer, RepoSettings } from '../task-spec';
+import { decodeTaskFile } from './decode';
 import { parseSource } from './document';
 import { defaultsFields, withoutExtensions, type Defaults } from './fields';
 import { invalidTask, MAX_PROBLEMS, type Problem } from './problem';
 import { validate } from './validate';
 import { byName, group, keyword, listOf, name, text, verbatim } from './values';
 
-/** A repository's `.drover/config.yaml`. */
+/** Where a repository keeps its settings, from its root. */
+export const CONFIG_FILE = '.drover/config.yaml';
+
 export interface RepoConfig {
   readonly defaults: Defaults;
   readonly settings: RepoSettings;
@@ -73,3 +76,7 @@ export function readRepoConfig(text: string, name: string): RepoConfig {
   if (!config) throw invalidTask(problems);
   return config;
 }
+
+/** A repository with no such file has the defaults. */
+export const decodeRepoConfig = (bytes: Uint8Array | undefined, name: string): RepoConfig =>
+  bytes ? readRepoConfig(decodeTaskFile(bytes, name), name) : noRepoConfig;

@@ -1,10 +1,8 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { DroverError, messageOf } from '../../core/errors';
-import { inertLine } from '../inert-text';
-
-/** VS Code cuts a notification at 1,000 characters. */
-const MESSAGE_LENGTH = 990;
+import { inertMessage } from '../inert-text';
+import { withCancel } from './dialogs';
 
 type WaysOut = Readonly<Record<string, () => Thenable<unknown>>>;
 
@@ -37,7 +35,12 @@ function waysOut(api: Api, error: unknown, retry: () => Promise<void>): WaysOut 
     case 'dubious_ownership':
       return { 'Trust This Repository': () => api.trustRepository({ path: String(data.path) }).then(retry) };
     case 'workspace_reuse_unsafe':
-      return { 'Repair Workspace': () => api.repairWorkspace({ task: String(data.task) }).then(retry) };
+      return {
+        'Repair Workspace': () =>
+          withCancel('Repairing the workspace', (signal) =>
+            api.repairWorkspace({ task: String(data.task) }, signal),
+          ).then(retry),
+      };
     case 'workspace_preparing':
       return { 'Try Again': retry };
     default:
@@ -47,9 +50,6 @@ function waysOut(api: Api, error: unknown, retry: () => Promise<void>): WaysOut 
 
 export async function offerAdvice(api: Api, error: unknown, retry: () => Promise<void>): Promise<void> {
   const ways = waysOut(api, error, retry);
-  const chosen = await vscode.window.showErrorMessage(
-    inertLine(messageOf(error), MESSAGE_LENGTH),
-    ...Object.keys(ways),
-  );
+  const chosen = await vscode.window.showErrorMessage(inertMessage(messageOf(error)), ...Object.keys(ways));
   await ways[chosen ?? '']?.();
 }

@@ -3,8 +3,8 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, relative } from 'node:path';
 import * as vscode from 'vscode';
 import writeFileAtomic from 'write-file-atomic';
-import { DroverError, hasCode } from '../../core/errors';
-import { inertLine } from '../inert-text';
+import { DroverError, unlessMissing } from '../../core/errors';
+import { inertMessage } from '../inert-text';
 import type { Commands } from './commands';
 
 /** Tells Drover's launcher from a file of the user's with the same name. */
@@ -38,11 +38,7 @@ export async function registerCommandLine(commands: Commands, context: vscode.Ex
     .split(delimiter)
     .some((entry) => entry !== '' && relative(entry, folder) === '');
 
-  const installed = (): Promise<string | undefined> =>
-    readFile(path, 'utf8').catch((error: unknown) => {
-      if (hasCode(error, 'ENOENT')) return undefined;
-      throw error;
-    });
+  const installed = () => unlessMissing(readFile(path, 'utf8'));
 
   async function install(): Promise<void> {
     await mkdir(folder, { recursive: true });
@@ -60,7 +56,7 @@ export async function registerCommandLine(commands: Commands, context: vscode.Ex
     const reach = isOnPath
       ? 'Try "drover --help" in a terminal.'
       : `New terminals in the editor find it. For others, add ${folder} to your PATH.`;
-    void vscode.window.showInformationMessage(inertLine(`Installed ${path}. ${reach}`, 900));
+    void vscode.window.showInformationMessage(inertMessage(`Installed ${path}. ${reach}`));
   });
 
   const current = await installed();

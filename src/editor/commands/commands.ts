@@ -65,7 +65,7 @@ export class Commands implements vscode.Disposable {
 export async function eachInTurn(tasks: readonly TaskView[], run: (task: string) => Promise<unknown>): Promise<void> {
   const errors: unknown[] = [];
   for (const { id } of tasks) await run(id).catch((error: unknown) => errors.push(error));
-  if (errors.length === 1) throw errors[0];
+  if (errors.length === 1 || hasCode(errors[0], 'cancelled')) throw errors[0];
   if (errors.length > 1)
     throw new DroverError(
       'several_refused',

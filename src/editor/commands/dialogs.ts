@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { TaskView } from '../../core/task-view';
 import { count } from '../../core/text';
@@ -5,6 +6,9 @@ import { inertLine } from '../inert-text';
 
 /** How long the status bar confirms a command whose effect may be out of sight. */
 const CONFIRMATION_MS = 4000;
+
+/** Work that is over sooner than this would only make its notification flash. */
+const BRIEF_MS = 600;
 
 /** One task by its title, or several by their number. Safe to show anywhere. */
 export const nameOf = (tasks: readonly Pick<TaskView, 'title'>[]): string =>
@@ -16,20 +20,22 @@ export const sayDone = (message: string): void =>
 export const confirm = async (question: string, detail: string, action: string): Promise<boolean> =>
   (await vscode.window.showWarningMessage(question, { modal: true, detail }, action)) === action;
 
-/** Long work, with a notification whose Cancel button aborts the signal. */
-export const withCancel = async <Result>(
-  title: string,
-  work: (signal: AbortSignal) => Promise<Result>,
-): Promise<Result> =>
-  vscode.window.withProgress(
-    { location: vscode.ProgressLocation.Notification, title, cancellable: true },
-    (_, token) => {
-      const cancellation = new AbortController();
-      token.onCancellationRequested(() => cancellation.abort());
-      return work(cancellation.signal);
-    },
-  );
-
-/** Work that is usually over at once, and so shows only in the status bar. */
+/** Work that is over at once, or that cannot stop half-way. It shows in the status bar. */
 export const whileBusy = async <Result>(title: string, work: () => Promise<Result>): Promise<Result> =>
   vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title }, work);
+
+/** Work that may be long. If it is, it gets a notification whose Cancel button aborts the signal. */
+export async function withCancel<Result>(
+  title: string,
+  work: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const cancellation = new AbortController();
+  const working = work(cancellation.signal);
+  const over = Promise.allSettled([working]);
+  if (await whileBusy(title, () => Promise.race([over, setTimeout(BRIEF_MS)]))) return working;
+  const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
+  return vscode.window.withProgress(options, (_, token) => {
+    token.onCancellationRequested(() => cancellation.abort());
+    return working;
+  });
+}

@@ -1,14 +1,19 @@
 import type { Api } from '../../api/api';
 import { type Commands, eachInTurn } from './commands';
-import { confirm, nameOf, whileBusy } from './dialogs';
+import { confirm, nameOf, whileBusy, withCancel } from './dialogs';
 
 /** Commands that put a task away, or bring it back. */
 export function registerShelving(commands: Commands, api: Api): void {
-  commands.forEachTask('markDone', (task) => api.markDone({ task }));
+  // A commit runs the repository's hooks, and a restore its setup, so either can take minutes.
+  commands.forTasks('markDone', (tasks) =>
+    withCancel(`Finishing ${nameOf(tasks)}`, (signal) => eachInTurn(tasks, (task) => api.markDone({ task }, signal))),
+  );
+  commands.forTasks('restoreTask', (tasks) =>
+    withCancel(`Restoring ${nameOf(tasks)}`, (signal) => eachInTurn(tasks, (task) => api.restore({ task }, signal))),
+  );
   commands.forEachTask('archive', (task) => api.archive({ task }));
   commands.forEachTask('unarchive', (task) => api.archive({ task, archived: false }));
   commands.forEachTask('removeTask', (task) => whileBusy('Removing', () => api.remove({ task })));
-  commands.forEachTask('restoreTask', (task) => whileBusy('Restoring', () => api.restore({ task })));
 
   commands.forTasks('discard', async (tasks) => {
     const detail =

@@ -3,6 +3,7 @@ import { reportMarkdown } from '../../core/report/markdown';
 import type { Report } from '../../core/report/report';
 import { taskActions } from '../../webview/messages/actions';
 import type { FromReportPage, ReportScope, ToReportPage } from '../../webview/messages/report';
+import { foldersIfAny } from '../folders';
 import { disposeOnAbort, Page, type PanelParts } from './page';
 import { refresher } from './refresher';
 
@@ -43,8 +44,7 @@ export class ReportPanel {
   private follow({ hours, everywhere }: ReportScope, signal: AbortSignal, onReport: (report: Report) => void): void {
     const { api } = this.parts;
     const load = async () => {
-      const folders = everywhere ? undefined : vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath);
-      const report = await api.report({ hours, folders });
+      const report = await api.report({ hours, folders: everywhere ? undefined : foldersIfAny() });
       if (signal.aborted) return;
       onReport(report);
       this.page.post({ type: 'report', report });

@@ -3,11 +3,10 @@ import type { Choice, Part, QuestionView } from '../../core/question';
 import { compareVersions } from '../../core/versions';
 import { inertLine } from '../inert-text';
 import type { Sheet } from './answer-sheet';
-import { kindWords } from './wording';
+import { commandLine, kindWords } from './wording';
 
 /** A picker's `prompt`, a text that wraps, was a proposed API before this version. */
 const HAS_PROMPT = compareVersions(vscode.version, '1.108') >= 0;
-const PROMPT_LENGTH = 1500;
 
 interface Item extends vscode.QuickPickItem {
   readonly does: { readonly label: string } | 'write' | 'skip';
@@ -55,7 +54,7 @@ async function pickChoice(
   if (step) items.push({ label: '$(debug-step-over) Skip This Step', does: 'skip' });
 
   // The picker can cover the thread, and its placeholder holds only a line.
-  const whole = detail?.format === 'command' ? inertLine(detail.text, PROMPT_LENGTH) : asked;
+  const whole = detail?.format === 'command' ? commandLine(detail.text) : asked;
   const wording = HAS_PROMPT ? { placeHolder: 'Your answer', prompt: whole } : { placeHolder: asked };
   const options = { ...wording, title, ignoreFocusOut: true, canPickMany: part.multiple };
   const isOnlyText = items.length === 1 && part.freeText;

@@ -1,6 +1,6 @@
 import type { Part, QuestionView } from '../../core/question';
 import { count, head, oneLine, plainText } from '../../core/text';
-import { codeBlock, inertMarkdown, wrappingCode } from '../inert-text';
+import { codeBlock, inertLine, inertMarkdown, wrappingCode } from '../inert-text';
 import { isComplete, partForText, sendsItself, type Sheet } from './answer-sheet';
 
 /** The one command that a thread's Markdown may run. */
@@ -19,6 +19,8 @@ const BRIEF_CHARACTERS = 400;
 const NARROW_COLUMNS = 45;
 /** Past this a comment is slow to draw, and the document has the rest. */
 const COMMENT_CHARACTERS = 20_000;
+/** Past this a picker's choices would be pushed off a laptop's screen. */
+const PICKER_CHARACTERS = 1500;
 
 export const kindWords: Record<QuestionView['kind'], string> = {
   question: 'Question',
@@ -131,4 +133,11 @@ export function replyHint({ kind, parts }: QuestionView, sheet: Sheet): string |
   if (kind === 'permission') return 'a reply denies it, and tells the agent why';
   if (kind === 'plan') return 'a reply sends the plan back';
   return parts.length > 1 ? `a reply answers question ${index + 1} of ${parts.length}` : '';
+}
+
+/** A command for a picker, which has one paragraph. Its line breaks matter, and so does knowing that there is more. */
+export function commandLine(command: string): string {
+  const whole = inertLine(plainText(command).trim().replaceAll('\n', ' ⏎ '), Infinity);
+  if (whole.length <= PICKER_CHARACTERS) return whole;
+  return `Too long to show whole: read it in its thread before you allow it. ${head(whole, PICKER_CHARACTERS)}`;
 }

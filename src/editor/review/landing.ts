@@ -7,7 +7,7 @@ import { count } from '../../core/text';
 import type { Commands } from '../commands/commands';
 import { confirm, nameOf, withCancel } from '../commands/dialogs';
 import type { Drafts } from '../compose/drafts';
-import { inertLine } from '../inert-text';
+import { inertLine, inertMessage } from '../inert-text';
 import type { Diffs } from './diffs';
 
 /** What is absent is left to each task. */
@@ -143,7 +143,7 @@ async function announce(results: readonly LandingResult[]): Promise<void> {
   const sentences = only
     ? [only.detail]
     : [...(landed.length > 0 ? [`Landed ${nameOf(landed)}.`] : []), ...troubled.map(({ detail }) => detail)];
-  const message = inertLine(sentences.join(' '), 990);
+  const message = inertMessage(sentences.join(' '));
   if (!troubled[0]) await vscode.window.showInformationMessage(message);
   else if (await vscode.window.showWarningMessage(message, 'Show Log'))
     await vscode.commands.executeCommand('drover.showLog', troubled[0].task);

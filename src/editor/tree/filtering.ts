@@ -1,16 +1,14 @@
 import * as vscode from 'vscode';
 import { taskStates } from '../../core/task';
 import type { Commands } from '../commands/commands';
-import { windowFolders } from '../folders';
+import { foldersIfAny } from '../folders';
 import type { Board } from './board';
 
 const ALL_REPOSITORIES = 'allRepositories';
 
 /** The folders whose tasks this window shows: its own, unless it has none or the user asked for all. */
-export function foldersInView(state: vscode.Memento): string[] | undefined {
-  const folders = windowFolders();
-  return folders.length === 0 || state.get(ALL_REPOSITORIES) ? undefined : folders;
-}
+export const foldersInView = (state: vscode.Memento): string[] | undefined =>
+  state.get(ALL_REPOSITORIES) ? undefined : foldersIfAny();
 
 export function registerFiltering(commands: Commands, board: Board, state: vscode.Memento): vscode.Disposable {
   commands.add('clearFilter', () => board.setFilter({ search: undefined, states: undefined }));

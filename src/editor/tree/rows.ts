@@ -1,6 +1,6 @@
 import type { Activity } from '../../core/activity';
 import type { SessionView } from '../../core/session';
-import type { Step } from '../../core/task-spec';
+import { stepText, type Step } from '../../core/task-spec';
 import type { TaskDetail, TaskView } from '../../core/task-view';
 import { formatDuration, oneLine } from '../../core/text';
 import { actionWords } from '../task-actions';
@@ -111,8 +111,7 @@ export function childRows(task: TaskDetail, nowMs: number): ChildRow[] {
 }
 
 function stepRow(task: TaskDetail, step: Step, index: number): ChildRow {
-  const what = step.kind === 'prompt' ? step.text : step.kind === 'run' ? step.command : `${step.server}: ${step.tool}`;
-  const row = { key: `step ${index}`, label: `${index + 1}. ${oneLine(step.name ?? what, 80)}` };
+  const row = { key: `step ${index}`, label: `${index + 1}. ${oneLine(step.name ?? stepText(step), 80)}` };
   const result = task.results.find((each) => each.index === index);
   if (result) {
     const description = joined(result.outcome, result.outcome !== 'skipped' && formatDuration(result.durationMs));

@@ -1,8 +1,8 @@
 import type { Activity } from '../../core/activity';
-import type { Conflict, DiffSize } from '../../core/review';
+import { sizeText, type Conflict, type DiffSize } from '../../core/review';
 import type { SessionView } from '../../core/session';
 import type { TaskView } from '../../core/task-view';
-import { count, formatDuration, formatUsd, oneLine } from '../../core/text';
+import { formatDuration, formatUsd, oneLine } from '../../core/text';
 import type { Usage } from '../../core/usage';
 
 const MINUTE_MS = 60_000;
@@ -52,8 +52,7 @@ const asPhrase = (sentence: string): string =>
     .replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase())
     .replace(/\.$/, '');
 
-export const sizeWords = ({ files, added, removed }: DiffSize): string =>
-  files === 0 ? 'no changes' : `${count(files, 'file')} +${added} −${removed}`;
+export const sizeWords = (size: DiffSize): string => (size.files === 0 ? 'no changes' : sizeText(size));
 
 /** `~` marks a figure that is not what the CLI billed. */
 export const costWords = ({ costUsd, costBasis = 'reported' }: Usage): string | undefined =>

@@ -16,6 +16,8 @@ export interface Ruling {
 
 interface Case {
   readonly env: Environment;
+  /** Hides the task's secrets, since the judge may be another company's model. */
+  readonly mask: (text: string) => string;
   readonly onJudging: (asking: boolean) => void;
 }
 
@@ -31,7 +33,7 @@ export class Judge {
   constructor(private readonly parts: AdviserParts) {}
 
   /** Waits for its turn, and rules on the screen. A positive verdict is passed to the session. */
-  async consider(session: AgentSession, { env, onJudging }: Case, signal: AbortSignal): Promise<Ruling> {
+  async consider(session: AgentSession, { onJudging, ...rest }: Case, signal: AbortSignal): Promise<Ruling> {
     for (;;) {
       signal.throwIfAborted();
       const off = this.#off();
@@ -44,7 +46,7 @@ export class Judge {
     this.#busy = true;
     try {
       onJudging(true);
-      return await this.#hear(session, env, signal);
+      return await this.#hear(session, rest, signal);
     } catch (error) {
       signal.throwIfAborted();
       this.#errors.push(oneLine(messageOf(error), 300));
@@ -57,14 +59,14 @@ export class Judge {
     }
   }
 
-  async #hear(session: AgentSession, env: Environment, signal: AbortSignal): Promise<Ruling> {
+  async #hear(session: AgentSession, { env, mask }: Omit<Case, 'onJudging'>, signal: AbortSignal): Promise<Ruling> {
     const { text, outputAtMs } = session.screenTail();
     const overtaken = (): boolean =>
       session.screenTail().outputAtMs !== outputAtMs || session.reading.activity !== 'unknown';
     const dropped = { verdict: 'dropped', reason: 'the session moved on while it was being judged' } as const;
     let reason = '';
     if (overtaken()) return dropped;
-    for (const { verdict, prompt } of hearings(text)) {
+    for (const { verdict, prompt } of hearings(mask(text))) {
       const ruling = await askAdviser(
         this.parts,
         { prompt, schema: rulingSchema, env, timeoutMs: ANSWER_WAIT_MS },

@@ -2,6 +2,7 @@ import type { Handlers } from '../../api/method';
 import type { taskMethods } from '../../api/methods/tasks';
 import { DroverError } from '../../core/errors';
 import type { Settings } from '../../core/settings';
+import { shared } from '../../core/shared';
 import type { Task } from '../../core/task';
 import { exportTask } from '../../core/task-file/export-task';
 import type { Environments } from '../environments';
@@ -58,10 +59,8 @@ export function submittingHandlers(parts: Parts): Pick<Handlers<typeof taskMetho
   }
 
   async function submit(submission: Submission) {
-    const { key } = submission.batch;
-    const storing = underWay.get(key) ?? store(submission).finally(() => underWay.delete(key));
-    underWay.set(key, storing);
-    return views.tasks((await storing).map(({ id }) => ledger.task(id)));
+    const stored = await shared(underWay, submission.batch.key, () => store(submission));
+    return views.tasks(stored.map(({ id }) => ledger.task(id)));
   }
 
   return {

@@ -1,6 +1,6 @@
 import type * as z from 'zod';
 import type { reviewMethods } from '../../api/methods/review';
-import { DroverError, hasCode } from '../../core/errors';
+import { DroverError, wasCancelled } from '../../core/errors';
 import { isLanding } from '../../core/lifecycle';
 import { hasUnlandedWork, unlandedPredecessors } from '../../core/lineage';
 import { checkStanding, type LandingPreview, type LandingRequest, type LandingResult } from '../../core/review';
@@ -86,8 +86,7 @@ export class LandingRequests {
       return results;
     } catch (error) {
       // A window that reloads, or a command that is killed, has not changed its mind.
-      if (signal.aborted && !hasCode(signal.reason, 'disconnected'))
-        await Promise.all(joining.map(({ id }) => this.withdraw(id)));
+      if (wasCancelled(signal)) await Promise.all(joining.map(({ id }) => this.withdraw(id)));
       throw error;
     }
   }

@@ -3,6 +3,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { propose } from '../../core/proposal';
+import { CONFIG_FILE } from '../../core/task-file/repo-config';
 import type { FolderFacts } from '../../core/workspace';
 import type { Ledger } from '../ledger';
 import type { Checkout } from '../ports/git';
@@ -28,7 +29,7 @@ export async function inspectFolder(
     root,
     branches: branches.map(({ name }) => name),
     currentBranch: branch,
-    hasSettings: existsSync(join(root, '.drover', 'config.yaml')),
+    hasSettings: existsSync(join(root, CONFIG_FILE)),
     hasTasks: ledger.store.tasks({ repos: [root], limit: 1 }).length > 0,
     proposal: propose({ names, ignored, testScript }),
   };

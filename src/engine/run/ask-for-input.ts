@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { endsWithQuestion, type InputRequest } from '../../core/need-input';
-import { stepName } from '../../core/prompts';
 import type { Location, Question } from '../../core/question';
+import { stepText } from '../../core/task-spec';
 import { head, lastLine } from '../../core/text';
 import type { Run } from './run';
 
@@ -11,7 +11,7 @@ const MAX_HEADING_CHARS = 500;
 /** Puts a step's request for input to the user. `session` is that of the agent that asked, if one did. */
 export function askForInput(run: Run, key: string, request: InputRequest, session?: string): Promise<Question> {
   const { environments, questions } = run.parts;
-  const whole = environments.mask(run.id, request.question.trim() || stepText(run));
+  const whole = environments.mask(run.id, request.question.trim() || workAtHand(run));
   const asksLast = whole.length > MAX_HEADING_CHARS && endsWithQuestion(whole);
   const heading = head(asksLast ? lastLine(whole) : whole, MAX_HEADING_CHARS);
   return questions.ask(run.id, {
@@ -27,10 +27,9 @@ export function askForInput(run: Run, key: string, request: InputRequest, sessio
   });
 }
 
-function stepText({ task, progress }: Run): string {
+function workAtHand({ task, progress }: Run): string {
   const step = task.spec.steps[progress.results.length];
-  if (!step) return task.spec.title;
-  return step.kind === 'prompt' ? step.text : step.kind === 'run' ? step.command : stepName(step);
+  return step ? stepText(step) : task.spec.title;
 }
 
 function locationOf(run: Run, { file, line }: InputRequest, fromAgent: boolean): Location | undefined {

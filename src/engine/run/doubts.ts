@@ -21,12 +21,13 @@ export async function judgeUnknown(run: Run, signal: AbortSignal): Promise<undef
   if (!agent || !session) return run.nextChange(undefined, signal);
 
   const env = await environments.of(run.task);
+  const mask = (text: string) => environments.mask(run.id, text);
   const onJudging = (asking: boolean) => live.showDoing(agent, asking ? 'a model is judging its screen' : undefined);
   const ruling = await scoped(signal, async (scope) => {
     const overtaken = async () => {
       while (agent.reading?.activity === 'unknown') await ledger.nextChange(run.id, scope.signal);
     };
-    return run.park(Promise.race([judge.consider(session, { env, onJudging }, scope.signal), overtaken()]));
+    return run.park(Promise.race([judge.consider(session, { env, mask, onJudging }, scope.signal), overtaken()]));
   });
   if (ruling?.verdict !== 'off') return undefined;
   const text = `Drover cannot tell whether ${run.task.agent.name} has finished (${ruling.reason}). Has it?`;

@@ -5,7 +5,7 @@ import { branchName } from '../../core/branch-name';
 import { hasCode } from '../../core/errors';
 import type { Settings } from '../../core/settings';
 import type { Task } from '../../core/task';
-import { rowOf, type InventoryRow, type Repo, type SavedWork } from '../../core/workspace';
+import { rowOf, slotsOf, type InventoryRow, type Repo, type SavedWork } from '../../core/workspace';
 import type { Commands } from '../commands';
 import { randomId } from '../ids';
 import type { Checkout, Ref } from '../ports/git';
@@ -55,6 +55,15 @@ export class Builder {
       throw error;
     }
     await records.amend(id, { rows: { [repo.path]: { status: 'ready' } } });
+  }
+
+  /** Ends a setup that nobody waits for any more. A new name for its build makes the next try run it again. */
+  async abandonSetup(id: string): Promise<void> {
+    const { records, commands } = this.parts;
+    await commands.end(id, 'setup');
+    for (const { repo, row } of slotsOf(records.ledger.task(id).workspace))
+      if (row.status === 'failed' && row.build !== undefined)
+        await records.amend(id, { rows: { [repo.path]: { build: randomId() } } });
   }
 
   newBranch({ id, spec }: Task, branches: readonly Ref[]): string {

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { DroverError } from '../../core/errors';
+import { DroverError, wasCancelled } from '../../core/errors';
 import { Lanes } from '../../core/lanes';
 import { nameFiles } from '../../core/review';
 import type { Settings } from '../../core/settings';
@@ -41,6 +41,15 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
   /** One change to a workspace at a time. */
   const inTurn = <Result>(id: string, job: (at: GitAt) => Promise<Result>) =>
     lanes.run(id, async () => job(await records.gitFor(id)));
+
+  /** For building that a caller may cancel. */
+  const onRequest = (id: string, signal: AbortSignal, job: (at: GitAt) => Promise<void>) =>
+    inTurn(id, (at) =>
+      job(at).catch(async (error: unknown) => {
+        if (wasCancelled(signal)) await builder.abandonSetup(id);
+        throw error;
+      }),
+    );
 
   async function attach(id: string): Promise<string[]> {
     const at = await records.gitFor(id);
@@ -150,9 +159,9 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
     commit: (id, message, signal) => inTurn(id, (at) => commit(id, message, at, signal)),
     restoreCheckpoint: (id, number) => inTurn(id, (at) => restoreCheckpoint(id, number, at)),
     release: (id) => lanes.run(id, () => removal.release(id)),
-    restore: (id, signal) => inTurn(id, (at) => restore(id, at, signal)),
+    restore: (id, signal) => onRequest(id, signal, (at) => restore(id, at, signal)),
     repair: (id, signal) =>
-      inTurn(id, async (at) => {
+      onRequest(id, signal, async (at) => {
         for (const repo of ledger.task(id).workspace.repos)
           await repairSlot({ records, builder }, ledger.task(id), repo, at, signal);
       }),

@@ -1,21 +1,22 @@
 /* eslint-disable no-control-regex -- escape sequences are the subject */
-import { open, type FileHandle } from 'node:fs/promises';
-import { hasCode } from '../../core/errors';
+import { open } from 'node:fs/promises';
+import { unlessMissing } from '../../core/errors';
+import { linesFromEnd } from '../../core/lines-from-end';
 import type { Size } from '../../core/terminal';
 import { parseJson, plainText } from '../../core/text';
 import { listSegments, LOG } from './segments';
 
-const BLOCK_BYTES = 64 * 1024;
+/** How much more is read than a caller asks for. */
+const MARGIN_BYTES = 64 * 1024;
 /** A full-screen program can write megabytes that hold no text, so the search for text has to stop somewhere. */
 const MAX_OUTPUT_PER_TEXT = 8;
-const LINE_FEED = 10;
 
 export type LogEvent = { readonly output: string } | { readonly size: Size };
 
 /** A log's events from the newest back, in constant memory. A file's header counts as a change of size. */
 export async function* eventsFromEnd(folder: string): AsyncGenerator<LogEvent> {
   for (const { path } of listSegments(folder, LOG).reverse()) {
-    for await (const lines of linesFromEnd(path)) {
+    for await (const lines of linesFromEnd(await unlessMissing(open(path)))) {
       yield* lines.flatMap(parse);
     }
   }
@@ -28,7 +29,7 @@ export async function tailText(folder: string, maxBytes: number) {
   for await (const event of eventsFromEnd(folder)) {
     if (!('output' in event)) continue;
     // An event can end inside an escape sequence, so its text is only an estimate, and more is read than is needed.
-    if (textLength > maxBytes * 1.5 + BLOCK_BYTES || outputLength > (maxBytes + BLOCK_BYTES) * MAX_OUTPUT_PER_TEXT) {
+    if (textLength > maxBytes * 1.5 + MARGIN_BYTES || outputLength > (maxBytes + MARGIN_BYTES) * MAX_OUTPUT_PER_TEXT) {
       reachedStart = false;
       break;
     }
@@ -67,27 +68,4 @@ function parse(line: string): LogEvent[] {
   if (code !== 'r') return code === 'o' ? [{ output: data }] : [];
   const [cols = 0, rows = 0] = data.split('x').map(Number);
   return [{ size: { cols, rows } }];
-}
-
-async function* linesFromEnd(path: string): AsyncGenerator<string[]> {
-  let file: FileHandle;
-  try {
-    file = await open(path);
-  } catch (error) {
-    if (hasCode(error, 'ENOENT')) return;
-    throw error;
-  }
-  try {
-    let partial = Buffer.alloc(0);
-    for (let end = (await file.stat()).size; end > 0; end -= BLOCK_BYTES) {
-      const start = Math.max(0, end - BLOCK_BYTES);
-      const { buffer } = await file.read(Buffer.alloc(end - start), 0, end - start, start);
-      const block = Buffer.concat([buffer, partial]);
-      const firstWhole = start === 0 ? 0 : block.indexOf(LINE_FEED) + 1 || block.length;
-      partial = block.subarray(0, firstWhole);
-      yield block.subarray(firstWhole).toString().split('\n').filter(Boolean).reverse();
-    }
-  } finally {
-    await file.close();
-  }
 }

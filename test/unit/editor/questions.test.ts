@@ -4,7 +4,7 @@ import MarkdownIt from 'markdown-it';
 import { codeBlock, fileNameOf, inertLine, inertMarkdown, inertSource } from '../../../src/editor/inert-text';
 import { blankSheet, isComplete, withOption, withText } from '../../../src/editor/questions/answer-sheet';
 import { lineChangedBy, whereabouts } from '../../../src/editor/questions/whereabouts';
-import { commentsOf, documentOf, needsDocument } from '../../../src/editor/questions/wording';
+import { commandLine, commentsOf, documentOf, needsDocument } from '../../../src/editor/questions/wording';
 
 const markdown = new MarkdownIt({ html: true });
 const part = (text, labels, fields = {}) => ({
@@ -145,5 +145,15 @@ describe("a question's document", () => {
     const question = { kind: 'permission', title: 'Tidy', text: 'Run this?', detail: { format: 'command', text } };
     assert.equal(needsDocument(question), true);
     assert.ok(documentOf(question).includes(text));
+  });
+});
+
+describe('a command in the picker', () => {
+  it('shows its line breaks, without which a second command would read as an argument of the first', () => {
+    assert.equal(commandLine('echo tidy\r\nrm -r src\n'), 'echo tidy ⏎ rm -r src');
+  });
+
+  it('says first that it is cut, if it is', () => {
+    assert.match(commandLine(`echo ${'a'.repeat(2000)}; rm -r src`), /^Too long to show whole.* echo a+…$/);
   });
 });
