@@ -23,28 +23,28 @@ interface Stream {
 
 /** A client's subscriptions, which outlive any one engine. */
 export class ClientStreams {
-  private readonly streams = new Map<number, Stream>();
-  private lastId = 0;
-  private wire: Wire | undefined;
+  readonly #streams = new Map<number, Stream>();
+  #lastId = 0;
+  #wire: Wire | undefined;
   /** The latest event heard of. It is what "from now" means, even between two engines. */
-  private lastSeq: number | undefined;
+  #lastSeq: number | undefined;
 
   constructor(private readonly logger: Logger) {}
 
   /** Carries every stream on with the engine at the other end of `wire`. */
   attach(wire: Wire, welcome: Welcome): void {
-    this.wire = wire;
-    wire.rpc.onNotification(ITEM, (item: Item) => this.deliver(item));
-    wire.rpc.onRequest(FRAME, (item: Item) => this.deliver(item));
-    const isFirst = this.lastSeq === undefined;
-    this.lastSeq = Math.min(this.lastSeq ?? Infinity, welcome.lastSeq);
-    for (const [id, stream] of this.streams) this.send(OPEN_STREAM, { id, ...stream.request(welcome) });
-    if (isFirst) this.subscribe(({ seq }) => (this.lastSeq = seq));
+    this.#wire = wire;
+    wire.rpc.onNotification(ITEM, (item: Item) => this.#deliver(item));
+    wire.rpc.onRequest(FRAME, (item: Item) => this.#deliver(item));
+    const isFirst = this.#lastSeq === undefined;
+    this.#lastSeq = Math.min(this.#lastSeq ?? Infinity, welcome.lastSeq);
+    for (const [id, stream] of this.#streams) this.#send(OPEN_STREAM, { id, ...stream.request(welcome) });
+    if (isFirst) this.subscribe(({ seq }) => (this.#lastSeq = seq));
   }
 
-  subscribe(listener: (event: DroverEvent) => void, afterSeq = this.lastSeq ?? 0): Subscription {
+  subscribe(listener: (event: DroverEvent) => void, afterSeq = this.#lastSeq ?? 0): Subscription {
     let cursor = afterSeq;
-    return this.open({
+    return this.#open({
       request: (resumed) => {
         // A database that was rebuilt after damage may have gone back to a lower number.
         cursor = Math.min(cursor, resumed?.lastSeq ?? Infinity);
@@ -58,12 +58,12 @@ export class ClientStreams {
   }
 
   watch(listener: (changes: Changes) => void): Subscription {
-    return this.open({ request: (resumed) => ({ kind: 'changes', reset: resumed !== undefined }), take: listener });
+    return this.#open({ request: (resumed) => ({ kind: 'changes', reset: resumed !== undefined }), take: listener });
   }
 
   view(session: string, viewer: Viewer): Subscription {
     let shown: Promise<unknown> = Promise.resolve();
-    const subscription = this.open({
+    const subscription = this.#open({
       request: () => ({ kind: 'view', session }),
       take: (frame: Frame) => {
         if (frame.type === 'end') subscription.dispose();
@@ -76,24 +76,24 @@ export class ClientStreams {
     return subscription;
   }
 
-  private open(stream: Stream): Subscription {
-    const id = (this.lastId += 1);
-    this.streams.set(id, stream);
-    this.send(OPEN_STREAM, { id, ...stream.request() });
-    return { dispose: () => this.streams.delete(id) && this.send(CLOSE_STREAM, { id }) };
+  #open(stream: Stream): Subscription {
+    const id = (this.#lastId += 1);
+    this.#streams.set(id, stream);
+    this.#send(OPEN_STREAM, { id, ...stream.request() });
+    return { dispose: () => this.#streams.delete(id) && this.#send(CLOSE_STREAM, { id }) };
   }
 
-  private send(name: string, params: object): void {
-    if (!this.wire || this.wire.closed.aborted) return;
-    this.wire.rpc.sendRequest(name, params).catch((error: unknown) => {
+  #send(name: string, params: object): void {
+    if (!this.#wire || this.#wire.closed.aborted) return;
+    this.#wire.rpc.sendRequest(name, params).catch((error: unknown) => {
       const refusal = fromWire(error);
       if (refusal) this.logger.error(`Cannot subscribe: ${refusal.message}`);
     });
   }
 
-  private async deliver({ id, value }: Item): Promise<void> {
+  async #deliver({ id, value }: Item): Promise<void> {
     try {
-      await this.streams.get(id)?.take(value);
+      await this.#streams.get(id)?.take(value);
     } catch (error) {
       this.logger.error(`A listener failed: ${messageOf(error)}`);
     }

@@ -14,12 +14,12 @@ const erase = (rows: number) => (rows > 0 ? `\r\x1b[${rows}A\x1b[J` : '');
 
 /** Events as lines, of JSON or of words. On a terminal the tasks at hand stay below them, up to date. */
 export class Progress {
-  private readonly tick: NodeJS.Timeout | undefined;
-  private tasks: readonly TaskView[] = [];
-  private drawnRows = 0;
+  readonly #tick: NodeJS.Timeout | undefined;
+  #tasks: readonly TaskView[] = [];
+  #drawnRows = 0;
 
   constructor(private readonly json: boolean) {
-    if (isTerminal && !json) this.tick = setInterval(() => this.tasks.length > 0 && this.draw(), TICK_MS);
+    if (isTerminal && !json) this.#tick = setInterval(() => this.#tasks.length > 0 && this.#draw(), TICK_MS);
   }
 
   event(event: DroverEvent, task: TaskView | undefined): void {
@@ -28,35 +28,35 @@ export class Progress {
     if (text === undefined) return;
     const time = new Date(event.at).toTimeString().slice(0, 8);
     const title = task ? `${oneLine(task.title, 50)}: ` : '';
-    this.draw(`${render([[`${time} ${event.task} `, 'dim'], title, text])}\n`);
+    this.#draw(`${render([[`${time} ${event.task} `, 'dim'], title, text])}\n`);
   }
 
   /** Lets `write` put something above the tasks. */
   above(write: () => void): void {
-    process.stdout.write(erase(this.drawnRows));
-    this.drawnRows = 0;
+    process.stdout.write(erase(this.#drawnRows));
+    this.#drawnRows = 0;
     write();
-    this.draw();
+    this.#draw();
   }
 
   show(tasks: readonly TaskView[]): void {
-    if (!this.tick) return;
+    if (!this.#tick) return;
     const rank = ({ state }: TaskView) => ['running', 'waiting'].indexOf(state);
-    this.tasks = tasks.toSorted((a, b) => rank(b) - rank(a));
-    this.draw();
+    this.#tasks = tasks.toSorted((a, b) => rank(b) - rank(a));
+    this.#draw();
   }
 
   close(): void {
     this.show([]);
-    clearInterval(this.tick);
+    clearInterval(this.#tick);
   }
 
-  private draw(above = ''): void {
+  #draw(above = ''): void {
     const room = Math.max(1, Math.min(MAX_LIVE_ROWS, (process.stdout.rows || Infinity) - 3));
-    const rows: Line[] = aligned(this.tasks.slice(0, room).map(taskRow));
-    if (this.tasks.length > room) rows.push([[`and ${this.tasks.length - room} more`, 'dim']]);
+    const rows: Line[] = aligned(this.#tasks.slice(0, room).map(taskRow));
+    if (this.#tasks.length > room) rows.push([[`and ${this.#tasks.length - room} more`, 'dim']]);
     const live = rows.map((row) => `${unwrapped(render(row))}\n`).join('');
-    process.stdout.write(erase(this.drawnRows) + above + live);
-    this.drawnRows = rows.length;
+    process.stdout.write(erase(this.#drawnRows) + above + live);
+    this.#drawnRows = rows.length;
   }
 }

@@ -2,8 +2,8 @@ import { setMaxListeners } from 'node:events';
 
 /** An abortable lifetime inside others. Unlike `AbortSignal.any`, it leaves no trace on them once it has ended. */
 export class Scope {
-  private readonly controller = new AbortController();
-  readonly signal = this.controller.signal;
+  readonly #controller = new AbortController();
+  readonly signal = this.#controller.signal;
 
   constructor(...parents: (AbortSignal | undefined)[]) {
     // Everything in the scope listens to it, and each listener is removed when its owner ends.
@@ -18,7 +18,7 @@ export class Scope {
   }
 
   end(reason?: unknown): void {
-    this.controller.abort(reason);
+    this.#controller.abort(reason);
   }
 }
 

@@ -3,7 +3,7 @@ const LONGEST_WAIT_MS = 60_000;
 
 /** One timer, set to a time on the wall clock. It never rings early, nor after its signal has aborted. */
 export class Alarm {
-  private timer: NodeJS.Timeout | undefined;
+  #timer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly ring: () => void,
@@ -12,21 +12,21 @@ export class Alarm {
 
   /** Replaces the time set before. `undefined` switches it off. */
   set(atMs: number | undefined): void {
-    this.clear();
+    this.#clear();
     if (atMs === undefined || !Number.isFinite(atMs) || this.signal.aborted) return;
-    this.signal.addEventListener('abort', this.clear);
-    this.timer = setTimeout(
+    this.signal.addEventListener('abort', this.#clear);
+    this.#timer = setTimeout(
       () => {
         if (Date.now() < atMs) return this.set(atMs);
-        this.clear();
+        this.#clear();
         this.ring();
       },
       Math.min(Math.max(0, atMs - Date.now()), LONGEST_WAIT_MS),
     );
   }
 
-  private readonly clear = (): void => {
-    clearTimeout(this.timer);
-    this.signal.removeEventListener('abort', this.clear);
+  readonly #clear = (): void => {
+    clearTimeout(this.#timer);
+    this.signal.removeEventListener('abort', this.#clear);
   };
 }

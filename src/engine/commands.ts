@@ -46,7 +46,7 @@ interface Parts {
 
 /** Shell commands, each in a session that outlives the engine. */
 export class Commands {
-  private readonly following = new Map<string, Promise<Exit>>();
+  readonly #following = new Map<string, Promise<Exit>>();
 
   constructor(
     private readonly parts: Parts,
@@ -113,10 +113,10 @@ export class Commands {
 
   /** Follows a session to its end, and records that. */
   exitOf(id: string): Promise<Exit> {
-    return shared(this.following, id, () => this.follow(id));
+    return shared(this.#following, id, () => this.#follow(id));
   }
 
-  private async follow(id: string): Promise<Exit> {
+  async #follow(id: string): Promise<Exit> {
     const { ledger, sessions } = this.parts;
     const recorded = ledger.store.session(id)?.exit;
     if (recorded) return recorded;

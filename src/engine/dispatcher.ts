@@ -18,32 +18,32 @@ interface Parts {
 
 /** Starts queued tasks when the scheduler says so. It looks again after a change, or at the time that it was told. */
 export class Dispatcher {
-  private on = false;
-  private plan: Plan | undefined;
-  private lastHeld: Plan['held'] = new Map();
-  private planned = new WeakSet<Task>();
-  private readonly alarm: Alarm;
+  #on = false;
+  #plan: Plan | undefined;
+  #lastHeld: Plan['held'] = new Map();
+  #planned = new WeakSet<Task>();
+  readonly #alarm: Alarm;
 
   constructor(
     private readonly parts: Parts,
     signal: AbortSignal,
   ) {
-    this.alarm = new Alarm(() => this.dispatch(), signal);
+    this.#alarm = new Alarm(() => this.#dispatch(), signal);
     parts.ledger.changes.add((id) => {
       // News of a session alone leaves its task's row, and so the plan, as they were.
       const task = id === undefined ? undefined : parts.ledger.lookUp(id);
-      if (task && this.planned.has(task)) return;
-      this.plan = undefined;
-      this.alarm.set(Date.now());
+      if (task && this.#planned.has(task)) return;
+      this.#plan = undefined;
+      this.#alarm.set(Date.now());
     }, signal);
   }
 
   get dispatching(): boolean {
-    return this.on;
+    return this.#on;
   }
 
   set dispatching(on: boolean) {
-    this.on = on;
+    this.#on = on;
     this.parts.ledger.touch(undefined);
   }
 
@@ -57,13 +57,13 @@ export class Dispatcher {
 
   /** Why a queued task has not started. */
   heldReason(task: string) {
-    return (this.plan ??= this.decide()).held.get(task);
+    return (this.#plan ??= this.#decide()).held.get(task);
   }
 
-  private decide(): Plan {
+  #decide(): Plan {
     const { ledger, holds, settings } = this.parts;
     const tasks = ledger.active().sort((one, other) => one.createdAtMs - other.createdAtMs);
-    this.planned = new WeakSet(tasks);
+    this.#planned = new WeakSet(tasks);
     return schedule({
       tasks,
       lookUp: (id) => ledger.lookUp(id),
@@ -77,16 +77,16 @@ export class Dispatcher {
     });
   }
 
-  private dispatch(): void {
+  #dispatch(): void {
     const { ledger } = this.parts;
-    const { start, held, wakeAtMs } = (this.plan = this.decide());
-    this.alarm.set(wakeAtMs);
+    const { start, held, wakeAtMs } = (this.#plan = this.#decide());
+    this.#alarm.set(wakeAtMs);
     for (const [id, why] of held) {
-      if (JSON.stringify(why) !== JSON.stringify(this.lastHeld.get(id))) ledger.touch(id);
-      if (why.reason === 'limit' && this.on) this.handOver(ledger.task(id));
+      if (JSON.stringify(why) !== JSON.stringify(this.#lastHeld.get(id))) ledger.touch(id);
+      if (why.reason === 'limit' && this.#on) this.#handOver(ledger.task(id));
     }
-    this.lastHeld = held;
-    if (!this.on) return;
+    this.#lastHeld = held;
+    if (!this.#on) return;
     // The status takes the slot here and now, before any process is started.
     for (const id of start) {
       const phase = ledger.task(id).progress?.prepared ? 'step' : 'preparing';
@@ -95,7 +95,7 @@ export class Dispatcher {
   }
 
   /** Gives a task whose account is held to the first of its fallbacks that is not. */
-  private handOver({ id, agent: before, fallbacks }: Task): void {
+  #handOver({ id, agent: before, fallbacks }: Task): void {
     const { ledger, holds } = this.parts;
     const agent = fallbacks.find(({ account }) => !holds.on(account));
     if (!agent) return;

@@ -7,14 +7,14 @@ import type { Private, TaskFiles } from './ports/store';
 
 /** The variables that each task runs with. They come from its submitter, never from whoever hosts the engine. */
 export class Environments {
-  private readonly masked = new Map<string, readonly string[]>();
+  readonly #masked = new Map<string, readonly string[]>();
 
   constructor(private readonly files: TaskFiles) {}
 
   async stored(task: string): Promise<Private> {
     const stored = (await this.files.readPrivate(task)) ?? { env: {}, mcpServers: {} };
     const secrets = secretParts(Object.values(stored.env));
-    if (secrets.length > 0) this.masked.set(task, secrets);
+    if (secrets.length > 0) this.#masked.set(task, secrets);
     return stored;
   }
 
@@ -30,11 +30,11 @@ export class Environments {
   /** The values under the task's `env`, which stay out of logs and timelines. */
   async secrets(task: string): Promise<readonly string[]> {
     await this.stored(task);
-    return this.masked.get(task) ?? [];
+    return this.#masked.get(task) ?? [];
   }
 
   /** Hides those values. Whatever starts or follows one of the task's processes has read them by then. */
-  readonly mask = (task: string, text: string): string => maskSecrets(text, this.masked.get(task) ?? []);
+  readonly mask = (task: string, text: string): string => maskSecrets(text, this.#masked.get(task) ?? []);
 
   /** Gives a task a submitter's environment again, unless it still has one. */
   async revive(task: string, environment: Environment): Promise<void> {
@@ -46,6 +46,6 @@ export class Environments {
   async drop(task: string): Promise<void> {
     const { environment, ...rest } = await this.stored(task);
     if (environment) await this.files.writePrivate(task, rest);
-    this.masked.delete(task);
+    this.#masked.delete(task);
   }
 }

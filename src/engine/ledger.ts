@@ -57,11 +57,11 @@ export class Ledger {
   readonly changes: Listeners<string | undefined>;
   readonly events: Listeners<DroverEvent>;
 
-  private readonly activeTasks = new Map<string, Task>();
-  private readonly changed = new Set<string | undefined>();
-  private unsaved: DroverEvent[] = [];
-  private unfinished = 0;
-  private readonly saveAgain: Alarm;
+  readonly #activeTasks = new Map<string, Task>();
+  readonly #changed = new Set<string | undefined>();
+  #unsaved: DroverEvent[] = [];
+  #unfinished = 0;
+  readonly #saveAgain: Alarm;
 
   constructor(
     readonly store: Omit<Store, 'close'>,
@@ -71,19 +71,19 @@ export class Ledger {
     private readonly signal: AbortSignal,
   ) {
     this.lastSeq = store.lastSeq;
-    this.changes = new Listeners((error) => this.report(error));
-    this.events = new Listeners((error) => this.report(error));
-    this.saveAgain = new Alarm(() => void this.save().catch(() => undefined), signal);
-    for (const task of store.tasks({ states: activeStates })) this.activeTasks.set(task.id, task);
+    this.changes = new Listeners((error) => this.#report(error));
+    this.events = new Listeners((error) => this.#report(error));
+    this.#saveAgain = new Alarm(() => void this.save().catch(() => undefined), signal);
+    for (const task of store.tasks({ states: activeStates })) this.#activeTasks.set(task.id, task);
   }
 
   /** The queued, running and waiting tasks. */
   active(): Task[] {
-    return [...this.activeTasks.values()];
+    return [...this.#activeTasks.values()];
   }
 
   lookUp(id: string): Task | undefined {
-    return this.activeTasks.get(id) ?? this.store.task(id);
+    return this.#activeTasks.get(id) ?? this.store.task(id);
   }
 
   /** The task with this id, or the only one whose id starts so. */
@@ -102,13 +102,13 @@ export class Ledger {
     const queued = tasks.filter(({ status }) => status.state === 'queued');
     const events = queued.map(({ id, spec }) => ({ type: 'task.queued', at, task: id, title: spec.title }) as const);
     const ids = tasks.map(({ id }) => id);
-    this.write({ tasks, events });
+    this.#write({ tasks, events });
     for (const task of queued) this.note(task.id, stateNote(task.status));
     try {
       await this.save();
     } catch (error) {
-      this.write({ forget: ids });
-      this.unsaved = this.unsaved.filter(({ task }) => !ids.includes(task));
+      this.#write({ forget: ids });
+      this.#unsaved = this.#unsaved.filter(({ task }) => !ids.includes(task));
       throw error;
     }
   }
@@ -124,9 +124,9 @@ export class Ledger {
       : { task: edited, events: [] };
 
     const at = new Date(nowMs).toISOString();
-    this.write({
+    this.#write({
       tasks: (change.status ?? change.task ?? change.key) ? [task] : [],
-      attempts: attempt && task.attempts > 0 ? [{ ...this.currentAttempt(task, nowMs), ...attempt }] : [],
+      attempts: attempt && task.attempts > 0 ? [{ ...this.#currentAttempt(task, nowMs), ...attempt }] : [],
       sessions: change.sessions,
       questions: change.questions,
       events: [...(change.events ?? []), ...events].map((event) => ({ ...event, at, task: task.id })),
@@ -148,7 +148,7 @@ export class Ledger {
 
   /** Stores values that belong to no task. */
   async remember(values: Readonly<Record<string, unknown>>): Promise<void> {
-    this.write({ values });
+    this.#write({ values });
     this.touch(undefined);
     await this.save();
   }
@@ -169,14 +169,14 @@ export class Ledger {
 
   /** Tells the listeners about a task, or the queue, once the code that changed it has run to its next wait. */
   touch(id: string | undefined): void {
-    if (this.changed.size === 0) {
+    if (this.#changed.size === 0) {
       queueMicrotask(() => {
-        const ids = [...this.changed];
-        this.changed.clear();
+        const ids = [...this.#changed];
+        this.#changed.clear();
         for (const each of ids) this.changes.tell(each);
       });
     }
-    this.changed.add(id);
+    this.#changed.add(id);
   }
 
   /** Resolves at the next change to the task or the queue, or at `atMs`. With no `id`, any change will do. */
@@ -192,17 +192,17 @@ export class Ledger {
 
   /** Lets work go on with nobody waiting for it. A fault is logged. */
   background(work: Promise<unknown>): void {
-    work.catch((error: unknown) => this.report(error));
+    work.catch((error: unknown) => this.#report(error));
   }
 
   /** Like `background`, for short work that a closing engine should wait for. */
   finishing(work: Promise<unknown>): void {
-    this.unfinished++;
-    this.background(work.finally(() => this.unfinished--));
+    this.#unfinished++;
+    this.background(work.finally(() => this.#unfinished--));
   }
 
   get settled(): boolean {
-    return this.unfinished === 0;
+    return this.#unfinished === 0;
   }
 
   /** Holds something that was just read until it is on disk and its events are told. A full disk holds nothing up. */
@@ -216,44 +216,44 @@ export class Ledger {
     try {
       await this.store.save();
     } catch (error) {
-      this.setSaveFault(messageOf(error));
-      this.saveAgain.set(Date.now() + SAVE_AGAIN_MS);
+      this.#setSaveFault(messageOf(error));
+      this.#saveAgain.set(Date.now() + SAVE_AGAIN_MS);
       throw error;
     }
-    this.setSaveFault(undefined);
-    const saved = this.unsaved.filter(({ seq }) => seq <= upTo);
-    this.unsaved = this.unsaved.slice(saved.length);
+    this.#setSaveFault(undefined);
+    const saved = this.#unsaved.filter(({ seq }) => seq <= upTo);
+    this.#unsaved = this.#unsaved.slice(saved.length);
     for (const event of saved) {
       this.lastSeq = event.seq;
       this.events.tell(event);
     }
   }
 
-  private write(writes: Writes): void {
+  #write(writes: Writes): void {
     // Once the engine has closed, another may own the database.
     this.signal.throwIfAborted();
-    this.unsaved.push(...this.store.write(writes));
+    this.#unsaved.push(...this.store.write(writes));
     for (const task of writes.tasks ?? []) {
-      if (isActive(task)) this.activeTasks.set(task.id, task);
-      else this.activeTasks.delete(task.id);
+      if (isActive(task)) this.#activeTasks.set(task.id, task);
+      else this.#activeTasks.delete(task.id);
       this.touch(task.id);
     }
-    for (const id of writes.forget ?? []) this.activeTasks.delete(id);
+    for (const id of writes.forget ?? []) this.#activeTasks.delete(id);
   }
 
-  private currentAttempt(task: Task, nowMs: number): Attempt {
+  #currentAttempt(task: Task, nowMs: number): Attempt {
     const stored = this.store.attempts(task.id).find(({ number }) => number === task.attempts);
     return stored ?? { task: task.id, number: task.attempts, startedAtMs: nowMs };
   }
 
-  private setSaveFault(fault: string | undefined): void {
+  #setSaveFault(fault: string | undefined): void {
     if (fault === this.saveFault) return;
     if (fault) this.logger.error(fault);
     this.saveFault = fault;
     this.touch(undefined);
   }
 
-  private report(error: unknown): void {
+  #report(error: unknown): void {
     if (this.signal.aborted || (error instanceof Error && error.name === 'AbortError')) return;
     this.logger.error(
       error instanceof Error && !(error instanceof DroverError) ? String(error.stack) : messageOf(error),

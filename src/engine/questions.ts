@@ -71,7 +71,7 @@ export class Questions {
       askedAtMs,
       state: 'open',
     };
-    const known = this.knownAnswer(task, asked);
+    const known = this.#knownAnswer(task, asked);
     if (known) {
       const answer: Answer = { by: 'rule', choices: known.choices, atMs: askedAtMs };
       return {
@@ -79,7 +79,7 @@ export class Questions {
         notes: [{ kind: 'decision', text: `${known.reason}: ${ask.text}`, detail: ask.detail?.text }],
       };
     }
-    const question = { ...asked, deadline: this.deadline(task, asked, fromAgent) };
+    const question = { ...asked, deadline: this.#deadline(task, asked, fromAgent) };
     return {
       questions: [question],
       events: [{ type: 'question.asked', question: questionView(question, task.spec.title) }],
@@ -103,7 +103,7 @@ export class Questions {
     const task = this.ledger.task(open.task);
     const question: Question = { ...open, state: 'answered', answer: { ...answer, atMs: Date.now() } };
     const label = chosen(question);
-    const grant = question.kind === 'permission' ? this.grantFor(task, question) : undefined;
+    const grant = question.kind === 'permission' ? this.#grantFor(task, question) : undefined;
     const planApproved =
       question.kind === 'plan' && label === APPROVE && question.session === conversationOf(task)?.session;
     const text = answerText(question);
@@ -118,10 +118,10 @@ export class Questions {
         ...(planApproved && task.progress && { progress: { ...task.progress, planApproved } }),
         ...also.task,
       },
-      values: grant && label === ALLOW_IN_REPOSITORY ? { [grantsKey(task)]: [...this.repoGrants(task), grant] } : {},
+      values: grant && label === ALLOW_IN_REPOSITORY ? { [grantsKey(task)]: [...this.#repoGrants(task), grant] } : {},
     });
     const standing = label === ALLOW_FOR_TASK || label === ALLOW_IN_REPOSITORY;
-    await Promise.all([saved, ...(standing ? this.allowCovered() : [])]);
+    await Promise.all([saved, ...(standing ? this.#allowCovered() : [])]);
   }
 
   /** Asks again, after an answer that could not be delivered. */
@@ -136,10 +136,10 @@ export class Questions {
     });
   }
 
-  private allowCovered(): Promise<void>[] {
+  #allowCovered(): Promise<void>[] {
     const covered = this.ledger.store
       .questions('open')
-      .filter((open) => this.isGranted(this.ledger.task(open.task), open));
+      .filter((open) => this.#isGranted(this.ledger.task(open.task), open));
     return covered.map((open) =>
       this.answer(
         open,
@@ -149,8 +149,8 @@ export class Questions {
     );
   }
 
-  private knownAnswer(task: Task, question: Question) {
-    if (this.isGranted(task, question)) {
+  #knownAnswer(task: Task, question: Question) {
+    if (this.#isGranted(task, question)) {
       return { choices: [{ labels: [ALLOW] }], reason: 'Allowed by your standing permission', uses: [] };
     }
     if (question.session === undefined) return undefined;
@@ -163,25 +163,25 @@ export class Questions {
     return { choices: earlier.answer.choices, reason: 'Answered as you did before the agent was resumed', uses };
   }
 
-  private isGranted(task: Task, question: Question): boolean {
+  #isGranted(task: Task, question: Question): boolean {
     return (
       question.kind === 'permission' &&
-      covers([...task.grants, ...this.repoGrants(task)], this.grantFor(task, question))
+      covers([...task.grants, ...this.#repoGrants(task)], this.#grantFor(task, question))
     );
   }
 
-  private grantFor(task: Task, { tool }: Question): ToolUse | undefined {
+  #grantFor(task: Task, { tool }: Question): ToolUse | undefined {
     return grantFor(
       tool,
       task.workspace.inventory.flatMap(({ worktree }) => worktree ?? []),
     );
   }
 
-  private repoGrants(task: Task): readonly ToolUse[] {
+  #repoGrants(task: Task): readonly ToolUse[] {
     return (this.ledger.store.value(grantsKey(task)) ?? []) as ToolUse[];
   }
 
-  private deadline({ spec, progress }: Task, question: Question, fromAgent: boolean): Question['deadline'] {
+  #deadline({ spec, progress }: Task, question: Question, fromAgent: boolean): Question['deadline'] {
     const { kind, askedAtMs, session, step } = question;
     if (session !== undefined && session !== progress?.turn?.session) return undefined;
     if (kind === 'plan' && spec.plans === 'accept' && !progress?.turn?.housekeeping) {

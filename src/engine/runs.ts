@@ -26,15 +26,15 @@ interface Running {
 
 /** Gives each running task exactly one run, wakes waiting tasks, and ends the runs that fail or are stopped. */
 export class Runs {
-  private readonly running = new Map<string, Running>();
-  private readonly stopping = new Map<string, Promise<unknown>>();
-  private readonly scope: Scope;
+  readonly #running = new Map<string, Running>();
+  readonly #stopping = new Map<string, Promise<unknown>>();
+  readonly #scope: Scope;
 
   constructor(
     private readonly parts: RunParts,
     private readonly signal: AbortSignal,
   ) {
-    this.scope = new Scope(signal);
+    this.#scope = new Scope(signal);
   }
 
   /** Begins, once the engine has caught up with the sessions that outlived the last one. */
@@ -42,14 +42,14 @@ export class Runs {
     const { ledger } = this.parts;
     ledger.changes.add((id) => {
       const task = id === undefined ? undefined : ledger.lookUp(id);
-      for (const each of task ? [task] : ledger.active()) this.consider(each);
-    }, this.scope.signal);
+      for (const each of task ? [task] : ledger.active()) this.#consider(each);
+    }, this.#scope.signal);
     ledger.touch(undefined);
   }
 
   /** Every run is waiting for something outside the engine. */
   get settled(): boolean {
-    return this.stopping.size === 0 && [...this.running.values()].every(({ run }) => run.parked);
+    return this.#stopping.size === 0 && [...this.#running.values()].every(({ run }) => run.parked);
   }
 
   /** Takes a waiting task back to work: at once if its session lives, else through the queue. */
@@ -62,24 +62,24 @@ export class Runs {
 
   /** Has a new run take over from what is stored, with the task's status and sessions as they are. */
   reenter(id: string): void {
-    this.running.get(id)?.scope.end(REENTER);
+    this.#running.get(id)?.scope.end(REENTER);
   }
 
   /** Ends the task's run and sessions, saves its work, and then commits `outcome` before it can run again. */
   async stop(id: string, outcome: (task: Task) => Change): Promise<void> {
-    const before = this.stopping.get(id);
-    const running = this.running.get(id);
+    const before = this.#stopping.get(id);
+    const running = this.#running.get(id);
     running?.scope.end();
     const stopped = (async () => {
       await Promise.allSettled([before, running?.over]);
-      await this.wrapUp(id, 'all');
-      await this.conclude(id, outcome(this.parts.ledger.task(id)));
+      await this.#wrapUp(id, 'all');
+      await this.#conclude(id, outcome(this.parts.ledger.task(id)));
     })();
-    this.stopping.set(id, stopped);
+    this.#stopping.set(id, stopped);
     try {
       await stopped;
     } finally {
-      if (this.stopping.get(id) === stopped) this.stopping.delete(id);
+      if (this.#stopping.get(id) === stopped) this.#stopping.delete(id);
       this.parts.ledger.touch(id);
     }
   }
@@ -91,17 +91,17 @@ export class Runs {
 
   /** Lets go of every run. Their sessions carry on, for the next engine. */
   async close(): Promise<void> {
-    this.scope.end();
-    await Promise.allSettled([...this.running.values()].map(({ over }) => over));
+    this.#scope.end();
+    await Promise.allSettled([...this.#running.values()].map(({ over }) => over));
   }
 
-  private consider(task: Task): void {
+  #consider(task: Task): void {
     const { ledger, live, questions } = this.parts;
-    if (this.running.has(task.id) || this.stopping.has(task.id) || ledger.saveFault) return;
+    if (this.#running.has(task.id) || this.#stopping.has(task.id) || ledger.saveFault) return;
     const { status, progress } = task;
     const reading = live.of(task)?.reading;
     if (status.state === 'running' && !isLanding(status)) {
-      this.launch(task);
+      this.#launch(task);
     } else if (status.state === 'waiting' && mayGoOn(task, live.readingOf(task), questions.openFor(task.id))) {
       ledger.background(this.resume(task));
     } else if (status.state === 'queued' && progress?.turn?.held && isBusy(reading)) {
@@ -126,26 +126,26 @@ export class Runs {
     }
   }
 
-  private launch(task: Task): void {
+  #launch(task: Task): void {
     const { ledger } = this.parts;
-    const scope = new Scope(this.scope.signal);
+    const scope = new Scope(this.#scope.signal);
     const run = new Run(task.id, this.parts, scope.signal);
     new Alarm(() => scope.end(timedOut(task.spec.timeoutMs ?? 0)), scope.signal).set(timeoutAtMs(task));
     const over = runAttempt(run)
-      .catch((error: unknown) => this.halt(task.id, scope.signal.aborted ? scope.signal.reason : error))
+      .catch((error: unknown) => this.#halt(task.id, scope.signal.aborted ? scope.signal.reason : error))
       .finally(() => {
         scope.end();
-        this.running.delete(task.id);
+        this.#running.delete(task.id);
         ledger.touch(task.id);
       });
-    this.running.set(task.id, { run, scope, over });
+    this.#running.set(task.id, { run, scope, over });
     ledger.background(over);
   }
 
-  private async halt(id: string, cause: unknown): Promise<void> {
+  async #halt(id: string, cause: unknown): Promise<void> {
     const { ledger, logger } = this.parts;
     const letGo = () =>
-      this.stopping.has(id) || this.scope.signal.aborted || ledger.task(id).status.state !== 'running';
+      this.#stopping.has(id) || this.#scope.signal.aborted || ledger.task(id).status.state !== 'running';
     // When the disk has room again, the task is run from what was stored.
     if (letGo() || cause === REENTER || (hasCode(cause, 'disk_full') && ledger.saveFault)) return;
     if (cause instanceof Suspension) {
@@ -156,18 +156,18 @@ export class Runs {
     const expected = cause instanceof Failure || cause instanceof DroverError;
     if (!expected) logger.error(`Task ${id}: ${cause instanceof Error ? String(cause.stack) : String(cause)}`);
     const failure = cause instanceof Failure ? cause : new Failure('error', messageOf(cause));
-    await this.wrapUp(id, 'task');
-    if (failure.reason === 'unfinished') await this.keep(id, commitWork(new Run(id, this.parts, this.signal)));
-    if (!letGo()) await this.conclude(id, failing(ledger.task(id), failure));
+    await this.#wrapUp(id, 'task');
+    if (failure.reason === 'unfinished') await this.#keep(id, commitWork(new Run(id, this.parts, this.signal)));
+    if (!letGo()) await this.#conclude(id, failing(ledger.task(id), failure));
   }
 
   /** Withdrawn on their own, the questions would look answered to an engine that took over just then. */
-  private async conclude(id: string, outcome: Change): Promise<void> {
+  async #conclude(id: string, outcome: Change): Promise<void> {
     const { ledger, questions } = this.parts;
     await ledger.commit(id, merged(questions.withdrawal(questions.openFor(id)), outcome));
   }
 
-  private async wrapUp(id: string, whose: 'all' | 'task'): Promise<void> {
+  async #wrapUp(id: string, whose: 'all' | 'task'): Promise<void> {
     const { ledger, live, commands, sessions, workspaces } = this.parts;
     const open = ledger.store
       .sessions({ task: id })
@@ -176,13 +176,13 @@ export class Runs {
       if (kind === 'agent') await live.end(session);
       await commands.recordExit(session, await sessions.end(session));
     });
-    await this.keep(id, Promise.all(ends));
+    await this.#keep(id, Promise.all(ends));
     const task = ledger.task(id);
-    if (isActive(task) && placeOf(task.workspace).worktree) await this.keep(id, workspaces.checkpoint(id, 'Stopped'));
+    if (isActive(task) && placeOf(task.workspace).worktree) await this.#keep(id, workspaces.checkpoint(id, 'Stopped'));
   }
 
   /** Stopping has to get to its end, on a full disk or with the worktree gone, so a fault on the way is only noted. */
-  private async keep(id: string, work: Promise<unknown>): Promise<void> {
+  async #keep(id: string, work: Promise<unknown>): Promise<void> {
     await work.catch((error: unknown) => this.parts.ledger.note(id, { kind: 'warning', text: messageOf(error) }));
   }
 }

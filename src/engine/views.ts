@@ -29,11 +29,11 @@ export class Views {
   constructor(private readonly parts: Parts) {}
 
   task(task: Task): TaskView {
-    return this.viewer()(task);
+    return this.#viewer()(task);
   }
 
   tasks(tasks: readonly Task[]): TaskView[] {
-    return tasks.map(this.viewer());
+    return tasks.map(this.#viewer());
   }
 
   detail(task: Task): TaskDetail {
@@ -61,14 +61,14 @@ export class Views {
   }
 
   /** Reads the live sessions and open questions once, for any number of tasks. */
-  private viewer(): (task: Task) => TaskView {
+  #viewer(): (task: Task) => TaskView {
     const { store } = this.parts.ledger;
     const sessions = store.sessions('live');
     const questions = store.questions('open');
     return (task) => {
       const { id, spec, status, review, workspace, progress, respawn } = task;
       const { branch = null, worktree = null } = placeOf(workspace);
-      const { reason = null, ...why } = this.why(task);
+      const { reason = null, ...why } = this.#why(task);
       const session = mainSession(task, sessions);
       return {
         ...{ id, title: spec.title, state: status.state, reason, attempts: task.attempts, branch, worktree, ...why },
@@ -100,7 +100,7 @@ export class Views {
     };
   }
 
-  private why({ id, status }: Task): Partial<Pick<TaskView, 'reason' | 'detail' | 'blocked' | 'startsAtMs'>> {
+  #why({ id, status }: Task): Partial<Pick<TaskView, 'reason' | 'detail' | 'blocked' | 'startsAtMs'>> {
     const { dispatcher } = this.parts;
     switch (status.state) {
       case 'queued': {

@@ -75,10 +75,10 @@ export class Funnel {
   }
 
   async call(args: readonly string[], options: CallOptions = {}): Promise<Outcome> {
-    if (!options.about?.every(isObjectId)) return this.ask(args, options);
+    if (!options.about?.every(isObjectId)) return this.#ask(args, options);
     const { answers } = this.shared;
     const key = [this.folder, ...args].join('\0');
-    const outcome = answers.get(key) ?? (await this.ask(args, options));
+    const outcome = answers.get(key) ?? (await this.#ask(args, options));
     if (outcome.code === 0 && outcome.stdout.length <= MAX_KEPT_ANSWER_BYTES) answers.set(key, outcome);
     const [oldest = ''] = answers.keys();
     if (answers.size > KEPT_ANSWERS) answers.delete(oldest);
@@ -112,25 +112,25 @@ export class Funnel {
     return this.exclusively(() => this.call(args, options));
   }
 
-  private async ask(args: readonly string[], options: CallOptions): Promise<Outcome> {
+  async #ask(args: readonly string[], options: CallOptions): Promise<Outcome> {
     const { accept = [0] } = options;
-    let outcome = await this.spawn(args, options);
+    let outcome = await this.#spawn(args, options);
     for (const pauseMs of LOCK_PAUSES_MS) {
       if (outcome.code === 0 || !LOCK_CONFLICT.test(outcome.stderr)) break;
       await sleep(pauseMs, undefined, { signal: this.signal });
-      outcome = await this.spawn(args, options);
+      outcome = await this.#spawn(args, options);
     }
     const lock = /Unable to create '(.*)': File exists/.exec(outcome.stderr)?.[1];
     if (options.ownRef !== undefined && lock?.endsWith(`/${options.ownRef}.lock`)) {
       await rm(resolve(this.folder, lock), { force: true });
-      outcome = await this.spawn(args, options);
+      outcome = await this.#spawn(args, options);
     }
     if (accept === 'any' || accept.includes(outcome.code)) return outcome;
     this.shared.logger.warn(`git ${oneLine(args.join(' '), 200)} in ${this.folder}: ${oneLine(outcome.stderr, 500)}`);
     throw faultOf(args, this.folder, outcome);
   }
 
-  private async spawn(args: readonly string[], { input, env, limitMs }: CallOptions): Promise<Outcome> {
+  async #spawn(args: readonly string[], { input, env, limitMs }: CallOptions): Promise<Outcome> {
     this.signal?.throwIfAborted();
     if (!existsSync(this.folder)) throw new DroverError('folder_missing', `The folder ${this.folder} does not exist.`);
 

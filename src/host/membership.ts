@@ -43,11 +43,11 @@ const closedError = () => new DroverError('connection_closed', 'This connection 
 class Membership {
   readonly streams: ClientStreams;
   hosting: Hosting | undefined;
-  private readonly left = new AbortController();
-  private joining: Promise<Wire> | undefined;
-  private socket: Socket | undefined;
-  private resumed: Promise<unknown> | undefined;
-  private retry: NodeJS.Timeout | undefined;
+  readonly #left = new AbortController();
+  #joining: Promise<Wire> | undefined;
+  #socket: Socket | undefined;
+  #resumed: Promise<unknown> | undefined;
+  #retry: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly terms: Terms,
@@ -57,46 +57,46 @@ class Membership {
   }
 
   wire(): Promise<Wire> {
-    if (this.left.signal.aborted) return Promise.reject(closedError());
-    this.joining ??= this.join().catch((error: unknown) => {
-      this.joining = undefined;
+    if (this.#left.signal.aborted) return Promise.reject(closedError());
+    this.#joining ??= this.#join().catch((error: unknown) => {
+      this.#joining = undefined;
       throw error;
     });
-    return this.joining;
+    return this.#joining;
   }
 
   async standAside(resumed: Promise<unknown>): Promise<void> {
-    await this.joining?.catch(() => undefined);
-    this.resumed = resumed;
-    this.socket?.destroy();
-    await this.resign();
+    await this.#joining?.catch(() => undefined);
+    this.#resumed = resumed;
+    this.#socket?.destroy();
+    await this.#resign();
   }
 
   async leave(): Promise<void> {
-    this.left.abort(closedError());
-    clearTimeout(this.retry);
-    this.socket?.destroy();
-    await this.joining?.catch(() => undefined);
-    await this.resign();
+    this.#left.abort(closedError());
+    clearTimeout(this.#retry);
+    this.#socket?.destroy();
+    await this.#joining?.catch(() => undefined);
+    await this.#resign();
   }
 
-  private async resign(): Promise<void> {
+  async #resign(): Promise<void> {
     await this.hosting?.stop();
     this.hosting = undefined;
   }
 
   /** The host talks to its own engine through the socket too, so there is one path, and every value is plain JSON. */
-  private async join(): Promise<Wire> {
+  async #join(): Promise<Wire> {
     const { home, logger } = this.terms;
     for (;;) {
-      await this.resign();
-      await this.resumed;
-      const { socket, lock } = await elect(home, this.left.signal);
-      this.socket = socket;
+      await this.#resign();
+      await this.#resumed;
+      const { socket, lock } = await elect(home, this.#left.signal);
+      this.#socket = socket;
       try {
         if (lock) this.hosting = await host(lock, this.start, logger);
-        this.left.signal.throwIfAborted();
-        const wire = await this.greet(socket);
+        this.#left.signal.throwIfAborted();
+        const wire = await this.#greet(socket);
         if (!wire) continue;
         logger.info(lock ? `Hosting the engine for ${home}.` : `Connected to the engine for ${home}.`);
         return wire;
@@ -108,7 +108,7 @@ class Membership {
   }
 
   /** Gives nothing if the host goes before it has answered. */
-  private async greet(socket: Socket): Promise<Wire | undefined> {
+  async #greet(socket: Socket): Promise<Wire | undefined> {
     const wire = openWire(socket);
     wire.rpc.listen();
     let patience: NodeJS.Timeout | undefined;
@@ -122,8 +122,8 @@ class Membership {
       const hello = { protocol: PROTOCOL, version: VERSION, dispatch: this.terms.dispatch };
       this.streams.attach(wire, await Promise.race([wire.rpc.sendRequest<Welcome>(HELLO, hello), frozen]));
       wire.closed.addEventListener('abort', () => {
-        this.joining = undefined;
-        this.rejoin();
+        this.#joining = undefined;
+        this.#rejoin();
       });
       return wire;
     } catch (error) {
@@ -134,12 +134,12 @@ class Membership {
     }
   }
 
-  private rejoin(lastTrouble?: string): void {
+  #rejoin(lastTrouble?: string): void {
     this.wire().catch((error: unknown) => {
-      if (this.left.signal.aborted) return;
+      if (this.#left.signal.aborted) return;
       const trouble = messageOf(error);
-      clearTimeout(this.retry);
-      this.retry = setTimeout(() => this.rejoin(trouble), RETRY_MS);
+      clearTimeout(this.#retry);
+      this.#retry = setTimeout(() => this.#rejoin(trouble), RETRY_MS);
       if (trouble === lastTrouble) return;
       this.terms.logger.error(trouble);
       this.terms.onTrouble?.(error);

@@ -48,7 +48,7 @@ export const openDatabase = async (wasmPath: string, bytes?: Uint8Array): Promis
 
 /** SQLite, in memory. */
 export class Database {
-  private readonly statements = new Map<string, Statement>();
+  readonly #statements = new Map<string, Statement>();
 
   constructor(private readonly sql: initSqlJs.Database) {
     // A default page holds just one typical task, and would be half empty.
@@ -63,8 +63,8 @@ export class Database {
 
   /** The first column of each row. `text` must be one of a fixed few, since its statement is kept. */
   column(text: string, params: readonly Cell[] = []): Cell[] {
-    const statement = this.statements.get(text) ?? this.sql.prepare(text);
-    this.statements.set(text, statement);
+    const statement = this.#statements.get(text) ?? this.sql.prepare(text);
+    this.#statements.set(text, statement);
     try {
       const cells: Cell[] = [];
       statement.bind([...params]);
@@ -80,9 +80,9 @@ export class Database {
   }
 
   apply(changes: readonly Change[]): void {
-    this.transaction(() => {
+    this.#transaction(() => {
       for (const change of changes) {
-        if ('put' in change) this.put(change.put, change.row);
+        if ('put' in change) this.#put(change.put, change.row);
         else this.column(`DELETE FROM ${quoted(change.delete)} WHERE ${quoted(change.column)} = ?`, [change.equals]);
       }
     });
@@ -93,7 +93,7 @@ export class Database {
     const from = this.version;
     if (from >= migrations.length) return;
     try {
-      this.transaction(() => {
+      this.#transaction(() => {
         for (const migration of migrations.slice(from)) this.sql.run(migration);
         this.sql.run(`PRAGMA user_version = ${migrations.length}`);
       });
@@ -115,7 +115,7 @@ export class Database {
   }
 
   /** An update in place keeps the row's place among rows of the same millisecond, which a replacement would not. */
-  private put(table: string, row: Readonly<Record<string, Cell>>): void {
+  #put(table: string, row: Readonly<Record<string, Cell>>): void {
     const names = Object.keys(row).map(quoted);
     const updates = names.filter((name) => name !== '"id"').map((name) => `${name} = excluded.${name}`);
     this.column(
@@ -125,7 +125,7 @@ export class Database {
     );
   }
 
-  private transaction(work: () => void): void {
+  #transaction(work: () => void): void {
     this.column('BEGIN');
     try {
       work();

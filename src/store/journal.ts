@@ -21,46 +21,46 @@ async function writeAt(file: FileHandle, bytes: Buffer, position: number): Promi
 /** The saves since the last snapshots. Its caller makes one call at a time. */
 export class Journal {
   lastNumber: number;
-  private path: string | undefined;
-  private file: FileHandle | undefined;
-  private end: number;
+  #path: string | undefined;
+  #file: FileHandle | undefined;
+  #end: number;
 
   constructor(
     private readonly folder: string,
     { lastNumber, segment }: JournalEnd,
   ) {
     this.lastNumber = lastNumber;
-    this.path = segment?.path;
-    this.end = segment?.end ?? 0;
+    this.#path = segment?.path;
+    this.#end = segment?.end ?? 0;
   }
 
   /** Resolves, with the record's size, once it is on disk. After a failure the next record takes its place. */
   async append(record: Omit<JournalRecord, 'number'>): Promise<number> {
-    const file = await this.openFile();
+    const file = await this.#openFile();
     const bytes = encodeRecord({ number: this.lastNumber + 1, ...record });
-    await writeAt(file, bytes, this.end);
+    await writeAt(file, bytes, this.#end);
     await file.datasync();
-    this.end += bytes.length;
+    this.#end += bytes.length;
     this.lastNumber += 1;
     return bytes.length;
   }
 
   /** Fails if the disk has no room to make up for what the reserve has lost. */
   async refillReserve(): Promise<void> {
-    const file = await this.openFile();
+    const file = await this.#openFile();
     const { size } = await file.stat();
-    await writeAt(file, Buffer.alloc(Math.max(0, this.end + RESERVE_BYTES - size)), size);
+    await writeAt(file, Buffer.alloc(Math.max(0, this.#end + RESERVE_BYTES - size)), size);
   }
 
   /** Goes on in a new file, so that this one can be deleted some day. Returns the new file's path. */
   async startSegment(): Promise<string> {
     const { path } = segmentAt(this.folder, this.lastNumber + 1);
-    if (path === this.path) return path;
+    if (path === this.#path) return path;
     await writeDurably(path, [SEGMENT_HEADER, Buffer.alloc(RESERVE_BYTES)]);
-    const { file, end } = this;
-    this.file = undefined;
-    this.path = path;
-    this.end = SEGMENT_HEADER.length;
+    const [file, end] = [this.#file, this.#end];
+    this.#file = undefined;
+    this.#path = path;
+    this.#end = SEGMENT_HEADER.length;
     try {
       await file?.truncate(end);
     } finally {
@@ -78,11 +78,11 @@ export class Journal {
   }
 
   async close(): Promise<void> {
-    await this.file?.close();
+    await this.#file?.close();
   }
 
-  private async openFile(): Promise<FileHandle> {
-    this.file ??= await open(this.path ?? (await this.startSegment()), 'r+');
-    return this.file;
+  async #openFile(): Promise<FileHandle> {
+    this.#file ??= await open(this.#path ?? (await this.startSegment()), 'r+');
+    return this.#file;
   }
 }

@@ -26,102 +26,102 @@ interface Parts {
 
 /** Gets changes to disk: at once in the journal, and now and then as a snapshot that makes older journal needless. */
 export class Saver {
-  private readonly database: Database;
-  private readonly version: number;
-  private readonly journal: Journal;
+  readonly #database: Database;
+  readonly #version: number;
+  readonly #journal: Journal;
   /** By row, so that a row that changes many times while the disk is full is held once. */
-  private readonly unsaved = new Map<string, Change>();
+  readonly #unsaved = new Map<string, Change>();
   /** Counts deletions. A row put after one is not merged with the same row put before it. */
-  private deletions = 0;
-  private latest: Recovered['snapshot'];
-  private bytesSinceSnapshot: number;
-  private readonly lanes = new Lanes();
-  private nextSave: Promise<void> | undefined;
-  private snapshotting: Promise<void> | undefined;
-  private reserveIsShort = false;
+  #deletions = 0;
+  #latest: Recovered['snapshot'];
+  #bytesSinceSnapshot: number;
+  readonly #lanes = new Lanes();
+  #nextSave: Promise<void> | undefined;
+  #snapshotting: Promise<void> | undefined;
+  #reserveIsShort = false;
 
   constructor(private readonly parts: Parts) {
     const { recovered } = parts;
-    this.database = recovered.database;
-    this.version = this.database.version;
-    this.journal = new Journal(parts.folder, recovered.journal);
-    this.latest = recovered.snapshot;
-    this.bytesSinceSnapshot = recovered.replayedBytes;
+    this.#database = recovered.database;
+    this.#version = this.#database.version;
+    this.#journal = new Journal(parts.folder, recovered.journal);
+    this.#latest = recovered.snapshot;
+    this.#bytesSinceSnapshot = recovered.replayedBytes;
   }
 
   add(changes: readonly Change[]): void {
     for (const change of changes) {
-      if ('put' in change) this.unsaved.set(`${this.deletions} ${change.put} ${change.row.id}`, change);
-      else this.unsaved.set(`${(this.deletions += 1)}`, change);
+      if ('put' in change) this.#unsaved.set(`${this.#deletions} ${change.put} ${change.row.id}`, change);
+      else this.#unsaved.set(`${(this.#deletions += 1)}`, change);
     }
   }
 
   /** Everyone who calls while the disk is busy shares the next write. */
   save(): Promise<void> {
-    this.nextSave ??= this.inTurn(() => {
-      this.nextSave = undefined;
-      return this.append().catch((error: unknown) => explainDiskFull(error, this.parts.folder));
+    this.#nextSave ??= this.#inTurn(() => {
+      this.#nextSave = undefined;
+      return this.#append().catch((error: unknown) => explainDiskFull(error, this.parts.folder));
     });
-    return this.nextSave;
+    return this.#nextSave;
   }
 
   /** Never rejects: the journal still has everything, and a later snapshot will try again. */
   snapshot(): Promise<void> {
-    this.snapshotting ??= this.takeSnapshot()
+    this.#snapshotting ??= this.#takeSnapshot()
       .catch((error: unknown) => this.parts.logger.warn(`Cannot take a snapshot of the database: ${messageOf(error)}`))
-      .finally(() => (this.snapshotting = undefined));
-    return this.snapshotting;
+      .finally(() => (this.#snapshotting = undefined));
+    return this.#snapshotting;
   }
 
   async close(): Promise<void> {
     try {
       await this.save();
-      await this.snapshotting;
-      if (this.bytesSinceSnapshot >= SNAPSHOT_AT_CLOSE_BYTES) await this.snapshot();
+      await this.#snapshotting;
+      if (this.#bytesSinceSnapshot >= SNAPSHOT_AT_CLOSE_BYTES) await this.snapshot();
     } catch (error) {
-      if (this.unsaved.size > 0) this.parts.logger.error(`The latest changes were not saved: ${messageOf(error)}`);
+      if (this.#unsaved.size > 0) this.parts.logger.error(`The latest changes were not saved: ${messageOf(error)}`);
     }
-    await this.snapshotting;
-    await this.inTurn(() => this.journal.close());
+    await this.#snapshotting;
+    await this.#inTurn(() => this.#journal.close());
   }
 
-  private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    return this.lanes.run('journal', work);
+  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    return this.#lanes.run('journal', work);
   }
 
-  private async append(): Promise<void> {
-    if (this.unsaved.size === 0 && !this.reserveIsShort) return;
+  async #append(): Promise<void> {
+    if (this.#unsaved.size === 0 && !this.#reserveIsShort) return;
     await this.parts.assertWriter();
-    if (this.unsaved.size > 0) await this.appendRecord();
+    if (this.#unsaved.size > 0) await this.#appendRecord();
     // The record is safe even if this fails, but the engine has to learn that the disk is full.
-    this.reserveIsShort = true;
-    await this.journal.refillReserve();
-    this.reserveIsShort = false;
-    if (this.bytesSinceSnapshot >= snapshotAfterBytes(this.latest.bytes)) void this.snapshot();
+    this.#reserveIsShort = true;
+    await this.#journal.refillReserve();
+    this.#reserveIsShort = false;
+    if (this.#bytesSinceSnapshot >= snapshotAfterBytes(this.#latest.bytes)) void this.snapshot();
   }
 
-  private async appendRecord(): Promise<void> {
-    const rows = new Map(this.unsaved);
+  async #appendRecord(): Promise<void> {
+    const rows = new Map(this.#unsaved);
     const texts = Object.fromEntries(this.parts.texts.unsaved);
-    const bytes = await this.journal.append({ version: this.version, changes: [...rows.values()], texts });
+    const bytes = await this.#journal.append({ version: this.#version, changes: [...rows.values()], texts });
     // A successor that opened the folder during the write may not have seen the record.
     await this.parts.assertWriter();
-    this.bytesSinceSnapshot += bytes;
-    for (const [key, change] of rows) if (this.unsaved.get(key) === change) this.unsaved.delete(key);
+    this.#bytesSinceSnapshot += bytes;
+    for (const [key, change] of rows) if (this.#unsaved.get(key) === change) this.#unsaved.delete(key);
     for (const hash of Object.keys(texts)) this.parts.texts.unsaved.delete(hash);
   }
 
-  private async takeSnapshot(): Promise<void> {
+  async #takeSnapshot(): Promise<void> {
     const { folder, texts, assertWriter } = this.parts;
-    this.bytesSinceSnapshot = 0;
-    const number = await this.inTurn(async () => {
+    this.#bytesSinceSnapshot = 0;
+    const number = await this.#inTurn(async () => {
       await assertWriter();
-      await this.journal.startSegment();
-      return this.journal.lastNumber;
+      await this.#journal.startSegment();
+      return this.#journal.lastNumber;
     });
-    this.database.apply([setCounter('journal', number)]);
-    const bytes = this.database.export();
-    await texts.settle(textsInUse(this.database), async () => {
+    this.#database.apply([setCounter('journal', number)]);
+    const bytes = this.#database.export();
+    await texts.settle(textsInUse(this.#database), async () => {
       // The export is ahead of record `number`. Replaying over it is harmless only if the journal gets as far.
       await this.save();
       await writeSnapshot(join(folder, LATEST), bytes, async () => {
@@ -129,9 +129,9 @@ export class Saver {
         await unlessMissing(rename(join(folder, LATEST), join(folder, PREVIOUS)));
       });
     });
-    const previous = this.latest;
-    this.latest = { number, bytes: bytes.length };
+    const previous = this.#latest;
+    this.#latest = { number, bytes: bytes.length };
     // With the journal since the previous snapshot, falling back to that one loses nothing.
-    await this.journal.dropThrough(previous.number);
+    await this.#journal.dropThrough(previous.number);
   }
 }

@@ -29,11 +29,11 @@ export interface Packed {
 export class Texts {
   /** New since the last save. */
   readonly unsaved = new Map<string, string>();
-  private readonly unfiled = new Map<string, string>();
-  private readonly cache = new Map<string, string>();
-  private cachedChars = 0;
+  readonly #unfiled = new Map<string, string>();
+  readonly #cache = new Map<string, string>();
+  #cachedChars = 0;
   /** The hashes in use, while a snapshot is being taken. */
-  private wanted: Set<string> | undefined;
+  #wanted: Set<string> | undefined;
 
   constructor(
     private readonly folder: string,
@@ -44,7 +44,7 @@ export class Texts {
     const hashes = new Set<string>();
     const body = JSON.stringify(value, (_name, part: unknown) => {
       if (typeof part !== 'string' || (part.length < LONG_TEXT_CHARS && !part.startsWith(REFERENCE))) return part;
-      const hash = this.add(part);
+      const hash = this.#add(part);
       hashes.add(hash);
       return REFERENCE + hash;
     });
@@ -54,23 +54,23 @@ export class Texts {
   unpack(body: string): unknown {
     if (!body.includes(REFERENCE)) return JSON.parse(body);
     return JSON.parse(body, (_name, part: unknown) =>
-      typeof part === 'string' && part.startsWith(REFERENCE) ? this.read(part.slice(REFERENCE.length)) : part,
+      typeof part === 'string' && part.startsWith(REFERENCE) ? this.#read(part.slice(REFERENCE.length)) : part,
     );
   }
 
   /** Takes back a string that was found in the journal. */
   restore(hash: string, text: string): void {
-    this.unfiled.set(hash, text);
+    this.#unfiled.set(hash, text);
   }
 
   /** Gives each of `used` its file, runs `snapshot`, and then deletes the files that nothing refers to any more. */
   async settle(used: Iterable<string>, snapshot: () => Promise<void>): Promise<void> {
-    const wanted = (this.wanted = new Set(used));
+    const wanted = (this.#wanted = new Set(used));
     try {
       await mkdir(this.folder, PRIVATE_FOLDER);
-      for (const [hash, text] of [...this.unfiled]) {
+      for (const [hash, text] of [...this.#unfiled]) {
         if (wanted.has(hash)) await writeDurably(join(this.folder, hash), JSON.stringify(text));
-        this.unfiled.delete(hash);
+        this.#unfiled.delete(hash);
       }
       await snapshot();
       for (const name of await readdir(this.folder)) {
@@ -80,25 +80,25 @@ export class Texts {
         await setImmediate();
       }
     } finally {
-      this.wanted = undefined;
+      this.#wanted = undefined;
     }
   }
 
-  private add(text: string): string {
+  #add(text: string): string {
     const hash = createHash('sha256').update(text, 'utf16le').digest('hex');
-    this.wanted?.add(hash);
-    if (!this.unfiled.has(hash) && !existsSync(join(this.folder, hash))) {
-      this.unfiled.set(hash, text);
+    this.#wanted?.add(hash);
+    if (!this.#unfiled.has(hash) && !existsSync(join(this.folder, hash))) {
+      this.#unfiled.set(hash, text);
       this.unsaved.set(hash, text);
     }
     return hash;
   }
 
-  private read(hash: string): string {
-    const known = this.unfiled.get(hash) ?? this.cache.get(hash);
+  #read(hash: string): string {
+    const known = this.#unfiled.get(hash) ?? this.#cache.get(hash);
     if (known !== undefined) return known;
     try {
-      return this.remember(hash, JSON.parse(readFileSync(join(this.folder, hash), 'utf8')) as string);
+      return this.#remember(hash, JSON.parse(readFileSync(join(this.folder, hash), 'utf8')) as string);
     } catch (error) {
       // Only a text that is gone for good is given up, since its stand-in may be written back to the row.
       if (!(error instanceof SyntaxError) && existsSync(join(this.folder, hash))) throw error;
@@ -107,13 +107,13 @@ export class Texts {
     }
   }
 
-  private remember(hash: string, text: string): string {
-    this.cache.set(hash, text);
-    this.cachedChars += text.length;
-    for (const [oldest, { length }] of this.cache) {
-      if (this.cachedChars <= CACHE_CHARS) break;
-      this.cache.delete(oldest);
-      this.cachedChars -= length;
+  #remember(hash: string, text: string): string {
+    this.#cache.set(hash, text);
+    this.#cachedChars += text.length;
+    for (const [oldest, { length }] of this.#cache) {
+      if (this.#cachedChars <= CACHE_CHARS) break;
+      this.#cache.delete(oldest);
+      this.#cachedChars -= length;
     }
     return text;
   }

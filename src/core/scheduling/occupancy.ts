@@ -15,30 +15,30 @@ function claimsOf(task: Task): string[] {
 
 /** What the running tasks, and those admitted so far, have taken. */
 export class Occupancy {
-  private readonly counts = new Map<string, number>();
-  private readonly claims = new Map<string, Task>();
+  readonly #counts = new Map<string, number>();
+  readonly #claims = new Map<string, Task>();
 
   /** Counts a task that is running, or about to. */
   admit(task: Task): void {
     this.claim(task);
     if (!takesSlot(task)) return;
     const agent = usesAgent(task) ? [`agent ${task.agent.name}`, `account ${task.agent.account}`] : [];
-    for (const key of ['all', `batch ${task.batch.key}`, ...agent]) this.counts.set(key, this.slots(key) + 1);
+    for (const key of ['all', `batch ${task.batch.key}`, ...agent]) this.#counts.set(key, this.slots(key) + 1);
   }
 
   /** Keeps others from what a task has begun on, while it takes no slot. */
   claim(task: Task): void {
-    for (const claim of claimsOf(task)) if (!this.claims.has(claim)) this.claims.set(claim, task);
+    for (const claim of claimsOf(task)) if (!this.#claims.has(claim)) this.#claims.set(claim, task);
   }
 
   slots(of: string): number {
-    return this.counts.get(of) ?? 0;
+    return this.#counts.get(of) ?? 0;
   }
 
   /** Another task that has something this one needs. */
   rivalOf(task: Task): { rival: Task; over: 'folder' | 'series' } | undefined {
     for (const claim of claimsOf(task)) {
-      const rival = this.claims.get(claim);
+      const rival = this.#claims.get(claim);
       if (rival && rival.id !== task.id) return { rival, over: claim.startsWith('folder') ? 'folder' : 'series' };
     }
     return undefined;

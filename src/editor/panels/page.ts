@@ -20,7 +20,7 @@ interface Content<Incoming> {
 
 /** A webview and its typed messages. VS Code destroys a hidden page, so nothing is done for one. */
 export class Page<Incoming extends { type: string }, Outgoing> {
-  private visit?: { readonly scope: AbortController; readonly receive: (message: Incoming) => unknown };
+  #visit?: { readonly scope: AbortController; readonly receive: (message: Incoming) => unknown };
 
   constructor(
     readonly panel: vscode.WebviewPanel,
@@ -30,15 +30,15 @@ export class Page<Incoming extends { type: string }, Outgoing> {
     const folder = vscode.Uri.joinPath(parts.extensionUri, 'dist');
     const listeners = vscode.Disposable.from(
       panel.webview.onDidReceiveMessage((message: Incoming) => {
-        if (message.type !== 'ready') return void this.attempt(() => this.visit?.receive(message));
-        this.leave();
+        if (message.type !== 'ready') return void this.attempt(() => this.#visit?.receive(message));
+        this.#leave();
         const scope = new AbortController();
-        this.visit = { scope, receive: content.connect(scope.signal) };
+        this.#visit = { scope, receive: content.connect(scope.signal) };
       }),
-      panel.onDidChangeViewState(() => panel.visible || this.leave()),
+      panel.onDidChangeViewState(() => panel.visible || this.#leave()),
     );
     panel.onDidDispose(() => {
-      this.leave();
+      this.#leave();
       listeners.dispose();
     });
     panel.iconPath = vscode.Uri.joinPath(parts.extensionUri, 'media', 'icon.png');
@@ -47,7 +47,7 @@ export class Page<Incoming extends { type: string }, Outgoing> {
   }
 
   get connected(): boolean {
-    return this.visit !== undefined;
+    return this.#visit !== undefined;
   }
 
   post(message: Outgoing | { type: 'problem'; text: string }): void {
@@ -64,9 +64,9 @@ export class Page<Incoming extends { type: string }, Outgoing> {
     }
   }
 
-  private leave(): void {
-    this.visit?.scope.abort();
-    this.visit = undefined;
+  #leave(): void {
+    this.#visit?.scope.abort();
+    this.#visit = undefined;
   }
 }
 

@@ -17,10 +17,10 @@ export class ReportPanel {
     panel: vscode.WebviewPanel,
     private readonly parts: PanelParts,
   ) {
-    this.page = new Page(panel, parts, { bundle: 'report', connect: (signal) => this.connect(signal) });
+    this.page = new Page(panel, parts, { bundle: 'report', connect: (signal) => this.#connect(signal) });
   }
 
-  private connect(signal: AbortSignal) {
+  #connect(signal: AbortSignal) {
     let report: Report | undefined;
     let following = new AbortController();
     signal.addEventListener('abort', () => following.abort());
@@ -30,7 +30,7 @@ export class ReportPanel {
         case 'load':
           following.abort();
           following = new AbortController();
-          return this.follow(message.scope, following.signal, (latest) => (report = latest));
+          return this.#follow(message.scope, following.signal, (latest) => (report = latest));
         case 'copy':
           if (!report) return;
           await vscode.env.clipboard.writeText(reportMarkdown(report));
@@ -41,7 +41,7 @@ export class ReportPanel {
     };
   }
 
-  private follow({ hours, everywhere }: ReportScope, signal: AbortSignal, onReport: (report: Report) => void): void {
+  #follow({ hours, everywhere }: ReportScope, signal: AbortSignal, onReport: (report: Report) => void): void {
     const { api } = this.parts;
     const load = async () => {
       const report = await api.report({ hours, folders: everywhere ? undefined : foldersIfAny() });

@@ -15,65 +15,65 @@ const MOST_TIMELINE_ENTRIES = 20_000;
 
 export class TaskPanel {
   readonly page: Page<FromTaskPage, ToTaskPage>;
-  private readonly links = new FileLinks();
-  private timelineLimit = TIMELINE_PAGE;
-  private feed?: TerminalFeed;
+  readonly #links = new FileLinks();
+  #timelineLimit = TIMELINE_PAGE;
+  #feed?: TerminalFeed;
   /** Asked for before the page could hear it. */
-  private wantedSession?: string;
+  #wantedSession?: string;
 
   constructor(
     panel: vscode.WebviewPanel,
     private readonly task: string,
     private readonly parts: PanelParts,
   ) {
-    this.page = new Page(panel, parts, { bundle: 'task', subject: task, connect: (signal) => this.connect(signal) });
+    this.page = new Page(panel, parts, { bundle: 'task', subject: task, connect: (signal) => this.#connect(signal) });
   }
 
   select(session: string): void {
     if (this.page.connected) this.page.post({ type: 'select', session });
-    else this.wantedSession = session;
+    else this.#wantedSession = session;
   }
 
-  private connect(signal: AbortSignal) {
+  #connect(signal: AbortSignal) {
     const { api } = this.parts;
     const postLook = () => this.page.post({ type: 'look', look: terminalLook() });
-    const refresh = refresher(() => this.page.attempt(() => this.load(signal)), REFRESH_REST_MS, signal);
+    const refresh = refresher(() => this.page.attempt(() => this.#load(signal)), REFRESH_REST_MS, signal);
     disposeOnAbort(
       signal,
       api.watch(({ tasks, reset }) => (reset || tasks.some(({ id }) => id === this.task)) && refresh()),
       api.subscribe(({ task }) => task === this.task && refresh()),
       vscode.workspace.onDidChangeConfiguration(postLook),
-      { dispose: () => this.feed?.dispose() },
+      { dispose: () => this.#feed?.dispose() },
     );
     postLook();
-    if (this.wantedSession) this.page.post({ type: 'select', session: this.wantedSession });
-    this.wantedSession = undefined;
-    return (message: FromTaskPage) => this.receive(message, refresh);
+    if (this.#wantedSession) this.page.post({ type: 'select', session: this.#wantedSession });
+    this.#wantedSession = undefined;
+    return (message: FromTaskPage) => this.#receive(message, refresh);
   }
 
-  private async load(signal: AbortSignal): Promise<void> {
+  async #load(signal: AbortSignal): Promise<void> {
     const { api } = this.parts;
-    const limit = this.timelineLimit;
+    const limit = this.#timelineLimit;
     const [task, questions, timeline] = await Promise.all([
       api.get({ task: this.task }),
       api.questions({ task: this.task }),
       api.timeline({ task: this.task, limit }),
     ]);
-    const files = await this.links.existing(task, timeline);
+    const files = await this.#links.existing(task, timeline);
     if (signal.aborted) return;
     this.page.panel.title = oneLine(task.title, 40);
     const earlier = timeline.length === limit && limit < MOST_TIMELINE_ENTRIES;
     this.page.post({ type: 'picture', task, questions, timeline, earlier, files });
   }
 
-  private receive(message: FromTaskPage, refresh: () => void): unknown {
+  #receive(message: FromTaskPage, refresh: () => void): unknown {
     const { api } = this.parts;
-    const session = this.feed?.session;
+    const session = this.#feed?.session;
     switch (message.type) {
       case 'view':
-        return this.view(message.session, message.view);
+        return this.#view(message.session, message.view);
       case 'drawn':
-        return this.feed?.view === message.view && this.feed.drawn();
+        return this.#feed?.view === message.view && this.#feed.drawn();
       case 'keys':
         return session && api.type({ session, data: message.data });
       case 'resize':
@@ -84,10 +84,10 @@ export class TaskPanel {
           (error: unknown) => this.page.post({ type: 'sent', problem: messageOf(error) }),
         );
       case 'earlier':
-        this.timelineLimit = Math.min(this.timelineLimit * 4, MOST_TIMELINE_ENTRIES);
+        this.#timelineLimit = Math.min(this.#timelineLimit * 4, MOST_TIMELINE_ENTRIES);
         return refresh();
       case 'open':
-        return this.links.open(message.path, message.line);
+        return this.#links.open(message.path, message.line);
       case 'browse':
         return /^https?:\/\//i.test(message.url) && vscode.env.openExternal(vscode.Uri.parse(message.url));
       case 'act': {
@@ -97,9 +97,9 @@ export class TaskPanel {
     }
   }
 
-  private view(session: string, view: number): void {
-    this.feed?.dispose();
-    this.feed = new TerminalFeed(this.parts.api, session, view, (frame) =>
+  #view(session: string, view: number): void {
+    this.#feed?.dispose();
+    this.#feed = new TerminalFeed(this.parts.api, session, view, (frame) =>
       this.page.post({ type: 'frame', view, frame }),
     );
   }

@@ -6,9 +6,9 @@ const FRAMES_IN_FLIGHT = 8;
 
 /** One session's frames on their way to a page. A page that is slow to draw holds back its own frames, not the agent. */
 export class TerminalFeed {
-  private readonly subscription: Subscription;
-  private undrawn = 0;
-  private resume?: () => void;
+  readonly #subscription: Subscription;
+  #undrawn = 0;
+  #resume?: () => void;
 
   constructor(
     api: Api,
@@ -16,20 +16,20 @@ export class TerminalFeed {
     readonly view: number,
     post: (frame: Frame) => void,
   ) {
-    this.subscription = api.view(session, (frame) => {
+    this.#subscription = api.view(session, (frame) => {
       post(frame);
-      if (++this.undrawn < FRAMES_IN_FLIGHT) return undefined;
-      return new Promise((resolve) => (this.resume = resolve));
+      if (++this.#undrawn < FRAMES_IN_FLIGHT) return undefined;
+      return new Promise((resolve) => (this.#resume = resolve));
     });
   }
 
   drawn(): void {
-    this.undrawn--;
-    this.resume?.();
+    this.#undrawn--;
+    this.#resume?.();
   }
 
   dispose(): void {
-    this.subscription.dispose();
-    this.resume?.();
+    this.#subscription.dispose();
+    this.#resume?.();
   }
 }

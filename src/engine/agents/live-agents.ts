@@ -48,24 +48,24 @@ export interface LiveAgent {
 
 /** Follows every agent session, whether or not its task is running: records what it does, and hands it its answers. */
 export class LiveAgents {
-  private readonly live = new Map<string, LiveAgent>();
+  readonly #live = new Map<string, LiveAgent>();
 
   constructor(
     private readonly parts: Parts,
     private readonly signal: AbortSignal,
   ) {
     parts.ledger.changes.add((task) => {
-      for (const agent of this.live.values()) if (!task || agent.task === task) this.attend(agent);
+      for (const agent of this.#live.values()) if (!task || agent.task === task) this.#attend(agent);
     }, signal);
   }
 
   all(): LiveAgent[] {
-    return [...this.live.values()];
+    return [...this.#live.values()];
   }
 
   /** The agent in charge of the task, if its session lives. */
   of(task: Task): LiveAgent | undefined {
-    return this.live.get(conversationOf(task)?.session ?? '');
+    return this.#live.get(conversationOf(task)?.session ?? '');
   }
 
   /** The latest reading of the agent in charge of the task, live or ended. */
@@ -73,7 +73,7 @@ export class LiveAgents {
     const id = conversationOf(task)?.session;
     return id === undefined
       ? undefined
-      : (this.live.get(id)?.reading ?? this.parts.ledger.store.session(id)?.lastReading);
+      : (this.#live.get(id)?.reading ?? this.parts.ledger.store.session(id)?.lastReading);
   }
 
   async follow(row: Session): Promise<void> {
@@ -90,13 +90,13 @@ export class LiveAgents {
       activeAtMs: row.activitySinceMs,
       answering: new Set(),
     };
-    this.live.set(id, agent);
-    scope.signal.addEventListener('abort', () => this.live.delete(id));
+    this.#live.set(id, agent);
+    scope.signal.addEventListener('abort', () => this.#live.delete(id));
     try {
       await environments.secrets(task);
-      const onUpdate = (update: Update) => this.record(agent, update);
+      const onUpdate = (update: Update) => this.#record(agent, update);
       agent.session = await cli.follow({ session: id, bookmark, launchedWith, onUpdate, signal: scope.signal });
-      if (!agent.reading) this.record(agent, { reading: agent.session.reading });
+      if (!agent.reading) this.#record(agent, { reading: agent.session.reading });
       this.parts.ledger.touch(task);
     } catch (error) {
       if (agent.reading?.exit) return;
@@ -115,13 +115,13 @@ export class LiveAgents {
   /** Ends a session, and resolves once that is on record. */
   async end(id: string): Promise<void> {
     const { ledger, sessions } = this.parts;
-    const ending = this.live.get(id);
+    const ending = this.#live.get(id);
     if (ending) ending.lastAsks ??= ending.reading?.asks;
     await sessions.end(id);
-    for (let agent; (agent = this.live.get(id));) await ledger.nextChange(agent.task, this.signal);
+    for (let agent; (agent = this.#live.get(id));) await ledger.nextChange(agent.task, this.signal);
   }
 
-  private record(agent: LiveAgent, update: Parameters<typeof recording>[2]): void {
+  #record(agent: LiveAgent, update: Parameters<typeof recording>[2]): void {
     const { ledger, holds } = this.parts;
     const row = ledger.store.session(agent.id);
     if (!row || agent.scope.signal.aborted) return;
@@ -142,7 +142,7 @@ export class LiveAgents {
     if (reading.exit) agent.scope.end();
   }
 
-  private attend(agent: LiveAgent): void {
+  #attend(agent: LiveAgent): void {
     const { ledger, questions } = this.parts;
     const { session, reading } = agent;
     if (!session || !reading || agent.lastAsks) return;
@@ -150,15 +150,15 @@ export class LiveAgents {
     for (const { key } of reading.asks) {
       const question = ledger.store.question(questions.idOf(task, { session: agent.id, key }));
       if (question?.state !== 'answered' || agent.answering.has(question.id)) continue;
-      ledger.finishing(this.deliver(agent, session, question));
+      ledger.finishing(this.#deliver(agent, session, question));
     }
-    const limits = this.limitsFor(agent, task);
+    const limits = this.#limitsFor(agent, task);
     if (JSON.stringify(limits) === agent.limits) return;
     agent.limits = JSON.stringify(limits);
     ledger.background(session.limit(limits));
   }
 
-  private async deliver(agent: LiveAgent, session: AgentSession, question: Question): Promise<void> {
+  async #deliver(agent: LiveAgent, session: AgentSession, question: Question): Promise<void> {
     const { ledger, questions } = this.parts;
     agent.answering.add(question.id);
     try {
@@ -172,7 +172,7 @@ export class LiveAgents {
   }
 
   /** What the keeper is to do if the engine goes away. */
-  private limitsFor({ owner, canResume }: LiveAgent, task: Task): Limits {
+  #limitsFor({ owner, canResume }: LiveAgent, task: Task): Limits {
     if (owner === 'user' || task.progress?.turn?.held) return {};
     const { state } = task.status;
     if (state !== 'running' && state !== 'waiting')

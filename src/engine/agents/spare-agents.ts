@@ -21,26 +21,26 @@ interface Parts {
 
 /** Ends agents that nothing needs, and keeps their number under the cap. Each is resumed by id when next needed. */
 export class SpareAgents {
-  private readonly viewers = new Map<string, number>();
-  private readonly ending = new Set<string>();
-  private launching = 0;
-  private readonly alarm: Alarm;
+  readonly #viewers = new Map<string, number>();
+  readonly #ending = new Set<string>();
+  #launching = 0;
+  readonly #alarm: Alarm;
 
   constructor(
     private readonly parts: Parts,
     signal: AbortSignal,
   ) {
-    this.alarm = new Alarm(() => this.endIdle(), signal);
-    parts.ledger.changes.add(() => this.alarm.set(Date.now()), signal);
+    this.#alarm = new Alarm(() => this.#endIdle(), signal);
+    parts.ledger.changes.add(() => this.#alarm.set(Date.now()), signal);
   }
 
   /** A session that is on somebody's screen is not ended for being idle. */
   markViewed(session: string, signal: AbortSignal): void {
     const count = (change: number) => {
-      const viewers = (this.viewers.get(session) ?? 0) + change;
-      if (viewers > 0) this.viewers.set(session, viewers);
-      else this.viewers.delete(session);
-      this.alarm.set(Date.now());
+      const viewers = (this.#viewers.get(session) ?? 0) + change;
+      if (viewers > 0) this.#viewers.set(session, viewers);
+      else this.#viewers.delete(session);
+      this.#alarm.set(Date.now());
     };
     count(1);
     signal.addEventListener('abort', () => count(-1));
@@ -49,45 +49,45 @@ export class SpareAgents {
   /** Runs `launch` once there is room for one more agent, making room if it can. */
   async withRoom(signal: AbortSignal, launch: () => Promise<void>): Promise<void> {
     const { ledger, live, settings } = this.parts;
-    while (live.all().length + this.launching >= settings().maxLiveAgents) {
-      const victim = this.ending.size === 0 ? this.longestUnused() : undefined;
-      if (victim) await this.end(victim, `${settings().maxLiveAgents} agents were live, and it had waited longest`);
+    while (live.all().length + this.#launching >= settings().maxLiveAgents) {
+      const victim = this.#ending.size === 0 ? this.#longestUnused() : undefined;
+      if (victim) await this.#end(victim, `${settings().maxLiveAgents} agents were live, and it had waited longest`);
       else await ledger.nextChange(undefined, signal);
     }
-    this.launching++;
+    this.#launching++;
     try {
       await launch();
     } finally {
-      this.launching--;
+      this.#launching--;
       ledger.touch(undefined);
     }
   }
 
   /** With the engine closing, nothing would end these later but their keepers. */
   async endFinished(): Promise<void> {
-    const finished = this.unwatched().filter(({ task }) => !isActive(this.parts.ledger.task(task)));
+    const finished = this.#unwatched().filter(({ task }) => !isActive(this.parts.ledger.task(task)));
     const restingSinceMs = finished.map(({ id }) => this.parts.ledger.store.session(id)?.activitySinceMs ?? 0);
     await setTimeout(Math.max(0, Math.max(...restingSinceMs) + LAST_USAGE_MS - Date.now()));
-    await Promise.all(finished.map((agent) => this.end(agent, 'its task is finished and Drover is closing')));
+    await Promise.all(finished.map((agent) => this.#end(agent, 'its task is finished and Drover is closing')));
   }
 
-  private endIdle(): void {
+  #endIdle(): void {
     const idleMs = this.parts.settings().idleAgentMinutes * 60_000;
     const waiting: number[] = [];
-    for (const agent of this.unwatched()) {
+    for (const agent of this.#unwatched()) {
       if (agent.activeAtMs + idleMs > Date.now()) waiting.push(agent.activeAtMs + idleMs);
-      else this.parts.ledger.background(this.end(agent, `it had been idle for ${formatDuration(idleMs)}`));
+      else this.parts.ledger.background(this.#end(agent, `it had been idle for ${formatDuration(idleMs)}`));
     }
-    this.alarm.set(Math.min(...waiting));
+    this.#alarm.set(Math.min(...waiting));
   }
 
-  private unwatched(): LiveAgent[] {
-    return this.parts.live.all().filter((agent) => this.isSpare(agent) && !this.viewers.has(agent.id));
+  #unwatched(): LiveAgent[] {
+    return this.parts.live.all().filter((agent) => this.#isSpare(agent) && !this.#viewers.has(agent.id));
   }
 
-  private isSpare(agent: LiveAgent): boolean {
+  #isSpare(agent: LiveAgent): boolean {
     const { ledger, live, holds } = this.parts;
-    if (agent.owner === 'user' || this.ending.has(agent.id)) return false;
+    if (agent.owner === 'user' || this.#ending.has(agent.id)) return false;
     if (!agent.reading || !AT_REST.includes(agent.reading.activity)) return false;
     const task = ledger.task(agent.task);
     if (!isActive(task) || live.of(task) !== agent) return true;
@@ -98,21 +98,21 @@ export class SpareAgents {
     return task.status.state !== 'running' || (task.followUps.length === 0 && (!turn || !!turn.end));
   }
 
-  private longestUnused(): LiveAgent | undefined {
+  #longestUnused(): LiveAgent | undefined {
     const { ledger, live } = this.parts;
     const oldestFirst = live.all().sort((one, other) => one.activeAtMs - other.activeAtMs);
     const isWaiting = ({ owner, canResume, task }: LiveAgent) =>
       owner === 'task' && canResume && ledger.task(task).status.state === 'waiting';
-    return oldestFirst.find((agent) => this.isSpare(agent)) ?? oldestFirst.find(isWaiting);
+    return oldestFirst.find((agent) => this.#isSpare(agent)) ?? oldestFirst.find(isWaiting);
   }
 
-  private async end({ id, task }: LiveAgent, because: string): Promise<void> {
-    this.ending.add(id);
+  async #end({ id, task }: LiveAgent, because: string): Promise<void> {
+    this.#ending.add(id);
     this.parts.ledger.note(task, { kind: 'decision', text: `Ended the agent, because ${because}`, session: id });
     try {
       await this.parts.live.end(id);
     } finally {
-      this.ending.delete(id);
+      this.#ending.delete(id);
       this.parts.ledger.touch(task);
     }
   }

@@ -50,84 +50,84 @@ export class Landing {
 
   async run(): Promise<Landed | Setback> {
     const at = await this.parts.records.gitFor(this.id);
-    const request = this.request;
-    const finished = await this.recoverMoves(at);
-    const setback = finished ? undefined : ((await this.settleWorktrees(at)) ?? (await this.tryUntilMoved(at)));
-    return setback ?? { landed: true, pushFault: request.push ? await this.push(at) : undefined };
+    const request = this.#request;
+    const finished = await this.#recoverMoves(at);
+    const setback = finished ? undefined : ((await this.#settleWorktrees(at)) ?? (await this.#tryUntilMoved(at)));
+    return setback ?? { landed: true, pushFault: request.push ? await this.#push(at) : undefined };
   }
 
-  private get task(): Task {
+  get #task(): Task {
     return this.parts.records.ledger.task(this.id);
   }
 
-  private get request(): LandingRequest {
-    const { status, review } = this.task;
+  get #request(): LandingRequest {
+    const { status, review } = this.#task;
     if (!isLanding(status) || !review.landing)
       throw new DroverError('withdrawn', 'it was taken out of the merge queue.');
     return review.landing;
   }
 
-  private async amendRequest(change: Partial<LandingRequest>): Promise<void> {
-    await this.parts.records.amend(this.id, { review: { landing: { ...this.request, ...change } } });
+  async #amendRequest(change: Partial<LandingRequest>): Promise<void> {
+    await this.parts.records.amend(this.id, { review: { landing: { ...this.#request, ...change } } });
   }
 
   /** Finds out which bases an earlier engine moved. Says whether that was all of them. */
-  private async recoverMoves(at: GitAt): Promise<boolean> {
-    const { moves } = this.request;
+  async #recoverMoves(at: GitAt): Promise<boolean> {
+    const { moves } = this.#request;
     if (!moves) return false;
     let all = true;
-    for (const slot of slotsOf(this.task.workspace)) {
+    for (const slot of slotsOf(this.#task.workspace)) {
       const landed = moves[slot.repo.path];
       if (landed === undefined || slot.row.landed !== undefined) continue;
       const git = at(slot.repo.path);
       const tip = await baseTip(git, slot);
-      if (tip !== undefined && (await git.isAncestor(landed, tip))) await this.markLanded(slot.repo.path, landed);
+      if (tip !== undefined && (await git.isAncestor(landed, tip))) await this.#markLanded(slot.repo.path, landed);
       else all = false;
     }
-    if (!all) await this.amendRequest({ moves: undefined });
+    if (!all) await this.#amendRequest({ moves: undefined });
     return all;
   }
 
   /** Gets every worktree to a commit that holds all that the user has seen. */
-  private async settleWorktrees(at: GitAt): Promise<Setback | undefined> {
+  async #settleWorktrees(at: GitAt): Promise<Setback | undefined> {
     const { records, workspaces } = this.parts;
-    const [predecessor] = unlandedPredecessors(this.task, records.lookUp);
+    const [predecessor] = unlandedPredecessors(this.#task, records.lookUp);
     if (predecessor)
       throw new DroverError('unlanded_predecessors', `it builds on "${predecessor.spec.title}", which has not landed.`);
     await workspaces.prepare(this.id, this.signal);
-    const { committed } = this.request;
+    const { committed } = this.#request;
     if (committed) await workspaces.checkpointUpdate(this.id, 'Landing, taken up again');
     else await workspaces.checkpoint(this.id, 'Your edits');
 
     const conflicted: Record<string, readonly string[]> = {};
-    for (const { repo, row, folder } of openSlots(this.task)) {
+    for (const { repo, row, folder } of openSlots(this.#task)) {
       const git = at(folder);
       const marked = await git.withMarkers(
         row.saved?.files ?? row.start,
-        this.task.review.conflicted?.[repo.path] ?? [],
+        this.#task.review.conflicted?.[repo.path] ?? [],
       );
       // After the commit, only this request's own merge can have left files unmerged, and nobody has been told of them.
       conflicted[repo.path] = committed && marked.length === 0 ? await git.unmergedFiles() : marked;
     }
-    const conflict = conflictIn(this.task, conflicted);
+    const conflict = conflictIn(this.#task, conflicted);
     if (conflict) return conflict;
 
-    if (committed) return this.assertUntouched(at);
+    if (committed) return this.#assertUntouched(at);
 
     // If an earlier landing moved only some of its bases, the task may have changed those repositories again since.
-    const rows = Object.fromEntries(this.task.workspace.repos.map(({ path }) => [path, { landed: undefined }]));
-    if (this.task.workspace.inventory.some(({ landed }) => landed)) await records.amend(this.id, { rows });
-    if (this.request.auto) await this.setAsideUncommitted(at);
-    await workspaces.commit(this.id, this.request.message.split('\n', 1)[0] ?? '', this.signal);
-    if (!this.task.review.diff?.files)
+    const rows = Object.fromEntries(this.#task.workspace.repos.map(({ path }) => [path, { landed: undefined }]));
+    if (this.#task.workspace.inventory.some(({ landed }) => landed)) await records.amend(this.id, { rows });
+    if (this.#request.auto) await this.#setAsideUncommitted(at);
+    await workspaces.commit(this.id, this.#request.message.split('\n', 1)[0] ?? '', this.signal);
+    if (!this.#task.review.diff?.files)
       throw new DroverError('nothing_to_land', 'it has changed nothing. Mark it done instead.');
-    await this.amendRequest({ committed: true });
+    await this.#amendRequest({ committed: true });
     return undefined;
   }
 
   /** With nobody to look, only what the task committed lands, and not whatever its check left lying about. */
-  private async setAsideUncommitted(at: GitAt): Promise<void> {
-    for (const { row, folder } of openSlots(this.task)) {
+  async #setAsideUncommitted(at: GitAt): Promise<void> {
+    for (const { row, folder } of openSlots(this.#task)) {
       if (!row.saved || row.saved.files === row.saved.head) continue;
       const ref = recoveryRef(this.id, row.saved.files);
       await at(folder).setRef(ref, row.saved.files);
@@ -138,9 +138,9 @@ export class Landing {
   }
 
   /** The check must test exactly what lands, and what was written since the user looked must not land. */
-  private async assertUntouched(at: GitAt): Promise<undefined> {
+  async #assertUntouched(at: GitAt): Promise<undefined> {
     await this.parts.workspaces.checkpointUpdate(this.id, 'Changed while it was landing');
-    for (const { row, folder } of openSlots(this.task)) {
+    for (const { row, folder } of openSlots(this.#task)) {
       const files = row.saved ? pathsOf(await at(folder).changes(row.saved.head, row.saved.files)) : [];
       if (files.length === 0) continue;
       const message = `${nameFiles(files)} changed in its worktree while it was landing. Review that, then land again.`;
@@ -149,10 +149,10 @@ export class Landing {
     return undefined;
   }
 
-  private async tryUntilMoved(at: GitAt): Promise<Setback | undefined> {
+  async #tryUntilMoved(at: GitAt): Promise<Setback | undefined> {
     for (let tries = 1; tries <= MAX_TRIES; tries++) {
-      const targets = await this.targets(at);
-      const conflict = await this.update(targets);
+      const targets = await this.#targets(at);
+      const conflict = await this.#update(targets);
       if (conflict) return conflict;
 
       const changing = await Promise.all(
@@ -163,12 +163,12 @@ export class Landing {
       // The user should not sit through a check to hear that their own edits are in the way.
       for (const { target, tree } of changing) await target.git.assertMovable(target.branch, target.tip, tree);
 
-      const failure = await checkResult(this.parts, this.task, this.request, this.signal);
+      const failure = await checkResult(this.parts, this.#task, this.#request, this.signal);
       if (failure) return failure;
-      if (await beforeClosing(this.parts.records.ledger, this.move(changing, at))) return undefined;
+      if (await beforeClosing(this.parts.records.ledger, this.#move(changing, at))) return undefined;
       const text = 'Its base moved during the check, so it is being brought up to date again.';
       this.parts.records.ledger.note(this.id, { kind: 'decision', text });
-      await this.assertUntouched(at);
+      await this.#assertUntouched(at);
     }
     throw new DroverError(
       'base_moving',
@@ -176,13 +176,13 @@ export class Landing {
     );
   }
 
-  private async targets(at: GitAt): Promise<Target[]> {
-    const slots = openSlots(this.task).filter(({ row }) => row.landed === undefined);
-    const targets = slots.map((slot) => targetOf(at(slot.folder, this.signal), slot, this.request.push));
+  async #targets(at: GitAt): Promise<Target[]> {
+    const slots = openSlots(this.#task).filter(({ row }) => row.landed === undefined);
+    const targets = slots.map((slot) => targetOf(at(slot.folder, this.signal), slot, this.#request.push));
     return (await Promise.all(targets)).filter((target) => target !== undefined);
   }
 
-  private async update(targets: readonly Target[]): Promise<Setback | undefined> {
+  async #update(targets: readonly Target[]): Promise<Setback | undefined> {
     const { records, workspaces, commands } = this.parts;
     const conflicted: Record<string, readonly string[]> = {};
     for (const target of targets) {
@@ -196,51 +196,51 @@ export class Landing {
       if (files.length === 0) await git.populate();
     }
     await workspaces.checkpointUpdate(this.id, 'Brought up to date with its base');
-    const conflict = conflictIn(this.task, conflicted);
+    const conflict = conflictIn(this.#task, conflicted);
     if (conflict) return conflict;
 
     for (const { git, repo } of targets) {
       // With the packages of an older base, the check would fail for no fault of the task's.
-      const slot = slotsOf(this.task.workspace).find((each) => each.repo.path === repo.path);
+      const slot = slotsOf(this.#task.workspace).find((each) => each.repo.path === repo.path);
       const base = slot?.row.updates?.at(-1);
       if (!slot || base === undefined || repo.settings.setup === undefined) continue;
       if (pathsOf(await git.changes(slot.row.start, base)).some(isLockfile))
-        await runSetup(commands, this.id, slot, `${repo.path}:${base}:${this.request.order}`, this.signal);
+        await runSetup(commands, this.id, slot, `${repo.path}:${base}:${this.#request.order}`, this.signal);
     }
     return undefined;
   }
 
   /** Says whether every base was still where the check had it. */
-  private async move(changing: readonly { target: Target; tree: string }[], at: GitAt): Promise<boolean> {
+  async #move(changing: readonly { target: Target; tree: string }[], at: GitAt): Promise<boolean> {
     const moves: Record<string, string> = {};
     for (const { target, tree } of changing) {
       const { git, repo, branch, tip, onto } = target;
       if ((await baseTip(git, target)) !== tip) return false;
       await git.assertMovable(branch, tip, tree);
-      moves[repo.path] = tree === (await git.treeOf(onto)) ? onto : await resultOf(target, tree, this.request);
+      moves[repo.path] = tree === (await git.treeOf(onto)) ? onto : await resultOf(target, tree, this.#request);
     }
     this.signal.throwIfAborted();
-    await this.amendRequest({ moves });
+    await this.#amendRequest({ moves });
     for (const { target } of changing) {
       const { repo, branch, tip } = target;
       const commit = moves[repo.path] ?? tip;
       // With no signal: stopping git halfway through the user's checkout would be worse than landing.
       if (commit !== tip && !(await at(repo.path).moveBranch(branch, tip, commit))) {
-        await this.amendRequest({ moves: undefined });
+        await this.#amendRequest({ moves: undefined });
         return false;
       }
-      await this.markLanded(repo.path, commit);
+      await this.#markLanded(repo.path, commit);
     }
     return true;
   }
 
-  private async markLanded(repo: string, landed: string): Promise<void> {
+  async #markLanded(repo: string, landed: string): Promise<void> {
     await this.parts.records.amend(this.id, { rows: { [repo]: { landed } } });
   }
 
-  private async push(at: GitAt): Promise<DroverError | undefined> {
+  async #push(at: GitAt): Promise<DroverError | undefined> {
     try {
-      for (const { repo, row } of slotsOf(this.task.workspace)) {
+      for (const { repo, row } of slotsOf(this.#task.workspace)) {
         if (row.landed === undefined || repo.baseBranch === undefined) continue;
         const git = at(repo.path, this.signal);
         await git.push(row.landed, await upstreamOf(git, repo.baseBranch));

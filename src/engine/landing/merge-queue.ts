@@ -22,7 +22,7 @@ const orderOf = ({ review }: Task): number => review.landing?.order ?? 0;
 
 /** Takes the tasks that are landing one at a time for each repository, in the order in which they were put in. */
 export class MergeQueue {
-  private readonly underWay = new Map<string, { order: number; repos: readonly string[]; scope: Scope }>();
+  readonly #underWay = new Map<string, { order: number; repos: readonly string[]; scope: Scope }>();
 
   constructor(
     private readonly parts: Parts,
@@ -30,45 +30,45 @@ export class MergeQueue {
   ) {}
 
   notice(task: Task): void {
-    const current = this.underWay.get(task.id);
+    const current = this.#underWay.get(task.id);
     if (current) {
       if (!isLanding(task.status) || orderOf(task) !== current.order) current.scope.end();
-    } else if (isLanding(task.status)) this.advance();
-    else if (task.review.landing) this.parts.records.ledger.background(this.settleWithdrawn(task));
+    } else if (isLanding(task.status)) this.#advance();
+    else if (task.review.landing) this.parts.records.ledger.background(this.#settleWithdrawn(task));
   }
 
-  private advance(): void {
+  #advance(): void {
     const { ledger } = this.parts.records;
-    const claimed = new Set([...this.underWay.values()].flatMap(({ repos }) => repos));
-    const waiting = ledger.active().filter(({ id, status }) => isLanding(status) && !this.underWay.has(id));
+    const claimed = new Set([...this.#underWay.values()].flatMap(({ repos }) => repos));
+    const waiting = ledger.active().filter(({ id, status }) => isLanding(status) && !this.#underWay.has(id));
     for (const task of waiting.sort((one, other) => orderOf(one) - orderOf(other))) {
       const repos = task.workspace.repos.map(({ path }) => path);
-      if (!repos.some((repo) => claimed.has(repo))) ledger.background(this.run(task, repos));
+      if (!repos.some((repo) => claimed.has(repo))) ledger.background(this.#run(task, repos));
       for (const repo of repos) claimed.add(repo);
     }
   }
 
-  private async run(task: Task, repos: readonly string[]): Promise<void> {
+  async #run(task: Task, repos: readonly string[]): Promise<void> {
     const { ledger } = this.parts.records;
     const scope = new Scope(this.signal);
-    this.underWay.set(task.id, { order: orderOf(task), repos, scope });
+    this.#underWay.set(task.id, { order: orderOf(task), repos, scope });
     try {
       const end = await new Landing(this.parts, task.id, scope.signal).run();
-      if ('landed' in end) await beforeClosing(ledger, this.finish(task.id, end.pushFault));
-      else if (!scope.signal.aborted) await this.giveBack(task.id, end);
+      if ('landed' in end) await beforeClosing(ledger, this.#finish(task.id, end.pushFault));
+      else if (!scope.signal.aborted) await this.#giveBack(task.id, end);
     } catch (error) {
-      if (!scope.signal.aborted) await this.refuse(task.id, error);
+      if (!scope.signal.aborted) await this.#refuse(task.id, error);
     } finally {
       scope.end();
-      this.underWay.delete(task.id);
+      this.#underWay.delete(task.id);
       if (!this.signal.aborted) {
         ledger.touch(task.id);
-        this.advance();
+        this.#advance();
       }
     }
   }
 
-  private async finish(id: string, pushFault: DroverError | undefined): Promise<void> {
+  async #finish(id: string, pushFault: DroverError | undefined): Promise<void> {
     const { records, closing } = this.parts;
     // Before it is done, so that whoever waits for that, and then exits, leaves no worktree behind.
     await closing.releaseUnlessUsed(id);
@@ -93,7 +93,7 @@ export class MergeQueue {
     });
   }
 
-  private async giveBack(id: string, { code, cause, instructions, conflicted }: Setback): Promise<void> {
+  async #giveBack(id: string, { code, cause, instructions, conflicted }: Setback): Promise<void> {
     const { records, control } = this.parts;
     const task = records.ledger.task(id);
     const { landing, returns = 0, checkpoints } = task.review;
@@ -115,7 +115,7 @@ export class MergeQueue {
     await control.sendBack(id, instructions, change);
   }
 
-  private async refuse(id: string, error: unknown): Promise<void> {
+  async #refuse(id: string, error: unknown): Promise<void> {
     const { records } = this.parts;
     const task = records.ledger.task(id);
     if (!isLanding(task.status)) return;
@@ -129,7 +129,7 @@ export class MergeQueue {
     });
   }
 
-  private async settleWithdrawn(task: Task): Promise<void> {
+  async #settleWithdrawn(task: Task): Promise<void> {
     const detail = `"${task.spec.title}" was taken out of the merge queue.`;
     await this.parts.records.amend(task.id, {
       review: { ...settled(task, { outcome: 'refused', detail, code: 'withdrawn' }), heldAt: task.review.work },

@@ -30,7 +30,7 @@ export const descriptionOf = ({ spec, summary = '' }: Task): string =>
 
 /** Puts tasks in the merge queue, for the user or by `land: auto`. */
 export class LandingRequests {
-  private lastOrder = 0;
+  #lastOrder = 0;
 
   constructor(private readonly parts: Parts) {}
 
@@ -50,9 +50,9 @@ export class LandingRequests {
   notice(changed: Task): void {
     const { records } = this.parts;
     for (const task of changed.review.landed ? records.live() : [changed]) {
-      if (!this.landsItself(task)) continue;
+      if (!this.#landsItself(task)) continue;
       const why = task.spec.check ? 'its check passed' : 'it has no check';
-      records.ledger.background(this.enqueue(task, {}, true));
+      records.ledger.background(this.#enqueue(task, {}, true));
       records.ledger.note(task.id, { kind: 'decision', text: `Landing it, since it has "land: auto" and ${why}.` });
     }
   }
@@ -65,7 +65,7 @@ export class LandingRequests {
     if (call.message !== undefined && named.length > 1)
       throw new DroverError('invalid_params', 'A message is for one task. Land them one at a time, or leave it out.');
 
-    const ids = this.inOrder(named, call.withPredecessors);
+    const ids = this.#inOrder(named, call.withPredecessors);
     const isNew = ({ review, status, requestKeys }: Task) =>
       !review.landed && !isLanding(status) && !(key !== undefined && requestKeys.includes(key));
     const fresh = () => ids.map((id) => ledger.task(id)).filter(isNew);
@@ -77,21 +77,21 @@ export class LandingRequests {
     for (const task of joining) assertLandable(task);
     const messageFor = ({ id }: Task) => (named.includes(id) ? call.message : undefined);
     await Promise.all(
-      joining.map((task) => this.enqueue(task, { strategy, push, message: messageFor(task) }, false, key)),
+      joining.map((task) => this.#enqueue(task, { strategy, push, message: messageFor(task) }, false, key)),
     );
 
     try {
       const results: LandingResult[] = [];
-      for (const id of ids) results.push(await this.resultOf(id, signal));
+      for (const id of ids) results.push(await this.#resultOf(id, signal));
       return results;
     } catch (error) {
       // A window that reloads, or a command that is killed, has not changed its mind.
-      if (wasCancelled(signal)) await Promise.all(joining.map(({ id }) => this.withdraw(id)));
+      if (wasCancelled(signal)) await Promise.all(joining.map(({ id }) => this.#withdraw(id)));
       throw error;
     }
   }
 
-  private inOrder(named: readonly string[], withPredecessors: boolean): string[] {
+  #inOrder(named: readonly string[], withPredecessors: boolean): string[] {
     const { ledger, lookUp } = this.parts.records;
     const all = named.flatMap((id) => [...unlandedPredecessors(ledger.task(id), lookUp), ledger.task(id)]);
     const unasked = all.filter(({ id, status }) => !named.includes(id) && !isLanding(status));
@@ -105,7 +105,7 @@ export class LandingRequests {
     return [...new Set(all.map(({ id }) => id))];
   }
 
-  private landsItself(task: Task): boolean {
+  #landsItself(task: Task): boolean {
     const { spec, status, review, shelf } = task;
     if (spec.land.when !== 'auto' || status.state !== 'review' || shelf || !hasUnlandedWork(task)) return false;
     // After a refusal or a restore, only another turn of its agent or the user lands it.
@@ -114,11 +114,11 @@ export class LandingRequests {
     return unlandedPredecessors(task, this.parts.records.lookUp).every((other) => isLanding(other.status));
   }
 
-  private enqueue(task: Task, choices: Choices, auto: boolean, key?: string): Promise<Task> {
+  #enqueue(task: Task, choices: Choices, auto: boolean, key?: string): Promise<Task> {
     const usual = this.preview(task);
-    this.lastOrder = Math.max(this.lastOrder + 1, Date.now());
+    this.#lastOrder = Math.max(this.#lastOrder + 1, Date.now());
     const landing: LandingRequest = {
-      order: this.lastOrder,
+      order: this.#lastOrder,
       strategy: choices.strategy ?? usual.strategy,
       message: choices.message ?? usual.message,
       push: choices.push ?? usual.push,
@@ -132,7 +132,7 @@ export class LandingRequests {
     });
   }
 
-  private async resultOf(id: string, signal: AbortSignal): Promise<LandingResult> {
+  async #resultOf(id: string, signal: AbortSignal): Promise<LandingResult> {
     const { records, closing } = this.parts;
     const { ledger } = records;
     while (ledger.task(id).review.landing) await ledger.nextChange(id, signal);
@@ -144,7 +144,7 @@ export class LandingRequests {
     return { task: id, title: spec.title, outcome: 'landed', detail: `"${spec.title}" is already on its base branch.` };
   }
 
-  private async withdraw(id: string): Promise<void> {
+  async #withdraw(id: string): Promise<void> {
     const { records, control } = this.parts;
     const { status, review } = records.ledger.task(id);
     if (!isLanding(status) || review.landing?.moves) return;

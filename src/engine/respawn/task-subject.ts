@@ -28,7 +28,7 @@ const FAIL = 'Fail the task';
 
 /** A running task, as the controller sees it. */
 export class TaskSubject implements Subject {
-  private writtenHandOver: string | undefined;
+  #writtenHandOver: string | undefined;
 
   constructor(
     private readonly run: Run,
@@ -71,8 +71,8 @@ export class TaskSubject implements Subject {
 
   async turn({ key, instruction, input, handOver }: RespawnTurn, signal: AbortSignal): Promise<TurnEnd> {
     const { run } = this;
-    if (handOver !== this.writtenHandOver) await run.parts.files.writeShared(run.id, HANDOVER_NOTE, handOver);
-    this.writtenHandOver = handOver;
+    if (handOver !== this.#writtenHandOver) await run.parts.files.writeShared(run.id, HANDOVER_NOTE, handOver);
+    this.#writtenHandOver = handOver;
     await (instruction === 'init' ? guardInitFiles(run) : restoreInitFiles(run));
     await run.enter('step');
 
@@ -85,7 +85,7 @@ export class TaskSubject implements Subject {
     if (wroteNote && end.outcome === 'completed' && end.changed) await leaveOutNotes(run);
     // The user has said that this turn is over, though the session does not show it. A new one will.
     const { activity } = this.moment();
-    if (!isInteractive(run.task) && (activity === 'unknown' || activity === 'background')) await this.endAgent();
+    if (!isInteractive(run.task) && (activity === 'unknown' || activity === 'background')) await this.#endAgent();
     await this.stopIfUserFinished();
     return end;
   }
@@ -110,7 +110,7 @@ export class TaskSubject implements Subject {
     await restoreInitFiles(run);
 
     const atRest = isAtRest(this.moment());
-    if (atRest && !run.progress.checking) await this.commitCycle(waited || !run.progress.turn?.end);
+    if (atRest && !run.progress.checking) await this.#commitCycle(waited || !run.progress.turn?.end);
     const check = atRest || run.progress.checking ? await runCheck(run) : undefined;
     const { tree = '', diff } = run.task.review;
     // A result for other trees, or for an agent that is still at work, must not end the run.
@@ -120,7 +120,7 @@ export class TaskSubject implements Subject {
       : { tree, diff, outdated: true };
   }
 
-  private async commitCycle(measureFirst: boolean): Promise<void> {
+  async #commitCycle(measureFirst: boolean): Promise<void> {
     const { id, parts, signal } = this.run;
     if (measureFirst) await parts.workspaces.checkpoint(id, 'End of cycle');
     const { spec, workspace } = this.run.task;
@@ -141,13 +141,13 @@ export class TaskSubject implements Subject {
     const untilMs = Date.now() + INTERRUPT_PATIENCE_MS;
     if (this.moment().activity === 'working') await run.parts.live.of(run.task)?.session?.interrupt();
     while (this.moment().activity === 'working' && Date.now() < untilMs) await run.nextChange(untilMs, signal);
-    if (isAtWork(this.moment())) await this.endAgent();
+    if (isAtWork(this.moment())) await this.#endAgent();
     await run.commit({ turn: undefined });
   }
 
   async restart(): Promise<void> {
     const { run } = this;
-    await this.endAgent();
+    await this.#endAgent();
     const current = conversationOf(run.task);
     const conversations = run.progress.conversations.map((each) =>
       each === current ? { ...each, id: undefined } : each,
@@ -155,7 +155,7 @@ export class TaskSubject implements Subject {
     await run.commit({ conversations, turn: undefined });
   }
 
-  private async endAgent(): Promise<void> {
+  async #endAgent(): Promise<void> {
     const { live } = this.run.parts;
     const agent = live.of(this.run.task);
     if (agent) await live.end(agent.id);

@@ -19,24 +19,24 @@ interface Parts {
 
 /** The ways in which a task gives up its workspace, and gets it back. */
 export class Closing {
-  private readonly lanes = new Lanes();
+  readonly #lanes = new Lanes();
   /** Tasks whose clean-up has begun, or was refused and is not tried again until the user does something. */
-  private readonly tidied = new Set<string>();
+  readonly #tidied = new Set<string>();
 
   constructor(private readonly parts: Parts) {}
 
   /** Cleans up after a task that is done, or finishes a removal that a crash cut short. */
   notice(task: Task, again = false): void {
     const { records } = this.parts;
-    if (!isOver(task) || !records.isLive(task.id)) this.tidied.delete(task.id);
-    else if ((again || !this.tidied.has(task.id)) && !this.isInUse(task.id)) {
-      this.tidied.add(task.id);
+    if (!isOver(task) || !records.isLive(task.id)) this.#tidied.delete(task.id);
+    else if ((again || !this.#tidied.has(task.id)) && !this.#isInUse(task.id)) {
+      this.#tidied.add(task.id);
       records.ledger.finishing(this.tidy(task.id));
     }
   }
 
   tidy(id: string): Promise<void> {
-    return this.lanes.run(id, async () => {
+    return this.#lanes.run(id, async () => {
       const { records } = this.parts;
       if (isOver(records.ledger.task(id)) && (await this.releaseUnlessUsed(id))) await records.close(id);
     });
@@ -45,9 +45,9 @@ export class Closing {
   /** Says whether the workspace has gone. If it cannot go, the task shows why. */
   async releaseUnlessUsed(id: string): Promise<boolean> {
     const { records } = this.parts;
-    if (this.isInUse(id)) return false;
+    if (this.#isInUse(id)) return false;
     try {
-      await this.release(id);
+      await this.#release(id);
       return true;
     } catch (error) {
       const warning = messageOf(error);
@@ -74,7 +74,7 @@ export class Closing {
   }
 
   remove(id: string, discarded: boolean, key: string | undefined): Promise<void> {
-    return this.lanes.run(id, async () => {
+    return this.#lanes.run(id, async () => {
       const { records, control } = this.parts;
       if (isActive(records.ledger.task(id)) && !isLanding(records.ledger.task(id).status)) await control.stop(id);
       const { status, shelf, workspace } = records.ledger.task(id);
@@ -87,9 +87,9 @@ export class Closing {
         review: { conflicts: [], stale: false },
       });
       try {
-        await this.release(id);
+        await this.#release(id);
       } catch (error) {
-        if (shelf !== 'removed') await this.reopen(id, inReview ? { state: 'review' } : undefined);
+        if (shelf !== 'removed') await this.#reopen(id, inReview ? { state: 'review' } : undefined);
         throw error;
       }
       await records.close(id);
@@ -98,7 +98,7 @@ export class Closing {
   }
 
   restore(id: string, environment: Environment, key: string | undefined, signal: AbortSignal): Promise<void> {
-    return this.lanes.run(id, async () => {
+    return this.#lanes.run(id, async () => {
       const { records, environments, workspaces } = this.parts;
       const task = records.ledger.task(id);
       const rows = slotsOf(task.workspace).map(({ row }) => row);
@@ -112,13 +112,13 @@ export class Closing {
 
       await environments.revive(id, environment);
       // Reopened first: while it is done or removed, a later engine would take the new worktree for one to clean up.
-      await this.reopen(id, done || task.workspace.removedInReview ? { state: 'review' } : undefined);
+      await this.#reopen(id, done || task.workspace.removedInReview ? { state: 'review' } : undefined);
       await workspaces.restore(id, signal);
       await records.amend(id, { key, notes: [{ kind: 'state', text: 'Restored' }] });
     });
   }
 
-  private async release(id: string): Promise<void> {
+  async #release(id: string): Promise<void> {
     const { records, control, workspaces } = this.parts;
     // Once the removal has begun, all that can be running is its teardown.
     if (!records.ledger.store.sessions({ task: id }).some(({ kind, exit }) => kind === 'teardown' && !exit))
@@ -126,7 +126,7 @@ export class Closing {
     await workspaces.release(id);
   }
 
-  private async reopen(id: string, status: Status | undefined): Promise<void> {
+  async #reopen(id: string, status: Status | undefined): Promise<void> {
     await this.parts.records.amend(id, {
       status,
       task: { shelf: undefined },
@@ -136,7 +136,7 @@ export class Closing {
   }
 
   /** The user has a shell or an agent of their own open there. */
-  private isInUse(id: string): boolean {
+  #isInUse(id: string): boolean {
     return this.parts.records.ledger.store.sessions('live').some(({ task, owner }) => task === id && owner === 'user');
   }
 }

@@ -37,14 +37,14 @@ export class Comments {
   async add(task: string, { key, endLine: givenEnd, ...where }: NewComment): Promise<LineComment> {
     const id = key === undefined ? randomId() : derivedId([task, key]);
     const [line, endLine] = [Math.min(where.line, givenEnd ?? where.line), Math.max(where.line, givenEnd ?? 0)];
-    const quote = await this.quote(task, { ...where, line }, endLine);
+    const quote = await this.#quote(task, { ...where, line }, endLine);
 
     const earlier = this.of(task);
     if (earlier.filter(({ sent }) => !sent).length >= MAX_COMMENTS)
       throw new DroverError('too_many_comments', `There are ${MAX_COMMENTS} unsent comments. Request changes first.`);
     const repeated = earlier.find((each) => each.id === id);
     const comment = repeated ?? { id, ...where, line, endLine, quote, sent: false, atMs: Date.now() };
-    await this.store(task, repeated ? earlier : [...earlier, comment].slice(-MAX_COMMENTS));
+    await this.#store(task, repeated ? earlier : [...earlier, comment].slice(-MAX_COMMENTS));
     return comment;
   }
 
@@ -53,7 +53,7 @@ export class Comments {
     if (!comment) throw new DroverError('comment_unknown', `There is no comment "${oneLine(id)}" on this task.`);
     if (comment.sent) throw new DroverError('comment_sent', 'The agent has that comment already. Add another.');
     const edited = { ...comment, text };
-    await this.store(
+    await this.#store(
       task,
       this.of(task).map((each) => (each.id === id ? edited : each)),
     );
@@ -61,7 +61,7 @@ export class Comments {
   }
 
   async delete(task: string, id: string): Promise<void> {
-    await this.store(
+    await this.#store(
       task,
       this.of(task).filter((each) => each.id !== id),
     );
@@ -90,7 +90,7 @@ export class Comments {
     await this.control.sendBack(id, requestText(text, unsent, nameOf), change);
   }
 
-  private async quote(task: string, { repo, path, side, line }: NewComment, endLine: number): Promise<string> {
+  async #quote(task: string, { repo, path, side, line }: NewComment, endLine: number): Promise<string> {
     const at = await this.records.gitFor(task);
     const ends = (await this.diffs.ends(task, { from: 'base', to: 'now' }, at)).find((each) => each.repo === repo);
     const git = at(repo);
@@ -106,7 +106,7 @@ export class Comments {
     return quote;
   }
 
-  private async store(task: string, comments: readonly LineComment[]): Promise<void> {
+  async #store(task: string, comments: readonly LineComment[]): Promise<void> {
     await this.records.ledger.commit(task, { values: { [storedAs(task)]: comments } });
   }
 }

@@ -19,9 +19,9 @@ type Base = Omit<Field, 'works'> & { readonly repo: string; readonly tasks: Task
 
 /** Keeps what is said of unlanded work true: its conflicts, whether it is stale, and whether it was merged elsewhere. */
 export class Lookout {
-  private readonly trials = new Trials();
+  readonly #trials = new Trials();
   /** By task: what the latest pass was asked for on account of. */
-  private readonly seen = new Map<string, string>();
+  readonly #seen = new Map<string, string>();
 
   constructor(
     private readonly records: Records,
@@ -33,40 +33,40 @@ export class Lookout {
   notice(task: Task): void {
     const contends = this.records.isLive(task.id) && isContender(task);
     const now = contends ? `${task.review.tree ?? ''} ${String(task.status.state === 'review')}` : undefined;
-    if (now === this.seen.get(task.id)) return;
-    if (now === undefined) this.seen.delete(task.id);
-    else this.seen.set(task.id, now);
+    if (now === this.#seen.get(task.id)) return;
+    if (now === undefined) this.#seen.delete(task.id);
+    else this.#seen.set(task.id, now);
     this.records.ledger.background(this.look());
   }
 
   /** Resolves after a pass that began after this call. Calls that come while one runs share the next. */
-  readonly look = coalesce(() => this.pass());
+  readonly look = coalesce(() => this.#pass());
 
-  private async pass(): Promise<void> {
-    const { records, trials } = this;
+  async #pass(): Promise<void> {
+    const [records, trials] = [this.records, this.#trials];
     trials.nextPass();
-    const bases = await this.bases(records.live().filter(isContender));
+    const bases = await this.#bases(records.live().filter(isContender));
     const conflicts = new Map<string, Conflict[]>();
     for (const base of bases) {
-      await this.sparing(async () => {
+      await this.#sparing(async () => {
         const works = await Promise.all(base.tasks.map((task) => trials.work(base.git, task, base.repo, base.tip)));
         const field = { ...base, works: works.flatMap((work) => (work?.files.length ? [work] : [])) };
         for (const [id, found] of await forecast(trials, field, records.lookUp))
           conflicts.set(id, [...(conflicts.get(id) ?? []), ...found]);
       });
     }
-    await Promise.all(records.live().map((task) => this.publish(task, conflicts.get(task.id) ?? [])));
+    await Promise.all(records.live().map((task) => this.#publish(task, conflicts.get(task.id) ?? [])));
 
     for (const task of records.live().filter((each) => each.status.state === 'review' && hasUnlandedWork(each)))
-      await this.sparing(() => this.settleIfMerged(task, bases));
+      await this.#sparing(() => this.#settleIfMerged(task, bases));
   }
 
   /** A repository that cannot be read, or has gone, must not stop the others from being looked at. */
-  private async sparing(job: () => Promise<void>): Promise<void> {
+  async #sparing(job: () => Promise<void>): Promise<void> {
     await job().catch((error: unknown) => this.logger.warn(`Could not look at unlanded work: ${messageOf(error)}`));
   }
 
-  private async bases(tasks: readonly Task[]): Promise<Base[]> {
+  async #bases(tasks: readonly Task[]): Promise<Base[]> {
     const bases: Base[] = [];
     for (const task of tasks) {
       for (const slot of slotsOf(task.workspace)) {
@@ -74,7 +74,7 @@ export class Lookout {
         const known = bases.find((base) => isBaseOf(base, slot.repo));
         if (known) known.tasks.push(task);
         if (known || branch === undefined) continue;
-        await this.sparing(async () => {
+        await this.#sparing(async () => {
           const git = (await this.records.gitFor(task.id))(repo);
           const tip = await baseTip(git, slot);
           if (tip !== undefined) bases.push({ git, repo, branch, tip, tasks: [task] });
@@ -84,18 +84,18 @@ export class Lookout {
     return bases;
   }
 
-  private async publish(task: Task, conflicts: readonly Conflict[]): Promise<void> {
+  async #publish(task: Task, conflicts: readonly Conflict[]): Promise<void> {
     const stale = task.status.state !== 'done' && isStale(task, this.records.lookUp);
     if (stale === (task.review.stale ?? false) && isDeepStrictEqual(conflicts, task.review.conflicts ?? [])) return;
     await this.records.amend(task.id, { review: { conflicts, stale } });
   }
 
-  private async settleIfMerged(task: Task, bases: readonly Base[]): Promise<void> {
+  async #settleIfMerged(task: Task, bases: readonly Base[]): Promise<void> {
     const rows: Record<string, { landed: string }> = {};
     for (const { repo, row } of slotsOf(task.workspace)) {
       if (row.landed !== undefined || (row.saved?.files ?? row.start) === row.start) continue;
       const base = bases.find((each) => isBaseOf(each, repo));
-      const landed = base && (await this.holderOf(task, base));
+      const landed = base && (await this.#holderOf(task, base));
       if (landed === undefined) return;
       rows[repo.path] = { landed };
     }
@@ -111,13 +111,13 @@ export class Lookout {
     });
   }
 
-  private async holderOf(task: Task, { git, repo, branch, tip }: Base): Promise<string | undefined> {
-    const work = await this.trials.work(git, task, repo, tip);
+  async #holderOf(task: Task, { git, repo, branch, tip }: Base): Promise<string | undefined> {
+    const work = await this.#trials.work(git, task, repo, tip);
     if (!work) return undefined;
-    const here = await findMerged(this.trials, git, work, tip);
+    const here = await findMerged(this.#trials, git, work, tip);
     if (here !== undefined) return here;
-    const fetched = await this.trials.fresh(['fetched', repo, branch], () => fetchedTip(git, branch));
-    return fetched === undefined ? undefined : findMerged(this.trials, git, work, fetched);
+    const fetched = await this.#trials.fresh(['fetched', repo, branch], () => fetchedTip(git, branch));
+    return fetched === undefined ? undefined : findMerged(this.#trials, git, work, fetched);
   }
 }
 

@@ -19,25 +19,25 @@ export interface Work {
  * whole pass has not asked for is forgotten.
  */
 export class Trials {
-  private earlier = new Map<string, Promise<unknown>>();
-  private current = new Map<string, Promise<unknown>>();
+  #earlier = new Map<string, Promise<unknown>>();
+  #current = new Map<string, Promise<unknown>>();
 
   nextPass(): void {
-    this.earlier = this.current;
-    this.current = new Map();
+    this.#earlier = this.#current;
+    this.#current = new Map();
   }
 
   remember<Answer>(question: readonly unknown[], ask: () => Promise<Answer>): Promise<Answer> {
     const key = JSON.stringify(question);
-    const answer = (this.current.get(key) ?? this.earlier.get(key) ?? ask()) as Promise<Answer>;
-    this.current.set(key, answer);
-    answer.catch(() => this.current.delete(key));
+    const answer = (this.#current.get(key) ?? this.#earlier.get(key) ?? ask()) as Promise<Answer>;
+    this.#current.set(key, answer);
+    answer.catch(() => this.#current.delete(key));
     return answer;
   }
 
   /** For an answer that holds for one pass only. */
   fresh<Answer>(question: readonly unknown[], ask: () => Promise<Answer>): Promise<Answer> {
-    this.earlier.delete(JSON.stringify(question));
+    this.#earlier.delete(JSON.stringify(question));
     return this.remember(question, ask);
   }
 

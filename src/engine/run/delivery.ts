@@ -17,7 +17,7 @@ interface Typing {
 
 /** Gets a turn's input into its live session. The typing goes on beside the run, which still has dialogs to notice. */
 export class Delivery {
-  private typing: Typing | undefined;
+  #typing: Typing | undefined;
 
   constructor(
     private readonly run: Run,
@@ -39,7 +39,7 @@ export class Delivery {
       return undefined;
     }
     const typing =
-      ledger.store.session(agent.id)?.launchedWith === turn.inputId ? undefined : this.type(agent.id, agent.session);
+      ledger.store.session(agent.id)?.launchedWith === turn.inputId ? undefined : this.#type(agent.id, agent.session);
     if (typing?.fault && !hasCode(typing.fault, 'session_exited'))
       return { outcome: 'failed', message: messageOf(typing.fault) };
 
@@ -50,11 +50,11 @@ export class Delivery {
     return undefined;
   }
 
-  private type(id: string, session: AgentSession): Typing | undefined {
+  #type(id: string, session: AgentSession): Typing | undefined {
     const { input, inputId } = this.run.turn;
     const of = `${id}/${inputId}`;
-    if (this.typing?.of === of || input.kind === 'watch') return this.typing;
-    this.typing?.scope.end();
+    if (this.#typing?.of === of || input.kind === 'watch') return this.#typing;
+    this.#typing?.scope.end();
     const typing: Typing = { of, scope: new Scope(this.signal), pending: true };
     void session
       .send({ ...input, id: inputId }, typing.scope.signal)
@@ -63,6 +63,6 @@ export class Delivery {
         typing.pending = false;
         this.run.parts.ledger.touch(this.run.id);
       });
-    return (this.typing = typing);
+    return (this.#typing = typing);
   }
 }

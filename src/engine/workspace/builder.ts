@@ -41,7 +41,7 @@ export class Builder {
     const { records } = this.parts;
     const earlier = rowOf(records.ledger.task(id).workspace, repo);
     const intact = earlier?.build !== undefined && earlier.status !== 'removed' && existsSync(earlier.worktree ?? '');
-    const row = intact ? earlier : await this.checkOut(id, repo, earlier, at, signal);
+    const row = intact ? earlier : await this.#checkOut(id, repo, earlier, at, signal);
     if (row.status === 'ready') return;
 
     await records.place(id, { ...row, status: 'preparing' });
@@ -71,13 +71,13 @@ export class Builder {
     return branchName(this.parts.settings().branchPrefix, spec.title, id, taken);
   }
 
-  private async checkOut(id: string, repo: Repo, earlier: InventoryRow | undefined, at: GitAt, signal: AbortSignal) {
+  async #checkOut(id: string, repo: Repo, earlier: InventoryRow | undefined, at: GitAt, signal: AbortSignal) {
     const { records } = this.parts;
     const git = at(repo.path);
     if (earlier && earlier.status !== 'removed') await rollBack(git, earlier);
     const { row, commit, createsBranch } = earlier?.saved
-      ? await this.planAgain(id, git, repo, earlier, earlier.saved)
-      : await this.planFirst(id, git, repo);
+      ? await this.#planAgain(id, git, repo, earlier, earlier.saved)
+      : await this.#planFirst(id, git, repo);
 
     let copied: string[];
     try {
@@ -102,10 +102,10 @@ export class Builder {
     return built;
   }
 
-  private async planFirst(id: string, git: Checkout, queued: Repo): Promise<Plan> {
+  async #planFirst(id: string, git: Checkout, queued: Repo): Promise<Plan> {
     const { records } = this.parts;
     const task = records.ledger.task(id);
-    const [branches, worktree] = await Promise.all([git.refs(BRANCHES), this.freePath(task, queued)]);
+    const [branches, worktree] = await Promise.all([git.refs(BRANCHES), this.#freePath(task, queued)]);
     // A task may wait for hours. Starting from where its base is now spares it conflicts with what landed meanwhile.
     const baseCommit = branches.find(({ name }) => name === queued.baseBranch)?.commit ?? queued.baseCommit;
     const { start, conflicts } = await startingPoint(this.parts, git, task, { ...queued, baseCommit });
@@ -128,13 +128,7 @@ export class Builder {
     return { row, commit: start, createsBranch: true };
   }
 
-  private async planAgain(
-    id: string,
-    git: Checkout,
-    repo: Repo,
-    earlier: InventoryRow,
-    saved: SavedWork,
-  ): Promise<Plan> {
+  async #planAgain(id: string, git: Checkout, repo: Repo, earlier: InventoryRow, saved: SavedWork): Promise<Plan> {
     const task = this.parts.records.ledger.task(id);
     const [branches, worktrees] = await Promise.all([git.refs(BRANCHES), git.worktrees()]);
     const own = earlier.kind === 'made' ? earlier.branch : undefined;
@@ -149,7 +143,7 @@ export class Builder {
     const row = {
       ...earlier,
       branch: usable ? own : this.newBranch(task, branches),
-      worktree: await this.freePath(task, repo),
+      worktree: await this.#freePath(task, repo),
       status: 'preparing',
       kind: 'made',
       build: undefined,
@@ -159,7 +153,7 @@ export class Builder {
   }
 
   /** It has its repository's name and its task's other worktrees beside it, so that `../other` leads where it did. */
-  private async freePath({ id }: Task, repo: Repo): Promise<string> {
+  async #freePath({ id }: Task, repo: Repo): Promise<string> {
     const root = join(this.parts.home, 'worktrees');
     await mkdir(root, { recursive: true });
     const path = join(await realpath(root), id, basename(repo.path) || 'repository');

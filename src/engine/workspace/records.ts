@@ -53,7 +53,7 @@ export class Records {
       each.path === row.repo ? { ...each, ...repo, branch: row.branch } : each,
     );
     const inventory = [...workspace.inventory.filter((each) => each.repo !== row.repo), row];
-    const ports = this.ports();
+    const ports = this.#ports();
     const port = ports[id] ?? freePort(Object.values(ports));
     return this.amend(id, {
       ...also,
@@ -63,21 +63,21 @@ export class Records {
   }
 
   isLive(id: string): boolean {
-    return id in this.ports();
+    return id in this.#ports();
   }
 
   live(): Task[] {
-    return Object.keys(this.ports()).flatMap((id) => this.lookUp(id) ?? []);
+    return Object.keys(this.#ports()).flatMap((id) => this.lookUp(id) ?? []);
   }
 
   /** Gives up the ports and the environment of a task that will not run again unless it is restored. */
   async close(id: string): Promise<void> {
     await this.environments.drop(id);
-    const { [id]: port, ...others } = this.ports();
+    const { [id]: port, ...others } = this.#ports();
     if (port !== undefined) await this.amend(id, { workspace: { port: undefined }, values: { [LIVE]: others } });
   }
 
-  private ports(): Readonly<Record<string, number>> {
+  #ports(): Readonly<Record<string, number>> {
     return (this.ledger.store.value(LIVE) ?? {}) as Record<string, number>;
   }
 }

@@ -26,10 +26,10 @@ export class Removal {
 
     for (const slot of slots) {
       const { repo, row } = slot;
-      if (row.status !== 'removed' || row.worktree !== undefined) await this.releaseRow(id, slot, at);
+      if (row.status !== 'removed' || row.worktree !== undefined) await this.#releaseRow(id, slot, at);
       const git = at(repo.path);
-      const unused = await this.isUnused(id, git, slot);
-      if (task.workspace.discarded || row.landed !== undefined || unused) await this.deleteBranch(id, git, row);
+      const unused = await this.#isUnused(id, git, slot);
+      if (task.workspace.discarded || row.landed !== undefined || unused) await this.#deleteBranch(id, git, row);
       if (row.landed !== undefined) await dropRefs(git, checkpointRefs(id));
       // A command that runs every hour and changes nothing must not add refs for ever.
       else if (unused && task.status.state === 'done' && task.review.checkpoints === 1)
@@ -39,7 +39,7 @@ export class Removal {
     for (const { repo } of gone) await this.records.amend(id, { rows: { [repo.path]: { status: 'removed' } } });
   }
 
-  private async releaseRow(id: string, slot: Slot, at: GitAt): Promise<void> {
+  async #releaseRow(id: string, slot: Slot, at: GitAt): Promise<void> {
     const { records, commands, signal } = this;
     const { repo, row } = slot;
     const git = at(repo.path);
@@ -75,14 +75,14 @@ export class Removal {
     await amend({ worktree: undefined });
   }
 
-  private async isUnused(id: string, git: Checkout, { repo, row }: Slot): Promise<boolean> {
+  async #isUnused(id: string, git: Checkout, { repo, row }: Slot): Promise<boolean> {
     if (row.branch === undefined || (await git.resolve(BRANCHES + row.branch)) !== row.start) return false;
     const saved = slotsOf(this.records.ledger.task(id).workspace).find((slot) => slot.repo.path === repo.path)?.row
       .saved;
     return saved?.files === row.start;
   }
 
-  private async deleteBranch(id: string, git: Checkout, { kind, branch }: InventoryRow): Promise<void> {
+  async #deleteBranch(id: string, git: Checkout, { kind, branch }: InventoryRow): Promise<void> {
     if (kind !== 'made' || branch === undefined) return;
     const tip = await git.resolve(BRANCHES + branch);
     if (tip === undefined || (await git.worktrees()).some((worktree) => worktree.branch === branch)) return;

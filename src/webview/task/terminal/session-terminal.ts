@@ -29,20 +29,20 @@ let views = 0;
 /** One session in xterm.js. While the session lives, its size is the keeper's, and this only asks for another. */
 export class SessionTerminal {
   readonly search = new SearchAddon();
-  private readonly fitter = new FitAddon();
-  private readonly view = ++views;
-  private readonly terminal: Terminal;
-  private readonly stops: (() => void)[];
-  private live: boolean;
-  private resizeTimer?: number;
+  readonly #fitter = new FitAddon();
+  readonly #view = ++views;
+  readonly #terminal: Terminal;
+  readonly #stops: (() => void)[];
+  #live: boolean;
+  #resizeTimer?: number;
 
   constructor(
     element: HTMLElement,
     private readonly options: Options,
   ) {
     const { look, session, live } = options;
-    this.live = live;
-    const terminal = (this.terminal = new Terminal({
+    this.#live = live;
+    const terminal = (this.#terminal = new Terminal({
       allowProposedApi: true,
       fontFamily: look.fontFamily,
       fontSize: look.fontSize,
@@ -53,94 +53,94 @@ export class SessionTerminal {
       theme: terminalTheme(),
       linkHandler: markedLinks,
     }));
-    terminal.loadAddon(this.fitter);
+    terminal.loadAddon(this.#fitter);
     terminal.loadAddon(this.search);
     terminal.registerLinkProvider(fileLinks(terminal));
     ignoreQueries(terminal.parser);
-    terminal.onData((data) => isFocusReport(data) || this.type(data));
-    terminal.attachCustomKeyEventHandler((event) => this.isForSession(event));
+    terminal.onData((data) => isFocusReport(data) || this.#type(data));
+    terminal.attachCustomKeyEventHandler((event) => this.#isForSession(event));
     terminal.open(element);
     terminal.textarea?.setAttribute('aria-label', 'Terminal input. Press F6 to leave.');
     // With several viewers, the one in use decides the size.
-    terminal.textarea?.addEventListener('focus', () => this.fitSoon());
+    terminal.textarea?.addEventListener('focus', () => this.#fitSoon());
 
-    const sizes = new ResizeObserver(() => this.fitSoon());
+    const sizes = new ResizeObserver(() => this.#fitSoon());
     const themes = new MutationObserver(() => (terminal.options.theme = terminalTheme()));
     sizes.observe(element);
     themes.observe(document.documentElement, { attributeFilter: ['style'] });
-    this.stops = [
+    this.#stops = [
       () => sizes.disconnect(),
       () => themes.disconnect(),
-      editor.listen((message) => message.type === 'frame' && message.view === this.view && this.draw(message.frame)),
+      editor.listen((message) => message.type === 'frame' && message.view === this.#view && this.#draw(message.frame)),
     ];
-    editor.post({ type: 'view', view: this.view, session });
+    editor.post({ type: 'view', view: this.#view, session });
   }
 
   focus(): void {
-    this.terminal.focus();
+    this.#terminal.focus();
   }
 
   dispose(): void {
-    clearTimeout(this.resizeTimer);
-    for (const stop of this.stops) stop();
-    this.terminal.dispose();
+    clearTimeout(this.#resizeTimer);
+    for (const stop of this.#stops) stop();
+    this.#terminal.dispose();
   }
 
   /** xterm.js parses later than it is written to, so a change of size has to wait its turn among the writes. */
-  private draw(frame: Frame): void {
-    const { terminal } = this;
+  #draw(frame: Frame): void {
+    const terminal = this.#terminal;
     if ('cols' in frame) terminal.write('', () => terminal.resize(frame.cols, frame.rows));
     if (frame.type === 'snapshot') terminal.write(FULL_RESET);
     if (frame.type === 'end') {
-      this.live = false;
+      this.#live = false;
       terminal.write(HIDE_CURSOR);
     }
     terminal.write('data' in frame ? frame.data : '', () => {
-      editor.post({ type: 'drawn', view: this.view });
-      if (frame.type === 'snapshot' || frame.type === 'end') this.fitSoon();
+      editor.post({ type: 'drawn', view: this.#view });
+      if (frame.type === 'snapshot' || frame.type === 'end') this.#fitSoon();
     });
   }
 
-  private type(data: string): void {
-    if (this.live) editor.post({ type: 'keys', data });
+  #type(data: string): void {
+    if (this.#live) editor.post({ type: 'keys', data });
   }
 
-  private fitSoon(): void {
-    clearTimeout(this.resizeTimer);
-    this.resizeTimer = setTimeout(() => this.fit(), RESIZE_REST_MS);
+  #fitSoon(): void {
+    clearTimeout(this.#resizeTimer);
+    this.#resizeTimer = setTimeout(() => this.#fit(), RESIZE_REST_MS);
   }
 
-  private fit(): void {
-    const room = this.fitter.proposeDimensions();
+  #fit(): void {
+    const room = this.#fitter.proposeDimensions();
     if (!room?.cols) return;
     const cols = Math.max(room.cols, SMALLEST.cols);
     const rows = Math.max(room.rows, SMALLEST.rows);
-    if (cols === this.terminal.cols && rows === this.terminal.rows) return;
-    if (this.live) editor.post({ type: 'resize', cols, rows });
-    else if (this.terminal.buffer.active.type === 'normal') this.terminal.resize(cols, rows);
-    else this.scaleTo(room);
+    if (cols === this.#terminal.cols && rows === this.#terminal.rows) return;
+    if (this.#live) editor.post({ type: 'resize', cols, rows });
+    else if (this.#terminal.buffer.active.type === 'normal') this.#terminal.resize(cols, rows);
+    else this.#scaleTo(room);
   }
 
   /** Lines can be wrapped anew, but a full-screen drawing would be cut, with nobody left to redraw it. */
-  private scaleTo(room: { cols: number; rows: number }): void {
-    const { options, cols, rows } = this.terminal;
+  #scaleTo(room: { cols: number; rows: number }): void {
+    const { options, cols, rows } = this.#terminal;
     const usual = this.options.look.fontSize;
     const fitting = Math.floor((options.fontSize ?? usual) * Math.min(room.cols / cols, room.rows / rows));
     options.fontSize = Math.min(usual, Math.max(SMALLEST.fontSize, fitting));
   }
 
-  private isForSession(event: KeyboardEvent): boolean {
-    const use = useOf(event, { mac: navigator.userAgent.includes('Mac'), selection: this.terminal.hasSelection() });
-    if (use === 'session') return this.live;
+  #isForSession(event: KeyboardEvent): boolean {
+    const use = useOf(event, { mac: navigator.userAgent.includes('Mac'), selection: this.#terminal.hasSelection() });
+    if (use === 'session') return this.#live;
     if (use === 'editor' || use === 'paste' || event.type !== 'keydown') return false;
     event.preventDefault();
     event.stopPropagation();
-    if (use === 'newline') this.type('\x1b\r');
+    if (use === 'newline') this.#type('\x1b\r');
     if (use === 'find') this.options.onFind();
     if (use === 'leave') document.querySelector<HTMLElement>('.timeline')?.focus();
     if (use === 'copy') {
-      void navigator.clipboard.writeText(this.terminal.getSelection());
-      this.terminal.clearSelection();
+      void navigator.clipboard.writeText(this.#terminal.getSelection());
+      this.#terminal.clearSelection();
     }
     return false;
   }
