@@ -27,7 +27,10 @@ describe('Profiles', () => {
 
     bench.model.script = turn({ json: { yes: true, reason: 'It is at its prompt.' } }, 'Done.');
     const judge = new Judge({ agents: agents(), settings: () => settingsSchema.parse({}), logger: console });
-    assert.equal((await judge.consider(run.session, { env: bench.env, onJudging() {} }, never)).verdict, 'idle');
+    assert.equal(
+      (await judge.consider(run.session, { env: bench.env, mask: (text) => text, onJudging() {} }, never)).verdict,
+      'idle',
+    );
     assert.match(bench.model.requests[0].prompt, /plain>/);
     assert.deepEqual([run.reading.activity, run.session.acceptsInput], ['idle', false]);
     assert.ok(run.reading.message.includes(String.raw`did [" --sort $(the) \"flock\""]`));

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { connect } from '../../src/host/connect';
 import { cliEnvironment } from '../support/clis';
 import { startModel } from '../support/model';
+import { quiet } from '../support/logger';
 import { repository } from '../support/scratch';
 import { until } from '../support/until';
 import { startWorkbench } from '../support/workbench';
@@ -9,8 +10,6 @@ import { report } from './panels/report';
 import { taskPanel } from './panels/task-panel';
 import { terminal } from './panels/terminal';
 import { twoWindows } from './panels/two-windows';
-
-const quiet = { info: () => undefined, warn: () => undefined, error: console.error };
 
 /** One launch serves every test here, in order: the report is of the tasks that ran before it. */
 describe('the panels, on the installed VSIX', function () {

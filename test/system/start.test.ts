@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { startDemo } from '../../scripts/demo/demo';
 import { connect } from '../../src/host/connect';
+import { quiet } from '../support/logger';
 import { git, scratch } from '../support/scratch';
 import { keeperDist } from '../support/sessions';
 import { until } from '../support/until';
@@ -22,8 +23,7 @@ describe('npm start', () => {
     this.timeout(240_000);
     const dist = keeperDist();
     const demo = await startDemo();
-    const logger = { info: () => undefined, warn: () => undefined, error: console.error };
-    const connection = await connect({ dist, environment: demo.env, logger, dispatch: true });
+    const connection = await connect({ dist, environment: demo.env, logger: quiet, dispatch: true });
     const { api } = connection;
     const standing = async () => (await api.list()).map(({ state, check }) => check ?? state).sort();
     const reach = (wanted) => until(standing, async () => String(await standing()) === String(wanted), 120_000);

@@ -1,10 +1,12 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
 import { asking } from '../../cli/drover';
-import { withRemote } from '../../git/repositories';
-import { git } from '../../support/scratch';
+import { running, withRemote } from '../../git/repositories';
+import { trace } from '../../support/engine';
+import { isRunning } from '../../support/processes';
+import { git, scratch } from '../../support/scratch';
 import { until } from '../../support/until';
 import { textOf } from './stage';
 
@@ -107,6 +109,30 @@ export function upkeep(stage) {
     await window.row(TITLE).waitFor({ state: 'detached' });
     await until('its branch to go', () => git(repo, 'branch', '--list', branch) === '');
     assert.equal(existsSync(worktree), false);
+  });
+
+  it('shows a slow landing with its progress, and cancels it', async () => {
+    const { window, repo } = stage;
+    const [started, slow] = [trace(), join(scratch(), 'slow')];
+    const check = `test ! -e ${slow} || { ${started.add('$$')}; sleep 600; }`;
+    await stage.open('slow.drover.json', JSON.stringify(running('touch oats', { title: 'Sow oats', check })));
+    await window.command('Drover: Queue Task File');
+    await window.row('Sow oats, 1 file').waitFor();
+    writeFileSync(slow, '');
+    // The base moves, so that landing has to check again.
+    writeFileSync(join(repo, 'barley'), '');
+    git(repo, 'add', 'barley');
+    git(repo, 'commit', '-qm', 'Sow barley');
+
+    await window.rowAction('Sow oats', 'Land');
+    await window.pick('Land on');
+    const cancel = window.toast('Landing "Sow oats"').getByRole('button', { name: 'Cancel' });
+    await Promise.all([cancel.waitFor(), until('its check', () => started.lines().length > 0)]);
+    await window.screenshot('day progress');
+    await cancel.click();
+    await until('the task to be back in review', async () => (await stage.task('Sow oats')).state === 'review');
+    await until('its check to end', () => !isRunning(Number(started.lines()[0])));
+    assert.equal(git(repo, 'log', '-1', '--format=%s'), 'Sow barley');
   });
 
   it('starts from a template, from one line or from an empty editor, and filters by state', async () => {
