@@ -106,7 +106,7 @@ export class Views {
       case 'queued': {
         const detail = dispatcher.dispatching
           ? 'Starting.'
-          : 'Nothing is starting tasks. Open the editor, or run `drover serve`.';
+          : 'Nothing is starting tasks. Open a trusted folder in the editor, or run `drover serve`.';
         return dispatcher.heldReason(id) ?? { reason: 'slot', detail };
       }
       case 'waiting':

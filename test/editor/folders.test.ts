@@ -44,6 +44,8 @@ describe('a window on a repository and a folder of repositories, on the installe
     const { window, page } = stage;
     await queue('Barley', stage.repo);
     await window.row('Queued 1').waitFor();
+    const message = page.locator('.sidebar').getByText('once you trust this workspace');
+    await message.waitFor();
     await window.screenshot('folders restricted');
     await window.command('Workspaces: Manage Workspace Trust');
     const trust = page
@@ -54,6 +56,7 @@ describe('a window on a repository and a folder of repositories, on the installe
     assert.equal((await stage.task('Barley')).state, 'queued');
     await trust.click();
     await window.row('Barley, 1 file').waitFor();
+    await message.waitFor({ state: 'hidden' });
     // Newer editors show this page as a modal.
     await window.command('View: Close All Editors');
   });

@@ -1,5 +1,6 @@
 import type { Part, QuestionView } from '../../core/question';
 import { count, head, oneLine, plainText } from '../../core/text';
+import { formatClock, formatDay } from '../../core/times';
 import { codeBlock, inertLine, inertMarkdown, wrappingCode } from '../inert-text';
 import { isComplete, partForText, sendsItself, type Sheet } from './answer-sheet';
 
@@ -117,12 +118,11 @@ function footerOf(question: QuestionView, sheet: Sheet): (string | false)[] {
   const submit = isComplete(sheet)
     ? link('**Submit**', question, 'submit')
     : '_Choose for each question, then submit._';
-  const at = deadline && new Date(deadline.atMs).toLocaleTimeString();
   return [
     !sendsItself(parts) && submit,
     step === true && link('Skip This Step', question, 'skip'),
     deadline !== undefined &&
-      `At ${at ?? ''} ${deadlineWords[deadline.then]}. ${link('Wait for Me', question, 'hold')}`,
+      `On ${formatDay(deadline.atMs)} at ${formatClock(deadline.atMs)}, ${deadlineWords[deadline.then]}. ${link('Wait for Me', question, 'hold')}`,
   ];
 }
 

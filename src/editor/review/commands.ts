@@ -4,6 +4,7 @@ import { DroverError } from '../../core/errors';
 import type { Checkpoint } from '../../core/review';
 import type { TaskView } from '../../core/task-view';
 import { count } from '../../core/text';
+import { formatMoment } from '../../core/times';
 import type { Commands } from '../commands/commands';
 import { confirm, nameOf, sayDone, whileBusy } from '../commands/dialogs';
 import { inertLine } from '../inert-text';
@@ -39,7 +40,7 @@ export function registerReview(commands: Commands, api: Api, diffs: Diffs, comme
   async function pickCheckpoint(task: TaskView, title: string): Promise<Checkpoint | undefined> {
     const items = (await api.checkpoints({ task: task.id })).toReversed().map((checkpoint) => ({
       label: `${checkpoint.number}. ${inertLine(checkpoint.label)}`,
-      description: new Date(checkpoint.atMs).toLocaleString(),
+      description: formatMoment(checkpoint.atMs),
       checkpoint,
     }));
     if (items.length === 0)

@@ -1,19 +1,19 @@
 import type { QueueView } from '../../core/task-view';
 import { count, formatUsd, oneLine } from '../../core/text';
+import { formatMoment } from '../../core/times';
 import type { Board, Filter } from './board';
 import { joined } from './wording';
 
 export const needsYouWords = (amount: number): string => `${count(amount, 'task')} need${amount === 1 ? 's' : ''} you`;
-
-const timeWords = (atMs: number): string =>
-  new Date(atMs).toLocaleString(undefined, { weekday: 'short', hour: 'numeric', minute: '2-digit' });
 
 /** Why the queue is not moving, a sentence for each cause. */
 export const holdUps = (queue: QueueView | undefined): string[] => [
   ...(queue?.paused ? ['The queue is paused.'] : []),
   ...(queue?.holds ?? []).map(({ agent, text, untilMs }) =>
     oneLine(
-      untilMs === undefined ? `${agent} is held: ${text}` : `${agent} is at a usage limit until ${timeWords(untilMs)}.`,
+      untilMs === undefined
+        ? `${agent} is held: ${text}`
+        : `${agent} is at a usage limit until ${formatMoment(untilMs)}.`,
       200,
     ),
   ),

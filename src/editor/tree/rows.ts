@@ -25,9 +25,10 @@ export interface ChildRow extends Row {
   readonly session?: string;
 }
 
-const ATTENTION = 'list.warningForeground';
-const GOOD = 'testing.iconPassed';
-const BAD = 'list.errorForeground';
+// The list's own colours are unset in high contrast, and the green for a passed test is faint on white.
+const ATTENTION = 'charts.yellow';
+const GOOD = 'charts.green';
+const BAD = 'charts.red';
 const BUSY: Icon = ['loading~spin'];
 
 /** A title takes all the room that it wants, so a long one would push what the agent is doing out of any sidebar. */

@@ -14,6 +14,8 @@ const CLOCK_MS = 5000;
 /** While the whole tree is being redrawn it has no selection. This is ample for a redraw. */
 const REDRAW_MS = 500;
 
+const UNTRUSTED = 'Tasks start once you trust this workspace.';
+
 /** The sidebar: the tree, its badge and its messages. While it is hidden only the badge is kept up. */
 export function showTree(commands: Commands, api: Api, board: Board): vscode.Disposable {
   const provider = new TaskTreeProvider(api, board);
@@ -43,7 +45,10 @@ export function showTree(commands: Commands, api: Api, board: Board): vscode.Dis
     const needsYou = board.inGroup('needsYou').length;
     view.badge = needsYou > 0 ? { value: needsYou, tooltip: needsYouWords(needsYou) } : undefined;
     view.description = filterWords(board.filter);
-    view.message = holdUps(board.queue).join(' ') || undefined;
+    // An empty view has a welcome that says the same, and a message would hide it.
+    const isHeldByTrust =
+      !vscode.workspace.isTrusted && !board.queue?.dispatching && board.inGroup('queued').length > 0;
+    view.message = [...(isHeldByTrust ? [UNTRUSTED] : []), ...holdUps(board.queue)].join(' ') || undefined;
     setContext('view', board.isFiltered ? 'filtered' : 'empty');
     setContext('filtered', board.isFiltered);
     setContext('needsYou', needsYou > 0);

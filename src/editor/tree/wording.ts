@@ -66,7 +66,7 @@ export function sessionWordsAt(session: SessionView, nowMs: number): string {
   if (exit) return exit.cause === 'exited' && exit.code !== undefined ? `exit ${exit.code}` : 'ended';
   if (kind !== 'agent') return `${sessionWords[kind]} ${roughly(nowMs - session.startedAtMs)}`;
   const words = `${activityWords[activity]} ${roughly(nowMs - session.activitySinceMs)}`;
-  return joined(words, activity === 'working' && doing && oneLine(doing, 60));
+  return joined(activity === 'working' && doing && oneLine(doing, 60), words);
 }
 
 /** What a task is doing, and for how long. */

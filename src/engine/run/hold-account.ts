@@ -1,5 +1,6 @@
 import type { Trouble } from '../../core/activity';
 import { choose } from '../../core/answers';
+import { formatMoment } from '../../core/times';
 import { Suspension } from '../halts';
 import { merged, type Change } from '../ledger';
 import type { Run } from './run';
@@ -18,8 +19,7 @@ export async function holdAccount(run: Run, trouble: Trouble): Promise<never> {
 function forLimit(run: Run, limit: Extract<Trouble, { kind: 'limit' }>): Change {
   const { holds } = run.parts;
   const hold = holds.forLimit(run.task, limit);
-  const until =
-    hold.untilMs === undefined ? 'you release them' : new Date(hold.resetsAtMs ?? hold.untilMs).toLocaleString();
+  const until = hold.untilMs === undefined ? 'you release them' : formatMoment(hold.resetsAtMs ?? hold.untilMs);
   const text = `Holding the tasks of ${hold.agent} until ${until}, because of its limit: ${limit.text}`;
   return { values: holds.placing(hold), notes: [{ kind: 'decision', text, lane: 'limit' }] };
 }

@@ -1,7 +1,7 @@
 import type { ReportedTask, Span } from '../../core/report/report';
 import { formatDuration, oneLine } from '../../core/text';
+import { formatClock, formatDay } from '../../core/times';
 import { Icon } from '../common/controls';
-import { formatClock, formatDay } from '../common/time';
 import { editor } from './editor';
 import { axisOf, DAY_MS } from './ticks';
 

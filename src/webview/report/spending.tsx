@@ -1,6 +1,6 @@
 import { spendTable, type Spend } from '../../core/report/report';
+import { formatDay } from '../../core/times';
 import { Icon } from '../common/controls';
-import { formatDay } from '../common/time';
 
 const Row = ({ label, cells, total }: ReturnType<typeof spendTable>['all']) => (
   <tr>

@@ -1,8 +1,8 @@
 import type { SessionView } from '../../core/session';
 import type { TaskDetail } from '../../core/task-view';
 import { oneLine } from '../../core/text';
+import { formatClock } from '../../core/times';
 import { Icon } from '../common/controls';
-import { formatClock } from '../common/time';
 
 /** The session that tells an attempt's story: its agent's, unless it had none. */
 function principal(task: TaskDetail, attempt: number): SessionView | undefined {

@@ -1,8 +1,8 @@
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { head } from '../../core/text';
 import type { TimelineEntry } from '../../core/timeline';
+import { formatClock, formatMoment } from '../../core/times';
 import { Button, Icon } from '../common/controls';
-import { formatClock, formatMoment } from '../common/time';
 import type { TaskPicture } from '../messages/task';
 import { editor } from './editor';
 import { followEnd } from './follow-end';

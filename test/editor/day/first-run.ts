@@ -17,6 +17,7 @@ export function firstRun(stage) {
       await page.locator('.getting-started-step').first().waitFor();
       return (await textOf(page.locator('.getting-started-step'))).includes('Leave it for the night');
     });
+    await window.webview('h1, h2, h3, p');
     await window.screenshot('day welcome');
   });
 

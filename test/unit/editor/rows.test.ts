@@ -12,7 +12,7 @@ describe("a task's row", () => {
   const rows = [
     [
       { state: 'running', session: sessionView({ doing: 'Edit a.ts' }), usage: cost('reported') },
-      'working 3m · Edit a.ts · $1.50',
+      'Edit a.ts · working 3m · $1.50',
     ],
     [
       { state: 'running', session: sessionView({ activitySinceMs: NOW - 12_000 }), usage: cost('equivalent') },
@@ -78,7 +78,7 @@ describe("a task's row", () => {
         'Conflicts with "Other": a.ts, b.ts',
         '1. make: failed · 2s',
         '2. Fix it: running',
-        '3. ci: start: mcp',
+        '3. ci.start: mcp',
         'make: exit 2',
         'claude: working 3m',
       ],
