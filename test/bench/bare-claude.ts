@@ -29,6 +29,8 @@ export async function bareClaude({ cwd, env }, args = []) {
     outputAt: 0,
     resting: false,
     hook: (name) => once(hooks, name),
+    /** Resolves when the title next goes from working to resting. */
+    nextRest: () => once(hooks, 'rest'),
     ready: () => started.then(() => until('its prompt', () => claude.resting)),
     type: (text) => pty.write(`\x1b[200~${text}\x1b[201~\r`),
     async close() {
@@ -39,7 +41,10 @@ export async function bareClaude({ cwd, env }, args = []) {
   };
   pty.onData((data) => {
     claude.outputAt = performance.now();
-    claude.resting ||= data.includes(']0;✳');
+    for (const [, mark] of data.matchAll(/\]0;(.)/gu)) {
+      if (mark === '✳' && !claude.resting) hooks.emit('rest');
+      claude.resting = mark === '✳';
+    }
   });
   return claude;
 }

@@ -6,7 +6,9 @@ import { keepersOf, privateMegabytes } from '../support/processes';
 import { until } from '../support/until';
 
 const SESSIONS = 50;
-const BUSY_MS = 15_000;
+/** Each load is measured this many times. */
+const ROUNDS = 3;
+const BUSY_MS = 5000;
 const IDLE_MS = 30_000;
 /** Node's collector tidies up for a while after work has stopped. */
 const SETTLE_MS = 25_000;
@@ -24,16 +26,23 @@ async function load(durationMs) {
   const groups = [keepersOf(DROVER_HOME), [process.pid]];
   const before = groups.map(cpuNs);
   await setTimeout(durationMs);
-  return groups.map((pids, index) => (cpuNs(pids) - before[index]) / durationMs / 1e4);
+  const [keepers, host] = groups.map((pids, index) => (cpuNs(pids) - before[index]) / durationMs / 1e4);
+  return { keepers, host };
 }
 
 async function delayAndLoad(durationMs) {
   // Each sample includes the timer's own millisecond.
   const delay = monitorEventLoopDelay({ resolution: 1 });
   delay.enable();
-  const [keepers] = await load(durationMs);
+  const { keepers } = await load(durationMs);
   delay.disable();
   return { p99: delay.percentile(99) / 1e6, keepers };
+}
+
+async function rounds(measure, durationMs) {
+  const samples = [];
+  while (samples.length < ROUNDS) samples.push(await measure(durationMs));
+  return samples;
 }
 
 async function echoTimes(api, task) {
@@ -54,11 +63,13 @@ async function echoTimes(api, task) {
 }
 
 it('hosts a crowd', async function () {
-  this.timeout(600_000);
+  this.timeout(900_000);
+  await setTimeout(SETTLE_MS);
+  const withoutDrover = await rounds(load, IDLE_MS);
   const api = await vscode.extensions.getExtension('drover.drover').activate();
   await vscode.commands.executeCommand('workbench.view.extension.drover');
   await setTimeout(6000);
-  const alone = await delayAndLoad(5000);
+  const alone = await rounds(delayAndLoad, BUSY_MS);
 
   const profiles = { replay: { extends: 'claude', command: REPLAYER, env: { REPLAY } } };
   await api.configure({ settings: { profiles, maxLiveAgents: SESSIONS } });
@@ -74,10 +85,10 @@ it('hosts a crowd', async function () {
       return (await api.list()).every(({ session }) => session?.activity === activity);
     });
   await allAre('working');
-  const busy = await delayAndLoad(BUSY_MS);
+  const busy = await rounds(delayAndLoad, BUSY_MS);
   await vscode.commands.executeCommand('drover.showLog', tasks[0]);
   await setTimeout(4000);
-  const withPanel = await delayAndLoad(BUSY_MS);
+  const withPanel = await rounds(delayAndLoad, BUSY_MS);
   const echoes = await echoTimes(api, tasks[1]);
 
   await vscode.commands.executeCommand('workbench.action.closeAllEditors');
@@ -86,15 +97,10 @@ it('hosts a crowd', async function () {
     (await setTimeout(500, await api.list())).every(({ reason }) => reason === 'idle'),
   );
   await setTimeout(SETTLE_MS);
-  const [idleKeepers, idleHost] = await load(IDLE_MS);
+  const idle = await rounds(load, IDLE_MS);
   const megabytes = Math.max(...keepersOf(DROVER_HOME).map(privateMegabytes));
 
   for (const task of tasks) await api.cancel({ task });
   await until('all to end', () => keepersOf(DROVER_HOME).length === 0);
-  await setTimeout(SETTLE_MS);
-  const [, hostAlone] = await load(IDLE_MS);
-  writeFileSync(
-    FIGURES,
-    JSON.stringify({ alone, hostAlone, busy, withPanel, echoes, idleKeepers, idleHost, megabytes }),
-  );
+  writeFileSync(FIGURES, JSON.stringify({ withoutDrover, alone, busy, withPanel, echoes, idle, megabytes }));
 });

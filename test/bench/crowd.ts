@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { repository, scratch } from '../support/scratch';
 import { figuresFrom } from './in-host';
-import { quantile } from './measure';
+import { median, quantile } from './measure';
 import { outputFile, print, recording } from './recorded-output';
 
 /** In this recording Claude Code is at work, with its spinner going, between these times. */
@@ -26,7 +26,9 @@ export async function crowd() {
   const repo = repository({ '.drover/config.yaml': JSON.stringify({ scripts }) });
 
   const figures = await figuresFrom('crowd.host.ts', { folder: repo, env: { REPLAY, REPLAYER } });
-  const { alone, busy, withPanel, echoes, idleKeepers, idleHost, hostAlone, megabytes } = figures;
+  const { echoes, megabytes } = figures;
+  const of = (load, field) => median(figures[load].map((sample) => sample[field]));
+  const [idleKeepers, idleHost, editorAlone] = [of('idle', 'keepers'), of('idle', 'host'), of('withoutDrover', 'host')];
   const under = (limit, work, value, unit = 'ms', baseline = undefined) => ({
     work,
     value,
@@ -35,15 +37,15 @@ export async function crowd() {
     target: `under ${limit} ${unit}`,
     met: value < limit,
   });
-  const idle = { name: 'the same host, idle', value: alone.p99 };
+  const idle = { name: 'the same host, idle', value: of('alone', 'p99') };
   return [
-    under(10, '50 sessions at work: event loop delay, p99', busy.p99, 'ms', idle),
-    under(20, 'The same with a panel open', withPanel.p99, 'ms', idle),
-    under(100, 'All 50 keepers at work', busy.keepers, '% of a core'),
+    under(10, '50 sessions at work: event loop delay, p99', of('busy', 'p99'), 'ms', idle),
+    under(20, 'The same with a panel open', of('withPanel', 'p99'), 'ms', idle),
+    under(100, 'All 50 keepers at work', of('busy', 'keepers'), '% of a core'),
     under(50, 'A key echoes beside them and a flood, p95', quantile(echoes, 0.95)),
     under(1, '50 sessions idle: keepers and the whole host', idleKeepers + idleHost, '% of a core', {
-      name: 'the host with none',
-      value: hostAlone,
+      name: 'the host before Drover is active',
+      value: editorAlone,
     }),
     { work: 'Of that, the keepers', value: idleKeepers, unit: '% of a core' },
     under(25, 'Private memory of the largest keeper, one flooded', megabytes, 'MB'),

@@ -1,9 +1,21 @@
+import { setTimeout } from 'node:timers/promises';
 import { startWorkbench } from '../support/workbench';
 import { figuresFrom } from './in-host';
 import { inTurns, median, timed, withDrover } from './measure';
 import { outputFile, print } from './recorded-output';
 
 const SIZES = [1, 100];
+/** Playwright's own looking would slow the page down, so it keeps still for this long, and the page takes the times. */
+const QUIET_MS = 1500;
+const NOTE_TIMES = `if (window !== top) {
+  globalThis.times = {};
+  const look = setInterval(() => {
+    if (document.body?.dataset.subject) times.page ??= Date.now();
+    if (!document.querySelector('.xterm-rows')?.textContent.includes('end of ')) return;
+    times.text = Date.now();
+    clearInterval(look);
+  }, 5);
+}`;
 
 export const panel = () =>
   withDrover({ settings: { logSessionMegabytes: 1000 } }, async (drover) => {
@@ -26,22 +38,22 @@ export const panel = () =>
     try {
       const window = await workbench.open(drover.repo);
       await window.showSidebar();
+      await window.page.context().addInitScript(NOTE_TIMES);
       const open = (size) => async () => {
         await window.row(`Log of ${size} MB`).click({ button: 'right' });
-        const item = window.page.getByRole('menuitem', { name: 'Show Log' });
-        await item.hover();
-        const took = await timed(async () => {
-          await window.page.keyboard.press('Enter');
-          const frame = await window.webview('.task');
-          await frame.waitForFunction(
-            (text) => globalThis.document.querySelector('.xterm-rows')?.textContent.includes(text),
-            `end of ${size}`,
-          );
-        });
+        await window.page.getByRole('menuitem', { name: 'Show Log' }).hover();
+        await setTimeout(QUIET_MS);
+        const askedAtMs = Date.now();
+        await window.page.keyboard.press('Enter');
+        await setTimeout(QUIET_MS);
+        const frame = await window.webview('.task');
+        const noted = await frame.waitForFunction(() => globalThis.times.text && globalThis.times);
+        const { page, text } = await noted.jsonValue();
         await window.command('View: Close All Editors');
-        return took;
+        return { page: page - askedAtMs, text: text - askedAtMs };
       };
-      const [small, large] = (await inTurns(5, ...SIZES.map(open))).map(median);
+      const samples = await inTurns(5, ...SIZES.map(open));
+      const [small, large] = samples.map((runs) => median(runs.map(({ text }) => text)));
       return [
         {
           work: 'Show Log → text on screen, 100 MB log',
@@ -51,6 +63,7 @@ export const panel = () =>
           met: Math.max(small, large) < 300,
         },
         { work: 'The same', value: large, baseline: { name: 'an empty webview', value: empty } },
+        { work: 'Of that, until the page exists', value: median(samples.flat().map(({ page }) => page)) },
         {
           work: 'Of that, getting the snapshot',
           value: largeSnapshot,
