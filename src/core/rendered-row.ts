@@ -27,11 +27,10 @@ export function renderRow(line: IBufferLine, cols: number, before?: RenderedRow)
   return { text, bright: text && (withoutDim(line, cols) ?? text), cells: cells.slice(), combined };
 }
 
-function areEqual(one: Uint32Array, other: Uint32Array): boolean {
-  let index = 0;
-  while (index < one.length && one[index] === other[index]) index++;
-  return index === one.length && index === other.length;
-}
+const bytesOf = ({ buffer, byteOffset, byteLength }: Uint32Array) => new Uint8Array(buffer, byteOffset, byteLength);
+
+/** Natively, since a keeper compares every row of every screen and is seldom warm enough for a loop to be quick. */
+const areEqual = (one: Uint32Array, other: Uint32Array): boolean => Buffer.compare(bytesOf(one), bytesOf(other)) === 0;
 
 /** Gives nothing if the line has no dim cell. */
 function withoutDim(line: IBufferLine, cols: number): string | undefined {
