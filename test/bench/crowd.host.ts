@@ -8,6 +8,7 @@ import { until } from '../support/until';
 const SESSIONS = 50;
 /** Each load is measured this many times. */
 const ROUNDS = 3;
+const KEYS = 200;
 const BUSY_MS = 5000;
 const IDLE_MS = 30_000;
 /** Node's collector tidies up for a while after work has stopped. */
@@ -52,7 +53,7 @@ async function echoTimes(api, task) {
   await api.addSession({ task, script: 'flood' });
   await setTimeout(2000);
   const times = [];
-  for (let key = 0; key < 60; key++) {
+  for (let key = 0; key < KEYS; key++) {
     const typedAt = performance.now();
     await Promise.all([new Promise((resolve) => (heard = resolve)), api.type({ session, data: 'x' })]);
     times.push(performance.now() - typedAt);

@@ -25,7 +25,9 @@ export async function crowd() {
   const scripts = { echo: 'cat', flood: `while [ ! -e ${restFile} ]; do ${print(outputFile(10))}; done; sleep 600` };
   const repo = repository({ '.drover/config.yaml': JSON.stringify({ scripts }) });
 
-  const figures = await figuresFrom('crowd.host.ts', { folder: repo, env: { REPLAY, REPLAYER } });
+  // A remote extension host, as code-server's is, would otherwise keep searching every process for ports to forward.
+  const settings = { 'remote.autoForwardPortsSource': 'output' };
+  const figures = await figuresFrom('crowd.host.ts', { folder: repo, settings, env: { REPLAY, REPLAYER } });
   const { echoes, megabytes } = figures;
   const of = (load, field) => median(figures[load].map((sample) => sample[field]));
   const [idleKeepers, idleHost, editorAlone] = [of('idle', 'keepers'), of('idle', 'host'), of('withoutDrover', 'host')];
@@ -42,7 +44,8 @@ export async function crowd() {
     under(10, '50 sessions at work: event loop delay, p99', of('busy', 'p99'), 'ms', idle),
     under(20, 'The same with a panel open', of('withPanel', 'p99'), 'ms', idle),
     under(100, 'All 50 keepers at work', of('busy', 'keepers'), '% of a core'),
-    under(50, 'A key echoes beside them and a flood, p95', quantile(echoes, 0.95)),
+    under(50, 'A key echoes beside them and a flood', median(echoes)),
+    under(50, 'The same, p95', quantile(echoes, 0.95)),
     under(1, '50 sessions idle: keepers and the whole host', idleKeepers + idleHost, '% of a core', {
       name: 'the host before Drover is active',
       value: editorAlone,
