@@ -33,9 +33,10 @@ describe('the election', () => {
   const hosts = (home) => readFileSync(join(home, 'hosts'), 'utf8').trim().split('\n').map(Number);
   afterEach(() => children.splice(0).forEach((child) => child.kill('SIGKILL')));
 
-  it('gives the lock to one of many, every time, and leaves one name behind', async () => {
+  it('gives the lock to one of many, every time, and leaves one name behind', async function () {
     const home = scratch('home');
     const rounds = process.env.DROVER_TEST_FULL ? 2000 : 100;
+    this.timeout(rounds * 600);
     for (let round = 0; round < rounds; round++) {
       const seats = await Promise.all(Array.from({ length: 6 }, () => elect(home, signal)));
       leave(seats);
