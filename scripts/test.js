@@ -21,6 +21,8 @@ const LONGEST_FIRST = ['editor', 'engine', 'cli', 'git', 'respawn', 'agents', 'c
 /** Loading takes longer than most files in these folders do, so each folder shares one process. */
 const TOGETHER = ['unit', 'store', 'host', 'system', 'keeper'];
 
+const CAUSE_CHARACTERS = 2000;
+
 // Mocha's own command would start a second Node to pass this flag on.
 const mocha = ['--import=tsx/esm', join(root, 'node_modules/mocha/lib/cli/cli.js')];
 const c8 = join(root, 'node_modules/c8/bin/c8.js');
@@ -57,7 +59,13 @@ async function run({ name, args }) {
   const passed = counted('passing');
   const failed = code === 0 && passed > 0 ? 0 : Math.max(1, counted('failing'));
   console.log(`${failed ? 'FAILED' : 'ok'} ${name} (${Math.round((Date.now() - startedAtMs) / 1000)} s)\n${output}`);
-  return { name, passed, failed };
+  return { name, passed, failed, output };
+}
+
+/** Mocha's list of failures, or the last words of a process that never got so far. */
+function causesIn(output) {
+  const start = output.search(/^ +\d+ failing/m);
+  return start < 0 ? output.slice(-CAUSE_CHARACTERS) : output.slice(start, start + CAUSE_CHARACTERS);
 }
 
 ensureInstalled({ clis: true });
@@ -75,6 +83,8 @@ async function work(_, worker) {
 await Promise.all(Array.from({ length: WORKERS }, work));
 
 const total = (field) => results.reduce((sum, result) => sum + result[field], 0);
-for (const { name } of results.filter(({ failed }) => failed)) console.log(`FAILED ${name}`);
+// Again at the end, which is the part of a long log that gets kept and read.
+for (const { name, output } of results.filter(({ failed }) => failed))
+  console.log(`FAILED ${name}\n${causesIn(output)}`);
 console.log(`${total('passed')} passed, ${total('failed')} failed`);
 process.exitCode = total('failed') > 0 || total('passed') === 0 ? 1 : 0;

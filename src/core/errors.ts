@@ -138,7 +138,7 @@ export async function unlessMissing<Value>(pending: Promise<Value>): Promise<Val
   try {
     return await pending;
   } catch (error) {
-    if (hasCode(error, 'ENOENT') || hasCode(error, 'ENOTDIR')) return undefined;
+    if (hasCode(error, 'ENOENT')) return undefined;
     throw error;
   }
 }

@@ -26,7 +26,10 @@ export const paragraphs = (...parts: readonly (string | false | undefined)[]): s
   parts.filter(Boolean).join('\n\n');
 
 /** So that output cannot pass for instructions around it. */
-export const fenced = (text: string): string => `${fenceFor(text)}\n${text}\n${fenceFor(text)}`;
+export function fenced(text: string): string {
+  const fence = fenceFor(text);
+  return `${fence}\n${text}\n${fence}`;
+}
 
 export const stepName = (step: Step): string => step.name ?? oneLine(stepText(step), 80);
 

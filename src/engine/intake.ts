@@ -1,14 +1,14 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Environment } from '../core/environment';
-import { DroverError, unlessMissing } from '../core/errors';
+import { DroverError } from '../core/errors';
 import type { Assignment } from '../core/progress';
 import { nextFiring } from '../core/scheduling/timing';
 import type { Settings } from '../core/settings';
 import type { Status, Task } from '../core/task';
 import { invalidTask } from '../core/task-file/problem';
 import { readTasks, type TaskEntry } from '../core/task-file/read-tasks';
-import { CONFIG_FILE, decodeRepoConfig, type RepoConfig } from '../core/task-file/repo-config';
+import { CONFIG_FILE, loadRepoConfig, type RepoConfig } from '../core/task-file/repo-config';
 import type { TaskSpec } from '../core/task-spec';
 import { priceOf } from '../core/usage';
 import { randomId } from './ids';
@@ -42,10 +42,7 @@ export interface Admitted {
 }
 
 /** Reads `.drover/config.yaml` from the user's checkout. A worktree's copy, which an agent can edit, is never read. */
-export async function configOf(root: string): Promise<RepoConfig> {
-  const file = join(root, CONFIG_FILE);
-  return decodeRepoConfig(await unlessMissing(readFile(file)), file);
-}
+export const configOf = (root: string): Promise<RepoConfig> => loadRepoConfig(join(root, CONFIG_FILE), readFile);
 
 /** The status of a task that joins the queue. */
 export function queuedStatus({ schedule }: TaskSpec): Status {

@@ -1,6 +1,7 @@
 // How soon the end of a turn, or a question, is known. The clock starts when the model's reply is let go.
 import { setTimeout } from 'node:timers/promises';
 import { connect } from '../../src/host/connect';
+import { quiet } from '../support/logger';
 import { held } from '../support/model';
 import { keeperDist } from '../support/sessions';
 import { until } from '../support/until';
@@ -38,8 +39,7 @@ async function conversation(drover, agent) {
 export const turns = () =>
   withDrover({}, async (drover) => {
     const { model, home, env } = drover;
-    const logger = { info() {}, warn() {}, error() {} };
-    const window = await connect({ home, dist: keeperDist(), logger, dispatch: false, environment: env });
+    const window = await connect({ home, dist: keeperDist(), logger: quiet, dispatch: false, environment: env });
     const { task, prompt } = await conversation(drover, 'claude');
     const bare = await bareClaude({ cwd: drover.repo, env });
     await bare.ready();

@@ -21,7 +21,8 @@ function script(request) {
 }
 
 describe('the Api that the extension exports', function () {
-  this.timeout(300_000);
+  // A test here is a launch and a whole suite, whose tests have their own limits. This is only for a window that hangs.
+  this.timeout(1_200_000);
 
   it('serves another extension, as do its commands, and leaves the queue moving when the window closes', async () => {
     const folder = repository();

@@ -5,12 +5,12 @@ import { chmodSync, existsSync, readFileSync, rmSync, statSync, symlinkSync, uti
 import { join } from 'node:path';
 import { branchName } from '../../src/core/branch-name';
 import { createGit } from '../../src/git/git';
+import { quiet } from '../support/logger';
 import { bareEnvironment, commitFiles, git, repository, scratch, writeFiles } from '../support/scratch';
 import { until } from '../support/until';
 import { branchWith, hook, program, read } from './repositories';
 
-const logger = { info() {}, warn() {}, error() {} };
-const adapter = createGit({ logger });
+const adapter = createGit({ logger: quiet });
 const environment = bareEnvironment();
 const at = (folder, env = environment) => adapter.at(folder, env);
 const LIMIT_MS = 60_000;

@@ -111,7 +111,8 @@ export async function runInExtensionHost(file, { folder, env, extension = root, 
   const lines = readFileSync(run.results, 'utf8').split('\n').filter(Boolean);
   const results = lines.map((line) => JSON.parse(line));
   const tests = results.filter(({ title }) => title);
-  for (const { title, failure } of tests) console.log(`      ${failure ? '✗' : '✔'} ${title}`);
+  for (const { title, failure, durationMs } of tests)
+    console.log(failure ? `      ✗ ${title}` : `      ✔ ${title} (${durationMs}ms)`);
   const failures = tests.filter(({ failure }) => failure).map(({ title, failure }) => `${title}\n${failure}`);
   assert.ok(failures.length === 0, failures.join('\n\n'));
   assert.ok(tests.length > 0 && results.at(-1).finished, 'The suite did not run to its end in the extension host.');

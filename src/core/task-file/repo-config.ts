@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { hasCode } from '../errors';
 import type { McpServer, RepoSettings } from '../task-spec';
 import { decodeTaskFile } from './decode';
 import { parseSource } from './document';
@@ -77,6 +78,12 @@ export function readRepoConfig(text: string, name: string): RepoConfig {
   return config;
 }
 
-/** A repository with no such file has the defaults. */
-export const decodeRepoConfig = (bytes: Uint8Array | undefined, name: string): RepoConfig =>
-  bytes ? readRepoConfig(decodeTaskFile(bytes, name), name) : noRepoConfig;
+/** A repository with no such file has the defaults, also where `.drover` is itself a file. */
+export async function loadRepoConfig(path: string, read: (path: string) => Promise<Uint8Array>): Promise<RepoConfig> {
+  try {
+    return readRepoConfig(decodeTaskFile(await read(path), path), path);
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return noRepoConfig;
+    throw error;
+  }
+}

@@ -1,9 +1,10 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { DroverError, hasCode, messageOf } from '../../core/errors';
+import { DroverError, hasCode } from '../../core/errors';
 import type { TaskView } from '../../core/task-view';
 import type { TaskAction } from '../task-actions';
 import { offerAdvice } from './advice';
+import { eachInTurn } from './each-in-turn';
 import type { Targets } from './targets';
 
 /** Registers commands. Each finds its own target, and each error becomes advice. */
@@ -59,18 +60,6 @@ export class Commands implements vscode.Disposable {
     else this.log.error(`${name}:`, error);
     offerAdvice(this.api, error, retry).catch((next: unknown) => this.#report(name, next, retry));
   }
-}
-
-/** One task's refusal does not keep the rest from their turn. */
-export async function eachInTurn(tasks: readonly TaskView[], run: (task: string) => Promise<unknown>): Promise<void> {
-  const errors: unknown[] = [];
-  for (const { id } of tasks) await run(id).catch((error: unknown) => errors.push(error));
-  if (errors.length === 1 || hasCode(errors[0], 'cancelled')) throw errors[0];
-  if (errors.length > 1)
-    throw new DroverError(
-      'several_refused',
-      `${errors.length} of ${tasks.length} tasks refused. ${errors.map(messageOf).join(' ')}`,
-    );
 }
 
 /** The session that a command was called on: its second argument, or the row's own. */

@@ -1,7 +1,8 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { priorities } from '../../core/task-spec';
-import { type Commands, eachInTurn } from './commands';
+import type { Commands } from './commands';
+import { eachInTurn } from './each-in-turn';
 import { nameOf, sayDone } from './dialogs';
 
 /** Commands on what starts when. */

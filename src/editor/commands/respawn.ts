@@ -1,7 +1,8 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { respawnPresets } from '../compose/task-options';
-import { type Commands, eachInTurn } from './commands';
+import type { Commands } from './commands';
+import { eachInTurn } from './each-in-turn';
 import { nameOf } from './dialogs';
 
 export function registerRespawn(commands: Commands, api: Api): void {

@@ -1,6 +1,7 @@
 import type { Api } from '../../api/api';
-import { type Commands, eachInTurn } from './commands';
+import type { Commands } from './commands';
 import { confirm, nameOf, whileBusy, withCancel } from './dialogs';
+import { eachInTurn } from './each-in-turn';
 
 /** Commands that put a task away, or bring it back. */
 export function registerShelving(commands: Commands, api: Api): void {

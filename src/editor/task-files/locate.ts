@@ -1,8 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
-import { unlessMissing } from '../../core/errors';
-import { CONFIG_FILE, decodeRepoConfig, type RepoConfig } from '../../core/task-file/repo-config';
+import { CONFIG_FILE, loadRepoConfig, type RepoConfig } from '../../core/task-file/repo-config';
 
 export const taskFiles: vscode.DocumentFilter[] = [
   { scheme: 'file', pattern: '**/*.drover.{yaml,yml,json}' },
@@ -18,7 +17,4 @@ export const isConfigFile = (document: vscode.TextDocument): boolean =>
 
 export const configPathOf = (root: string): string => join(root, CONFIG_FILE);
 
-export async function repoConfigOf(root: string): Promise<RepoConfig> {
-  const path = configPathOf(root);
-  return decodeRepoConfig(await unlessMissing(readFile(path)), path);
-}
+export const repoConfigOf = (root: string): Promise<RepoConfig> => loadRepoConfig(configPathOf(root), readFile);

@@ -10,7 +10,7 @@ export async function run() {
   await new Promise((resolve) =>
     mocha
       .run(resolve)
-      .on('pass', (test) => record({ title: test.fullTitle() }))
+      .on('pass', (test) => record({ title: test.fullTitle(), durationMs: test.duration }))
       .on('fail', (test, error) => record({ title: test.fullTitle(), failure: error.stack ?? String(error) })),
   );
   record({ finished: true });

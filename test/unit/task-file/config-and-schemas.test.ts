@@ -1,8 +1,17 @@
 import assert from 'node:assert/strict';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv';
 import { parse } from 'yaml';
 import { jsonSchemas } from '../../../src/core/task-file/json-schema';
-import { inspectRepoConfig, noRepoConfig, readRepoConfig } from '../../../src/core/task-file/repo-config';
+import {
+  CONFIG_FILE,
+  inspectRepoConfig,
+  loadRepoConfig,
+  noRepoConfig,
+  readRepoConfig,
+} from '../../../src/core/task-file/repo-config';
+import { scratch, writeFiles } from '../../support/scratch';
 import { config, configText, everything } from './samples';
 
 describe('.drover/config.yaml', () => {
@@ -18,6 +27,14 @@ describe('.drover/config.yaml', () => {
       wiki: { url: 'https://wiki.example/mcp', headers: {} },
     });
     assert.deepEqual(readRepoConfig('# nothing yet', 'config.yaml'), noRepoConfig);
+  });
+
+  it('is the defaults when it is not there, but not when it cannot be read', async () => {
+    const folder = scratch();
+    writeFiles(folder, { 'plain/.drover': '', 'odd/.drover/config.yaml/inside': '' });
+    const load = (root) => loadRepoConfig(join(folder, root, CONFIG_FILE), readFile);
+    for (const root of ['absent', 'plain']) assert.equal(await load(root), noRepoConfig);
+    await assert.rejects(load('odd'), { code: 'EISDIR' });
   });
 
   it('places its faults', () => {

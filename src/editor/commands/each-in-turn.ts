@@ -1,0 +1,21 @@
+import { DroverError, hasCode, messageOf } from '../../core/errors';
+import type { TaskView } from '../../core/task-view';
+
+/** One task's refusal does not keep the rest from their turn. A cancel does, and only the refusals before it are told. */
+export async function eachInTurn(tasks: readonly TaskView[], run: (task: string) => Promise<unknown>): Promise<void> {
+  const errors: unknown[] = [];
+  for (const { id } of tasks) {
+    try {
+      await run(id);
+    } catch (error) {
+      if (hasCode(error, 'cancelled')) break;
+      errors.push(error);
+    }
+  }
+  if (errors.length === 1) throw errors[0];
+  if (errors.length > 1)
+    throw new DroverError(
+      'several_refused',
+      `${errors.length} of ${tasks.length} tasks refused. ${errors.map(messageOf).join(' ')}`,
+    );
+}
