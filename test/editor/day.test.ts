@@ -3,6 +3,7 @@ import { cliEnvironment } from '../support/clis';
 import { startModel } from '../support/model';
 import { repository } from '../support/scratch';
 import { startWorkbench } from '../support/workbench';
+import { busyTree } from './day/busy-tree';
 import { firstRun } from './day/first-run';
 import { firstTask } from './day/first-task';
 import { questions } from './day/questions';
@@ -45,5 +46,6 @@ describe('a day in the editor, on the installed VSIX', function () {
   });
   describe('a full queue', () => queueing(stage));
   describe('questions', () => questions(stage));
+  describe('a busy tree', () => busyTree(stage));
   describe('upkeep', () => upkeep(stage));
 });

@@ -6,6 +6,7 @@ import { quiet } from '../support/logger';
 import { repository } from '../support/scratch';
 import { until } from '../support/until';
 import { startWorkbench } from '../support/workbench';
+import { cycles } from './panels/cycles';
 import { report } from './panels/report';
 import { taskPanel } from './panels/task-panel';
 import { terminal } from './panels/terminal';
@@ -57,5 +58,6 @@ describe('the panels, on the installed VSIX', function () {
   describe("a task's panel", () => taskPanel(day));
   describe('its terminal', () => terminal(day));
   describe('the report', () => report(day));
+  describe('a job that respawns', () => cycles(day));
   describe('two windows on one queue', () => twoWindows(day));
 });

@@ -55,18 +55,38 @@ export class Targets {
     if (candidates.length <= 1) return candidates;
 
     const nowMs = Date.now();
-    const separator = (label: string) => ({ label, kind: vscode.QuickPickItemKind.Separator, tasks: [] });
-    const items = groups.flatMap(({ id, tasks }) => [
-      separator(groupKinds[id].title),
-      ...tasks.map((task) => ({
-        label: inertLine(task.title),
-        description: inertLine(describeAt(task, nowMs)),
-        iconPath: themeIcon(iconOf(task)),
-        tasks: [task],
-      })),
+    // A group with no total has pages that are yet to be read.
+    const unread = this.board.groups().flatMap(({ id, total }) => (total === undefined ? id : []));
+    const partial = groups.filter(({ id }) => unread.includes(id));
+    const items = groups.flatMap((group): Choice[] => [
+      separator(groupKinds[group.id].title),
+      ...group.tasks.map((task) => choiceOf(task, nowMs)),
+      ...(partial.includes(group) ? [{ label: 'Show more', iconPath: themeIcon(['ellipsis']), more: group.id }] : []),
     ]);
-    const all = takesMany ? [separator(''), { label: `All ${candidates.length} tasks`, tasks: candidates }] : [];
-    const picked = await vscode.window.showQuickPick([...items, ...all], { title, placeHolder: 'Which task?' });
-    return picked?.tasks ?? [];
+    const all = {
+      label: `All ${candidates.length} tasks`,
+      description: partial.length > 0 ? 'listed so far' : undefined,
+      tasks: candidates,
+    };
+    if (takesMany) items.push(separator(''), all);
+    const picked = await vscode.window.showQuickPick(items, { title, placeHolder: 'Which task?' });
+    if (!picked?.more) return picked?.tasks ?? [];
+    await this.board.showMore(picked.more);
+    return this.#pick(action, takesMany);
   }
 }
+
+interface Choice extends vscode.QuickPickItem {
+  readonly tasks?: TaskView[];
+  /** The group whose next page it stands for. */
+  readonly more?: GroupId;
+}
+
+const separator = (label: string): Choice => ({ label, kind: vscode.QuickPickItemKind.Separator });
+
+const choiceOf = (task: TaskView, nowMs: number): Choice => ({
+  label: inertLine(task.title),
+  description: inertLine(describeAt(task, nowMs)),
+  iconPath: themeIcon(iconOf(task)),
+  tasks: [task],
+});

@@ -30,6 +30,7 @@ const ATTENTION = 'charts.yellow';
 const GOOD = 'charts.green';
 const BAD = 'charts.red';
 const BUSY: Icon = ['loading~spin'];
+const WARNING: Icon = ['warning', ATTENTION];
 
 /** A title takes all the room that it wants, so a long one would push what the agent is doing out of any sidebar. */
 const TITLE_CHARACTERS = 40;
@@ -64,14 +65,17 @@ export function iconOf(task: TaskView): Icon {
     case 'draft':
       return ['edit'];
     case 'queued':
-      return task.blocked ? ['warning', ATTENTION] : [task.reason === 'pause' ? 'debug-pause' : 'clock'];
+      return task.blocked ? WARNING : [task.reason === 'pause' ? 'debug-pause' : 'clock'];
     case 'running':
-      if (task.warning) return ['warning', ATTENTION];
-      return (task.session?.kind === 'agent' ? activityIcons[task.session.activity] : undefined) ?? BUSY;
+      if (task.warning) return WARNING;
+      return (
+        (task.session?.kind === 'agent' ? activityIcons[task.session.activity] : undefined) ??
+        (task.conflicts.length > 0 ? WARNING : BUSY)
+      );
     case 'waiting':
       return ['debug-pause', ATTENTION];
     case 'review':
-      if (task.conflicts.length > 0 || task.stale || task.check === 'failed') return ['warning', ATTENTION];
+      if (task.conflicts.length > 0 || task.stale || task.check === 'failed') return WARNING;
       return task.check === 'passed' ? ['verified', GOOD] : ['git-pull-request'];
     case 'done':
       return [task.landed ? 'git-merge' : 'pass', GOOD];
@@ -98,7 +102,7 @@ export function childRows(task: TaskDetail, nowMs: number): ChildRow[] {
       label,
       description: files.join(', '),
       tooltip: [label, ...files].join('\n'),
-      icon: ['warning', ATTENTION],
+      icon: WARNING,
     };
   });
   const steps =

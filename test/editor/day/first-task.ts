@@ -8,6 +8,7 @@ import { files } from './stage';
 
 export const PROMPT = 'Add tax to the cart total';
 export const TAXED = files['src/cart.rb'].replace('items.sum', '1.2 * items.sum');
+const AT_WORK = new RegExp(`^${PROMPT}, Read src/cart.rb · working \\d`);
 
 export function firstTask(stage) {
   const thinking = held();
@@ -30,7 +31,7 @@ export function firstTask(stage) {
     await window.screenshot('day proposal');
     await stage.page.keyboard.press('Enter');
 
-    await window.row(new RegExp(`${PROMPT}, .*working`)).click();
+    await window.row(AT_WORK).click();
     await stage.shows((await window.webview('.task')).locator('.xterm-rows'), 'Looking at the cart.');
     assert.match(readFileSync(join(stage.repo, '.drover/config.yaml'), 'utf8'), /check: npm test/);
     await until('the held request', () => stage.requests(PROMPT).length === 2);
@@ -38,7 +39,7 @@ export function firstTask(stage) {
     await stage.drover('config', 'set', 'logDays', '3');
     await window.reload();
     assert.equal(JSON.parse(await stage.drover('config', '--json')).logDays, 3, 'a window leaves such a setting alone');
-    await window.row(new RegExp(`${PROMPT}, .*working`)).waitFor();
+    await window.row(AT_WORK).waitFor();
     await stage.shows((await window.webview('.task')).locator('.xterm-rows'), 'Looking at the cart.');
     await window.screenshot('day reloaded');
   });

@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { held, turn } from '../../support/model';
 import { until } from '../../support/until';
 import { HOSTILE, HOSTILE_AS_TEXT, textOf } from './stage';
@@ -110,5 +112,31 @@ export function questions(stage) {
     await thread.waitFor({ state: 'detached' });
     await page.locator('.quick-input-widget').waitFor({ state: 'hidden' });
     await page.locator('.tab', { hasText: 'Plan' }).waitFor({ state: 'detached' });
+  });
+
+  it("shows an edit's diff on the line that it would change, before the file is touched", async () => {
+    const { window, page } = stage;
+    const title = 'Round the total';
+    const edit = {
+      file_path: 'src/cart.rb',
+      old_string: 'sum(&:price)',
+      new_string: `sum(&:price).round(2) # ${HOSTILE}`,
+    };
+    const calls = [
+      { name: 'Read', input: { file_path: edit.file_path } },
+      { name: 'Edit', input: edit },
+    ];
+    stage.script(title, turn(...calls.map((tool) => ({ tool })), 'Rounded.'));
+    await stage.drover('add', title, '--permissions', 'ask');
+    const thread = stage.thread('cart.rb');
+    await stage.shows(thread, `-sum(&:price) +sum(&:price).round(2) # ${HOSTILE_AS_TEXT}`);
+    const file = join((await stage.task(title)).worktree, edit.file_path);
+    await page.locator(`.monaco-editor[data-uri$="${file}"]`).waitFor();
+    await thread.locator('[aria-label*="on lines 2 through 2"]').waitFor();
+    assert.doesNotMatch(readFileSync(file, 'utf8'), /round/);
+    await window.screenshot('day edit');
+
+    await thread.getByText('Allow', { exact: true }).click();
+    await window.row(`${title}, 1 file +1 −1`).waitFor();
   });
 }

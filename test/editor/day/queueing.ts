@@ -66,7 +66,7 @@ export function queueing(stage) {
     await window.rowAction('Chore one', 'Run Now');
     await window.row(/Chore one, Read README.md · working \d+s.*\$/).waitFor();
     await window.row('Chore one').locator('.monaco-tl-twistie').click();
-    await window.rowAction(/^claude, .*working/, 'Open in Terminal');
+    await window.rowAction(/^claude, Read README.md · working \d/, 'Open in Terminal');
     await stage.shows(page.locator('.panel .xterm-rows'), 'Reading first.');
     await stage.tooltip('Chore one', 'Evidence:');
     await window.screenshot('day running');
