@@ -111,6 +111,8 @@ function terminalLook(): TerminalLook {
   return {
     fontFamily: `${[terminalFont, settings.get('editor.fontFamily', '')].find(Boolean) ?? 'monospace'}, monospace`,
     fontSize: settings.get('terminal.integrated.fontSize', 13),
+    // Its default on Linux leaves room for underscores, which xterm.js would clip. xterm.js refuses less than 1.
+    lineHeight: Math.max(1, settings.get('terminal.integrated.lineHeight', 1)),
     screenReader: settings.get<string>('editor.accessibilitySupport') === 'on',
   };
 }

@@ -8,6 +8,7 @@ import type { TaskAction } from './actions';
 export interface TerminalLook {
   readonly fontFamily: string;
   readonly fontSize: number;
+  readonly lineHeight: number;
   readonly screenReader: boolean;
 }
 

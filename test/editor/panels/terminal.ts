@@ -13,6 +13,7 @@ process.stdin.setRawMode(true).on('data', (keys) => {
 });
 process.stdout.on('resize', () => console.log('columns ' + process.stdout.columns));
 for (let line = 1; line <= 300; line++) console.log('sheep ' + line + ';');
+console.log('\\n________\\n');
 console.log('\\x1b[31mred\\x1b[0m src/gate.js:3');
 `;
 
@@ -47,6 +48,15 @@ export function terminal(day) {
     const colour = await until('a colour', () => span.evaluate((each) => getComputedStyle(each).color));
     const [red, green, blue] = colour.match(/\d+/g).map(Number);
     assert.ok(red > 1.5 * green && red > 1.5 * blue, colour);
+  });
+
+  it('draws underscores, which the usual Linux fonts put below a tight line', async () => {
+    const span = panel.locator('.xterm-rows span', { hasText: /^_{8}$/ });
+    const picture = (clip) => day.window.page.screenshot({ clip });
+    await until('them to differ from the blank beside them', async () => {
+      const box = await span.boundingBox();
+      return box && !(await picture(box)).equals(await picture({ ...box, x: box.x + 2 * box.width }));
+    });
   });
 
   it('sends Esc, Shift+Enter, Ctrl+C and Shift+Tab to the session', async () => {

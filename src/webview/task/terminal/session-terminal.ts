@@ -46,6 +46,7 @@ export class SessionTerminal {
       allowProposedApi: true,
       fontFamily: look.fontFamily,
       fontSize: look.fontSize,
+      lineHeight: look.lineHeight,
       screenReaderMode: look.screenReader,
       scrollback: SCROLLBACK_LINES,
       // An agent picks its colours for its own theme, which may be dark where the editor's is light.
