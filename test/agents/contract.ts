@@ -38,7 +38,7 @@ export function contract(name: string, variant: Variant = {}) {
   const { guarded = { shell: 'touch made.txt' } } = variant;
 
   describe(`The contract, for ${name}${hooks ? '' : ' with hooks off'}`, function () {
-    this.timeout(120_000);
+    this.timeout(240_000);
     let bench: Awaited<ReturnType<typeof agentBench>>;
     let run: Awaited<ReturnType<typeof bench.start>>;
     let model: typeof bench.model;

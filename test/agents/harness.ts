@@ -9,6 +9,9 @@ import { repository } from '../support/scratch';
 import { testSessions } from '../support/sessions';
 import { until } from '../support/until';
 
+/** The first input waits for the CLI to start, and perhaps to redraw a long conversation, on a loaded machine. */
+const SEND_LIMIT_MS = 110_000;
+
 export const never = new AbortController().signal;
 
 /** One agent at the Agent port, with real keepers, its real CLI and a scripted model. Call `dispose` after. */
@@ -66,7 +69,7 @@ export async function agentBench(name: string, { settings = {}, trusted = true, 
       },
       async send(input) {
         const whole = { id: randomUUID(), ...(typeof input === 'string' ? { kind: 'prompt', text: input } : input) };
-        await run.session.send(whole, AbortSignal.timeout(50_000)).catch((error) => {
+        await run.session.send(whole, AbortSignal.timeout(SEND_LIMIT_MS)).catch((error) => {
           const state = `${JSON.stringify(run.reading)}\n${run.session.screenTail().text}`;
           throw Object.assign(new Error(`${error.message}\n${state}`), { code: error.code });
         });

@@ -1,4 +1,5 @@
 import { choiceText } from '../../core/answers';
+import { hasCode } from '../../core/errors';
 import type { Ask, Choice, Part, Reply } from '../../core/question';
 import { plainText } from '../../core/text';
 import type { Keyboard, View } from '../cli';
@@ -21,13 +22,37 @@ const pointedRow = ({ lines }: View): string => boxOf(lines).findLast((line) => 
 const numberOf = (row: string): number =>
   /^● +Done$/.test(row) ? DONE_ROW : Number(/^● +(\d+)\./.exec(row)?.[1] ?? 0);
 
+const boxText = ({ lines }: View): string => boxOf(lines).join('\n');
+
+/**
+ * Presses a key that must change `aspect`. Gemini CLI draws a page before it listens to it, so on a busy machine a key
+ * can be lost. One that has changed nothing in all the time that a key is given is pressed once more.
+ */
+async function press(key: string, keyboard: Keyboard, aspect = boxText): Promise<void> {
+  const before = aspect((await keyboard.look()).view);
+  const attempt = async (): Promise<void> => {
+    await keyboard.press(key);
+    await keyboard.expect(({ view }) => aspect(view) !== before);
+  };
+  await attempt().catch((error: unknown) => {
+    if (!hasCode(error, 'answer_not_taken')) throw error;
+    return attempt();
+  });
+}
+
+/** Enter takes the text as of the frame before the last, so the cursor is moved to make one more. */
+async function write(text: string, keyboard: Keyboard): Promise<void> {
+  await press(paste(plainText(text).trim()), keyboard);
+  await press(keys.control('a'), keyboard, ({ cursor }) => `${cursor.row},${cursor.col}`);
+}
+
 /** Long lists scroll, so a row is reached by its number rather than by a label that may be out of sight. */
 async function moveTo(number: number, keyboard: Keyboard): Promise<void> {
   for (let moves = 0; moves < MAX_MOVES; moves++) {
     const selected = numberOf(pointedRow((await keyboard.look()).view));
     if (!selected || !number) break;
     if (selected === number) return;
-    await keyboard.press(selected < number ? keys.down : keys.up);
+    await press(selected < number ? keys.down : keys.up, keyboard);
     await keyboard.expect(({ view }) => ![0, selected].includes(numberOf(pointedRow(view))));
   }
   throw notTaken();
@@ -36,7 +61,7 @@ async function moveTo(number: number, keyboard: Keyboard): Promise<void> {
 /** Presses Enter, and waits for the next page or the end of the dialog. */
 async function submit(keyboard: Keyboard): Promise<void> {
   const page = (await keyboard.look()).ask?.text;
-  await keyboard.press(keys.enter);
+  await press(keys.enter, keyboard);
   await keyboard.expect(({ ask, activity }) => activity !== 'unknown' && ask?.text !== page);
 }
 
@@ -45,11 +70,11 @@ async function answerPart({ options, multiple }: Part, { labels, text }: Choice,
   if (text) {
     // The row for the user's own words submits the part, so whatever else was chosen is said in it.
     if (options.length > 0) await moveTo(options.length + (multiple && options.length > 1 ? 2 : 1), keyboard);
-    await keyboard.press(paste(plainText(choiceText({ labels, text }))));
+    await write(choiceText({ labels, text }), keyboard);
   } else if (multiple) {
     for (const row of rows) {
       await moveTo(row, keyboard);
-      await keyboard.press(keys.enter);
+      await press(keys.enter, keyboard);
       await keyboard.expect(({ view }) => /^● +\d+\. \[x\]/.test(pointedRow(view)));
     }
     await moveTo(DONE_ROW, keyboard);
@@ -61,7 +86,7 @@ export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard)
   if (reply.kind === 'allow') return keyboard.choose(ask.kind === 'plan' ? ACCEPT_PLAN : ALLOW_ONCE);
   if (reply.kind === 'deny' && ask.kind === 'plan') {
     await moveTo(FEEDBACK_ROW, keyboard);
-    await keyboard.press(paste(plainText(reply.message || 'Do not implement this plan.')));
+    await write(reply.message || 'Do not implement this plan.', keyboard);
     return keyboard.press(keys.enter);
   }
   if (reply.kind === 'deny') {
@@ -74,5 +99,5 @@ export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard)
     await answerPart(part, choice, keyboard);
   }
   const { ask: left } = await keyboard.look();
-  if (left?.text.startsWith('Review your answers')) await keyboard.press(keys.enter);
+  if (left?.text.startsWith('Review your answers')) await press(keys.enter, keyboard);
 }
