@@ -123,8 +123,9 @@ function stepRow(task: TaskDetail, step: Step, index: number): ChildRow {
     return { ...row, description, icon: outcomeIcons[result.outcome], session: result.session };
   }
   const isAtHand = task.step === index && (task.state === 'running' || task.state === 'waiting');
+  // Conflicts have rows of their own.
   return isAtHand
-    ? { ...row, description: task.state, icon: iconOf(task), session: task.session?.id }
+    ? { ...row, description: task.state, icon: iconOf({ ...task, conflicts: [] }), session: task.session?.id }
     : { ...row, description: step.kind, icon: ['circle-large-outline'] };
 }
 

@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
 import { PAGE_SIZE } from '../../../src/editor/tree/board';
-import { until } from '../../support/until';
 
 const BALES = PAGE_SIZE + 5;
 
@@ -17,17 +16,12 @@ export function busyTree(stage) {
       { title: 'Red gate', steps: [{ run: 'echo red > gate.txt' }] },
       { title: 'Blue gate', steps: [{ run: 'echo blue > gate.txt' }, { run: 'sleep 600' }] },
     ]);
-    await window.row(/^Blue gate, running .*conflicts in gate\.txt/).waitFor();
-    await window
-      .row(/^Blue gate/)
-      .locator('.codicon-warning')
-      .waitFor();
+    const blue = window.row(/^Blue gate, running .*conflicts in gate\.txt/);
+    await blue.locator('.codicon-warning').waitFor();
     await window.row(/^Red gate, 1 file .*conflicts in gate\.txt/).waitFor();
-    await window
-      .row(/^Blue gate/)
-      .locator('.monaco-tl-twistie')
-      .click();
+    await blue.locator('.monaco-tl-twistie').click();
     await window.row('Conflicts with "Red gate", gate.txt').waitFor();
+    await window.row('2. sleep 600').locator('.codicon-loading').waitFor();
     await stage.tooltip(/^Red gate/, 'Conflicts with "Blue gate"');
     await window.screenshot('day conflict');
 
@@ -50,15 +44,12 @@ export function busyTree(stage) {
     await window.command('Drover: Stop All');
     await page.getByRole('dialog').getByRole('button', { name: 'Stop All' }).click();
     await window.row(`Finished ${PAGE_SIZE}+`).waitFor();
+    await window.row(/^Queued/).waitFor({ state: 'detached' });
 
-    await window.row(/^Finished/).hover();
-    await until('the end of the page', async () => {
-      await page.mouse.wheel(0, 1000);
-      return window.row('Show more').isVisible();
-    });
-    await window.row('Show more').hover();
+    await page.locator('.sidebar').getByRole('tree').press('End');
+    await window.row('Show more').and(page.locator('.focused')).waitFor();
     await window.screenshot('day paging');
-    await window.row('Show more').click();
+    await page.keyboard.press('Enter');
     await window.row('Show more').waitFor({ state: 'detached' });
     await window.row(`Finished ${BALES}`).waitFor();
     assert.equal(await window.row(/^Bale/).getAttribute('aria-setsize'), String(BALES));

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { GOAL, longJob } from '../../respawn/long-job';
+import { assertAccessibleInEveryTheme } from './assertions';
 
 export function cycles(day) {
   it('has each cycle in its timeline, with its hand-over note and the reason for each decision', async () => {
@@ -19,6 +20,6 @@ export function cycles(day) {
     );
     await entries('cycle').last().getByRole('button', { name: 'Details' }).click();
     await entries('cycle').getByText('Note: piece 2 is in').waitFor();
-    await day.window.screenshot('task cycles');
+    await assertAccessibleInEveryTheme(day.window, '.task', 'cycles');
   });
 }
