@@ -26,10 +26,11 @@ describe('the panels, on the installed VSIX', function () {
         async () => `${wanted}, in ${JSON.stringify(await day.connection.api.get({ task }))}`,
         async () => (await day.connection.api.get({ task })).state === wanted,
       ),
-    async showLog(title) {
+    /** The tree follows the Api a moment later. `standing` is what the row says once it has stopped moving. */
+    async showLog(title, standing) {
       await day.window.command('View: Close All Editor Groups');
       await until('no tabs', async () => (await day.window.page.locator('.tabs-container .tab').count()) === 0);
-      await day.window.row(title).click();
+      await day.window.row(standing ? `${title}, ${standing}` : title).click();
       return day.window.webview(`.task:has(h1:has-text(${JSON.stringify(title)}))`);
     },
   };

@@ -11,8 +11,8 @@ import { TaskTreeProvider } from './provider';
 /** How often the times in the rows move on. Redrawing a row closes its tooltip, so not every second. */
 const CLOCK_MS = 5000;
 
-/** While the whole tree is being redrawn it has no selection. This is ample for a redraw. */
-const REDRAW_MS = 500;
+/** While the whole tree is being redrawn it has no selection, and nothing says when that is over. It is looked for. */
+const REDRAW = { everyMs: 50, looks: 100 };
 
 const UNTRUSTED = 'Tasks start once you trust this workspace.';
 
@@ -23,7 +23,7 @@ export function showTree(commands: Commands, api: Api, board: Board): vscode.Dis
   let clock: NodeJS.Timeout | undefined;
 
   commands.add('openRow', async () => {
-    if (view.selection.length === 0) await setTimeout(REDRAW_MS);
+    for (let look = 0; look < REDRAW.looks && view.selection.length === 0; look++) await setTimeout(REDRAW.everyMs);
     const [node] = view.selection;
     if (node?.kind === 'more') await board.showMore(node.id);
     else if (node && node.kind !== 'group') await vscode.commands.executeCommand('drover.showLog', node);

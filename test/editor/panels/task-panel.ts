@@ -92,7 +92,7 @@ export function taskPanel(day) {
     const run = 'if [ -f tried ]; then echo "second go"; else touch tried; echo "first go"; fi; exit 1';
     const failing = await day.queue({ title: 'Dig the ditch', steps: [{ run }], retry: { attempts: 2, delay: '1s' } });
     await day.reaches(failing, 'failed');
-    panel = await day.showLog('Dig the ditch');
+    panel = await day.showLog('Dig the ditch', 'failed');
     await screen('second go');
     await panel.getByRole('button', { name: 'Attempt 1' }).click();
     await screen('first go');

@@ -36,7 +36,7 @@ export function terminal(day) {
     writeFiles(folder, { 'program.cjs': PROGRAM });
     task = await day.queue({ title: 'Count the sheep', steps: [{ run: `node ${folder}/program.cjs` }] });
     await day.reaches(task, 'running');
-    panel = await day.showLog('Count the sheep');
+    panel = await day.showLog('Count the sheep', 'running');
     await screen('sheep 300;');
   });
 

@@ -33,7 +33,7 @@ export function twoWindows(day) {
     await day.window.close();
     await until("the first window's extension host to end", () => !isRunning(host));
     thinking.release({ write: { path: 'wall.txt', content: 'stones\n' } });
-    await second.row('Build the wall').click();
+    await second.row('Build the wall, 1 file').click();
     const panel = await second.webview('.task');
     await panel.locator('.standing', { hasText: 'Review' }).waitFor();
 
