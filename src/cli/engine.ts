@@ -1,4 +1,6 @@
 import type { Api } from '../api/api';
+import { messageOf } from '../core/errors';
+import { unlessAborted } from '../core/scope';
 import type { TaskView } from '../core/task-view';
 import { connect } from '../host/connect';
 import { droverHome } from '../host/home';
@@ -8,6 +10,9 @@ import { tell } from './output';
 import { standAsideWhenSuspended } from './suspend';
 
 export const QUEUE_IS_PAUSED = 'The queue is paused. Run `drover resume`.';
+
+/** A listing should not hang on a repository that is slow, or on a mount that has gone. */
+const REFRESH_WAIT_MS = 5000;
 
 const told = new Set<string>();
 
@@ -33,6 +38,14 @@ export async function withApi<Result>(work: (api: Api) => Promise<Result>, { dis
     await connection.close();
     suspension.dispose();
   }
+}
+
+/** Nothing polls git, so a command that shows tasks first has the engine look for work that was merged by hand. */
+export async function takeInOutsideChanges(api: Api): Promise<void> {
+  if ((await api.list({ states: ['review'], limit: 1 })).length === 0) return;
+  await unlessAborted(api.refreshReview(), AbortSignal.timeout(REFRESH_WAIT_MS)).catch((error: unknown) =>
+    tell(`Conflicts and merges made by hand may not be shown yet. ${messageOf(error)}`),
+  );
 }
 
 /** Says so if a task has work ahead of it that nothing is going to start. */

@@ -5,7 +5,7 @@ import { stepText } from '../../core/task-spec';
 import type { TaskDetail } from '../../core/task-view';
 import { formatDuration, oneLine } from '../../core/text';
 import { allOption, jsonOption, type JsonOption, taskArgument, wholeNumber } from '../arguments';
-import { tellIfStalled, withApi } from '../engine';
+import { takeInOutsideChanges, tellIfStalled, withApi } from '../engine';
 import { indented, type Line, print, printJson, printTable, type Span, tell } from '../output';
 import { foldersFor } from '../repository';
 import { questionText, standingOf, stateOf, taskRow } from '../wording';
@@ -30,6 +30,7 @@ const list = (options: ListOptions) =>
     const { state: states, search, limit } = options;
     const shelves = options.archived ? (['none', 'archived', 'removed'] as const) : (['none'] as const);
     const folders = foldersFor(options);
+    await takeInOutsideChanges(api);
     const tasks = await api.list({ folders, states, search, limit, shelves: [...shelves] });
     if (options.json) printJson(tasks);
     else if (tasks.length === 0) tell(folders ? 'No tasks in this repository. --all shows the others.' : 'No tasks.');
@@ -72,6 +73,7 @@ function printTask(task: TaskDetail): void {
 
 const show = (id: string, { json }: JsonOption) =>
   withApi(async (api) => {
+    await takeInOutsideChanges(api);
     const task = await api.get({ task: id });
     if (json) return printJson(task);
     printTask(task);

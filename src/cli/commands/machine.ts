@@ -5,7 +5,7 @@ import { reportMarkdown } from '../../core/report/markdown';
 import { type Settings, settingsSchema } from '../../core/settings';
 import { suggest } from '../../core/task-file/problem';
 import { allOption, jsonOption, type JsonOption, wholeNumber } from '../arguments';
-import { tellIfStalled, withApi } from '../engine';
+import { takeInOutsideChanges, tellIfStalled, withApi } from '../engine';
 import { EXIT } from '../exit';
 import { print, printJson, printTable, toJson } from '../output';
 import { foldersFor } from '../repository';
@@ -14,6 +14,7 @@ const LEVEL_COLOURS = { ok: 'green', absent: 'dim', warning: 'yellow', error: 'r
 
 const report = (options: JsonOption & { all?: boolean; hours?: number }) =>
   withApi(async (api) => {
+    await takeInOutsideChanges(api);
     const found = await api.report({ folders: foldersFor(options), hours: options.hours });
     if (options.json) printJson(found);
     else print(reportMarkdown(found).trimEnd());
