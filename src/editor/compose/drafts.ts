@@ -72,8 +72,9 @@ export class Drafts implements vscode.Disposable {
   /** Deletes texts that were submitted, or abandoned long ago. */
   async sweep(): Promise<void> {
     for (const name of this.#purposes.keys())
-      for (const id of await readdir(join(this.root, name)).catch(() => [])) {
-        const folder = join(this.root, name, id);
+      for (const entry of await readdir(join(this.root, name), { withFileTypes: true }).catch(() => [])) {
+        if (!entry.isDirectory()) continue;
+        const folder = join(this.root, name, entry.name);
         const times = await Promise.all((await readdir(folder)).map((file) => stat(join(folder, file))));
         if (!existsSync(join(folder, ABOUT_FILE)) || times.every(({ mtimeMs }) => mtimeMs < Date.now() - KEPT_MS))
           await rm(folder, { recursive: true, force: true });

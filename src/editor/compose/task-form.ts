@@ -77,6 +77,7 @@ export class TaskForm {
 
   async #ask(option: keyof TaskOptions): Promise<TaskOptions | undefined> {
     const { options, facts } = this;
+    const spec = this.#spec;
     switch (option) {
       case 'agent': {
         const agents = (await this.api.agents()).map(({ name, title, path }) => ({
@@ -84,7 +85,7 @@ export class TaskForm {
           description: inertLine(path === undefined ? `${title}, not installed` : title),
           value: name,
         }));
-        const picked = await pick('Agent', [
+        const picked = await pick('Agent', spec.agent, [
           ...agents,
           { label: 'auto', description: 'A model picks for each task', value: 'auto' },
         ]);
@@ -102,6 +103,7 @@ export class TaskForm {
       case 'permissions': {
         const picked = await pick(
           'Permissions',
+          spec.permissions,
           permissionModes.map((value) => ({ label: value, description: permissionWords[value], value })),
         );
         return picked && { permissions: picked.value };
@@ -109,12 +111,13 @@ export class TaskForm {
       case 'base': {
         const picked = await pick(
           'Base',
+          spec.base ?? facts.currentBranch,
           facts.branches.map((value) => ({ label: inertLine(value), value })),
         );
         return picked && { base: picked.value };
       }
       case 'check': {
-        const value = this.#spec.check?.command ?? facts.proposal.check;
+        const value = spec.check?.command ?? facts.proposal.check;
         const check = await vscode.window.showInputBox({
           title: 'Check',
           value,
@@ -124,7 +127,7 @@ export class TaskForm {
       }
       case 'respawn': {
         const presets = respawnPresets.map((preset) => ({ ...preset, value: preset.label }));
-        const picked = await pick<string | null>('Respawn', [
+        const picked = await pick<string | null>('Respawn', spec.respawn ? options.respawn : null, [
           { label: 'off', description: 'One turn, then the check', value: null },
           ...presets,
         ]);
@@ -148,8 +151,14 @@ const windowRepositories = (): string[] => [...new Set(windowFolders().flatMap((
 /** The last row forgets the choice. */
 function pick<Value>(
   title: string,
+  current: Value | undefined,
   items: (vscode.QuickPickItem & { value: Value })[],
 ): Thenable<{ value?: Value } | undefined> {
   const forget = { label: '$(discard) Reset', description: "to the repository's default" };
-  return vscode.window.showQuickPick<vscode.QuickPickItem & { value?: Value }>([...items, forget], { title });
+  const marked = items.map((item) =>
+    item.value === current
+      ? { ...item, description: ['$(check) current', item.description].filter(Boolean).join(' · ') }
+      : item,
+  );
+  return vscode.window.showQuickPick<vscode.QuickPickItem & { value?: Value }>([...marked, forget], { title });
 }

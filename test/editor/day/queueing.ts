@@ -13,6 +13,8 @@ export function queueing(stage) {
     await stage.typeTask(`Chore ${HOSTILE_AS_TEXT}`);
     for (const key of ['ArrowDown', 'ArrowDown', 'ArrowDown', 'Enter']) await page.keyboard.press(key);
     await stage.quickRow('Asks before each edit').waitFor();
+    assert.match(await textOf(stage.quickRow('current')), /^edits/);
+    await window.screenshot('day permissions');
     await page.keyboard.press('Enter');
     await stage.quickRow('it will stall at its first edit').waitFor();
     await stage.shows(stage.quickRow('Queue'), HOSTILE_AS_TEXT);
