@@ -1,5 +1,5 @@
-import type { TaskState } from '../core/task';
-import type { TaskView } from '../core/task-view';
+import { activeStates, type TaskState } from './task';
+import type { TaskView } from './task-view';
 
 type Rule = (task: TaskView) => boolean;
 
@@ -14,9 +14,11 @@ const hasWorktree: Rule = (task) => task.worktree !== null;
 const isRespawning: Rule = (task) =>
   isLive(task) && task.respawn !== undefined && !['stopping', 'ended'].includes(task.respawn.phase);
 const isRespawnPaused: Rule = (task) => task.respawn?.phase === 'paused';
-const hasWorkToTake: Rule = (task) => inState('review', 'done')(task) && !task.landed && Boolean(task.diff?.files);
+const hasChanges: Rule = (task) => Boolean(task.diff?.files);
+const hasWorkToTake: Rule = (task) =>
+  inState('review', 'done')(task) && hasChanges(task) && !task.landed && !task.inPlace;
 
-/** When each command on a task applies. The tree's menus, the palette and the task picker all follow this table. */
+/** When each command on a task applies. Menus, the task picker, the panel and the report all follow this table. */
 const rules = {
   showLog: () => true,
   openInTerminal: (task) => task.session !== undefined,
@@ -28,7 +30,7 @@ const rules = {
   sendFollowUp: (task) => inState('running', 'waiting', 'review')(task) && task.phase !== 'landing',
   interrupt: (task) => task.state === 'running' && task.session?.kind === 'agent',
   finish: (task) => isLive(task) && (task.interactive || task.reason === 'interrupted'),
-  cancel: inState('queued', 'running', 'waiting'),
+  cancel: inState(...activeStates),
   retry: inState('failed', 'cancelled'),
 
   enqueue: inState('draft'),
@@ -44,10 +46,10 @@ const rules = {
   stopRespawn: isRespawning,
   respawnNow: isRespawning,
 
-  showChanges: (task) => hasWorktree(task) || Boolean(task.diff?.files),
+  showChanges: (task) => hasWorktree(task) || hasChanges(task),
   showNewChanges: (task) => hasWorktree(task) && task.state === 'review',
   compareCheckpoint: hasWorktree,
-  restoreCheckpoint: (task) => hasWorktree(task) && task.state !== 'running',
+  restoreCheckpoint: (task) => hasWorktree(task) && !task.inPlace && task.state !== 'running',
   requestChanges: inState('review'),
   land: hasWorkToTake,
   createPullRequest: hasWorkToTake,

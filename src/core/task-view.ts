@@ -34,6 +34,8 @@ export interface TaskView {
   readonly model?: string;
   /** It has no steps: the user drives it, and finishes it. */
   readonly interactive: boolean;
+  /** It works in the user's own folder, so it has nothing to land or to put back. */
+  readonly inPlace: boolean;
   readonly steps: number;
   /** The step at hand, counted from 0. */
   readonly step?: number;

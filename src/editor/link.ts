@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import type { Api } from '../api/api';
 import { messageOf } from '../core/errors';
+import { activeStates } from '../core/task';
 import { connect, type Connection } from '../host/connect';
 import { startDetachedServe } from '../host/serve';
 import { setContext } from './context-keys';
@@ -49,10 +50,7 @@ export async function linkToEngine(context: vscode.ExtensionContext, logger: vsc
 
 /** An engine that does not answer in time is taken to have some: a needless `serve` ends at once. */
 async function hasWorkPending(api: Api): Promise<boolean> {
-  const pending = api.list(
-    { states: ['queued', 'running', 'waiting'], limit: 1 },
-    AbortSignal.timeout(LAST_QUESTION_MS),
-  );
+  const pending = api.list({ states: [...activeStates], limit: 1 }, AbortSignal.timeout(LAST_QUESTION_MS));
   return pending.then(
     ({ length }) => length > 0,
     () => true,

@@ -82,6 +82,7 @@ export class Views {
         agent: task.agent.name,
         model: task.agent.model,
         interactive: isInteractive(task),
+        inPlace: spec.isolation === 'none',
         steps: spec.steps.length,
         step: progress?.step && progress.results.length,
         session: session && sessionView(session),

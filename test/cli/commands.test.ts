@@ -98,6 +98,30 @@ describe('the drover command', function () {
     assert.equal(git(remote, 'log', '-1', '--format=%s'), 'My own words');
   });
 
+  it('takes in a merge made by hand before it lists, shows or reports', async () => {
+    const { run, json, repo } = user();
+    const ids = await run({ tasks: ['a', 'b', 'c'].map((name) => shell(name, `echo ${name} > ${name}.txt`)) });
+    const readers = [
+      async (id) => (await json('list')).find((task) => task.id === id),
+      (id) => json('show', id),
+      async (id) => (await json('report')).tasks.find((task) => task.id === id),
+    ];
+    for (const [index, id] of ids.entries()) {
+      git(repo, 'merge', '--no-edit', (await json('show', id)).branch);
+      const { state, landed } = await readers[index](id);
+      assert.deepEqual([state, landed], ['done', true]);
+    }
+  });
+
+  it("never advises landing work that ran in the user's own folder", async () => {
+    const { ok, file, json } = user();
+    const said = await ok('run', file(shell('Here', 'touch a', { isolation: 'none', check: 'true' })));
+    const [{ id, inPlace }] = await json('list');
+    assert.equal(inPlace, true);
+    assert.ok(said.endsWith(`Review with \`drover diff ${id}\`, and end with \`drover done ${id}\`.\n`), said);
+    assert.match(await ok('report'), /Next: review it/);
+  });
+
   it('lists the repository that it is run in, or all', async () => {
     const { start, run, file, json, ok, repo } = user();
     await run({ tasks: [shell('Here', 'touch a'), shell('Broken', 'false')] });

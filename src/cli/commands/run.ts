@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { Api } from '../../api/api';
 import { activeStates } from '../../core/task';
+import { allows } from '../../core/task-actions';
 import type { TaskView } from '../../core/task-view';
 import { jsonOption, type JsonOption, readSource, wholeNumber } from '../arguments';
 import { withApi } from '../engine';
@@ -27,9 +28,10 @@ function printOutcome(tasks: readonly TaskView[], { json }: JsonOption): void {
   }
   print();
   printTable(tasks.map(taskRow));
-  const [first, second] = tasks.filter(({ state }) => state === 'review');
-  const id = second ? 'ID' : first?.id;
-  if (id) print([`\nReview with \`drover diff ${id}\`, and land with \`drover land ${id}\`.`, 'dim']);
+  const inReview = tasks.filter(({ state }) => state === 'review');
+  const id = inReview.length > 1 ? 'ID' : inReview[0]?.id;
+  const ending = inReview.some((task) => allows(task, 'land')) ? 'land with `drover land' : 'end with `drover done';
+  if (id) print([`\nReview with \`drover diff ${id}\`, and ${ending} ${id}\`.`, 'dim']);
 }
 
 async function run(file: string, options: JsonOption & { concurrency?: number }): Promise<void> {

@@ -1,3 +1,4 @@
+import { allows } from '../task-actions';
 import type { TaskView } from '../task-view';
 import { count, formatUsd, oneLine } from '../text';
 import type { TimelineEntry } from '../timeline';
@@ -70,13 +71,16 @@ export function outcomeOf(task: TaskView): Outcome {
   }
 }
 
+const isReadyToLand = (task: TaskView): boolean =>
+  allows(task, 'land') && task.check === 'passed' && !task.stale && task.conflicts.every((conflict) => conflict.task);
+
 export function nextActionOf(task: TaskView): NextAction | undefined {
   switch (outcomeOf(task)) {
     case 'waiting':
       return task.questions > 0 ? 'answer' : 'send';
     case 'ready':
-      return task.stale || task.conflicts.some((conflict) => conflict.task === undefined) ? 'review' : 'land';
     case 'unchecked':
+      if (isReadyToLand(task)) return 'land';
       return task.diff?.files ? 'review' : 'watch';
     case 'failed':
     case 'cancelled':

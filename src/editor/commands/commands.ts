@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { DroverError, hasCode } from '../../core/errors';
 import type { TaskView } from '../../core/task-view';
-import type { TaskAction } from '../task-actions';
+import type { TaskAction } from '../../core/task-actions';
 import { offerAdvice } from './advice';
 import { eachInTurn } from './each-in-turn';
 import type { Targets } from './targets';

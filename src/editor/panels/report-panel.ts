@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { reportMarkdown } from '../../core/report/markdown';
 import type { Report } from '../../core/report/report';
-import { taskActions } from '../../webview/messages/actions';
+import { pageActions } from '../../webview/messages/actions';
 import type { FromReportPage, ReportScope, ToReportPage } from '../../webview/messages/report';
 import { foldersIfAny } from '../folders';
 import { disposeOnAbort, Page, type PanelParts } from './page';
@@ -36,7 +36,7 @@ export class ReportPanel {
           await vscode.env.clipboard.writeText(reportMarkdown(report));
           return this.page.post({ type: 'copied' });
         case 'act':
-          await vscode.commands.executeCommand(taskActions[message.action].command, message.task);
+          await vscode.commands.executeCommand(pageActions[message.action].command, message.task);
       }
     };
   }

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { messageOf } from '../../core/errors';
 import { oneLine } from '../../core/text';
-import { taskActions } from '../../webview/messages/actions';
+import { pageActions } from '../../webview/messages/actions';
 import type { FromTaskPage, TerminalLook, ToTaskPage } from '../../webview/messages/task';
 import { FileLinks } from './file-links';
 import { disposeOnAbort, Page, type PanelParts } from './page';
@@ -92,7 +92,7 @@ export class TaskPanel {
         return /^https?:\/\//i.test(message.url) && vscode.env.openExternal(vscode.Uri.parse(message.url));
       case 'act': {
         const target = message.action === 'terminal' ? [this.task, session] : [this.task];
-        return vscode.commands.executeCommand(taskActions[message.action].command, ...target);
+        return vscode.commands.executeCommand(pageActions[message.action].command, ...target);
       }
     }
   }

@@ -7,7 +7,7 @@ import { whileBusy } from '../commands/dialogs';
 import { setContext } from '../context-keys';
 import { holds } from '../paths';
 import { allTabs, closeTabs } from '../tabs';
-import { actionWords } from '../task-actions';
+import { actionWords } from '../../core/task-actions';
 import type { Board } from '../tree/board';
 import type { LineComments } from './line-comments';
 import { serveRevisions, sideUri, type Span, summaryUri } from './revisions';

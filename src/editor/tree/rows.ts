@@ -3,7 +3,7 @@ import type { SessionView } from '../../core/session';
 import { stepText, type Step } from '../../core/task-spec';
 import type { TaskDetail, TaskView } from '../../core/task-view';
 import { formatDuration, oneLine } from '../../core/text';
-import { actionWords } from '../task-actions';
+import { actionWords } from '../../core/task-actions';
 import { conflictWords, describeAt, joined, sessionWordsAt } from './wording';
 
 /** A codicon's name and a theme colour's. */

@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import type { Commands } from '../commands/commands';
 import { setContext } from '../context-keys';
-import { actionWords } from '../task-actions';
+import { actionWords } from '../../core/task-actions';
 import type { Board } from './board';
 import { filterWords, holdUps, needsYouWords } from './overview';
 import { TaskTreeProvider } from './provider';

@@ -1,9 +1,10 @@
 /** All that a panel may ask the editor to do with a task. A page can name no command but these. */
-export const taskActions = {
+export const pageActions = {
   answer: { command: 'drover.answerQuestion', label: 'Answer', icon: 'comment-discussion' },
   send: { command: 'drover.sendFollowUp', label: 'Follow Up', icon: 'reply' },
   review: { command: 'drover.showChanges', label: 'Show Changes', icon: 'diff-multiple' },
   land: { command: 'drover.land', label: 'Land', icon: 'git-merge' },
+  done: { command: 'drover.markDone', label: 'Mark Done', icon: 'check' },
   retry: { command: 'drover.retry', label: 'Retry', icon: 'debug-restart' },
   release: { command: 'drover.releaseHolds', label: 'Try Now', icon: 'debug-continue' },
   watch: { command: 'drover.showLog', label: 'Show Log', icon: 'output' },
@@ -13,4 +14,4 @@ export const taskActions = {
   terminal: { command: 'drover.openInTerminal', label: 'Open in Terminal', icon: 'terminal' },
 } as const;
 
-export type TaskAction = keyof typeof taskActions;
+export type PageAction = keyof typeof pageActions;

@@ -1,5 +1,5 @@
 import type { Report } from '../../core/report/report';
-import type { TaskAction } from './actions';
+import type { PageAction } from './actions';
 
 export interface ReportScope {
   readonly hours: number;
@@ -15,4 +15,4 @@ export type ToReportPage =
 export type FromReportPage =
   | { readonly type: 'load'; readonly scope: ReportScope }
   | { readonly type: 'copy' }
-  | { readonly type: 'act'; readonly action: TaskAction; readonly task: string };
+  | { readonly type: 'act'; readonly action: PageAction; readonly task: string };

@@ -2,7 +2,7 @@ import type { QuestionView } from '../../core/question';
 import type { Frame } from '../../core/session';
 import type { TaskDetail } from '../../core/task-view';
 import type { TimelineEntry } from '../../core/timeline';
-import type { TaskAction } from './actions';
+import type { PageAction } from './actions';
 
 /** The user's settings for VS Code's own terminal, which the panel's follows. */
 export interface TerminalLook {
@@ -40,7 +40,7 @@ export type FromTaskPage =
   | { readonly type: 'earlier' }
   | { readonly type: 'open'; readonly path: string; readonly line?: number }
   | { readonly type: 'browse'; readonly url: string }
-  | { readonly type: 'act'; readonly action: TaskAction };
+  | { readonly type: 'act'; readonly action: PageAction };
 
 /** What VS Code keeps for the page while it is hidden, and across a reload. */
 export interface TaskPageState {

@@ -3,7 +3,7 @@ import type { Outcome, Report, ReportedTask } from '../../core/report/report';
 import { oneLine } from '../../core/text';
 import { Button, Icon } from '../common/controls';
 import { Fact, WorkFacts } from '../common/task-facts';
-import { taskActions, type TaskAction } from '../messages/actions';
+import { pageActions, type PageAction } from '../messages/actions';
 import { editor } from './editor';
 
 const looks: Readonly<Record<Outcome, { icon: string; tone: string }>> = {
@@ -44,7 +44,7 @@ export function Tally({ report }: { report: Report }) {
 function Row({ task }: { task: ReportedTask }) {
   const title = oneLine(task.title, 200);
   const cost = formatCost(task.usage);
-  const act = (action: TaskAction) => () => editor.post({ type: 'act', action, task: task.id });
+  const act = (action: PageAction) => () => editor.post({ type: 'act', action, task: task.id });
   return (
     <li class="row">
       <div>
@@ -60,10 +60,10 @@ function Row({ task }: { task: ReportedTask }) {
           {task.attempts > 1 && <Fact icon="debug-restart" text={`${task.attempts} attempts`} />}
         </ul>
       </div>
-      {task.next === 'land' && <Button {...taskActions.review} look="tool" subject={title} onClick={act('review')} />}
+      {task.next === 'land' && <Button {...pageActions.review} look="tool" subject={title} onClick={act('review')} />}
       {task.next && (
         <Button
-          {...taskActions[task.next]}
+          {...pageActions[task.next]}
           look={task.next === 'answer' || task.next === 'land' ? 'primary' : 'secondary'}
           subject={title}
           onClick={act(task.next)}

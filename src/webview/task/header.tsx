@@ -1,11 +1,12 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { Activity } from '../../core/activity';
 import type { TaskState } from '../../core/task';
+import { allows } from '../../core/task-actions';
 import type { TaskView } from '../../core/task-view';
 import { formatDuration, oneLine } from '../../core/text';
 import { Button, Icon } from '../common/controls';
 import { Fact, WorkFacts } from '../common/task-facts';
-import { taskActions, type TaskAction } from '../messages/actions';
+import { pageActions, type PageAction } from '../messages/actions';
 import { editor } from './editor';
 
 const states: Readonly<Record<TaskState, { label: string; icon: string; tone: string }>> = {
@@ -21,17 +22,18 @@ const states: Readonly<Record<TaskState, { label: string; icon: string; tone: st
 
 const busy: readonly (Activity | undefined)[] = ['working', 'background', 'retrying'];
 
-function actionsFor({ state, session, diff, interactive, reason, shelf }: TaskView): TaskAction[] {
-  const live = state === 'running' || state === 'waiting';
-  const applies: [TaskAction, boolean][] = [
-    ['interrupt', state === 'running' && session?.kind === 'agent' && busy.includes(session.activity)],
-    ['finish', live && (interactive || reason === 'interrupted')],
-    ['cancel', live || state === 'queued'],
-    ['review', Boolean(diff?.files)],
-    ['land', state === 'review' && Boolean(diff?.files)],
-    ['retry', state === 'failed' || state === 'cancelled'],
+/** The few commands that a task most likely needs next. The tree's menu has the rest. */
+function actionsFor(task: TaskView): PageAction[] {
+  const applies: [PageAction, boolean][] = [
+    ['interrupt', allows(task, 'interrupt') && busy.includes(task.session?.activity)],
+    ['finish', allows(task, 'finish')],
+    ['cancel', allows(task, 'cancel')],
+    ['review', task.shelf !== 'removed' && Boolean(task.diff?.files)],
+    ['land', task.state === 'review' && allows(task, 'land')],
+    ['done', allows(task, 'markDone') && !allows(task, 'land')],
+    ['retry', allows(task, 'retry')],
   ];
-  return shelf === 'removed' ? [] : applies.flatMap(([action, can]) => (can ? [action] : []));
+  return applies.flatMap(([action, can]) => (can ? [action] : []));
 }
 
 function Elapsed({ sinceMs }: { sinceMs: number }) {
@@ -85,7 +87,7 @@ export function Header({ task }: { task: TaskView }) {
         {actionsFor(task).map((action) => (
           <Button
             key={action}
-            {...taskActions[action]}
+            {...pageActions[action]}
             look={action === 'land' || action === 'retry' ? 'primary' : 'secondary'}
             onClick={() => editor.post({ type: 'act', action })}
           />

@@ -44,6 +44,11 @@ describe("a task's row", () => {
     const actions = (fields) => taskRow(taskView('t', fields), NOW).context.split(' ');
     assert.ok(actions({ state: 'review', diff }).includes('land'));
     assert.ok(!actions({ state: 'review', diff: { files: 0 } }).includes('land'));
+    const inPlace = actions({ state: 'review', diff, worktree: '/code/shop', inPlace: true });
+    assert.deepEqual(
+      ['land', 'createPullRequest', 'restoreCheckpoint', 'markDone'].filter((action) => inPlace.includes(action)),
+      ['markDone'],
+    );
     assert.ok(!actions({ attempts: 1 }).includes('editTask'));
     assert.deepEqual(actions({ state: 'cancelled', shelf: 'removed' }), [
       'cancelled',

@@ -14,6 +14,7 @@ export const taskView = (id, fields = {}) => ({
   priority: 'normal',
   agent: 'claude',
   interactive: false,
+  inPlace: false,
   steps: 1,
   questions: 0,
   usage: { inputTokens: 0, outputTokens: 0 },
