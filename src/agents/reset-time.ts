@@ -1,8 +1,6 @@
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../core/time-units';
 import { unspaced } from './wrapped-text';
 
-const MINUTE_MS = 60_000;
-const HOUR_MS = 60 * MINUTE_MS;
-const DAY_MS = 24 * HOUR_MS;
 /** Times are shown rounded, and clocks differ: one that is this little past means "any moment", not tomorrow. */
 const JUST_PAST_MS = 30 * MINUTE_MS;
 

@@ -1,10 +1,11 @@
 import * as z from 'zod';
 import { plainText, tail } from './text';
+import { MINUTE_MS } from './time-units';
 
 /** A screen has to have been still this long before it is worth a model's look. */
 export const STILL_BEFORE_JUDGING_MS = 2000;
 /** After "still working" the screen is unlikely to say otherwise soon, and each look costs money. */
-export const COOLDOWN_MS = 60_000;
+export const COOLDOWN_MS = MINUTE_MS;
 export const FIRST_BACKOFF_MS = 5000;
 const MAX_ERRORS = 3;
 /** Several screens' worth. A verdict rests on the last lines. */

@@ -1,5 +1,7 @@
+import { MINUTE_MS } from '../core/time-units';
+
 /** Timers stand still while a laptop sleeps, so a long wait looks at the wall clock again this often. */
-const LONGEST_WAIT_MS = 60_000;
+const LONGEST_WAIT_MS = MINUTE_MS;
 
 /** One timer, set to a time on the wall clock. It never rings early, nor after its signal has aborted. */
 export class Alarm {

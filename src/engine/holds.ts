@@ -1,12 +1,13 @@
 import type { Trouble } from '../core/activity';
 import type { Settings } from '../core/settings';
 import type { Task } from '../core/task';
+import { HOUR_MS, MINUTE_MS } from '../core/time-units';
 import type { Change, Ledger } from './ledger';
 
 const KEY = 'holds';
 /** A limit that names no reset is tried again after this, doubling each time. */
-const FIRST_GUESS_MS = 5 * 60_000;
-const LONGEST_GUESS_MS = 60 * 60_000;
+const FIRST_GUESS_MS = 5 * MINUTE_MS;
+const LONGEST_GUESS_MS = HOUR_MS;
 /** Claude Code wakes about 40 s after a reset, and typing sooner would cancel that. */
 const SELF_RESUME_MS = 90_000;
 

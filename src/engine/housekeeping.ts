@@ -1,12 +1,12 @@
 import type { Settings } from '../core/settings';
+import { DAY_MS, HOUR_MS } from '../core/time-units';
 import { Alarm } from './alarm';
 import type { Ledger } from './ledger';
 import type { Sessions } from './ports/sessions';
 
-const DAY_MS = 86_400_000;
 /** Well clear of start-up, so that a brief command never pays for it. */
 const FIRST_ROUND_MS = 30_000;
-const ROUND_MS = 3_600_000;
+const ROUND_MS = HOUR_MS;
 /** Keeps one round short. The next takes the rest. */
 const ARCHIVED_AT_ONCE = 200;
 

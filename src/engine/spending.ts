@@ -1,9 +1,10 @@
+import { MINUTE_MS } from '../core/time-units';
 import type { Change, Ledger } from './ledger';
 
 /** A day on this machine's calendar, as `2026-03-09`. */
 export function dayOf(atMs: number): string {
   const date = new Date(atMs);
-  return new Date(atMs - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+  return new Date(atMs - date.getTimezoneOffset() * MINUTE_MS).toISOString().slice(0, 10);
 }
 
 const keyOf = (day: string): string => `spent:${day}`;

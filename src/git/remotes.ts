@@ -3,13 +3,14 @@ import { promisify } from 'node:util';
 import which from 'which';
 import { DroverError, messageOf } from '../core/errors';
 import { plainText, tail } from '../core/text';
+import { MINUTE_MS } from '../core/time-units';
 import type { PullRequest, Upstream } from '../engine/ports/git';
 import { wordsOf } from './faults';
 import type { Funnel } from './funnel';
 import { resolve } from './refs';
 
 /** Long enough for a large push and its hook; short enough that a dead network frees the merge queue. */
-const NETWORK_LIMIT_MS = 5 * 60_000;
+const NETWORK_LIMIT_MS = 5 * MINUTE_MS;
 
 export async function upstream(git: Funnel, branch: string): Promise<Upstream | undefined> {
   const setting = (name: string) => git.text(['config', '--get', `branch.${branch}.${name}`], { accept: [0, 1] });

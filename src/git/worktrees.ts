@@ -2,12 +2,13 @@ import { existsSync } from 'node:fs';
 import { lstat, readFile, rmdir } from 'node:fs/promises';
 import { dirname, join, normalize } from 'node:path';
 import { DroverError } from '../core/errors';
+import { MINUTE_MS } from '../core/time-units';
 import type { Worktree } from '../engine/ports/git';
 import type { Funnel } from './funnel';
 import { resolve } from './refs';
 
 /** A checkout may download submodules and LFS files, but must not hold up its repository for ever. */
-export const CHECKOUT_LIMIT_MS = 30 * 60_000;
+export const CHECKOUT_LIMIT_MS = 30 * MINUTE_MS;
 
 export async function worktrees(git: Funnel): Promise<Worktree[]> {
   const records = (await git.text(['worktree', 'list', '--porcelain', '-z'])).split('\0\0').filter(Boolean);

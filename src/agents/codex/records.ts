@@ -1,12 +1,12 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { DAY_MS } from '../../core/time-units';
 import type { Known, Origin, Signal } from '../cli';
 import { JsonLines } from '../json-lines';
 import { Rollout } from './rollout';
 
 /** The title cuts the id short, but leaves its time and 42 random bits. */
 const THREAD_ID = /\b[\da-f]{8}-[\da-f]{4}-[\da-f]{4}-[\da-f]{4}-[\da-f]{4,12}/;
-const DAY_MS = 86_400_000;
 
 /** Transcripts are filed under the local date of the time that an id starts with, in a zone that we may not share. */
 async function find(home: string, id: string): Promise<{ id: string; path: string } | undefined> {

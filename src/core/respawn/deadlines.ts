@@ -1,7 +1,6 @@
+import { MINUTE_MS } from '../time-units';
 import { stallDueMs } from './stall';
 import type { RespawnPhase, RespawnState } from './state';
-
-const MINUTE_MS = 60_000;
 
 /** How long each step may take before its fallback. A confirmation normally comes in a fraction of that. */
 const stepLimitsMs = {

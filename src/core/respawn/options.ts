@@ -1,3 +1,5 @@
+import { HOUR_MS, MINUTE_MS } from '../time-units';
+
 export interface RespawnOptions {
   readonly maxCycles: number;
   /** Time at a usage limit, paused, queued or waiting for the user does not count. */
@@ -23,9 +25,6 @@ interface Preset {
   readonly plans?: 'accept';
   readonly questions?: { readonly afterMs: number; readonly then: 'decide' };
 }
-
-const MINUTE_MS = 60_000;
-const HOUR_MS = 60 * MINUTE_MS;
 
 const common = {
   until: 'phrase',

@@ -1,10 +1,11 @@
 import type { Task } from '../task';
 import { priorities } from '../task-spec';
+import { DAY_MS, HOUR_MS } from '../time-units';
 
 /** A task gains a level for each hour that it waits, up to `high`, so that `urgent` still goes first after a night. */
-const AGEING_STEP_MS = 3_600_000;
+const AGEING_STEP_MS = HOUR_MS;
 /** After a day even a steady stream of urgent tasks no longer passes it. */
-const STARVED_MS = 24 * 3_600_000;
+const STARVED_MS = DAY_MS;
 
 function level({ spec, status, stateSinceMs }: Task, nowMs: number): number {
   const dueAtMs = status.state === 'queued' ? status.notBefore?.atMs : undefined;

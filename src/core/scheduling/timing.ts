@@ -1,8 +1,9 @@
 import { Cron } from 'croner';
 import type { RetryPolicy, Schedule } from '../task-spec';
+import { HOUR_MS } from '../time-units';
 
 /** Growth stops here, or the twelfth exponential attempt would come the next day. A longer `delay` is still kept. */
-const MAX_BACKOFF_MS = 6 * 3_600_000;
+const MAX_BACKOFF_MS = 6 * HOUR_MS;
 
 /** The wait before the next attempt, after `failedAttempts` (at least 1) have failed. */
 export function retryDelayMs({ delayMs, backoff }: RetryPolicy, failedAttempts: number): number {

@@ -1,3 +1,4 @@
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../time-units';
 import { quoted } from './problem';
 
 /** Why a written value cannot be read, with the way to write it. */
@@ -5,15 +6,15 @@ export class Unreadable extends Error {}
 
 const UNITS = [
   ['w', 604_800_000, /^(w|wks?|weeks?)$/],
-  ['d', 86_400_000, /^(d|days?)$/],
-  ['h', 3_600_000, /^(h|hrs?|hours?)$/],
-  ['m', 60_000, /^(m|mins?|minutes?)$/],
+  ['d', DAY_MS, /^(d|days?)$/],
+  ['h', HOUR_MS, /^(h|hrs?|hours?)$/],
+  ['m', MINUTE_MS, /^(m|mins?|minutes?)$/],
   ['s', 1000, /^(s|secs?|seconds?)$/],
   ['ms', 1, /^(ms|msecs?|millis|milliseconds?)$/],
 ] as const;
 
 /** Longer than any sensible wait, and shorter than the 24.8 days at which a timer overflows and fires at once. */
-const MAX_DURATION_MS = 21 * 86_400_000;
+const MAX_DURATION_MS = 21 * DAY_MS;
 
 /** Full-width digits, no-break spaces and capitals, as ASCII in lower case. */
 export const fold = (written: string): string => written.normalize('NFKC').trim().toLowerCase();

@@ -2,6 +2,7 @@ import { Cron } from 'croner';
 import { messageOf } from '../errors';
 import type { Schedule } from '../task-spec';
 import { oneLine } from '../text';
+import { HOUR_MS } from '../time-units';
 import { quoted } from './problem';
 import { fold, readDuration, Unreadable } from './quantities';
 
@@ -12,7 +13,7 @@ export interface WrittenSchedule {
 }
 
 /** A time this recent was meant, and is merely late. An older one is more likely a slip in the date. */
-const LATE_GRACE_MS = 3_600_000;
+const LATE_GRACE_MS = HOUR_MS;
 
 const TIME =
   /^(?:(?<year>\d{4})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)(?:t|,? +(?:at )?))?(?<hour>\d\d?)(?::(?<minute>\d\d)(?::(?<second>\d\d)(?<fraction>\.\d{1,9})?)?)? ?(?<half>am|pm)? ?(?:(?<utc>z|utc|gmt)|(?<offset>[+-]\d\d):?(?<offsetMinutes>\d\d)?)?$/;

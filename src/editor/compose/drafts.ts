@@ -4,12 +4,13 @@ import { mkdir, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises'
 import { dirname, join, relative, sep } from 'node:path';
 import * as vscode from 'vscode';
 import { DroverError } from '../../core/errors';
+import { DAY_MS } from '../../core/time-units';
 import type { Commands } from '../commands/commands';
 import { holds } from '../paths';
 import { closeTabs, tabsOf } from '../tabs';
 
 /** How long an abandoned text is kept: long enough to outlast a holiday. */
-const KEPT_MS = 30 * 24 * 3600 * 1000;
+const KEPT_MS = 30 * DAY_MS;
 const ABOUT_FILE = 'about.json';
 
 const aboutPathOf = (uri: vscode.Uri): string => join(dirname(uri.fsPath), ABOUT_FILE);

@@ -3,9 +3,8 @@ import { sizeText, type Conflict, type DiffSize } from '../../core/review';
 import type { SessionView } from '../../core/session';
 import type { TaskView } from '../../core/task-view';
 import { formatDuration, formatUsd, oneLine } from '../../core/text';
+import { MINUTE_MS } from '../../core/time-units';
 import type { Usage } from '../../core/usage';
-
-const MINUTE_MS = 60_000;
 
 const activityWords: Record<Activity, string> = {
   starting: 'starting',

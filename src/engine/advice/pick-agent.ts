@@ -3,9 +3,10 @@ import type { Environment } from '../../core/environment';
 import { messageOf } from '../../core/errors';
 import type { TaskSpec } from '../../core/task-spec';
 import { head, oneLine } from '../../core/text';
+import { MINUTE_MS } from '../../core/time-units';
 import { askAdviser, type AdviserParts } from './adviser';
 
-const ANSWER_WAIT_MS = 60_000;
+const ANSWER_WAIT_MS = MINUTE_MS;
 const MAX_TASK_TEXT = 6000;
 
 interface Offer {

@@ -6,6 +6,7 @@ import { Scope } from '../../core/scope';
 import type { Session } from '../../core/session';
 import type { Settings } from '../../core/settings';
 import { conversationOf, type Task } from '../../core/task';
+import { HOUR_MS, MINUTE_MS } from '../../core/time-units';
 import type { Environments } from '../environments';
 import type { Holds } from '../holds';
 import type { Ledger } from '../ledger';
@@ -16,7 +17,7 @@ import { deadlineOf } from '../session-rows';
 import { recording } from './recording';
 
 /** An agent at work repaints several times a second, so an hour's silence with no engine means that it has stopped. */
-const UNATTENDED_SILENCE_MS = 3_600_000;
+const UNATTENDED_SILENCE_MS = HOUR_MS;
 
 interface Parts {
   readonly ledger: Ledger;
@@ -176,7 +177,7 @@ export class LiveAgents {
     if (owner === 'user' || task.progress?.turn?.held) return {};
     const { state } = task.status;
     if (state !== 'running' && state !== 'waiting')
-      return { silenceMs: this.parts.settings().idleAgentMinutes * 60_000 };
+      return { silenceMs: this.parts.settings().idleAgentMinutes * MINUTE_MS };
     return { deadlineAtMs: deadlineOf(task), silenceMs: canResume ? UNATTENDED_SILENCE_MS : undefined };
   }
 }

@@ -3,6 +3,7 @@ import type { Activity } from '../../core/activity';
 import type { Settings } from '../../core/settings';
 import { isActive } from '../../core/task';
 import { formatDuration } from '../../core/text';
+import { MINUTE_MS } from '../../core/time-units';
 import { Alarm } from '../alarm';
 import type { Holds } from '../holds';
 import type { Ledger } from '../ledger';
@@ -72,7 +73,7 @@ export class SpareAgents {
   }
 
   #endIdle(): void {
-    const idleMs = this.parts.settings().idleAgentMinutes * 60_000;
+    const idleMs = this.parts.settings().idleAgentMinutes * MINUTE_MS;
     const waiting: number[] = [];
     for (const agent of this.#unwatched()) {
       if (agent.activeAtMs + idleMs > Date.now()) waiting.push(agent.activeAtMs + idleMs);

@@ -3,6 +3,7 @@ import { DroverError } from '../../core/errors';
 import type { LandingRequest } from '../../core/review';
 import type { Task } from '../../core/task';
 import { lastLine, tail } from '../../core/text';
+import { HOUR_MS } from '../../core/time-units';
 import { placeOf } from '../../core/workspace';
 import type { Commands } from '../commands';
 import type { Records } from '../workspace/records';
@@ -10,7 +11,7 @@ import { runToEnd } from '../workspace/setup';
 import type { Setback } from './setback';
 
 /** For a task with no `timeout`. A check that hangs holds up every task behind it. */
-const CHECK_LIMIT_MS = 60 * 60_000;
+const CHECK_LIMIT_MS = HOUR_MS;
 const MAX_OUTPUT = 8000;
 
 /** Runs the task's check on its worktrees, unless it has passed on these very trees. */

@@ -3,11 +3,11 @@ import { nextActionOf, noteOf, outcomeOf, outcomes } from '../../core/report/rep
 import type { Report, ReportedTask, Spend } from '../../core/report/report';
 import type { Task } from '../../core/task';
 import type { TaskView } from '../../core/task-view';
+import { HOUR_MS } from '../../core/time-units';
 import type { Ledger } from '../ledger';
 import { dayOf, spentOn } from '../spending';
 import type { OverviewParts } from './parts';
 
-const HOUR_MS = 3_600_000;
 /** More than anyone reads, and few enough that reading their timelines is quick. */
 const MOST_TASKS = 200;
 /** About a night of one agent's tool calls. */

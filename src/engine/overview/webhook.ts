@@ -3,6 +3,7 @@ import { isLanding } from '../../core/lifecycle';
 import { failureAlert, finishedAlert, questionAlert, webhookRequest, type Alert } from '../../core/report/alerts';
 import { Scope } from '../../core/scope';
 import type { Task, TaskState } from '../../core/task';
+import { DAY_MS } from '../../core/time-units';
 import type { OverviewParts } from './parts';
 import { isAtWork, willStart } from './workload';
 
@@ -10,7 +11,6 @@ import { isAtWork, willStart } from './workload';
 const MOST_WAITING = 50;
 /** `drover run` closes its engine as the queue finishes, and that is the message most wanted. */
 const LAST_DELIVERY_MS = 4000;
-const DAY_MS = 86_400_000;
 
 /** Posts "needs you", "failed" and "queue finished" to the user's webhook, in order. */
 export function sendAlerts(parts: OverviewParts, signal: AbortSignal): void {

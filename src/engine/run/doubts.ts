@@ -4,6 +4,7 @@ import { BACKGROUND_NUDGE } from '../../core/prompts';
 import type { Question } from '../../core/question';
 import { scoped } from '../../core/scope';
 import { formatDuration } from '../../core/text';
+import { MINUTE_MS } from '../../core/time-units';
 import type { LiveAgent } from '../agents/live-agents';
 import { replaceInput } from './launching';
 import type { Run } from './run';
@@ -54,7 +55,7 @@ export async function mindBackground(run: Run, signal: AbortSignal): Promise<und
   return undefined;
 }
 
-const patienceMs = (run: Run): number => run.parts.settings().backgroundMinutes * 60_000;
+const patienceMs = (run: Run): number => run.parts.settings().backgroundMinutes * MINUTE_MS;
 
 const keyOf = ({ turn }: Run): string => `doubt:${turn.inputId}:${turn.doubts}`;
 

@@ -4,6 +4,7 @@ import { CARRY_ON, paragraphs } from '../../core/prompts';
 import { scoped } from '../../core/scope';
 import { conversationOf } from '../../core/task';
 import { formatDuration, formatUsd, tail } from '../../core/text';
+import { MINUTE_MS } from '../../core/time-units';
 import { isSilent, nextMove, type Move } from '../../core/turn-moves';
 import { Failure, Suspension } from '../halts';
 import { describeExit } from '../session-rows';
@@ -94,7 +95,7 @@ function checkBudget({ task: { spec, usage } }: Run): void {
 /** Waits for news. Silence never stops an agent, but a long one gets a warning. */
 async function watch(run: Run, signal: AbortSignal): Promise<undefined> {
   const { live, settings } = run.parts;
-  const patienceMs = settings().noProgressMinutes * 60_000;
+  const patienceMs = settings().noProgressMinutes * MINUTE_MS;
   const warnAtMs = Math.max(live.of(run.task)?.activeAtMs ?? 0, run.task.stateSinceMs) + patienceMs;
   const stalled = Date.now() >= warnAtMs;
   if (stalled === isWarned(run)) {

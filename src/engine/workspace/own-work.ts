@@ -1,10 +1,11 @@
 import type { Task } from '../../core/task';
+import { MINUTE_MS } from '../../core/time-units';
 import type { InventoryRow, SavedWork, Slot } from '../../core/workspace';
 import type { Checkout, Exclusions, Snapshot } from '../ports/git';
 import { BRANCHES } from './refs';
 
 /** A hook that runs a test suite gets time to finish. One that waits for a key does not hold a task all night. */
-export const HOOK_LIMIT_MS = 10 * 60_000;
+export const HOOK_LIMIT_MS = 10 * MINUTE_MS;
 
 export const exclusionsOf = ({ workspace }: Task, { repo, copied }: InventoryRow): Exclusions => ({
   untracked: copied,

@@ -1,11 +1,12 @@
 import { DroverError, messageOf } from '../../core/errors';
 import { tail } from '../../core/text';
+import { MINUTE_MS } from '../../core/time-units';
 import type { Slot } from '../../core/workspace';
 import type { CommandResult, Commands } from '../commands';
 import type { Ledger } from '../ledger';
 
 /** A teardown stops containers or drops a database. One that hangs must not keep a task from being removed. */
-const TEARDOWN_LIMIT_MS = 5 * 60_000;
+const TEARDOWN_LIMIT_MS = 5 * MINUTE_MS;
 /** A command that was cut off from outside, as by a reboot, says nothing about itself, so it gets further tries. */
 const MAX_TRIES = 3;
 const MAX_OUTPUT = 2000;

@@ -1,12 +1,13 @@
 import { readdir, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Logger } from '../../core/logger';
+import { HOUR_MS } from '../../core/time-units';
 import { readRecord } from '../folder/record';
 import { isAlive } from '../../processes/process-table';
 import { clearUp } from './whereabouts';
 
 /** A folder with no record may be about to get one, and another version may be about to use its runtime. */
-const SETTLED_MS = 3600 * 1000;
+const SETTLED_MS = HOUR_MS;
 
 export interface PruneRequest {
   readonly sessions: string;

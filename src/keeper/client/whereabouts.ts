@@ -4,6 +4,7 @@ import { basename } from 'node:path';
 import { DroverError } from '../../core/errors';
 import type { Logger } from '../../core/logger';
 import type { Exit } from '../../core/session';
+import { MINUTE_MS } from '../../core/time-units';
 import { readExit, writeExit, type ExitEntry } from '../folder/journal-files';
 import { readChild, readCrash, readRecord, type KeeperRecord } from '../folder/record';
 import { endProcess, endTree, goesWithin } from '../../processes/end-tree';
@@ -11,7 +12,7 @@ import { understands } from '../wire/protocol';
 import { GONE, Link } from './link';
 
 /** A keeper answers within milliseconds. This allows for a machine that is deep in swap. */
-const GREETING_TIMEOUT_MS = 60_000;
+const GREETING_TIMEOUT_MS = MINUTE_MS;
 /** A keeper that takes no connection is usually just leaving. */
 const LEAVING_MS = 500;
 const CONNECTION_ATTEMPTS = 4;

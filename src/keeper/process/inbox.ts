@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { JournalEvent } from '../../core/terminal';
+import { HOUR_MS } from '../../core/time-units';
 import { HOOK_SECRET_HEADER } from '../wire/hooks';
 import { isToken, newToken } from './token';
 
@@ -10,7 +11,7 @@ const MAX_BODY_BYTES = 8 * 1024 * 1024;
 const MAX_HELD = 100;
 const MAX_CONNECTIONS = 256;
 /** How often half-sent requests are dropped. By default Node would wake an idle keeper for that twice a minute. */
-const SWEEP_MS = 3_600_000;
+const SWEEP_MS = HOUR_MS;
 const ROUTE = /^\/(note|hold)\/([\w.-]{1,100})$/;
 
 export interface HookRecorder {

@@ -4,6 +4,7 @@ import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { setImmediate, setTimeout } from 'node:timers/promises';
+import { DAY_MS } from '../../core/time-units';
 import { HOOK_URL_PLACEHOLDER } from '../../engine/ports/sessions';
 import { claim, unclaim, writeCrash } from '../folder/record';
 import type { ProcessRef } from '../../processes/process-table';
@@ -16,7 +17,7 @@ import { newToken } from './token';
 const MAX_CLIENTS = 200;
 /** On a full disk the keeper alone knows the exit, and stays until it is written or an engine has it. */
 const SAVE_RETRY_MS = 1000;
-const MAX_SAVE_WAIT_MS = 24 * 3600 * 1000;
+const MAX_SAVE_WAIT_MS = DAY_MS;
 /** A client that has not read its last messages by then finds them on disk. */
 const FAREWELL_MS = 1000;
 

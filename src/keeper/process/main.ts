@@ -1,10 +1,11 @@
 // A keeper: the detached process that owns one session. Whoever starts it speaks to it over stdin and stdout.
+import { MINUTE_MS } from '../../core/time-units';
 import { identify } from '../../processes/process-table';
 import { Inbox } from './inbox';
 import { SessionKeeper } from './keeper';
 
 /** A spare is asked for while a workspace is made. One that is still unused after this long is not needed. */
-const SPARE_LIFE_MS = 60_000;
+const SPARE_LIFE_MS = MINUTE_MS;
 
 async function main(): Promise<void> {
   const [self, inbox] = await Promise.all([identify(process.pid), Inbox.listen()]);

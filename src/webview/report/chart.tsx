@@ -1,9 +1,10 @@
 import type { ReportedTask, Span } from '../../core/report/report';
 import { formatDuration, oneLine } from '../../core/text';
+import { DAY_MS } from '../../core/time-units';
 import { formatClock, formatDay } from '../../core/times';
 import { Icon } from '../common/controls';
 import { editor } from './editor';
-import { axisOf, DAY_MS } from './ticks';
+import { axisOf } from './ticks';
 
 /** Activities share a colour where they mean the same to someone who was asleep. Each also has a shape of its own. */
 const bands = {
