@@ -11,7 +11,6 @@ import type { Sessions } from '../engine/ports/sessions';
 import type { Cli, Origin } from './cli';
 import { findProgram, type Program } from './locate';
 import { amended, askOnce } from './one-shot';
-import { replay } from './replay';
 import { runProgram } from './run-program';
 import { Follower } from './session/follower';
 import { LiveSession } from './session/live-session';
@@ -62,7 +61,6 @@ export function createAgent(definition: Definition, { sessions, logger }: AgentS
     refusals: (options, env) =>
       cli.refusals({ ...options, model: options.model ?? definition.model }, { ...env, ...definition.env }),
     locate: async (env) => (await find(env)).path,
-    replay: (file) => replay(cli, file),
 
     account(given) {
       const env = { ...given, ...definition.env };

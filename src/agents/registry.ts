@@ -1,10 +1,10 @@
 import { DroverError } from '../core/errors';
 import { settingsSchema, type Settings } from '../core/settings';
-import type { Agents, ReplayLine } from '../engine/ports/agents';
+import type { Agents } from '../engine/ports/agents';
 import { createAgent, type AgentServices, type Definition } from './agent';
 import { builtIn } from './built-in';
 import { genericCli } from './generic';
-import { replay as replayWith } from './replay';
+import { replay as replayWith, type ReplayLine } from './replay';
 
 const GENERIC = 'generic';
 
@@ -51,7 +51,7 @@ export const createAgents = (services: AgentServices): Agents => ({
   get: (name, settings) => createAgent(define(name, settings), services),
 });
 
-/** `Agent.replay` with no engine. `generic` stands for a CLI with no rules at all. */
+/** Runs an agent's detector over an asciicast file, in the file's own time. `generic` stands for a CLI with no rules at all. */
 export function replay(name: string, file: string, settings: Settings): AsyncIterable<ReplayLine> {
   const { profiles } = settingsSchema.parse({ profiles: { [GENERIC]: {} } });
   const all = name === GENERIC ? { ...settings, profiles: { ...profiles, ...settings.profiles } } : settings;

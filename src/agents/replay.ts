@@ -1,8 +1,8 @@
 import { open } from 'node:fs/promises';
 import * as z from 'zod';
+import type { Activity } from '../core/activity';
 import { DroverError, messageOf } from '../core/errors';
 import { parseJson } from '../core/text';
-import type { ReplayLine } from '../engine/ports/agents';
 import type { Cli } from './cli';
 import { Detector } from './detector/detector';
 
@@ -22,6 +22,14 @@ const headerSchema = z.object({
   env: z.object({ TZ: z.string().nullish() }).nullish(),
 });
 const eventSchema = z.tuple([z.number(), z.string(), z.string()]);
+
+/** A change of activity, `t` seconds into a log. `resetsAt` is in ISO 8601. */
+export interface ReplayLine {
+  readonly t: number;
+  readonly activity: Activity;
+  readonly evidence: string;
+  readonly resetsAt?: string;
+}
 
 /** Runs the detector over an asciicast v2 file, in the file's own time. Gives a line for each change. */
 export async function* replay(cli: Cli, file: string): AsyncGenerator<ReplayLine> {

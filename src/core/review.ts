@@ -1,10 +1,16 @@
 import type { LandStrategy } from './task-spec';
-import { count } from './text';
+import { count, head } from './text';
 
 export interface DiffSize {
   readonly files: number;
   readonly added: number;
   readonly removed: number;
+}
+
+/** Which two states of a task's files a diff is between. A number is a checkpoint. */
+export interface DiffSpan {
+  readonly from: 'base' | 'review' | number;
+  readonly to: 'now' | number;
 }
 
 export interface CheckResult {
@@ -186,3 +192,9 @@ export function overlap(paths: readonly string[], others: readonly string[]): st
 /** Files for a sentence: the first few, and how many more. */
 export const nameFiles = (files: readonly string[], max = 10): string =>
   files.slice(0, max).join(', ') + (files.length > max ? ` and ${files.length - max} more` : '');
+
+const MAX_COMMIT_BODY_CHARS = 4000;
+
+/** An agent's own account of its work can be of any length. */
+export const commitMessage = (subject: string, account: string | undefined): string =>
+  account ? `${subject}\n\n${head(account, MAX_COMMIT_BODY_CHARS)}` : subject;

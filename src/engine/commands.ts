@@ -6,7 +6,7 @@ import { shared } from '../core/shared';
 import type { Environments } from './environments';
 import { sessionId } from './ids';
 import type { Ledger } from './ledger';
-import type { Sessions } from './ports/sessions';
+import type { Sessions, TerminalListener } from './ports/sessions';
 import { activityChange, deadlineOf, describeExit, newSession } from './session-rows';
 
 /** Enough for any failure report. The log has the rest. */
@@ -122,7 +122,7 @@ export class Commands {
     if (recorded) return recorded;
     const exit = await scoped(this.signal, ({ signal }) => {
       const ended = new Promise<Exit>((resolve, reject) => {
-        const entry: Parameters<Sessions['attach']>[2]['entry'] = (each) => each.type === 'exit' && resolve(each.exit);
+        const entry: TerminalListener['entry'] = (each) => each.type === 'exit' && resolve(each.exit);
         sessions.attach(id, 0, { entry, screen: () => undefined }, signal).catch(reject);
       });
       return unlessAborted(ended, signal);

@@ -2,7 +2,8 @@ import type { Trouble } from '../core/activity';
 import type { Settings } from '../core/settings';
 import type { Task } from '../core/task';
 import { HOUR_MS, MINUTE_MS } from '../core/time-units';
-import type { Change, Ledger } from './ledger';
+import type { Change } from './change';
+import type { Ledger } from './ledger';
 
 const KEY = 'holds';
 /** A limit that names no reset is tried again after this, doubling each time. */

@@ -6,6 +6,7 @@ import type { Assignment } from '../core/progress';
 import { nextFiring } from '../core/scheduling/timing';
 import type { Settings } from '../core/settings';
 import type { Status, Task } from '../core/task';
+import type { Source } from '../core/task-file/document';
 import { invalidTask } from '../core/task-file/problem';
 import { readTasks, type TaskEntry } from '../core/task-file/read-tasks';
 import { CONFIG_FILE, loadRepoConfig, type RepoConfig } from '../core/task-file/repo-config';
@@ -27,7 +28,7 @@ interface Parts {
 
 export interface Submission {
   readonly folder: string;
-  readonly source: Parameters<typeof readTasks>[0];
+  readonly source: Source;
   readonly environment: Environment;
   readonly batch: Task['batch'];
   readonly draft?: boolean;

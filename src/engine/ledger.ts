@@ -1,14 +1,13 @@
 import { DroverError, messageOf } from '../core/errors';
-import type { DroverEvent, EventBody } from '../core/events';
+import type { DroverEvent } from '../core/events';
 import { transition, type Transition } from '../core/lifecycle';
 import type { Logger } from '../core/logger';
-import type { Question } from '../core/question';
 import { scoped, unlessAborted } from '../core/scope';
-import type { Session } from '../core/session';
 import { activeStates, isActive, type Attempt, type Status, type Task } from '../core/task';
 import { head, oneLine } from '../core/text';
 import type { TimelineNote } from '../core/timeline';
 import { Alarm } from './alarm';
+import type { Change } from './change';
 import { Listeners } from './listeners';
 import type { Store, TaskFiles, Writes } from './ports/store';
 
@@ -17,33 +16,6 @@ const SAVE_AGAIN_MS = 2000;
 /** A call is repeated only across a hand-over, so few others can come in between. */
 const REMEMBERED_KEYS = 8;
 const MAX_NOTE_DETAIL = 50_000;
-
-/** One transaction about one task. */
-export interface Change {
-  /** Goes through the lifecycle, which adds the task's event and its attempt's row. */
-  readonly status?: Status;
-  readonly task?: Partial<Omit<Task, 'id' | 'status'>>;
-  readonly sessions?: readonly Session[];
-  readonly questions?: readonly Question[];
-  readonly events?: readonly EventBody[];
-  readonly values?: Writes['values'];
-  readonly notes?: readonly (TimelineNote & { readonly atMs?: number })[];
-  /** The idempotency key of the call that asked for this. */
-  readonly key?: string;
-}
-
-/** Several changes to one task as one. Where two set the same field, the later wins. */
-export const merged = (...changes: readonly Change[]): Change =>
-  changes.reduce((all, each) => ({
-    ...all,
-    ...each,
-    task: all.task || each.task ? { ...all.task, ...each.task } : undefined,
-    values: { ...all.values, ...each.values },
-    sessions: [...(all.sessions ?? []), ...(each.sessions ?? [])],
-    questions: [...(all.questions ?? []), ...(each.questions ?? [])],
-    events: [...(all.events ?? []), ...(each.events ?? [])],
-    notes: [...(all.notes ?? []), ...(each.notes ?? [])],
-  }));
 
 /**
  * Every change of state passes through here. A change can be read at once; the promise says when it is on disk, and

@@ -12,9 +12,10 @@ import { covers, grantFor } from '../core/grants';
 import type { Answer, Ask, Question, ToolUse } from '../core/question';
 import type { Settings } from '../core/settings';
 import { conversationOf, type Task } from '../core/task';
+import type { Change } from './change';
 import { Suspension } from './halts';
 import { derivedId } from './ids';
-import type { Change, Ledger } from './ledger';
+import type { Ledger } from './ledger';
 
 /** A question, and who puts it. */
 export type Asking = Ask &

@@ -1,6 +1,6 @@
 import type { Exit, Session } from '../core/session';
 import type { Task } from '../core/task';
-import type { Change } from './ledger';
+import type { Change } from './change';
 
 /** The keeper's deadline is for when no engine is there. One that is should get to stop the task first. */
 const DEADLINE_GRACE_MS = 3000;

@@ -1,5 +1,6 @@
 import { MINUTE_MS } from '../core/time-units';
-import type { Change, Ledger } from './ledger';
+import type { Change } from './change';
+import type { Ledger } from './ledger';
 
 /** A day on this machine's calendar, as `2026-03-09`. */
 export function dayOf(atMs: number): string {

@@ -1,6 +1,6 @@
+import type { ReplayLine } from '../agents/replay';
 import { hasCode } from '../core/errors';
 import { type Settings, settingsSchema } from '../core/settings';
-import type { ReplayLine } from '../engine/ports/agents';
 
 /** Runs an agent's detector over a log. Only a profile needs the user's settings, and with them an engine. */
 export async function replayLog(

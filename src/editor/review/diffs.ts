@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import type { TaskChanges } from '../../core/review';
+import type { TaskChanges, DiffSpan } from '../../core/review';
 import type { TaskView } from '../../core/task-view';
 import { oneLine } from '../../core/text';
 import { whileBusy } from '../commands/dialogs';
@@ -10,7 +10,7 @@ import { allTabs, closeTabs } from '../tabs';
 import { actionWords } from '../../core/task-actions';
 import type { Board } from '../tree/board';
 import type { LineComments } from './line-comments';
-import { serveRevisions, sideUri, type Span, summaryUri } from './revisions';
+import { serveRevisions, sideUri, summaryUri } from './revisions';
 import { summaryOf } from './summary';
 
 /** The stable API shows nothing of a multi-file diff but its tab's label, so the label names the task. */
@@ -50,7 +50,7 @@ export class Diffs implements vscode.Disposable {
     return taskIn(vscode.window.tabGroups.activeTabGroup.activeTab);
   }
 
-  async show(task: TaskView, span: Span, heading: string): Promise<void> {
+  async show(task: TaskView, span: DiffSpan, heading: string): Promise<void> {
     await this.saveEdits(task);
     const { repos } = await whileBusy('Comparing', () => this.#load(task.id, span));
     const summary = summaryUri(task.id, span);
@@ -84,7 +84,7 @@ export class Diffs implements vscode.Disposable {
     this.#subscriptions.dispose();
   }
 
-  async #load(task: string, span: Span): Promise<TaskChanges> {
+  async #load(task: string, span: DiffSpan): Promise<TaskChanges> {
     const changes = await this.api.changes({ task, ...span });
     await this.comments.attach(changes, span);
     return changes;

@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import type { LineComment, TaskChanges } from '../../core/review';
+import type { LineComment, TaskChanges, DiffSpan } from '../../core/review';
 import type { Commands } from '../commands/commands';
 import { inertMarkdown } from '../inert-text';
-import { sideUri, type Span } from './revisions';
+import { sideUri } from './revisions';
 
 /** A document that takes comments: one side of a file in a task's diff. */
 interface Commentable extends Pick<LineComment, 'repo' | 'path' | 'side'> {
@@ -55,7 +55,7 @@ export class LineComments implements vscode.Disposable {
   }
 
   /** Lets the files of a diff take comments. A comment's lines are those of the base or of the files as they are now. */
-  async attach({ task, repos }: TaskChanges, { from, to }: Span): Promise<void> {
+  async attach({ task, repos }: TaskChanges, { from, to }: DiffSpan): Promise<void> {
     if (to !== 'now') return;
     const documents = repos.flatMap((changes) =>
       changes.files.flatMap(({ path, oldPath = path, status }) => {

@@ -1,20 +1,14 @@
 import { join } from 'node:path';
 import * as vscode from 'vscode';
-import type { RepoChanges } from '../../core/review';
+import type { RepoChanges, DiffSpan } from '../../core/review';
 
 const REVIEW_SCHEME = 'drover-review';
-
-/** Which two states of a task's files a diff is between. */
-export interface Span {
-  readonly from: 'base' | 'review' | number;
-  readonly to: 'now' | number;
-}
 
 /** A URI holds all that is needed to read it again, so a diff comes back after a reload. */
 type Address = { readonly task: string } & (
   | { readonly repo: string; readonly revision: string; readonly path: string }
   /** `atMs` keeps an earlier text from being reused. */
-  | { readonly span: Span; readonly atMs: number }
+  | { readonly span: DiffSpan; readonly atMs: number }
 );
 
 const addressOf = (uri: vscode.Uri): Address => JSON.parse(uri.query) as Address;
@@ -22,7 +16,7 @@ const addressOf = (uri: vscode.Uri): Address => JSON.parse(uri.query) as Address
 const uriOf = (path: string, address: Address): vscode.Uri =>
   vscode.Uri.file(path).with({ scheme: REVIEW_SCHEME, query: JSON.stringify(address) });
 
-export const summaryUri = (task: string, span: Span): vscode.Uri =>
+export const summaryUri = (task: string, span: DiffSpan): vscode.Uri =>
   uriOf('/Summary.md', { task, span, atMs: Date.now() });
 
 /**

@@ -14,7 +14,7 @@ import type { Agents, AgentSession, Update } from '../ports/agents';
 import type { Limits, Sessions } from '../ports/sessions';
 import type { Questions } from '../questions';
 import { deadlineOf } from '../session-rows';
-import { recording } from './recording';
+import { type Observation, recording } from './recording';
 
 /** An agent at work repaints several times a second, so an hour's silence with no engine means that it has stopped. */
 const UNATTENDED_SILENCE_MS = HOUR_MS;
@@ -122,7 +122,7 @@ export class LiveAgents {
     for (let agent; (agent = this.#live.get(id));) await ledger.nextChange(agent.task, this.signal);
   }
 
-  #record(agent: LiveAgent, update: Parameters<typeof recording>[2]): void {
+  #record(agent: LiveAgent, update: Observation): void {
     const { ledger, holds } = this.parts;
     const row = ledger.store.session(agent.id);
     if (!row || agent.scope.signal.aborted) return;

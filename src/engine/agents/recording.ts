@@ -4,11 +4,15 @@ import type { Session } from '../../core/session';
 import type { Settings } from '../../core/settings';
 import { conversationOf, type Task } from '../../core/task';
 import { grown, noUsage, priced, priceOf } from '../../core/usage';
-import { merged, type Change, type Ledger } from '../ledger';
+import { merged, type Change } from '../change';
+import type { Ledger } from '../ledger';
 import type { Update } from '../ports/agents';
 import type { Questions } from '../questions';
 import { activityChange } from '../session-rows';
 import { spending } from '../spending';
+
+/** An update from an agent, of which only the reading is sure to be there. */
+export type Observation = Partial<Update> & Pick<Update, 'reading'>;
 
 interface Parts {
   readonly ledger: Ledger;
@@ -17,11 +21,7 @@ interface Parts {
 }
 
 /** All that follows from an update of an agent session, as one transaction with the bookmark that marks it as read. */
-export function recording(
-  parts: Parts,
-  row: Session,
-  { reading, bookmark, notes }: Partial<Update> & Pick<Update, 'reading'>,
-): Change {
+export function recording(parts: Parts, row: Session, { reading, bookmark, notes }: Observation): Change {
   const { ledger, settings } = parts;
   const task = ledger.task(row.task);
   const { activity, evidence, screenOnly, doing, contextPercent, exit, conversation } = reading;

@@ -5,14 +5,14 @@ import type { Agents } from '../ports/agents';
 import type { Git } from '../ports/git';
 import type { TaskFiles } from '../ports/store';
 import type { System } from '../ports/system';
+import type { ReposOf } from '../repos-of';
 import type { Views } from '../views';
 
 export interface OverviewParts {
   readonly ledger: Ledger;
   readonly files: TaskFiles;
   readonly views: Views;
-  /** The repositories that hold some folders. */
-  readonly reposOf: (folders: readonly string[]) => Promise<readonly string[]>;
+  readonly reposOf: ReposOf;
   readonly agents: Agents;
   readonly git: Git;
   readonly system: System;

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import type { Activity, Reading } from '../../core/activity';
+import type { Reading } from '../../core/activity';
 import type { Environment } from '../../core/environment';
 import type { Reply } from '../../core/question';
 import type { Bookmark } from '../../core/session';
@@ -91,14 +91,6 @@ export interface OneShot<Answer> {
   readonly timeoutMs: number;
 }
 
-/** A change of activity, `t` seconds into a log. `resetsAt` is in ISO 8601. */
-export interface ReplayLine {
-  readonly t: number;
-  readonly activity: Activity;
-  readonly evidence: string;
-  readonly resetsAt?: string;
-}
-
 export interface Agent {
   readonly name: string;
   /** The product's name, for messages. */
@@ -125,8 +117,6 @@ export interface Agent {
   follow(request: FollowRequest): Promise<AgentSession>;
   /** Runs its one-shot JSON mode with no tools. */
   askOnce<Answer>(request: OneShot<Answer>, signal: AbortSignal): Promise<Answer>;
-  /** Runs the detector over an asciicast file, in the file's own time. */
-  replay(file: string): AsyncIterable<ReplayLine>;
 }
 
 /** The built-in agents and the user's profiles. */

@@ -3,7 +3,7 @@ import { runningMs } from '../../core/progress';
 import type { Outcome } from '../../core/respawn/move';
 import type { Moment } from '../../core/respawn/state';
 import type { Task } from '../../core/task';
-import type { Change } from '../ledger';
+import type { Change } from '../change';
 import type { RunParts } from '../run/run';
 
 /** Longer than a pause for thought between keys, or between an interrupt and the correction that follows it. */

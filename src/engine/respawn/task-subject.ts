@@ -1,12 +1,11 @@
 import { answerText, choose, chosen } from '../../core/answers';
 import { hasCode, messageOf } from '../../core/errors';
 import type { TurnEnd } from '../../core/progress';
-import { paragraphs } from '../../core/prompts';
 import { withoutPhrase } from '../../core/respawn/completion';
 import { isAtRest, isAtWork, type Outcome } from '../../core/respawn/move';
 import type { Assessment, RespawnState } from '../../core/respawn/state';
+import { commitMessage } from '../../core/review';
 import { conversationOf, isInteractive } from '../../core/task';
-import { head } from '../../core/text';
 import { quitByUser } from '../../core/turn-moves';
 import { slotsOf } from '../../core/workspace';
 import { runCheck } from '../run/check';
@@ -20,7 +19,6 @@ import { guardInitFiles, leaveOutNotes, restoreInitFiles } from './own-files';
 
 /** A CLI stops within a second of Esc. One that has not by now is itself hung, and its process is ended. */
 const INTERRUPT_PATIENCE_MS = 20_000;
-const MAX_COMMIT_BODY_LENGTH = 4000;
 
 const KEEP_GOING = 'Keep going';
 const REVIEW = 'Review it as it is';
@@ -127,9 +125,9 @@ export class TaskSubject implements Subject {
     if (spec.isolation === 'none' || slotsOf(workspace).every(({ row }) => row.saved?.files === row.saved?.head))
       return;
     const { cycle, work, options } = this.state();
-    const body = head(withoutPhrase(work.message, options.phrase), MAX_COMMIT_BODY_LENGTH);
+    const body = withoutPhrase(work.message, options.phrase);
     const subject = cycle === 0 ? spec.title : `${spec.title} (part ${cycle + 1})`;
-    await parts.workspaces.commit(id, paragraphs(subject, body), signal).catch((error: unknown) => {
+    await parts.workspaces.commit(id, commitMessage(subject, body), signal).catch((error: unknown) => {
       // A hook may well refuse work that is half done. It is checkpointed, and the next cycle tries again.
       if (!hasCode(error, 'commit_refused')) throw error;
       parts.ledger.note(id, { kind: 'warning', text: messageOf(error), detail: messageOf(error) });

@@ -1,6 +1,13 @@
 import { basename } from 'node:path';
 import { DroverError } from '../../core/errors';
-import { checkStanding, sizeOf, type Checkpoint, type RepoChanges, type TaskChanges } from '../../core/review';
+import {
+  checkStanding,
+  sizeOf,
+  type Checkpoint,
+  type RepoChanges,
+  type TaskChanges,
+  type DiffSpan,
+} from '../../core/review';
 import { isActive, type Task } from '../../core/task';
 import { slotsOf, type Slot } from '../../core/workspace';
 import type { Checkout } from '../ports/git';
@@ -9,11 +16,6 @@ import type { Workspaces } from '../workspace/contract';
 import { exclusionsOf, originOf } from '../workspace/own-work';
 import type { GitAt, Records } from '../workspace/records';
 import { checkpointRefs } from '../workspace/refs';
-
-export interface Range {
-  readonly from: 'base' | 'review' | number;
-  readonly to: 'now' | number;
-}
 
 type Ends = Omit<RepoChanges, 'files'>;
 
@@ -24,7 +26,7 @@ export class Diffs {
     private readonly workspaces: Workspaces,
   ) {}
 
-  async changes(id: string, range: Range): Promise<TaskChanges> {
+  async changes(id: string, range: DiffSpan): Promise<TaskChanges> {
     const at = await this.records.gitFor(id);
     const repos = await Promise.all(
       (await this.ends(id, range, at)).map(async (ends) => ({
@@ -49,7 +51,7 @@ export class Diffs {
     };
   }
 
-  async patch(id: string, range: Range): Promise<string> {
+  async patch(id: string, range: DiffSpan): Promise<string> {
     const at = await this.records.gitFor(id);
     const all = await this.ends(id, range, at);
     const patches = all.map(({ repo, from, to }) =>
@@ -75,7 +77,7 @@ export class Diffs {
     await this.workspaces.checkpoint(id, 'Your edits');
   }
 
-  async ends(id: string, range: Range, at: GitAt): Promise<Ends[]> {
+  async ends(id: string, range: DiffSpan, at: GitAt): Promise<Ends[]> {
     if (range.to === 'now') await this.catchUp(id);
     const task = this.records.ledger.task(id);
     const since = range.from === 'review' ? task.review.reviewed : range.from;

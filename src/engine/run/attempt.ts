@@ -1,8 +1,8 @@
 import { paragraphs, repairPrompt } from '../../core/prompts';
 import { isRespawning } from '../../core/respawn/state';
-import type { CheckResult } from '../../core/review';
+import { commitMessage, type CheckResult } from '../../core/review';
 import { isInteractive } from '../../core/task';
-import { count, head, tail } from '../../core/text';
+import { count, tail } from '../../core/text';
 import { isBusy, quitByUser } from '../../core/turn-moves';
 import { Failure, Suspension } from '../halts';
 import { driveRespawn } from '../respawn/drive';
@@ -11,8 +11,6 @@ import { prepare } from './prepare';
 import type { Run } from './run';
 import { runStep } from './steps';
 import { takeTurn, type TurnRequest } from './turns';
-
-const MAX_COMMIT_BODY_CHARS = 4000;
 
 /** Takes a task from wherever its progress stands to review. Starting, resuming and retrying are all this. */
 export async function runAttempt(run: Run): Promise<void> {
@@ -70,11 +68,7 @@ async function furtherTurn(run: Run, request: Omit<TurnRequest, 'key'>): Promise
 
 export function commitWork({ id, task, parts, signal }: Run): Promise<string> {
   const byAgent = task.progress?.conversations.length ? task.summary : undefined;
-  return parts.workspaces.commit(
-    id,
-    paragraphs(task.spec.title, byAgent && head(byAgent, MAX_COMMIT_BODY_CHARS)),
-    signal,
-  );
+  return parts.workspaces.commit(id, commitMessage(task.spec.title, byAgent), signal);
 }
 
 async function repair(run: Run, { output }: CheckResult): Promise<void> {

@@ -1,8 +1,8 @@
 import type { Trouble } from '../../core/activity';
 import { choose } from '../../core/answers';
 import { formatMoment } from '../../core/times';
+import { merged, type Change } from '../change';
 import { Suspension } from '../halts';
-import { merged, type Change } from '../ledger';
 import type { Run } from './run';
 
 /** Stops the turn, and every task on the same account, until a limit resets or a person has seen to the account. */

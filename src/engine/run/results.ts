@@ -4,7 +4,7 @@ import { runningMs, type StepResult } from '../../core/progress';
 import { stepName } from '../../core/prompts';
 import { owedFollowUps, type Task } from '../../core/task';
 import { tail } from '../../core/text';
-import type { Change } from '../ledger';
+import type { Change } from '../change';
 import type { Run } from './run';
 
 /** Longer output goes in a file, and only its end in the task's row. */

@@ -4,7 +4,7 @@ import { runningMs, type Assignment, type StepProgress } from '../../core/progre
 import { paragraphs, stepName, stepPrompt } from '../../core/prompts';
 import { conversationOf } from '../../core/task';
 import type { Step } from '../../core/task-spec';
-import { merged } from '../ledger';
+import { merged } from '../change';
 import { driveRespawn } from '../respawn/drive';
 import { askForInput } from './ask-for-input';
 import { timedOut } from './follow-turn';

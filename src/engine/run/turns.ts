@@ -2,7 +2,7 @@ import { afterTurn } from '../../core/after-turn';
 import { answerText, lapsedInto } from '../../core/answers';
 import type { Turn, TurnEnd, TurnInput } from '../../core/progress';
 import { conversationOf, isInteractive } from '../../core/task';
-import { merged, type Change } from '../ledger';
+import { merged, type Change } from '../change';
 import { askForInput } from './ask-for-input';
 import { followTurn } from './follow-turn';
 import type { Run } from './run';

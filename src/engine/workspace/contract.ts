@@ -3,7 +3,7 @@ import type { Task } from '../../core/task';
 import type { RepoSettings, TaskSpec } from '../../core/task-spec';
 import type { TaskView } from '../../core/task-view';
 import type { Workspace } from '../../core/workspace';
-import type { Change } from '../ledger';
+import type { Change } from '../change';
 import type { Location } from '../ports/git';
 
 export interface WorkspaceRequest {

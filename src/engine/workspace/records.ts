@@ -1,8 +1,9 @@
 import type { Review } from '../../core/review';
 import type { Task } from '../../core/task';
 import { freePort, rowOf, type InventoryRow, type Repo, type Workspace } from '../../core/workspace';
+import type { Change } from '../change';
 import type { Environments } from '../environments';
-import type { Change, Ledger } from '../ledger';
+import type { Ledger } from '../ledger';
 import type { Checkout, Git } from '../ports/git';
 
 /** By task whose workspace has not been released: its first port. Nothing has to read every stored task to find them. */

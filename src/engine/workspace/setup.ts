@@ -2,7 +2,7 @@ import { DroverError, messageOf } from '../../core/errors';
 import { tail } from '../../core/text';
 import { MINUTE_MS } from '../../core/time-units';
 import type { Slot } from '../../core/workspace';
-import type { CommandResult, Commands } from '../commands';
+import type { Command, CommandResult, Commands } from '../commands';
 import type { Ledger } from '../ledger';
 
 /** A teardown stops containers or drops a database. One that hangs must not keep a task from being removed. */
@@ -10,8 +10,6 @@ const TEARDOWN_LIMIT_MS = 5 * MINUTE_MS;
 /** A command that was cut off from outside, as by a reboot, says nothing about itself, so it gets further tries. */
 const MAX_TRIES = 3;
 const MAX_OUTPUT = 2000;
-
-type Command = Parameters<Commands['run']>[1];
 
 /** Runs a command that is safe to repeat. */
 export async function runToEnd(
