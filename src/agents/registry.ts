@@ -51,7 +51,7 @@ export const createAgents = (services: AgentServices): Agents => ({
   get: (name, settings) => createAgent(define(name, settings), services),
 });
 
-/** Runs an agent's detector over an asciicast file, in the file's own time. `generic` stands for a CLI with no rules at all. */
+/** Replays a log for the agent of this name. `generic` stands for a CLI with no rules at all. */
 export function replay(name: string, file: string, settings: Settings): AsyncIterable<ReplayLine> {
   const { profiles } = settingsSchema.parse({ profiles: { [GENERIC]: {} } });
   const all = name === GENERIC ? { ...settings, profiles: { ...profiles, ...settings.profiles } } : settings;

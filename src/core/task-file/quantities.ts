@@ -5,7 +5,7 @@ import { quoted } from './problem';
 export class Unreadable extends Error {}
 
 const UNITS = [
-  ['w', 604_800_000, /^(w|wks?|weeks?)$/],
+  ['w', 7 * DAY_MS, /^(w|wks?|weeks?)$/],
   ['d', DAY_MS, /^(d|days?)$/],
   ['h', HOUR_MS, /^(h|hrs?|hours?)$/],
   ['m', MINUTE_MS, /^(m|mins?|minutes?)$/],

@@ -26,10 +26,10 @@ export class Diffs {
     private readonly workspaces: Workspaces,
   ) {}
 
-  async changes(id: string, range: DiffSpan): Promise<TaskChanges> {
+  async changes(id: string, span: DiffSpan): Promise<TaskChanges> {
     const at = await this.records.gitFor(id);
     const repos = await Promise.all(
-      (await this.ends(id, range, at)).map(async (ends) => ({
+      (await this.ends(id, span, at)).map(async (ends) => ({
         ...ends,
         files: await at(ends.repo).changes(ends.from, ends.to),
       })),
@@ -51,9 +51,9 @@ export class Diffs {
     };
   }
 
-  async patch(id: string, range: DiffSpan): Promise<string> {
+  async patch(id: string, span: DiffSpan): Promise<string> {
     const at = await this.records.gitFor(id);
-    const all = await this.ends(id, range, at);
+    const all = await this.ends(id, span, at);
     const patches = all.map(({ repo, from, to }) =>
       at(repo).patch(from, to, all.length > 1 ? basename(repo) : undefined),
     );
@@ -77,10 +77,10 @@ export class Diffs {
     await this.workspaces.checkpoint(id, 'Your edits');
   }
 
-  async ends(id: string, range: DiffSpan, at: GitAt): Promise<Ends[]> {
-    if (range.to === 'now') await this.catchUp(id);
+  async ends(id: string, span: DiffSpan, at: GitAt): Promise<Ends[]> {
+    if (span.to === 'now') await this.catchUp(id);
     const task = this.records.ledger.task(id);
-    const since = range.from === 'review' ? task.review.reviewed : range.from;
+    const since = span.from === 'review' ? task.review.reviewed : span.from;
     if (since === undefined)
       throw new DroverError('not_reviewed', `No changes have been requested of "${task.spec.title}" yet.`);
 
@@ -88,7 +88,7 @@ export class Diffs {
       slotsOf(task.workspace).map(async (slot) => {
         const git = at(slot.repo.path);
         const end =
-          range.to === 'now' ? await present(at, task, slot) : { to: await checkpointCommit(git, task, range.to) };
+          span.to === 'now' ? await present(at, task, slot) : { to: await checkpointCommit(git, task, span.to) };
         const origin = await originOf(git, slot, end.to);
         const from =
           since === 'base' ? origin : await rebased(git, slot, await checkpointCommit(git, task, since), origin);
