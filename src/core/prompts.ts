@@ -1,7 +1,7 @@
 import type { StepResult } from './progress';
 import type { Task } from './task';
 import { stepText, type Step } from './task-spec';
-import { fenceFor, head, oneLine, tail } from './text';
+import { fenceFor, head, oneLine, paragraphs, tail } from './text';
 
 /** Enough for a test runner's summary and its last failures, and little of a context window. */
 const MAX_FAILURE_CHARS = 6000;
@@ -21,9 +21,6 @@ export const CARRY_ON = 'You were cut off before you had finished. Check where t
 export const BACKGROUND_NUDGE =
   'Shells that you started in the background are still running. Wait for any whose result you need, stop the rest, ' +
   'and then give your final message again.';
-
-export const paragraphs = (...parts: readonly (string | false | undefined)[]): string =>
-  parts.filter(Boolean).join('\n\n');
 
 /** So that output cannot pass for instructions around it. */
 export function fenced(text: string): string {

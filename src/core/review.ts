@@ -1,5 +1,5 @@
 import type { LandStrategy } from './task-spec';
-import { count, head } from './text';
+import { count, head, paragraphs } from './text';
 
 export interface DiffSize {
   readonly files: number;
@@ -197,4 +197,4 @@ const MAX_COMMIT_BODY_CHARS = 4000;
 
 /** An agent's own account of its work can be of any length. */
 export const commitMessage = (subject: string, account: string | undefined): string =>
-  account ? `${subject}\n\n${head(account, MAX_COMMIT_BODY_CHARS)}` : subject;
+  paragraphs(subject, account && head(account, MAX_COMMIT_BODY_CHARS));

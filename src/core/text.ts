@@ -19,6 +19,9 @@ export const tail = (text: string, max: number): string =>
 
 export const oneLine = (text: string, max = 120): string => head(plainText(text).replace(/\s+/g, ' ').trim(), max);
 
+export const paragraphs = (...parts: readonly (string | false | undefined)[]): string =>
+  parts.filter(Boolean).join('\n\n');
+
 export const lastLine = (text: string): string => text.trimEnd().split('\n').at(-1)?.trim() ?? '';
 
 /** A run of backticks that is longer than any in the text, and so cannot be closed from inside. */

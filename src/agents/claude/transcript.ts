@@ -1,6 +1,7 @@
 import { readdir, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
+import { paragraphs } from '../../core/text';
 import type { Known, Origin, Signal } from '../cli';
 import { JsonLines } from '../json-lines';
 import { toolInputSchema, toolSignal } from './tools';
@@ -157,7 +158,7 @@ class Transcript {
       this.#inputTokens += usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens;
     this.#outputTokens += usage.output_tokens - (earlier?.reply.message.usage.output_tokens ?? 0);
     if (!model.startsWith('<')) this.#model = model;
-    this.#latest = { reply, text: [earlier?.text, ...content.map((block) => block.text)].filter(Boolean).join('\n\n') };
+    this.#latest = { reply, text: paragraphs(earlier?.text, ...content.map((block) => block.text)) };
     this.closed = false;
     return content
       .filter(({ type }) => type === 'tool_use')

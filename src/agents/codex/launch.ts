@@ -1,5 +1,5 @@
-import { paragraphs } from '../../core/prompts';
 import type { PermissionMode } from '../../core/task-spec';
+import { paragraphs } from '../../core/text';
 import type { AgentOptions } from '../../engine/ports/agents';
 import type { CliLaunch, Start } from '../cli';
 import { paste } from '../keys';

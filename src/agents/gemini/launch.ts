@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { paragraphs } from '../../core/prompts';
 import type { PermissionMode } from '../../core/task-spec';
+import { paragraphs } from '../../core/text';
 import type { AgentOptions } from '../../engine/ports/agents';
 import type { CliLaunch, Start } from '../cli';
 import { geminiHome } from './home';

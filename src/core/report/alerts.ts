@@ -1,7 +1,6 @@
-import { paragraphs } from '../prompts';
 import type { QuestionView } from '../question';
 import type { Settings } from '../settings';
-import { head, oneLine, plainText } from '../text';
+import { head, oneLine, paragraphs, plainText } from '../text';
 
 /** What is worth a message to someone who is away. In the `json` format, this is the whole body. */
 export interface Alert {

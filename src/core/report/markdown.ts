@@ -1,5 +1,5 @@
 import { sizeText } from '../review';
-import { count, formatDuration, oneLine } from '../text';
+import { count, formatDuration, oneLine, paragraphs } from '../text';
 import { agentOf, formatCost, groupsOf, outcomeTitles, spendTable } from './report';
 import type { NextAction, Report, ReportedTask } from './report';
 
@@ -52,5 +52,5 @@ export function reportMarkdown(report: Report): string {
     report.omitted > 0 && `${count(report.omitted, 'more task')} not shown.`,
     days.length > 0 && `## Spend\n\n${table(['Day', ...agents, 'Total'], rows)}`,
   ];
-  return `${blocks.filter(Boolean).join('\n\n')}\n`;
+  return `${paragraphs(...blocks)}\n`;
 }

@@ -1,6 +1,6 @@
 import type { TurnInput } from '../progress';
-import { fenced, paragraphs } from '../prompts';
-import { head } from '../text';
+import { fenced } from '../prompts';
+import { head, paragraphs } from '../text';
 import { positionOf } from './breaker';
 import { claimsCompletion } from './completion';
 import type { Instruction, RespawnState } from './state';

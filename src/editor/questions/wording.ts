@@ -1,5 +1,5 @@
 import type { Part, QuestionView } from '../../core/question';
-import { count, head, oneLine, plainText } from '../../core/text';
+import { count, head, oneLine, paragraphs, plainText } from '../../core/text';
 import { formatClock, formatDay } from '../../core/times';
 import { codeBlock, inertLine, inertMarkdown, wrappingCode } from '../inert-text';
 import { isComplete, partForText, sendsItself, type Sheet } from './answer-sheet';
@@ -52,7 +52,7 @@ export function documentOf({ title, detail, kind, text }: QuestionView): string 
     detail &&
     (detail.format === 'markdown' ? plainText(detail.text) : codeBlock(detail.text, languages[detail.format]));
   const whole = [isLong(text) && plainText(text), detail && (kind === 'plan' || isLong(detail.text)) && body];
-  return `${[`# ${oneLine(title, 200)}`, ...whole.filter(Boolean)].join('\n\n')}\n`;
+  return `${paragraphs(`# ${oneLine(title, 200)}`, ...whole)}\n`;
 }
 
 const link = (label: string, { id }: QuestionView, move: Move): string => {
@@ -99,7 +99,7 @@ export function commentsOf(question: QuestionView, sheet: Sheet, isInDocument: b
     asked.join('\n').split('\n').length <= BRIEF_LINES &&
     asked.join('').length <= BRIEF_CHARACTERS;
   const bodies = isBrief ? [[...asked, ...choices.flat()]] : [asked, ...choices];
-  return bodies.map((blocks) => blocks.filter(Boolean).join('\n\n')).filter(Boolean);
+  return bodies.map((blocks) => paragraphs(...blocks)).filter(Boolean);
 }
 
 function optionsOf(question: QuestionView, { options, multiple }: Part, part: number, sheet: Sheet): string {

@@ -1,5 +1,5 @@
 import type { TaskChanges } from '../../core/review';
-import { oneLine, plainText, tail } from '../../core/text';
+import { oneLine, paragraphs, plainText, tail } from '../../core/text';
 import { codeBlock, inertSource } from '../inert-text';
 import { joined, sizeWords } from '../tree/wording';
 
@@ -18,5 +18,5 @@ export function summaryOf({ title, summary, assumptions, check, stale, size }: T
       ['## Decided without you', ...assumptions.map((text) => `- ${oneLine(text, 2000)}`)].join('\n'),
     check?.standing === 'failed' && `## Output of the check\n${codeBlock(tail(check.output, OUTPUT_CHARACTERS))}`,
   ];
-  return inertSource(`${blocks.filter(Boolean).join('\n\n')}\n`);
+  return inertSource(`${paragraphs(...blocks)}\n`);
 }

@@ -1,5 +1,5 @@
-import { paragraphs } from '../../core/prompts';
 import type { Memory } from '../../core/respawn/prompts';
+import { paragraphs } from '../../core/text';
 import { slotsOf } from '../../core/workspace';
 import type { Run } from '../run/run';
 

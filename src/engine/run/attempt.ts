@@ -1,8 +1,8 @@
-import { paragraphs, repairPrompt } from '../../core/prompts';
+import { repairPrompt } from '../../core/prompts';
 import { isRespawning } from '../../core/respawn/state';
 import { commitMessage, type CheckResult } from '../../core/review';
 import { isInteractive } from '../../core/task';
-import { count, tail } from '../../core/text';
+import { count, paragraphs, tail } from '../../core/text';
 import { isBusy, quitByUser } from '../../core/turn-moves';
 import { Failure, Suspension } from '../halts';
 import { driveRespawn } from '../respawn/drive';

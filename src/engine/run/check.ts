@@ -1,8 +1,7 @@
 import { choose, chosen } from '../../core/answers';
 import { couldNotRun } from '../../core/exit';
-import { paragraphs } from '../../core/prompts';
 import type { CheckResult } from '../../core/review';
-import { tail } from '../../core/text';
+import { paragraphs, tail } from '../../core/text';
 import { Failure } from '../halts';
 import { timedOut } from './follow-turn';
 import type { Run } from './run';

@@ -1,9 +1,9 @@
 import { ASSUMPTION } from '../../core/answers';
 import type { Ending, TurnEnd } from '../../core/progress';
-import { CARRY_ON, paragraphs } from '../../core/prompts';
+import { CARRY_ON } from '../../core/prompts';
 import { scoped } from '../../core/scope';
 import { conversationOf } from '../../core/task';
-import { formatDuration, formatUsd, tail } from '../../core/text';
+import { formatDuration, formatUsd, paragraphs, tail } from '../../core/text';
 import { MINUTE_MS } from '../../core/time-units';
 import { isSilent, nextMove, type Move } from '../../core/turn-moves';
 import { Failure, Suspension } from '../halts';

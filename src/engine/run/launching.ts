@@ -1,7 +1,8 @@
 import { answerText } from '../../core/answers';
 import type { Ending, Turn, TurnInput } from '../../core/progress';
-import { pastAnswer, BACKGROUND_NUDGE, CARRY_ON, paragraphs, recap } from '../../core/prompts';
+import { pastAnswer, BACKGROUND_NUDGE, CARRY_ON, recap } from '../../core/prompts';
 import { conversationOf, isInteractive, type Task } from '../../core/task';
+import { paragraphs } from '../../core/text';
 import type { Move } from '../../core/turn-moves';
 import { merged, type Change } from '../change';
 import { sessionId } from '../ids';

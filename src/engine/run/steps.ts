@@ -1,9 +1,10 @@
 import { answerText, lapsedInto } from '../../core/answers';
 import { inputRequest } from '../../core/need-input';
 import { runningMs, type Assignment, type StepProgress } from '../../core/progress';
-import { paragraphs, stepName, stepPrompt } from '../../core/prompts';
+import { stepName, stepPrompt } from '../../core/prompts';
 import { conversationOf } from '../../core/task';
 import type { Step } from '../../core/task-spec';
+import { paragraphs } from '../../core/text';
 import { merged } from '../change';
 import { driveRespawn } from '../respawn/drive';
 import { askForInput } from './ask-for-input';
