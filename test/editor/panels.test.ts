@@ -7,6 +7,7 @@ import { repository } from '../support/scratch';
 import { until } from '../support/until';
 import { startWorkbench } from '../support/workbench';
 import { cycles } from './panels/cycles';
+import { inPlace } from './panels/in-place';
 import { report } from './panels/report';
 import { taskPanel } from './panels/task-panel';
 import { terminal } from './panels/terminal';
@@ -60,5 +61,6 @@ describe('the panels, on the installed VSIX', function () {
   describe('its terminal', () => terminal(day));
   describe('the report', () => report(day));
   describe('a job that respawns', () => cycles(day));
+  describe("a task in the user's own folder", () => inPlace(day));
   describe('two windows on one queue', () => twoWindows(day));
 });
