@@ -116,6 +116,15 @@ export class Commands {
     return shared(this.#following, id, () => this.#follow(id));
   }
 
+  /** Follows a command that the last engine left. Resolves once its row says whether it has ended meanwhile. */
+  async takeUp(id: string): Promise<void> {
+    const { ledger, sessions } = this.parts;
+    const entry: TerminalListener['entry'] = (each) =>
+      each.type === 'exit' && ledger.background(this.recordExit(id, each.exit, each.atMs));
+    await scoped(this.signal, ({ signal }) => sessions.attach(id, 0, { entry, screen: () => undefined }, signal));
+    ledger.background(this.exitOf(id));
+  }
+
   async #follow(id: string): Promise<Exit> {
     const { ledger, sessions } = this.parts;
     const recorded = ledger.store.session(id)?.exit;
@@ -131,13 +140,13 @@ export class Commands {
     return exit;
   }
 
-  async recordExit(id: string, exit: Exit): Promise<void> {
+  async recordExit(id: string, exit: Exit, atMs?: number): Promise<void> {
     const { ledger } = this.parts;
     const row = ledger.store.session(id);
     if (!row || row.exit) return;
     await ledger.commit(
       row.task,
-      activityChange(row, { activity: 'exited', evidence: `it ${describeExit(exit)}`, exit }),
+      activityChange(row, { activity: 'exited', evidence: `it ${describeExit(exit)}`, exit }, atMs),
     );
   }
 }

@@ -25,7 +25,8 @@ export async function recover(parts: Parts): Promise<void> {
   for (const { id, atMs } of lastSeen) {
     const task = ledger.task(id);
     if (!task.progress || isBusy(live.of(task)?.reading)) continue;
-    const clock = { spentMs: runningMs(task.progress, atMs), sinceMs: Date.now() };
+    const commandTimes = ledger.store.sessions({ task: id }).filter(isTaskCommand).map(ranUntilMs);
+    const clock = { spentMs: runningMs(task.progress, Math.max(atMs, ...commandTimes)), sinceMs: Date.now() };
     ledger.background(ledger.commit(id, { task: { progress: { ...task.progress, clock } } }));
   }
 }
@@ -34,10 +35,16 @@ export async function recover(parts: Parts): Promise<void> {
 const lastSeenAtMs = (sessions: readonly Session[]): number =>
   Math.max(0, ...sessions.map(({ seenAtMs = 0, activitySinceMs }) => Math.max(seenAtMs, activitySinceMs)));
 
+const isTaskCommand = ({ kind, owner }: Session): boolean => kind !== 'agent' && owner === 'task';
+
+/** A lost command is only noticed now, and may have gone at any time. */
+const ranUntilMs = ({ exit, endedAtMs = Date.now() }: Session): number => (exit?.cause === 'lost' ? 0 : endedAtMs);
+
 async function reattach({ ledger, sessions, commands, live }: Parts, row: Session): Promise<void> {
   try {
     if (!(await sessions.wasStarted(row.id))) await commands.recordExit(row.id, { cause: 'lost' });
     else if (row.kind === 'agent') await live.follow(row);
+    else if (isTaskCommand(row)) await commands.takeUp(row.id);
     else ledger.background(commands.exitOf(row.id));
   } catch (error) {
     // An agent that cannot be followed must not go on unseen. Its task resumes it by id.

@@ -23,18 +23,18 @@ export function newSession(
 export function activityChange(
   row: Session,
   news: Partial<Session> & Pick<Session, 'activity' | 'evidence'>,
+  atMs = Date.now(),
 ): Required<Pick<Change, 'sessions' | 'events'>> {
   const { activity, evidence } = news;
-  const nowMs = Date.now();
   const moved = activity !== row.activity;
   return {
     sessions: [
       {
         ...row,
         ...news,
-        seenAtMs: nowMs,
-        ...(moved && { activitySinceMs: nowMs }),
-        ...(news.exit && { endedAtMs: nowMs }),
+        seenAtMs: atMs,
+        ...(moved && { activitySinceMs: atMs }),
+        ...(news.exit && { endedAtMs: atMs }),
       },
     ],
     events: moved ? [{ type: 'session.activity', session: row.id, activity, evidence }] : [],
