@@ -27,7 +27,8 @@ const rules = {
   runScript: hasWorktree,
 
   answerQuestion: (task) => task.questions > 0,
-  sendFollowUp: (task) => inState('running', 'waiting', 'review')(task) && task.phase !== 'landing',
+  sendFollowUp: (task) =>
+    inState('queued', 'running', 'waiting', 'review')(task) && task.attempts > 0 && task.phase !== 'landing',
   interrupt: (task) => task.state === 'running' && task.session?.kind === 'agent',
   finish: (task) => isLive(task) && (task.interactive || task.reason === 'interrupted'),
   cancel: inState(...activeStates),

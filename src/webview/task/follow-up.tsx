@@ -1,5 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { QuestionView } from '../../core/question';
+import { allows } from '../../core/task-actions';
 import type { TaskView } from '../../core/task-view';
 import { oneLine } from '../../core/text';
 import { Button, Icon } from '../common/controls';
@@ -54,8 +55,7 @@ export function FollowUp({ task }: { task: TaskView }) {
     send();
   }
 
-  const open = task.attempts > 0 && ['queued', 'running', 'waiting', 'review'].includes(task.state);
-  if (!open && !draft) return null;
+  if (!allows(task, 'sendFollowUp') && !draft) return null;
   return (
     <div class="follow-up">
       {problem && <p role="alert">{problem}</p>}
