@@ -118,6 +118,33 @@ describe('questions from the real Claude Code', () => {
     assert.equal(task.assumptions.at(-1), 'A is meant.');
   });
 
+  it('take a task out of planning only for its own plan, not that of an added session', async () => {
+    const plans = ({ prompt, results }) => (/Plan/.test(prompt) && results.length === 0 ? { plan: '# Plan' } : 'Done.');
+    const drover = await start({ script: plans });
+    const id = await drover.add({ prompt: 'Look around', permissions: 'plan' });
+    const addAgent = async () => (await drover.api.addSession({ task: id, agent: 'claude' })).id;
+    const rests = (session) =>
+      drover.reach(id, ({ sessions }) => sessions.find(({ id }) => id === session).activity === 'idle');
+    async function startsPlanning() {
+      const session = await addAgent();
+      await rests(session);
+      return /plan mode on/.test((await drover.api.output({ session })).text);
+    }
+    await drover.reach(id, 'review');
+
+    const added = await addAgent();
+    await rests(added);
+    await drover.api.type({ session: added, data: 'Plan it' });
+    await until('the prompt', async () => (await drover.api.output({ session: added })).text.includes('Plan it'));
+    await drover.api.type({ session: added, data: '\r' });
+    await drover.answer(id, 'Approve');
+    assert.equal(await startsPlanning(), true);
+
+    await drover.api.send({ task: id, text: 'Plan it' });
+    await drover.answer(id, 'Approve');
+    assert.equal(await startsPlanning(), false);
+  }).timeout(120_000);
+
   it('accept a plan after a delay, unless the user objects', async () => {
     const drover = await start({
       script: turn({ plan: '# Plan\nDo it.' }, 'Done.'),

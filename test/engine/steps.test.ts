@@ -120,6 +120,20 @@ describe('command steps', () => {
     });
   }
 
+  it('lose their question and fail in one change, so that no engine can find the one without the other', async () => {
+    const drover = await start();
+    const id = await drover.add({
+      questions: { after: '1s', then: 'fail' },
+      steps: [{ run: asks({ question: 'Go?' }) }],
+    });
+    const times = {};
+    drover.api.subscribe(({ type, at }) => (times[type] = at), 0);
+    await drover.reach(id, 'failed');
+    await until('the failure to be announced', () => times['task.failed']);
+    // The events of one change share its time, and a save lies between two changes.
+    assert.equal(times['question.withdrawn'], times['task.failed']);
+  });
+
   it('outlive the engine, and are not run again by the next', async () => {
     const drover = await start();
     const [ran, release] = [trace(), gate()];
