@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { scratch } from '../support/scratch';
+import { itOnSmallDisk } from '../support/small-disk';
 import { until } from '../support/until';
 import { dismissUsers, gate, readLog, shell, typesOf, user } from './drover';
 
@@ -66,12 +67,7 @@ describe('the drover command, in trouble', function () {
     assert.deepEqual([refused.code, /newer Drover/.test(refused.err), readFileSync(database)], [1, true, bytes]);
   });
 
-  it('takes no new work on a full disk, and still cancels', async () => {
-    const disk = scratch('disk');
-    if (spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=40m', 'tmpfs', disk]).status !== 0) {
-      console.log('      (mounting is not permitted here, so the command was not tested on a full disk)');
-      return;
-    }
+  itOnSmallDisk('takes no new work on a full disk, and still cancels', '40m', async (disk) => {
     try {
       const { start, drover, ok, json, file } = user({ home: join(disk, 'home') });
       const run = start(['run', file(shell('Long', `echo work > a.txt; ${gate().wait}`))]);
@@ -88,7 +84,7 @@ describe('the drover command, in trouble', function () {
       assert.deepEqual([state, session, others], ['cancelled', undefined, []]);
       assert.equal(readFileSync(join(worktree, 'a.txt'), 'utf8'), 'work\n');
     } finally {
-      await dismissUsers().finally(() => spawnSync('umount', ['-l', disk]));
+      await dismissUsers();
     }
   });
 });

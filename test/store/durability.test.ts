@@ -8,6 +8,7 @@ import { setTimeout } from 'node:timers/promises';
 import fc from 'fast-check';
 import { openTaskFiles } from '../../src/store/task-files';
 import { scratch } from '../support/scratch';
+import { itOnSmallDisk } from '../support/small-disk';
 import { closeWithSnapshot, ids, open, recordingLogger, sampleTask } from './samples';
 
 const writer = ['--import=tsx', join(import.meta.dirname, 'writer.ts')];
@@ -70,13 +71,10 @@ describe('the store, out of space', () => {
     await assertHolds(home, Number(lines.at(-2)));
   });
 
-  it('saves a cancellation on a full disk, opens on one, and carries on when there is room', async () => {
-    const home = scratch('disk');
-    if (spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=2m', 'tmpfs', home]).status !== 0) {
-      console.log('      (mounting is not permitted here, so only the limit on file size was tested)');
-      return;
-    }
-    try {
+  itOnSmallDisk(
+    'saves a cancellation on a full disk, opens on one, and carries on when there is room',
+    '2m',
+    async (home) => {
       const [store, files] = [await open(home), await openTaskFiles({ home, logger: recordingLogger() })];
       const summary = 'long '.repeat(2000);
       store.write({ tasks: [sampleTask('a', { state: 'running' })] });
@@ -102,8 +100,6 @@ describe('the store, out of space', () => {
       const last = await open(home);
       assert.deepEqual([last.notices, last.task('large').summary.length], [[], 400_000]);
       await last.close();
-    } finally {
-      spawnSync('umount', ['-l', home]);
-    }
-  });
+    },
+  );
 });
