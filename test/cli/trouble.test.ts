@@ -2,7 +2,6 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { scratch } from '../support/scratch';
 import { itOnSmallDisk } from '../support/small-disk';
 import { until } from '../support/until';
 import { dismissUsers, gate, readLog, shell, typesOf, user } from './drover';
