@@ -19,7 +19,7 @@ const WORKERS = Math.min(availableParallelism() + 2, 8);
 const LONGEST_FIRST = ['editor', 'engine', 'cli', 'git', 'respawn', 'agents', 'crash', 'keeper', 'unit'];
 
 /** Loading takes longer than most files in these folders do, so each folder shares one process. */
-const TOGETHER = ['unit', 'store', 'host', 'system', 'keeper'];
+const TOGETHER = ['unit', 'store', 'host', 'unattended', 'keeper'];
 
 const CAUSE_CHARACTERS = 2000;
 
