@@ -13,7 +13,7 @@ if (!/^[1-9]\d*$/.test(values.kills)) {
   process.exit(2);
 }
 
-ensureInstalled({ clis: true });
+await ensureInstalled({ clis: true });
 console.log(`${values.kills} kills with seed ${values.seed}. A thousand take several minutes.`);
 const { status } = spawnSync(process.execPath, ['node_modules/mocha/bin/mocha.js', 'test/crash/chaos.test.ts'], {
   cwd: fileURLToPath(new URL('..', import.meta.url)),

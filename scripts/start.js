@@ -15,7 +15,7 @@ if (extra.length > 0 || (folder && !statSync(folder, { throwIfNoEntry: false })?
 }
 
 try {
-  ensureInstalled({ clis: !folder });
+  await ensureInstalled({ clis: !folder });
   // Only now is there anything in node_modules to import.
   const { tryDrover } = await import('./editor/try-drover.js');
   await tryDrover(folder);

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { findCodeServer } from './find-code-server.js';
+import { findCodeServer } from '../programs/code-server.js';
 
 /** VS Code gives an extension 5 s to shut down. */
 const STOP_GRACE_MS = 8000;
@@ -13,7 +13,7 @@ const offline = ['--disable-telemetry', '--disable-update-check', '--disable-pro
 
 /** Serves a profile on loopback, behind a new password. */
 export async function startCodeServer({ profile, vsix, env, args = [] }) {
-  const [program, ...entry] = findCodeServer();
+  const [program, ...entry] = await findCodeServer();
   const password = randomBytes(12).toString('hex');
   const config = join(profile.folder, 'code-server.yaml');
   // Given a plain password, code-server runs argon2 for every request. A random one needs no slow hash.

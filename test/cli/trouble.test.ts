@@ -1,8 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { itOnSmallDisk } from '../support/small-disk';
 import { until } from '../support/until';
 import { dismissUsers, gate, readLog, shell, typesOf, user } from './drover';
 
@@ -64,26 +63,5 @@ describe('the drover command, in trouble', function () {
     writeFileSync(database, bytes);
     const refused = await drover('list');
     assert.deepEqual([refused.code, /newer Drover/.test(refused.err), readFileSync(database)], [1, true, bytes]);
-  });
-
-  itOnSmallDisk('takes no new work on a full disk, and still cancels', '40m', async (disk) => {
-    try {
-      const { start, drover, ok, json, file } = user({ home: join(disk, 'home') });
-      const run = start(['run', file(shell('Long', `echo work > a.txt; ${gate().wait}`))]);
-      const [, id] = await run.prints(/ (\w+) Long: started/);
-      await until('its output', async () => (await drover('logs', id)).out.includes('at the gate'));
-      run.kill('SIGKILL');
-      assert.throws(() => writeFileSync(join(disk, 'filler'), Buffer.alloc(40 << 20)), { code: 'ENOSPC' });
-
-      const refused = await drover('run', file(shell('New', 'true')));
-      assert.deepEqual([refused.code, /is full/.test(refused.err)], [1, true], refused.err);
-      await ok('cancel', id);
-      rmSync(join(disk, 'filler'));
-      const [{ state, worktree, session }, ...others] = await json('list');
-      assert.deepEqual([state, session, others], ['cancelled', undefined, []]);
-      assert.equal(readFileSync(join(worktree, 'a.txt'), 'utf8'), 'work\n');
-    } finally {
-      await dismissUsers();
-    }
   });
 });

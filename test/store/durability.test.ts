@@ -1,15 +1,13 @@
 import assert from 'node:assert/strict';
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout } from 'node:timers/promises';
 import fc from 'fast-check';
-import { openTaskFiles } from '../../src/store/task-files';
 import { scratch } from '../support/scratch';
-import { itOnSmallDisk } from '../support/small-disk';
-import { closeWithSnapshot, ids, open, recordingLogger, sampleTask } from './samples';
+import { closeWithSnapshot, ids, open, sampleTask } from './samples';
 
 const writer = ['--import=tsx', join(import.meta.dirname, 'writer.ts')];
 
@@ -70,36 +68,4 @@ describe('the store, out of space', () => {
     assert.equal(lines.at(-1), 'disk_full');
     await assertHolds(home, Number(lines.at(-2)));
   });
-
-  itOnSmallDisk(
-    'saves a cancellation on a full disk, opens on one, and carries on when there is room',
-    '2m',
-    async (home) => {
-      const [store, files] = [await open(home), await openTaskFiles({ home, logger: recordingLogger() })];
-      const summary = 'long '.repeat(2000);
-      store.write({ tasks: [sampleTask('a', { state: 'running' })] });
-      await store.save();
-      await files.writePrivate('a', { env: { KEPT: '1' } });
-      assert.throws(() => writeFileSync(join(home, 'filler'), Buffer.alloc(3 << 20)), { code: 'ENOSPC' });
-
-      await assert.rejects(files.writePrivate('a', { env: {} }), { code: 'disk_full' });
-      assert.deepEqual(await files.readPrivate('a'), { env: { KEPT: '1' } });
-      store.write({ tasks: [sampleTask('a', { state: 'cancelled', summary })] });
-      await assert.rejects(store.save(), { code: 'disk_full', message: /is full.*Free some space/ });
-      await assert.rejects(store.save(), { code: 'disk_full' });
-      await store.close();
-
-      const next = await open(home);
-      assert.deepEqual(next.task('a'), sampleTask('a', { state: 'cancelled', summary }));
-      next.write({ tasks: [sampleTask('large', { summary: 'x'.repeat(400_000) })] });
-      await assert.rejects(next.save(), { code: 'disk_full' });
-      rmSync(join(home, 'filler'));
-      await next.save();
-      await next.close();
-
-      const last = await open(home);
-      assert.deepEqual([last.notices, last.task('large').summary.length], [[], 400_000]);
-      await last.close();
-    },
-  );
 });

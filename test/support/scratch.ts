@@ -9,6 +9,9 @@ process.on('exit', () => rmSync(root, { recursive: true, force: true, maxRetries
 /** A new empty folder, removed when this process ends. */
 export const scratch = (name = 'dir') => mkdtempSync(join(root, `${name}-`));
 
+/** The runner links here the programs that it has found or installed for the tests. */
+const programs = join(import.meta.dirname, '../../.cache/bin');
+
 /** An environment built from nothing: system tools, this Node, a scratch home and a git identity. */
 export function bareEnvironment(extra = {}) {
   const home = scratch('home');
@@ -16,7 +19,7 @@ export function bareEnvironment(extra = {}) {
     join(home, '.gitconfig'),
     '[user]\n\tname = Test\n\temail = test@example.com\n[maintenance]\n\tauto = false\n',
   );
-  const PATH = [dirname(process.execPath), '/usr/bin', '/bin'].join(':');
+  const PATH = [dirname(process.execPath), programs, '/usr/bin', '/bin'].join(':');
   // Keeping the machine awake would otherwise talk to this machine's own system bus.
   const DBUS_SYSTEM_BUS_ADDRESS = `unix:path=${join(home, 'no-bus')}`;
   return { PATH, HOME: home, DBUS_SYSTEM_BUS_ADDRESS, LANG: 'C.UTF-8', TZ: 'UTC', GIT_CONFIG_NOSYSTEM: '1', ...extra };

@@ -29,7 +29,8 @@ const drivable = {
   'terminal.integrated.gpuAcceleration': 'off',
 };
 
-let packaged;
+/** The runner packages once for all the suites. */
+let packaged = process.env.DROVER_TEST_VSIX;
 
 async function launch({
   vsix,

@@ -1,7 +1,6 @@
-import { existsSync } from 'node:fs';
 import { chromium } from 'playwright-core';
-import which from 'which';
 import { startCodeServer } from '../../../scripts/editor/code-server.js';
+import { findChromium } from '../../../scripts/programs/chromium.js';
 import { bareEnvironment } from '../scratch';
 
 /** With no graphics card, one spinner that turns takes most of a core. */
@@ -11,17 +10,9 @@ const KEEP_STILL = `{
   document.adoptedStyleSheets = [still];
 }`;
 
-function findChromium() {
-  const names = ['chromium', 'chromium-browser', 'google-chrome', 'microsoft-edge'];
-  const found = [...names.map((name) => which.sync(name, { nothrow: true })), chromium.executablePath()];
-  const path = found.find((each) => each && existsSync(each));
-  if (path) return path;
-  throw new Error('The editor suites need Chromium. Put it on PATH, or run `npx playwright-core install chromium`.');
-}
-
 /** The workbench as code-server serves it, in headless Chromium. Each page is a window with its own extension host. */
 export async function launchInBrowser({ profile, vsix, env, args, viewport }) {
-  const executablePath = findChromium();
+  const executablePath = await findChromium();
   const server = await startCodeServer({ profile, vsix, env, args });
   const browser = await chromium.launch({ executablePath, env: bareEnvironment(), args: ['--disable-gpu'] });
   const context = await browser.newContext({ viewport, permissions: ['clipboard-read', 'clipboard-write'] });

@@ -1,0 +1,70 @@
+// Decides from what each test file imports which files share a process, which go first, and what must be installed.
+import { readdirSync, readFileSync } from 'node:fs';
+import { join, sep } from 'node:path';
+import { build } from 'esbuild';
+
+/** A file needs a thing if it, or a file under test/ that it imports, has this text. */
+const SIGNS = {
+  editor: /\b(startWorkbench|runInExtensionHost)\(/,
+  vsix: /await startWorkbench\(/,
+  agents: /\bcliEnvironment\(/,
+  command: /\bdrover\.cjs\b/,
+  lfs: /'lfs'/,
+};
+
+/** The test files of `npm test`, or with `systems` those of `npm run test:systems`, that match any of the filters. */
+export const testFiles = (root, { systems = false, filters = [] } = {}) =>
+  readdirSync(join(root, 'test'), { withFileTypes: true })
+    .filter((entry) => entry.isDirectory() && entry.name !== 'clis' && (entry.name === 'systems') === systems)
+    .flatMap(({ name }) => readdirSync(join(root, 'test', name), { recursive: true }).map((path) => join(name, path)))
+    .map((path) => `test/${path.replaceAll(sep, '/')}`)
+    .filter((path) => path.endsWith('.test.ts'))
+    .filter((path) => filters.length === 0 || filters.some((filter) => path.includes(filter)))
+    .sort();
+
+/** Gives a function that lists a file with all that it imports, however indirectly. The product's files are left out. */
+async function readImports(root, files) {
+  const { metafile } = await build({
+    stdin: { contents: files.map((file) => `import ${JSON.stringify(`./${file}`)};`).join('\n'), resolveDir: root },
+    absWorkingDir: root,
+    external: ['./src/*'],
+    packages: 'external',
+    platform: 'node',
+    format: 'esm',
+    bundle: true,
+    metafile: true,
+    write: false,
+    logLevel: 'silent',
+  });
+  return (file) => {
+    const found = new Set([file]);
+    for (const each of found)
+      for (const { path, external } of metafile.inputs[each].imports) external || found.add(path);
+    return [...found];
+  };
+}
+
+/**
+ * The jobs that run these files, a process each, with the `needs` of each. Starting with the long ones keeps the last
+ * minutes from being spent on one file: editors, then real agents, then the built command, each with most code first.
+ */
+export async function planJobs(root, files) {
+  const withImports = await readImports(root, files);
+  const jobs = new Map();
+  for (const file of files) {
+    const sources = withImports(file).filter((path) => path.startsWith('test/'));
+    const texts = sources.map((path) => readFileSync(join(root, path), 'utf8'));
+    const needs = Object.keys(SIGNS).filter((need) => texts.some((text) => SIGNS[need].test(text)));
+    const folder = file.split('/', 2).join('/');
+    // Loading takes longer than the other files do, so those of a folder share a process.
+    const isLong = ['editor', 'agents', 'command'].some((need) => needs.includes(need));
+    const name = isLong && folder !== 'test/unit' ? file : folder;
+    const job = jobs.get(name) ?? { name, files: [], needs: new Set(), size: 0 };
+    job.files.push(file);
+    for (const need of needs) job.needs.add(need);
+    job.size += texts.filter((_, index) => !sources[index].startsWith('test/support/')).join('').length;
+    jobs.set(name, job);
+  }
+  const rank = ({ needs }) => ['editor', 'agents', 'command'].findIndex((need) => needs.has(need)) >>> 0;
+  return [...jobs.values()].sort((one, other) => rank(one) - rank(other) || other.size - one.size);
+}
