@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { cpSync, existsSync, readdirSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
@@ -40,20 +40,42 @@ describe('drover, installed outside its checkout', function () {
   before(async () => (model = await startModel(turn('Done.'))));
   after(() => dismissUsers().finally(() => model.close()));
 
-  // From a git URL npm installs every development package again, so only the whole form does that.
-  const sources = {
-    'npm pack': packed,
-    ...(process.env.DROVER_TEST_FULL && { 'a git URL': () => `git+${pathToFileURL(checkout())}` }),
+  /** Each gives the folder that it installed into, and the command. */
+  const globally = async (source, prefix = scratch('prefix')) => {
+    await npm(scratch(), 'install', '--global', '--prefix', prefix, source);
+    return [join(prefix, 'lib/node_modules/drover'), join(prefix, 'bin/drover')];
   };
-  for (const [origin, source] of Object.entries(sources)) {
+  const inProject = async (source, project = scratch('project')) => {
+    writeFiles(project, { 'package.json': '{}' });
+    await npm(project, 'install', source);
+    return [join(project, 'node_modules/drover'), join(project, 'node_modules/.bin/drover')];
+  };
+  const gitUrl = () => `git+${pathToFileURL(checkout())}`;
+
+  const installs = {
+    'npm pack, globally': async () => globally(await packed()),
+    // From a git URL npm installs every development package again, so only the whole form does that.
+    ...(process.env.DROVER_TEST_FULL && {
+      'npm pack, in a project': async () => inProject(await packed()),
+      'a git URL, in a project': () => inProject(gitUrl()),
+      'a git URL, globally': () => globally(gitUrl()),
+      'a git URL, over a global install': async () => {
+        const prefix = scratch('prefix');
+        await globally(await packed(), prefix);
+        return globally(gitUrl(), prefix);
+      },
+    }),
+  };
+
+  it('bundles its packages and lists no `dependencies`, which a global install from a git URL would lose', () =>
+    assert.equal(JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).dependencies, undefined));
+
+  for (const [origin, install] of Object.entries(installs)) {
     it(`runs Claude Code through a question to a commit, from ${origin}`, async () => {
-      const project = scratch('project');
-      writeFiles(project, { 'package.json': '{}' });
-      await npm(project, 'install', await source());
-      assert.equal(existsSync(join(project, 'node_modules/drover/src')), false);
+      const [folder, command] = await install();
+      assert.equal(existsSync(join(folder, 'src')), false);
 
       const repo = repository();
-      const command = join(project, 'node_modules/.bin/drover');
       const { start, ok, json, file } = user({ repo, command, env: cliEnvironment(model, { trust: [repo] }) });
       model.script = turn(
         { ask: [{ question: 'Which colour?', options: ['Red', 'Blue'] }] },
