@@ -38,8 +38,9 @@ async function readImports(root, files) {
   });
   return (file) => {
     const found = new Set([file]);
-    for (const each of found)
-      for (const { path, external } of metafile.inputs[each].imports) external || found.add(path);
+    for (const each of found) {
+      for (const { path, external } of metafile.inputs[each].imports) if (!external) found.add(path);
+    }
     return [...found];
   };
 }
