@@ -32,6 +32,11 @@ const drivable = {
 /** The runner packages once for all the suites. */
 let packaged = process.env.DROVER_TEST_VSIX;
 
+/** Work of the editor's own that no test looks at. One open JavaScript file would start four language servers. */
+const frugal = {
+  'files.associations': { '*.js': 'plaintext' },
+};
+
 async function launch({
   vsix,
   settings,
@@ -41,7 +46,7 @@ async function launch({
   profileFolder = scratch('profile'),
 }) {
   const env = bareEnvironment({ DROVER_HOME: scratch('state'), ...extra });
-  const profile = createProfile(profileFolder, { ...drivable, ...settings });
+  const profile = createProfile(profileFolder, { ...drivable, ...frugal, ...settings });
   const args = askTrust ? [] : ['--disable-workspace-trust'];
   const editor = await (testsOnDesktop() ? launchOnDesktop : launchInBrowser)({ profile, vsix, env, args, viewport });
   const stop = async () => {

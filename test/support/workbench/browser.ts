@@ -1,7 +1,7 @@
 import { chromium } from 'playwright-core';
 import { startCodeServer } from '../../../scripts/editor/code-server.js';
 import { findChromium } from '../../../scripts/programs/chromium.js';
-import { bareEnvironment } from '../scratch';
+import { bareEnvironment, scratch } from '../scratch';
 
 /** With no graphics card, one spinner that turns takes most of a core. */
 const KEEP_STILL = `{
@@ -14,8 +14,14 @@ const KEEP_STILL = `{
 export async function launchInBrowser({ profile, vsix, env, args, viewport }) {
   const executablePath = await findChromium();
   const server = await startCodeServer({ profile, vsix, env, args });
-  const browser = await chromium.launch({ executablePath, env: bareEnvironment(), args: ['--disable-gpu'] });
-  const context = await browser.newContext({ viewport, permissions: ['clipboard-read', 'clipboard-write'] });
+  // With a profile on disk, a reload or a second window finds the workbench's code already fetched and compiled.
+  const context = await chromium.launchPersistentContext(scratch('browser'), {
+    executablePath,
+    env: bareEnvironment(),
+    args: ['--disable-gpu'],
+    viewport,
+    permissions: ['clipboard-read', 'clipboard-write'],
+  });
   await context.addInitScript(KEEP_STILL);
   await context.request.post(`${server.url}/login`, { form: { password: server.password }, maxRedirects: 0 });
   const address = (folder, query = {}) => {
@@ -53,7 +59,7 @@ export async function launchInBrowser({ profile, vsix, env, args, viewport }) {
     },
 
     async stop() {
-      await browser.close();
+      await context.close();
       await server.stop();
     },
   };
