@@ -5,6 +5,7 @@ import { connect } from '../../src/host/connect';
 import { running } from '../git/repositories';
 import { quiet } from '../support/logger';
 import { repository, scratch, writeFiles } from '../support/scratch';
+import { until } from '../support/until';
 import { startWorkbench } from '../support/workbench';
 import { Stage } from './day/stage';
 
@@ -79,6 +80,6 @@ describe('a window on a repository and a folder of repositories, on the installe
       window.rowMenu('Barley', 'Open Worktree'),
     ]);
     await opened.locator('.explorer-folders-view').getByRole('treeitem', { name: 'sown' }).waitFor();
-    assert.match(await opened.title(), new RegExp(basename(worktree)));
+    await until('its title', async () => (await opened.title()).includes(basename(worktree)));
   });
 });

@@ -101,8 +101,8 @@ export function questions(stage) {
   it('shows a plan in full, and withdraws its thread and picker when it is answered elsewhere', async () => {
     const { window, page } = stage;
     const thread = await goTo('Make a plan');
-    const text = await textOf(page.locator('.editor-group-container.active .view-lines'));
-    for (const line of ['Add a table.', HOSTILE_AS_TEXT, 'Drop the old column.']) assert.ok(text.includes(line), text);
+    const lines = page.locator('.editor-group-container.active .view-lines');
+    for (const line of ['Add a table.', HOSTILE_AS_TEXT, 'Drop the old column.']) await stage.shows(lines, line);
     await window.screenshot('day plan');
 
     await window.rowAction('Make a plan', 'Answer Question');

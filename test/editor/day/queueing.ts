@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { held } from '../../support/model';
-import { HOSTILE_AS_TEXT, textOf } from './stage';
+import { HOSTILE_AS_TEXT } from './stage';
 
 const chores = ['one', 'two', 'three', 'four', 'five', 'six', 'seven'].map((number) => `Chore ${number}`);
 
@@ -13,7 +13,7 @@ export function queueing(stage) {
     await stage.typeTask(`Chore ${HOSTILE_AS_TEXT}`);
     for (const key of ['ArrowDown', 'ArrowDown', 'ArrowDown', 'Enter']) await page.keyboard.press(key);
     await stage.quickRow('Asks before each edit').waitFor();
-    assert.match(await textOf(stage.quickRow('current')), /^edits/);
+    await stage.shows(stage.quickRow('current'), /^edits/);
     await window.screenshot('day permissions');
     await page.keyboard.press('Enter');
     await stage.quickRow('it will stall at its first edit').waitFor();
@@ -24,7 +24,7 @@ export function queueing(stage) {
 
     for (const chore of chores) {
       await stage.typeTask(chore);
-      assert.match(await textOf(stage.quickRow('Permissions')), /Permissions ?ask/);
+      await stage.shows(stage.quickRow('Permissions'), /Permissions ?ask/);
       await page.keyboard.press('Enter');
       await window.row(new RegExp(`${chore}, .*paused`)).waitFor();
     }

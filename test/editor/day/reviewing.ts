@@ -15,7 +15,7 @@ export function reviewing(stage) {
     const { window, page } = stage;
     await window.rowAction(PROMPT, 'Show Changes');
     await stage.shows(diff(), '1.2 * items');
-    assert.match(await textOf(diff().first()), /Check passed: npm test.*The total now includes tax/);
+    await stage.shows(diff().first(), /Check passed: npm test.*The total now includes tax/);
 
     await stage.comment('1.2', COMMENT);
     await stage.thread('Goes to the agent').waitFor();

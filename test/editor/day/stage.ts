@@ -126,10 +126,12 @@ export class Stage {
     await thread.getByText(button, { exact: true }).click();
   }
 
+  /** Waits for a text or a pattern. The editor draws a view in parts, so one look after another part has come is a race. */
   shows(locator, text) {
+    const isIn = (shown) => (text instanceof RegExp ? text.test(shown) : shown.includes(text));
     return until(
       async () => `"${text}" in "${await textOf(locator)}"`,
-      async () => (await textOf(locator)).includes(text),
+      async () => isIn(await textOf(locator)),
     );
   }
 

@@ -37,6 +37,8 @@ export function taskPanel(day) {
   });
 
   it('links the paths that are files, and opens one at its line in the worktree', async () => {
+    // The text comes first, and its links once the files have been looked for.
+    await panel.locator('.entry.prompt').getByRole('link').first().waitFor();
     assert.deepEqual(await panel.locator('.entry.prompt').getByRole('link').allInnerTexts(), ['src/gate.js:2']);
     await panel.getByRole('link', { name: 'src/gate.js:2' }).click();
     await day.window.page.locator('.statusbar', { hasText: 'Ln 2, Col 1' }).waitFor();

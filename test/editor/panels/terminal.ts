@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { scratch, writeFiles } from '../../support/scratch';
 import { until } from '../../support/until';
 
@@ -32,6 +33,17 @@ export function terminal(day) {
     return received().slice(0, -1);
   }
 
+  /**
+   * Where some text is on the page, if it is in sight. The terminal opens at its session's size, with its last rows
+   * below the window, and moves them again when it has been fitted to its pane.
+   */
+  async function placeOf(text) {
+    const box = await panel.locator('.xterm-rows span', { hasText: text }).boundingBox();
+    const pane = await panel.locator('.terminal-pane .screen').boundingBox();
+    const isInSight = box?.width > 0 && pane && box.y >= pane.y && box.y + box.height <= pane.y + pane.height;
+    return isInSight ? box : undefined;
+  }
+
   before(async () => {
     writeFiles(folder, { 'program.cjs': PROGRAM });
     task = await day.queue({ title: 'Count the sheep', steps: [{ run: `node ${folder}/program.cjs` }] });
@@ -51,11 +63,13 @@ export function terminal(day) {
   });
 
   it('draws underscores, which the usual Linux fonts put below a tight line', async () => {
-    const span = panel.locator('.xterm-rows span', { hasText: /^_{8}$/ });
     const picture = (clip) => day.window.page.screenshot({ clip });
     await until('them to differ from the blank beside them', async () => {
-      const box = await span.boundingBox();
-      return box && !(await picture(box)).equals(await picture({ ...box, x: box.x + 2 * box.width }));
+      const box = await placeOf(/^_{8}$/);
+      if (!box) return false;
+      const differ = !(await picture(box)).equals(await picture({ ...box, x: box.x + 2 * box.width }));
+      // If the rows have moved meanwhile, the pictures are of other text.
+      return differ && isDeepStrictEqual(await placeOf(/^_{8}$/), box);
     });
   });
 
@@ -121,13 +135,16 @@ export function terminal(day) {
   });
 
   it('opens a path on Ctrl+click', async () => {
-    const path = panel.locator('.xterm-rows span', { hasText: 'src/gate.js:3' });
-    const { x, y, height } = await until('its place', () => path.boundingBox());
     const { mouse, keyboard } = day.window.page;
-    await mouse.move(x + 40, y + height / 2, { steps: 2 });
-    await panel.locator('.xterm-cursor-pointer').waitFor();
+    // The pointer follows the path, which a redraw can move from under it.
+    await until('the path to be a link', async () => {
+      const box = await placeOf('gate.js');
+      if (box) await mouse.move(box.x + 40, box.y + box.height / 2, { steps: 2 });
+      return box && (await panel.locator('.xterm-cursor-pointer').isVisible());
+    });
     await keyboard.down('Control');
-    await mouse.click(x + 40, y + height / 2);
+    await mouse.down();
+    await mouse.up();
     await keyboard.up('Control');
     await day.window.page.locator('.statusbar', { hasText: 'Ln 3, Col 1' }).waitFor();
   });

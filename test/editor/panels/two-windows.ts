@@ -5,10 +5,10 @@ import { git, repository } from '../../support/scratch';
 import { until } from '../../support/until';
 
 export function twoWindows(day) {
-  const extensionHosts = () =>
-    processesWith('environ', day.bench.env.DROVER_HOME).filter((pid) =>
-      processesWith('cmdline', 'extensionHost').includes(pid),
-    );
+  function extensionHosts() {
+    const all = processesWith('cmdline', 'extensionHost');
+    return processesWith('environ', day.bench.env.DROVER_HOME).filter((pid) => all.includes(pid));
+  }
 
   it('carry a task on when the hosting window is closed in the middle of it', async () => {
     const thinking = held();
@@ -17,6 +17,7 @@ export function twoWindows(day) {
     // Until the second window opens, the first is alone, so it must be the host.
     await day.connection.close();
     await day.window.command('Drover: New Task');
+    await day.window.page.locator('.quick-input-list', { hasText: 'Permissions' }).waitFor();
     await day.window.enter('Build the wall');
     await until('the turn to begin', () => day.model.requests.length > 0);
     const [host, ...others] = extensionHosts();
