@@ -15,6 +15,8 @@ const root = join(import.meta.dirname, '..');
 async function provide(jobs) {
   const needed = (need) => jobs.some(({ needs }) => needs.has(need));
   const inBrowser = needed('editor') && !testsOnDesktop();
+  const { onPath } = await import('./programs/sources.js');
+  if (needed('ps') && !onPath('ps')) throw new Error('These tests need ps: `sudo apt-get install procps` on Debian.');
   const variables = {};
   async function build() {
     await promisify(execFile)(process.execPath, ['scripts/build.js'], { cwd: root });

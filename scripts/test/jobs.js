@@ -10,6 +10,7 @@ const SIGNS = {
   agents: /\bcliEnvironment\(/,
   command: /\bdrover\.cjs\b/,
   lfs: /'lfs'/,
+  ps: /'ps'/,
 };
 
 /** The test files of `npm test`, or with `systems` those of `npm run test:systems`, that match any of the filters. */
