@@ -1,11 +1,11 @@
-const adapters = 'agents|keeper|store|git|mcp|system';
+const adapters = 'agents|executors|forge|keeper|store|git|mcp|system';
 
-/** Within src, `from` may import only itself, core and `allowed`. */
+/** Within src, `from` may import only itself, base, core and `allowed`. */
 const layer = (from, allowed) => ({
   name: `${from.replaceAll('|', '-')}-imports`,
   severity: 'error',
   from: { path: `^src/(${from})/` },
-  to: { path: '^src/', pathNot: `^src/(${['$1', 'core', ...allowed].join('|')})/` },
+  to: { path: '^src/', pathNot: `^src/(${['$1', 'base', 'core', ...allowed].join('|')})/` },
 });
 
 const onlyUser = (folder, library) => ({
@@ -21,15 +21,17 @@ module.exports = {
     {
       name: 'core-does-no-io',
       severity: 'error',
-      from: { path: '^src/core/' },
+      from: { path: '^src/(base|core)/' },
       to: { dependencyTypes: ['core'], pathNot: '^events$' },
     },
+    { name: 'base-imports', severity: 'error', from: { path: '^src/base/' }, to: { path: '^src/(?!base/)' } },
     layer('core', []),
+    layer('terminal', []),
     layer('api', []),
     layer('webview', []),
     layer('engine', ['api']),
     layer('processes', []),
-    layer(adapters, ['engine/ports', 'processes']),
+    layer(adapters, ['engine/ports', 'processes', 'terminal']),
     layer('cli', ['api', 'host']),
     layer('editor', ['api', 'host', 'webview/messages']),
     layer('host', ['api', 'engine', adapters]),

@@ -26,7 +26,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['src/core/**'],
+    files: ['src/{base,core}/**'],
     rules: {
       'no-restricted-globals': ['error', 'process', 'setTimeout', 'setInterval', 'fetch', 'performance'],
       'no-restricted-properties': ['error', { object: 'Date', property: 'now', message: 'Core is told the time.' }],

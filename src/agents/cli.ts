@@ -1,8 +1,8 @@
-import type { Activity, Trouble } from '../core/activity';
-import type { Environment } from '../core/environment';
-import type { Ask, Reply } from '../core/question';
-import type { Screen } from '../core/terminal';
-import type { Usage } from '../core/usage';
+import type { Environment } from '../base/environment';
+import type { Ask, Reply } from '../core/question/question';
+import type { Activity, Trouble } from '../core/session/reading';
+import type { Screen } from '../core/session/terminal';
+import type { Usage } from '../core/task/usage';
 import type { AgentOptions, LaunchRequest } from '../engine/ports/agents';
 
 /** An ask before the detector has given it a key. */

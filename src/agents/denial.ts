@@ -1,4 +1,4 @@
-import { oneLine } from '../core/text';
+import { oneLine } from '../base/text';
 import type { Asking } from './cli';
 
 export const DENIAL_OPENING = 'The user declined this:';

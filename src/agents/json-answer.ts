@@ -1,4 +1,4 @@
-import { parseJson } from '../core/text';
+import { parseJson } from '../base/text';
 
 /** The prompt for a model that cannot be held to a schema. */
 export const askForJson = (prompt: string, schema: object): string =>

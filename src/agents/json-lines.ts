@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
-import { hasCode } from '../core/errors';
-import { parseJson } from '../core/text';
+import { hasCode } from '../base/errors';
+import { parseJson } from '../base/text';
 
 const LINE_FEED = 10;
 

@@ -2,9 +2,9 @@ import { readdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import which from 'which';
-import type { Environment } from '../core/environment';
-import { compareVersions } from '../core/versions';
-import { runProgram } from './run-program';
+import type { Environment } from '../base/environment';
+import { compareVersions } from '../base/versions';
+import { runProgram } from '../processes/run-program';
 
 /** Shell start-up files that load a version manager take a second or two; one that waits for input never ends. */
 const LOGIN_SHELL_WAIT_MS = 8000;

@@ -2,13 +2,13 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
-import type { Environment } from '../core/environment';
-import { DroverError, messageOf } from '../core/errors';
-import type { Logger } from '../core/logger';
-import { oneLine, tail } from '../core/text';
+import type { Environment } from '../base/environment';
+import { DroverError, messageOf } from '../base/errors';
+import type { Logger } from '../base/logger';
+import { oneLine, tail } from '../base/text';
 import type { OneShot } from '../engine/ports/agents';
+import { runProgram } from '../processes/run-program';
 import type { Cli, Invocation } from './cli';
-import { runProgram } from './run-program';
 import { unshimmed } from './shim';
 
 const LOGGED_OUTPUT = 8000;

@@ -1,4 +1,4 @@
-import type { Option, Part } from '../core/question';
+import type { Option, Part } from '../core/question/question';
 import type { Asking } from './cli';
 
 /** A question with one answer, which may be the user's own words. */

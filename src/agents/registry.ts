@@ -1,4 +1,4 @@
-import { DroverError } from '../core/errors';
+import { DroverError } from '../base/errors';
 import { settingsSchema, type Settings } from '../core/settings';
 import type { Agents } from '../engine/ports/agents';
 import { createAgent, type AgentServices, type Definition } from './agent';

@@ -1,8 +1,8 @@
 import { open } from 'node:fs/promises';
 import * as z from 'zod';
-import type { Activity } from '../core/activity';
-import { DroverError, messageOf } from '../core/errors';
-import { parseJson } from '../core/text';
+import { DroverError, messageOf } from '../base/errors';
+import { parseJson } from '../base/text';
+import type { Activity } from '../core/session/reading';
 import type { Cli } from './cli';
 import { Detector } from './detector/detector';
 
@@ -34,7 +34,7 @@ export interface ReplayLine {
 /** Runs the detector over an asciicast v2 file, in the file's own time. Gives a line for each change. */
 export async function* replay(cli: Cli, file: string): AsyncGenerator<ReplayLine> {
   const refusal = (reason: string) => new DroverError('bad_recording', `Cannot replay ${file}: ${reason}.`);
-  const { Emulator } = await import('../core/emulator');
+  const { Emulator } = await import('../terminal/emulator');
   const lines = linesOf(file, refusal);
   const header = headerSchema.safeParse(parseJson((await lines.next()).value ?? '')).data;
   if (!header) {

@@ -1,4 +1,4 @@
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../core/time-units';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../base/time';
 import { unspaced } from './wrapped-text';
 
 /** Times are shown rounded, and clocks differ: one that is this little past means "any moment", not tomorrow. */

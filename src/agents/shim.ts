@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { win32 } from 'node:path';
-import { DroverError } from '../core/errors';
+import { DroverError } from '../base/errors';
 
 /**
  * The program and arguments to start for `path`. npm installs a `.cmd` file on Windows, which only cmd.exe can run,

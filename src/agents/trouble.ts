@@ -1,4 +1,4 @@
-import type { Trouble } from '../core/activity';
+import type { Trouble } from '../core/session/reading';
 import type { Complaint } from './cli';
 import { resetTime } from './reset-time';
 import { unspaced } from './wrapped-text';

@@ -1,6 +1,6 @@
-import type { DroverEvent } from '../core/events';
-import type { Viewer } from '../core/session';
-import type { QueueView, TaskView } from '../core/task-view';
+import type { Viewer } from '../core/session/session';
+import type { DroverEvent } from '../core/task/events';
+import type { QueueView, TaskView } from '../core/task/view';
 import type { Calls, Handlers } from './method';
 import { adviceMethods } from './methods/advice';
 import { overviewMethods } from './methods/overview';

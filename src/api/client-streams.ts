@@ -1,7 +1,7 @@
-import { messageOf } from '../core/errors';
-import type { DroverEvent } from '../core/events';
-import type { Logger } from '../core/logger';
-import type { Frame, Viewer } from '../core/session';
+import { messageOf } from '../base/errors';
+import type { Logger } from '../base/logger';
+import type { Frame, Viewer } from '../core/session/session';
+import type { DroverEvent } from '../core/task/events';
 import type { Changes, Subscription } from './api';
 import {
   CLOSE_STREAM,

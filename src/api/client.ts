@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { CancellationTokenSource } from 'vscode-jsonrpc/node';
-import type { Environment } from '../core/environment';
-import { DroverError, messageOf } from '../core/errors';
+import type { Environment } from '../base/environment';
+import { DroverError, messageOf } from '../base/errors';
 import { type Api, methods } from './api';
 import type { ClientStreams } from './client-streams';
 import { callCancelled, fromWire } from './protocol';

@@ -1,7 +1,7 @@
 import { ResponseError } from 'vscode-jsonrpc/node';
 import * as z from 'zod';
 import { version } from '../../package.json';
-import { DroverError, type ErrorCode, messageOf } from '../core/errors';
+import { DroverError, type ErrorCode, messageOf } from '../base/errors';
 
 export const VERSION: string = version;
 

@@ -1,8 +1,8 @@
 import type { Duplex } from 'node:stream';
 import type { CancellationToken } from 'vscode-jsonrpc/node';
 import type * as z from 'zod';
-import { DroverError, messageOf } from '../core/errors';
-import type { Logger } from '../core/logger';
+import { DroverError, messageOf } from '../base/errors';
+import type { Logger } from '../base/logger';
 import { methods, type Service, type Subscription } from './api';
 import {
   callCancelled,

@@ -7,7 +7,7 @@ import {
   type Message,
   type MessageConnection,
 } from 'vscode-jsonrpc/node';
-import { DroverError } from '../core/errors';
+import { DroverError } from '../base/errors';
 import { toWire } from './protocol';
 
 /** Room for the largest task file or piece of a log, however it is escaped. */

@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { Argument, InvalidArgumentError, Option } from 'commander';
-import { DroverError, hasCode, messageOf } from '../core/errors';
+import { DroverError, hasCode, messageOf } from '../base/errors';
 import { decodeTaskFile, MAX_FILE_BYTES } from '../core/task-file/decode';
 
 export interface JsonOption {

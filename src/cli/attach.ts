@@ -1,6 +1,6 @@
 import type { Api } from '../api/api';
-import type { Frame } from '../core/session';
-import { plainText } from '../core/text';
+import { plainText } from '../base/text';
+import type { Frame } from '../core/session/session';
 import { drawingFilter } from './drawing-filter';
 import { unlessInterrupted } from './exit';
 import { tell } from './output';

@@ -1,7 +1,7 @@
 import type { Api } from '../api/api';
-import { messageOf } from '../core/errors';
-import { unlessAborted } from '../core/scope';
-import type { TaskView } from '../core/task-view';
+import { messageOf } from '../base/errors';
+import { unlessAborted } from '../base/scope';
+import type { TaskView } from '../core/task/view';
 import { connect } from '../host/connect';
 import { droverHome } from '../host/home';
 import { fileLogger } from '../host/log-file';

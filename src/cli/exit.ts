@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
-import { hasCode } from '../core/errors';
-import { unlessAborted } from '../core/scope';
+import { hasCode } from '../base/errors';
+import { unlessAborted } from '../base/scope';
 
 export const EXIT = { ok: 0, failed: 1, badInput: 2, interrupted: 130 } as const;
 

@@ -1,6 +1,6 @@
 import type { Api, Changes } from '../api/api';
-import type { DroverEvent } from '../core/events';
-import type { TaskView } from '../core/task-view';
+import type { DroverEvent } from '../core/task/events';
+import type { TaskView } from '../core/task/view';
 import { QUEUE_IS_PAUSED, tellNotices } from './engine';
 import { unlessInterrupted } from './exit';
 import { tell } from './output';

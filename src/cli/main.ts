@@ -1,5 +1,5 @@
 import { CommanderError } from 'commander';
-import { messageOf } from '../core/errors';
+import { messageOf } from '../base/errors';
 import { exit, exitCodeFor, interrupted, listenForInterrupts } from './exit';
 import { tell } from './output';
 import { createProgram } from './program';

@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { plainText } from '../core/text';
+import { plainText } from '../base/text';
 
 export type Colour = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 

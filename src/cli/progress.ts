@@ -1,6 +1,6 @@
-import type { DroverEvent } from '../core/events';
-import type { TaskView } from '../core/task-view';
-import { oneLine } from '../core/text';
+import { oneLine } from '../base/text';
+import type { DroverEvent } from '../core/task/events';
+import type { TaskView } from '../core/task/view';
 import { aligned, isTerminal, type Line, printJsonLine, render } from './output';
 import { eventText, taskRow } from './wording';
 

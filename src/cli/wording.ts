@@ -1,9 +1,9 @@
-import type { DroverEvent } from '../core/events';
-import type { QuestionView } from '../core/question';
-import { sizeText, type DiffSize } from '../core/review';
-import type { TaskState } from '../core/task';
-import type { TaskView } from '../core/task-view';
-import { formatDuration, oneLine } from '../core/text';
+import { formatDuration, oneLine } from '../base/text';
+import type { QuestionView } from '../core/question/question';
+import { sizeText, type DiffSize } from '../core/review/review';
+import type { DroverEvent } from '../core/task/events';
+import type { TaskState } from '../core/task/task';
+import type { TaskView } from '../core/task/view';
 import { type Colour, indented, type Line, type Span } from './output';
 
 const STATE_COLOURS: Readonly<Record<TaskState, Colour>> = {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { landStrategies } from './task-spec';
+import { landStrategies } from './task/spec';
 
 const pattern = z.string().refine(isPattern, 'is not a regular expression');
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import * as vscode from 'vscode';
 import type { Api } from '../api/api';
-import { messageOf } from '../core/errors';
+import { messageOf } from '../base/errors';
 import { registerCommandLine } from './commands/command-line';
 import { Commands } from './commands/commands';
 import { registerDoctor } from './commands/doctor';
@@ -21,8 +21,8 @@ import { ReadOnlyDocuments } from './read-only-documents';
 import { registerReview } from './review/commands';
 import { Diffs } from './review/diffs';
 import { registerLanding } from './review/landing';
-import { refreshOnFocus } from './review/outside-changes';
 import { LineComments } from './review/line-comments';
+import { refreshOnFocus } from './review/outside-changes';
 import { showStatusBar } from './status-bar';
 import { registerTaskFiles } from './task-files/commands';
 import { Board } from './tree/board';

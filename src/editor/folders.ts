@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as vscode from 'vscode';
-import { DroverError } from '../core/errors';
+import { DroverError } from '../base/errors';
 
 /** The engine knows repositories by their real paths. */
 export const realPath = (path: string): string => (existsSync(path) ? realpathSync.native(path) : path);

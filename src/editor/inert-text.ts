@@ -1,4 +1,4 @@
-import { fenceFor, oneLine, plainText } from '../core/text';
+import { fenceFor, oneLine, plainText } from '../base/text';
 
 /** Invisible, and enough to keep VS Code from seeing the two characters around it as syntax. */
 const WORD_JOINER = '\u2060';

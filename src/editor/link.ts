@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { Api } from '../api/api';
-import { messageOf } from '../core/errors';
-import { activeStates } from '../core/task';
+import { messageOf } from '../base/errors';
+import { activeStates } from '../core/task/task';
 import { connect, type Connection } from '../host/connect';
 import { startDetachedServe } from '../host/serve';
 import { setContext } from './context-keys';

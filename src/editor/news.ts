@@ -1,5 +1,5 @@
-import type { TaskView } from '../core/task-view';
-import { count } from '../core/text';
+import { count } from '../base/text';
+import type { TaskView } from '../core/task/view';
 import { inertLine } from './inert-text';
 import { needsYouWords } from './tree/overview';
 

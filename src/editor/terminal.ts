@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import type { Api, Subscription } from '../api/api';
-import { messageOf } from '../core/errors';
-import type { Frame, SessionView } from '../core/session';
-import { oneLine } from '../core/text';
+import { messageOf } from '../base/errors';
+import { oneLine } from '../base/text';
+import type { Frame, SessionView } from '../core/session/session';
 
 const RESET = '\x1bc';
 

@@ -1,5 +1,5 @@
 import { type Api, methods } from '../api/api';
-import { DroverError } from '../core/errors';
+import { DroverError } from '../base/errors';
 
 /** Calls that only read or stop. Naming these, not the others, keeps a new method out until someone has thought about it. */
 const HARMLESS = new Set<string>([

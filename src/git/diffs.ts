@@ -1,5 +1,5 @@
-import { DroverError } from '../core/errors';
-import type { FileChange } from '../core/review';
+import { DroverError } from '../base/errors';
+import type { FileChange } from '../core/review/review';
 import type { Funnel } from './funnel';
 
 /** A file or a patch crosses the socket whole, and no editor shows a diff of more. */

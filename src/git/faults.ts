@@ -1,6 +1,6 @@
-import { DroverError } from '../core/errors';
-import { OLDEST_GIT } from '../core/versions';
-import { plainText, tail } from '../core/text';
+import { DroverError } from '../base/errors';
+import { plainText, tail } from '../base/text';
+import { OLDEST_GIT } from '../base/versions';
 
 export interface Outcome {
   readonly code: number;

@@ -1,9 +1,9 @@
 import { tmpdir } from 'node:os';
-import type { Environment } from '../core/environment';
-import { DroverError } from '../core/errors';
-import { isGitTooOld, OLDEST_GIT } from '../core/versions';
-import { Lanes } from '../core/lanes';
-import type { Logger } from '../core/logger';
+import type { Environment } from '../base/environment';
+import { DroverError } from '../base/errors';
+import { Lanes } from '../base/lanes';
+import type { Logger } from '../base/logger';
+import { isGitTooOld, OLDEST_GIT } from '../base/versions';
 import type { Checkout, Git } from '../engine/ports/git';
 import { author, commitAll } from './commits';
 import { changes, fileAt, patch, withMarkers } from './diffs';

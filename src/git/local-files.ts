@@ -1,7 +1,7 @@
 import { constants, existsSync } from 'node:fs';
 import { cp, lstat, readdir, realpath } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, sep } from 'node:path';
-import { DroverError } from '../core/errors';
+import { DroverError } from '../base/errors';
 import type { Funnel } from './funnel';
 
 const INCLUDE_FILE = '.worktreeinclude';

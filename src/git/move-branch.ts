@@ -1,13 +1,12 @@
 import { existsSync } from 'node:fs';
 import { lstat, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { DroverError } from '../core/errors';
-import { nameFiles, overlap, pathsOf } from '../core/review';
+import { DroverError } from '../base/errors';
+import { nameFiles, overlap, pathsOf } from '../core/review/review';
 import { changes } from './diffs';
 import { faultOf } from './faults';
 import type { Funnel } from './funnel';
-import { isAncestor, resolve } from './refs';
-import { position } from './refs';
+import { isAncestor, position, resolve } from './refs';
 import { CHECKOUT_LIMIT_MS, worktrees } from './worktrees';
 
 const UNFINISHED = { MERGE_HEAD: 'merge', CHERRY_PICK_HEAD: 'cherry-pick', REVERT_HEAD: 'revert' };

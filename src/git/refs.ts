@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { join, normalize } from 'node:path';
-import { DroverError } from '../core/errors';
+import { DroverError } from '../base/errors';
 import type { Location, Ref } from '../engine/ports/git';
 import type { Funnel } from './funnel';
 import { linkedGitDir, linkedHead, looseBranch } from './ref-files';

@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import which from 'which';
-import { DroverError, messageOf } from '../core/errors';
-import { plainText, tail } from '../core/text';
-import { MINUTE_MS } from '../core/time-units';
+import { DroverError, messageOf } from '../base/errors';
+import { plainText, tail } from '../base/text';
+import { MINUTE_MS } from '../base/time';
 import type { PullRequest, Upstream } from '../engine/ports/git';
 import { wordsOf } from './faults';
 import type { Funnel } from './funnel';

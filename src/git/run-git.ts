@@ -2,7 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { finished } from 'node:stream/promises';
 import { simpleGit } from 'simple-git';
-import type { Environment } from '../core/environment';
+import type { Environment } from '../base/environment';
 import { signalDescendants } from '../processes/signals';
 import type { Outcome } from './faults';
 

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { lstat, readFile, rmdir } from 'node:fs/promises';
 import { dirname, join, normalize } from 'node:path';
-import { DroverError } from '../core/errors';
-import { MINUTE_MS } from '../core/time-units';
+import { DroverError } from '../base/errors';
+import { MINUTE_MS } from '../base/time';
 import type { Worktree } from '../engine/ports/git';
 import type { Funnel } from './funnel';
 import { resolve } from './refs';

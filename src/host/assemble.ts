@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { createAgents } from '../agents/registry';
-import { messageOf } from '../core/errors';
-import type { Logger } from '../core/logger';
+import { messageOf } from '../base/errors';
+import type { Logger } from '../base/logger';
 import { startEngine } from '../engine/engine';
 import type { CallMcpTool } from '../engine/ports/mcp';
 import { createGit } from '../git/git';
@@ -18,7 +18,7 @@ interface Place {
 }
 
 /** The SDK is slow to load, and few tasks need it. */
-const callMcpTool: CallMcpTool = async (...call) => (await import('../mcp/call-tool')).callMcpTool(...call);
+const callMcpTool: CallMcpTool = async (...call) => (await import('../mcp/client/call-tool')).callMcpTool(...call);
 
 /** The composition root: the one place where the engine meets its adapters. */
 export async function assemble({ home, dist, logger }: Place, displaced: () => void): Promise<Hostable> {

@@ -5,7 +5,7 @@ import { connect, createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { hasCode } from '../core/errors';
+import { hasCode } from '../base/errors';
 
 /** A longer socket path is cut short without an error. The least limit, on macOS, is 104 bytes with the name. */
 const MAX_FOLDER_BYTES = 80;

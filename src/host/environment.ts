@@ -1,5 +1,5 @@
-import { withoutEditorVariables } from '../core/editor-variables';
-import type { Environment } from '../core/environment';
+import { withoutEditorVariables } from '../base/editor-variables';
+import type { Environment } from '../base/environment';
 
 /** What a task should get of a process's environment, whichever window or terminal that process is in. */
 export function usersEnvironment(environment: NodeJS.ProcessEnv): Environment {

@@ -1,7 +1,7 @@
 import { chmod, mkdir, realpath, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { DroverError, messageOf } from '../core/errors';
+import { DroverError, messageOf } from '../base/errors';
 
 /** Where Drover keeps its state. A `~` is expanded, since launchers and service files leave it as it is. */
 export function droverHome({ DROVER_HOME }: NodeJS.ProcessEnv): string {

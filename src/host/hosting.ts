@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import type { Service } from '../api/api';
 import { serveClient } from '../api/server';
-import type { Logger } from '../core/logger';
+import type { Logger } from '../base/logger';
 import type { Lock } from './election';
 
 /** An engine with its ports. Closing it closes them too. */

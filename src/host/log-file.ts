@@ -1,7 +1,7 @@
 import { appendFileSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Logger } from '../core/logger';
-import { head, plainText } from '../core/text';
+import type { Logger } from '../base/logger';
+import { head, plainText } from '../base/text';
 
 /** The log and the one before it hold weeks of ordinary use. */
 const ROTATE_BYTES = 2 << 20;

@@ -4,9 +4,9 @@ import { createApi } from '../api/client';
 import { ClientStreams } from '../api/client-streams';
 import { fromWire, HELLO, PROTOCOL, VERSION, type Welcome } from '../api/protocol';
 import { openWire, type Wire } from '../api/wire';
-import type { Environment } from '../core/environment';
-import { DroverError, messageOf } from '../core/errors';
-import type { Logger } from '../core/logger';
+import type { Environment } from '../base/environment';
+import { DroverError, messageOf } from '../base/errors';
+import type { Logger } from '../base/logger';
 import { elect } from './election';
 import { host, type Hosting, type Start } from './hosting';
 

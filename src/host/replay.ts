@@ -1,5 +1,5 @@
 import type { ReplayLine } from '../agents/replay';
-import { hasCode } from '../core/errors';
+import { hasCode } from '../base/errors';
 import { type Settings, settingsSchema } from '../core/settings';
 
 /** Runs an agent's detector over a log. Only a profile needs the user's settings, and with them an engine. */

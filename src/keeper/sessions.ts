@@ -1,9 +1,9 @@
 import { join, resolve } from 'node:path';
-import { DroverError, messageOf } from '../core/errors';
-import type { Logger } from '../core/logger';
-import { Scope } from '../core/scope';
-import type { Exit, Viewer } from '../core/session';
-import { shared } from '../core/shared';
+import { DroverError, messageOf } from '../base/errors';
+import type { Logger } from '../base/logger';
+import { Scope } from '../base/scope';
+import { shared } from '../base/shared';
+import type { Exit, Viewer } from '../core/session/session';
 import type { SessionRequest, Sessions, Terminal, TerminalListener } from '../engine/ports/sessions';
 import { Attachment } from './client/attachment';
 import { end } from './client/end';

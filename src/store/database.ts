@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { setImmediate } from 'node:timers/promises';
 import initSqlJs, { type SqlJsStatic, type Statement } from 'sql.js';
-import { DroverError, messageOf } from '../core/errors';
+import { DroverError, messageOf } from '../base/errors';
 
 export type Cell = string | number | null;
 

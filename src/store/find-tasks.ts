@@ -1,4 +1,4 @@
-import { taskStates } from '../core/task';
+import { taskStates } from '../core/task/task';
 import type { TaskQuery } from '../engine/ports/store';
 import type { Cell, Database } from './database';
 import { folded } from './rows';

@@ -1,7 +1,7 @@
 import { copyFile, rename } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { DroverError } from '../core/errors';
+import { DroverError } from '../base/errors';
 import { type Database, openDatabase, setCounter } from './database';
 import { asideName } from './disk';
 import type { JournalEnd } from './journal';

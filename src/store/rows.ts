@@ -1,5 +1,5 @@
-import type { DroverEvent } from '../core/events';
-import type { Task } from '../core/task';
+import type { DroverEvent } from '../core/task/events';
+import type { Task } from '../core/task/task';
 import type { Writes } from '../engine/ports/store';
 import { type Cell, type Change, type Database, setCounter } from './database';
 import type { Texts } from './texts';

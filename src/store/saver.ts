@@ -1,8 +1,8 @@
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf, unlessMissing } from '../core/errors';
-import { Lanes } from '../core/lanes';
-import type { Logger } from '../core/logger';
+import { messageOf, unlessMissing } from '../base/errors';
+import { Lanes } from '../base/lanes';
+import type { Logger } from '../base/logger';
 import { type Change, type Database, setCounter } from './database';
 import { explainDiskFull } from './disk';
 import { Journal } from './journal';

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
-import { unlessMissing } from '../core/errors';
+import { unlessMissing } from '../base/errors';
 import { readAtOnce, writeDurably } from './disk';
 
 /** A snapshot is a SQLite file followed by a checksum. SQLite ignores what follows its last page. */

@@ -1,11 +1,11 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { DroverError } from '../core/errors';
-import type { DroverEvent } from '../core/events';
-import type { Logger } from '../core/logger';
-import type { Question } from '../core/question';
-import type { Session } from '../core/session';
-import type { Attempt, Task } from '../core/task';
+import { DroverError } from '../base/errors';
+import type { Logger } from '../base/logger';
+import type { Question } from '../core/question/question';
+import type { Session } from '../core/session/session';
+import type { DroverEvent } from '../core/task/events';
+import type { Attempt, Task } from '../core/task/task';
 import type { Store } from '../engine/ports/store';
 import { type Cell, loadSqlite } from './database';
 import { explainDiskFull, PRIVATE_FOLDER } from './disk';

@@ -3,8 +3,8 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { messageOf } from '../core/errors';
-import type { Logger } from '../core/logger';
+import { messageOf } from '../base/errors';
+import type { Logger } from '../base/logger';
 import { PRIVATE_FOLDER, writeDurably } from './disk';
 
 /** Anything shorter would waste most of a disk block. */

@@ -1,9 +1,9 @@
 import { appendFile, open, rename, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { unlessMissing } from '../core/errors';
-import { linesFromEnd } from '../core/lines-from-end';
-import { head, parseJson } from '../core/text';
-import type { TimelineEntry } from '../core/timeline';
+import { unlessMissing } from '../base/errors';
+import { linesFromEnd } from '../base/lines';
+import { head, parseJson } from '../base/text';
+import type { TimelineEntry } from '../core/task/timeline';
 import { PRIVATE_FILE } from './disk';
 
 const CURRENT = 'timeline.jsonl';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { access, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { DroverError, unlessMissing } from '../core/errors';
+import { DroverError, unlessMissing } from '../base/errors';
 import { PRIVATE_FILE, UNFINISHED } from './disk';
 
 /**

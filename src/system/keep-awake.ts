@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
-import type { Logger } from '../core/logger';
-import { oneLine } from '../core/text';
+import type { Logger } from '../base/logger';
+import { oneLine } from '../base/text';
 
 type Command = readonly [program: string, ...args: string[]];
 

@@ -1,4 +1,4 @@
-import type { Logger } from '../core/logger';
+import type { Logger } from '../base/logger';
 import type { System } from '../engine/ports/system';
 import { keepAwake, sleepInhibitor } from './keep-awake';
 import { postWebhook } from './webhook';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../core/errors';
-import type { Logger } from '../core/logger';
-import { Scope } from '../core/scope';
+import { messageOf } from '../base/errors';
+import type { Logger } from '../base/logger';
+import { Scope } from '../base/scope';
 import type { WebhookRequest } from '../engine/ports/system';
 
 const patience = {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { createAgents } from '../../src/agents/registry';
-import type { Activity, Reading } from '../../src/core/activity';
+import type { Activity, Reading } from '../../src/core/session/reading';
 import { settingsSchema } from '../../src/core/settings';
 import type { AgentSession, Update } from '../../src/engine/ports/agents';
 import { cliEnvironment } from '../support/clis';

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import FakeTimers from '@sinonjs/fake-timers';
 import { MAX_MESSAGE_BYTES } from '../../src/api/wire';
-import { DroverError } from '../../src/core/errors';
+import { DroverError } from '../../src/base/errors';
 import { elect } from '../../src/host/election';
 import { scratch } from '../support/scratch';
 import { until } from '../support/until';

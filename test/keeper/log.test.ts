@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { maskSecrets, secretParts } from '../../src/core/secrets';
+import { maskSecrets, secretParts } from '../../src/base/secrets';
 import { Masker } from '../../src/keeper/process/masker';
 import { isRunning, privateMegabytes } from '../support/processes';
 import { until } from '../support/until';

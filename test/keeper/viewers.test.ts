@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { Emulator } from '../../src/core/emulator';
+import { Emulator } from '../../src/terminal/emulator';
 import { until } from '../support/until';
 import { useSessions } from './fixture';
 

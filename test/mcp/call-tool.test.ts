@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { getEventListeners } from 'node:events';
 import { join } from 'node:path';
-import { callMcpTool } from '../../src/mcp/call-tool';
+import { callMcpTool } from '../../src/mcp/client/call-tool';
 import { recordedCalls, startHttpServer, stdioServer } from '../support/mcp-server.js';
 import { bareEnvironment, scratch } from '../support/scratch';
 import { until } from '../support/until';

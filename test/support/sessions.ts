@@ -13,7 +13,12 @@ let built = false;
 export function keeperDist() {
   const sources = (folder) => readdirSync(join(root, folder), { recursive: true }).map((name) => `${folder}/${name}`);
   const builtAtMs = Math.min(changedAtMs('dist/keeper.cjs'), changedAtMs('dist/hook.cjs'));
-  if (!built && ['src/keeper', 'src/core'].flatMap(sources).some((path) => changedAtMs(path) > builtAtMs)) {
+  if (
+    !built &&
+    ['src/keeper', 'src/terminal', 'src/processes', 'src/core', 'src/base']
+      .flatMap(sources)
+      .some((path) => changedAtMs(path) > builtAtMs)
+  ) {
     execFileSync(process.execPath, ['scripts/build.js', 'keeper', 'hook'], { cwd: root, stdio: 'inherit' });
   }
   built = true;

@@ -19,14 +19,14 @@ describe("the Api's manual", () => {
   it('lists every event, and no other', () => {
     assert.deepEqual(
       column('Type', 0).sort(),
-      read('src/core/events.ts')
+      read('src/core/task/events.ts')
         .match(/(?<=^ {2}')\w+\.\w+/gm)
         .sort(),
     );
   });
 
   it('lists every error code, and no other', () => {
-    const [union] = /type ApiErrorCode =[^;]*/.exec(read('src/core/errors.ts'));
+    const [union] = /type ApiErrorCode =[^;]*/.exec(read('src/base/errors.ts'));
     assert.deepEqual(column('Code', 0).sort(), union.match(/(?<=')\w+(?=')/g).sort());
   });
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { Emulator } from '../../src/core/emulator';
+import { Emulator } from '../../src/terminal/emulator';
 
 const times = { atMs: 0, outputAtMs: 0 };
 const output = [

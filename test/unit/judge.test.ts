@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { install } from '@sinonjs/fake-timers';
-import { COOLDOWN_MS, FIRST_BACKOFF_MS, STILL_BEFORE_JUDGING_MS } from '../../src/core/judging';
 import { settingsSchema } from '../../src/core/settings';
+import { COOLDOWN_MS, FIRST_BACKOFF_MS, STILL_BEFORE_JUDGING_MS } from '../../src/core/turn/judging';
 import { Judge } from '../../src/engine/advice/judge';
 
 describe('The judge', () => {

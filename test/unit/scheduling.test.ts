@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { schedule } from '../../src/core/scheduling/schedule';
 import { nextFiring, retryDelayMs } from '../../src/core/scheduling/timing';
-import { priorities } from '../../src/core/task-spec';
+import { priorities } from '../../src/core/task/spec';
 
 const HOUR = 3_600_000;
 const NOW = 100 * HOUR;

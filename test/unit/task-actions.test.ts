@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { allows } from '../../src/core/task-actions';
+import { allows } from '../../src/core/task/actions';
 import { taskView } from './editor/views';
 
 describe('a follow-up is offered', () => {

@@ -1,18 +1,18 @@
 import assert from 'node:assert/strict';
-import FakeTimers from '@sinonjs/fake-timers';
 import { getEventListeners } from 'node:events';
-import { afterTurn } from '../../src/core/after-turn';
-import { readChoices, replyTo, withChoices } from '../../src/core/answers';
-import { covers, grantFor } from '../../src/core/grants';
-import { transition } from '../../src/core/lifecycle';
-import { inputRequest } from '../../src/core/need-input';
-import { freshProgress } from '../../src/core/progress';
-import { fenced } from '../../src/core/prompts';
-import { Scope } from '../../src/core/scope';
-import { plainText } from '../../src/core/text';
-import { nextMove } from '../../src/core/turn-moves';
-import { Alarm } from '../../src/engine/alarm';
-import { newTask } from '../../src/engine/new-task';
+import FakeTimers from '@sinonjs/fake-timers';
+import { Scope } from '../../src/base/scope';
+import { plainText } from '../../src/base/text';
+import { readChoices, replyTo, withChoices } from '../../src/core/question/answers';
+import { covers, grantFor } from '../../src/core/question/grants';
+import { inputRequest } from '../../src/core/question/need-input';
+import { transition } from '../../src/core/task/lifecycle';
+import { freshProgress } from '../../src/core/task/progress';
+import { afterTurn } from '../../src/core/turn/after-turn';
+import { nextMove } from '../../src/core/turn/next-move';
+import { fenced } from '../../src/core/turn/prompts';
+import { Alarm } from '../../src/engine/state/alarm';
+import { newTask } from '../../src/engine/state/new-task';
 
 const queued = () =>
   newTask(

@@ -1,6 +1,6 @@
-import { choiceText } from '../../core/answers';
-import type { Ask, Choice, Part, Reply } from '../../core/question';
-import { oneLine } from '../../core/text';
+import { oneLine } from '../../base/text';
+import { choiceText } from '../../core/question/answers';
+import type { Ask, Choice, Part, Reply } from '../../core/question/question';
 import type { Keyboard } from '../cli';
 import { keys } from '../keys';
 import { NEXT, OWN_WORDS, SUBMIT } from './dialogs';

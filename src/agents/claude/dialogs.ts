@@ -1,4 +1,4 @@
-import { oneLine } from '../../core/text';
+import { oneLine } from '../../base/text';
 import type { Asking, Menu, Sight, View } from '../cli';
 import { indentOf, menuOf, numberedRows, type MenuRow } from '../menu';
 import { questionAsk } from '../questions';

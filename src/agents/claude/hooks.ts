@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import type { Trouble } from '../../core/activity';
-import { choiceText } from '../../core/answers';
-import type { Reply } from '../../core/question';
+import { choiceText } from '../../core/question/answers';
+import type { Reply } from '../../core/question/question';
+import type { Trouble } from '../../core/session/reading';
 import type { Background, Origin, Signal } from '../cli';
 import { askingOf, callKey, toolInputSchema, toolSignal } from './tools';
 import { costSignal } from './transcript';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { lastLine, parseJson } from '../../core/text';
+import { lastLine, parseJson } from '../../base/text';
 import type { Cli, OneShotMode } from '../cli';
 import { answerOnScreen } from './answers';
 import { answerHook, readHook } from './hooks';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { isAbsolute, relative, resolve } from 'node:path';
 import * as z from 'zod';
-import { oneLine } from '../../core/text';
+import { oneLine } from '../../base/text';
 import type { Asking, Signal } from '../cli';
 import { questionAsk } from '../questions';
 import { replacementDiff } from '../replacement-diff';

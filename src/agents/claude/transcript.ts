@@ -1,7 +1,7 @@
 import { readdir, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
-import { paragraphs } from '../../core/text';
+import { paragraphs } from '../../base/text';
 import type { Known, Origin, Signal } from '../cli';
 import { JsonLines } from '../json-lines';
 import { toolInputSchema, toolSignal } from './tools';

@@ -1,6 +1,6 @@
-import { choiceText } from '../../core/answers';
-import type { Ask, Reply } from '../../core/question';
-import { plainText } from '../../core/text';
+import { plainText } from '../../base/text';
+import { choiceText } from '../../core/question/answers';
+import type { Ask, Reply } from '../../core/question/question';
 import type { Keyboard } from '../cli';
 import { denial } from '../denial';
 import { keys, paste } from '../keys';

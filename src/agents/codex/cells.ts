@@ -1,4 +1,4 @@
-import type { Part } from '../../core/question';
+import type { Part } from '../../core/question/question';
 import type { Complaint, Sight } from '../cli';
 import { questionAsk, singleChoice } from '../questions';
 import { paragraphsOf, unwrap } from '../wrapped-text';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'smol-toml';
 import * as z from 'zod';
-import type { Environment } from '../../core/environment';
+import type { Environment } from '../../base/environment';
 import { homeOf } from '../locate';
 
 type Value = string | number | boolean | readonly Value[] | { readonly [key: string]: Value };

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import { oneLine } from '../../core/text';
+import { oneLine } from '../../base/text';
 import type { Asking, Cli, Signal } from '../cli';
 
 /** A person may answer the next morning, or after the weekend. */

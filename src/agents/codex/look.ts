@@ -1,4 +1,4 @@
-import type { Part } from '../../core/question';
+import type { Part } from '../../core/question/question';
 import type { Sight, View } from '../cli';
 import { afterTurn, cellsOf, isFresh } from './cells';
 import { atMenu } from './menus';

@@ -1,4 +1,4 @@
-import type { Option } from '../../core/question';
+import type { Option } from '../../core/question/question';
 import type { Asking, Sight } from '../cli';
 import { menuOf, numberedRows, type MenuRow } from '../menu';
 import { questionAsk, singleChoice } from '../questions';

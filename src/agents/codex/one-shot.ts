@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import { parseJson } from '../../core/text';
+import { parseJson } from '../../base/text';
 import type { OneShotMode } from '../cli';
 import { askForJson, jsonIn } from '../json-answer';
 import { overrides, userConfig } from './config';

@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { DAY_MS } from '../../core/time-units';
+import { DAY_MS } from '../../base/time';
 import type { Known, Origin, Signal } from '../cli';
 import { JsonLines } from '../json-lines';
 import { Rollout } from './rollout';

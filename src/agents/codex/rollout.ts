@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { Part } from '../../core/question';
-import { oneLine, parseJson } from '../../core/text';
+import { oneLine, parseJson } from '../../base/text';
+import type { Part } from '../../core/question/question';
 import type { Asking, Known, Signal } from '../cli';
 import { fromShown, questionAsk, singleChoice } from '../questions';
 import { turnSignals, type RecordedTurn } from '../recorded-turn';

@@ -1,5 +1,5 @@
-import type { Reading } from '../../core/activity';
-import type { JournalEntry, Screen } from '../../core/terminal';
+import type { Reading } from '../../core/session/reading';
+import type { JournalEntry, Screen } from '../../core/session/terminal';
 import type { Cli, Origin, Sight, Signal, View } from '../cli';
 import { unspaced } from '../wrapped-text';
 import { parseWriteId } from './input-id';

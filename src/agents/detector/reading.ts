@@ -1,4 +1,4 @@
-import type { Reading } from '../../core/activity';
+import type { Reading } from '../../core/session/reading';
 import type { Memory } from './memory';
 import { spent } from './spending';
 

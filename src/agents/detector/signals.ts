@@ -1,5 +1,5 @@
-import type { Ask } from '../../core/question';
-import { head, oneLine, tail } from '../../core/text';
+import { head, oneLine, tail } from '../../base/text';
+import type { Ask } from '../../core/question/question';
 import type { Update } from '../../engine/ports/agents';
 import type { Asking, Signal } from '../cli';
 import { openTurn, screenKey, type Memory } from './memory';

@@ -1,4 +1,4 @@
-import { noUsage, type Usage } from '../../core/usage';
+import { noUsage, type Usage } from '../../core/task/usage';
 
 /** A CLI starts new counters at every clear. Only recent ones still move, so older ones are added up and dropped. */
 const MAX_COUNTERS = 32;

@@ -1,4 +1,4 @@
-import { count } from '../../core/text';
+import { count } from '../../base/text';
 import type { Background, Complaint, Sight } from '../cli';
 import { troubleOf } from '../trouble';
 import { isAtRest, isBusy, openTurn, screenKey, type Memory, type Verdict } from './memory';

@@ -1,7 +1,7 @@
-import { choiceText } from '../../core/answers';
-import { hasCode } from '../../core/errors';
-import type { Ask, Choice, Part, Reply } from '../../core/question';
-import { plainText } from '../../core/text';
+import { hasCode } from '../../base/errors';
+import { plainText } from '../../base/text';
+import { choiceText } from '../../core/question/answers';
+import type { Ask, Choice, Part, Reply } from '../../core/question/question';
 import type { Keyboard, View } from '../cli';
 import { denial } from '../denial';
 import { keys, paste } from '../keys';

@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import * as z from 'zod';
-import type { Part } from '../../core/question';
-import { oneLine } from '../../core/text';
+import { oneLine } from '../../base/text';
+import type { Part } from '../../core/question/question';
 import type { Asking, Signal } from '../cli';
 import { fromShown, gist, questionAsk } from '../questions';
 import { replacementDiff } from '../replacement-diff';

@@ -2,8 +2,8 @@ import { readFile, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import stripJsonComments from 'strip-json-comments';
 import * as z from 'zod';
-import type { Environment } from '../../core/environment';
-import { parseJson } from '../../core/text';
+import type { Environment } from '../../base/environment';
+import { parseJson } from '../../base/text';
 import { homeOf } from '../locate';
 
 const registrySchema = z.object({ projects: z.record(z.string(), z.string()) });

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import type { PermissionMode } from '../../core/task-spec';
-import { paragraphs } from '../../core/text';
+import { paragraphs } from '../../base/text';
+import type { PermissionMode } from '../../core/task/spec';
 import type { AgentOptions } from '../../engine/ports/agents';
 import type { CliLaunch, Start } from '../cli';
 import { geminiHome } from './home';

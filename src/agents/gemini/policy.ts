@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { stringify } from 'smol-toml';
 import * as z from 'zod';
-import type { Environment } from '../../core/environment';
+import type { Environment } from '../../base/environment';
 import { geminiHome, readJson } from './home';
 
 export const POLICY_FILE = 'policy.toml';

@@ -1,5 +1,5 @@
-import type { Ask, Reply } from '../../core/question';
-import { lastLine } from '../../core/text';
+import { lastLine } from '../../base/text';
+import type { Ask, Reply } from '../../core/question/question';
 import type { Keyboard } from '../cli';
 import { keys } from '../keys';
 import { answerNotTaken } from '../session/screen-keys';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
+import { paragraphs } from '../../base/text';
 import type { Profile } from '../../core/settings';
-import { paragraphs } from '../../core/text';
 import type { AgentOptions } from '../../engine/ports/agents';
 import type { Cli, CliLaunch, Start } from '../cli';
 import { keys, paste } from '../keys';

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Reading } from '../../core/activity';
-import { DroverError, messageOf } from '../../core/errors';
-import type { Logger } from '../../core/logger';
-import type { JournalEntry } from '../../core/terminal';
+import { DroverError, messageOf } from '../../base/errors';
+import type { Logger } from '../../base/logger';
+import type { Reading } from '../../core/session/reading';
+import type { JournalEntry } from '../../core/session/terminal';
 import type { FollowRequest } from '../../engine/ports/agents';
 import type { Sessions, Terminal } from '../../engine/ports/sessions';
 import type { Cli, Origin } from '../cli';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Activity } from '../../core/activity';
-import { DroverError } from '../../core/errors';
-import { plainText } from '../../core/text';
+import { DroverError } from '../../base/errors';
+import { plainText } from '../../base/text';
+import type { Activity } from '../../core/session/reading';
 import type { Input } from '../../engine/ports/agents';
 import { writeId, type InputKind, type Write } from '../detector/input-id';
 import { isAtRest } from '../detector/memory';

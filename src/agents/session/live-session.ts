@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import type { Reading } from '../../core/activity';
-import { Lanes } from '../../core/lanes';
-import type { Ask, Reply } from '../../core/question';
+import { Lanes } from '../../base/lanes';
+import type { Ask, Reply } from '../../core/question/question';
+import type { Reading } from '../../core/session/reading';
 import type { AgentSession, Input } from '../../engine/ports/agents';
 import type { Limits } from '../../engine/ports/sessions';
 import type { Keyboard } from '../cli';

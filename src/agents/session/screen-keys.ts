@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
-import { DroverError } from '../../core/errors';
+import { DroverError } from '../../base/errors';
 import type { Keyboard, Menu } from '../cli';
 import { writeId } from '../detector/input-id';
 import { keys } from '../keys';

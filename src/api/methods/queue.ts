@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Settings } from '../../core/settings';
-import type { QueueView } from '../../core/task-view';
+import type { QueueView } from '../../core/task/view';
 import { change, query } from '../method';
 
 export const queueMethods = {

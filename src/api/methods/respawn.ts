@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { TaskView } from '../../core/task-view';
+import type { TaskView } from '../../core/task/view';
 import { change, task } from '../method';
 
 export const respawnActions = ['start', 'pause', 'resume', 'stop', 'now'] as const;

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import type { Checkpoint, LandingPreview, LandingResult, LineComment, TaskChanges } from '../../core/review';
-import { landStrategies } from '../../core/task-spec';
-import type { TaskView } from '../../core/task-view';
-import type { AdoptableWorktree, FolderFacts } from '../../core/workspace';
+import type { Checkpoint, LandingPreview, LandingResult, LineComment, TaskChanges } from '../../core/review/review';
+import { landStrategies } from '../../core/task/spec';
+import type { TaskView } from '../../core/task/view';
+import type { AdoptableWorktree, FolderFacts } from '../../core/workspace/workspace';
 import { absolutePath, change, environment, query, task } from '../method';
 
 const checkpoint = z.int().min(1);

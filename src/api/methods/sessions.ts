@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { SessionView } from '../../core/session';
+import type { SessionView } from '../../core/session/session';
 import { change, query, task } from '../method';
 
 const session = z.string().regex(/^[\w-]{1,100}$/);

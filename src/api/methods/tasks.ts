@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import type { QuestionView } from '../../core/question';
-import { taskStates } from '../../core/task';
-import { priorities } from '../../core/task-spec';
-import type { TaskDetail, TaskView } from '../../core/task-view';
-import type { TimelineEntry } from '../../core/timeline';
+import type { QuestionView } from '../../core/question/question';
+import { priorities } from '../../core/task/spec';
+import { taskStates } from '../../core/task/task';
+import type { TimelineEntry } from '../../core/task/timeline';
+import type { TaskDetail, TaskView } from '../../core/task/view';
 import { absolutePath, change, environment, query, task } from '../method';
 
 /** Tasks in the task-file format: as a value, or as a file's text with the name to use in errors. */

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { permissionModes, priorities } from '../../core/task-spec';
+import { permissionModes, priorities } from '../../core/task/spec';
 import { jsonOption, type JsonOption, textFrom } from '../arguments';
 import { tellIfStalled, withApi } from '../engine';
 import { unlessInterrupted } from '../exit';

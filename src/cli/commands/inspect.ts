@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { formatDuration, oneLine } from '../../base/text';
 import { formatCost } from '../../core/report/report';
-import { type TaskState, taskStates } from '../../core/task';
-import { stepText } from '../../core/task-spec';
-import type { TaskDetail } from '../../core/task-view';
-import { formatDuration, oneLine } from '../../core/text';
+import { stepText } from '../../core/task/spec';
+import { type TaskState, taskStates } from '../../core/task/task';
+import type { TaskDetail } from '../../core/task/view';
 import { allOption, jsonOption, type JsonOption, taskArgument, wholeNumber } from '../arguments';
 import { takeInOutsideChanges, tellIfStalled, withApi } from '../engine';
 import { indented, type Line, print, printJson, printTable, type Span, tell } from '../output';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { DroverError } from '../../core/errors';
+import { DroverError } from '../../base/errors';
 import { findingsOf } from '../../core/report/diagnosis';
 import { reportMarkdown } from '../../core/report/markdown';
 import { type Settings, settingsSchema } from '../../core/settings';

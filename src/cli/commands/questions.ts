@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { oneLine } from '../../core/text';
+import { oneLine } from '../../base/text';
 import { allOption, jsonOption, type JsonOption, textFrom } from '../arguments';
 import { tellIfStalled, withApi } from '../engine';
 import { unlessInterrupted } from '../exit';

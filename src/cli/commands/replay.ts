@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { oneLine } from '../../core/text';
+import { oneLine } from '../../base/text';
 import { replayLog } from '../../host/replay';
 import { jsonOption, type JsonOption } from '../arguments';
 import { withApi } from '../engine';

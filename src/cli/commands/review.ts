@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import { DroverError, hasCode, messageOf } from '../../core/errors';
-import { type LandStrategy, landStrategies } from '../../core/task-spec';
-import { oneLine } from '../../core/text';
+import { DroverError, hasCode, messageOf } from '../../base/errors';
+import { oneLine } from '../../base/text';
+import { type LandStrategy, landStrategies } from '../../core/task/spec';
 import { jsonOption, type JsonOption, taskArgument } from '../arguments';
 import { tellIfStalled, withApi } from '../engine';
 import { EXIT, interrupted } from '../exit';

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { Api } from '../../api/api';
-import { activeStates } from '../../core/task';
-import { allows } from '../../core/task-actions';
-import type { TaskView } from '../../core/task-view';
+import { allows } from '../../core/task/actions';
+import { activeStates } from '../../core/task/task';
+import type { TaskView } from '../../core/task/view';
 import { jsonOption, type JsonOption, readSource, wholeNumber } from '../arguments';
 import { withApi } from '../engine';
 import { EXIT, interrupted, unlessInterrupted } from '../exit';

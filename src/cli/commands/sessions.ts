@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
 import type { Api } from '../../api/api';
-import { DroverError } from '../../core/errors';
-import type { SessionView } from '../../core/session';
-import { oneLine, plainText } from '../../core/text';
+import { DroverError } from '../../base/errors';
+import { oneLine, plainText } from '../../base/text';
+import type { SessionView } from '../../core/session/session';
 import { taskArgument } from '../arguments';
 import { attachTerminal } from '../attach';
 import { withApi } from '../engine';

@@ -1,7 +1,7 @@
 import { Argument, type Command } from 'commander';
 import type { Api } from '../../api/api';
 import { respawnActions } from '../../api/methods/respawn';
-import type { TaskView } from '../../core/task-view';
+import type { TaskView } from '../../core/task/view';
 import { jsonOption, type JsonOption, taskArgument, textFrom } from '../arguments';
 import { tellIfStalled, withApi } from '../engine';
 import { unlessInterrupted } from '../exit';

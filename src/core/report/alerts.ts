@@ -1,6 +1,6 @@
-import type { QuestionView } from '../question';
+import { head, oneLine, paragraphs, plainText } from '../../base/text';
+import type { QuestionView } from '../question/question';
 import type { Settings } from '../settings';
-import { head, oneLine, paragraphs, plainText } from '../text';
 
 /** What is worth a message to someone who is away. In the `json` format, this is the whole body. */
 export interface Alert {

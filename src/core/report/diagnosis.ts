@@ -1,4 +1,4 @@
-import { isGitTooOld, OLDEST_GIT } from '../versions';
+import { isGitTooOld, OLDEST_GIT } from '../../base/versions';
 
 export interface AgentInfo {
   readonly name: string;

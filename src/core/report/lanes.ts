@@ -1,4 +1,4 @@
-import type { TimelineEntry } from '../timeline';
+import type { TimelineEntry } from '../task/timeline';
 import type { Span } from './report';
 
 /** A chart is about this many pixels wide at most, so finer detail could not be seen. */

@@ -1,7 +1,15 @@
-import { sizeText } from '../review';
-import { count, formatDuration, oneLine, paragraphs } from '../text';
-import { agentOf, formatCost, groupsOf, outcomeTitles, spendTable } from './report';
-import type { NextAction, Report, ReportedTask } from './report';
+import { count, formatDuration, oneLine, paragraphs } from '../../base/text';
+import { sizeText } from '../review/review';
+import {
+  agentOf,
+  formatCost,
+  groupsOf,
+  outcomeTitles,
+  spendTable,
+  type NextAction,
+  type Report,
+  type ReportedTask,
+} from './report';
 
 /** One line that Markdown can only show as it is: no link, image, HTML, emphasis or table cell. */
 const literal = (text: string): string => oneLine(text, 400).replace(/[\\`*_[\]<>|~&]/g, '\\$&');

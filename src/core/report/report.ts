@@ -1,7 +1,7 @@
-import { allows } from '../task-actions';
-import type { TaskView } from '../task-view';
-import { count, formatUsd, oneLine } from '../text';
-import type { TimelineEntry } from '../timeline';
+import { count, formatUsd, oneLine } from '../../base/text';
+import { allows } from '../task/actions';
+import type { TimelineEntry } from '../task/timeline';
+import type { TaskView } from '../task/view';
 
 /** In the order in which a person should deal with them. */
 export const outcomes = ['waiting', 'ready', 'unchecked', 'failed', 'held', 'active', 'done', 'cancelled'] as const;

@@ -1,5 +1,5 @@
 // What follows a stretch of work: the end of the run, a question, or another cycle.
-import { count, formatDuration, tail } from '../text';
+import { count, formatDuration, tail } from '../../base/text';
 import { measure, positionOf, reclose, whyOpen } from './breaker';
 import { claimsCompletion } from './completion';
 import { beginCycle, tally } from './cycle';

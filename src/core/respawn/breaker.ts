@@ -1,5 +1,5 @@
 // Progress is what Drover measures itself: the trees and the check's output. Nothing that the agent says counts.
-import { plainText } from '../text';
+import { plainText } from '../../base/text';
 
 export interface Breaker {
   /** The trees met lately. Going back to one of them is not progress. */

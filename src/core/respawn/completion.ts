@@ -1,4 +1,4 @@
-import { lastLine } from '../text';
+import { lastLine } from '../../base/text';
 
 const bare = (text: string): string =>
   text

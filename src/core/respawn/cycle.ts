@@ -1,6 +1,6 @@
 // The steps of a cycle, in order. Each either begins, or hands on to the next.
-import { sizeText } from '../review';
-import { count, formatDuration, formatUsd } from '../text';
+import { count, formatDuration, formatUsd } from '../../base/text';
+import { sizeText } from '../review/review';
 import { change, enter, isAtWork, tell, type Move } from './move';
 
 export function beginCycle(move: Move): Move {

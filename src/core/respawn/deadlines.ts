@@ -1,4 +1,4 @@
-import { MINUTE_MS } from '../time-units';
+import { MINUTE_MS } from '../../base/time';
 import { stallDueMs } from './stall';
 import type { RespawnPhase, RespawnState } from './state';
 

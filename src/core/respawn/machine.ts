@@ -1,6 +1,6 @@
 // The respawn controller: watching → assessing → update → clear → init → kickstart → watching.
-import type { TurnEnd } from '../progress';
-import { formatDuration, head, oneLine, tail } from '../text';
+import { formatDuration, head, oneLine, tail } from '../../base/text';
+import type { TurnEnd } from '../task/progress';
 import { afterTrip, assess, outOfTime } from './assessment';
 import { discount } from './breaker';
 import { afterKeptContext, completeCycle, initialise, kickstart, refreshContext } from './cycle';

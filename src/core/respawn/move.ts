@@ -1,6 +1,6 @@
 // What the rules are written with. A rule takes a move and returns it changed; `advance` makes an outcome of it.
-import type { EventBody } from '../events';
-import type { TimelineNote } from '../timeline';
+import type { EventBody } from '../task/events';
+import type { TimelineNote } from '../task/timeline';
 import type { RespawnEnding, Instruction, Moment, RespawnPhase, RespawnState } from './state';
 
 /** A new state, and what is to be stored in the same transaction. */

@@ -1,4 +1,4 @@
-import { HOUR_MS, MINUTE_MS } from '../time-units';
+import { HOUR_MS, MINUTE_MS } from '../../base/time';
 
 export interface RespawnOptions {
   readonly maxCycles: number;

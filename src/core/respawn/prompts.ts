@@ -1,6 +1,6 @@
-import type { TurnInput } from '../progress';
-import { fenced } from '../prompts';
-import { head, paragraphs } from '../text';
+import { head, paragraphs } from '../../base/text';
+import type { TurnInput } from '../task/progress';
+import { fenced } from '../turn/prompts';
 import { positionOf } from './breaker';
 import { claimsCompletion } from './completion';
 import type { Instruction, RespawnState } from './state';

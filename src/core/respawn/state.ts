@@ -1,6 +1,6 @@
-import type { Activity } from '../activity';
-import type { TurnEnd } from '../progress';
-import type { DiffSize } from '../review';
+import type { DiffSize } from '../review/review';
+import type { Activity } from '../session/reading';
+import type { TurnEnd } from '../task/progress';
 import { newBreaker, type Breaker } from './breaker';
 import type { RespawnOptions } from './options';
 import type { Stall } from './stall';

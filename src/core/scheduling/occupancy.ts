@@ -1,5 +1,5 @@
-import { isLanding } from '../lifecycle';
-import { isInteractive, type Task } from '../task';
+import { isLanding } from '../task/lifecycle';
+import { isInteractive, type Task } from '../task/task';
 
 /** Commands alone use no agent, so neither an agent's cap nor its account's limit concerns them. */
 export const usesAgent = ({ spec }: Task): boolean => spec.steps.some(({ kind }) => kind === 'prompt');

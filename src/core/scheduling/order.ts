@@ -1,6 +1,6 @@
-import type { Task } from '../task';
-import { priorities } from '../task-spec';
-import { DAY_MS, HOUR_MS } from '../time-units';
+import { DAY_MS, HOUR_MS } from '../../base/time';
+import { priorities } from '../task/spec';
+import type { Task } from '../task/task';
 
 /** A task gains a level for each hour that it waits, up to `high`, so that `urgent` still goes first after a night. */
 const AGEING_STEP_MS = HOUR_MS;

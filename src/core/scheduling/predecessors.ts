@@ -1,4 +1,4 @@
-import type { Task } from '../task';
+import type { Task } from '../task/task';
 import type { Held, Queue } from './queue';
 
 /** Why each queued task that follows unfinished work has to wait. */

@@ -1,5 +1,5 @@
 import type { Settings } from '../settings';
-import type { QueueReason, Task } from '../task';
+import type { QueueReason, Task } from '../task/task';
 
 /** An account that is at its usage limit, or needs a person. */
 export interface AccountHold {

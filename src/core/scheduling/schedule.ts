@@ -1,5 +1,5 @@
-import { isInteractive, type Task } from '../task';
-import { formatUsd } from '../text';
+import { formatUsd } from '../../base/text';
+import { isInteractive, type Task } from '../task/task';
 import { Occupancy, usesAgent } from './occupancy';
 import { inTurn } from './order';
 import { heldByPredecessors } from './predecessors';

@@ -1,6 +1,6 @@
 import { Cron } from 'croner';
-import type { RetryPolicy, Schedule } from '../task-spec';
-import { HOUR_MS } from '../time-units';
+import { HOUR_MS } from '../../base/time';
+import type { RetryPolicy, Schedule } from '../task/spec';
 
 /** Growth stops here, or the twelfth exponential attempt would come the next day. A longer `delay` is still kept. */
 const MAX_BACKOFF_MS = 6 * HOUR_MS;

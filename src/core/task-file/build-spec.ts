@@ -1,5 +1,5 @@
-import type { RetryPolicy, Schedule, Step, TaskSpec } from '../task-spec';
-import { oneLine } from '../text';
+import { oneLine } from '../../base/text';
+import type { RetryPolicy, Schedule, Step, TaskSpec } from '../task/spec';
 import type { Defaults, WrittenCommand, WrittenStep, WrittenTask } from './fields';
 import { quoted, suggest, type Complain } from './problem';
 import { fold, Unreadable } from './quantities';

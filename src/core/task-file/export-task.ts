@@ -1,6 +1,6 @@
 import { Document, visit } from 'yaml';
 import { presetNames, presets, type RespawnOptions } from '../respawn/options';
-import type { Schedule, Step, TaskSpec } from '../task-spec';
+import type { Schedule, Step, TaskSpec } from '../task/spec';
 import { DEFAULT_REPAIRS } from './build-spec';
 import { writeDuration } from './quantities';
 import { noRepoConfig, type RepoConfig } from './repo-config';

@@ -1,6 +1,6 @@
 // The fields of a task, as written. This one source gives both the validator and the JSON Schema.
 import * as z from 'zod';
-import { landStrategies, permissionModes, priorities, type LandStrategy } from '../task-spec';
+import { landStrategies, permissionModes, priorities, type LandStrategy } from '../task/spec';
 import { splitSchedule } from './read-schedule';
 import { respawnField } from './respawn-field';
 import * as value from './values';

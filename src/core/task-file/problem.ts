@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
-import { DroverError } from '../errors';
-import { oneLine } from '../text';
+import { DroverError } from '../../base/errors';
+import { oneLine } from '../../base/text';
 
 /** A fault in a task file. Lines and columns count from 1; tasks given as a value have neither, and no file. */
 export interface Problem {

@@ -1,4 +1,4 @@
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../time-units';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../base/time';
 import { quoted } from './problem';
 
 /** Why a written value cannot be read, with the way to write it. */

@@ -1,8 +1,8 @@
 import { Cron } from 'croner';
-import { messageOf } from '../errors';
-import type { Schedule } from '../task-spec';
-import { oneLine } from '../text';
-import { HOUR_MS } from '../time-units';
+import { messageOf } from '../../base/errors';
+import { oneLine } from '../../base/text';
+import { HOUR_MS } from '../../base/time';
+import type { Schedule } from '../task/spec';
 import { quoted } from './problem';
 import { fold, readDuration, Unreadable } from './quantities';
 

@@ -1,11 +1,18 @@
 import * as z from 'zod';
-import type { Environment } from '../environment';
-import type { TaskSpec } from '../task-spec';
+import type { Environment } from '../../base/environment';
+import type { TaskSpec } from '../task/spec';
 import { checkAfter, type Follower } from './after';
 import { buildSpec, overlay, type SpecContext } from './build-spec';
 import { parseSource, type Source } from './document';
-import { MAX_STEPS, MAX_TASKS, taskFields, taskListFields, withoutExtensions } from './fields';
-import type { Defaults, WrittenTask } from './fields';
+import {
+  MAX_STEPS,
+  MAX_TASKS,
+  taskFields,
+  taskListFields,
+  withoutExtensions,
+  type Defaults,
+  type WrittenTask,
+} from './fields';
 import { invalidTask, MAX_PROBLEMS, type Complain, type Path, type Problem } from './problem';
 import { validate } from './validate';
 

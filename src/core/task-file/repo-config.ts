@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { hasCode } from '../errors';
-import type { McpServer, RepoSettings } from '../task-spec';
+import { hasCode } from '../../base/errors';
+import type { McpServer, RepoSettings } from '../task/spec';
 import { decodeTaskFile } from './decode';
 import { parseSource } from './document';
 import { defaultsFields, withoutExtensions, type Defaults } from './fields';

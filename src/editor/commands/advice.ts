@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { DroverError, messageOf } from '../../core/errors';
+import { DroverError, messageOf } from '../../base/errors';
 import { inertMessage } from '../inert-text';
 import { withCancel } from './dialogs';
 

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, relative } from 'node:path';
 import * as vscode from 'vscode';
 import writeFileAtomic from 'write-file-atomic';
-import { DroverError, unlessMissing } from '../../core/errors';
+import { DroverError, unlessMissing } from '../../base/errors';
 import { inertMessage } from '../inert-text';
 import type { Commands } from './commands';
 

@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { DroverError, hasCode } from '../../core/errors';
-import type { TaskView } from '../../core/task-view';
-import type { TaskAction } from '../../core/task-actions';
+import { DroverError, hasCode } from '../../base/errors';
+import type { TaskAction } from '../../core/task/actions';
+import type { TaskView } from '../../core/task/view';
 import { offerAdvice } from './advice';
 import { eachInTurn } from './each-in-turn';
 import type { Targets } from './targets';

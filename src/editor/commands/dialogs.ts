@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import * as vscode from 'vscode';
-import type { TaskView } from '../../core/task-view';
-import { count } from '../../core/text';
+import { count } from '../../base/text';
+import type { TaskView } from '../../core/task/view';
 import { inertLine } from '../inert-text';
 
 /** How long the status bar confirms a command whose effect may be out of sight. */

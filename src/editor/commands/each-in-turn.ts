@@ -1,5 +1,5 @@
-import { DroverError, hasCode, messageOf } from '../../core/errors';
-import type { TaskView } from '../../core/task-view';
+import { DroverError, hasCode, messageOf } from '../../base/errors';
+import type { TaskView } from '../../core/task/view';
 
 /** One task's refusal does not keep the rest from their turn. A cancel does, and only the refusals before it are told. */
 export async function eachInTurn(tasks: readonly TaskView[], run: (task: string) => Promise<unknown>): Promise<void> {

@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { priorities } from '../../core/task-spec';
+import { priorities } from '../../core/task/spec';
 import type { Commands } from './commands';
-import { eachInTurn } from './each-in-turn';
 import { nameOf, sayDone } from './dialogs';
+import { eachInTurn } from './each-in-turn';
 
 /** Commands on what starts when. */
 export function registerQueue(commands: Commands, api: Api): void {

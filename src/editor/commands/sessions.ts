@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { DroverError } from '../../core/errors';
-import type { TaskView } from '../../core/task-view';
+import { DroverError } from '../../base/errors';
+import type { TaskView } from '../../core/task/view';
 import { folderAtHand } from '../folders';
 import { inertLine } from '../inert-text';
 import { openTerminal } from '../terminal';

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
+import { allows } from '../../core/task/actions';
 import type { Drafts } from '../compose/drafts';
-import { allows } from '../../core/task-actions';
 import type { Board } from '../tree/board';
 import type { Commands } from './commands';
 import { confirm, nameOf, sayDone } from './dialogs';

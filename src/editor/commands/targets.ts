@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import type { TaskView } from '../../core/task-view';
+import { allows, type TaskAction } from '../../core/task/actions';
+import type { TaskView } from '../../core/task/view';
 import { inertLine } from '../inert-text';
-import { allows, type TaskAction } from '../../core/task-actions';
 import type { Board } from '../tree/board';
 import { type GroupId, groupKinds } from '../tree/groups';
 import { themeIcon } from '../tree/provider';

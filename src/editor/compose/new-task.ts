@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, relative, sep } from 'node:path';
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { DroverError } from '../../core/errors';
+import { DroverError } from '../../base/errors';
 import type { Commands } from '../commands/commands';
 import { nameOf, sayDone, whileBusy } from '../commands/dialogs';
 import { checkoutOf, folderAtHand, realPath } from '../folders';

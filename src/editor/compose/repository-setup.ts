@@ -2,7 +2,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 import * as vscode from 'vscode';
 import { stringify } from 'yaml';
-import type { FolderFacts } from '../../core/workspace';
+import type { FolderFacts } from '../../core/workspace/workspace';
 import { inertLine } from '../inert-text';
 import { configPathOf } from '../task-files/locate';
 

@@ -1,10 +1,10 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
+import { permissionModes, type TaskSpec } from '../../core/task/spec';
 import { readTasks } from '../../core/task-file/read-tasks';
 import type { RepoConfig } from '../../core/task-file/repo-config';
-import { permissionModes, type TaskSpec } from '../../core/task-spec';
-import type { FolderFacts } from '../../core/workspace';
+import type { FolderFacts } from '../../core/workspace/workspace';
 import { checkoutOf, windowFolders } from '../folders';
 import { inertLine } from '../inert-text';
 import { repoConfigOf } from '../task-files/locate';

@@ -1,4 +1,4 @@
-import type { PermissionMode, TaskSpec } from '../../core/task-spec';
+import type { PermissionMode, TaskSpec } from '../../core/task/spec';
 
 /** The task fields that New Task offers. One that is absent takes the repository's default, and `null` turns it off. */
 export interface TaskOptions {

@@ -1,9 +1,9 @@
 import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import * as vscode from 'vscode';
-import { DroverError } from '../../core/errors';
-import type { TaskView } from '../../core/task-view';
-import type { TimelineEntry } from '../../core/timeline';
+import { DroverError } from '../../base/errors';
+import type { TimelineEntry } from '../../core/task/timeline';
+import type { TaskView } from '../../core/task/view';
 import { pathsIn } from '../../webview/messages/paths';
 
 /** Each costs a look at the disk, so only the latest paths, from the start of each text, are considered. */

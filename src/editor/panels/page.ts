@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { Api, Subscription } from '../../api/api';
-import { messageOf } from '../../core/errors';
-import type { Logger } from '../../core/logger';
+import { messageOf } from '../../base/errors';
+import type { Logger } from '../../base/logger';
 
 export interface PanelParts {
   readonly api: Api;

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import type { Logger } from '../../core/logger';
+import type { Logger } from '../../base/logger';
 import type { TaskPageState } from '../../webview/messages/task';
 import { ReportPanel } from './report-panel';
 import { TaskPanel } from './task-panel';

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import { messageOf } from '../../core/errors';
-import { oneLine } from '../../core/text';
+import { messageOf } from '../../base/errors';
+import { oneLine } from '../../base/text';
 import { pageActions } from '../../webview/messages/actions';
 import type { FromTaskPage, TerminalLook, ToTaskPage } from '../../webview/messages/task';
 import { FileLinks } from './file-links';

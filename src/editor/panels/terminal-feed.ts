@@ -1,5 +1,5 @@
 import type { Api, Subscription } from '../../api/api';
-import type { Frame } from '../../core/session';
+import type { Frame } from '../../core/session/session';
 
 /** Enough frames on their way to hide a remote window's round trip, and few enough that a flood cannot pile up. */
 const FRAMES_IN_FLIGHT = 8;

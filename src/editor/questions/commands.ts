@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { DroverError } from '../../core/errors';
-import type { QuestionView } from '../../core/question';
+import { DroverError } from '../../base/errors';
+import type { QuestionView } from '../../core/question/question';
 import type { Commands } from '../commands/commands';
 import { sayDone } from '../commands/dialogs';
 import type { Board } from '../tree/board';

@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { coalesce } from '../../core/coalesce';
-import { messageOf } from '../../core/errors';
-import type { Logger } from '../../core/logger';
-import type { QuestionView } from '../../core/question';
+import { coalesce } from '../../base/coalesce';
+import { messageOf } from '../../base/errors';
+import type { Logger } from '../../base/logger';
+import type { QuestionView } from '../../core/question/question';
 import { fileNameOf } from '../inert-text';
 import type { ReadOnlyDocuments } from '../read-only-documents';
 import { editorSetting } from '../settings';

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import type { Choice, Part, QuestionView } from '../../core/question';
-import { compareVersions } from '../../core/versions';
+import { compareVersions } from '../../base/versions';
+import type { Choice, Part, QuestionView } from '../../core/question/question';
 import { inertLine } from '../inert-text';
 import type { Sheet } from './answer-sheet';
 import { commandLine, kindWords } from './wording';

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import type { QuestionView } from '../../core/question';
-import { oneLine } from '../../core/text';
+import { oneLine } from '../../base/text';
+import type { QuestionView } from '../../core/question/question';
 import { blankSheet, type Sheet } from './answer-sheet';
 import { CHOOSE, commentsOf, kindWords, replyHint } from './wording';
 

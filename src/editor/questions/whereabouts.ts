@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Location, QuestionView } from '../../core/question';
+import type { Location, QuestionView } from '../../core/question/question';
 import { holds } from '../paths';
 
 /** A path with an extension, and then perhaps `:12`, `#L12` or `, line 12`. */

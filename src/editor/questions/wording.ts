@@ -1,6 +1,6 @@
-import type { Part, QuestionView } from '../../core/question';
-import { count, head, oneLine, paragraphs, plainText } from '../../core/text';
-import { formatClock, formatDay } from '../../core/times';
+import { count, head, oneLine, paragraphs, plainText } from '../../base/text';
+import { formatClock, formatDay } from '../../base/times';
+import type { Part, QuestionView } from '../../core/question/question';
 import { codeBlock, inertLine, inertMarkdown, wrappingCode } from '../inert-text';
 import { isComplete, partForText, sendsItself, type Sheet } from './answer-sheet';
 

@@ -1,10 +1,10 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { DroverError } from '../../core/errors';
-import type { Checkpoint } from '../../core/review';
-import type { TaskView } from '../../core/task-view';
-import { count } from '../../core/text';
-import { formatMoment } from '../../core/times';
+import { DroverError } from '../../base/errors';
+import { count } from '../../base/text';
+import { formatMoment } from '../../base/times';
+import type { Checkpoint } from '../../core/review/review';
+import type { TaskView } from '../../core/task/view';
 import type { Commands } from '../commands/commands';
 import { confirm, nameOf, sayDone, whileBusy } from '../commands/dialogs';
 import { inertLine } from '../inert-text';

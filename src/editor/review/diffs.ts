@@ -1,13 +1,13 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import type { TaskChanges, DiffSpan } from '../../core/review';
-import type { TaskView } from '../../core/task-view';
-import { oneLine } from '../../core/text';
+import { oneLine } from '../../base/text';
+import type { TaskChanges, DiffSpan } from '../../core/review/review';
+import { actionWords } from '../../core/task/actions';
+import type { TaskView } from '../../core/task/view';
 import { whileBusy } from '../commands/dialogs';
 import { setContext } from '../context-keys';
 import { holds } from '../paths';
 import { allTabs, closeTabs } from '../tabs';
-import { actionWords } from '../../core/task-actions';
 import type { Board } from '../tree/board';
 import type { LineComments } from './line-comments';
 import { serveRevisions, sideUri, summaryUri } from './revisions';

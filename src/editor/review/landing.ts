@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import type { LandingPreview, LandingResult } from '../../core/review';
-import { landStrategies, type LandStrategy } from '../../core/task-spec';
-import type { TaskView } from '../../core/task-view';
-import { count } from '../../core/text';
+import { count } from '../../base/text';
+import type { LandingPreview, LandingResult } from '../../core/review/review';
+import { landStrategies, type LandStrategy } from '../../core/task/spec';
+import type { TaskView } from '../../core/task/view';
 import type { Commands } from '../commands/commands';
 import { confirm, nameOf, withCancel } from '../commands/dialogs';
 import type { Drafts } from '../compose/drafts';

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import type { LineComment, TaskChanges, DiffSpan } from '../../core/review';
+import type { LineComment, TaskChanges, DiffSpan } from '../../core/review/review';
 import type { Commands } from '../commands/commands';
 import { inertMarkdown } from '../inert-text';
 import { sideUri } from './revisions';

@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { coalesce } from '../../core/coalesce';
-import { messageOf } from '../../core/errors';
-import type { Logger } from '../../core/logger';
+import { coalesce } from '../../base/coalesce';
+import { messageOf } from '../../base/errors';
+import type { Logger } from '../../base/logger';
 
 /**
  * Nothing polls git. Coming back to the window, or the end of a git command in its terminal, is when a branch may have been pulled

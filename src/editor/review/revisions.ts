@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import * as vscode from 'vscode';
-import type { RepoChanges, DiffSpan } from '../../core/review';
+import type { RepoChanges, DiffSpan } from '../../core/review/review';
 
 const REVIEW_SCHEME = 'drover-review';
 

@@ -1,5 +1,5 @@
-import type { TaskChanges } from '../../core/review';
-import { oneLine, paragraphs, plainText, tail } from '../../core/text';
+import { oneLine, paragraphs, plainText, tail } from '../../base/text';
+import type { TaskChanges } from '../../core/review/review';
 import { codeBlock, inertSource } from '../inert-text';
 import { joined, sizeWords } from '../tree/wording';
 

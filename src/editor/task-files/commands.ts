@@ -1,10 +1,10 @@
 import { basename, join } from 'node:path';
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { DroverError } from '../../core/errors';
+import { DroverError } from '../../base/errors';
+import { count } from '../../base/text';
 import { decodeTaskFile } from '../../core/task-file/decode';
 import type { Problem } from '../../core/task-file/problem';
-import { count } from '../../core/text';
 import type { Commands } from '../commands/commands';
 import { nameOf, sayDone, whileBusy, withCancel } from '../commands/dialogs';
 import type { Drafts } from '../compose/drafts';

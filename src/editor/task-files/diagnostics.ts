@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
+import { oneLine } from '../../base/text';
 import type { Problem } from '../../core/task-file/problem';
 import { inspectTasks } from '../../core/task-file/read-tasks';
 import { inspectRepoConfig, noRepoConfig } from '../../core/task-file/repo-config';
-import { oneLine } from '../../core/text';
 import { isConfigFile, isTaskFile, repoConfigOf } from './locate';
 
 /** A pause in typing, so that a half-written word is not marked. */

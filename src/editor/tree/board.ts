@@ -1,9 +1,9 @@
 import type { Api, Changes, Subscription } from '../../api/api';
-import { coalesce } from '../../core/coalesce';
-import { messageOf } from '../../core/errors';
-import type { Logger } from '../../core/logger';
-import { type TaskState, taskStates } from '../../core/task';
-import type { QueueView, TaskView } from '../../core/task-view';
+import { coalesce } from '../../base/coalesce';
+import { messageOf } from '../../base/errors';
+import type { Logger } from '../../base/logger';
+import { type TaskState, taskStates } from '../../core/task/task';
+import type { QueueView, TaskView } from '../../core/task/view';
 import { holds } from '../paths';
 import { type Group, type GroupId, groupKinds, groupOf } from './groups';
 

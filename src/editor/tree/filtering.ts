@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { taskStates } from '../../core/task';
+import { taskStates } from '../../core/task/task';
 import type { Commands } from '../commands/commands';
 import { foldersIfAny } from '../folders';
 import type { Board } from './board';

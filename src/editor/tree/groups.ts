@@ -1,5 +1,5 @@
-import { priorities } from '../../core/task-spec';
-import type { TaskView } from '../../core/task-view';
+import { priorities } from '../../core/task/spec';
+import type { TaskView } from '../../core/task/view';
 
 type Order = (a: TaskView, b: TaskView) => number;
 

@@ -1,6 +1,6 @@
-import type { QueueView } from '../../core/task-view';
-import { count, formatUsd, oneLine } from '../../core/text';
-import { formatMoment } from '../../core/times';
+import { count, formatUsd, oneLine } from '../../base/text';
+import { formatMoment } from '../../base/times';
+import type { QueueView } from '../../core/task/view';
 import type { Board, Filter } from './board';
 import { joined } from './wording';
 

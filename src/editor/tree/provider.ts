@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import type { TaskView } from '../../core/task-view';
+import type { TaskView } from '../../core/task/view';
 import type { Board } from './board';
 import { type Group, type GroupId, groupKinds } from './groups';
 import { type ChildRow, childRows, type Icon, type Row, taskRow } from './rows';

@@ -1,9 +1,9 @@
-import type { Activity } from '../../core/activity';
-import type { SessionView } from '../../core/session';
-import { stepText, type Step } from '../../core/task-spec';
-import type { TaskDetail, TaskView } from '../../core/task-view';
-import { formatDuration, oneLine } from '../../core/text';
-import { actionWords } from '../../core/task-actions';
+import { formatDuration, oneLine } from '../../base/text';
+import type { Activity } from '../../core/session/reading';
+import type { SessionView } from '../../core/session/session';
+import { actionWords } from '../../core/task/actions';
+import { stepText, type Step } from '../../core/task/spec';
+import type { TaskDetail, TaskView } from '../../core/task/view';
 import { conflictWords, describeAt, joined, sessionWordsAt } from './wording';
 
 /** A codicon's name and a theme colour's. */

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
-import type { TaskView } from '../../core/task-view';
-import { head } from '../../core/text';
-import type { Usage } from '../../core/usage';
+import { head } from '../../base/text';
+import type { Usage } from '../../core/task/usage';
+import type { TaskView } from '../../core/task/view';
 import { inertMarkdown } from '../inert-text';
 import { conflictWords, costWords, joined, sizeWords, standingAt } from './wording';
 

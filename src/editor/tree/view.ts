@@ -1,9 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
+import { actionWords } from '../../core/task/actions';
 import type { Commands } from '../commands/commands';
 import { setContext } from '../context-keys';
-import { actionWords } from '../../core/task-actions';
 import type { Board } from './board';
 import { filterWords, holdUps, needsYouWords } from './overview';
 import { TaskTreeProvider } from './provider';

@@ -1,10 +1,10 @@
-import type { Activity } from '../../core/activity';
-import { sizeText, type Conflict, type DiffSize } from '../../core/review';
-import type { SessionView } from '../../core/session';
-import type { TaskView } from '../../core/task-view';
-import { formatDuration, formatUsd, oneLine } from '../../core/text';
-import { MINUTE_MS } from '../../core/time-units';
-import type { Usage } from '../../core/usage';
+import { formatDuration, formatUsd, oneLine } from '../../base/text';
+import { MINUTE_MS } from '../../base/time';
+import { sizeText, type Conflict, type DiffSize } from '../../core/review/review';
+import type { Activity } from '../../core/session/reading';
+import type { SessionView } from '../../core/session/session';
+import type { Usage } from '../../core/task/usage';
+import type { TaskView } from '../../core/task/view';
 
 const activityWords: Record<Activity, string> = {
   starting: 'starting',

@@ -1,4 +1,4 @@
-import type { Logger } from '../../core/logger';
+import type { Logger } from '../../base/logger';
 import type { Settings } from '../../core/settings';
 import type { Agents, OneShot } from '../ports/agents';
 

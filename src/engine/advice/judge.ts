@@ -1,7 +1,14 @@
-import type { Environment } from '../../core/environment';
-import { messageOf } from '../../core/errors';
-import { backoffMs, COOLDOWN_MS, hearings, rulingSchema, STILL_BEFORE_JUDGING_MS, whyOff } from '../../core/judging';
-import { oneLine } from '../../core/text';
+import type { Environment } from '../../base/environment';
+import { messageOf } from '../../base/errors';
+import { oneLine } from '../../base/text';
+import {
+  backoffMs,
+  COOLDOWN_MS,
+  hearings,
+  rulingSchema,
+  STILL_BEFORE_JUDGING_MS,
+  whyOff,
+} from '../../core/turn/judging';
 import type { AgentSession } from '../ports/agents';
 import { askAdviser, type AdviserParts } from './adviser';
 

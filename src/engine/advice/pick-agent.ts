@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import type { Environment } from '../../core/environment';
-import { messageOf } from '../../core/errors';
-import type { TaskSpec } from '../../core/task-spec';
-import { head, oneLine } from '../../core/text';
-import { MINUTE_MS } from '../../core/time-units';
+import type { Environment } from '../../base/environment';
+import { messageOf } from '../../base/errors';
+import { head, oneLine } from '../../base/text';
+import { MINUTE_MS } from '../../base/time';
+import type { TaskSpec } from '../../core/task/spec';
 import { askAdviser, type AdviserParts } from './adviser';
 
 const ANSWER_WAIT_MS = MINUTE_MS;

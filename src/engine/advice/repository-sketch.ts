@@ -1,7 +1,7 @@
 import { lstat, readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { DroverError, messageOf } from '../../core/errors';
-import { head } from '../../core/text';
+import { DroverError, messageOf } from '../../base/errors';
+import { head } from '../../base/text';
 
 const MAX_PATHS = 300;
 const MAX_DEPTH = 3;

@@ -1,16 +1,16 @@
 import type { Handlers } from '../../api/method';
 import type { taskMethods } from '../../api/methods/tasks';
-import { questionView, readChoices } from '../../core/answers';
-import { DroverError } from '../../core/errors';
-import type { Question } from '../../core/question';
-import { activeStates } from '../../core/task';
-import { oneLine } from '../../core/text';
-import type { Control } from '../control';
-import type { Ledger } from '../ledger';
+import { DroverError } from '../../base/errors';
+import { oneLine } from '../../base/text';
+import { questionView, readChoices } from '../../core/question/answers';
+import type { Question } from '../../core/question/question';
+import { activeStates } from '../../core/task/task';
 import type { TaskFiles } from '../ports/store';
-import type { Questions } from '../questions';
-import type { ReposOf } from '../repos-of';
-import type { Views } from '../views';
+import type { Questions } from '../questions/questions';
+import type { Control } from '../run/control';
+import type { Ledger } from '../state/ledger';
+import type { ReposOf } from '../workspace/repos-of';
+import type { Views } from './views';
 
 interface Parts {
   readonly ledger: Ledger;

@@ -1,14 +1,14 @@
 import type { Handlers } from '../../api/method';
 import type { sessionMethods } from '../../api/methods/sessions';
-import { DroverError } from '../../core/errors';
-import { sessionView, type Session } from '../../core/session';
-import type { Task } from '../../core/task';
-import { oneLine } from '../../core/text';
-import type { LaunchAgent } from '../agents/launcher';
-import type { Commands } from '../commands';
-import { randomId, sessionId } from '../ids';
-import type { Ledger } from '../ledger';
+import { DroverError } from '../../base/errors';
+import { oneLine } from '../../base/text';
+import { sessionView, type Session } from '../../core/session/session';
+import type { Task } from '../../core/task/task';
 import type { Sessions } from '../ports/sessions';
+import type { Commands } from '../sessions/commands';
+import type { LaunchAgent } from '../sessions/start-agent';
+import { randomId, sessionId } from '../state/ids';
+import type { Ledger } from '../state/ledger';
 import type { Workspaces } from '../workspace/contract';
 
 /** Keys typed around a hand-over are the only ones that can come twice. */

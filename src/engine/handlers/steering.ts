@@ -1,16 +1,16 @@
 import type { Handlers } from '../../api/method';
 import type { taskMethods } from '../../api/methods/tasks';
-import { isLanding } from '../../core/lifecycle';
-import { isActive, isInteractive, type Task } from '../../core/task';
-import { isBusy } from '../../core/turn-moves';
-import type { LiveAgents } from '../agents/live-agents';
-import { merged, type Change } from '../change';
-import type { Control } from '../control';
-import { queuedStatus } from '../intake';
-import type { Ledger } from '../ledger';
-import type { Questions } from '../questions';
-import type { Views } from '../views';
-import { refusal } from '../refusal';
+import { isLanding } from '../../core/task/lifecycle';
+import { refusal } from '../../core/task/refusal';
+import { isActive, isInteractive, type Task } from '../../core/task/task';
+import { isBusy } from '../../core/turn/next-move';
+import type { Questions } from '../questions/questions';
+import { queuedStatus } from '../queue/intake';
+import type { Control } from '../run/control';
+import type { LiveAgents } from '../sessions/live-agents';
+import { merged, type Change } from '../state/change';
+import type { Ledger } from '../state/ledger';
+import type { Views } from './views';
 
 interface Parts {
   readonly ledger: Ledger;

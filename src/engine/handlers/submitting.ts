@@ -1,20 +1,20 @@
 import type { Handlers } from '../../api/method';
 import type { taskMethods } from '../../api/methods/tasks';
-import { DroverError } from '../../core/errors';
+import { DroverError } from '../../base/errors';
+import { shared } from '../../base/shared';
 import type { Settings } from '../../core/settings';
-import { shared } from '../../core/shared';
-import type { Task } from '../../core/task';
+import { refusal } from '../../core/task/refusal';
+import type { Task } from '../../core/task/task';
 import { exportTask } from '../../core/task-file/export-task';
-import type { Environments } from '../environments';
-import { derivedId, randomId } from '../ids';
-import { admit, configOf, type Submission } from '../intake';
-import type { Ledger } from '../ledger';
-import { copyOf, TASK_ID_LENGTH } from '../new-task';
 import type { Agents } from '../ports/agents';
 import type { TaskFiles } from '../ports/store';
-import type { Views } from '../views';
+import { admit, configOf, type Submission } from '../queue/intake';
+import type { Environments } from '../state/environments';
+import { derivedId, randomId } from '../state/ids';
+import type { Ledger } from '../state/ledger';
+import { copyOf, TASK_ID_LENGTH } from '../state/new-task';
 import type { Workspaces } from '../workspace/contract';
-import { refusal } from '../refusal';
+import type { Views } from './views';
 
 /** Enough to keep a disk busy, and far below any limit on open files. */
 const FILES_AT_ONCE = 32;

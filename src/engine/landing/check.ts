@@ -1,12 +1,12 @@
-import { couldNotRun } from '../../core/exit';
-import { DroverError } from '../../core/errors';
-import type { LandingRequest } from '../../core/review';
-import type { Task } from '../../core/task';
-import { lastLine, tail } from '../../core/text';
-import { HOUR_MS } from '../../core/time-units';
-import { placeOf } from '../../core/workspace';
-import type { Commands } from '../commands';
-import type { Records } from '../workspace/records';
+import { DroverError } from '../../base/errors';
+import { lastLine, tail } from '../../base/text';
+import { HOUR_MS } from '../../base/time';
+import type { LandingRequest } from '../../core/review/review';
+import { couldNotRun } from '../../core/session/exit';
+import type { Task } from '../../core/task/task';
+import { placeOf } from '../../core/workspace/workspace';
+import type { Commands } from '../sessions/commands';
+import type { Records } from '../workspace/inventory';
 import { runToEnd } from '../workspace/setup';
 import type { Setback } from './setback';
 

@@ -1,10 +1,10 @@
-import { DroverError, messageOf } from '../../core/errors';
-import { isLanding } from '../../core/lifecycle';
-import type { LandingResult } from '../../core/review';
-import { Scope } from '../../core/scope';
-import { isInteractive, type Task } from '../../core/task';
+import { DroverError, messageOf } from '../../base/errors';
+import { Scope } from '../../base/scope';
+import type { LandingResult } from '../../core/review/review';
 import { usesAgent } from '../../core/scheduling/occupancy';
-import { slotsOf } from '../../core/workspace';
+import { isLanding } from '../../core/task/lifecycle';
+import { isInteractive, type Task } from '../../core/task/task';
+import { slotsOf } from '../../core/workspace/workspace';
 import type { Closing } from '../review/closing';
 import type { TaskControl } from '../workspace/contract';
 import { beforeClosing, Landing, type LandingParts } from './landing';

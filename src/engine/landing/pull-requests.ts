@@ -1,14 +1,14 @@
-import type { Environment } from '../../core/environment';
-import { DroverError } from '../../core/errors';
-import { hasUnlandedWork } from '../../core/lineage';
-import { isActive, type Task } from '../../core/task';
-import { oneLine } from '../../core/text';
-import { slotsOf } from '../../core/workspace';
+import type { Environment } from '../../base/environment';
+import { DroverError } from '../../base/errors';
+import { oneLine } from '../../base/text';
+import { hasUnlandedWork } from '../../core/review/lineage';
+import { refusal, UNTIL_IT_ENDS } from '../../core/task/refusal';
+import { isActive, type Task } from '../../core/task/task';
+import { slotsOf } from '../../core/workspace/workspace';
 import type { Git } from '../ports/git';
-import { refusal, UNTIL_IT_ENDS } from '../refusal';
 import type { Workspaces } from '../workspace/contract';
+import type { Records } from '../workspace/inventory';
 import { originOf } from '../workspace/own-work';
-import type { Records } from '../workspace/records';
 import { descriptionOf } from './requests';
 import { upstreamOf } from './targets';
 

@@ -1,16 +1,16 @@
 import type * as z from 'zod';
 import type { reviewMethods } from '../../api/methods/review';
-import { DroverError, wasCancelled } from '../../core/errors';
-import { isLanding } from '../../core/lifecycle';
-import { hasUnlandedWork, unlandedPredecessors } from '../../core/lineage';
-import { checkStanding, type LandingPreview, type LandingRequest, type LandingResult } from '../../core/review';
+import { DroverError, wasCancelled } from '../../base/errors';
+import { head, plainText } from '../../base/text';
+import { hasUnlandedWork, unlandedPredecessors } from '../../core/review/lineage';
+import { checkStanding, type LandingPreview, type LandingRequest, type LandingResult } from '../../core/review/review';
 import type { Settings } from '../../core/settings';
-import type { Task } from '../../core/task';
-import { head, plainText } from '../../core/text';
-import { refusal } from '../refusal';
+import { isLanding } from '../../core/task/lifecycle';
+import { refusal } from '../../core/task/refusal';
+import type { Task } from '../../core/task/task';
 import type { Closing } from '../review/closing';
 import type { TaskControl } from '../workspace/contract';
-import type { Records } from '../workspace/records';
+import type { Records } from '../workspace/inventory';
 
 const MAX_MESSAGE_BODY = 2000;
 

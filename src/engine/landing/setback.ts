@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { nameFiles, type Review } from '../../core/review';
-import type { Task } from '../../core/task';
-import { slotsOf } from '../../core/workspace';
+import { nameFiles, type Review } from '../../core/review/review';
+import type { Task } from '../../core/task/task';
+import { slotsOf } from '../../core/workspace/workspace';
 
 const MAX_FILES_LISTED = 100;
 

@@ -1,6 +1,6 @@
-import { DroverError } from '../../core/errors';
-import { nameFiles, type LandingRequest } from '../../core/review';
-import type { Slot } from '../../core/workspace';
+import { DroverError } from '../../base/errors';
+import { nameFiles, type LandingRequest } from '../../core/review/review';
+import type { Slot } from '../../core/workspace/workspace';
 import type { Checkout, Upstream } from '../ports/git';
 import { baseTip, floorOf, HOOK_LIMIT_MS } from '../workspace/own-work';
 

@@ -1,11 +1,11 @@
 import type * as z from 'zod';
-import type { Reading } from '../../core/activity';
-import type { Environment } from '../../core/environment';
-import type { Reply } from '../../core/question';
-import type { Bookmark } from '../../core/session';
+import type { Environment } from '../../base/environment';
+import type { Reply } from '../../core/question/question';
+import type { Reading } from '../../core/session/reading';
+import type { Bookmark } from '../../core/session/session';
 import type { Settings } from '../../core/settings';
-import type { TaskSpec } from '../../core/task-spec';
-import type { TimelineNote } from '../../core/timeline';
+import type { TaskSpec } from '../../core/task/spec';
+import type { TimelineNote } from '../../core/task/timeline';
 import type { Limits, SessionRequest } from './sessions';
 
 export type AgentOptions = Pick<

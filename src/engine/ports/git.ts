@@ -1,5 +1,5 @@
-import type { Environment } from '../../core/environment';
-import type { FileChange } from '../../core/review';
+import type { Environment } from '../../base/environment';
+import type { FileChange } from '../../core/review/review';
 
 /** The top folder of a checkout, and what is checked out there. */
 export interface Location {

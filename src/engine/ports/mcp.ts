@@ -1,5 +1,5 @@
-import type { Environment } from '../../core/environment';
-import type { McpServer } from '../../core/task-spec';
+import type { Environment } from '../../base/environment';
+import type { McpServer } from '../../core/task/spec';
 
 export interface McpCall {
   readonly server: McpServer;

@@ -1,10 +1,10 @@
-import type { Environment } from '../../core/environment';
-import type { DroverEvent, NewEvent } from '../../core/events';
-import type { Question } from '../../core/question';
-import type { Session } from '../../core/session';
-import type { Attempt, Task, TaskState } from '../../core/task';
-import type { McpServer } from '../../core/task-spec';
-import type { TimelineEntry } from '../../core/timeline';
+import type { Environment } from '../../base/environment';
+import type { Question } from '../../core/question/question';
+import type { Session } from '../../core/session/session';
+import type { DroverEvent, NewEvent } from '../../core/task/events';
+import type { McpServer } from '../../core/task/spec';
+import type { Attempt, Task, TaskState } from '../../core/task/task';
+import type { TimelineEntry } from '../../core/task/timeline';
 
 /** Rows to insert or replace, together or not at all. */
 export interface Writes {

@@ -1,15 +1,22 @@
 // Carries out what the machine decides. It keeps nothing itself, so it can be stopped and run again at any point.
-import type { TurnEnd, TurnInput } from '../../core/progress';
+import { Scope } from '../../base/scope';
 import { whyOpen } from '../../core/respawn/breaker';
 import { nextTickMs } from '../../core/respawn/deadlines';
 import { advance } from '../../core/respawn/machine';
 import type { Outcome } from '../../core/respawn/move';
 import { handOver, inputFor, remember, type Memory } from '../../core/respawn/prompts';
-import { actionKey } from '../../core/respawn/state';
-import type { Assessment, BreakerChoice, RespawnEnding, Instruction } from '../../core/respawn/state';
-import type { Moment, RespawnEvent, RespawnState } from '../../core/respawn/state';
-import { Scope } from '../../core/scope';
-import { Suspension } from '../halts';
+import {
+  actionKey,
+  type Assessment,
+  type BreakerChoice,
+  type Instruction,
+  type Moment,
+  type RespawnEnding,
+  type RespawnEvent,
+  type RespawnState,
+} from '../../core/respawn/state';
+import type { TurnEnd, TurnInput } from '../../core/task/progress';
+import { Suspension } from '../state/halts';
 
 export interface RespawnTurn {
   readonly key: string;

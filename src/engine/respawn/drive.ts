@@ -1,9 +1,9 @@
-import type { TurnEnd } from '../../core/progress';
 import { withoutPhrase } from '../../core/respawn/completion';
 import { actionKey, beginRespawn } from '../../core/respawn/state';
-import { Failure } from '../halts';
-import type { Run } from '../run/run';
-import type { TurnRequest } from '../run/turns';
+import type { TurnEnd } from '../../core/task/progress';
+import { Failure } from '../state/halts';
+import type { Run } from '../state/run';
+import type { TurnRequest } from '../turn/turns';
 import { control } from './controller';
 import { restoreInitFiles } from './own-files';
 import { TaskSubject } from './task-subject';

@@ -1,7 +1,7 @@
+import { paragraphs } from '../../base/text';
 import type { Memory } from '../../core/respawn/prompts';
-import { paragraphs } from '../../core/text';
-import { slotsOf } from '../../core/workspace';
-import type { Run } from '../run/run';
+import { slotsOf } from '../../core/workspace/workspace';
+import type { Run } from '../state/run';
 
 const MAX_COMMITS = 20;
 const MAX_FILES = 60;

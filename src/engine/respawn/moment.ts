@@ -1,10 +1,10 @@
-import type { Reading } from '../../core/activity';
-import { runningMs } from '../../core/progress';
 import type { Outcome } from '../../core/respawn/move';
 import type { Moment } from '../../core/respawn/state';
-import type { Task } from '../../core/task';
-import type { Change } from '../change';
-import type { RunParts } from '../run/run';
+import type { Reading } from '../../core/session/reading';
+import { runningMs } from '../../core/task/progress';
+import type { Task } from '../../core/task/task';
+import type { Change } from '../state/change';
+import type { RunParts } from '../state/run';
 
 /** Longer than a pause for thought between keys, or between an interrupt and the correction that follows it. */
 const USER_PAUSE_MS = 15_000;

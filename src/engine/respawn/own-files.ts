@@ -1,9 +1,9 @@
 // Keeps what respawn's own steps write, init's files and notes, out of the task's commits and its progress.
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { unlessMissing } from '../../core/errors';
-import type { Task } from '../../core/task';
-import type { Run } from '../run/run';
+import { unlessMissing } from '../../base/errors';
+import type { Task } from '../../core/task/task';
+import type { Run } from '../state/run';
 
 const BACKUP = 'before-init.json';
 const MAX_BACKUP_BYTES = 20_000_000;

@@ -1,14 +1,14 @@
-import type { Environment } from '../../core/environment';
-import { messageOf } from '../../core/errors';
-import { Lanes } from '../../core/lanes';
-import { isLanding } from '../../core/lifecycle';
-import { hasUnlandedWork } from '../../core/lineage';
-import { isActive, type Status, type Task } from '../../core/task';
-import { slotsOf } from '../../core/workspace';
-import type { Environments } from '../environments';
-import { refusal, UNTIL_IT_ENDS } from '../refusal';
+import type { Environment } from '../../base/environment';
+import { messageOf } from '../../base/errors';
+import { Lanes } from '../../base/lanes';
+import { hasUnlandedWork } from '../../core/review/lineage';
+import { isLanding } from '../../core/task/lifecycle';
+import { refusal, UNTIL_IT_ENDS } from '../../core/task/refusal';
+import { isActive, type Status, type Task } from '../../core/task/task';
+import { slotsOf } from '../../core/workspace/workspace';
+import type { Environments } from '../state/environments';
 import type { TaskControl, Workspaces, WorkspaceUpkeep } from '../workspace/contract';
-import type { Records } from '../workspace/records';
+import type { Records } from '../workspace/inventory';
 
 interface Parts {
   readonly records: Records;

@@ -1,14 +1,14 @@
 import { join } from 'node:path';
-import { quoteLines, requestText } from '../../core/comments';
-import { DroverError } from '../../core/errors';
-import { isLanding } from '../../core/lifecycle';
-import type { LineComment } from '../../core/review';
-import type { Task } from '../../core/task';
-import { oneLine } from '../../core/text';
-import { slotsOf } from '../../core/workspace';
-import { derivedId, randomId } from '../ids';
+import { DroverError } from '../../base/errors';
+import { oneLine } from '../../base/text';
+import { quoteLines, requestText } from '../../core/review/comments';
+import type { LineComment } from '../../core/review/review';
+import { isLanding } from '../../core/task/lifecycle';
+import type { Task } from '../../core/task/task';
+import { slotsOf } from '../../core/workspace/workspace';
+import { derivedId, randomId } from '../state/ids';
 import type { TaskControl } from '../workspace/contract';
-import type { Records } from '../workspace/records';
+import type { Records } from '../workspace/inventory';
 import type { Diffs } from './diffs';
 
 /** More than an agent can deal with in one turn. Past it, the oldest of those already sent are forgotten. */

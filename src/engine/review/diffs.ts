@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { DroverError } from '../../core/errors';
+import { DroverError } from '../../base/errors';
 import {
   checkStanding,
   sizeOf,
@@ -7,14 +7,14 @@ import {
   type RepoChanges,
   type TaskChanges,
   type DiffSpan,
-} from '../../core/review';
-import { isActive, type Task } from '../../core/task';
-import { slotsOf, type Slot } from '../../core/workspace';
+} from '../../core/review/review';
+import { isActive, type Task } from '../../core/task/task';
+import { slotsOf, type Slot } from '../../core/workspace/workspace';
 import type { Checkout } from '../ports/git';
 import { checkpointCommit, openSlots } from '../workspace/checkpoints';
 import type { Workspaces } from '../workspace/contract';
+import type { GitAt, Records } from '../workspace/inventory';
 import { exclusionsOf, originOf } from '../workspace/own-work';
-import type { GitAt, Records } from '../workspace/records';
 import { checkpointRefs } from '../workspace/refs';
 
 type Ends = Omit<RepoChanges, 'files'>;

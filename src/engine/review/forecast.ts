@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
-import { unlandedPredecessors } from '../../core/lineage';
-import { overlap, type Conflict } from '../../core/review';
-import type { Task } from '../../core/task';
+import { unlandedPredecessors } from '../../core/review/lineage';
+import { overlap, type Conflict } from '../../core/review/review';
+import type { Task } from '../../core/task/task';
 import type { Checkout } from '../ports/git';
-import type { Trials, Work } from './trials';
+import type { Trials, Work } from './merge-cache';
 
 /** A conflict lives in its task's row, and nobody reads a longer list. */
 const MAX_FILES = 50;

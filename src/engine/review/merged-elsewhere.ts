@@ -1,5 +1,5 @@
 import type { Checkout } from '../ports/git';
-import type { Trials, Work } from './trials';
+import type { Trials, Work } from './merge-cache';
 
 /** How far back to look for a squashed copy whose lines have been changed again since. */
 const MAX_COMMITS_SEARCHED = 20;

@@ -1,16 +1,16 @@
-import { repairPrompt } from '../../core/prompts';
+import { count, paragraphs, tail } from '../../base/text';
 import { isRespawning } from '../../core/respawn/state';
-import { commitMessage, type CheckResult } from '../../core/review';
-import { isInteractive } from '../../core/task';
-import { count, paragraphs, tail } from '../../core/text';
-import { isBusy, quitByUser } from '../../core/turn-moves';
-import { Failure, Suspension } from '../halts';
+import { commitMessage, type CheckResult } from '../../core/review/review';
+import { isInteractive } from '../../core/task/task';
+import { isBusy, quitByUser } from '../../core/turn/next-move';
+import { repairPrompt } from '../../core/turn/prompts';
 import { driveRespawn } from '../respawn/drive';
-import { runCheck } from './check';
+import { Failure, Suspension } from '../state/halts';
+import type { Run } from '../state/run';
+import { takeTurn, type TurnRequest } from '../turn/turns';
+import { runCheck } from '../workspace/checks';
 import { prepare } from './prepare';
-import type { Run } from './run';
 import { runStep } from './steps';
-import { takeTurn, type TurnRequest } from './turns';
 
 /** Takes a task from wherever its progress stands to review. Starting, resuming and retrying are all this. */
 export async function runAttempt(run: Run): Promise<void> {

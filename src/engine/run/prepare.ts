@@ -1,8 +1,8 @@
 import { nextFiring } from '../../core/scheduling/timing';
 import { pickAgent } from '../advice/pick-agent';
-import { derivedId } from '../ids';
-import { copyOf, TASK_ID_LENGTH } from '../new-task';
-import type { Run } from './run';
+import { derivedId } from '../state/ids';
+import { copyOf, TASK_ID_LENGTH } from '../state/new-task';
+import type { Run } from '../state/run';
 
 /** All that comes before the first step. */
 export async function prepare(run: Run): Promise<void> {

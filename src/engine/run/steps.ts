@@ -1,17 +1,17 @@
-import { answerText, lapsedInto } from '../../core/answers';
-import { inputRequest } from '../../core/need-input';
-import { runningMs, type Assignment, type StepProgress } from '../../core/progress';
-import { stepName, stepPrompt } from '../../core/prompts';
-import { conversationOf } from '../../core/task';
-import type { Step } from '../../core/task-spec';
-import { paragraphs } from '../../core/text';
-import { merged } from '../change';
+import { paragraphs } from '../../base/text';
+import { answerText, lapsedInto } from '../../core/question/answers';
+import { inputRequest } from '../../core/question/need-input';
+import { runningMs, type Assignment, type StepProgress } from '../../core/task/progress';
+import type { Step } from '../../core/task/spec';
+import { conversationOf } from '../../core/task/task';
+import { stepName, stepPrompt } from '../../core/turn/prompts';
 import { driveRespawn } from '../respawn/drive';
-import { askForInput } from './ask-for-input';
-import { timedOut } from './follow-turn';
-import { shortened, stepEnded, writeResults, type StepOutcome } from './results';
-import type { Run } from './run';
-import { takeTurn } from './turns';
+import { merged } from '../state/change';
+import type { Run } from '../state/run';
+import { askForInput } from '../turn/ask-for-input';
+import { timedOut } from '../turn/follow-turn';
+import { shortened, stepEnded, writeResults, type StepOutcome } from '../turn/results';
+import { takeTurn } from '../turn/turns';
 
 type StepOf<Kind extends Step['kind']> = Extract<Step, { kind: Kind }>;
 

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
-import { DroverError } from '../../core/errors';
-import { sizeOf } from '../../core/review';
-import type { Task } from '../../core/task';
-import { oneLine } from '../../core/text';
-import { folderOf, slotsOf, type Slot } from '../../core/workspace';
+import { DroverError } from '../../base/errors';
+import { oneLine } from '../../base/text';
+import { sizeOf } from '../../core/review/review';
+import type { Task } from '../../core/task/task';
+import { folderOf, slotsOf, type Slot } from '../../core/workspace/workspace';
 import type { Checkout } from '../ports/git';
+import type { GitAt, Records } from './inventory';
 import { exclusionsOf, fingerprintOf, originOf, savedWork } from './own-work';
-import type { GitAt, Records } from './records';
 import { checkpointRefs } from './refs';
 
 /** A repository whose files are on disk. */

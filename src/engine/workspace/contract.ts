@@ -1,10 +1,10 @@
-import type { Environment } from '../../core/environment';
-import type { Task } from '../../core/task';
-import type { RepoSettings, TaskSpec } from '../../core/task-spec';
-import type { TaskView } from '../../core/task-view';
-import type { Workspace } from '../../core/workspace';
-import type { Change } from '../change';
+import type { Environment } from '../../base/environment';
+import type { RepoSettings, TaskSpec } from '../../core/task/spec';
+import type { Task } from '../../core/task/task';
+import type { TaskView } from '../../core/task/view';
+import type { Workspace } from '../../core/workspace/workspace';
 import type { Location } from '../ports/git';
+import type { Change } from '../state/change';
 
 export interface WorkspaceRequest {
   /** The checkout that the task is queued in. */

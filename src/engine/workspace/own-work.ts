@@ -1,6 +1,6 @@
-import type { Task } from '../../core/task';
-import { MINUTE_MS } from '../../core/time-units';
-import type { InventoryRow, SavedWork, Slot } from '../../core/workspace';
+import { MINUTE_MS } from '../../base/time';
+import type { Task } from '../../core/task/task';
+import type { InventoryRow, SavedWork, Slot } from '../../core/workspace/workspace';
 import type { Checkout, Exclusions, Snapshot } from '../ports/git';
 import { BRANCHES } from './refs';
 

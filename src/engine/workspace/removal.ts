@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
-import { DroverError } from '../../core/errors';
-import { nameFiles } from '../../core/review';
-import { folderOf, slotsOf, type InventoryRow, type SavedWork, type Slot } from '../../core/workspace';
-import type { Commands } from '../commands';
+import { DroverError } from '../../base/errors';
+import { nameFiles } from '../../core/review/review';
+import { folderOf, slotsOf, type InventoryRow, type SavedWork, type Slot } from '../../core/workspace/workspace';
 import type { Checkout, Worktree } from '../ports/git';
+import type { Commands } from '../sessions/commands';
+import type { GitAt, Records } from './inventory';
 import { savedWork } from './own-work';
-import type { GitAt, Records } from './records';
 import { BRANCHES, checkpointRefs, privateRefs, recoveryRef } from './refs';
 import { listedWorktree } from './reuse';
 import { runTeardown } from './setup';

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
-import type { Task } from '../../core/task';
-import { folderOf, rowOf, type InventoryRow, type Repo } from '../../core/workspace';
+import type { Task } from '../../core/task/task';
+import { folderOf, rowOf, type InventoryRow, type Repo } from '../../core/workspace/workspace';
 import type { Checkout } from '../ports/git';
 import type { Builder } from './builder';
-import type { GitAt, Records } from './records';
+import type { GitAt, Records } from './inventory';
 import { BRANCHES, recoveryRef } from './refs';
 import { lastSaved } from './removal';
 import { confirmRow, listedWorktree } from './reuse';

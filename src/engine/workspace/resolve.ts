@@ -1,11 +1,11 @@
 import { realpath } from 'node:fs/promises';
 import { resolve as resolvePath } from 'node:path';
-import { DroverError } from '../../core/errors';
-import { oneLine } from '../../core/text';
-import type { AdoptableWorktree, InventoryRow, Repo, Workspace } from '../../core/workspace';
+import { DroverError } from '../../base/errors';
+import { oneLine } from '../../base/text';
+import type { AdoptableWorktree, InventoryRow, Repo, Workspace } from '../../core/workspace/workspace';
 import type { Checkout, Git } from '../ports/git';
 import type { WorkspaceRequest } from './contract';
-import type { Records } from './records';
+import type { Records } from './inventory';
 import { BRANCHES } from './refs';
 
 export async function resolveWorkspace(git: Git, records: Records, request: WorkspaceRequest): Promise<Workspace> {

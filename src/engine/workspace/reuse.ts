@@ -1,6 +1,6 @@
-import { compareWithGit, matchRow, reuseRefusal, type Mismatch, type Wanted } from '../../core/inventory';
-import type { Task } from '../../core/task';
-import type { InventoryRow, Repo } from '../../core/workspace';
+import type { Task } from '../../core/task/task';
+import { compareWithGit, matchRow, reuseRefusal, type Mismatch, type Wanted } from '../../core/workspace/inventory';
+import type { InventoryRow, Repo } from '../../core/workspace/workspace';
 import type { Checkout, Worktree } from '../ports/git';
 
 type ReadyRow = InventoryRow & { readonly worktree: string };

@@ -1,9 +1,9 @@
-import { DroverError, messageOf } from '../../core/errors';
-import { tail } from '../../core/text';
-import { MINUTE_MS } from '../../core/time-units';
-import type { Slot } from '../../core/workspace';
-import type { Command, CommandResult, Commands } from '../commands';
-import type { Ledger } from '../ledger';
+import { DroverError, messageOf } from '../../base/errors';
+import { tail } from '../../base/text';
+import { MINUTE_MS } from '../../base/time';
+import type { Slot } from '../../core/workspace/workspace';
+import type { Command, CommandResult, Commands } from '../sessions/commands';
+import type { Ledger } from '../state/ledger';
 
 /** A teardown stops containers or drops a database. One that hangs must not keep a task from being removed. */
 const TEARDOWN_LIMIT_MS = 5 * MINUTE_MS;

@@ -1,13 +1,13 @@
-import { chosen } from '../../core/answers';
-import { DroverError } from '../../core/errors';
-import { unlandedPredecessors } from '../../core/lineage';
-import { nameFiles } from '../../core/review';
+import { DroverError } from '../../base/errors';
+import { chosen } from '../../core/question/answers';
+import { unlandedPredecessors } from '../../core/review/lineage';
+import { nameFiles } from '../../core/review/review';
 import { usesAgent } from '../../core/scheduling/occupancy';
-import type { Task } from '../../core/task';
-import { slotsOf, type Repo } from '../../core/workspace';
+import type { Task } from '../../core/task/task';
+import { slotsOf, type Repo } from '../../core/workspace/workspace';
 import type { Checkout } from '../ports/git';
-import type { Questions } from '../questions';
-import type { Records } from './records';
+import type { Questions } from '../questions/questions';
+import type { Records } from './inventory';
 import { BRANCHES } from './refs';
 
 const RESOLVE = 'Let the agent resolve it';

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { lstatSync, mkdirSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fitsSocketPath, isPrivateFolder } from '../../core/socket-folder';
+import { fitsSocketPath, isPrivateFolder } from '../../base/socket-folder';
 
 /** Where a new keeper can listen: in a folder that only this user can enter, and whose path is short enough. */
 export function newAddress(home: string): string {

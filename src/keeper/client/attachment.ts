@@ -1,7 +1,7 @@
-import { messageOf } from '../../core/errors';
-import type { Logger } from '../../core/logger';
-import type { Scope } from '../../core/scope';
-import type { JournalEntry, Screen } from '../../core/terminal';
+import { messageOf } from '../../base/errors';
+import type { Logger } from '../../base/logger';
+import type { Scope } from '../../base/scope';
+import type { JournalEntry, Screen } from '../../core/session/terminal';
 import type { Limits, Terminal, TerminalListener } from '../../engine/ports/sessions';
 import { readJournal, type ExitEntry } from '../folder/journal-files';
 import type { Call, ResultOf } from '../wire/protocol';

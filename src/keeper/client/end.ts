@@ -1,8 +1,8 @@
-import type { Logger } from '../../core/logger';
-import type { Exit } from '../../core/session';
+import type { Logger } from '../../base/logger';
+import type { Exit } from '../../core/session/session';
+import { goesWithin } from '../../processes/end-tree';
 import { writeExit } from '../folder/journal-files';
 import { claim, readRecord } from '../folder/record';
-import { goesWithin } from '../../processes/end-tree';
 import { PROTOCOL } from '../wire/protocol';
 import { GONE } from './link';
 import { clearUp, locate, RETIREMENT_MS } from './whereabouts';

@@ -1,4 +1,4 @@
-import type { Size } from '../../core/terminal';
+import type { Size } from '../../core/session/terminal';
 import { eventsFromEnd, type LogEvent } from '../folder/log-tail';
 import { readLastLook, writeLastLook, type LastLook } from '../folder/record';
 import { DEFAULT_SIZE } from './launch';
@@ -20,7 +20,7 @@ export async function lastLook(folder: string, atMs: number): Promise<LastLook> 
     events.push(event);
     if (length > REPLAYED_LENGTH) break;
   }
-  const { Emulator } = await import('../../core/emulator');
+  const { Emulator } = await import('../../terminal/emulator');
   const emulator = new Emulator(size ?? DEFAULT_SIZE);
   for (const event of events.reverse()) {
     if ('size' in event) emulator.resize(event.size.cols, event.size.rows);

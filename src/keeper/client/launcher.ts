@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { DroverError, messageOf } from '../../core/errors';
+import { DroverError, messageOf } from '../../base/errors';
 import type { SessionRequest } from '../../engine/ports/sessions';
 import { readRecord } from '../folder/record';
 import { newAddress } from './address';

@@ -1,5 +1,5 @@
 import type { Readable, Writable } from 'node:stream';
-import { DroverError } from '../../core/errors';
+import { DroverError } from '../../base/errors';
 import { Channel, MAX_MESSAGE_BYTES } from '../wire/channel';
 import { messageSchema, type Call, type Push, type ResultOf } from '../wire/protocol';
 

@@ -1,9 +1,9 @@
 import { readdir, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { Logger } from '../../core/logger';
-import { HOUR_MS } from '../../core/time-units';
-import { readRecord } from '../folder/record';
+import type { Logger } from '../../base/logger';
+import { HOUR_MS } from '../../base/time';
 import { isAlive } from '../../processes/process-table';
+import { readRecord } from '../folder/record';
 import { clearUp } from './whereabouts';
 
 /** A folder with no record may be about to get one, and another version may be about to use its runtime. */

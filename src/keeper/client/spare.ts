@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { Socket } from 'node:net';
 import { parse } from 'node:path';
-import { oneLine } from '../../core/text';
+import { oneLine } from '../../base/text';
 import type { Launch } from '../wire/protocol';
 import { GONE, Link } from './link';
 

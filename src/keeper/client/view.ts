@@ -1,5 +1,5 @@
-import type { Logger } from '../../core/logger';
-import type { Frame, Viewer } from '../../core/session';
+import type { Logger } from '../../base/logger';
+import type { Frame, Viewer } from '../../core/session/session';
 import { lastLook } from './last-look';
 import type { Link } from './link';
 import { locate } from './whereabouts';

@@ -1,13 +1,13 @@
 import { rm } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { basename } from 'node:path';
-import { DroverError } from '../../core/errors';
-import type { Logger } from '../../core/logger';
-import type { Exit } from '../../core/session';
-import { MINUTE_MS } from '../../core/time-units';
+import { DroverError } from '../../base/errors';
+import type { Logger } from '../../base/logger';
+import { MINUTE_MS } from '../../base/time';
+import type { Exit } from '../../core/session/session';
+import { endProcess, endTree, goesWithin } from '../../processes/end-tree';
 import { readExit, writeExit, type ExitEntry } from '../folder/journal-files';
 import { readChild, readCrash, readRecord, type KeeperRecord } from '../folder/record';
-import { endProcess, endTree, goesWithin } from '../../processes/end-tree';
 import { understands } from '../wire/protocol';
 import { GONE, Link } from './link';
 

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
-import { hasCode } from '../../core/errors';
-import { MASK, secretPattern } from '../../core/secrets';
-import type { Exit } from '../../core/session';
-import type { JournalEntry } from '../../core/terminal';
-import { parseJson } from '../../core/text';
+import { hasCode } from '../../base/errors';
+import { MASK, secretPattern } from '../../base/secrets';
+import { parseJson } from '../../base/text';
+import type { Exit } from '../../core/session/session';
+import type { JournalEntry } from '../../core/session/terminal';
 import { keep } from './record';
 import { JOURNAL, listSegments, segmentName } from './segments';
 

@@ -1,9 +1,9 @@
 /* eslint-disable no-control-regex -- escape sequences are the subject */
 import { open } from 'node:fs/promises';
-import { unlessMissing } from '../../core/errors';
-import { linesFromEnd } from '../../core/lines-from-end';
-import type { Size } from '../../core/terminal';
-import { parseJson, plainText } from '../../core/text';
+import { unlessMissing } from '../../base/errors';
+import { linesFromEnd } from '../../base/lines';
+import { parseJson, plainText } from '../../base/text';
+import type { Size } from '../../core/session/terminal';
 import { listSegments, LOG } from './segments';
 
 /** How much more is read than a caller asks for. */

@@ -1,9 +1,9 @@
 import { linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import { hasCode } from '../../core/errors';
-import type { Frame } from '../../core/session';
-import type { Screen } from '../../core/terminal';
+import { hasCode } from '../../base/errors';
+import type { Frame } from '../../core/session/session';
+import type { Screen } from '../../core/session/terminal';
 
 const RECORD = 'keeper.json';
 const CHILD = 'child.json';

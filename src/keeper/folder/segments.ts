@@ -1,6 +1,6 @@
 import { closeSync, ftruncateSync, openSync, readdirSync, rmSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { hasCode } from '../../core/errors';
+import { hasCode } from '../../base/errors';
 
 /** A series of numbered files, so that its old end can be deleted while the new one grows. */
 export interface Series {

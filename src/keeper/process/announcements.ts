@@ -1,5 +1,5 @@
-import type { JournalEvent } from '../../core/terminal';
-import { head } from '../../core/text';
+import { head } from '../../base/text';
+import type { JournalEvent } from '../../core/session/terminal';
 
 type Announcement = Extract<JournalEvent, { type: 'title' | 'notification' }>;
 

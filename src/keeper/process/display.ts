@@ -1,6 +1,6 @@
-import { Emulator, type EmulatorListener } from '../../core/emulator';
-import { maskSecrets } from '../../core/secrets';
-import type { Screen, Size } from '../../core/terminal';
+import { maskSecrets } from '../../base/secrets';
+import type { Screen, Size } from '../../core/session/terminal';
+import { Emulator, type EmulatorListener } from '../../terminal/emulator';
 import type { LastLook } from '../folder/record';
 
 /** A repaint comes in several writes, which this gathers into one screen. */

@@ -1,5 +1,5 @@
-import type { Exit, Frame } from '../../core/session';
-import type { Size } from '../../core/terminal';
+import type { Exit, Frame } from '../../core/session/session';
+import type { Size } from '../../core/session/terminal';
 import type { Channel } from '../wire/channel';
 import type { Message } from '../wire/protocol';
 

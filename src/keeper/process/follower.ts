@@ -1,4 +1,4 @@
-import type { JournalEntry, Screen } from '../../core/terminal';
+import type { JournalEntry, Screen } from '../../core/session/terminal';
 import type { Channel } from '../wire/channel';
 import type { Message } from '../wire/protocol';
 import type { Journal } from './journal';

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import type { JournalEvent } from '../../core/terminal';
-import { HOUR_MS } from '../../core/time-units';
+import { HOUR_MS } from '../../base/time';
+import type { JournalEvent } from '../../core/session/terminal';
 import { HOOK_SECRET_HEADER } from '../wire/hooks';
 import { isToken, newToken } from './token';
 

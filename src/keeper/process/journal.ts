@@ -1,4 +1,4 @@
-import type { JournalEntry, JournalEvent } from '../../core/terminal';
+import type { JournalEntry, JournalEvent } from '../../core/session/terminal';
 import { journalLine, readJournal } from '../folder/journal-files';
 import { JOURNAL, SegmentWriter } from '../folder/segments';
 

@@ -1,4 +1,4 @@
-import type { Size } from '../../core/terminal';
+import type { Size } from '../../core/session/terminal';
 import { LOG, SegmentWriter } from '../folder/segments';
 import { Masker } from './masker';
 

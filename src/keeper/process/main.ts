@@ -1,5 +1,5 @@
 // A keeper: the detached process that owns one session. Whoever starts it speaks to it over stdin and stdout.
-import { MINUTE_MS } from '../../core/time-units';
+import { MINUTE_MS } from '../../base/time';
 import { identify } from '../../processes/process-table';
 import { Inbox } from './inbox';
 import { SessionKeeper } from './keeper';

@@ -1,4 +1,4 @@
-import { MASK, secretPattern } from '../../core/secrets';
+import { MASK, secretPattern } from '../../base/secrets';
 
 /** Masks secrets in a stream, wherever it is cut into pieces. */
 export class Masker {

@@ -1,5 +1,5 @@
 import type { Readable, Writable } from 'node:stream';
-import { messageOf } from '../../core/errors';
+import { messageOf } from '../../base/errors';
 import { Channel, MAX_MESSAGE_BYTES } from '../wire/channel';
 import { callSchema, PROTOCOL, requestSchema, type Call, type Launch, type Message } from '../wire/protocol';
 import type { Follower } from './follower';

@@ -2,9 +2,9 @@ import { readSync, writeSync } from 'node:fs';
 import { StringDecoder } from 'node:string_decoder';
 import type { ReadStream } from 'node:tty';
 import { spawn, type IPty } from 'node-pty';
-import { hasCode } from '../../core/errors';
-import type { Exit } from '../../core/session';
-import type { Size } from '../../core/terminal';
+import { hasCode } from '../../base/errors';
+import type { Exit } from '../../core/session/session';
+import type { Size } from '../../core/session/terminal';
 import type { Launch } from '../wire/protocol';
 
 /** A terminal holds far less than this. Reading stops here in case a grandchild is still flooding it. */

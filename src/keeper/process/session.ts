@@ -1,10 +1,10 @@
-import { secretParts } from '../../core/secrets';
-import type { Exit } from '../../core/session';
-import type { JournalEvent, Screen, Size } from '../../core/terminal';
-import { viewerInput } from '../../core/viewer-input';
-import { writeChild, writeLastLook } from '../folder/record';
+import { secretParts } from '../../base/secrets';
+import type { Exit } from '../../core/session/session';
+import type { JournalEvent, Screen, Size } from '../../core/session/terminal';
 import { endTree, MARKER_VARIABLE } from '../../processes/end-tree';
 import { identify } from '../../processes/process-table';
+import { viewerInput } from '../../terminal/viewer-input';
+import { writeChild, writeLastLook } from '../folder/record';
 import type { Channel } from '../wire/channel';
 import { HOOK_SECRET_VARIABLE, HOOK_URL_VARIABLE } from '../wire/hooks';
 import type { Launch, Message } from '../wire/protocol';

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
-import type { Exit, Frame } from '../../core/session';
-import type { JournalEntry, Screen } from '../../core/terminal';
+import type { Exit, Frame } from '../../core/session/session';
+import type { JournalEntry, Screen } from '../../core/session/terminal';
 
 /**
  * A keeper outlives an update, so a client meets keepers of other versions. New fields and methods need no new

@@ -1,5 +1,5 @@
-import type { DiffSize } from '../../core/review';
-import { count } from '../../core/text';
+import { count } from '../../base/text';
+import type { DiffSize } from '../../core/review/review';
 
 export const Icon = ({ name }: { name: string }) => <span class={`codicon codicon-${name}`} aria-hidden="true" />;
 

@@ -1,6 +1,6 @@
+import { oneLine } from '../../base/text';
 import { agentOf } from '../../core/report/report';
-import type { TaskView } from '../../core/task-view';
-import { oneLine } from '../../core/text';
+import type { TaskView } from '../../core/task/view';
 import { Diff, Icon } from './controls';
 
 const checks = {

@@ -1,7 +1,7 @@
-import type { QuestionView } from '../../core/question';
-import type { Frame } from '../../core/session';
-import type { TaskDetail } from '../../core/task-view';
-import type { TimelineEntry } from '../../core/timeline';
+import type { QuestionView } from '../../core/question/question';
+import type { Frame } from '../../core/session/session';
+import type { TimelineEntry } from '../../core/task/timeline';
+import type { TaskDetail } from '../../core/task/view';
 import type { PageAction } from './actions';
 
 /** The user's settings for VS Code's own terminal, which the panel's follows. */

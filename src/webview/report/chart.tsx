@@ -1,7 +1,7 @@
+import { formatDuration, oneLine } from '../../base/text';
+import { DAY_MS } from '../../base/time';
+import { formatClock, formatDay } from '../../base/times';
 import type { ReportedTask, Span } from '../../core/report/report';
-import { formatDuration, oneLine } from '../../core/text';
-import { DAY_MS } from '../../core/time-units';
-import { formatClock, formatDay } from '../../core/times';
 import { Icon } from '../common/controls';
 import { editor } from './editor';
 import { axisOf } from './ticks';

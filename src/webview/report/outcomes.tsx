@@ -1,6 +1,12 @@
-import { formatCost, groupsOf, outcomeTitles } from '../../core/report/report';
-import type { Outcome, Report, ReportedTask } from '../../core/report/report';
-import { oneLine } from '../../core/text';
+import { oneLine } from '../../base/text';
+import {
+  formatCost,
+  groupsOf,
+  outcomeTitles,
+  type Outcome,
+  type Report,
+  type ReportedTask,
+} from '../../core/report/report';
 import { Button, Icon } from '../common/controls';
 import { Fact, WorkFacts } from '../common/task-facts';
 import { pageActions, type PageAction } from '../messages/actions';

@@ -1,5 +1,5 @@
+import { formatDay } from '../../base/times';
 import { spendTable, type Spend } from '../../core/report/report';
-import { formatDay } from '../../core/times';
 import { Icon } from '../common/controls';
 
 const Row = ({ label, cells, total }: ReturnType<typeof spendTable>['all']) => (

@@ -1,4 +1,4 @@
-import { DAY_MS, MINUTE_MS } from '../../core/time-units';
+import { DAY_MS, MINUTE_MS } from '../../base/time';
 
 const STEPS_MS = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 10_080, 20_160].map(
   (minutes) => minutes * MINUTE_MS,

@@ -1,8 +1,8 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { QuestionView } from '../../core/question';
-import { allows } from '../../core/task-actions';
-import type { TaskView } from '../../core/task-view';
-import { oneLine } from '../../core/text';
+import { oneLine } from '../../base/text';
+import type { QuestionView } from '../../core/question/question';
+import { allows } from '../../core/task/actions';
+import type { TaskView } from '../../core/task/view';
 import { Button, Icon } from '../common/controls';
 import { editor } from './editor';
 

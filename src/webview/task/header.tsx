@@ -1,9 +1,9 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { Activity } from '../../core/activity';
-import type { TaskState } from '../../core/task';
-import { allows } from '../../core/task-actions';
-import type { TaskView } from '../../core/task-view';
-import { formatDuration, oneLine } from '../../core/text';
+import { formatDuration, oneLine } from '../../base/text';
+import type { Activity } from '../../core/session/reading';
+import { allows } from '../../core/task/actions';
+import type { TaskState } from '../../core/task/task';
+import type { TaskView } from '../../core/task/view';
 import { Button, Icon } from '../common/controls';
 import { Fact, WorkFacts } from '../common/task-facts';
 import { pageActions, type PageAction } from '../messages/actions';

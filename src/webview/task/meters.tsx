@@ -1,7 +1,7 @@
+import { formatUsd } from '../../base/text';
 import { costCaveats, formatTokens } from '../../core/report/report';
-import type { SessionView } from '../../core/session';
-import type { TaskDetail } from '../../core/task-view';
-import { formatUsd } from '../../core/text';
+import type { SessionView } from '../../core/session/session';
+import type { TaskDetail } from '../../core/task/view';
 
 interface MeterProps {
   readonly label: string;

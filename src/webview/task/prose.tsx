@@ -1,7 +1,7 @@
 import markdownIt, { type Token } from 'markdown-it';
 import { createContext, h, type ComponentChild } from 'preact';
 import { useContext, useMemo } from 'preact/hooks';
-import { plainText } from '../../core/text';
+import { plainText } from '../../base/text';
 import { pathsIn } from '../messages/paths';
 import { editor } from './editor';
 

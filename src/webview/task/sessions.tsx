@@ -1,7 +1,7 @@
-import type { SessionView } from '../../core/session';
-import type { TaskDetail } from '../../core/task-view';
-import { oneLine } from '../../core/text';
-import { formatClock } from '../../core/times';
+import { oneLine } from '../../base/text';
+import { formatClock } from '../../base/times';
+import type { SessionView } from '../../core/session/session';
+import type { TaskDetail } from '../../core/task/view';
 import { Icon } from '../common/controls';
 
 /** The session that tells an attempt's story: its agent's, unless it had none. */

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Exit, SessionView } from '../../core/session';
-import { oneLine } from '../../core/text';
+import { oneLine } from '../../base/text';
+import type { Exit, SessionView } from '../../core/session/session';
 import { Button, Icon } from '../common/controls';
 import type { TerminalLook } from '../messages/task';
 import { editor } from './editor';

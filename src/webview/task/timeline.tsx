@@ -1,7 +1,7 @@
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
-import { head } from '../../core/text';
-import type { TimelineEntry } from '../../core/timeline';
-import { formatClock, formatMoment } from '../../core/times';
+import { head } from '../../base/text';
+import { formatClock, formatMoment } from '../../base/times';
+import type { TimelineEntry } from '../../core/task/timeline';
 import { Button, Icon } from '../common/controls';
 import type { TaskPicture } from '../messages/task';
 import { editor } from './editor';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { DroverError } from '../../../src/core/errors';
+import { DroverError } from '../../../src/base/errors';
 import { eachInTurn } from '../../../src/editor/commands/each-in-turn';
 
 /** Runs a task for each entry, which fails with that code if it is one. */

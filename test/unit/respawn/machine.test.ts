@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { activities } from '../../../src/core/activity';
 import { measure, newBreaker } from '../../../src/core/respawn/breaker';
 import { claimsCompletion, withoutPhrase } from '../../../src/core/respawn/completion';
 import { nextTickMs } from '../../../src/core/respawn/deadlines';
 import { advance, transitions } from '../../../src/core/respawn/machine';
 import { presets } from '../../../src/core/respawn/options';
 import { beginRespawn, isRespawning } from '../../../src/core/respawn/state';
+import { activities } from '../../../src/core/session/reading';
 
 const can = { clear: true, init: true, compact: true };
 const start = { runningMs: 0, userTyping: false, tokens: 0, can };

@@ -4,8 +4,8 @@ import FakeTimers from '@sinonjs/fake-timers';
 import { advance } from '../../../src/core/respawn/machine';
 import { presets } from '../../../src/core/respawn/options';
 import { beginRespawn } from '../../../src/core/respawn/state';
-import { Suspension } from '../../../src/engine/halts';
 import { control } from '../../../src/engine/respawn/controller';
+import { Suspension } from '../../../src/engine/state/halts';
 
 export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;

@@ -1,7 +1,7 @@
 import { FitAddon } from '@xterm/addon-fit';
 import { SearchAddon } from '@xterm/addon-search';
 import { Terminal } from '@xterm/xterm';
-import type { Frame } from '../../../core/session';
+import type { Frame } from '../../../core/session/session';
 import type { TerminalLook } from '../../messages/task';
 import { editor } from '../editor';
 import { useOf } from './keys';

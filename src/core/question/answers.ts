@@ -1,0 +1,115 @@
+import { DroverError } from '../../base/errors';
+import { oneLine } from '../../base/text';
+import type { Ask, Choice, Part, Question, QuestionView, Reply } from './question';
+
+export const ALLOW = 'Allow';
+export const ALLOW_FOR_TASK = 'Allow for this task';
+export const ALLOW_IN_REPOSITORY = 'Always allow in this repository';
+export const APPROVE = 'Approve';
+const DENY = 'Deny';
+const REJECT = 'Reject';
+
+export const ASSUMPTION = 'Assumption:';
+
+/** One part with these labels. */
+export const choose = (text: string, labels: readonly string[], freeText = false): Part => ({
+  text,
+  options: labels.map((label) => ({ label })),
+  multiple: false,
+  freeText,
+});
+
+/** Gives a permission or a plan the choices that are the same for every CLI. Free text refuses, and says why. */
+export function withChoices(ask: Ask): Ask {
+  if (ask.kind === 'plan') return { ...ask, parts: [choose(ask.text, [APPROVE, REJECT], true)] };
+  if (ask.kind !== 'permission') return ask;
+  const standing = ask.tool?.subject === undefined ? [] : [ALLOW_FOR_TASK, ALLOW_IN_REPOSITORY];
+  return { ...ask, parts: [choose(ask.text, [ALLOW, ...standing, DENY], true)] };
+}
+
+const decides = ({ kind }: Ask): boolean => kind === 'permission' || kind === 'plan';
+
+/** Reads an answer as a client gave it, and refuses one that does not fit the question. */
+export function readChoices(question: Ask, answer: string | readonly Choice[]): Choice[] {
+  const { parts } = question;
+  const given = typeof answer !== 'string' ? answer : parts.length === 1 ? [answer] : answer.trim().split(/\r?\n/);
+  if (given.length !== parts.length) {
+    const message = `This question has ${parts.length} parts, and the answer has ${given.length}. Give a line for each.`;
+    throw new DroverError('invalid_answer', message);
+  }
+  return parts.map((part, index) => {
+    const each = given[index] ?? '';
+    return checked(part, typeof each === 'string' ? fromText(part, each, decides(question)) : each);
+  });
+}
+
+function fromText(part: Part, text: string, yesOrNo: boolean): Choice {
+  const find = (name: string) => part.options.find(({ label }) => label.toLowerCase() === name.trim().toLowerCase());
+  const whole =
+    find(text) ??
+    (yesOrNo && /^(y|yes|ok|allow|approve|accept)$/i.test(text.trim()) ? part.options[0] : undefined) ??
+    (yesOrNo && /^(n|no|deny|reject)$/i.test(text.trim()) ? part.options.at(-1) : undefined);
+  if (whole) return { labels: [whole.label] };
+  const several = part.multiple ? text.split(',').map(find) : [undefined];
+  return several.every((option) => option !== undefined)
+    ? { labels: several.map(({ label }) => label) }
+    : { labels: [], text };
+}
+
+function checked(part: Part, { labels, text }: Choice): Choice {
+  const offered = part.options.map(({ label }) => label);
+  const refuse = (why: string) => {
+    const choices = offered.length > 0 ? ` The choices are: ${offered.join(', ')}.` : '';
+    return new DroverError('invalid_answer', `"${oneLine(part.text, 80)}" ${why}.${choices}`);
+  };
+  const written = text?.trim() ? text : undefined;
+  const unknown = labels.find((label) => !offered.includes(label));
+  if (unknown !== undefined) throw refuse(`has no choice "${oneLine(unknown, 80)}"`);
+  if (written !== undefined && !part.freeText) throw refuse(`has no choice "${oneLine(written, 80)}"`);
+  if (labels.length > 1 && !part.multiple) throw refuse('takes one choice');
+  if (labels.length === 0 && written === undefined) throw refuse('needs an answer');
+  return { labels, text: written };
+}
+
+/** The first label chosen. */
+export const chosen = ({ answer }: Question): string | undefined => answer?.choices[0]?.labels[0];
+
+/** What a passed deadline did to the question, if that is how it ended. */
+export const lapsedInto = ({ answer, deadline }: Question) => (answer?.by === 'deadline' ? deadline?.then : undefined);
+
+export const choiceText = ({ labels, text }: Choice): string => [...labels, ...(text ? [text] : [])].join(', ');
+
+/** The answer as text, for a prompt, a command or the timeline. */
+export function answerText(question: Question): string {
+  const choices = question.answer?.choices ?? [];
+  if (choices.length === 0) return unansweredText(question);
+  const texts = choices.map(choiceText);
+  if (texts.length === 1) return texts.join('');
+  return texts.map((text, index) => `${question.parts[index]?.text ?? ''} ${text}`).join('\n');
+}
+
+function unansweredText(question: Question): string {
+  if (lapsedInto(question) === 'decide' && question.kind === 'question') {
+    return (
+      'Nobody is here to answer. Choose what seems best and carry on. ' +
+      `In your final message, state your choice on a line that starts with "${ASSUMPTION}".`
+    );
+  }
+  return decides(question)
+    ? 'Nobody is here to approve this, so it is refused. Do what you can without it, and say what is left.'
+    : 'Nobody is here to answer. Do what you can without an answer, and say what is left.';
+}
+
+/** The answer as the agent takes it. Only a chosen label ever allows anything. */
+export function replyTo(question: Question): Reply {
+  const choices = question.answer?.choices ?? [];
+  if (choices.length === 0) return { kind: 'deny', message: unansweredText(question) };
+  if (!decides(question)) return { kind: 'choices', choices };
+  const label = chosen(question);
+  if (label !== undefined && label !== DENY && label !== REJECT) return { kind: 'allow' };
+  return { kind: 'deny', message: choices[0]?.text ?? 'The user said no.' };
+}
+
+export function questionView({ key, lapses, delivery, ...question }: Question, title: string): QuestionView {
+  return { ...question, title, options: question.parts[0]?.options.map(({ label }) => label) ?? [] };
+}

@@ -1,0 +1,200 @@
+import { count, head, paragraphs } from '../../base/text';
+import type { LandStrategy } from '../task/spec';
+
+export interface DiffSize {
+  readonly files: number;
+  readonly added: number;
+  readonly removed: number;
+}
+
+/** Which two states of a task's files a diff is between. A number is a checkpoint. */
+export interface DiffSpan {
+  readonly from: 'base' | 'review' | number;
+  readonly to: 'now' | number;
+}
+
+export interface CheckResult {
+  readonly outcome: 'passed' | 'failed';
+  /** The fingerprint of the trees that it tested. */
+  readonly tree: string;
+  readonly session: string;
+  /** The end of its output. */
+  readonly output: string;
+  readonly atMs: number;
+}
+
+/** Files in which a task would conflict with another task, or with its base when `task` is absent. */
+export interface Conflict {
+  readonly task?: string;
+  readonly title: string;
+  readonly files: readonly string[];
+}
+
+export interface FileChange {
+  /** From the top of the repository, with forward slashes. */
+  readonly path: string;
+  /** Where a renamed file was. */
+  readonly oldPath?: string;
+  readonly status: 'added' | 'modified' | 'deleted' | 'renamed';
+  readonly added: number;
+  readonly removed: number;
+  readonly binary: boolean;
+}
+
+export interface RepoChanges {
+  readonly repo: string;
+  readonly branch?: string;
+  /** Set when `to` is the worktree as it stands, so that an editor can show the real files and let them be edited. */
+  readonly worktree?: string;
+  /** Revisions for `fileAt`. What they name never changes. */
+  readonly from: string;
+  readonly to: string;
+  readonly files: readonly FileChange[];
+}
+
+/** A task's diff, with what heads it. */
+export interface TaskChanges {
+  readonly task: string;
+  readonly title: string;
+  /** The agent's final message. */
+  readonly summary?: string;
+  readonly assumptions: readonly string[];
+  readonly check?: {
+    readonly standing: 'passed' | 'failed' | 'stale';
+    readonly command: string;
+    readonly output: string;
+    readonly session: string;
+  };
+  readonly stale: boolean;
+  /** Changes have been requested, so there is a diff `from: 'review'`. */
+  readonly reviewed: boolean;
+  readonly size: DiffSize;
+  readonly repos: readonly RepoChanges[];
+}
+
+/** A task's files as they were at one moment, such as the end of a turn. */
+export interface Checkpoint {
+  /** Counted from 1. */
+  readonly number: number;
+  readonly label: string;
+  readonly atMs: number;
+}
+
+export interface LineComment {
+  readonly id: string;
+  readonly repo: string;
+  readonly path: string;
+  /** `old` is the side of the diff that shows the base. */
+  readonly side: 'old' | 'new';
+  /** Counted from 1. */
+  readonly line: number;
+  readonly endLine: number;
+  /** Those lines as they were when the comment was made. */
+  readonly quote: string;
+  readonly text: string;
+  /** It has gone to the agent with a request for changes, and can no longer be edited. */
+  readonly sent: boolean;
+  readonly atMs: number;
+}
+
+/** What landing a task would do. */
+export interface LandingPreview {
+  readonly message: string;
+  readonly strategy: LandStrategy;
+  readonly push: boolean;
+  readonly targets: readonly { readonly repo: string; readonly branch: string }[];
+  /** The unlanded tasks that it follows, in the order in which they would land before it. */
+  readonly predecessors: readonly { readonly id: string; readonly title: string }[];
+}
+
+/** `returned`: a conflict or a failing check went back to the task's agent. `refused`: nothing changed. */
+export interface LandingResult {
+  readonly task: string;
+  readonly title: string;
+  readonly outcome: 'landed' | 'returned' | 'refused';
+  /** A sentence for the user: where it landed, or why not and what to do. */
+  readonly detail: string;
+  /** Why it did not land, or why it landed but was not pushed. */
+  readonly code?: string;
+}
+
+/** A task's place in the merge queue, with all that a later engine needs to carry on. */
+export interface LandingRequest {
+  /** Its place in the queue, which no other request of this task has had. */
+  readonly order: number;
+  readonly strategy: LandStrategy;
+  readonly message: string;
+  readonly push: boolean;
+  readonly auto: boolean;
+  /** The user's own edits have been committed. */
+  readonly committed?: boolean;
+  /** By repository: the commit that its base is about to be moved to. */
+  readonly moves?: Readonly<Record<string, string>>;
+}
+
+/** What is known of a task's work. */
+export interface Review {
+  /** The fingerprint of its trees at the latest checkpoint. */
+  readonly tree?: string;
+  /** The same, but a landing that only brings it up to date leaves this alone. */
+  readonly work?: string;
+  /** How many checkpoints it has. */
+  readonly checkpoints?: number;
+  /** The checkpoint at which it last went back to its agent. */
+  readonly reviewed?: number;
+  readonly diff?: DiffSize;
+  readonly check?: CheckResult;
+  readonly conflicts?: readonly Conflict[];
+  /** A task that it follows has changed since it started. */
+  readonly stale?: boolean;
+  readonly landed?: boolean;
+  readonly landing?: LandingRequest;
+  readonly lastLanding?: LandingResult;
+  /** The `work` that `land: auto` is not to land, since that was refused or the user took it back. */
+  readonly heldAt?: string;
+  /** How many landings in a row have gone back to the agent. */
+  readonly returns?: number;
+  /** By repository: the files in which landing left conflicts to resolve. */
+  readonly conflicted?: Readonly<Record<string, readonly string[]>>;
+}
+
+/** How the check stands for the tree as it is now. An unchanged tree never shows as checked. */
+export function checkStanding({ check, tree, diff }: Review): 'passed' | 'failed' | 'stale' | undefined {
+  if (!check) return undefined;
+  if (check.tree !== tree) return 'stale';
+  return check.outcome === 'passed' && !diff?.files ? undefined : check.outcome;
+}
+
+/** The one place where a diff's size is worked out. */
+export const sizeOf = (files: readonly FileChange[]): DiffSize => ({
+  files: files.length,
+  added: files.reduce((sum, file) => sum + file.added, 0),
+  removed: files.reduce((sum, file) => sum + file.removed, 0),
+});
+
+/** Text for a terminal or the clipboard takes a hyphen as its `minus`. */
+export const sizeText = ({ files, added, removed }: DiffSize, minus = '−'): string =>
+  `${count(files, 'file')} +${added} ${minus}${removed}`;
+
+/** Every path that the changes touch, on either side of a rename. */
+export const pathsOf = (files: readonly FileChange[]): string[] =>
+  files.flatMap(({ path, oldPath }) => (oldPath === undefined ? [path] : [path, oldPath]));
+
+const foldersOf = (path: string): string[] => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+
+/** Those of `paths` that are among `others`, or that are a file where one of them needs a folder, or the reverse. */
+export function overlap(paths: readonly string[], others: readonly string[]): string[] {
+  const files = new Set(others);
+  const folders = new Set(others.flatMap(foldersOf));
+  return paths.filter((path) => files.has(path) || folders.has(path) || foldersOf(path).some((up) => files.has(up)));
+}
+
+/** Files for a sentence: the first few, and how many more. */
+export const nameFiles = (files: readonly string[], max = 10): string =>
+  files.slice(0, max).join(', ') + (files.length > max ? ` and ${files.length - max} more` : '');
+
+const MAX_COMMIT_BODY_CHARS = 4000;
+
+/** An agent's own account of its work can be of any length. */
+export const commitMessage = (subject: string, account: string | undefined): string =>
+  paragraphs(subject, account && head(account, MAX_COMMIT_BODY_CHARS));

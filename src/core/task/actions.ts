@@ -1,0 +1,72 @@
+import { activeStates, type TaskState } from './task';
+import type { TaskView } from './view';
+
+type Rule = (task: TaskView) => boolean;
+
+const inState =
+  (...states: TaskState[]): Rule =>
+  (task) =>
+    states.includes(task.state) && task.shelf !== 'removed';
+
+const isLive = inState('running', 'waiting');
+const isFinished = inState('done', 'failed', 'cancelled');
+const hasWorktree: Rule = (task) => task.worktree !== null;
+const isRespawning: Rule = (task) =>
+  isLive(task) && task.respawn !== undefined && !['stopping', 'ended'].includes(task.respawn.phase);
+const isRespawnPaused: Rule = (task) => task.respawn?.phase === 'paused';
+const hasChanges: Rule = (task) => Boolean(task.diff?.files);
+const hasWorkToTake: Rule = (task) =>
+  inState('review', 'done')(task) && hasChanges(task) && !task.landed && !task.inPlace;
+
+/** When each command on a task applies. Menus, the task picker, the panel and the report all follow this table. */
+const rules = {
+  showLog: () => true,
+  openInTerminal: (task) => task.session !== undefined,
+  openWorktree: hasWorktree,
+  addSession: hasWorktree,
+  runScript: hasWorktree,
+
+  answerQuestion: (task) => task.questions > 0,
+  sendFollowUp: (task) =>
+    inState('queued', 'running', 'waiting', 'review')(task) && task.attempts > 0 && task.phase !== 'landing',
+  interrupt: (task) => task.state === 'running' && task.session?.kind === 'agent',
+  finish: (task) => isLive(task) && (task.interactive || task.reason === 'interrupted'),
+  cancel: inState(...activeStates),
+  retry: inState('failed', 'cancelled'),
+
+  enqueue: inState('draft'),
+  runNow: inState('draft', 'queued'),
+  changePriority: inState('draft', 'queued'),
+  editTask: (task) => inState('draft', 'queued')(task) && task.attempts === 0,
+  duplicateTask: (task) => !task.interactive,
+  exportTask: (task) => !task.interactive,
+
+  startRespawn: (task) => isLive(task) && !isRespawning(task),
+  pauseRespawn: (task) => isRespawning(task) && !isRespawnPaused(task),
+  resumeRespawn: (task) => isRespawning(task) && isRespawnPaused(task),
+  stopRespawn: isRespawning,
+  respawnNow: isRespawning,
+
+  showChanges: (task) => hasWorktree(task) || hasChanges(task),
+  showNewChanges: (task) => hasWorktree(task) && task.state === 'review',
+  compareCheckpoint: hasWorktree,
+  restoreCheckpoint: (task) => hasWorktree(task) && !task.inPlace && task.state !== 'running',
+  requestChanges: inState('review'),
+  land: hasWorkToTake,
+  createPullRequest: hasWorkToTake,
+  markDone: inState('review'),
+
+  removeTask: (task) => task.shelf !== 'removed' && !isLive(task),
+  discard: (task) => task.shelf !== 'removed' && !task.landed,
+  restoreTask: (task) => task.shelf === 'removed',
+  archive: (task) => isFinished(task) && task.shelf === undefined,
+  unarchive: (task) => task.shelf === 'archived',
+} satisfies Record<string, Rule>;
+
+export type TaskAction = keyof typeof rules;
+
+export const allows = (task: TaskView, action: TaskAction): boolean => rules[action](task);
+
+/** The actions that at least one of the tasks allows, as words for a `when` clause to match. */
+export const actionWords = (tasks: readonly TaskView[]): string =>
+  (Object.keys(rules) as TaskAction[]).filter((action) => tasks.some((task) => allows(task, action))).join(' ');

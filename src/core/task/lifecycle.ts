@@ -1,0 +1,95 @@
+import { DroverError } from '../../base/errors';
+import { head } from '../../base/text';
+import type { EventBody } from './events';
+import { freshProgress, runningMs } from './progress';
+import type { Attempt, Status, Task, TaskState } from './task';
+
+/** Only landing takes a task from `review` to `running`; only restoring a removed one takes it out of `done`. */
+const successors: Record<TaskState, readonly TaskState[]> = {
+  draft: ['queued', 'cancelled'],
+  queued: ['running', 'failed', 'cancelled'],
+  running: ['waiting', 'review', 'done', 'failed', 'queued', 'cancelled'],
+  waiting: ['running', 'queued', 'failed', 'cancelled'],
+  review: ['done', 'queued', 'running', 'cancelled'],
+  done: ['review'],
+  failed: ['queued', 'cancelled', 'done'],
+  cancelled: ['queued', 'review', 'done'],
+};
+
+export interface Transition {
+  readonly task: Task;
+  readonly events: readonly EventBody[];
+  /** What changes in the row of the task's current attempt. */
+  readonly attempt?: Partial<Attempt>;
+}
+
+export const isLanding = (status: Status): boolean => status.state === 'running' && status.phase === 'landing';
+
+const isWorking = (status: Status): boolean => status.state === 'running' && status.phase !== 'landing';
+
+/** Everything that follows from giving `task` a new status. */
+export function transition(task: Task, to: Status, nowMs: number): Transition {
+  const from = task.status;
+  if (from.state === to.state) return { task: { ...task, status: to }, events: [] };
+  if (!successors[from.state].includes(to.state)) {
+    throw new DroverError('wrong_state', `"${task.spec.title}" is ${from.state}, so it cannot become ${to.state}.`);
+  }
+
+  const starts = isWorking(to) && !task.progress;
+  const progress = starts ? freshProgress : task.progress;
+  const next: Task = {
+    ...task,
+    status: to,
+    stateSinceMs: nowMs,
+    attempts: task.attempts + (starts ? 1 : 0),
+    runNow: to.state === 'queued' ? task.runNow : undefined,
+    progress: progress && {
+      ...progress,
+      clock: { spentMs: runningMs(progress, nowMs), sinceMs: isWorking(to) ? nowMs : undefined },
+    },
+  };
+  return { task: next, events: eventsOf(next, from, starts), attempt: attemptChange(next, from, starts, nowMs) };
+}
+
+function eventsOf({ status, spec, attempts, summary, review }: Task, from: Status, starts: boolean): EventBody[] {
+  switch (status.state) {
+    case 'draft':
+      return [];
+    case 'queued':
+      return [{ type: 'task.queued', title: spec.title }];
+    case 'running':
+      return isLanding(status) ? [] : [{ type: starts ? 'task.started' : 'task.resumed', attempt: attempts }];
+    case 'waiting':
+      return [{ type: 'task.waiting', reason: status.reason }];
+    case 'review':
+    case 'done':
+      if (!isWorking(from)) return [];
+      return [
+        { type: 'task.completed', state: status.state, summary: summary && head(summary, 2000), diff: review.diff },
+      ];
+    case 'failed':
+      return [{ type: 'task.failed', reason: status.reason, detail: status.detail }];
+    case 'cancelled':
+      return [{ type: 'task.cancelled', title: spec.title }];
+  }
+}
+
+function attemptChange(task: Task, from: Status, starts: boolean, nowMs: number): Partial<Attempt> | undefined {
+  const { status } = task;
+  if (starts) return { startedAtMs: nowMs };
+  if (isWorking(status)) return { endedAtMs: undefined, outcome: undefined };
+  const underWay = isWorking(from) || from.state === 'waiting' || (from.state === 'queued' && task.progress);
+  if (!underWay) return undefined;
+  switch (status.state) {
+    case 'review':
+    case 'done':
+    case 'cancelled':
+      return { endedAtMs: nowMs, outcome: status.state };
+    case 'failed':
+      return { endedAtMs: nowMs, outcome: 'failed', detail: status.detail };
+    case 'queued':
+      return task.progress ? undefined : { endedAtMs: nowMs, outcome: 'failed', detail: task.lastFailure };
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,78 @@
+import type { Conflict, DiffSize } from '../review/review';
+import type { SessionView } from '../session/session';
+import type { Workspace } from '../workspace/workspace';
+import type { StepResult } from './progress';
+import type { Priority, TaskSpec } from './spec';
+import type { Attempt, Phase, TaskState } from './task';
+import type { Usage } from './usage';
+
+/** A task as clients see it in a list. Its first seven fields are always present. */
+export interface TaskView {
+  readonly id: string;
+  readonly title: string;
+  readonly state: TaskState;
+  /** One word for why it is queued, waiting or failed. */
+  readonly reason: string | null;
+  readonly attempts: number;
+  readonly branch: string | null;
+  readonly worktree: string | null;
+
+  /** The reason as a sentence. */
+  readonly detail?: string;
+  /** It is queued behind a task that cannot finish without a person: one that failed, or was cancelled or removed. */
+  readonly blocked?: boolean;
+  /** When a queued task's wait ends, where that is known. */
+  readonly startsAtMs?: number;
+  readonly phase?: Phase;
+  readonly createdAtMs: number;
+  readonly stateSinceMs: number;
+  readonly repos: readonly string[];
+  readonly base?: string;
+  readonly after: readonly string[];
+  readonly priority: Priority;
+  readonly agent: string;
+  readonly model?: string;
+  /** It has no steps: the user drives it, and finishes it. */
+  readonly interactive: boolean;
+  /** It works in the user's own folder, so it has nothing to land or to put back. */
+  readonly inPlace: boolean;
+  readonly steps: number;
+  /** The step at hand, counted from 0. */
+  readonly step?: number;
+  /** The live session that does the task's work now. */
+  readonly session?: SessionView;
+  readonly respawn?: { readonly phase: string; readonly cycle: number };
+  /** How many of its questions are open. */
+  readonly questions: number;
+  /** The start of the summary. `TaskDetail` has all of it. */
+  readonly summary?: string;
+  readonly warning?: string;
+  readonly usage: Usage;
+  readonly diff?: DiffSize;
+  readonly check?: 'passed' | 'failed' | 'stale';
+  readonly conflicts: readonly Conflict[];
+  readonly stale: boolean;
+  readonly landed: boolean;
+  readonly shelf?: 'archived' | 'removed';
+}
+
+export interface TaskDetail extends TaskView {
+  readonly spec: TaskSpec;
+  readonly workspace: Workspace;
+  readonly results: readonly StepResult[];
+  readonly assumptions: readonly string[];
+  /** Oldest first, as are the sessions. */
+  readonly history: readonly Attempt[];
+  readonly sessions: readonly SessionView[];
+}
+
+export interface QueueView {
+  readonly paused: boolean;
+  /** Whether anything connected to the engine starts queued tasks. */
+  readonly dispatching: boolean;
+  readonly spentTodayUsd: number;
+  /** Accounts whose tasks are held. */
+  readonly holds: readonly { readonly agent: string; readonly text: string; readonly untilMs?: number }[];
+  /** Things that the user should be told once: a restored database, a full disk. */
+  readonly notices: readonly string[];
+}

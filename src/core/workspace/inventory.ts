@@ -1,0 +1,72 @@
+import { DroverError, type ErrorCode } from '../../base/errors';
+import type { TaskSpec } from '../task/spec';
+import type { InventoryRow } from './workspace';
+
+/** A repository and the branch that a task wants there. */
+export interface Wanted {
+  readonly repo: string;
+  readonly branch?: string;
+  readonly isolation: TaskSpec['isolation'];
+}
+
+export type Mismatch =
+  | { readonly problem: 'preparing' | 'missing' | 'unsupported' }
+  | { readonly problem: 'ambiguous'; readonly matches: number }
+  /** The row is right, but git says otherwise. `found` is a phrase about its worktree. */
+  | { readonly problem: 'disagrees'; readonly found: string };
+
+/** The one ready row that a slot stands for, or why there is none. */
+export function matchRow(inventory: readonly InventoryRow[], wanted: Wanted): { row: InventoryRow } | Mismatch {
+  const rows = inventory.filter(({ repo }) => repo === wanted.repo);
+  // Once a repository has had a row with a branch, a row without one is a leftover, and never a stand-in.
+  const candidates = rows.some(({ branch }) => branch !== undefined)
+    ? rows.filter(({ branch }) => branch !== undefined && branch === wanted.branch)
+    : rows;
+
+  const [row, ...others] = candidates.filter(({ status }) => status === 'ready');
+  if (!row) return { problem: candidates.some(({ status }) => status === 'preparing') ? 'preparing' : 'missing' };
+  if (others.length > 0) return { problem: 'ambiguous', matches: others.length + 1 };
+  return (row.kind === 'inPlace') === (wanted.isolation === 'none') ? { row } : { problem: 'unsupported' };
+}
+
+/** How git's own list differs from a row, if it does. */
+export function compareWithGit(
+  row: InventoryRow,
+  listed: { readonly branch?: string; readonly missing: boolean } | undefined,
+): Mismatch | undefined {
+  const disagrees = (found: string): Mismatch => ({ problem: 'disagrees', found: `${row.worktree ?? ''} ${found}` });
+  if (!listed) return disagrees('is not a worktree that git knows');
+  if (listed.missing) return disagrees('has been deleted');
+  if (row.branch === undefined || listed.branch === row.branch) return undefined;
+  return disagrees(`is on ${listed.branch ?? 'a detached HEAD'}, not on ${row.branch}`);
+}
+
+export function reuseRefusal(task: { id: string; title: string }, wanted: Wanted, mismatch: Mismatch): DroverError {
+  const slot = wanted.branch === undefined ? wanted.repo : `${wanted.branch} in ${wanted.repo}`;
+  const refusal = (code: ErrorCode, cause: string, repair: string) =>
+    new DroverError(code, `Cannot use the workspace of "${task.title}": ${cause}. ${repair}`, {
+      task: task.id,
+      repo: wanted.repo,
+      problem: mismatch.problem,
+      repair,
+    });
+  const unsafe = (cause: string, repair: string) =>
+    refusal('workspace_reuse_unsafe', cause, `Repair the workspace to ${repair}.`);
+
+  switch (mismatch.problem) {
+    case 'preparing':
+      return refusal('workspace_preparing', 'it is still being built', 'Try again when it is ready.');
+    case 'unsupported':
+      return refusal(
+        'workspace_reuse_unsupported',
+        `it was not made for "isolation: ${wanted.isolation}"`,
+        'Duplicate the task to give it a new workspace.',
+      );
+    case 'missing':
+      return unsafe(`it has no ready worktree for ${slot}`, 'build one from the work that was last saved');
+    case 'ambiguous':
+      return unsafe(`it lists ${mismatch.matches} worktrees for ${slot}`, 'keep the one that git confirms');
+    case 'disagrees':
+      return unsafe(mismatch.found, 'go on from the files that are there, or else from those last saved');
+  }
+}

@@ -1,0 +1,126 @@
+import type { Environment } from '../../base/environment';
+import type { RepoSettings } from '../task/spec';
+
+/** Below the ranges from which systems hand out ports of their own choosing. */
+const FIRST_PORT = 20_000;
+const PORTS_PER_TASK = 10;
+
+/** A repository that a task works in. */
+export interface Repo {
+  /** The top folder of the user's checkout. */
+  readonly path: string;
+  /** Where the work lands. Absent when the base is a tag, a commit or a detached HEAD. */
+  readonly baseBranch?: string;
+  /** Where the base was when the task was queued, and then when its worktree was made. */
+  readonly baseCommit: string;
+  /** The branch that the task's work belongs on, once it has one. */
+  readonly branch?: string;
+  /** As they were when the task was queued. */
+  readonly settings: RepoSettings;
+}
+
+/** A worktree's commits, and its files on top of them. The two are one commit if nothing was uncommitted. */
+export interface SavedWork {
+  readonly head: string;
+  readonly files: string;
+}
+
+export interface InventoryRow {
+  readonly repo: string;
+  readonly branch?: string;
+  readonly worktree?: string;
+  readonly status: 'preparing' | 'ready' | 'failed' | 'removed';
+  /** Drover deletes only what it `made`. `inPlace` is the user's own checkout. */
+  readonly kind: 'made' | 'adopted' | 'inPlace';
+  /** The commit that the task's own work starts from: its base, or the work of the tasks that it follows. */
+  readonly start: string;
+  /** The latest commits of the base that landing set out to merge in, oldest first. */
+  readonly updates?: readonly string[];
+  /** Set once the files are all there. It names this build's setup and teardown, so that each runs once. */
+  readonly build?: string;
+  /** The local files that were copied in, and are never committed. */
+  readonly copied?: readonly string[];
+  /** The latest checkpoint, or what was saved at removal. */
+  readonly saved?: SavedWork;
+  /** The commit of the base that holds this work. */
+  readonly landed?: string;
+}
+
+export interface Workspace {
+  readonly repos: readonly Repo[];
+  readonly inventory: readonly InventoryRow[];
+  /** The first of its ports. */
+  readonly port?: number;
+  /** Paths in the first repository whose changes are neither committed nor counted, such as what init wrote. */
+  readonly leftOut?: readonly string[];
+  /** By task that it started from: that task's `review.work` at the time. */
+  readonly followed?: Readonly<Record<string, string>>;
+  /** Its branches are to go with its worktrees. */
+  readonly discarded?: boolean;
+  /** It was removed while in review, so that is where restoring takes it. */
+  readonly removedInReview?: boolean;
+}
+
+/** The row that says where the work in a repository is now, or last was. */
+export function rowOf({ inventory }: Workspace, repo: Repo): InventoryRow | undefined {
+  const rows = inventory.filter((row) => row.repo === repo.path);
+  const wanted = rows.filter(({ branch }) => branch === repo.branch);
+  return wanted.find(({ status }) => status === 'ready') ?? wanted.at(-1) ?? rows.at(-1);
+}
+
+/** A repository in which a task has begun. */
+export interface Slot {
+  readonly repo: Repo;
+  readonly row: InventoryRow;
+}
+
+export const slotsOf = (workspace: Workspace): Slot[] =>
+  workspace.repos.flatMap((repo) => {
+    const row = rowOf(workspace, repo);
+    return row ? [{ repo, row }] : [];
+  });
+
+/** The folder that holds a row's files, even if its setup has yet to pass. */
+export const folderOf = ({ status, build, worktree }: InventoryRow): string | undefined =>
+  status === 'ready' || (status !== 'removed' && build !== undefined) ? worktree : undefined;
+
+/** Where a task's work is, for its first repository. */
+export function placeOf(workspace: Workspace): { branch?: string; worktree?: string } {
+  const row = workspace.repos[0] && rowOf(workspace, workspace.repos[0]);
+  return { branch: row?.branch, worktree: row?.status === 'ready' ? row.worktree : undefined };
+}
+
+export function freePort(taken: readonly number[]): number {
+  const used = new Set(taken);
+  let port = FIRST_PORT;
+  while (used.has(port)) port += PORTS_PER_TASK;
+  return port;
+}
+
+/** What a task's processes are told of their workspace. */
+export const variablesOf = ({ repos: [first], port }: Workspace): Environment => ({
+  ...(first && { DROVER_CHECKOUT: first.path }),
+  ...(port !== undefined && { DROVER_PORT: String(port), DROVER_PORT_LAST: String(port + PORTS_PER_TASK - 1) }),
+});
+
+/** A worktree that the user made, and that no task has. */
+export interface AdoptableWorktree {
+  readonly path: string;
+  readonly branch?: string;
+  readonly commit: string;
+}
+
+/** What a folder's repository offers a new task. */
+export interface FolderFacts {
+  /** The top folder of the checkout. */
+  readonly root: string;
+  /** Local branches, the latest changed first. */
+  readonly branches: readonly string[];
+  /** Absent on a detached HEAD. */
+  readonly currentBranch?: string;
+  /** It has a `.drover/config.yaml`. */
+  readonly hasSettings: boolean;
+  readonly hasTasks: boolean;
+  /** Settings that its lockfile, manifest and ignored files suggest. */
+  readonly proposal: { readonly setup?: string; readonly copy: readonly string[]; readonly check?: string };
+}

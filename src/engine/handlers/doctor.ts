@@ -1,0 +1,53 @@
+import type { Environment } from '../../base/environment';
+import { messageOf } from '../../base/errors';
+import { oneLine } from '../../base/text';
+import type { AgentDiagnosis, AgentInfo, Diagnosis } from '../../core/report/diagnosis';
+import type { Settings } from '../../core/settings';
+import type { Agent } from '../ports/agents';
+import type { OverviewParts } from './parts';
+
+export async function installedAgents(parts: OverviewParts, environment: Environment): Promise<AgentInfo[]> {
+  const found = await examineAgents(parts, environment, () => Promise.resolve(undefined));
+  return found.map(({ name, title, path }) => ({ name, title, path }));
+}
+
+export async function diagnose(parts: OverviewParts, environment: Environment): Promise<Diagnosis> {
+  const [agents, git] = await Promise.all([
+    examineAgents(parts, environment, (agent) => agent.version(environment)),
+    parts.git.version(environment).then(
+      (version) => ({ version }),
+      (error: unknown) => ({ problem: messageOf(error) }),
+    ),
+  ]);
+  return { agents, git, home: parts.home };
+}
+
+/** One agent that is broken, or a profile that is wrong, is a finding and hides none of the others. */
+function examineAgents(
+  { agents, settings: current }: OverviewParts,
+  environment: Environment,
+  versionOf: (agent: Agent) => Promise<string | undefined>,
+): Promise<AgentDiagnosis[]> {
+  const settings = current();
+  const names = new Set([...agents.names(settings), settings.defaultAgent].filter((name) => name !== 'auto'));
+
+  async function examine(name: string): Promise<AgentDiagnosis> {
+    let known: AgentDiagnosis = { name, title: name, isDefault: name === settings.defaultAgent, keyVariables: [] };
+    try {
+      const agent = agents.get(name, settings);
+      const { title, testedVersion } = agent;
+      known = { ...known, title, testedVersion, keyVariables: inheritedKeys(agent, environment, settings) };
+      known = { ...known, path: await agent.locate(environment) };
+      const version = await versionOf(agent);
+      return { ...known, version: version && oneLine(version) };
+    } catch (error) {
+      return { ...known, problem: messageOf(error) };
+    }
+  }
+
+  return Promise.all([...names].map(examine));
+}
+
+/** A key that a profile sets was chosen on purpose. One that is only in the environment may be a surprise. */
+const inheritedKeys = (agent: Agent, environment: Environment, { profiles }: Settings): string[] =>
+  agent.keyVariables.filter((name) => environment[name] && profiles[agent.name]?.env[name] === undefined);

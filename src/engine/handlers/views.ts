@@ -1,0 +1,128 @@
+import { head } from '../../base/text';
+import { checkStanding } from '../../core/review/review';
+import { sessionView, type Session } from '../../core/session/session';
+import { conversationOf, isInteractive, type Task } from '../../core/task/task';
+import type { QueueView, TaskDetail, TaskView } from '../../core/task/view';
+import { placeOf } from '../../core/workspace/workspace';
+import type { Dispatcher } from '../queue/dispatcher';
+import type { Holds } from '../state/holds';
+import type { Ledger } from '../state/ledger';
+import { spentToday } from '../state/spending';
+
+const SUMMARY_START_CHARS = 500;
+
+const WAITING_FOR = {
+  question: 'Waiting for your answer.',
+  interrupted: 'Interrupted. Send a follow-up, or finish it as it is.',
+  paused: 'Respawn is paused.',
+  idle: 'The agent is waiting for you in its terminal.',
+};
+
+interface Parts {
+  readonly ledger: Ledger;
+  readonly dispatcher: Dispatcher;
+  readonly holds: Holds;
+}
+
+/** What clients see of tasks and the queue. */
+export class Views {
+  constructor(private readonly parts: Parts) {}
+
+  task(task: Task): TaskView {
+    return this.#viewer()(task);
+  }
+
+  tasks(tasks: readonly Task[]): TaskView[] {
+    return tasks.map(this.#viewer());
+  }
+
+  detail(task: Task): TaskDetail {
+    const { store } = this.parts.ledger;
+    const { id, summary, spec, workspace, assumptions, progress } = task;
+    return {
+      ...this.task(task),
+      ...{ summary, spec, workspace, assumptions },
+      results: progress?.results ?? [],
+      history: store.attempts(id),
+      sessions: store.sessions({ task: id }).map(sessionView),
+    };
+  }
+
+  queue(): QueueView {
+    const { ledger, dispatcher, holds } = this.parts;
+    const inForce = holds.all().filter(({ untilMs = Infinity }) => untilMs > Date.now());
+    return {
+      paused: dispatcher.paused,
+      dispatching: dispatcher.dispatching,
+      spentTodayUsd: spentToday(ledger),
+      holds: inForce.map(({ agent, text, untilMs }) => ({ agent, text, untilMs })),
+      notices: [...ledger.store.notices, ...(ledger.saveFault ? [ledger.saveFault] : [])],
+    };
+  }
+
+  /** Reads the live sessions and open questions once, for any number of tasks. */
+  #viewer(): (task: Task) => TaskView {
+    const { store } = this.parts.ledger;
+    const sessions = store.sessions('live');
+    const questions = store.questions('open');
+    return (task) => {
+      const { id, spec, status, review, workspace, progress, respawn } = task;
+      const { branch = null, worktree = null } = placeOf(workspace);
+      const { reason = null, ...why } = this.#why(task);
+      const session = mainSession(task, sessions);
+      return {
+        ...{ id, title: spec.title, state: status.state, reason, attempts: task.attempts, branch, worktree, ...why },
+        phase: status.state === 'running' ? status.phase : undefined,
+        createdAtMs: Math.floor(task.createdAtMs),
+        stateSinceMs: task.stateSinceMs,
+        repos: workspace.repos.map(({ path }) => path),
+        base: workspace.repos[0]?.baseBranch,
+        after: task.after,
+        priority: spec.priority,
+        agent: task.agent.name,
+        model: task.agent.model,
+        interactive: isInteractive(task),
+        inPlace: spec.isolation === 'none',
+        steps: spec.steps.length,
+        step: progress?.step && progress.results.length,
+        session: session && sessionView(session),
+        respawn: respawn && { phase: respawn.phase, cycle: respawn.cycle },
+        questions: questions.filter((question) => question.task === id).length,
+        summary: task.summary && head(task.summary, SUMMARY_START_CHARS),
+        warning: task.warning,
+        usage: task.usage,
+        diff: review.diff,
+        check: checkStanding(review),
+        conflicts: review.conflicts ?? [],
+        stale: !!review.stale,
+        landed: !!review.landed,
+        shelf: task.shelf,
+      };
+    };
+  }
+
+  #why({ id, status }: Task): Partial<Pick<TaskView, 'reason' | 'detail' | 'blocked' | 'startsAtMs'>> {
+    const { dispatcher } = this.parts;
+    switch (status.state) {
+      case 'queued': {
+        const detail = dispatcher.dispatching
+          ? 'Starting.'
+          : 'Nothing is starting tasks. Open a trusted folder in the editor, or run `drover serve`.';
+        return dispatcher.heldReason(id) ?? { reason: 'slot', detail };
+      }
+      case 'waiting':
+        return { reason: status.reason, detail: WAITING_FOR[status.reason] };
+      case 'failed':
+        return { reason: status.reason, detail: status.detail };
+      default:
+        return {};
+    }
+  }
+}
+
+/** The command that the task is running, or else its agent. */
+function mainSession(task: Task, live: readonly Session[]): Session | undefined {
+  const own = live.filter((session) => session.task === task.id);
+  const command = own.findLast(({ kind, owner }) => kind !== 'agent' && owner === 'task');
+  return command ?? own.find(({ id }) => id === conversationOf(task)?.session);
+}

@@ -1,0 +1,100 @@
+import type { Environment } from '../../base/environment';
+import { DroverError, hasCode } from '../../base/errors';
+import { isLanding } from '../../core/task/lifecycle';
+import { refusal } from '../../core/task/refusal';
+import { isActive, owedFollowUps, type Task } from '../../core/task/task';
+import { placeOf } from '../../core/workspace/workspace';
+import type { Views } from '../handlers/views';
+import type { Questions } from '../questions/questions';
+import { merged, type Change } from '../state/change';
+import type { Environments } from '../state/environments';
+import type { Ledger } from '../state/ledger';
+import type { TaskControl, Workspaces } from '../workspace/contract';
+import type { Runs } from './runs';
+
+/** More than a person writes while one turn runs. It bounds what a program can pile up. */
+const MAX_FOLLOW_UPS = 50;
+
+interface Parts {
+  readonly ledger: Ledger;
+  readonly runs: Runs;
+  readonly views: Views;
+  readonly questions: Questions;
+  readonly workspaces: Workspaces;
+  readonly environments: Environments;
+}
+
+/** Stopping a task, and sending it back to work. */
+export class Control implements TaskControl {
+  constructor(private readonly parts: Parts) {}
+
+  /** Takes effect on a full disk too: the processes are ended now, and the state is saved when there is room. */
+  async cancel(id: string, key?: string): Promise<void> {
+    try {
+      await this.parts.runs.stop(id, ({ status }) =>
+        status.state === 'done' ? {} : { key, status: { state: 'cancelled' } },
+      );
+    } catch (error) {
+      if (!hasCode(error, 'disk_full')) throw error;
+    }
+  }
+
+  stop(id: string): Promise<void> {
+    const task = this.parts.ledger.task(id);
+    return isActive(task) && !isLanding(task.status) ? this.cancel(id) : this.parts.runs.stop(id, () => ({}));
+  }
+
+  async retry(id: string, environment: Environment, key?: string): Promise<void> {
+    const { ledger, environments, workspaces } = this.parts;
+    const { status } = ledger.task(id);
+    if (!hasStopped(ledger.task(id)))
+      throw refusal('retry', ledger.task(id), 'Only a failed or cancelled task can be retried.');
+    await environments.revive(id, environment);
+    // Refusing here, rather than failing the attempt, lets the caller offer the repair.
+    if (placeOf(ledger.task(id).workspace).worktree) await workspaces.attach(id);
+    if (ledger.task(id).status.state === status.state)
+      await ledger.commit(id, { ...nextAttempt(ledger.task(id)), key });
+  }
+
+  /** Gives the agent a message: now if the task has stopped or is asking, and otherwise when its turn is over. */
+  async sendBack(id: string, text: string, also: Omit<Change, 'status'> = {}): Promise<Task> {
+    const { ledger, questions } = this.parts;
+    const task = ledger.task(id);
+    if (task.status.state === 'done') throw refusal('send to', task, 'Queue a new task instead.');
+    if (task.shelf === 'removed') throw refusal('send to', task, 'Restore it first.');
+    if (task.followUps.length >= MAX_FOLLOW_UPS)
+      throw refusal('send to', task, `${MAX_FOLLOW_UPS} follow-ups are waiting already.`);
+
+    // The agent ended its turn on a question, so the next thing said to it is the answer.
+    const asking = questions.openFor(id).find(({ lapses, parts }) => lapses && parts[0]?.freeText);
+    if (asking) {
+      await questions.answer(asking, { by: 'user', choices: [{ labels: [], text }] }, also);
+      return ledger.task(id);
+    }
+    const finished = task.status.state === 'review' || isLanding(task.status);
+    const back: Change = finished ? { status: { state: 'queued' } } : hasStopped(task) ? nextAttempt(task) : {};
+    return ledger.commit(
+      id,
+      merged(also, back, {
+        task: { followUps: [...(back.task?.followUps ?? task.followUps), text], shelf: undefined },
+      }),
+    );
+  }
+
+  view(task: Task) {
+    return this.parts.views.task(task);
+  }
+}
+
+const hasStopped = ({ status }: Task): boolean => status.state === 'failed' || status.state === 'cancelled';
+
+function nextAttempt(task: Task): Change {
+  const { spec, usage, progress } = task;
+  if (task.shelf === 'removed') throw refusal('retry', task, 'Restore it first.');
+  if (spec.budgetUsd !== undefined && (usage.costUsd ?? 0) >= spec.budgetUsd) {
+    const advice = 'Queue a new task that has its branch as the base.';
+    throw new DroverError('budget_spent', `Cannot retry "${spec.title}": its budget is spent. ${advice}`);
+  }
+  const fresh = { progress: undefined, respawn: undefined, shelf: undefined, followUps: owedFollowUps(task) };
+  return { status: { state: 'queued' }, task: { ...fresh, agent: progress?.step?.ownAgent ?? task.agent } };
+}

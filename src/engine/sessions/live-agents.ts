@@ -1,0 +1,183 @@
+import { hasCode, messageOf } from '../../base/errors';
+import { Scope } from '../../base/scope';
+import { HOUR_MS, MINUTE_MS } from '../../base/time';
+import { replyTo } from '../../core/question/answers';
+import type { Question } from '../../core/question/question';
+import type { Reading } from '../../core/session/reading';
+import type { Session } from '../../core/session/session';
+import type { Settings } from '../../core/settings';
+import { conversationOf, type Task } from '../../core/task/task';
+import type { Agents, AgentSession, Update } from '../ports/agents';
+import type { Limits, Sessions } from '../ports/sessions';
+import type { Questions } from '../questions/questions';
+import type { Environments } from '../state/environments';
+import type { Holds } from '../state/holds';
+import type { Ledger } from '../state/ledger';
+import { type Observation, recording } from './recording';
+import { deadlineOf } from './session-rows';
+
+/** An agent at work repaints several times a second, so an hour's silence with no engine means that it has stopped. */
+const UNATTENDED_SILENCE_MS = HOUR_MS;
+
+interface Parts {
+  readonly ledger: Ledger;
+  readonly sessions: Sessions;
+  readonly agents: Agents;
+  readonly questions: Questions;
+  readonly holds: Holds;
+  readonly environments: Environments;
+  readonly settings: () => Settings;
+}
+
+export interface LiveAgent {
+  readonly id: string;
+  readonly task: string;
+  readonly owner: Session['owner'];
+  readonly canResume: boolean;
+  readonly scope: Scope;
+  /** Absent while it is catching up. */
+  session?: AgentSession;
+  /** The latest reading whose effects are in the ledger. */
+  reading?: Reading;
+  /** When it last did something, or was typed in. */
+  activeAtMs: number;
+  /** What it was asking when told to end. A CLI drops its dialogs as it shuts down, but they were not answered. */
+  lastAsks?: Reading['asks'];
+  limits?: string;
+  readonly answering: Set<string>;
+}
+
+/** Follows every agent session, whether or not its task is running: records what it does, and hands it its answers. */
+export class LiveAgents {
+  readonly #live = new Map<string, LiveAgent>();
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly signal: AbortSignal,
+  ) {
+    parts.ledger.changes.add((task) => {
+      for (const agent of this.#live.values()) if (!task || agent.task === task) this.#attend(agent);
+    }, signal);
+  }
+
+  all(): LiveAgent[] {
+    return [...this.#live.values()];
+  }
+
+  /** The agent in charge of the task, if its session lives. */
+  of(task: Task): LiveAgent | undefined {
+    return this.#live.get(conversationOf(task)?.session ?? '');
+  }
+
+  /** The latest reading of the agent in charge of the task, live or ended. */
+  readingOf(task: Task): Reading | undefined {
+    const id = conversationOf(task)?.session;
+    return id === undefined
+      ? undefined
+      : (this.#live.get(id)?.reading ?? this.parts.ledger.store.session(id)?.lastReading);
+  }
+
+  async follow(row: Session): Promise<void> {
+    const { agents, settings, environments } = this.parts;
+    const { id, task, owner, bookmark, launchedWith } = row;
+    const cli = agents.get(row.label, settings());
+    const scope = new Scope(this.signal);
+    const agent: LiveAgent = {
+      id,
+      task,
+      owner,
+      scope,
+      canResume: cli.can.resume,
+      activeAtMs: row.activitySinceMs,
+      answering: new Set(),
+    };
+    this.#live.set(id, agent);
+    scope.signal.addEventListener('abort', () => this.#live.delete(id));
+    try {
+      await environments.secrets(task);
+      const onUpdate = (update: Update) => this.#record(agent, update);
+      agent.session = await cli.follow({ session: id, bookmark, launchedWith, onUpdate, signal: scope.signal });
+      if (!agent.reading) this.#record(agent, { reading: agent.session.reading });
+      this.parts.ledger.touch(task);
+    } catch (error) {
+      if (agent.reading?.exit) return;
+      scope.end();
+      throw error;
+    }
+  }
+
+  /** Says in the session's row what Drover itself is doing with it. */
+  showDoing({ id, task }: LiveAgent, doing: string | undefined): void {
+    const { ledger } = this.parts;
+    const row = ledger.store.session(id);
+    if (row && !row.exit) ledger.background(ledger.commit(task, { sessions: [{ ...row, doing }] }));
+  }
+
+  /** Ends a session, and resolves once that is on record. */
+  async end(id: string): Promise<void> {
+    const { ledger, sessions } = this.parts;
+    const ending = this.#live.get(id);
+    if (ending) ending.lastAsks ??= ending.reading?.asks;
+    await sessions.end(id);
+    for (let agent; (agent = this.#live.get(id));) await ledger.nextChange(agent.task, this.signal);
+  }
+
+  #record(agent: LiveAgent, update: Observation): void {
+    const { ledger, holds } = this.parts;
+    const row = ledger.store.session(agent.id);
+    if (!row || agent.scope.signal.aborted) return;
+    const { bookmark, notes = [] } = update;
+    const reading = { ...update.reading, asks: agent.lastAsks ?? update.reading.asks };
+    const answered =
+      notes.some(({ kind }) => kind === 'tool') ||
+      reading.usage.outputTokens > (row.usage?.outputTokens ?? 0) ||
+      (reading.activity === 'idle' && row.activity === 'working' && !!reading.message);
+
+    agent.reading = reading;
+    const moved = answered || reading.activity !== row.activity;
+    agent.activeAtMs = Math.max(moved ? Date.now() : agent.activeAtMs, reading.userInputAtMs ?? 0);
+    const saved = ledger.commit(row.task, recording(this.parts, row, { ...update, reading }));
+    ledger.background(saved.then(() => bookmark && agent.session?.acknowledge(bookmark.cursor)));
+    const task = ledger.task(row.task);
+    if (answered && !reading.trouble && this.of(task) === agent) ledger.background(holds.noteSuccess(task));
+    if (reading.exit) agent.scope.end();
+  }
+
+  #attend(agent: LiveAgent): void {
+    const { ledger, questions } = this.parts;
+    const { session, reading } = agent;
+    if (!session || !reading || agent.lastAsks) return;
+    const task = ledger.task(agent.task);
+    for (const { key } of reading.asks) {
+      const question = ledger.store.question(questions.idOf(task, { session: agent.id, key }));
+      if (question?.state !== 'answered' || agent.answering.has(question.id)) continue;
+      ledger.finishing(this.#deliver(agent, session, question));
+    }
+    const limits = this.#limitsFor(agent, task);
+    if (JSON.stringify(limits) === agent.limits) return;
+    agent.limits = JSON.stringify(limits);
+    ledger.background(session.limit(limits));
+  }
+
+  async #deliver(agent: LiveAgent, session: AgentSession, question: Question): Promise<void> {
+    const { ledger, questions } = this.parts;
+    agent.answering.add(question.id);
+    try {
+      await session.answer(question.key, await ledger.stored(replyTo(question)), agent.scope.signal);
+    } catch (error) {
+      // The answer to an agent that has died stands, and goes to the one that is resumed.
+      if (agent.scope.signal.aborted || hasCode(error, 'session_exited')) return;
+      await questions.reopen(question, `The agent did not take the answer: ${messageOf(error)}`);
+      agent.answering.delete(question.id);
+    }
+  }
+
+  /** What the keeper is to do if the engine goes away. */
+  #limitsFor({ owner, canResume }: LiveAgent, task: Task): Limits {
+    if (owner === 'user' || task.progress?.turn?.held) return {};
+    const { state } = task.status;
+    if (state !== 'running' && state !== 'waiting')
+      return { silenceMs: this.parts.settings().idleAgentMinutes * MINUTE_MS };
+    return { deadlineAtMs: deadlineOf(task), silenceMs: canResume ? UNATTENDED_SILENCE_MS : undefined };
+  }
+}

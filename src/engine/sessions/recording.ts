@@ -1,0 +1,81 @@
+import type { Question } from '../../core/question/question';
+import type { Reading } from '../../core/session/reading';
+import type { Session } from '../../core/session/session';
+import type { Settings } from '../../core/settings';
+import { conversationOf, type Task } from '../../core/task/task';
+import { grown, noUsage, priced, priceOf } from '../../core/task/usage';
+import type { Update } from '../ports/agents';
+import type { Questions } from '../questions/questions';
+import { merged, type Change } from '../state/change';
+import type { Ledger } from '../state/ledger';
+import { spending } from '../state/spending';
+import { activityChange } from './session-rows';
+
+/** An update from an agent, of which only the reading is sure to be there. */
+export type Observation = Partial<Update> & Pick<Update, 'reading'>;
+
+interface Parts {
+  readonly ledger: Ledger;
+  readonly questions: Questions;
+  readonly settings: () => Settings;
+}
+
+/** All that follows from an update of an agent session, as one transaction with the bookmark that marks it as read. */
+export function recording(parts: Parts, row: Session, { reading, bookmark, notes }: Observation): Change {
+  const { ledger, settings } = parts;
+  const task = ledger.task(row.task);
+  const { activity, evidence, screenOnly, doing, contextPercent, exit, conversation } = reading;
+  const usage = priced(reading.usage, priceOf(settings().prices, reading.usage.model, row.model, row.label));
+  const total = grown(task.usage, row.usage ?? noUsage, usage);
+  const spentUsd = (total.costUsd ?? 0) - (task.usage.costUsd ?? 0);
+  const inLane =
+    activity !== row.activity && task.status.state === 'running' && conversationOf(task)?.session === row.id;
+
+  return merged(
+    activityChange(row, {
+      ...{ activity, evidence, screenOnly, doing, contextPercent, exit, conversation, usage },
+      ...(exit ? { lastReading: reading, bookmark: undefined } : bookmark && { bookmark }),
+    }),
+    JSON.stringify(total) === JSON.stringify(task.usage) ? {} : { task: { usage: total } },
+    { values: spending(ledger, row.label, spentUsd) },
+    { notes: notes?.map((note) => ({ ...note, session: row.id })) },
+    inLane && !exit ? { notes: [{ kind: 'activity', text: evidence, lane: activity, session: row.id }] } : {},
+    conversationChange(task, row, reading),
+    ...questionChanges(parts, task, row, reading),
+  );
+}
+
+function conversationChange({ progress }: Task, row: Session, { conversation: id }: Reading): Change {
+  if (!progress || id === row.conversation) return {};
+  const conversations = progress.conversations.map((each) => (each.session === row.id ? { ...each, id } : each));
+  return { task: { progress: { ...progress, conversations } } };
+}
+
+/** Makes the stored questions match what the session asks. */
+function questionChanges({ ledger, questions }: Parts, task: Task, row: Session, reading: Reading): Change[] {
+  const { exit, activity, asks, lastEdited } = reading;
+  const quiet = asks.length === 0 && activity === row.activity && !exit;
+  if (quiet && questions.openFor(task.id).length === 0) return [];
+
+  // A task's question outlives a session that was stopped or killed: the answer goes to the resumed agent.
+  const outlives = row.owner === 'task' && exit && (exit.cause !== 'exited' || !!exit.signal);
+  const asked = exit && !outlives ? [] : asks;
+  const stored = ledger.store.questions({ task: task.id });
+  const own = stored.filter(({ session }) => session === row.id);
+  const gone = outlives ? [] : own.filter(({ key }) => !asked.some((ask) => ask.key === key));
+  const lapsed = stored.filter(({ lapses }) => lapses?.session === row.id && lapses.activity !== activity && !exit);
+  const isOpen = ({ state }: Question) => state === 'open';
+  const withdrawn = [...gone, ...lapsed].filter(isOpen);
+  const fresh = asked.filter((ask) => !own.some(({ key }) => key === ask.key));
+  const taken = gone.filter(({ state, delivery }) => state === 'answered' && !delivery);
+
+  return [
+    questions.withdrawal(withdrawn),
+    { notes: withdrawn.map(({ text }) => ({ kind: 'answer', text: `Settled in the terminal: ${text}` })) },
+    { questions: taken.map((question) => ({ ...question, delivery: 'taken' })) },
+    ...fresh.map((ask) => {
+      const location = ask.location ?? (lastEdited && ask.kind !== 'plan' ? { file: lastEdited } : undefined);
+      return questions.opening(task, { ...ask, location, session: row.id, fromAgent: true });
+    }),
+  ];
+}

@@ -1,0 +1,51 @@
+import type { Environment } from '../../base/environment';
+import { DroverError } from '../../base/errors';
+import { maskSecrets, secretParts } from '../../base/secrets';
+import type { Task } from '../../core/task/task';
+import { variablesOf } from '../../core/workspace/workspace';
+import type { Private, TaskFiles } from '../ports/store';
+
+/** The variables that each task runs with. They come from its submitter, never from whoever hosts the engine. */
+export class Environments {
+  readonly #masked = new Map<string, readonly string[]>();
+
+  constructor(private readonly files: TaskFiles) {}
+
+  async stored(task: string): Promise<Private> {
+    const stored = (await this.files.readPrivate(task)) ?? { env: {}, mcpServers: {} };
+    const secrets = secretParts(Object.values(stored.env));
+    if (secrets.length > 0) this.#masked.set(task, secrets);
+    return stored;
+  }
+
+  /** Everything that the task's processes get. Rejects with `environment_gone` once it has been dropped. */
+  async of(task: Task): Promise<Environment> {
+    const { environment, env } = await this.stored(task.id);
+    if (!environment) {
+      throw new DroverError('environment_gone', `"${task.spec.title}" is over, and its environment is no longer kept.`);
+    }
+    return { ...environment, DROVER_TASK: task.id, ...variablesOf(task.workspace), ...env };
+  }
+
+  /** The values under the task's `env`, which stay out of logs and timelines. */
+  async secrets(task: string): Promise<readonly string[]> {
+    await this.stored(task);
+    return this.#masked.get(task) ?? [];
+  }
+
+  /** Hides those values. Whatever starts or follows one of the task's processes has read them by then. */
+  readonly mask = (task: string, text: string): string => maskSecrets(text, this.#masked.get(task) ?? []);
+
+  /** Gives a task a submitter's environment again, unless it still has one. */
+  async revive(task: string, environment: Environment): Promise<void> {
+    const stored = await this.stored(task);
+    if (!stored.environment) await this.files.writePrivate(task, { ...stored, environment });
+  }
+
+  /** Drops the submitter's environment of a task that cannot run again. */
+  async drop(task: string): Promise<void> {
+    const { environment, ...rest } = await this.stored(task);
+    if (environment) await this.files.writePrivate(task, rest);
+    this.#masked.delete(task);
+  }
+}
