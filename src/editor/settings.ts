@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import type { Api } from '../api/api';
-import { coalesce } from '../base/coalesce';
 import { messageOf } from '../base/errors';
+import { coalesce } from '../base/lanes';
 import { settingsSchema } from '../core/settings';
 import { inertLine } from './inert-text';
 

@@ -1,5 +1,4 @@
-import { withoutEditorVariables } from '../base/editor-variables';
-import type { Environment } from '../base/environment';
+import { withoutEditorVariables, type Environment } from '../base/environment';
 
 /** What a task should get of a process's environment, whichever window or terminal that process is in. */
 export function usersEnvironment(environment: NodeJS.ProcessEnv): Environment {

@@ -1,9 +1,10 @@
 import { join, resolve } from 'node:path';
 import { DroverError, messageOf } from '../base/errors';
+import { shared } from '../base/lanes';
 import type { Logger } from '../base/logger';
 import { Scope } from '../base/scope';
-import { shared } from '../base/shared';
-import type { Exit, Viewer } from '../core/session/session';
+import type { Exit } from '../core/session/exit';
+import type { Viewer } from '../core/session/session';
 import type { SessionRequest, Sessions, Terminal, TerminalListener } from '../engine/ports/sessions';
 import { Attachment } from './client/attachment';
 import { end } from './client/end';

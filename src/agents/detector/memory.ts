@@ -1,6 +1,6 @@
 import type { Ask } from '../../core/question/question';
+import type { Exit } from '../../core/session/exit';
 import type { Activity, Trouble } from '../../core/session/reading';
-import type { Exit } from '../../core/session/session';
 import type { Background, Complaint, Sight } from '../cli';
 import type { InputKind } from './input-id';
 import { noSpending, type Spending } from './spending';

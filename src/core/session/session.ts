@@ -2,8 +2,6 @@ import type { Usage } from '../task/usage';
 import type { Exit } from './exit';
 import type { Activity, Reading } from './reading';
 
-export type { Exit };
-
 /** One process in a pseudo-terminal. */
 export interface SessionView {
   readonly id: string;

@@ -1,4 +1,4 @@
-import type { Exit } from './session';
+import type { Exit } from './exit';
 
 export interface Size {
   readonly cols: number;

@@ -1,7 +1,8 @@
+import { endsWithQuestion, inputRequest, type InputRequest } from '../question/need-input';
 import type { Question } from '../question/question';
 import type { Exit } from '../session/exit';
 import type { Activity, Reading, Trouble } from '../session/reading';
-import type { Turn } from '../task/progress';
+import type { Turn, TurnEnd } from '../task/progress';
 import { conversationOf, isInteractive, type Task } from '../task/task';
 
 export interface TurnFacts {
@@ -114,4 +115,28 @@ export function mayGoOn(task: Task, reading: Reading | undefined, openQuestions:
     case 'paused':
       return !!task.progress?.finishing;
   }
+}
+
+export interface TurnContext {
+  /** The user is talking to the agent in its terminal, so its questions need no carrying. */
+  readonly interactive: boolean;
+  /** Respawn wraps this turn. */
+  readonly respawning: boolean;
+  readonly followUpWaiting: boolean;
+}
+
+/** `onward` hands the turn back to whoever began it: to respawn, or on to the next step and at last the check. */
+export type Sequel =
+  { readonly kind: 'ask'; readonly request: InputRequest } | { readonly kind: 'follow-up' | 'onward' };
+
+/** What follows the end of an agent's turn. */
+export function afterTurn(end: TurnEnd, { interactive, respawning, followUpWaiting }: TurnContext): Sequel {
+  if (end.outcome !== 'completed') return { kind: 'onward' };
+  const request = interactive ? undefined : inputRequest(end.message);
+  if (request) return { kind: 'ask', request };
+  if (followUpWaiting) return { kind: 'follow-up' };
+  if (respawning || interactive) return { kind: 'onward' };
+  if (!end.changed && endsWithQuestion(end.message))
+    return { kind: 'ask', request: { question: end.message, options: [] } };
+  return { kind: 'onward' };
 }

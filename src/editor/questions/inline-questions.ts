@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { coalesce } from '../../base/coalesce';
 import { messageOf } from '../../base/errors';
+import { coalesce } from '../../base/lanes';
 import type { Logger } from '../../base/logger';
 import type { QuestionView } from '../../core/question/question';
 import { fileNameOf } from '../inert-text';

@@ -1,5 +1,5 @@
 import { count, head, oneLine, paragraphs, plainText } from '../../base/text';
-import { formatClock, formatDay } from '../../base/times';
+import { formatClock, formatDay } from '../../base/time';
 import type { Part, QuestionView } from '../../core/question/question';
 import { codeBlock, inertLine, inertMarkdown, wrappingCode } from '../inert-text';
 import { isComplete, partForText, sendsItself, type Sheet } from './answer-sheet';

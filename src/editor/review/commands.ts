@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { DroverError } from '../../base/errors';
 import { count } from '../../base/text';
-import { formatMoment } from '../../base/times';
+import { formatMoment } from '../../base/time';
 import type { Checkpoint } from '../../core/review/review';
 import type { TaskView } from '../../core/task/view';
 import type { Commands } from '../commands/commands';

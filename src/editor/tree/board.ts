@@ -1,6 +1,6 @@
 import type { Api, Changes, Subscription } from '../../api/api';
-import { coalesce } from '../../base/coalesce';
 import { messageOf } from '../../base/errors';
+import { coalesce } from '../../base/lanes';
 import type { Logger } from '../../base/logger';
 import { type TaskState, taskStates } from '../../core/task/task';
 import type { QueueView, TaskView } from '../../core/task/view';

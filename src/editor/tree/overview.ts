@@ -1,5 +1,5 @@
 import { count, formatUsd, oneLine } from '../../base/text';
-import { formatMoment } from '../../base/times';
+import { formatMoment } from '../../base/time';
 import type { QueueView } from '../../core/task/view';
 import type { Board, Filter } from './board';
 import { joined } from './wording';

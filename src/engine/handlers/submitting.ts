@@ -1,7 +1,7 @@
 import type { Handlers } from '../../api/method';
 import type { taskMethods } from '../../api/methods/tasks';
 import { DroverError } from '../../base/errors';
-import { shared } from '../../base/shared';
+import { shared } from '../../base/lanes';
 import type { Settings } from '../../core/settings';
 import { refusal } from '../../core/task/refusal';
 import type { Task } from '../../core/task/task';

@@ -1,5 +1,6 @@
 import type { Environment } from '../../base/environment';
-import type { Exit, Viewer } from '../../core/session/session';
+import type { Exit } from '../../core/session/exit';
+import type { Viewer } from '../../core/session/session';
 import type { JournalEntry, Screen, Size } from '../../core/session/terminal';
 
 /** Stands for the hook inbox's address in `SessionRequest.files`, since it is known only once the keeper is up. */

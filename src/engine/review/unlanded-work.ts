@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { coalesce } from '../../base/coalesce';
 import { messageOf } from '../../base/errors';
+import { coalesce } from '../../base/lanes';
 import type { Logger } from '../../base/logger';
 import { hasUnlandedWork, isStale } from '../../core/review/lineage';
 import type { Conflict } from '../../core/review/review';

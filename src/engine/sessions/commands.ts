@@ -1,7 +1,8 @@
 import type { Environment } from '../../base/environment';
+import { shared } from '../../base/lanes';
 import { scoped, unlessAborted } from '../../base/scope';
-import { shared } from '../../base/shared';
-import type { Exit, Session } from '../../core/session/session';
+import type { Exit } from '../../core/session/exit';
+import type { Session } from '../../core/session/session';
 import type { Settings } from '../../core/settings';
 import type { Sessions, TerminalListener } from '../ports/sessions';
 import type { Environments } from '../state/environments';

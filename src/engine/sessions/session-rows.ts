@@ -1,4 +1,5 @@
-import type { Exit, Session } from '../../core/session/session';
+import type { Exit } from '../../core/session/exit';
+import type { Session } from '../../core/session/session';
 import type { Task } from '../../core/task/task';
 import type { Change } from '../state/change';
 

@@ -1,4 +1,4 @@
-import { formatMoment } from '../../base/times';
+import { formatMoment } from '../../base/time';
 import { choose } from '../../core/question/answers';
 import type { Trouble } from '../../core/session/reading';
 import { merged, type Change } from '../state/change';

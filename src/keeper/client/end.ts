@@ -1,5 +1,5 @@
 import type { Logger } from '../../base/logger';
-import type { Exit } from '../../core/session/session';
+import type { Exit } from '../../core/session/exit';
 import { goesWithin } from '../../processes/end-tree';
 import { writeExit } from '../folder/journal-files';
 import { claim, readRecord } from '../folder/record';

@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { isAbsolute, normalize, resolve, sep } from 'node:path';
 import which from 'which';
-import { withoutEditorVariables } from '../../base/editor-variables';
+import { withoutEditorVariables } from '../../base/environment';
 import type { SessionRequest } from '../../engine/ports/sessions';
 import { isKeepersFile } from '../folder/record';
 import { HOOK_RUNTIME_VARIABLE, HOOK_SCRIPT_VARIABLE } from '../wire/hooks';

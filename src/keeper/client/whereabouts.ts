@@ -4,7 +4,7 @@ import { basename } from 'node:path';
 import { DroverError } from '../../base/errors';
 import type { Logger } from '../../base/logger';
 import { MINUTE_MS } from '../../base/time';
-import type { Exit } from '../../core/session/session';
+import type { Exit } from '../../core/session/exit';
 import { endProcess, endTree, goesWithin } from '../../processes/end-tree';
 import { readExit, writeExit, type ExitEntry } from '../folder/journal-files';
 import { readChild, readCrash, readRecord, type KeeperRecord } from '../folder/record';

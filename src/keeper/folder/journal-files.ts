@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { hasCode } from '../../base/errors';
 import { MASK, secretPattern } from '../../base/secrets';
 import { parseJson } from '../../base/text';
-import type { Exit } from '../../core/session/session';
+import type { Exit } from '../../core/session/exit';
 import type { JournalEntry } from '../../core/session/terminal';
 import { keep } from './record';
 import { JOURNAL, listSegments, segmentName } from './segments';

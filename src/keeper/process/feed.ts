@@ -1,4 +1,5 @@
-import type { Exit, Frame } from '../../core/session/session';
+import type { Exit } from '../../core/session/exit';
+import type { Frame } from '../../core/session/session';
 import type { Size } from '../../core/session/terminal';
 import type { Channel } from '../wire/channel';
 import type { Message } from '../wire/protocol';

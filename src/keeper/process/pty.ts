@@ -3,7 +3,7 @@ import { StringDecoder } from 'node:string_decoder';
 import type { ReadStream } from 'node:tty';
 import { spawn, type IPty } from 'node-pty';
 import { hasCode } from '../../base/errors';
-import type { Exit } from '../../core/session/session';
+import type { Exit } from '../../core/session/exit';
 import type { Size } from '../../core/session/terminal';
 import type { Launch } from '../wire/protocol';
 

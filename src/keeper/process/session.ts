@@ -1,5 +1,5 @@
 import { secretParts } from '../../base/secrets';
-import type { Exit } from '../../core/session/session';
+import type { Exit } from '../../core/session/exit';
 import type { JournalEvent, Screen, Size } from '../../core/session/terminal';
 import { endTree, MARKER_VARIABLE } from '../../processes/end-tree';
 import { identify } from '../../processes/process-table';

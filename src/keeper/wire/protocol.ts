@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
-import type { Exit, Frame } from '../../core/session/session';
+import type { Exit } from '../../core/session/exit';
+import type { Frame } from '../../core/session/session';
 import type { JournalEntry, Screen } from '../../core/session/terminal';
 
 /**

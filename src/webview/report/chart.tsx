@@ -1,6 +1,5 @@
 import { formatDuration, oneLine } from '../../base/text';
-import { DAY_MS } from '../../base/time';
-import { formatClock, formatDay } from '../../base/times';
+import { DAY_MS, formatClock, formatDay } from '../../base/time';
 import type { ReportedTask, Span } from '../../core/report/report';
 import { Icon } from '../common/controls';
 import { editor } from './editor';

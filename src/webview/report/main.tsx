@@ -5,7 +5,7 @@ import { render } from 'preact';
 import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import type { Report } from '../../core/report/report';
 import { count } from '../../base/text';
-import { formatMoment } from '../../base/times';
+import { formatMoment } from '../../base/time';
 import { Button, Icon, Problem } from '../common/controls';
 import type { ReportScope } from '../messages/report';
 import { Chart } from './chart';

@@ -1,4 +1,4 @@
-import { formatDay } from '../../base/times';
+import { formatDay } from '../../base/time';
 import { spendTable, type Spend } from '../../core/report/report';
 import { Icon } from '../common/controls';
 

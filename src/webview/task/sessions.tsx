@@ -1,5 +1,5 @@
 import { oneLine } from '../../base/text';
-import { formatClock } from '../../base/times';
+import { formatClock } from '../../base/time';
 import type { SessionView } from '../../core/session/session';
 import type { TaskDetail } from '../../core/task/view';
 import { Icon } from '../common/controls';

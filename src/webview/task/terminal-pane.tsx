@@ -1,7 +1,8 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { oneLine } from '../../base/text';
-import type { Exit, SessionView } from '../../core/session/session';
+import type { Exit } from '../../core/session/exit';
+import type { SessionView } from '../../core/session/session';
 import { Button, Icon } from '../common/controls';
 import type { TerminalLook } from '../messages/task';
 import { editor } from './editor';

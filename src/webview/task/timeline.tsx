@@ -1,6 +1,6 @@
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { head } from '../../base/text';
-import { formatClock, formatMoment } from '../../base/times';
+import { formatClock, formatMoment } from '../../base/time';
 import type { TimelineEntry } from '../../core/task/timeline';
 import { Button, Icon } from '../common/controls';
 import type { TaskPicture } from '../messages/task';
