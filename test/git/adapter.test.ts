@@ -3,7 +3,7 @@ import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, existsSync, readFileSync, rmSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { branchName } from '../../src/core/workspace/branch-name';
+import { branchName } from '../../src/core/workspace/refs';
 import { createGit } from '../../src/git/git';
 import { quiet } from '../support/logger';
 import { bareEnvironment, commitFiles, git, repository, scratch, writeFiles } from '../support/scratch';

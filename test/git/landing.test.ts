@@ -160,20 +160,20 @@ describe('landing', () => {
     const { check, runs } = slowCheck();
     const task = await finished(drover, 'touch x', { check });
     const tip = commitFiles(drover.repo, { late: '' });
-    const isAtRest = (wanted) => (now) => now.state === wanted && now.sessions.every(({ exit }) => exit);
+    const isReadyForInput = (wanted) => (now) => now.state === wanted && now.sessions.every(({ exit }) => exit);
 
     const caller = new AbortController();
     const calledOff = assert.rejects(drover.api.land({ tasks: [task.id] }, caller.signal));
     await until('the check', () => runs().length === 1);
     caller.abort();
     await calledOff;
-    await drover.reach(task.id, isAtRest('review'));
+    await drover.reach(task.id, isReadyForInput('review'));
 
     const landing = landOne(drover, task);
     await until('the second check', () => runs().length === 2);
     await drover.api.cancel({ task: task.id });
     assert.equal((await landing).outcome, 'refused');
-    await drover.reach(task.id, isAtRest('cancelled'));
+    await drover.reach(task.id, isReadyForInput('cancelled'));
     assert.equal(git(drover.repo, 'rev-parse', 'trunk'), tip);
   });
 

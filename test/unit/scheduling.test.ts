@@ -87,8 +87,8 @@ describe('the scheduler', () => {
       task('c', { runNow: true, after: ['a'] }),
       task('d'),
     ];
-    const { start, held } = plan(tasks, { concurrency: 1, paused: true });
-    assert.deepEqual([start, held.get('c').reason, held.get('d').reason], [['b'], 'task', 'pause']);
+    const { start, waits } = plan(tasks, { concurrency: 1, paused: true });
+    assert.deepEqual([start, waits.get('c').reason, waits.get('d').reason], [['b'], 'task', 'pause']);
   });
 
   it('says why a follower waits, and blocks a whole chain behind a task that needs a person', () => {
@@ -96,15 +96,15 @@ describe('the scheduler', () => {
       plan([task('c', { after: ['b'] }), task('b', { after: ['a'] }), task('a', { status: { state }, ...more })]);
     for (const state of ['review', 'done']) assert.deepEqual(behind(state).start, ['b']);
     assert.deepEqual(behind('done', { shelf: 'removed' }).start, ['b']);
-    assert.deepEqual(behind('running').held.get('b'), { reason: 'task', detail: 'Waits for "a".' });
-    for (const { held } of [
+    assert.deepEqual(behind('running').waits.get('b'), { reason: 'task', detail: 'Waits for "a".' });
+    for (const { waits } of [
       behind('failed'),
       behind('cancelled'),
       behind('draft'),
       behind('review', { shelf: 'removed' }),
     ])
-      assert.deepEqual([held.get('b').blocked, held.get('c').blocked], [true, true]);
-    assert.match(behind('failed').held.get('b').detail, /"a", which failed/);
+      assert.deepEqual([waits.get('b').blocked, waits.get('c').blocked], [true, true]);
+    assert.match(behind('failed').waits.get('b').detail, /"a", which failed/);
   });
 
   it('holds one account at a limit, and lets one task probe at the reset', () => {
@@ -114,16 +114,16 @@ describe('the scheduler', () => {
       [at({ untilMs: NOW + 9 }).start, at({ untilMs: NOW + 9 }).wakeAtMs],
       [['other', 'command'], NOW + 9],
     );
-    assert.deepEqual([at({}).held.get('a').reason, at({}).wakeAtMs], ['limit', undefined]);
+    assert.deepEqual([at({}).waits.get('a').reason, at({}).wakeAtMs], ['limit', undefined]);
     assert.deepEqual(at({ untilMs: NOW }).start, ['a', 'other', 'command']);
     assert.deepEqual(at({ untilMs: NOW }, [task('a', { status: running }), task('b')]).start, []);
   });
 
   it('holds the whole queue on a spent daily budget, until the day ends, and on a full disk', () => {
-    const { held, wakeAtMs } = plan([task('a')], { dailyBudget: 5, spentTodayUsd: 5 });
-    assert.deepEqual([held.get('a').reason, wakeAtMs], ['budget', NOW + HOUR]);
+    const { waits, wakeAtMs } = plan([task('a')], { dailyBudget: 5, spentTodayUsd: 5 });
+    assert.deepEqual([waits.get('a').reason, wakeAtMs], ['budget', NOW + HOUR]);
     assert.deepEqual(plan([task('a')], { dailyBudget: 5, spentTodayUsd: 4.99 }).start, ['a']);
-    assert.equal(plan([task('a', { runNow: true })], { diskFull: true }).held.get('a').reason, 'disk');
+    assert.equal(plan([task('a', { runNow: true })], { diskFull: true }).waits.get('a').reason, 'disk');
   });
 
   it("gives the user's folder, and a schedule's turn, to one task until that one has ended", () => {
@@ -131,7 +131,7 @@ describe('the scheduler', () => {
     for (const shared of [{ isolation: 'none' }, { series: 'first' }]) {
       const next = task('next', { ...shared, priority: 'urgent' });
       for (const status of [running, { state: 'waiting' }, backoff])
-        assert.equal(plan([task('a', { ...shared, status }), next]).held.get('next').reason, 'task');
+        assert.equal(plan([task('a', { ...shared, status }), next]).waits.get('next').reason, 'task');
       assert.deepEqual(plan([task('a', { ...shared, status: { state: 'review' } }), next]).start, ['next']);
       assert.deepEqual(
         plan([task('a', { ...shared, progress: {} }), task('b', { ...shared, progress: {} }), next]).start,
@@ -142,8 +142,8 @@ describe('the scheduler', () => {
 
   it('plans for a chain of 2,000 tasks', () => {
     const chain = Array.from({ length: 2000 }, (_, n) => task(`t${n + 1}`, { after: [`t${n}`] })).reverse();
-    const { held } = plan([...chain, task('t0', { status: { state: 'failed' } })]);
-    assert.equal([...held.values()].filter(({ blocked }) => blocked).length, 2000);
+    const { waits } = plan([...chain, task('t0', { status: { state: 'failed' } })]);
+    assert.equal([...waits.values()].filter(({ blocked }) => blocked).length, 2000);
   });
 
   const anyTask = fc.record({
@@ -190,7 +190,7 @@ describe('the scheduler', () => {
               (each.agent.name !== 'claude' || claudes() < claudeCap) &&
               (each.spec.isolation !== 'none' || inFolder() === 0),
           );
-        const { start, held, wakeAtMs } = plan(tasks, { concurrency, agentConcurrency: { claude: claudeCap }, nowMs });
+        const { start, waits, wakeAtMs } = plan(tasks, { concurrency, agentConcurrency: { claude: claudeCap }, nowMs });
         for (const id of start) {
           assert.ok(!started.has(id), 'started twice');
           assert.ok(runnable().includes(byId(id)), 'started past a cap, its time or a predecessor');
@@ -199,8 +199,8 @@ describe('the scheduler', () => {
           byId(id).status = running;
         }
         assert.deepEqual(runnable(), [], 'left idle beside a free slot');
-        assert.deepEqual(new Set(held.keys()), new Set(inState('queued').map(({ id }) => id)));
-        const due = [...held]
+        assert.deepEqual(new Set(waits.keys()), new Set(inState('queued').map(({ id }) => id)));
+        const due = [...waits]
           .filter(([, { reason }]) => reason === 'time')
           .map(([id]) => byId(id).status.notBefore.atMs);
         assert.equal(wakeAtMs, due.length > 0 ? Math.min(...due) : undefined);

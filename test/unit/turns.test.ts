@@ -8,7 +8,7 @@ import { covers, grantFor } from '../../src/core/question/grants';
 import { inputRequest } from '../../src/core/question/need-input';
 import { transition } from '../../src/core/task/lifecycle';
 import { freshProgress } from '../../src/core/task/progress';
-import { afterTurn, nextMove } from '../../src/core/turn/next-move';
+import { afterTurn, decideTurn } from '../../src/core/turn/decisions';
 import { fenced } from '../../src/core/turn/prompts';
 import { Alarm } from '../../src/engine/state/alarm';
 import { newTask } from '../../src/engine/state/new-task';
@@ -56,7 +56,7 @@ describe('what follows a turn', () => {
 
   it('is a request for input before respawn, and respawn before a plain question', () => {
     assert.equal(after('{"status":"need_input"}', { respawning: true, changed: true }), 'ask');
-    assert.equal(after('Shall I?', { respawning: true }), 'onward');
+    assert.equal(after('Shall I?', { respawning: true }), 'return');
   });
 
   it('is a plain question only on the last line of a turn that changed nothing', () => {
@@ -66,7 +66,7 @@ describe('what follows a turn', () => {
       after('Which?', { changed: true }),
       after('Why? Because.'),
     ];
-    assert.deepEqual(kinds, ['ask', 'ask', 'onward', 'onward']);
+    assert.deepEqual(kinds, ['ask', 'ask', 'return', 'return']);
   });
 });
 
@@ -91,7 +91,7 @@ describe('the next move in a turn', () => {
     [
       'a conversation that is gone',
       gone('starting', { cause: 'exited', code: 1 }, { taken: undefined, conversationMissing: true }),
-      'launch',
+      'start',
     ],
   ];
   for (const [name, reading, kind] of cases) {
@@ -108,7 +108,7 @@ describe('the next move in a turn', () => {
         openQuestions: [],
         canResume: true,
       };
-      assert.equal(nextMove(facts).kind, kind);
+      assert.equal(decideTurn(facts).kind, kind);
     });
   }
 });

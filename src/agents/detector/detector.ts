@@ -3,7 +3,7 @@ import type { JournalEntry, Screen } from '../../core/session/terminal';
 import type { Cli, Origin, Sight, Signal, View } from '../cli';
 import { unspaced } from '../wrapped-text';
 import { parseWriteId } from './input-id';
-import { blankMemory, isAtRest, isBusy, openTurn, type Memory } from './memory';
+import { blankMemory, isReadyForInput, isBusy, openTurn, type Memory } from './memory';
 import { readingOf } from './reading';
 import { hear, type Note, type Source } from './signals';
 import { beginTurn, forgetConversation, sawWork, take } from './turns';
@@ -128,12 +128,12 @@ export class Detector {
     const writing = quietMs !== undefined && memory.outputAtMs > 0 && !reached(memory.outputAtMs + quietMs);
     const sight: Sight = writing ? { activity: 'working', evidence: 'it is writing output' } : memory.sight;
 
-    const movedOn = isBusy(sight.activity) || isAtRest(sight.activity);
+    const movedOn = isBusy(sight.activity) || isReadyForInput(sight.activity);
     if (movedOn && memory.held.some(({ shown }) => shown) && reached(memory.sightAtMs + ANSWERED_HOLD_MS))
       memory.held = memory.held.filter(({ shown }) => !shown);
     if (!isBusy(sight.activity) && !sight.ask) this.#settleInput(sight, reached);
     memory.verdict = weigh(memory, sight, { nowMs, zone: this.origin.zone, reached }) ?? memory.verdict;
-    if (isAtRest(memory.verdict.activity)) this.#rested(sight);
+    if (isReadyForInput(memory.verdict.activity)) this.#rested(sight);
     return wakeAtMs;
   }
 
@@ -155,7 +155,7 @@ export class Detector {
     if (sight.ask && sight.activity !== 'dialog' && !before.ask && memory.pending)
       sawWork(memory, atMs, sight.evidence);
     if (!isBusy(sight.activity)) {
-      if (!isAtRest(sight.activity)) for (const held of memory.held) held.shown = true;
+      if (!isReadyForInput(sight.activity)) for (const held of memory.held) held.shown = true;
     } else if (!isBusy(before.activity)) sawWork(memory, atMs, sight.evidence);
   }
 

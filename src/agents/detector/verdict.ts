@@ -1,7 +1,7 @@
 import { count } from '../../base/text';
 import type { Background, Complaint, Sight } from '../cli';
 import { troubleOf } from '../trouble';
-import { isAtRest, isBusy, openTurn, screenKey, type Memory, type Verdict } from './memory';
+import { isReadyForInput, isBusy, openTurn, screenKey, type Memory, type Verdict } from './memory';
 
 /** A ready-looking prompt shows for up to 160 ms before a dialog, and for 60 ms between queued turns. */
 export const REST_HOLD_MS = 250;
@@ -36,7 +36,7 @@ export function weigh(memory: Memory, sight: Sight, moment: Moment): Verdict | u
 
 function weighSight(memory: Memory, sight: Sight, moment: Moment): Verdict | undefined {
   if (sight.ask) return weighAsk(memory, sight, moment);
-  if (isAtRest(sight.activity)) return weighRest(memory, sight, moment);
+  if (isReadyForInput(sight.activity)) return weighRest(memory, sight, moment);
   if (!isBusy(sight.activity)) return weighUnknown(memory, sight, moment);
   const ended = memory.turn?.endedAtMs;
   if (ended !== undefined && !memory.pending && moment.reached(Math.max(ended, memory.outputAtMs) + STILL_MS))

@@ -7,7 +7,7 @@ import type { FollowRequest } from '../../engine/ports/agents';
 import type { Sessions, Terminal } from '../../engine/ports/sessions';
 import type { Cli, Origin } from '../cli';
 import { Detector } from '../detector/detector';
-import { isAtRest, isBusy, type Memory } from '../detector/memory';
+import { isReadyForInput, isBusy, type Memory } from '../detector/memory';
 
 /** How often a CLI's own files are read during a turn, and how long after it they may still be written. */
 const RECORDS_EVERY_MS = 1000;
@@ -165,7 +165,7 @@ export class Follower {
     if (exit) return 'exit';
     if (verdict.ask) return verdict.ask.key;
     const toldAll = vouched && turn?.message !== undefined;
-    return turn && isAtRest(verdict.activity) && !toldAll ? `turn ${turns}` : undefined;
+    return turn && isReadyForInput(verdict.activity) && !toldAll ? `turn ${turns}` : undefined;
   }
 
   #publish(): void {
@@ -177,12 +177,12 @@ export class Follower {
     }
     const { reading, memory } = this.detector;
     // The records have just told of a question that the turn left open, which is about to take the place of this rest.
-    if (memory.sight.ask && isAtRest(reading.activity) && isBusy(this.reading.activity)) return;
+    if (memory.sight.ask && isReadyForInput(reading.activity) && isBusy(this.reading.activity)) return;
     const notes = this.detector
       .takeNotes()
       .map((note) => ({ ...note, id: `${this.request.session}-${note.id ?? ''}` }));
     const changed = !isDeepStrictEqual(coarse(reading), coarse(this.reading));
-    if (isAtRest(reading.activity) && !isAtRest(this.reading.activity)) void this.#readRecords();
+    if (isReadyForInput(reading.activity) && !isReadyForInput(this.reading.activity)) void this.#readRecords();
     if (changed || isBusy(reading.activity)) this.#readRecordsSoon();
     if (!changed && notes.length === 0) return;
     this.reading = reading;

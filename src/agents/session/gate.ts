@@ -5,7 +5,7 @@ import { plainText } from '../../base/text';
 import type { Activity } from '../../core/session/reading';
 import type { Input } from '../../engine/ports/agents';
 import { writeId, type InputKind, type Write } from '../detector/input-id';
-import { isAtRest } from '../detector/memory';
+import { isReadyForInput } from '../detector/memory';
 import { keys } from '../keys';
 import type { Follower } from './follower';
 import { ScreenKeys } from './screen-keys';
@@ -91,7 +91,8 @@ export class Gate {
     for (let enters = 1; !(await follower.until(settled, signal, ENTER_AGAIN_MS));) {
       await follower.refresh();
       const { sight, outputAtMs, userInputAtMs = 0 } = this.#memory;
-      const stuck = isAtRest(sight.activity) && Boolean(sight.input) && Date.now() - outputAtMs >= ENTER_AGAIN_MS;
+      const stuck =
+        isReadyForInput(sight.activity) && Boolean(sight.input) && Date.now() - outputAtMs >= ENTER_AGAIN_MS;
       // What is in the box is ours only if no draft can have come back into it.
       if (settled() || !stuck || stashed || userInputAtMs > submittedAtMs || enters >= MAX_ENTERS) continue;
       await this.#write({ stage: 'key', kind: input.kind, id: `${id}:enter-${enters++}` }, keys.enter);

@@ -6,7 +6,7 @@ import type { AgentSession, Input } from '../../engine/ports/agents';
 import type { Limits } from '../../engine/ports/sessions';
 import type { Keyboard } from '../cli';
 import { writeId } from '../detector/input-id';
-import { isAtRest, screenKey } from '../detector/memory';
+import { isReadyForInput, screenKey } from '../detector/memory';
 import { keys } from '../keys';
 import type { Follower } from './follower';
 import { Gate } from './gate';
@@ -98,7 +98,7 @@ export class LiveSession implements AgentSession {
     await this.follower.refresh();
     // At a prompt the same key means something else, such as going back in the conversation or quitting.
     const { activity } = detector.memory.verdict;
-    if (isAtRest(activity) || activity === 'starting' || activity === 'dialog') return;
+    if (isReadyForInput(activity) || activity === 'starting' || activity === 'dialog') return;
     await terminal.write(writeId({ stage: 'interrupt', kind: 'aside', id: randomUUID() }), cli.typing.interrupt);
   }
 

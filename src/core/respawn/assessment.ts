@@ -3,21 +3,21 @@ import { count, formatDuration, tail } from '../../base/text';
 import { measure, positionOf, reclose, whyOpen } from './breaker';
 import { claimsCompletion } from './completion';
 import { beginCycle, tally } from './cycle';
-import { change, end, enter, isAtRest, tell, type Move } from './move';
+import { change, end, enter, isReadyForInput, tell, type Machine } from './machine';
 import { afresh, observe } from './stall';
 import type { Assessment, BreakerChoice, RespawnState } from './state';
 
 const MAX_FAILURE_LENGTH = 6000;
 
-export function assess(before: Move, { tree, diff, check, outdated }: Assessment): Move {
+export function assess(before: Machine, { tree, diff, check, outdated }: Assessment): Machine {
   // A check can take minutes, in which the user may have set the agent going again.
-  if (!isAtRest(before.moment)) return enter(before, 'watching', 'watch');
+  if (!isReadyForInput(before.moment)) return enter(before, 'watching', 'watch');
   if (before.moment.userTyping || outdated) return enter(before, 'assessing');
 
   const { options, work, cycle, stall } = before.state;
   const checkFailure = check && !check.passed ? check.output : undefined;
   const breaker = measure(before.state.breaker, tree, checkFailure ?? work.fault);
-  const move = change(before, {
+  const machine = change(before, {
     breaker,
     guidance: undefined,
     stall: breaker.stale === 0 ? observe(stall, tree, before.nowMs) : stall,
@@ -27,12 +27,12 @@ export function assess(before: Move, { tree, diff, check, outdated }: Assessment
 
   const claimed = claimsCompletion(work.message, options.phrase);
   if (claimed && check?.passed !== false)
-    return done(move, `the agent says so${check ? ', and the check passes' : ''}`);
-  if (options.until === 'check' && check?.passed) return done(move, 'the check passes');
-  if (cycle >= options.maxCycles) return unfinished(move, count(cycle, 'cycle'));
-  if (move.nowMs >= options.durationMs) return outOfTime(move);
+    return done(machine, `the agent says so${check ? ', and the check passes' : ''}`);
+  if (options.until === 'check' && check?.passed) return done(machine, 'the check passes');
+  if (cycle >= options.maxCycles) return unfinished(machine, count(cycle, 'cycle'));
+  if (machine.nowMs >= options.durationMs) return outOfTime(machine);
 
-  const noted = claimed ? tell(move, 'decision', 'Not done: the agent says so, but the check fails.') : move;
+  const noted = claimed ? tell(machine, 'decision', 'Not done: the agent says so, but the check fails.') : machine;
   switch (positionOf(breaker)) {
     case 'open':
       return enter(tell(noted, 'decision', `The breaker is open: ${whyOpen(breaker)}.`), 'tripped');
@@ -49,20 +49,24 @@ function outcomeOf(work: RespawnState['work'], stale: number) {
   return stale === 0 ? 'progress' : 'no_progress';
 }
 
-export function afterTrip(move: Move, { choice, guidance }: { choice: BreakerChoice; guidance?: string }): Move {
-  const { breaker, stall } = move.state;
-  if (choice === 'review') return end(move, { outcome: 'review' });
-  if (choice === 'fail') return end(move, { outcome: 'stuck', detail: `Respawn gave up: ${whyOpen(breaker)}.` });
-  return beginCycle(change(move, { guidance, breaker: reclose(breaker), stall: afresh(stall, move.nowMs) }));
+export function afterTrip(
+  machine: Machine,
+  { choice, guidance }: { choice: BreakerChoice; guidance?: string },
+): Machine {
+  const { breaker, stall } = machine.state;
+  if (choice === 'review') return end(machine, { outcome: 'review' });
+  if (choice === 'fail') return end(machine, { outcome: 'stuck', detail: `Respawn gave up: ${whyOpen(breaker)}.` });
+  return beginCycle(change(machine, { guidance, breaker: reclose(breaker), stall: afresh(stall, machine.nowMs) }));
 }
 
-const done = (move: Move, why: string): Move =>
-  end(tell(move, 'decision', `Done: ${why} (since the last cycle: ${tally(move).text}).`), { outcome: 'done' });
+const done = (machine: Machine, why: string): Machine =>
+  end(tell(machine, 'decision', `Done: ${why} (since the last cycle: ${tally(machine).text}).`), { outcome: 'done' });
 
-const unfinished = (move: Move, limit: string): Move =>
-  end(tell(move, 'decision', `Respawn has reached its limit (since the last cycle: ${tally(move).text}).`), {
+const unfinished = (machine: Machine, limit: string): Machine =>
+  end(tell(machine, 'decision', `Respawn has reached its limit (since the last cycle: ${tally(machine).text}).`), {
     outcome: 'unfinished',
     detail: `The job was not done after ${limit}. Its work is kept: retry the task to go on.`,
   });
 
-export const outOfTime = (move: Move): Move => unfinished(move, formatDuration(move.state.options.durationMs));
+export const outOfTime = (machine: Machine): Machine =>
+  unfinished(machine, formatDuration(machine.state.options.durationMs));

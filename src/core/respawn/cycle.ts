@@ -1,49 +1,49 @@
 // The steps of a cycle, in order. Each either begins, or hands on to the next.
 import { count, formatDuration, formatUsd } from '../../base/text';
 import { sizeText } from '../review/review';
-import { change, enter, isAtWork, tell, type Move } from './move';
+import { change, enter, isAtWork, tell, type Machine } from './machine';
 
-export function beginCycle(move: Move): Move {
-  return move.state.options.update === false ? refreshContext(move) : enter(move, 'updating', 'update');
+export function beginCycle(machine: Machine): Machine {
+  return machine.state.options.update === false ? refreshContext(machine) : enter(machine, 'updating', 'update');
 }
 
-export function refreshContext(before: Move): Move {
+export function refreshContext(before: Machine): Machine {
   const { options, forced } = before.state;
   // An agent that does not report its context use is taken to need a clear.
   const { contextPercent: used, can } = before.moment;
-  const move = change(before, { forced: undefined });
+  const machine = change(before, { forced: undefined });
   if (options.clear && (forced || used === undefined || used >= options.clearAbovePercent))
-    return can.clear ? enter(move, 'clearing', 'clear') : enter(move, 'restarting');
+    return can.clear ? enter(machine, 'clearing', 'clear') : enter(machine, 'restarting');
 
   const percent = Math.round(used ?? 0);
   if (can.compact && used !== undefined && used >= options.compactAbovePercent)
-    return enter(tell(move, 'decision', `Compacting: ${percent}% of the context is used.`), 'compacting', 'compact');
-  if (!options.clear) return initialise(move);
+    return enter(tell(machine, 'decision', `Compacting: ${percent}% of the context is used.`), 'compacting', 'compact');
+  if (!options.clear) return initialise(machine);
   const why = `Skipped the clear: ${percent}% of the context is used, under ${options.clearAbovePercent}%.`;
-  return afterKeptContext(tell(move, 'decision', why));
+  return afterKeptContext(tell(machine, 'decision', why));
 }
 
 /** The CLI's own init would only read again what the context still holds. */
-export const afterKeptContext = (move: Move): Move =>
-  move.state.options.clear && move.state.options.init === true ? kickstart(move) : initialise(move);
+export const afterKeptContext = (machine: Machine): Machine =>
+  machine.state.options.clear && machine.state.options.init === true ? kickstart(machine) : initialise(machine);
 
-export function initialise(move: Move): Move {
-  const { init } = move.state.options;
-  const possible = init === true ? move.moment.can.init : init !== false;
-  return possible ? enter(move, 'initialising', 'init') : kickstart(move);
+export function initialise(machine: Machine): Machine {
+  const { init } = machine.state.options;
+  const possible = init === true ? machine.moment.can.init : init !== false;
+  return possible ? enter(machine, 'initialising', 'init') : kickstart(machine);
 }
 
-export function kickstart(move: Move): Move {
-  if (isAtWork(move.moment)) {
-    const noted = tell(move, 'decision', 'No kickstart: the agent is at work already.');
+export function kickstart(machine: Machine): Machine {
+  if (isAtWork(machine.moment)) {
+    const noted = tell(machine, 'decision', 'No kickstart: the agent is at work already.');
     return enter(completeCycle(noted), 'watching', 'watch');
   }
-  if (move.state.options.kickstart === false) return enter(completeCycle(move), 'assessing');
-  return enter(move, 'kickstarting', 'kickstart');
+  if (machine.state.options.kickstart === false) return enter(completeCycle(machine), 'assessing');
+  return enter(machine, 'kickstarting', 'kickstart');
 }
 
 /** The figures of the work since the last cycle. */
-export function tally({ state: { mark, verdict }, moment, nowMs }: Move) {
+export function tally({ state: { mark, verdict }, moment, nowMs }: Machine) {
   const durationMs = nowMs - mark.atMs;
   const tokens = moment.tokens - mark.tokens;
   const costUsd = moment.costUsd === undefined ? undefined : moment.costUsd - (mark.costUsd ?? 0);
@@ -57,17 +57,17 @@ export function tally({ state: { mark, verdict }, moment, nowMs }: Move) {
   return { figures: { durationMs, tokens, costUsd, diff }, text };
 }
 
-export function completeCycle(move: Move): Move {
-  const { state, moment, nowMs } = move;
+export function completeCycle(machine: Machine): Machine {
+  const { state, moment, nowMs } = machine;
   const cycle = state.cycle + 1;
   const outcome = state.verdict?.outcome ?? 'no_progress';
-  const { figures, text } = tally(move);
+  const { figures, text } = tally(machine);
   const mark = { atMs: nowMs, tokens: moment.tokens, costUsd: moment.costUsd };
   return {
-    ...change(tell(move, 'cycle', `Cycle ${cycle}: ${outcome.replace('_', ' ')} (${text})`, state.note), {
+    ...change(tell(machine, 'cycle', `Cycle ${cycle}: ${outcome.replace('_', ' ')} (${text})`, state.note), {
       cycle,
       mark,
     }),
-    events: [...move.events, { type: 'respawn.cycle', cycle, outcome, ...figures }],
+    events: [...machine.events, { type: 'respawn.cycle', cycle, outcome, ...figures }],
   };
 }

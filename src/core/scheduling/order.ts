@@ -16,7 +16,7 @@ function level({ spec, status, stateSinceMs }: Task, nowMs: number): number {
 }
 
 /** Run Now, then tasks that have started, then priority, then age. Ties keep their order. */
-export function inTurn(tasks: readonly Task[], nowMs: number): Task[] {
+export function inStartOrder(tasks: readonly Task[], nowMs: number): Task[] {
   return tasks
     .map((task) => ({ task, lead: task.runNow ? 2 : task.progress ? 1 : 0, level: level(task, nowMs) }))
     .sort((a, b) => b.lead - a.lead || b.level - a.level || a.task.createdAtMs - b.task.createdAtMs)

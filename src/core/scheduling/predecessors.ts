@@ -1,22 +1,22 @@
 import type { Task } from '../task/task';
-import type { Held, Queue } from './queue';
+import type { QueueWait, Queue } from './queue';
 
 /** Why each queued task that follows unfinished work has to wait. */
-export function heldByPredecessors({ tasks, lookUp }: Queue): Map<string, Held> {
+export function waitsForPredecessors({ tasks, lookUp }: Queue): Map<string, QueueWait> {
   const unfinished = new Map(tasks.map((task) => [task.id, task]));
-  const held = new Map<string, Held>();
+  const waits = new Map<string, QueueWait>();
   const followers = new Map<string, string[]>();
   const blocked: Task[] = [];
 
   for (const task of tasks) {
     if (task.status.state !== 'queued') continue;
-    const waits = task.after.flatMap((id) => {
+    const own = task.after.flatMap((id) => {
       const wait = waitFor(id, unfinished.get(id) ?? lookUp(id));
       if (wait && !followers.get(id)?.push(task.id)) followers.set(id, [task.id]);
       return wait ?? [];
     });
-    const wait = waits.find((each) => each.blocked) ?? waits[0];
-    if (wait) held.set(task.id, wait);
+    const wait = own.find((each) => each.blocked) ?? own[0];
+    if (wait) waits.set(task.id, wait);
     if (wait?.blocked) blocked.push(task);
   }
 
@@ -24,17 +24,21 @@ export function heldByPredecessors({ tasks, lookUp }: Queue): Map<string, Held> 
   for (const { id, spec } of blocked) {
     for (const followerId of followers.get(id) ?? []) {
       const follower = unfinished.get(followerId);
-      if (!follower || held.get(followerId)?.blocked) continue;
-      held.set(followerId, { reason: 'task', blocked: true, detail: `Follows "${spec.title}", which cannot start.` });
+      if (!follower || waits.get(followerId)?.blocked) continue;
+      waits.set(followerId, { reason: 'task', blocked: true, detail: `Follows "${spec.title}", which cannot start.` });
       blocked.push(follower);
     }
   }
-  return held;
+  return waits;
 }
 
-function waitFor(id: string, earlier: Task | undefined): Held | undefined {
+function waitFor(id: string, earlier: Task | undefined): QueueWait | undefined {
   const title = earlier ? `"${earlier.spec.title}"` : `task ${id}`;
-  const stop = (why: string): Held => ({ reason: 'task', blocked: true, detail: `Follows ${title}, which ${why}` });
+  const stop = (why: string): QueueWait => ({
+    reason: 'task',
+    blocked: true,
+    detail: `Follows ${title}, which ${why}`,
+  });
   if (!earlier) return stop('no longer exists.');
   const { state } = earlier.status;
   if (state === 'done') return undefined;

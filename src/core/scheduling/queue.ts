@@ -24,7 +24,7 @@ export interface Queue {
 }
 
 /** Why a queued task does not start. */
-export interface Held {
+export interface QueueWait {
   readonly reason: QueueReason;
   readonly detail: string;
   /** It is behind a task that cannot finish without a person. */

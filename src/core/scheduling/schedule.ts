@@ -1,15 +1,15 @@
 import { formatUsd } from '../../base/text';
 import { isInteractive, type Task } from '../task/task';
 import { Occupancy, usesAgent } from './occupancy';
-import { inTurn } from './order';
-import { heldByPredecessors } from './predecessors';
-import type { Held, Queue } from './queue';
+import { inStartOrder } from './order';
+import { waitsForPredecessors } from './predecessors';
+import type { QueueWait, Queue } from './queue';
 
 export interface Plan {
   /** In order. Together with what runs already, they break no cap. */
   readonly start: readonly string[];
   /** Every other queued task. */
-  readonly held: ReadonlyMap<string, Held>;
+  readonly waits: ReadonlyMap<string, QueueWait>;
   /** When time alone next changes the plan. */
   readonly wakeAtMs?: number;
 }
@@ -17,29 +17,29 @@ export interface Plan {
 /** Decides which queued tasks start now, and why each of the others does not. */
 export function schedule(queue: Queue): Plan {
   const { tasks, nowMs } = queue;
-  const held = heldByPredecessors(queue);
+  const waits = waitsForPredecessors(queue);
   const occupancy = new Occupancy();
   for (const task of tasks) {
     if (task.status.state === 'running') occupancy.admit(task);
     if (task.status.state === 'waiting') occupancy.claim(task);
   }
-  const free = tasks.filter(({ id, status }) => status.state === 'queued' && !held.has(id));
+  const free = tasks.filter(({ id, status }) => status.state === 'queued' && !waits.has(id));
   // A task that is between turns or attempts has left work in its folder, and its firing is not over.
   for (const task of free.filter(isUnderWay)) if (!occupancy.rivalOf(task)) occupancy.claim(task);
 
   const start: string[] = [];
   let wakeAtMs: number | undefined;
-  for (const task of inTurn(free, nowMs)) {
-    const hold = whyNot(task, queue, occupancy);
-    if (hold) {
-      held.set(task.id, hold);
-      if (hold.startsAtMs !== undefined) wakeAtMs = Math.min(wakeAtMs ?? Infinity, hold.startsAtMs);
+  for (const task of inStartOrder(free, nowMs)) {
+    const wait = whyNot(task, queue, occupancy);
+    if (wait) {
+      waits.set(task.id, wait);
+      if (wait.startsAtMs !== undefined) wakeAtMs = Math.min(wakeAtMs ?? Infinity, wait.startsAtMs);
     } else {
       occupancy.admit(task);
       start.push(task.id);
     }
   }
-  return { start, held, wakeAtMs };
+  return { start, waits, wakeAtMs };
 }
 
 const isUnderWay = ({ progress, status }: Task): boolean =>
@@ -49,32 +49,32 @@ const isUnderWay = ({ progress, status }: Task): boolean =>
 const wasHeld = ({ progress }: Task): boolean => progress?.turn?.held === true;
 
 /** The reasons are tried from the one that tells the user most, and that lasts longest. */
-function whyNot(task: Task, queue: Queue, occupancy: Occupancy): Held | undefined {
+function whyNot(task: Task, queue: Queue, occupancy: Occupancy): QueueWait | undefined {
   if (queue.diskFull) return { reason: 'disk', detail: 'The disk is full. Free some space to go on.' };
   if (isInteractive(task))
-    return (wasHeld(task) ? heldByAccount(task, queue, occupancy) : undefined) ?? heldByRival(task, occupancy);
-  const lasting = () => heldByBudget(queue) ?? heldByAccount(task, queue, occupancy) ?? heldByRival(task, occupancy);
+    return (wasHeld(task) ? waitForAccount(task, queue, occupancy) : undefined) ?? waitForRival(task, occupancy);
+  const lasting = () => waitForBudget(queue) ?? waitForAccount(task, queue, occupancy) ?? waitForRival(task, occupancy);
   if (task.runNow) return lasting();
-  return heldByTime(task, queue) ?? heldByPause(queue) ?? lasting() ?? heldByCap(task, queue, occupancy);
+  return waitForTime(task, queue) ?? waitForPause(queue) ?? lasting() ?? waitForCap(task, queue, occupancy);
 }
 
-function heldByTime({ status, attempts }: Task, { nowMs }: Queue): Held | undefined {
+function waitForTime({ status, attempts }: Task, { nowMs }: Queue): QueueWait | undefined {
   if (status.state !== 'queued' || !status.notBefore || status.notBefore.atMs <= nowMs) return undefined;
   const { atMs, reason } = status.notBefore;
   const detail = reason === 'time' ? 'Waits for its scheduled time.' : `Backs off after attempt ${attempts}.`;
   return { reason, detail, startsAtMs: atMs };
 }
 
-const heldByPause = ({ paused }: Queue): Held | undefined =>
+const waitForPause = ({ paused }: Queue): QueueWait | undefined =>
   paused ? { reason: 'pause', detail: 'The queue is paused.' } : undefined;
 
-function heldByBudget({ settings: { dailyBudget }, spentTodayUsd, dayEndsAtMs }: Queue): Held | undefined {
+function waitForBudget({ settings: { dailyBudget }, spentTodayUsd, dayEndsAtMs }: Queue): QueueWait | undefined {
   if (dailyBudget === 0 || spentTodayUsd < dailyBudget) return undefined;
   const detail = `Today's budget of ${formatUsd(dailyBudget)} is spent. Raise drover.dailyBudget to go on now.`;
   return { reason: 'budget', detail, startsAtMs: dayEndsAtMs };
 }
 
-function heldByAccount(task: Task, { holds, nowMs }: Queue, occupancy: Occupancy): Held | undefined {
+function waitForAccount(task: Task, { holds, nowMs }: Queue, occupancy: Occupancy): QueueWait | undefined {
   const hold = holds.find(({ account }) => account === task.agent.account);
   if (!hold || !(usesAgent(task) || wasHeld(task))) return undefined;
   const mayProbe = (hold.untilMs ?? Infinity) <= nowMs;
@@ -83,7 +83,7 @@ function heldByAccount(task: Task, { holds, nowMs }: Queue, occupancy: Occupancy
   return { reason: 'limit', detail: 'Another task is finding out whether the account works again.' };
 }
 
-function heldByRival(task: Task, occupancy: Occupancy): Held | undefined {
+function waitForRival(task: Task, occupancy: Occupancy): QueueWait | undefined {
   const found = occupancy.rivalOf(task);
   if (!found) return undefined;
   const detail =
@@ -93,7 +93,7 @@ function heldByRival(task: Task, occupancy: Occupancy): Held | undefined {
   return { reason: 'task', detail };
 }
 
-function heldByCap(task: Task, { settings }: Queue, occupancy: Occupancy): Held | undefined {
+function waitForCap(task: Task, { settings }: Queue, occupancy: Occupancy): QueueWait | undefined {
   const { key, concurrency } = task.batch;
   const cap = concurrency ?? settings.concurrency;
   if (occupancy.slots(concurrency === undefined ? 'all' : `batch ${key}`) >= cap)

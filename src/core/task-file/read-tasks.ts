@@ -69,11 +69,11 @@ export function inspectTasks(source: Source, context: TaskContext): { entries: T
   for (const { path, task } of tasks) {
     if (found.size >= MAX_PROBLEMS) break;
     const own = isGroup(task) ? task : {};
-    const placeOf = (below: Path): Path => {
+    const mainWorktreeOf = (below: Path): Path => {
       const field = String(below[0]);
       return own[field] === undefined && field in defaults ? ['defaults', ...below] : [...path, ...below];
     };
-    const complainHere: Complain = (below, message) => complain(placeOf(below), message);
+    const complainHere: Complain = (below, message) => complain(mainWorktreeOf(below), message);
     const written = validate(taskFields, task, complainHere);
     // A faulty task keeps its id, so that its followers are not blamed for it.
     const name = written?.id ?? taskFields.shape.id.safeParse(own.id).data ?? undefined;
@@ -85,7 +85,7 @@ export function inspectTasks(source: Source, context: TaskContext): { entries: T
       name,
       after,
       line: problem(path, '').line,
-      problem: (field, message) => problem(placeOf([field]), message),
+      problem: (field, message) => problem(mainWorktreeOf([field]), message),
     });
   }
   if (found.size < MAX_PROBLEMS) checkAfter(followers, context.knownTask ?? (() => false));

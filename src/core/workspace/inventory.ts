@@ -15,7 +15,7 @@ export type Mismatch =
   /** The row is right, but git says otherwise. `found` is a phrase about its worktree. */
   | { readonly problem: 'disagrees'; readonly found: string };
 
-/** The one ready row that a slot stands for, or why there is none. */
+/** The one ready row that fits what is wanted, or why there is none. */
 export function matchRow(inventory: readonly InventoryRow[], wanted: Wanted): { row: InventoryRow } | Mismatch {
   const rows = inventory.filter(({ repo }) => repo === wanted.repo);
   // Once a repository has had a row with a branch, a row without one is a leftover, and never a stand-in.
@@ -42,7 +42,7 @@ export function compareWithGit(
 }
 
 export function reuseRefusal(task: { id: string; title: string }, wanted: Wanted, mismatch: Mismatch): DroverError {
-  const slot = wanted.branch === undefined ? wanted.repo : `${wanted.branch} in ${wanted.repo}`;
+  const where = wanted.branch === undefined ? wanted.repo : `${wanted.branch} in ${wanted.repo}`;
   const refusal = (code: ErrorCode, cause: string, repair: string) =>
     new DroverError(code, `Cannot use the workspace of "${task.title}": ${cause}. ${repair}`, {
       task: task.id,
@@ -63,9 +63,9 @@ export function reuseRefusal(task: { id: string; title: string }, wanted: Wanted
         'Duplicate the task to give it a new workspace.',
       );
     case 'missing':
-      return unsafe(`it has no ready worktree for ${slot}`, 'build one from the work that was last saved');
+      return unsafe(`it has no ready worktree for ${where}`, 'build one from the work that was last saved');
     case 'ambiguous':
-      return unsafe(`it lists ${mismatch.matches} worktrees for ${slot}`, 'keep the one that git confirms');
+      return unsafe(`it lists ${mismatch.matches} worktrees for ${where}`, 'keep the one that git confirms');
     case 'disagrees':
       return unsafe(mismatch.found, 'go on from the files that are there, or else from those last saved');
   }

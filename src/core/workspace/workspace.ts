@@ -69,12 +69,12 @@ export function rowOf({ inventory }: Workspace, repo: Repo): InventoryRow | unde
 }
 
 /** A repository in which a task has begun. */
-export interface Slot {
+export interface TaskRepo {
   readonly repo: Repo;
   readonly row: InventoryRow;
 }
 
-export const slotsOf = (workspace: Workspace): Slot[] =>
+export const taskReposOf = (workspace: Workspace): TaskRepo[] =>
   workspace.repos.flatMap((repo) => {
     const row = rowOf(workspace, repo);
     return row ? [{ repo, row }] : [];
@@ -85,7 +85,7 @@ export const folderOf = ({ status, build, worktree }: InventoryRow): string | un
   status === 'ready' || (status !== 'removed' && build !== undefined) ? worktree : undefined;
 
 /** Where a task's work is, for its first repository. */
-export function placeOf(workspace: Workspace): { branch?: string; worktree?: string } {
+export function mainWorktreeOf(workspace: Workspace): { branch?: string; worktree?: string } {
   const row = workspace.repos[0] && rowOf(workspace, workspace.repos[0]);
   return { branch: row?.branch, worktree: row?.status === 'ready' ? row.worktree : undefined };
 }

@@ -86,7 +86,7 @@ export class InlineQuestions implements vscode.Disposable {
       known?.update({ question });
       if (known) continue;
       const asker = question.session === undefined ? 'Drover' : (this.board.task(question.task)?.agent ?? 'Agent');
-      const shown = new QuestionThread(this.#controller, question, await this.#placeOf(question), asker);
+      const shown = new QuestionThread(this.#controller, question, await this.#mainWorktreeOf(question), asker);
       this.#threads.set(question.id, shown);
       if (question.askedAtMs >= this.#sinceMs && !this.#isWatched(question)) fresh ??= shown;
     }
@@ -100,7 +100,7 @@ export class InlineQuestions implements vscode.Disposable {
     return this.board.task(task)?.interactive === true;
   }
 
-  async #placeOf(question: QuestionView): Promise<Place> {
+  async #mainWorktreeOf(question: QuestionView): Promise<Place> {
     const { task, detail } = question;
     const places = needsDocument(question) ? [] : whereabouts(question, this.board.task(task)?.worktree);
     for (const { file, line } of places) {

@@ -1,6 +1,6 @@
 import type { Handlers } from '../../api/method';
 import type { respawnMethods } from '../../api/methods/respawn';
-import { advance } from '../../core/respawn/machine';
+import { advance } from '../../core/respawn/rules';
 import { actionKey, beginRespawn, isRespawning, type RespawnState } from '../../core/respawn/state';
 import { isLanding } from '../../core/task/lifecycle';
 import { refusal } from '../../core/task/refusal';

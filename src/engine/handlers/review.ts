@@ -18,7 +18,7 @@ import type { Environments } from '../state/environments';
 import type { Ledger } from '../state/ledger';
 import type { TaskControl, Workspaces, WorkspaceUpkeep } from '../workspace/contract';
 import { Records } from '../workspace/inventory';
-import { adoptable } from '../workspace/resolve';
+import { adoptable } from '../workspace/repositories';
 import { inspectFolder } from './folders';
 
 interface Parts {

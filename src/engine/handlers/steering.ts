@@ -3,7 +3,7 @@ import type { taskMethods } from '../../api/methods/tasks';
 import { isLanding } from '../../core/task/lifecycle';
 import { refusal } from '../../core/task/refusal';
 import { isActive, isInteractive, type Task } from '../../core/task/task';
-import { isBusy } from '../../core/turn/next-move';
+import { isBusy } from '../../core/turn/decisions';
 import type { Questions } from '../questions/questions';
 import { queuedStatus } from '../queue/intake';
 import type { Control } from '../run/control';

@@ -3,7 +3,7 @@ import { checkStanding } from '../../core/review/review';
 import { sessionView, type Session } from '../../core/session/session';
 import { conversationOf, isInteractive, type Task } from '../../core/task/task';
 import type { QueueView, TaskDetail, TaskView } from '../../core/task/view';
-import { placeOf } from '../../core/workspace/workspace';
+import { mainWorktreeOf } from '../../core/workspace/workspace';
 import type { Dispatcher } from '../queue/dispatcher';
 import type { Holds } from '../state/holds';
 import type { Ledger } from '../state/ledger';
@@ -67,7 +67,7 @@ export class Views {
     const questions = store.questions('open');
     return (task) => {
       const { id, spec, status, review, workspace, progress, respawn } = task;
-      const { branch = null, worktree = null } = placeOf(workspace);
+      const { branch = null, worktree = null } = mainWorktreeOf(workspace);
       const { reason = null, ...why } = this.#why(task);
       const session = mainSession(task, sessions);
       return {

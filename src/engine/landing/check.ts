@@ -4,7 +4,7 @@ import { HOUR_MS } from '../../base/time';
 import type { LandingRequest } from '../../core/review/review';
 import { couldNotRun } from '../../core/session/exit';
 import type { Task } from '../../core/task/task';
-import { placeOf } from '../../core/workspace/workspace';
+import { mainWorktreeOf } from '../../core/workspace/workspace';
 import type { Commands } from '../sessions/commands';
 import type { Records } from '../workspace/inventory';
 import { runToEnd } from '../workspace/setup';
@@ -25,7 +25,7 @@ export async function checkResult(
   if (!spec.check || (check?.outcome === 'passed' && check.tree === tree)) return undefined;
 
   const { command } = spec.check;
-  const cwd = placeOf(workspace).worktree ?? '';
+  const cwd = mainWorktreeOf(workspace).worktree ?? '';
   const deadlineAtMs = Date.now() + (spec.timeoutMs ?? CHECK_LIMIT_MS);
   const key = `landing:${order}:${tree}`;
   const { ok, exit, ending, session, ...result } = await runToEnd(

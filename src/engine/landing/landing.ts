@@ -4,10 +4,10 @@ import { nameFiles, pathsOf, type LandingRequest } from '../../core/review/revie
 import { isLanding } from '../../core/task/lifecycle';
 import type { Task } from '../../core/task/task';
 import { isLockfile } from '../../core/workspace/proposal';
-import { slotsOf } from '../../core/workspace/workspace';
+import { taskReposOf } from '../../core/workspace/workspace';
 import type { Commands } from '../sessions/commands';
 import type { Ledger } from '../state/ledger';
-import { openSlots } from '../workspace/checkpoints';
+import { reposOnDisk } from '../workspace/checkpoints';
 import type { Workspaces, WorkspaceUpkeep } from '../workspace/contract';
 import type { GitAt, Records } from '../workspace/inventory';
 import { baseTip, floorOf, HOOK_LIMIT_MS } from '../workspace/own-work';
@@ -76,12 +76,12 @@ export class Landing {
     const { moves } = this.#request;
     if (!moves) return false;
     let all = true;
-    for (const slot of slotsOf(this.#task.workspace)) {
-      const landed = moves[slot.repo.path];
-      if (landed === undefined || slot.row.landed !== undefined) continue;
-      const git = at(slot.repo.path);
-      const tip = await baseTip(git, slot);
-      if (tip !== undefined && (await git.isAncestor(landed, tip))) await this.#markLanded(slot.repo.path, landed);
+    for (const taskRepo of taskReposOf(this.#task.workspace)) {
+      const landed = moves[taskRepo.repo.path];
+      if (landed === undefined || taskRepo.row.landed !== undefined) continue;
+      const git = at(taskRepo.repo.path);
+      const tip = await baseTip(git, taskRepo);
+      if (tip !== undefined && (await git.isAncestor(landed, tip))) await this.#markLanded(taskRepo.repo.path, landed);
       else all = false;
     }
     if (!all) await this.#amendRequest({ moves: undefined });
@@ -100,7 +100,7 @@ export class Landing {
     else await workspaces.checkpoint(this.id, 'Your edits');
 
     const conflicted: Record<string, readonly string[]> = {};
-    for (const { repo, row, folder } of openSlots(this.#task)) {
+    for (const { repo, row, folder } of reposOnDisk(this.#task)) {
       const git = at(folder);
       const marked = await git.withMarkers(
         row.saved?.files ?? row.start,
@@ -127,7 +127,7 @@ export class Landing {
 
   /** With nobody to look, only what the task committed lands, and not whatever its check left lying about. */
   async #setAsideUncommitted(at: GitAt): Promise<void> {
-    for (const { row, folder } of openSlots(this.#task)) {
+    for (const { row, folder } of reposOnDisk(this.#task)) {
       if (!row.saved || row.saved.files === row.saved.head) continue;
       const ref = recoveryRef(this.id, row.saved.files);
       await at(folder).setRef(ref, row.saved.files);
@@ -140,7 +140,7 @@ export class Landing {
   /** The check must test exactly what lands, and what was written since the user looked must not land. */
   async #assertUntouched(at: GitAt): Promise<undefined> {
     await this.parts.workspaces.checkpointUpdate(this.id, 'Changed while it was landing');
-    for (const { row, folder } of openSlots(this.#task)) {
+    for (const { row, folder } of reposOnDisk(this.#task)) {
       const files = row.saved ? pathsOf(await at(folder).changes(row.saved.head, row.saved.files)) : [];
       if (files.length === 0) continue;
       const message = `${nameFiles(files)} changed in its worktree while it was landing. Review that, then land again.`;
@@ -177,8 +177,10 @@ export class Landing {
   }
 
   async #targets(at: GitAt): Promise<Target[]> {
-    const slots = openSlots(this.#task).filter(({ row }) => row.landed === undefined);
-    const targets = slots.map((slot) => targetOf(at(slot.folder, this.signal), slot, this.#request.push));
+    const taskRepos = reposOnDisk(this.#task).filter(({ row }) => row.landed === undefined);
+    const targets = taskRepos.map((taskRepo) =>
+      targetOf(at(taskRepo.folder, this.signal), taskRepo, this.#request.push),
+    );
     return (await Promise.all(targets)).filter((target) => target !== undefined);
   }
 
@@ -201,11 +203,11 @@ export class Landing {
 
     for (const { git, repo } of targets) {
       // With the packages of an older base, the check would fail for no fault of the task's.
-      const slot = slotsOf(this.#task.workspace).find((each) => each.repo.path === repo.path);
-      const base = slot?.row.updates?.at(-1);
-      if (!slot || base === undefined || repo.settings.setup === undefined) continue;
-      if (pathsOf(await git.changes(slot.row.start, base)).some(isLockfile))
-        await runSetup(commands, this.id, slot, `${repo.path}:${base}:${this.#request.order}`, this.signal);
+      const taskRepo = taskReposOf(this.#task.workspace).find((each) => each.repo.path === repo.path);
+      const base = taskRepo?.row.updates?.at(-1);
+      if (!taskRepo || base === undefined || repo.settings.setup === undefined) continue;
+      if (pathsOf(await git.changes(taskRepo.row.start, base)).some(isLockfile))
+        await runSetup(commands, this.id, taskRepo, `${repo.path}:${base}:${this.#request.order}`, this.signal);
     }
     return undefined;
   }
@@ -240,7 +242,7 @@ export class Landing {
 
   async #push(at: GitAt): Promise<DroverError | undefined> {
     try {
-      for (const { repo, row } of slotsOf(this.#task.workspace)) {
+      for (const { repo, row } of taskReposOf(this.#task.workspace)) {
         if (row.landed === undefined || repo.baseBranch === undefined) continue;
         const git = at(repo.path, this.signal);
         await git.push(row.landed, await upstreamOf(git, repo.baseBranch));

@@ -4,7 +4,7 @@ import type { LandingResult } from '../../core/review/review';
 import { usesAgent } from '../../core/scheduling/occupancy';
 import { isLanding } from '../../core/task/lifecycle';
 import { isInteractive, type Task } from '../../core/task/task';
-import { slotsOf } from '../../core/workspace/workspace';
+import { taskReposOf } from '../../core/workspace/workspace';
 import type { Closing } from '../review/closing';
 import type { TaskControl } from '../workspace/contract';
 import { beforeClosing, Landing, type LandingParts } from './landing';
@@ -73,7 +73,7 @@ export class MergeQueue {
     // Before it is done, so that whoever waits for that, and then exits, leaves no worktree behind.
     await closing.releaseUnlessUsed(id);
     const task = records.ledger.task(id);
-    const commits = slotsOf(task.workspace).flatMap(({ repo, row }) =>
+    const commits = taskReposOf(task.workspace).flatMap(({ repo, row }) =>
       row.landed === undefined ? [] : [{ repo: repo.path, branch: repo.baseBranch ?? '', commit: row.landed }],
     );
     const where = commits.map(({ branch, commit }) => `${branch} as ${commit.slice(0, 8)}`).join(' and on ');

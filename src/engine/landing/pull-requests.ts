@@ -4,7 +4,7 @@ import { oneLine } from '../../base/text';
 import { hasUnlandedWork } from '../../core/review/lineage';
 import { refusal, UNTIL_IT_ENDS } from '../../core/task/refusal';
 import { isActive, type Task } from '../../core/task/task';
-import { slotsOf } from '../../core/workspace/workspace';
+import { taskReposOf } from '../../core/workspace/workspace';
 import type { Git } from '../ports/git';
 import type { Workspaces } from '../workspace/contract';
 import type { Records } from '../workspace/inventory';
@@ -34,11 +34,11 @@ export async function createPullRequests(
     throw new DroverError('nothing_to_land', `"${task.spec.title}" has no commits to make a pull request of.`);
 
   const opened = [];
-  for (const slot of slotsOf(committed.workspace)) {
-    const { repo, row } = slot;
+  for (const taskRepo of taskReposOf(committed.workspace)) {
+    const { repo, row } = taskRepo;
     const checkout = git.at(repo.path, environment, signal);
     const commit = row.saved?.head ?? row.start;
-    if ((await checkout.changes(await originOf(checkout, slot, commit), commit)).length === 0) continue;
+    if ((await checkout.changes(await originOf(checkout, taskRepo, commit), commit)).length === 0) continue;
     if (repo.baseBranch === undefined || row.branch === undefined)
       throw new DroverError(
         'no_base_branch',

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { nameFiles, type Review } from '../../core/review/review';
 import type { Task } from '../../core/task/task';
-import { slotsOf } from '../../core/workspace/workspace';
+import { taskReposOf } from '../../core/workspace/workspace';
 
 const MAX_FILES_LISTED = 100;
 
@@ -16,12 +16,12 @@ export interface Setback {
 }
 
 export function conflictIn({ workspace }: Task, conflicted: NonNullable<Review['conflicted']>): Setback | undefined {
-  const slots = slotsOf(workspace);
-  const files = slots.flatMap(({ repo, row }, index) =>
+  const taskRepos = taskReposOf(workspace);
+  const files = taskRepos.flatMap(({ repo, row }, index) =>
     (conflicted[repo.path] ?? []).map((path) => (index === 0 ? path : join(row.worktree ?? '', path))),
   );
   if (files.length === 0) return undefined;
-  const base = slots.find(({ repo }) => conflicted[repo.path]?.length)?.repo.baseBranch ?? 'its base';
+  const base = taskRepos.find(({ repo }) => conflicted[repo.path]?.length)?.repo.baseBranch ?? 'its base';
   return {
     code: 'conflict',
     cause: `it conflicts with ${base} in ${nameFiles(files)}`,

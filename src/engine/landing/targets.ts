@@ -1,11 +1,11 @@
 import { DroverError } from '../../base/errors';
 import { nameFiles, type LandingRequest } from '../../core/review/review';
-import type { Slot } from '../../core/workspace/workspace';
+import type { TaskRepo } from '../../core/workspace/workspace';
 import type { Checkout, Upstream } from '../ports/git';
 import { baseTip, floorOf, HOOK_LIMIT_MS } from '../workspace/own-work';
 
 /** One repository's part in one try at landing. */
-export interface Target extends Slot {
+export interface Target extends TaskRepo {
   /** Git in the task's worktree. */
   readonly git: Checkout;
   readonly branch: string;
@@ -19,14 +19,14 @@ export interface Target extends Slot {
 }
 
 /** A repository that the task did not change is brought up to date too if it can be, since the check may read it. */
-export async function targetOf(git: Checkout, slot: Slot, push: boolean): Promise<Target | undefined> {
-  const { path, baseBranch: branch } = slot.repo;
-  const [tip, head = slot.row.start] = await Promise.all([baseTip(git, slot), git.resolve('HEAD')]);
+export async function targetOf(git: Checkout, taskRepo: TaskRepo, push: boolean): Promise<Target | undefined> {
+  const { path, baseBranch: branch } = taskRepo.repo;
+  const [tip, head = taskRepo.row.start] = await Promise.all([baseTip(git, taskRepo), git.resolve('HEAD')]);
   // Measured without the base's tip, so that work which has already reached the base still counts, and is found landed.
-  const hasWork = (await git.changes(await floorOf(git, slot.row, head), head)).length > 0;
+  const hasWork = (await git.changes(await floorOf(git, taskRepo.row, head), head)).length > 0;
   if (branch !== undefined && tip !== undefined) {
     const onto = push && hasWork ? await rebasedOnRemote(git, branch, tip) : tip;
-    return { ...slot, git, branch, tip, head, onto, hasWork };
+    return { ...taskRepo, git, branch, tip, head, onto, hasWork };
   }
   if (!hasWork) return undefined;
   throw branch === undefined

@@ -20,7 +20,7 @@ interface Parts {
 export class Dispatcher {
   #on = false;
   #plan: Plan | undefined;
-  #lastHeld: Plan['held'] = new Map();
+  #lastHeld: Plan['waits'] = new Map();
   #planned = new WeakSet<Task>();
   readonly #alarm: Alarm;
 
@@ -57,7 +57,7 @@ export class Dispatcher {
 
   /** Why a queued task has not started. */
   heldReason(task: string) {
-    return (this.#plan ??= this.#decide()).held.get(task);
+    return (this.#plan ??= this.#decide()).waits.get(task);
   }
 
   #decide(): Plan {
@@ -79,13 +79,13 @@ export class Dispatcher {
 
   #dispatch(): void {
     const { ledger } = this.parts;
-    const { start, held, wakeAtMs } = (this.#plan = this.#decide());
+    const { start, waits, wakeAtMs } = (this.#plan = this.#decide());
     this.#alarm.set(wakeAtMs);
-    for (const [id, why] of held) {
+    for (const [id, why] of waits) {
       if (JSON.stringify(why) !== JSON.stringify(this.#lastHeld.get(id))) ledger.touch(id);
       if (why.reason === 'limit' && this.#on) this.#handOver(ledger.task(id));
     }
-    this.#lastHeld = held;
+    this.#lastHeld = waits;
     if (!this.#on) return;
     // The status takes the slot here and now, before any process is started.
     for (const id of start) {

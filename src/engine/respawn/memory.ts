@@ -1,6 +1,6 @@
 import { paragraphs } from '../../base/text';
 import type { Memory } from '../../core/respawn/prompts';
-import { slotsOf } from '../../core/workspace/workspace';
+import { taskReposOf } from '../../core/workspace/workspace';
 import type { Run } from '../state/run';
 
 const MAX_COMMITS = 20;
@@ -27,7 +27,7 @@ async function firstRequest({ task, id, parts }: Run): Promise<string> {
 
 async function workSoFar({ task, parts }: Run): Promise<string> {
   const environment = await parts.environments.of(task);
-  const described = slotsOf(task.workspace).map(async ({ repo, row: { start, saved, worktree } }) => {
+  const described = taskReposOf(task.workspace).map(async ({ repo, row: { start, saved, worktree } }) => {
     if (!saved) return undefined;
     const git = parts.git.at(repo.path, environment);
     const [subjects, files] = await Promise.all([

@@ -1,4 +1,4 @@
-import type { Outcome } from '../../core/respawn/move';
+import type { RespawnChange } from '../../core/respawn/machine';
 import type { Moment } from '../../core/respawn/state';
 import type { Reading } from '../../core/session/reading';
 import { runningMs } from '../../core/task/progress';
@@ -34,7 +34,7 @@ export function momentOf(task: Task, { agents, live, settings }: MomentParts): M
 const NOTHING = { clear: false, init: false, compact: false };
 
 /** The machine's outcome as one transaction. Its warning shows on the task for as long as it holds. */
-export function changeFor({ respawn: before }: Task, { state, notes, events }: Outcome): Change {
+export function changeFor({ respawn: before }: Task, { state, notes, events }: RespawnChange): Change {
   const warning = notes.find(({ kind }) => kind === 'warning')?.text;
   const lifted = before?.stall.warned && (!state.stall.warned || state.ending);
   return { task: { respawn: state, ...((warning ?? lifted) && { warning }) }, notes, events };

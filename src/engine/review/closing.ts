@@ -5,7 +5,7 @@ import { hasUnlandedWork } from '../../core/review/lineage';
 import { isLanding } from '../../core/task/lifecycle';
 import { refusal, UNTIL_IT_ENDS } from '../../core/task/refusal';
 import { isActive, type Status, type Task } from '../../core/task/task';
-import { slotsOf } from '../../core/workspace/workspace';
+import { taskReposOf } from '../../core/workspace/workspace';
 import type { Environments } from '../state/environments';
 import type { TaskControl, Workspaces, WorkspaceUpkeep } from '../workspace/contract';
 import type { Records } from '../workspace/inventory';
@@ -101,7 +101,7 @@ export class Closing {
     return this.#lanes.run(id, async () => {
       const { records, environments, workspaces } = this.parts;
       const task = records.ledger.task(id);
-      const rows = slotsOf(task.workspace).map(({ row }) => row);
+      const rows = taskReposOf(task.workspace).map(({ row }) => row);
       const done = task.status.state === 'done';
       if (done && !hasUnlandedWork(task) && !rows.some(({ saved }) => saved?.files !== saved?.head)) {
         await records.amend(id, { key, task: { shelf: undefined } });

@@ -5,7 +5,7 @@ import { quoteLines, requestText } from '../../core/review/comments';
 import type { LineComment } from '../../core/review/review';
 import { isLanding } from '../../core/task/lifecycle';
 import type { Task } from '../../core/task/task';
-import { slotsOf } from '../../core/workspace/workspace';
+import { taskReposOf } from '../../core/workspace/workspace';
 import { derivedId, randomId } from '../state/ids';
 import type { TaskControl } from '../workspace/contract';
 import type { Records } from '../workspace/inventory';
@@ -77,11 +77,11 @@ export class Comments {
     if (text === undefined && unsent.length === 0)
       throw new DroverError('nothing_to_request', 'Comment on a line, or say what should change.');
 
-    const [first, ...others] = slotsOf(task.workspace);
+    const [first, ...others] = taskReposOf(task.workspace);
     const nameOf = ({ repo, path }: LineComment) =>
       repo === first?.repo.path
         ? path
-        : join(others.find((slot) => slot.repo.path === repo)?.row.worktree ?? repo, path);
+        : join(others.find((taskRepo) => taskRepo.repo.path === repo)?.row.worktree ?? repo, path);
     const change = this.records.changeFor(id, {
       key,
       review: { reviewed: task.review.checkpoints },

@@ -9,9 +9,9 @@ import {
   type DiffSpan,
 } from '../../core/review/review';
 import { isActive, type Task } from '../../core/task/task';
-import { slotsOf, type Slot } from '../../core/workspace/workspace';
+import { taskReposOf, type TaskRepo } from '../../core/workspace/workspace';
 import type { Checkout } from '../ports/git';
-import { checkpointCommit, openSlots } from '../workspace/checkpoints';
+import { checkpointCommit, reposOnDisk } from '../workspace/checkpoints';
 import type { Workspaces } from '../workspace/contract';
 import type { GitAt, Records } from '../workspace/inventory';
 import { exclusionsOf, originOf } from '../workspace/own-work';
@@ -85,21 +85,21 @@ export class Diffs {
       throw new DroverError('not_reviewed', `No changes have been requested of "${task.spec.title}" yet.`);
 
     return Promise.all(
-      slotsOf(task.workspace).map(async (slot) => {
-        const git = at(slot.repo.path);
+      taskReposOf(task.workspace).map(async (taskRepo) => {
+        const git = at(taskRepo.repo.path);
         const end =
-          span.to === 'now' ? await present(at, task, slot) : { to: await checkpointCommit(git, task, span.to) };
-        const origin = await originOf(git, slot, end.to);
+          span.to === 'now' ? await present(at, task, taskRepo) : { to: await checkpointCommit(git, task, span.to) };
+        const origin = await originOf(git, taskRepo, end.to);
         const from =
-          since === 'base' ? origin : await rebased(git, slot, await checkpointCommit(git, task, since), origin);
-        return { repo: slot.repo.path, branch: slot.row.branch, from, ...end };
+          since === 'base' ? origin : await rebased(git, taskRepo, await checkpointCommit(git, task, since), origin);
+        return { repo: taskRepo.repo.path, branch: taskRepo.row.branch, from, ...end };
       }),
     );
   }
 }
 
-async function present(at: GitAt, task: Task, { row }: Slot): Promise<Pick<Ends, 'to' | 'worktree'>> {
-  const worktree = openSlots(task).find((slot) => slot.row === row)?.folder;
+async function present(at: GitAt, task: Task, { row }: TaskRepo): Promise<Pick<Ends, 'to' | 'worktree'>> {
+  const worktree = reposOnDisk(task).find((taskRepo) => taskRepo.row === row)?.folder;
   const saved = row.saved?.files ?? row.start;
   if (worktree === undefined) return { to: saved };
   if (isActive(task)) return { to: (await at(worktree).snapshot('Now', exclusionsOf(task, row))).commit, worktree };
@@ -107,7 +107,7 @@ async function present(at: GitAt, task: Task, { row }: Slot): Promise<Pick<Ends,
 }
 
 /** A checkpoint with what the base has brought since, so that a diff from it shows the task's changes alone. */
-async function rebased(git: Checkout, slot: Slot, checkpoint: string, origin: string): Promise<string> {
-  const then = await originOf(git, slot, checkpoint);
+async function rebased(git: Checkout, taskRepo: TaskRepo, checkpoint: string, origin: string): Promise<string> {
+  const then = await originOf(git, taskRepo, checkpoint);
   return then === origin ? checkpoint : (await git.merge(checkpoint, origin, then)).tree;
 }

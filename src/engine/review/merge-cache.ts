@@ -1,13 +1,13 @@
 import { pathsOf, type FileChange } from '../../core/review/review';
 import type { Task } from '../../core/task/task';
-import { slotsOf, type Slot } from '../../core/workspace/workspace';
+import { taskReposOf, type TaskRepo } from '../../core/workspace/workspace';
 import type { Checkout, Merge } from '../ports/git';
 import { originOf } from '../workspace/own-work';
 
 /** A task's own changes in one repository, as of its latest checkpoint. */
 export interface Work {
   readonly task: Task;
-  readonly slot: Slot;
+  readonly taskRepo: TaskRepo;
   readonly from: string;
   readonly to: string;
   readonly files: readonly FileChange[];
@@ -42,13 +42,13 @@ export class Trials {
   }
 
   async work(git: Checkout, task: Task, repo: string, baseTip: string | undefined): Promise<Work | undefined> {
-    const slot = slotsOf(task.workspace).find((each) => each.repo.path === repo);
-    const to = slot?.row.saved?.files;
-    if (!slot || to === undefined || slot.row.landed !== undefined) return undefined;
-    const { start, updates } = slot.row;
-    const from = await this.remember(['origin', to, start, updates, baseTip], () => originOf(git, slot, to));
+    const taskRepo = taskReposOf(task.workspace).find((each) => each.repo.path === repo);
+    const to = taskRepo?.row.saved?.files;
+    if (!taskRepo || to === undefined || taskRepo.row.landed !== undefined) return undefined;
+    const { start, updates } = taskRepo.row;
+    const from = await this.remember(['origin', to, start, updates, baseTip], () => originOf(git, taskRepo, to));
     const files = await this.remember(['changes', from, to], () => git.changes(from, to));
-    return { task, slot, from, to, files, paths: pathsOf(files) };
+    return { task, taskRepo, from, to, files, paths: pathsOf(files) };
   }
 
   /** What `target` would become with the work on it. */

@@ -12,12 +12,12 @@ export function findMerged(trials: Trials, git: Checkout, work: Work, tip: strin
     const [result, own] = await Promise.all([git.treeOf(tree), git.treeOf(commit)]);
     return result === own;
   };
-  if (tip === work.slot.row.start) return Promise.resolve(undefined);
+  if (tip === work.taskRepo.row.start) return Promise.resolve(undefined);
 
   return trials.remember(['merged', work.from, work.to, tip], async () => {
     const now = await holds(tip);
     if (now !== 'conflict') return now ? tip : undefined;
-    for (const commit of await git.commitsTouching(work.slot.row.start, tip, work.paths, MAX_COMMITS_SEARCHED))
+    for (const commit of await git.commitsTouching(work.taskRepo.row.start, tip, work.paths, MAX_COMMITS_SEARCHED))
       if ((await holds(commit)) === true) return commit;
     return undefined;
   });

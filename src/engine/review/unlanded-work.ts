@@ -5,7 +5,7 @@ import type { Logger } from '../../base/logger';
 import { hasUnlandedWork, isStale } from '../../core/review/lineage';
 import type { Conflict } from '../../core/review/review';
 import type { Task } from '../../core/task/task';
-import { slotsOf, type Repo } from '../../core/workspace/workspace';
+import { taskReposOf, type Repo } from '../../core/workspace/workspace';
 import type { Checkout } from '../ports/git';
 import type { Workspaces } from '../workspace/contract';
 import type { Records } from '../workspace/inventory';
@@ -69,14 +69,14 @@ export class Lookout {
   async #bases(tasks: readonly Task[]): Promise<Base[]> {
     const bases: Base[] = [];
     for (const task of tasks) {
-      for (const slot of slotsOf(task.workspace)) {
-        const { path: repo, baseBranch: branch } = slot.repo;
-        const known = bases.find((base) => isBaseOf(base, slot.repo));
+      for (const taskRepo of taskReposOf(task.workspace)) {
+        const { path: repo, baseBranch: branch } = taskRepo.repo;
+        const known = bases.find((base) => isBaseOf(base, taskRepo.repo));
         if (known) known.tasks.push(task);
         if (known || branch === undefined) continue;
         await this.#sparing(async () => {
           const git = (await this.records.gitFor(task.id))(repo);
-          const tip = await baseTip(git, slot);
+          const tip = await baseTip(git, taskRepo);
           if (tip !== undefined) bases.push({ git, repo, branch, tip, tasks: [task] });
         });
       }
@@ -92,7 +92,7 @@ export class Lookout {
 
   async #settleIfMerged(task: Task, bases: readonly Base[]): Promise<void> {
     const rows: Record<string, { landed: string }> = {};
-    for (const { repo, row } of slotsOf(task.workspace)) {
+    for (const { repo, row } of taskReposOf(task.workspace)) {
       if (row.landed !== undefined || (row.saved?.files ?? row.start) === row.start) continue;
       const base = bases.find((each) => isBaseOf(each, repo));
       const landed = base && (await this.#holderOf(task, base));

@@ -3,7 +3,7 @@ import { DroverError, hasCode } from '../../base/errors';
 import { isLanding } from '../../core/task/lifecycle';
 import { refusal } from '../../core/task/refusal';
 import { isActive, owedFollowUps, type Task } from '../../core/task/task';
-import { placeOf } from '../../core/workspace/workspace';
+import { mainWorktreeOf } from '../../core/workspace/workspace';
 import type { Views } from '../handlers/views';
 import type { Questions } from '../questions/questions';
 import { merged, type Change } from '../state/change';
@@ -51,7 +51,7 @@ export class Control implements TaskControl {
       throw refusal('retry', ledger.task(id), 'Only a failed or cancelled task can be retried.');
     await environments.revive(id, environment);
     // Refusing here, rather than failing the attempt, lets the caller offer the repair.
-    if (placeOf(ledger.task(id).workspace).worktree) await workspaces.attach(id);
+    if (mainWorktreeOf(ledger.task(id).workspace).worktree) await workspaces.attach(id);
     if (ledger.task(id).status.state === status.state)
       await ledger.commit(id, { ...nextAttempt(ledger.task(id)), key });
   }

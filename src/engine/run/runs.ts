@@ -4,10 +4,10 @@ import { formatDuration } from '../../base/text';
 import { retryDelayMs } from '../../core/scheduling/timing';
 import { isLanding } from '../../core/task/lifecycle';
 import { conversationOf, isActive, type Task } from '../../core/task/task';
-import { isBusy, mayGoOn } from '../../core/turn/next-move';
+import { isBusy, mayGoOn } from '../../core/turn/decisions';
 import { boundedFailure } from '../../core/turn/prompts';
-import { placeOf } from '../../core/workspace/workspace';
-import { timeoutAtMs } from '../sessions/session-rows';
+import { mainWorktreeOf } from '../../core/workspace/workspace';
+import { timeoutAtMs } from '../sessions/task-sessions';
 import { Alarm } from '../state/alarm';
 import { merged, type Change } from '../state/change';
 import { Failure, Suspension } from '../state/halts';
@@ -178,7 +178,8 @@ export class Runs {
     });
     await this.#keep(id, Promise.all(ends));
     const task = ledger.task(id);
-    if (isActive(task) && placeOf(task.workspace).worktree) await this.#keep(id, workspaces.checkpoint(id, 'Stopped'));
+    if (isActive(task) && mainWorktreeOf(task.workspace).worktree)
+      await this.#keep(id, workspaces.checkpoint(id, 'Stopped'));
   }
 
   /** Stopping has to get to its end, on a full disk or with the worktree gone, so a fault on the way is only noted. */

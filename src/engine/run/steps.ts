@@ -5,7 +5,7 @@ import { runningMs, type Assignment, type StepProgress } from '../../core/task/p
 import type { Step } from '../../core/task/spec';
 import { conversationOf } from '../../core/task/task';
 import { stepName, stepPrompt } from '../../core/turn/prompts';
-import { driveRespawn } from '../respawn/drive';
+import { driveRespawn } from '../respawn/respawn';
 import { merged } from '../state/change';
 import type { Run } from '../state/run';
 import { askForInput } from '../turn/ask-for-input';

@@ -8,7 +8,7 @@ import type { Sessions, TerminalListener } from '../ports/sessions';
 import type { Environments } from '../state/environments';
 import { sessionId } from '../state/ids';
 import type { Ledger } from '../state/ledger';
-import { activityChange, deadlineOf, describeExit, newSession } from './session-rows';
+import { activityChange, deadlineOf, describeExit, newSession } from './task-sessions';
 
 /** Enough for any failure report. The log has the rest. */
 const MAX_OUTPUT_BYTES = 256_000;

@@ -14,7 +14,7 @@ import type { Environments } from '../state/environments';
 import type { Holds } from '../state/holds';
 import type { Ledger } from '../state/ledger';
 import { type Observation, recording } from './recording';
-import { deadlineOf } from './session-rows';
+import { deadlineOf } from './task-sessions';
 
 /** An agent at work repaints several times a second, so an hour's silence with no engine means that it has stopped. */
 const UNATTENDED_SILENCE_MS = HOUR_MS;

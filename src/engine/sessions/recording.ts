@@ -9,7 +9,7 @@ import type { Questions } from '../questions/questions';
 import { merged, type Change } from '../state/change';
 import type { Ledger } from '../state/ledger';
 import { spending } from '../state/spending';
-import { activityChange } from './session-rows';
+import { activityChange } from './task-sessions';
 
 /** An update from an agent, of which only the reading is sure to be there. */
 export type Observation = Partial<Update> & Pick<Update, 'reading'>;

@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/errors';
 import type { Session } from '../../core/session/session';
 import { runningMs } from '../../core/task/progress';
-import { isBusy } from '../../core/turn/next-move';
+import { isBusy } from '../../core/turn/decisions';
 import type { Sessions } from '../ports/sessions';
 import type { Ledger } from '../state/ledger';
 import type { Commands } from './commands';

@@ -10,8 +10,8 @@ import type { Environments } from '../state/environments';
 import type { Ledger } from '../state/ledger';
 import type { Commands } from './commands';
 import type { LiveAgents } from './live-agents';
-import { deadlineOf, newSession } from './session-rows';
 import type { SpareAgents } from './spare-agents';
+import { deadlineOf, newSession } from './task-sessions';
 
 interface Parts {
   readonly ledger: Ledger;

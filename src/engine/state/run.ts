@@ -3,7 +3,7 @@ import { unlessAborted } from '../../base/scope';
 import type { Settings } from '../../core/settings';
 import type { Progress, Turn } from '../../core/task/progress';
 import type { Phase, Task } from '../../core/task/task';
-import { placeOf } from '../../core/workspace/workspace';
+import { mainWorktreeOf } from '../../core/workspace/workspace';
 import type { Judge } from '../advice/judge';
 import type { Agents } from '../ports/agents';
 import type { Git } from '../ports/git';
@@ -67,7 +67,7 @@ export class Run {
   }
 
   get folder(): string {
-    return required(placeOf(this.task.workspace).worktree, 'folder');
+    return required(mainWorktreeOf(this.task.workspace).worktree, 'folder');
   }
 
   /** A name that nothing else in this task has. Storing `serial` uses it up. */

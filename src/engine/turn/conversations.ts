@@ -2,9 +2,9 @@ import { paragraphs } from '../../base/text';
 import { answerText } from '../../core/question/answers';
 import type { Ending, Turn, TurnInput } from '../../core/task/progress';
 import { conversationOf, isInteractive, type Task } from '../../core/task/task';
-import type { Move } from '../../core/turn/next-move';
+import type { TurnDecision } from '../../core/turn/decisions';
 import { pastAnswer, BACKGROUND_NUDGE, CARRY_ON, recap } from '../../core/turn/prompts';
-import { describeExit } from '../sessions/session-rows';
+import { describeExit } from '../sessions/task-sessions';
 import { merged, type Change } from '../state/change';
 import { sessionId } from '../state/ids';
 import type { Run } from '../state/run';
@@ -76,7 +76,7 @@ export async function replaceInput(run: Run, text: string, turn: Partial<Turn> =
 /** Sets a turn whose session has ended up for a new one, with any answers that the old one never got. */
 export async function restart(
   run: Run,
-  { exit, taken }: Extract<Move, { kind: 'restart' }>,
+  { exit, taken }: Extract<TurnDecision, { kind: 'restart' }>,
   signal: AbortSignal,
 ): Promise<Ending | undefined> {
   const { name } = run.task.agent;

@@ -4,9 +4,9 @@ import { MINUTE_MS } from '../../base/time';
 import { ASSUMPTION } from '../../core/question/answers';
 import type { Ending, TurnEnd } from '../../core/task/progress';
 import { conversationOf } from '../../core/task/task';
-import { isSilent, nextMove, type Move } from '../../core/turn/next-move';
+import { isSilent, decideTurn, type TurnDecision } from '../../core/turn/decisions';
 import { CARRY_ON } from '../../core/turn/prompts';
-import { describeExit } from '../sessions/session-rows';
+import { describeExit } from '../sessions/task-sessions';
 import { Failure, Suspension } from '../state/halts';
 import type { Run } from '../state/run';
 import { launchForTurn, replaceInput, restart } from './conversations';
@@ -32,11 +32,11 @@ export function followTurn(run: Run, signal: AbortSignal): Promise<TurnEnd> {
   });
 }
 
-function decide(run: Run): Move {
+function decide(run: Run): TurnDecision {
   const { agents, live, questions, settings } = run.parts;
   const { task, turn } = run;
   const canResume = agents.get(task.agent.name, settings()).can.resume;
-  const move = nextMove({
+  const move = decideTurn({
     task,
     turn,
     canResume,
@@ -47,10 +47,15 @@ function decide(run: Run): Move {
   return move;
 }
 
-async function make(move: Move, run: Run, delivery: Delivery, signal: AbortSignal): Promise<Ending | undefined> {
+async function make(
+  move: TurnDecision,
+  run: Run,
+  delivery: Delivery,
+  signal: AbortSignal,
+): Promise<Ending | undefined> {
   const { live } = run.parts;
   switch (move.kind) {
-    case 'launch':
+    case 'start':
       return launchForTurn(run, signal, move.afresh);
     case 'restart':
       return restart(run, move, signal);
@@ -108,7 +113,7 @@ async function watch(run: Run, signal: AbortSignal): Promise<undefined> {
 
 const isWarned = (run: Run): boolean => !!run.task.warning?.startsWith(NO_PROGRESS);
 
-async function describeFailure(run: Run, cause: Extract<Move, { kind: 'fail' }>['cause']): Promise<string> {
+async function describeFailure(run: Run, cause: Extract<TurnDecision, { kind: 'fail' }>['cause']): Promise<string> {
   const { sessions } = run.parts;
   const { name } = run.task.agent;
   if (typeof cause === 'string') return `${name} reported an error: ${cause}`;

@@ -1,7 +1,7 @@
 import { answerText, lapsedInto } from '../../core/question/answers';
 import type { Turn, TurnEnd, TurnInput } from '../../core/task/progress';
 import { conversationOf, isInteractive } from '../../core/task/task';
-import { afterTurn } from '../../core/turn/next-move';
+import { afterTurn } from '../../core/turn/decisions';
 import { merged, type Change } from '../state/change';
 import type { Run } from '../state/run';
 import { askForInput } from './ask-for-input';

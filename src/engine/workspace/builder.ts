@@ -4,8 +4,8 @@ import { basename, join } from 'node:path';
 import { hasCode } from '../../base/errors';
 import type { Settings } from '../../core/settings';
 import type { Task } from '../../core/task/task';
-import { branchName } from '../../core/workspace/branch-name';
-import { rowOf, slotsOf, type InventoryRow, type Repo, type SavedWork } from '../../core/workspace/workspace';
+import { branchName } from '../../core/workspace/refs';
+import { rowOf, taskReposOf, type InventoryRow, type Repo, type SavedWork } from '../../core/workspace/workspace';
 import type { Checkout, Ref } from '../ports/git';
 import type { Questions } from '../questions/questions';
 import type { Commands } from '../sessions/commands';
@@ -61,7 +61,7 @@ export class Builder {
   async abandonSetup(id: string): Promise<void> {
     const { records, commands } = this.parts;
     await commands.end(id, 'setup');
-    for (const { repo, row } of slotsOf(records.ledger.task(id).workspace))
+    for (const { repo, row } of taskReposOf(records.ledger.task(id).workspace))
       if (row.status === 'failed' && row.build !== undefined)
         await records.amend(id, { rows: { [repo.path]: { build: randomId() } } });
   }

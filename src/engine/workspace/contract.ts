@@ -23,7 +23,7 @@ export interface Workspaces {
   /** Finds the repositories and their bases. It changes nothing. */
   resolve(request: WorkspaceRequest): Promise<Workspace>;
   /**
-   * Makes the workspace ready, or checks the one that the task has. Afterwards `placeOf` gives its folder, also with
+   * Makes the workspace ready, or checks the one that the task has. Afterwards `mainWorktreeOf` gives its folder, also with
    * `isolation: none`. Returns what the agent has to be told first, if anything.
    */
   prepare(task: string, signal: AbortSignal): Promise<string | undefined>;

@@ -1,6 +1,6 @@
 import { MINUTE_MS } from '../../base/time';
 import type { Task } from '../../core/task/task';
-import type { InventoryRow, SavedWork, Slot } from '../../core/workspace/workspace';
+import type { InventoryRow, SavedWork, TaskRepo } from '../../core/workspace/workspace';
 import type { Checkout, Exclusions, Snapshot } from '../ports/git';
 import { BRANCHES } from './refs';
 
@@ -16,7 +16,7 @@ export const fingerprintOf = (trees: readonly string[]): string => trees.join('+
 
 export const savedWork = ({ head, commit, dirty }: Snapshot): SavedWork => ({ head, files: dirty ? commit : head });
 
-export const baseTip = async (git: Checkout, { repo }: Pick<Slot, 'repo'>): Promise<string | undefined> =>
+export const baseTip = async (git: Checkout, { repo }: Pick<TaskRepo, 'repo'>): Promise<string | undefined> =>
   repo.baseBranch === undefined ? undefined : git.resolve(BRANCHES + repo.baseBranch);
 
 /** The latest commit that Drover put under the task's work: its start, or the base that landing merged in since. */
@@ -29,10 +29,10 @@ export async function floorOf(git: Checkout, row: InventoryRow, commit: string):
  * What a task's own diff is measured from. That is its floor, unless its agent or the user has merged or rebased on a
  * later base, whose changes are not the task's either.
  */
-export async function originOf(git: Checkout, slot: Slot, commit: string): Promise<string> {
-  const { row } = slot;
+export async function originOf(git: Checkout, taskRepo: TaskRepo, commit: string): Promise<string> {
+  const { row } = taskRepo;
   if (row.kind === 'inPlace') return row.start;
-  const [floor, tip] = await Promise.all([floorOf(git, row, commit), row.landed ? undefined : baseTip(git, slot)]);
+  const [floor, tip] = await Promise.all([floorOf(git, row, commit), row.landed ? undefined : baseTip(git, taskRepo)]);
   const [one = floor, other] = await git.mergeBases(commit, tip === undefined ? [floor] : [floor, tip]);
   if (other === undefined) return one;
   const both = await git.merge(one, other);

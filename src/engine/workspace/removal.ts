@@ -1,7 +1,13 @@
 import { existsSync } from 'node:fs';
 import { DroverError } from '../../base/errors';
 import { nameFiles } from '../../core/review/review';
-import { folderOf, slotsOf, type InventoryRow, type SavedWork, type Slot } from '../../core/workspace/workspace';
+import {
+  folderOf,
+  taskReposOf,
+  type InventoryRow,
+  type SavedWork,
+  type TaskRepo,
+} from '../../core/workspace/workspace';
 import type { Checkout, Worktree } from '../ports/git';
 import type { Commands } from '../sessions/commands';
 import type { GitAt, Records } from './inventory';
@@ -21,14 +27,14 @@ export class Removal {
   async release(id: string): Promise<void> {
     const at = await this.records.gitFor(id);
     const task = this.records.ledger.task(id);
-    const [slots, gone] = partition(slotsOf(task.workspace), ({ repo }) => existsSync(repo.path));
-    for (const slot of slots) await refuseUnsaved(at, task.spec.title, slot);
+    const [taskRepos, gone] = partition(taskReposOf(task.workspace), ({ repo }) => existsSync(repo.path));
+    for (const taskRepo of taskRepos) await refuseUnsaved(at, task.spec.title, taskRepo);
 
-    for (const slot of slots) {
-      const { repo, row } = slot;
-      if (row.status !== 'removed' || row.worktree !== undefined) await this.#releaseRow(id, slot, at);
+    for (const taskRepo of taskRepos) {
+      const { repo, row } = taskRepo;
+      if (row.status !== 'removed' || row.worktree !== undefined) await this.#releaseRow(id, taskRepo, at);
       const git = at(repo.path);
-      const unused = await this.#isUnused(id, git, slot);
+      const unused = await this.#isUnused(id, git, taskRepo);
       if (task.workspace.discarded || row.landed !== undefined || unused) await this.#deleteBranch(id, git, row);
       if (row.landed !== undefined) await dropRefs(git, checkpointRefs(id));
       // A command that runs every hour and changes nothing must not add refs for ever.
@@ -39,9 +45,9 @@ export class Removal {
     for (const { repo } of gone) await this.records.amend(id, { rows: { [repo.path]: { status: 'removed' } } });
   }
 
-  async #releaseRow(id: string, slot: Slot, at: GitAt): Promise<void> {
+  async #releaseRow(id: string, taskRepo: TaskRepo, at: GitAt): Promise<void> {
     const { records, commands, signal } = this;
-    const { repo, row } = slot;
+    const { repo, row } = taskRepo;
     const git = at(repo.path);
     const amend = (change: Partial<InventoryRow>) => records.amend(id, { rows: { [repo.path]: change } });
     const note = (text: string) => records.ledger.note(id, { kind: 'decision', text });
@@ -61,7 +67,7 @@ export class Removal {
 
     if (row.kind !== 'made' || row.worktree === undefined) return;
     if (listed) {
-      if (present) await runTeardown({ commands, ledger: records.ledger }, id, slot, signal);
+      if (present) await runTeardown({ commands, ledger: records.ledger }, id, taskRepo, signal);
       try {
         await git.removeWorktree(row.worktree, { halfMade: row.build === undefined });
       } catch (error) {
@@ -75,10 +81,11 @@ export class Removal {
     await amend({ worktree: undefined });
   }
 
-  async #isUnused(id: string, git: Checkout, { repo, row }: Slot): Promise<boolean> {
+  async #isUnused(id: string, git: Checkout, { repo, row }: TaskRepo): Promise<boolean> {
     if (row.branch === undefined || (await git.resolve(BRANCHES + row.branch)) !== row.start) return false;
-    const saved = slotsOf(this.records.ledger.task(id).workspace).find((slot) => slot.repo.path === repo.path)?.row
-      .saved;
+    const saved = taskReposOf(this.records.ledger.task(id).workspace).find(
+      (taskRepo) => taskRepo.repo.path === repo.path,
+    )?.row.saved;
     return saved?.files === row.start;
   }
 
@@ -97,7 +104,7 @@ const partition = <Item>(items: readonly Item[], test: (item: Item) => boolean):
 ];
 
 /** A ref holds only a pointer to a nested repository's commit, and its data goes with the worktree. */
-async function refuseUnsaved(at: GitAt, title: string, { repo, row }: Slot): Promise<void> {
+async function refuseUnsaved(at: GitAt, title: string, { repo, row }: TaskRepo): Promise<void> {
   const folder = row.kind === 'made' ? folderOf(row) : undefined;
   if (folder === undefined || (await listedWorktree(at(repo.path), row))?.missing !== false) return;
   const nested = await at(folder).unsavedRepositories();

@@ -16,7 +16,7 @@ export async function canMoveUp(git: Checkout, branch: string, head: string): Pr
 }
 
 /** Leaves one repository with one row that git confirms. It deletes no file and moves no branch backwards. */
-export async function repairSlot(
+export async function repairRepo(
   { records, builder }: { records: Records; builder: Builder },
   task: Task,
   repo: Repo,

@@ -1,7 +1,7 @@
 import { DroverError, messageOf } from '../../base/errors';
 import { tail } from '../../base/text';
 import { MINUTE_MS } from '../../base/time';
-import type { Slot } from '../../core/workspace/workspace';
+import type { TaskRepo } from '../../core/workspace/workspace';
 import type { Command, CommandResult, Commands } from '../sessions/commands';
 import type { Ledger } from '../state/ledger';
 
@@ -28,7 +28,7 @@ export async function runToEnd(
 export async function runSetup(
   commands: Commands,
   task: string,
-  { repo, row }: Slot,
+  { repo, row }: TaskRepo,
   key: string,
   signal: AbortSignal,
 ) {
@@ -46,7 +46,7 @@ export async function runSetup(
 export async function runTeardown(
   { commands, ledger }: { commands: Commands; ledger: Ledger },
   task: string,
-  { repo, row }: Slot,
+  { repo, row }: TaskRepo,
   signal: AbortSignal,
 ): Promise<void> {
   const command = repo.settings.teardown;

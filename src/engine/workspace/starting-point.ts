@@ -4,7 +4,7 @@ import { unlandedPredecessors } from '../../core/review/lineage';
 import { nameFiles } from '../../core/review/review';
 import { usesAgent } from '../../core/scheduling/occupancy';
 import type { Task } from '../../core/task/task';
-import { slotsOf, type Repo } from '../../core/workspace/workspace';
+import { taskReposOf, type Repo } from '../../core/workspace/workspace';
 import type { Checkout } from '../ports/git';
 import type { Questions } from '../questions/questions';
 import type { Records } from './inventory';
@@ -55,11 +55,11 @@ async function headsToMerge(records: Records, git: Checkout, task: Task, repo: R
   let needsBase = false;
 
   for (const predecessor of followed) {
-    const slot = slotsOf(predecessor.workspace).find((each) => each.repo.path === repo.path);
-    if (!slot || slot.row.kind === 'inPlace') continue;
-    const { landed, branch, saved, start } = slot.row;
+    const taskRepo = taskReposOf(predecessor.workspace).find((each) => each.repo.path === repo.path);
+    if (!taskRepo || taskRepo.row.kind === 'inPlace') continue;
+    const { landed, branch, saved, start } = taskRepo.row;
     const sameBase =
-      slot.repo.baseBranch === repo.baseBranch && (repo.baseBranch ?? slot.repo.baseCommit === repo.baseCommit);
+      taskRepo.repo.baseBranch === repo.baseBranch && (repo.baseBranch ?? taskRepo.repo.baseCommit === repo.baseCommit);
     needsBase ||= !sameBase;
     if (landed === undefined) {
       // A task that changed nothing passes on only the work that it followed itself, if that has not landed since.

@@ -5,7 +5,7 @@ import { plainText } from '../../base/text';
 import { nameFiles } from '../../core/review/review';
 import type { Settings } from '../../core/settings';
 import type { Task } from '../../core/task/task';
-import { rowOf, slotsOf, type InventoryRow, type Repo } from '../../core/workspace/workspace';
+import { rowOf, taskReposOf, type InventoryRow, type Repo } from '../../core/workspace/workspace';
 import type { Git } from '../ports/git';
 import type { Questions } from '../questions/questions';
 import type { Commands } from '../sessions/commands';
@@ -18,8 +18,8 @@ import { Records, type GitAt } from './inventory';
 import { exclusionsOf, fingerprintOf, HOOK_LIMIT_MS } from './own-work';
 import { recoveryRef } from './refs';
 import { Removal } from './removal';
-import { canMoveUp, repairSlot } from './repair';
-import { resolveWorkspace } from './resolve';
+import { canMoveUp, repairRepo } from './repair';
+import { resolveWorkspace } from './repositories';
 import { confirmRow, listedWorktree, requireReusable } from './reuse';
 
 interface Parts {
@@ -76,12 +76,12 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
 
   /** A worktree in which nothing has run is its commit, so the start of a task need not wait for a snapshot. */
   async function recordStart(id: string, at: GitAt): Promise<void> {
-    const slots = slotsOf(ledger.task(id).workspace);
-    if (slots.some(({ repo, row }) => row.kind === 'adopted' || repo.settings.setup !== undefined)) {
+    const taskRepos = taskReposOf(ledger.task(id).workspace);
+    if (taskRepos.some(({ repo, row }) => row.kind === 'adopted' || repo.settings.setup !== undefined)) {
       await takeCheckpoint(records, id, 'Start');
       return;
     }
-    const tree = fingerprintOf(await Promise.all(slots.map(({ repo, row }) => at(repo.path).treeOf(row.start))));
+    const tree = fingerprintOf(await Promise.all(taskRepos.map(({ repo, row }) => at(repo.path).treeOf(row.start))));
     // The next change saves this too, and a crash before that only works it out again.
     ledger.background(records.amend(id, { review: { tree, work: tree } }));
   }
@@ -90,7 +90,7 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
     const task = ledger.task(id);
     const label = message.split('\n', 1)[0] ?? '';
     try {
-      for (const { repo, row } of slotsOf(task.workspace)) {
+      for (const { repo, row } of taskReposOf(task.workspace)) {
         if (row.kind === 'inPlace') continue;
         await clearStaleLocks(id, row, at);
         const found = await confirmRow(at(repo.path), task, repo);
@@ -124,7 +124,7 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
   }
 
   async function restore(id: string, at: GitAt, signal: AbortSignal): Promise<void> {
-    for (const { repo, row } of slotsOf(ledger.task(id).workspace)) {
+    for (const { repo, row } of taskReposOf(ledger.task(id).workspace)) {
       if (row.status === 'ready') continue;
       // What has landed is no longer its own work. Only what was left over is.
       const again = row.landed && row.saved ? { ...row, start: row.saved.head, updates: [], landed: undefined } : row;
@@ -163,7 +163,7 @@ export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Works
     repair: (id, signal) =>
       onRequest(id, signal, async (at) => {
         for (const repo of ledger.task(id).workspace.repos)
-          await repairSlot({ records, builder }, ledger.task(id), repo, at, signal);
+          await repairRepo({ records, builder }, ledger.task(id), repo, at, signal);
       }),
   };
 }
@@ -179,7 +179,7 @@ async function rowInPlace(id: string, { path }: Repo, at: GitAt): Promise<Invent
 /** Conflicts that the task starts with. One that landing finds comes with a message of its own. */
 function briefing({ review, workspace }: Task): string | undefined {
   if (review.lastLanding || review.tree !== review.work || (review.diff?.files ?? 0) > 0) return undefined;
-  const files = slotsOf(workspace).flatMap(({ repo, row }) =>
+  const files = taskReposOf(workspace).flatMap(({ repo, row }) =>
     (review.conflicted?.[repo.path] ?? []).map((path) => join(row.worktree ?? '', path)),
   );
   if (files.length === 0) return undefined;

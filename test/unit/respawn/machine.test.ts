@@ -3,8 +3,8 @@ import fc from 'fast-check';
 import { measure, newBreaker } from '../../../src/core/respawn/breaker';
 import { claimsCompletion, withoutPhrase } from '../../../src/core/respawn/completion';
 import { nextTickMs } from '../../../src/core/respawn/deadlines';
-import { advance, transitions } from '../../../src/core/respawn/machine';
 import { presets } from '../../../src/core/respawn/options';
+import { advance, transitions } from '../../../src/core/respawn/rules';
 import { beginRespawn, isRespawning } from '../../../src/core/respawn/state';
 import { activities } from '../../../src/core/session/reading';
 

@@ -1,8 +1,8 @@
 // The real controller and machine, on a fake clock, around a simulated agent, store and runner.
 import assert from 'node:assert/strict';
 import FakeTimers from '@sinonjs/fake-timers';
-import { advance } from '../../../src/core/respawn/machine';
 import { presets } from '../../../src/core/respawn/options';
+import { advance } from '../../../src/core/respawn/rules';
 import { beginRespawn } from '../../../src/core/respawn/state';
 import { control } from '../../../src/engine/respawn/controller';
 import { Suspension } from '../../../src/engine/state/halts';

@@ -1,18 +1,18 @@
 import { hasCode, messageOf } from '../../base/errors';
 import { answerText, choose, chosen } from '../../core/question/answers';
 import { withoutPhrase } from '../../core/respawn/completion';
-import { isAtRest, isAtWork, type Outcome } from '../../core/respawn/move';
+import { isReadyForInput, isAtWork, type RespawnChange } from '../../core/respawn/machine';
 import type { Assessment, RespawnState } from '../../core/respawn/state';
 import { commitMessage } from '../../core/review/review';
 import type { TurnEnd } from '../../core/task/progress';
 import { conversationOf, isInteractive } from '../../core/task/task';
-import { quitByUser } from '../../core/turn/next-move';
-import { slotsOf } from '../../core/workspace/workspace';
+import { quitByUser } from '../../core/turn/decisions';
+import { taskReposOf } from '../../core/workspace/workspace';
 import type { Run } from '../state/run';
 import { HANDOVER_NOTE } from '../turn/conversations';
 import { takeTurn } from '../turn/turns';
 import { runCheck } from '../workspace/checks';
-import { apply, type RespawnTurn, type Subject } from './controller';
+import { apply, type RespawnTurn, type Job } from './controller';
 import { recall } from './memory';
 import { changeFor, momentOf, typingUntilMs } from './moment';
 import { guardInitFiles, leaveOutNotes, restoreInitFiles } from './own-files';
@@ -25,7 +25,7 @@ const REVIEW = 'Review it as it is';
 const FAIL = 'Fail the task';
 
 /** A running task, as the controller sees it. */
-export class TaskSubject implements Subject {
+export class TaskJob implements Job {
   #writtenHandOver: string | undefined;
 
   constructor(
@@ -47,7 +47,7 @@ export class TaskSubject implements Subject {
     return this.run.task.followUps;
   }
 
-  store(outcome: Outcome) {
+  store(outcome: RespawnChange) {
     return this.run.commit({}, changeFor(this.run.task, outcome));
   }
 
@@ -107,7 +107,7 @@ export class TaskSubject implements Subject {
       await run.nextChange(now.userTyping ? typingUntilMs(run.parts.live.readingOf(run.task)) : undefined, signal);
     await restoreInitFiles(run);
 
-    const atRest = isAtRest(this.moment());
+    const atRest = isReadyForInput(this.moment());
     if (atRest && !run.progress.checking) await this.#commitCycle(waited || !run.progress.turn?.end);
     const check = atRest || run.progress.checking ? await runCheck(run) : undefined;
     const { tree = '', diff } = run.task.review;
@@ -122,7 +122,7 @@ export class TaskSubject implements Subject {
     const { id, parts, signal } = this.run;
     if (measureFirst) await parts.workspaces.checkpoint(id, 'End of cycle');
     const { spec, workspace } = this.run.task;
-    if (spec.isolation === 'none' || slotsOf(workspace).every(({ row }) => row.saved?.files === row.saved?.head))
+    if (spec.isolation === 'none' || taskReposOf(workspace).every(({ row }) => row.saved?.files === row.saved?.head))
       return;
     const { cycle, work, options } = this.state();
     const body = withoutPhrase(work.message, options.phrase);

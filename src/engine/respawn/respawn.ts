@@ -6,14 +6,14 @@ import type { Run } from '../state/run';
 import type { TurnRequest } from '../turn/turns';
 import { control } from './controller';
 import { restoreInitFiles } from './own-files';
-import { TaskSubject } from './task-subject';
+import { TaskJob } from './task-job';
 
 /**
  * Keeps the task's agent working until respawn ends, from wherever the stored state stands. `first` is the turn of the
  * step that it wraps; there is none when it was switched on after the steps, or in an interactive session.
  */
 export async function driveRespawn(run: Run, first?: TurnRequest): Promise<TurnEnd> {
-  const subject = new TaskSubject(run, first?.input.kind === 'prompt' ? first.input.text : undefined);
+  const subject = new TaskJob(run, first?.input.kind === 'prompt' ? first.input.text : undefined);
   const { respawn, spec } = run.task;
   const options = respawn?.options ?? spec.respawn;
   // Switched on ahead of its step, it begins again here, so that its time and its figures count from now.

@@ -15,9 +15,9 @@ export interface TurnFacts {
 }
 
 /** The next thing to do about a turn that has not ended. */
-export type Move =
+export type TurnDecision =
   /** Start a session for the input: on the conversation, or `afresh` because the CLI no longer has it. */
-  | { readonly kind: 'launch'; readonly afresh?: boolean }
+  | { readonly kind: 'start'; readonly afresh?: boolean }
   /** The session has ended with the turn unfinished. */
   | { readonly kind: 'restart'; readonly exit: Exit; readonly taken: boolean }
   | { readonly kind: 'send' | 'watch' | 'judge' | 'background' | 'timeout' }
@@ -45,15 +45,15 @@ export const quitByUser = (reading: Reading | undefined): boolean =>
  * Decides from stored state and the latest reading alone, never from what happened just now, so it is as right after
  * an hour with no engine as it is live.
  */
-export function nextMove(facts: TurnFacts): Move {
+export function decideTurn(facts: TurnFacts): TurnDecision {
   const { task, turn, reading, openQuestions } = facts;
   if (task.progress?.step?.skip) return { kind: 'skip' };
   if (blockingQuestions(task, openQuestions).length > 0) return { kind: 'suspend', reason: 'question' };
   if (turn.held) return { kind: 'release', prompt: !reading || !wentOnByItself(reading) };
-  if (!reading) return { kind: 'launch' };
+  if (!reading) return { kind: 'start' };
 
   const given = turn.session !== undefined && turn.session === conversationOf(task)?.session;
-  if (!given) return { kind: reading.exit ? 'launch' : 'send' };
+  if (!given) return { kind: reading.exit ? 'start' : 'send' };
   const taken = turn.input.kind === 'watch' || reading.taken === turn.inputId;
   const ending = taken ? howItEnded(task, turn, reading) : undefined;
   if (ending) return ending;
@@ -70,7 +70,7 @@ const lastActivity = (reading: Reading): Activity | undefined => (reading.exit ?
 
 const wentOnByItself = (reading: Reading): boolean => !reading.exit && !['limit', 'error'].includes(reading.activity);
 
-function howItEnded(task: Task, turn: Turn, reading: Reading): Move | undefined {
+function howItEnded(task: Task, turn: Turn, reading: Reading): TurnDecision | undefined {
   switch (lastActivity(reading)) {
     case 'idle':
       return reading.interrupted && !isSilent(turn) ? stoppedByUser(task) : { kind: 'complete' };
@@ -85,13 +85,18 @@ function howItEnded(task: Task, turn: Turn, reading: Reading): Move | undefined 
   }
 }
 
-const stoppedByUser = (task: Task): Move =>
+const stoppedByUser = (task: Task): TurnDecision =>
   task.followUps.length > 0 || task.progress?.finishing || isInteractive(task)
     ? { kind: 'complete' }
     : { kind: 'suspend', reason: 'interrupted' };
 
-function afterExit({ task, openQuestions, canResume }: TurnFacts, reading: Reading, exit: Exit, taken: boolean): Move {
-  if (reading.conversationMissing) return { kind: 'launch', afresh: true };
+function afterExit(
+  { task, openQuestions, canResume }: TurnFacts,
+  reading: Reading,
+  exit: Exit,
+  taken: boolean,
+): TurnDecision {
+  if (reading.conversationMissing) return { kind: 'start', afresh: true };
   if (openQuestions.some(({ deadline }) => deadline?.then === 'accept')) return { kind: 'watch' };
   if (exit.cause === 'deadline' && reading.asks.length === 0) return { kind: 'timeout' };
   if (exit.cause !== 'exited' || exit.signal) return { kind: 'restart', exit, taken };
@@ -125,18 +130,18 @@ export interface TurnContext {
   readonly followUpWaiting: boolean;
 }
 
-/** `onward` hands the turn back to whoever began it: to respawn, or on to the next step and at last the check. */
-export type Sequel =
-  { readonly kind: 'ask'; readonly request: InputRequest } | { readonly kind: 'follow-up' | 'onward' };
+/** `return` hands the turn back to whoever began it: to respawn, or on to the next step and at last the check. */
+export type AfterTurn =
+  { readonly kind: 'ask'; readonly request: InputRequest } | { readonly kind: 'follow-up' | 'return' };
 
 /** What follows the end of an agent's turn. */
-export function afterTurn(end: TurnEnd, { interactive, respawning, followUpWaiting }: TurnContext): Sequel {
-  if (end.outcome !== 'completed') return { kind: 'onward' };
+export function afterTurn(end: TurnEnd, { interactive, respawning, followUpWaiting }: TurnContext): AfterTurn {
+  if (end.outcome !== 'completed') return { kind: 'return' };
   const request = interactive ? undefined : inputRequest(end.message);
   if (request) return { kind: 'ask', request };
   if (followUpWaiting) return { kind: 'follow-up' };
-  if (respawning || interactive) return { kind: 'onward' };
+  if (respawning || interactive) return { kind: 'return' };
   if (!end.changed && endsWithQuestion(end.message))
     return { kind: 'ask', request: { question: end.message, options: [] } };
-  return { kind: 'onward' };
+  return { kind: 'return' };
 }
