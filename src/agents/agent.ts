@@ -7,7 +7,7 @@ import type { Logger } from '../base/logger';
 import { oneLine, plainText } from '../base/text';
 import type { Profile } from '../core/settings';
 import type { Agent } from '../engine/ports/agents';
-import type { Sessions } from '../engine/ports/sessions';
+import type { Place } from '../engine/ports/executor';
 import { runProgram } from '../processes/run-program';
 import type { Cli, Origin } from './cli';
 import { findProgram, type Program } from './locate';
@@ -20,7 +20,7 @@ const ORIGIN_FILE = 'origin.json';
 const VERSION_WAIT_MS = 30_000;
 
 export interface AgentServices {
-  readonly sessions: Sessions;
+  readonly place: Place;
   readonly logger: Logger;
 }
 
@@ -32,8 +32,9 @@ export interface Definition extends Pick<Profile, 'args' | 'env' | 'model'> {
 }
 
 /** Joins one CLI's own rules to the machinery that all of them share. */
-export function createAgent(definition: Definition, { sessions, logger }: AgentServices): Agent {
+export function createAgent(definition: Definition, { place, logger }: AgentServices): Agent {
   const { name, cli, command } = definition;
+  const { sessions } = place;
   const { commands } = cli.typing;
 
   async function find(env: Environment): Promise<Program> {

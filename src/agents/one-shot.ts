@@ -38,7 +38,7 @@ export async function askOnce<Answer>(
     const { command, args } = await unshimmed(path);
     const run = { command, args: [...args, ...call.args], cwd: folder, stdin: call.stdin, timeoutMs };
     const result = await runProgram({ ...run, env: amended(env, call.env) }, signal);
-    output = result;
+    output = { stdout: result.stdout, stderr: result.stderr };
     const parsed = schema.safeParse(cli.oneShot.answer(result));
     if (parsed.success) return parsed.data;
     throw new Error(`its answer was not in the form asked for (${z.prettifyError(parsed.error)})`);

@@ -48,7 +48,7 @@ function define(name: string, settings: Settings): Definition {
 
 export const createAgents = (services: AgentServices): Agents => ({
   names,
-  get: (name, settings) => createAgent(define(name, settings), services),
+  get: (name, settings, place = services.place) => createAgent(define(name, settings), { ...services, place }),
 });
 
 /** Replays a log for the agent of this name. `generic` stands for a CLI with no rules at all. */

@@ -49,3 +49,6 @@ export interface Service extends Streams {
   /** The number of the latest event that has been stored. */
   readonly lastSeq: number;
 }
+
+/** The engine builds its handlers in groups. */
+export type SomeHandlers = Partial<Service['handlers']>;

@@ -13,3 +13,9 @@ export const formatClock = formatter({ hour: '2-digit', minute: '2-digit', hourC
 export const formatDay = formatter({ weekday: 'short', month: 'short', day: 'numeric' });
 
 export const formatMoment = (atMs: number): string => `${formatDay(atMs)}, ${formatClock(atMs)}`;
+
+/** A day on this machine's calendar, as `2026-03-09`. */
+export function dayOf(atMs: number): string {
+  const date = new Date(atMs);
+  return new Date(atMs - date.getTimezoneOffset() * MINUTE_MS).toISOString().slice(0, 10);
+}

@@ -87,7 +87,6 @@ export function createGit({ logger }: { logger: Logger }): Git {
       upstream: here(remotes.upstream),
       fetch: here(remotes.fetch),
       push: here(remotes.push),
-      openPullRequest: here(remotes.openPullRequest),
     };
   }
 

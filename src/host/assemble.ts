@@ -3,25 +3,28 @@ import { createAgents } from '../agents/registry';
 import { messageOf } from '../base/errors';
 import type { Logger } from '../base/logger';
 import { startEngine } from '../engine/engine';
-import type { CallMcpTool } from '../engine/ports/mcp';
+import type { Place } from '../engine/ports/executor';
+import { localExecutor, localPlace } from '../executors/local/local';
+import { github } from '../forge/github/github';
 import { createGit } from '../git/git';
 import { openSessions } from '../keeper/sessions';
 import { openStore } from '../store/store';
 import { openTaskFiles } from '../store/task-files';
-import { createSystem } from '../system/system';
+import { createSystem, systemClock } from '../system/system';
 import type { Hostable } from './hosting';
 
-interface Place {
+interface Installation {
   readonly home: string;
   readonly dist: string;
   readonly logger: Logger;
 }
 
 /** The SDK is slow to load, and few tasks need it. */
-const callMcpTool: CallMcpTool = async (...call) => (await import('../mcp/client/call-tool')).callMcpTool(...call);
+const callMcpTool: Place['callMcpTool'] = async (...call) =>
+  (await import('../mcp/client/call-tool')).callMcpTool(...call);
 
 /** The composition root: the one place where the engine meets its adapters. */
-export async function assemble({ home, dist, logger }: Place, displaced: () => void): Promise<Hostable> {
+export async function assemble({ home, dist, logger }: Installation, displaced: () => void): Promise<Hostable> {
   const opened: { close(): unknown }[] = [];
   const own = <Part extends { close(): unknown }>(part: Part) => (opened.unshift(part), part);
 
@@ -38,12 +41,22 @@ export async function assemble({ home, dist, logger }: Place, displaced: () => v
 
   try {
     const store = own(await openStore({ home, wasmPath: join(dist, 'sql-wasm.wasm'), logger, displaced }));
-    const files = own(await openTaskFiles({ home, logger }));
-    const sessions = own(await openSessions({ home, dist, logger }));
-    const agents = createAgents({ sessions, logger });
-    const git = createGit({ logger });
-    const system = createSystem({ logger });
-    const engine = own(await startEngine({ home, store, files, sessions, agents, git, callMcpTool, system, logger }));
+    const taskFiles = own(await openTaskFiles({ home, logger }));
+    const local = localPlace({ sessions: own(await openSessions({ home, dist, logger })), callMcpTool });
+    const ports = {
+      home,
+      logger,
+      store,
+      taskFiles,
+      local,
+      executor: localExecutor(local),
+      agents: createAgents({ place: local, logger }),
+      git: createGit({ logger }),
+      forge: github,
+      clock: systemClock,
+      system: createSystem({ logger }),
+    };
+    const engine = own(await startEngine(ports));
     return { service: engine, setDispatching: (on) => engine.setDispatching(on), close };
   } catch (error) {
     await close();

@@ -1,26 +1,17 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
-import type { Environment } from '../base/environment';
 import { DroverError } from '../base/errors';
 import { formatDuration, tail } from '../base/text';
+import type { Output, Program } from '../engine/ports/executor';
 import { IN_OWN_GROUP, signalGroup } from './signals';
 
 const MAX_OUTPUT = 4_000_000;
 /** A daemon that left the group can hold the pipes open for ever. What the program wrote is read long before this. */
 const DRAIN_MS = 1000;
 
-interface Run {
-  readonly command: string;
-  readonly args: readonly string[];
-  readonly cwd?: string;
-  readonly env: Environment;
-  readonly stdin?: string;
-  readonly timeoutMs: number;
-}
-
 /** Runs a program with no terminal. However it ends, its process group has ended before this settles. */
-export async function runProgram(run: Run, signal?: AbortSignal): Promise<{ stdout: string; stderr: string }> {
+export async function runProgram(run: Program, signal?: AbortSignal): Promise<Output> {
   signal?.throwIfAborted();
   const { command, args, cwd, env, timeoutMs } = run;
   const child = spawn(command, args, { cwd, env, ...IN_OWN_GROUP });
@@ -36,7 +27,7 @@ export async function runProgram(run: Run, signal?: AbortSignal): Promise<{ stdo
   try {
     const [[stdout, stderr]] = await Promise.all([outputs, once(child, 'exit').then(end)]);
     signal?.throwIfAborted();
-    if (!timeout.aborted) return { stdout, stderr };
+    if (!timeout.aborted) return { code: child.exitCode, stdout, stderr };
     throw new DroverError('program_timeout', `${command} gave no answer in ${formatDuration(timeoutMs)}.`, {
       stdout,
       stderr,

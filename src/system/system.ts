@@ -1,5 +1,5 @@
 import type { Logger } from '../base/logger';
-import type { System } from '../engine/ports/system';
+import type { Clock, System } from '../engine/ports/system';
 import { keepAwake, sleepInhibitor } from './keep-awake';
 import { postWebhook } from './webhook';
 
@@ -7,3 +7,11 @@ export const createSystem = ({ logger }: { logger: Logger }): System => ({
   keepAwake: (signal) => keepAwake(sleepInhibitor(process.platform), logger, signal),
   post: (request, signal) => postWebhook(request, logger, signal),
 });
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  setTimer(delayMs, ring) {
+    const timer = setTimeout(ring, delayMs);
+    return () => clearTimeout(timer);
+  },
+};

@@ -16,13 +16,18 @@ describe('Advice from the real Claude Code', () => {
   const says = (json) => (bench.model.script = turn({ json }, 'Done.'));
   const asked = () => bench.model.requests.at(-1);
   const spec = { title: 'Rename a variable', steps: [{ kind: 'prompt', text: 'Rename foo to bar' }] };
-  const pick = (candidates) => pickAgent({ ...parts, spec, env: bench.env, candidates }, never);
+  const pick = (candidates) => pickAgent(parts, { spec, env: bench.env, candidates }, never);
 
   before(async () => {
     bench = await agentBench('claude');
     const logger = { warn: (message) => bench.logged.push(message) };
     const settings = settingsSchema.parse({ adviserModel: 'haiku' });
-    parts = { agents: createAgents({ sessions: bench.sessions, logger }), settings: () => settings, logger };
+    parts = {
+      agents: createAgents({ place: bench.place, logger }),
+      localFiles: bench.place.files,
+      settings: () => settings,
+      logger,
+    };
   });
   after(() => bench.dispose());
 

@@ -3,6 +3,7 @@ import { createAgents } from '../../src/agents/registry';
 import type { Activity, Reading } from '../../src/core/session/reading';
 import { settingsSchema } from '../../src/core/settings';
 import type { AgentSession, Update } from '../../src/engine/ports/agents';
+import { localPlace } from '../../src/executors/local/local';
 import { cliEnvironment } from '../support/clis';
 import { startModel } from '../support/model';
 import { repository } from '../support/scratch';
@@ -23,7 +24,8 @@ export async function agentBench(name: string, { settings = {}, trusted = true, 
   const env = cliEnvironment(model, { trust: trusted ? [cwd] : [], hookCommand: sessions.hookCommand, ...setup });
   const log = (message) => void logged.push(message);
   const logger = { info: log, warn: log, error: log };
-  const agent = createAgents({ sessions, logger }).get(name, settingsSchema.parse(settings));
+  const place = localPlace({ sessions });
+  const agent = createAgents({ place, logger }).get(name, settingsSchema.parse(settings));
   const scope = new AbortController();
 
   /** Launches a session and follows it. `options` are the task's; the rest goes to `Agent.launch`. */
@@ -121,5 +123,5 @@ export async function agentBench(name: string, { settings = {}, trusted = true, 
     await model.close();
   }
 
-  return { agent, model, cwd, env, sessions, logged, start, dispose };
+  return { agent, model, cwd, env, place, sessions, logged, start, dispose };
 }

@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { createAgents } from '../../src/agents/registry';
 import { settingsSchema } from '../../src/core/settings';
 import { Judge } from '../../src/engine/advice/judge';
+import { systemClock } from '../../src/system/system';
 import { turn } from '../support/model';
 import { agentBench, never } from './harness';
 
@@ -17,7 +18,7 @@ describe('Profiles', () => {
     const profiles = { plain: { command: 'node', args: [script, ...args], ...profile } };
     return (bench = await agentBench('plain', { settings: { profiles } }));
   }
-  const agents = () => createAgents({ sessions: bench.sessions, logger: console });
+  const agents = () => createAgents({ place: bench.place, logger: console });
 
   it('give a CLI with no rules its prompt as an argument, and leave idle to the judge, who permits no typing', async () => {
     const run = await (await plain()).start({ prompt: '--sort $(the) "flock"' });
@@ -26,7 +27,12 @@ describe('Profiles', () => {
     assert.ok(run.updates.every(({ reading }) => ['working', 'unknown'].includes(reading.activity)));
 
     bench.model.script = turn({ json: { yes: true, reason: 'It is at its prompt.' } }, 'Done.');
-    const judge = new Judge({ agents: agents(), settings: () => settingsSchema.parse({}), logger: console });
+    const judge = new Judge({
+      clock: systemClock,
+      agents: agents(),
+      settings: () => settingsSchema.parse({}),
+      logger: console,
+    });
     assert.equal(
       (await judge.consider(run.session, { env: bench.env, mask: (text) => text, onJudging() {} }, never)).verdict,
       'idle',

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { createAgents } from '../../src/agents/registry';
 import { unshimmed } from '../../src/agents/shim';
 import { settingsSchema } from '../../src/core/settings';
+import { localPlace } from '../../src/executors/local/local';
 import { isRunning } from '../support/processes';
 import { scratch, writeFiles } from '../support/scratch';
 import { until } from '../support/until';
@@ -18,7 +19,7 @@ function program(folder: string, name: string, body = '') {
 
 const logged: string[] = [];
 const claude = (settings = {}) =>
-  createAgents({ sessions: undefined, logger: { warn: (message) => logged.push(message) } }).get(
+  createAgents({ place: localPlace({}), logger: { warn: (message) => logged.push(message) } }).get(
     'claude',
     settingsSchema.parse(settings),
   );

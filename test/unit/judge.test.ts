@@ -3,6 +3,7 @@ import { install } from '@sinonjs/fake-timers';
 import { settingsSchema } from '../../src/core/settings';
 import { COOLDOWN_MS, FIRST_BACKOFF_MS, STILL_BEFORE_JUDGING_MS } from '../../src/core/turn/judging';
 import { Judge } from '../../src/engine/advice/judge';
+import { systemClock } from '../../src/system/system';
 
 describe('The judge', () => {
   let clock, settings, calls, judge, shown;
@@ -16,7 +17,7 @@ describe('The judge', () => {
       askOnce: (request) => new Promise((resolve, reject) => calls.push({ ...request, resolve, reject })),
     };
     const agents = { names: () => ['claude'], get: () => agent };
-    judge = new Judge({ agents, settings: () => settings, logger: { warn() {} } });
+    judge = new Judge({ clock: systemClock, agents, settings: () => settings, logger: { warn() {} } });
   });
   afterEach(() => clock.uninstall());
 

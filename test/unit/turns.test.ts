@@ -8,10 +8,11 @@ import { covers, grantFor } from '../../src/core/question/grants';
 import { inputRequest } from '../../src/core/question/need-input';
 import { transition } from '../../src/core/task/lifecycle';
 import { freshProgress } from '../../src/core/task/progress';
+import { newTask } from '../../src/core/task/task';
 import { afterTurn, decideTurn } from '../../src/core/turn/decisions';
 import { fenced } from '../../src/core/turn/prompts';
 import { Alarm } from '../../src/engine/state/alarm';
-import { newTask } from '../../src/engine/state/new-task';
+import { systemClock } from '../../src/system/system';
 
 const queued = () =>
   newTask(
@@ -20,8 +21,9 @@ const queued = () =>
       spec: { title: 'T', steps: [{ kind: 'prompt', text: 'Go' }] },
       agent: { name: 'claude' },
       fallbacks: [],
+      status: { state: 'queued' },
     },
-    { state: 'queued' },
+    0,
   );
 
 describe('a request for input', () => {
@@ -181,7 +183,7 @@ describe('an alarm', () => {
   it('is set again when its timer fires early, and leaves no listener', () => {
     const { signal } = new AbortController();
     const rang = [];
-    new Alarm(() => rang.push(Date.now()), signal).set(1000);
+    new Alarm(systemClock, () => rang.push(Date.now()), signal).set(1000);
     clock.setSystemTime(-400);
     clock.tick(5000);
     assert.deepEqual([rang, getEventListeners(signal, 'abort').length], [[1000], 0]);
@@ -189,7 +191,7 @@ describe('an alarm', () => {
 
   it('rings within a minute of waking from a sleep that passed its time', () => {
     let rang = false;
-    new Alarm(() => (rang = true), new AbortController().signal).set(3_600_000);
+    new Alarm(systemClock, () => (rang = true), new AbortController().signal).set(3_600_000);
     clock.setSystemTime(7_200_000);
     clock.tick(60_000);
     assert.ok(rang);
@@ -199,7 +201,7 @@ describe('an alarm', () => {
     const parent = new AbortController().signal;
     const scope = new Scope(parent);
     setTimeout(() => scope.end(), 1000);
-    new Alarm(() => assert.fail('It rang.'), scope.signal).set(1000);
+    new Alarm(systemClock, () => assert.fail('It rang.'), scope.signal).set(1000);
     clock.tick(1000);
     assert.deepEqual([clock.countTimers(), getEventListeners(parent, 'abort').length], [0, 0]);
   });

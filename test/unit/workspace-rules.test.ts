@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
+import { branchName } from '../../src/core/workspace/refs';
 import { matchRow, reuseRefusal } from '../../src/core/workspace/inventory';
 import { propose } from '../../src/core/workspace/proposal';
-import { branchName } from '../../src/core/workspace/refs';
 
 describe('a branch name', () => {
   it('is one that git accepts, whatever the title and the prefix', () => {

@@ -123,8 +123,7 @@ export const blankMemory = (atMs: number): Memory => ({
 export const isBusy = (activity: Activity): boolean => activity === 'working' || activity === 'retrying';
 
 /** The turn is over, well or badly. */
-export const isReadyForInput = (activity: Activity): boolean =>
-  ['idle', 'background', 'limit', 'error'].includes(activity);
+export const isReadyForInput = (activity: Activity): boolean => ['idle', 'background', 'limit', 'error'].includes(activity);
 
 export const openTurn = ({ turn }: Memory): Turn | undefined => (turn?.over ? undefined : turn);
 

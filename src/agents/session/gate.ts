@@ -91,8 +91,7 @@ export class Gate {
     for (let enters = 1; !(await follower.until(settled, signal, ENTER_AGAIN_MS));) {
       await follower.refresh();
       const { sight, outputAtMs, userInputAtMs = 0 } = this.#memory;
-      const stuck =
-        isReadyForInput(sight.activity) && Boolean(sight.input) && Date.now() - outputAtMs >= ENTER_AGAIN_MS;
+      const stuck = isReadyForInput(sight.activity) && Boolean(sight.input) && Date.now() - outputAtMs >= ENTER_AGAIN_MS;
       // What is in the box is ours only if no draft can have come back into it.
       if (settled() || !stuck || stashed || userInputAtMs > submittedAtMs || enters >= MAX_ENTERS) continue;
       await this.#write({ stage: 'key', kind: input.kind, id: `${id}:enter-${enters++}` }, keys.enter);

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import type { Checkpoint, LandingPreview, LandingResult, LineComment, TaskChanges } from '../../core/review/review';
+import type { LineComment } from '../../core/review/comments';
+import type { Checkpoint, LandingPreview, LandingResult, TaskChanges } from '../../core/review/review';
 import { landStrategies } from '../../core/task/spec';
 import type { TaskView } from '../../core/task/view';
 import type { AdoptableWorktree, FolderFacts } from '../../core/workspace/workspace';

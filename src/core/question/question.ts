@@ -1,3 +1,5 @@
+import * as z from 'zod';
+
 export interface Location {
   /** An absolute path. */
   readonly file: string;
@@ -25,12 +27,13 @@ export interface Choice {
 }
 
 /** A request to use a tool, in a form that a standing permission can match. */
-export interface ToolUse {
+export const toolUseSchema = z.object({
   /** `shell` for a command, `edit` for a file change, else the CLI's name for the tool. */
-  readonly name: string;
+  name: z.string(),
   /** The whole command, path or URL. Absent if it is not known in full, and then nothing matches it. */
-  readonly subject?: string;
-}
+  subject: z.string().optional(),
+});
+export type ToolUse = Readonly<z.output<typeof toolUseSchema>>;
 
 /** Something that waits for a person, as its asker puts it. */
 export interface Ask {

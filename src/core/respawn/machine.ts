@@ -1,7 +1,7 @@
 // What the rules are written with. Each rule takes the machine and returns it changed.
 import type { EventBody } from '../task/events';
 import type { TimelineNote } from '../task/timeline';
-import type { RespawnEnding, Instruction, Moment, RespawnPhase, RespawnState } from './state';
+import type { Instruction, Moment, RespawnEnding, RespawnPhase, RespawnState } from './state';
 
 /** A new state, and what is to be stored in the same transaction. */
 export interface RespawnChange {

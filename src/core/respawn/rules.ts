@@ -5,7 +5,7 @@ import { afterTrip, assess, outOfTime } from './assessment';
 import { discount } from './breaker';
 import { afterKeptContext, completeCycle, initialise, kickstart, refreshContext } from './cycle';
 import { LOOK_AGAIN_MS, nextTickMs } from './deadlines';
-import { change, end, enter, isReadyForInput, isAtWork, tell, type Machine, type RespawnChange } from './machine';
+import { change, end, enter, isAtWork, isReadyForInput, tell, type Machine, type RespawnChange } from './machine';
 import { afresh, MAX_RECOVERIES, observe, stallDueMs } from './stall';
 import type { Moment, RespawnEvent, RespawnPhase, RespawnState } from './state';
 

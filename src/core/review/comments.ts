@@ -1,5 +1,23 @@
+import * as z from 'zod';
 import { head } from '../../base/text';
-import type { LineComment } from './review';
+
+export const lineCommentSchema = z.object({
+  id: z.string(),
+  repo: z.string(),
+  path: z.string(),
+  /** `old` is the side of the diff that shows the base. */
+  side: z.enum(['old', 'new']),
+  /** Counted from 1. */
+  line: z.number(),
+  endLine: z.number(),
+  /** Those lines as they were when the comment was made. */
+  quote: z.string(),
+  text: z.string(),
+  /** It has gone to the agent with a request for changes, and can no longer be edited. */
+  sent: z.boolean(),
+  atMs: z.number(),
+});
+export type LineComment = Readonly<z.output<typeof lineCommentSchema>>;
 
 const MAX_QUOTED_LINES = 12;
 const MAX_QUOTED_LINE = 200;

@@ -80,23 +80,6 @@ export interface Checkpoint {
   readonly atMs: number;
 }
 
-export interface LineComment {
-  readonly id: string;
-  readonly repo: string;
-  readonly path: string;
-  /** `old` is the side of the diff that shows the base. */
-  readonly side: 'old' | 'new';
-  /** Counted from 1. */
-  readonly line: number;
-  readonly endLine: number;
-  /** Those lines as they were when the comment was made. */
-  readonly quote: string;
-  readonly text: string;
-  /** It has gone to the agent with a request for changes, and can no longer be edited. */
-  readonly sent: boolean;
-  readonly atMs: number;
-}
-
 /** What landing a task would do. */
 export interface LandingPreview {
   readonly message: string;

@@ -1,5 +1,5 @@
 import type { Task } from '../task/task';
-import type { QueueWait, Queue } from './queue';
+import type { Queue, QueueWait } from './queue';
 
 /** Why each queued task that follows unfinished work has to wait. */
 export function waitsForPredecessors({ tasks, lookUp }: Queue): Map<string, QueueWait> {

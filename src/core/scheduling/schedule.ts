@@ -3,7 +3,7 @@ import { isInteractive, type Task } from '../task/task';
 import { Occupancy, usesAgent } from './occupancy';
 import { inStartOrder } from './order';
 import { waitsForPredecessors } from './predecessors';
-import type { QueueWait, Queue } from './queue';
+import type { Queue, QueueWait } from './queue';
 
 export interface Plan {
   /** In order. Together with what runs already, they break no cap. */

@@ -1,6 +1,7 @@
 import { Cron } from 'croner';
 import { HOUR_MS } from '../../base/time';
-import type { RetryPolicy, Schedule } from '../task/spec';
+import type { RetryPolicy, Schedule, TaskSpec } from '../task/spec';
+import type { Status } from '../task/task';
 
 /** Growth stops here, or the twelfth exponential attempt would come the next day. A longer `delay` is still kept. */
 const MAX_BACKOFF_MS = 6 * HOUR_MS;
@@ -15,4 +16,10 @@ export function retryDelayMs({ delayMs, backoff }: RetryPolicy, failedAttempts: 
 export function nextFiring(schedule: Schedule, afterMs: number): number | undefined {
   if (schedule.kind === 'once') return schedule.atMs > afterMs ? schedule.atMs : undefined;
   return new Cron(schedule.expression, { timezone: schedule.zone }).nextRun(new Date(afterMs))?.getTime();
+}
+
+/** The status of a task that joins the queue. */
+export function queuedStatus({ schedule }: TaskSpec, nowMs: number): Status {
+  const atMs = schedule?.kind === 'cron' ? nextFiring(schedule, nowMs) : schedule?.atMs;
+  return { state: 'queued', notBefore: atMs === undefined ? undefined : { atMs, reason: 'time' } };
 }

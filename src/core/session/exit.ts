@@ -7,3 +7,19 @@ export interface Exit {
 /** The shell's way of saying that it could not find the command, or not run it. */
 export const couldNotRun = ({ cause, code = 0 }: Exit): boolean =>
   cause === 'exited' && [126, 127, 9009].includes(code);
+
+/** A phrase to follow the process's name. */
+export function describeExit({ cause, code, signal }: Exit): string {
+  switch (cause) {
+    case 'exited':
+      return signal ? `was killed by signal ${signal}` : `exited with code ${code ?? 0}`;
+    case 'ended':
+      return 'was stopped';
+    case 'deadline':
+      return 'ran out of time';
+    case 'silence':
+      return 'was stopped after a long silence';
+    case 'lost':
+      return 'was interrupted: its keeper was killed or the machine restarted';
+  }
+}

@@ -62,3 +62,6 @@ export const sessionView = ({
   lastReading,
   ...view
 }: Session): SessionView => view;
+
+/** A step, a check, a setup or a teardown, as opposed to an agent or something that the user opened. */
+export const isTaskCommand = ({ kind, owner }: Session): boolean => kind !== 'agent' && owner === 'task';

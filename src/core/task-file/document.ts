@@ -1,5 +1,18 @@
-import { Composer, isAlias, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser } from 'yaml';
-import type { CST, Document, Node, YAMLError } from 'yaml';
+import {
+  Composer,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  Parser,
+  type CST,
+  type Document,
+  type Node,
+  type YAMLError,
+} from 'yaml';
 import { MAX_FILE_BYTES, TOO_LARGE } from './decode';
 import { NodeFault, plainValue } from './plain-value';
 import { fieldName, type Path, type Problem } from './problem';

@@ -1,8 +1,9 @@
 import { DroverError } from '../../base/errors';
-import { head } from '../../base/text';
+import { head, oneLine } from '../../base/text';
 import type { EventBody } from './events';
 import { freshProgress, runningMs } from './progress';
 import type { Attempt, Status, Task, TaskState } from './task';
+import type { TimelineNote } from './timeline';
 
 /** Only landing takes a task from `review` to `running`; only restoring a removed one takes it out of `done`. */
 const successors: Record<TaskState, readonly TaskState[]> = {
@@ -93,3 +94,30 @@ function attemptChange(task: Task, from: Status, starts: boolean, nowMs: number)
       return undefined;
   }
 }
+
+/** The timeline's entry for a new state. */
+export function stateNote(status: Status): TimelineNote {
+  switch (status.state) {
+    case 'queued':
+      return { kind: 'state', text: 'Queued', lane: 'queued' };
+    case 'running':
+      return { kind: 'state', text: status.phase === 'landing' ? 'Landing' : 'Running', lane: 'working' };
+    case 'waiting':
+      return { kind: 'state', text: 'Waiting for you', lane: 'waiting' };
+    case 'failed':
+      return { kind: 'state', text: `Failed: ${status.detail}`, detail: status.detail, lane: 'ended' };
+    default: {
+      const text = { draft: 'Draft', review: 'Ready for review', done: 'Done', cancelled: 'Cancelled' }[status.state];
+      return { kind: 'state', text, lane: 'ended' };
+    }
+  }
+}
+
+export const UNTIL_IT_ENDS = 'Wait until it has ended, or cancel it.';
+
+/** A call that does not fit the task's state. */
+export const refusal = (verb: string, { spec, status, shelf }: Task, advice: string): DroverError => {
+  const state = isLanding(status) ? 'landing' : status.state === 'review' ? 'in review' : status.state;
+  const standing = shelf === 'removed' ? 'has been removed' : `is ${state}`;
+  return new DroverError('wrong_state', `Cannot ${verb} "${oneLine(spec.title)}": it ${standing}. ${advice}`);
+};

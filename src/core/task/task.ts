@@ -4,7 +4,7 @@ import type { Review } from '../review/review';
 import type { Workspace } from '../workspace/workspace';
 import type { Assignment, Conversation, Progress } from './progress';
 import type { TaskSpec } from './spec';
-import type { Usage } from './usage';
+import { noUsage, type Usage } from './usage';
 
 export const taskStates = ['draft', 'queued', 'running', 'waiting', 'review', 'done', 'failed', 'cancelled'] as const;
 export type TaskState = (typeof taskStates)[number];
@@ -93,3 +93,35 @@ export const conversationOf = ({ agent, progress }: Task): Conversation | undefi
 /** The follow-ups that are still to be done if the turn at hand is given up. */
 export const owedFollowUps = ({ progress, followUps }: Task): readonly string[] =>
   progress?.turn?.followUp === undefined ? followUps : [progress.turn.followUp, ...followUps];
+
+/** When the task's running time will be used up, if its clock is running. */
+export function timeoutAtMs({ spec, progress }: Task): number | undefined {
+  if (spec.timeoutMs === undefined || progress?.clock.sinceMs === undefined) return undefined;
+  return progress.clock.sinceMs + spec.timeoutMs - progress.clock.spentMs;
+}
+
+/** What is decided about a task when it is queued. */
+export type TaskSeed = Pick<
+  Task,
+  'id' | 'spec' | 'status' | 'batch' | 'after' | 'series' | 'runNow' | 'agent' | 'fallbacks' | 'workspace' | 'warning'
+>;
+
+export const newTask = (seed: TaskSeed, createdAtMs: number): Task => ({
+  ...seed,
+  createdAtMs,
+  stateSinceMs: Math.floor(createdAtMs),
+  firstAgents: [seed.agent, ...seed.fallbacks],
+  attempts: 0,
+  followUps: [],
+  grants: [],
+  review: {},
+  assumptions: [],
+  usage: noUsage,
+  requestKeys: [],
+});
+
+/** The same task as new, with nothing of what the original has done. */
+export function copyOf({ spec, batch, after, firstAgents, workspace }: Task, id: string, status: Status): TaskSeed {
+  const [agent, ...fallbacks] = firstAgents;
+  return { id, spec, status, batch, after, agent, fallbacks, workspace: { repos: workspace.repos, inventory: [] } };
+}

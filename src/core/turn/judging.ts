@@ -21,7 +21,7 @@ export function whyOff(enabled: boolean, errors: readonly string[]): string | un
 
 export const backoffMs = (errors: number): number => FIRST_BACKOFF_MS * 2 ** (errors - 1);
 
-export interface Hearing {
+export interface ScreenQuestion {
   /** The activity that a yes stands for. */
   readonly verdict: 'idle' | 'plan';
   readonly prompt: string;
@@ -40,7 +40,7 @@ Say no if it is thinking, running a command, retrying, or showing a menu, a perm
 } as const;
 
 /** What to ask about a screen, in order. A plan that waits would pass for a finished turn, so it is ruled out first. */
-export function hearings(screen: string): Hearing[] {
+export function screenQuestions(screen: string): ScreenQuestion[] {
   const shown = tail(plainText(tail(screen, 4 * MAX_SCREEN)), MAX_SCREEN);
   const verdicts = /\bplan/i.test(shown) ? (['plan', 'idle'] as const) : (['idle'] as const);
   return verdicts.map((verdict) => ({

@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import type { LineComment, TaskChanges, DiffSpan } from '../../core/review/review';
+import type { LineComment } from '../../core/review/comments';
+import type { DiffSpan, TaskChanges } from '../../core/review/review';
 import type { Commands } from '../commands/commands';
 import { inertMarkdown } from '../inert-text';
 import { sideUri } from './revisions';

@@ -4,12 +4,14 @@ import { oneLine } from '../../base/text';
 import {
   backoffMs,
   COOLDOWN_MS,
-  hearings,
   rulingSchema,
+  screenQuestions,
   STILL_BEFORE_JUDGING_MS,
   whyOff,
 } from '../../core/turn/judging';
 import type { AgentSession } from '../ports/agents';
+import type { Clock } from '../ports/system';
+import { sleep } from '../state/alarm';
 import { askAdviser, type AdviserParts } from './adviser';
 
 const ANSWER_WAIT_MS = 90_000;
@@ -21,7 +23,7 @@ export interface Ruling {
   readonly reason: string;
 }
 
-interface Case {
+interface Consultation {
   readonly env: Environment;
   /** Hides the task's secrets, since the judge may be another company's model. */
   readonly mask: (text: string) => string;
@@ -37,27 +39,28 @@ export class Judge {
   #busy = false;
   readonly #cooldownUntilMs = new WeakMap<AgentSession, number>();
 
-  constructor(private readonly parts: AdviserParts) {}
+  constructor(private readonly parts: AdviserParts & { readonly clock: Clock }) {}
 
   /** Waits for its turn, and rules on the screen. A positive verdict is passed to the session. */
-  async consider(session: AgentSession, { onJudging, ...rest }: Case, signal: AbortSignal): Promise<Ruling> {
+  async consider(session: AgentSession, { onJudging, ...rest }: Consultation, signal: AbortSignal): Promise<Ruling> {
     for (;;) {
       signal.throwIfAborted();
       const off = this.#off();
       if (off) return off;
       const stillAtMs = session.screenTail().outputAtMs + STILL_BEFORE_JUDGING_MS;
-      const waitMs = Math.max(stillAtMs, this.#backoffUntilMs, this.#cooldownUntilMs.get(session) ?? 0) - Date.now();
+      const waitMs =
+        Math.max(stillAtMs, this.#backoffUntilMs, this.#cooldownUntilMs.get(session) ?? 0) - this.parts.clock.now();
       if (waitMs <= 0 && !this.#busy) break;
-      await pause(waitMs > 0 ? Math.min(waitMs, RECHECK_MS) : RECHECK_MS, signal);
+      await sleep(this.parts.clock, waitMs > 0 ? Math.min(waitMs, RECHECK_MS) : RECHECK_MS, signal);
     }
     this.#busy = true;
     try {
       onJudging(true);
-      return await this.#hear(session, rest, signal);
+      return await this.#ask(session, rest, signal);
     } catch (error) {
       signal.throwIfAborted();
       this.#errors.push(oneLine(messageOf(error), 300));
-      this.#backoffUntilMs = Date.now() + backoffMs(this.#errors.length);
+      this.#backoffUntilMs = this.parts.clock.now() + backoffMs(this.#errors.length);
       this.parts.logger.warn(`The judge failed: ${messageOf(error)}`);
       return this.#off() ?? { verdict: 'dropped', reason: `the judge failed: ${messageOf(error)}` };
     } finally {
@@ -66,14 +69,18 @@ export class Judge {
     }
   }
 
-  async #hear(session: AgentSession, { env, mask }: Omit<Case, 'onJudging'>, signal: AbortSignal): Promise<Ruling> {
+  async #ask(
+    session: AgentSession,
+    { env, mask }: Omit<Consultation, 'onJudging'>,
+    signal: AbortSignal,
+  ): Promise<Ruling> {
     const { text, outputAtMs } = session.screenTail();
-    const overtaken = (): boolean =>
+    const movedOn = (): boolean =>
       session.screenTail().outputAtMs !== outputAtMs || session.reading.activity !== 'unknown';
     const dropped = { verdict: 'dropped', reason: 'the session moved on while it was being judged' } as const;
     let reason = '';
-    if (overtaken()) return dropped;
-    for (const { verdict, prompt } of hearings(mask(text))) {
+    if (movedOn()) return dropped;
+    for (const { verdict, prompt } of screenQuestions(mask(text))) {
       const ruling = await askAdviser(
         this.parts,
         { prompt, schema: rulingSchema, env, timeoutMs: ANSWER_WAIT_MS },
@@ -81,14 +88,14 @@ export class Judge {
       );
       signal.throwIfAborted();
       this.#errors = [];
-      const moot = this.#off() ?? (overtaken() ? dropped : undefined);
-      if (moot) return moot;
+      const outdated = this.#off() ?? (movedOn() ? dropped : undefined);
+      if (outdated) return outdated;
       reason = oneLine(ruling.reason, 200);
       if (!ruling.yes) continue;
       session.judged(verdict, `a model judged the screen: ${reason}`);
       return { verdict, reason };
     }
-    this.#cooldownUntilMs.set(session, Date.now() + COOLDOWN_MS);
+    this.#cooldownUntilMs.set(session, this.parts.clock.now() + COOLDOWN_MS);
     return { verdict: 'working', reason };
   }
 
@@ -104,16 +111,4 @@ export class Judge {
     const reason = whyOff(judge, this.#errors);
     return reason === undefined ? undefined : { verdict: 'off', reason };
   }
-}
-
-function pause(durationMs: number, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    const done = (): void => {
-      clearTimeout(timer);
-      signal.removeEventListener('abort', done);
-      resolve();
-    };
-    const timer = setTimeout(done, durationMs);
-    signal.addEventListener('abort', done);
-  });
 }

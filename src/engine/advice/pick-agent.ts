@@ -15,7 +15,7 @@ interface Offer {
   readonly models: readonly string[];
 }
 
-interface Choosing extends AdviserParts {
+interface Choosing {
   readonly spec: TaskSpec;
   readonly env: Environment;
   /** The agents that are installed, are not at a limit, and can honour the task's options. */
@@ -24,10 +24,11 @@ interface Choosing extends AdviserParts {
 
 /** Chooses for `agent: auto`. Any failure takes the default, or the first candidate if the default is not one. */
 export async function pickAgent(
-  choosing: Choosing,
+  adviser: AdviserParts,
+  { spec, env, candidates }: Choosing,
   signal: AbortSignal,
 ): Promise<{ name: string; model?: string; reason: string }> {
-  const { agents, settings, logger, spec, env, candidates } = choosing;
+  const { agents, settings, logger } = adviser;
   const { defaultAgent } = settings();
   const usual = defaultAgent === 'auto' ? (agents.names(settings())[0] ?? defaultAgent) : defaultAgent;
   const fallback = candidates.includes(usual) ? usual : (candidates[0] ?? usual);
@@ -45,7 +46,7 @@ export async function pickAgent(
       model: z.string().describe("One of that agent's models, or empty for its own default."),
     });
     const answer = await askAdviser(
-      choosing,
+      adviser,
       { prompt: promptFor(spec, offers), schema, env, timeoutMs: ANSWER_WAIT_MS },
       signal,
     );

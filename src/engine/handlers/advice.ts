@@ -5,6 +5,7 @@ import type { adviceMethods } from '../../api/methods/advice';
 import { head, oneLine, plainText } from '../../base/text';
 import { askAdviser, type AdviserParts } from '../advice/adviser';
 import { sketchRepository } from '../advice/repository-sketch';
+import type { Files } from '../ports/executor';
 
 const ANSWER_WAIT_MS = 180_000;
 const MAX_TASK_TEXT = 50_000;
@@ -16,15 +17,17 @@ const draftSchema = z.object({
   check: z.string().describe('The command with which this repository runs its tests, or empty if none is shown.'),
 });
 
-const doubtsSchema = z.object({ unclear: z.array(z.string()).describe('One sentence each, the gravest first.') });
+const unclearSchema = z.object({ unclear: z.array(z.string()).describe('One sentence each, the gravest first.') });
 
-export const adviceHandlers = (parts: AdviserParts): Handlers<typeof adviceMethods> => ({
+export const adviceHandlers = (
+  parts: AdviserParts & { readonly localFiles: Files },
+): Handlers<typeof adviceMethods> => ({
   async elaborate({ folder, line, environment: env }, signal) {
     const prompt = `Turn the request below into a full task. ${SETTING} Name only files and commands that the repository shows, and add no work that was not asked for.
 
 Request: ${JSON.stringify(head(line, MAX_TASK_TEXT))}
 
-Repository: ${await sketchRepository(folder)}`;
+Repository: ${await sketchRepository(parts.localFiles, folder)}`;
     const draft = await askAdviser(parts, { prompt, schema: draftSchema, env, timeoutMs: ANSWER_WAIT_MS }, signal);
     // The model gives three texts and Drover writes the file, so a draft can set nothing else, such as permissions.
     const file = new Document({
@@ -41,12 +44,12 @@ Repository: ${await sketchRepository(folder)}`;
 
 Task file: ${JSON.stringify(head(text, MAX_TASK_TEXT))}
 
-Repository: ${await sketchRepository(folder)}`;
+Repository: ${await sketchRepository(parts.localFiles, folder)}`;
     const { unclear } = await askAdviser(
       parts,
-      { prompt, schema: doubtsSchema, env, timeoutMs: ANSWER_WAIT_MS },
+      { prompt, schema: unclearSchema, env, timeoutMs: ANSWER_WAIT_MS },
       signal,
     );
-    return unclear.map((doubt) => oneLine(doubt, 500)).filter(Boolean);
+    return unclear.map((point) => oneLine(point, 500)).filter(Boolean);
   },
 });

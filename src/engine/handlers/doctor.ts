@@ -1,30 +1,43 @@
+import type { SomeHandlers } from '../../api/api';
 import type { Environment } from '../../base/environment';
 import { messageOf } from '../../base/errors';
 import { oneLine } from '../../base/text';
-import type { AgentDiagnosis, AgentInfo, Diagnosis } from '../../core/report/diagnosis';
+import type { AgentDiagnosis } from '../../core/report/diagnosis';
 import type { Settings } from '../../core/settings';
-import type { Agent } from '../ports/agents';
-import type { OverviewParts } from './parts';
+import type { Agent, Agents } from '../ports/agents';
+import type { Git } from '../ports/git';
+import type { State } from '../state/state';
 
-export async function installedAgents(parts: OverviewParts, environment: Environment): Promise<AgentInfo[]> {
-  const found = await examineAgents(parts, environment, () => Promise.resolve(undefined));
-  return found.map(({ name, title, path }) => ({ name, title, path }));
+interface Parts extends Pick<State, 'settings'> {
+  readonly home: string;
+  readonly agents: Agents;
+  readonly git: Git;
 }
 
-export async function diagnose(parts: OverviewParts, environment: Environment): Promise<Diagnosis> {
-  const [agents, git] = await Promise.all([
-    examineAgents(parts, environment, (agent) => agent.version(environment)),
-    parts.git.version(environment).then(
-      (version) => ({ version }),
-      (error: unknown) => ({ problem: messageOf(error) }),
-    ),
-  ]);
-  return { agents, git, home: parts.home };
+/** The calls that look at what is installed. */
+export function doctorHandlers(parts: Parts) {
+  return {
+    async agents({ environment }) {
+      const found = await examineAgents(parts, environment, () => Promise.resolve(undefined));
+      return found.map(({ name, title, path }) => ({ name, title, path }));
+    },
+
+    async doctor({ environment }) {
+      const [agents, git] = await Promise.all([
+        examineAgents(parts, environment, (agent) => agent.version(environment)),
+        parts.git.version(environment).then(
+          (version) => ({ version }),
+          (error: unknown) => ({ problem: messageOf(error) }),
+        ),
+      ]);
+      return { agents, git, home: parts.home };
+    },
+  } satisfies SomeHandlers;
 }
 
 /** One agent that is broken, or a profile that is wrong, is a finding and hides none of the others. */
 function examineAgents(
-  { agents, settings: current }: OverviewParts,
+  { agents, settings: current }: Parts,
   environment: Environment,
   versionOf: (agent: Agent) => Promise<string | undefined>,
 ): Promise<AgentDiagnosis[]> {

@@ -1,4 +1,4 @@
-import { HOUR_MS } from '../../base/time';
+import { dayOf, HOUR_MS } from '../../base/time';
 import { laneOf } from '../../core/report/lanes';
 import {
   nextActionOf,
@@ -11,47 +11,63 @@ import {
 } from '../../core/report/report';
 import type { Task } from '../../core/task/task';
 import type { TaskView } from '../../core/task/view';
-import type { Ledger } from '../state/ledger';
-import { dayOf, spentOn } from '../state/spending';
-import type { OverviewParts } from './parts';
+import type { Questions } from '../questions/questions';
+import type { TaskSessions } from '../sessions/task-sessions';
+import { spentOn } from '../state/spending';
+import type { State } from '../state/state';
+import type { Repositories } from '../workspace/repositories';
+import type { Views } from './views';
 
 /** More than anyone reads, and few enough that reading their timelines is quick. */
 const MOST_TASKS = 200;
 /** About a night of one agent's tool calls. */
 const TIMELINE_ENTRIES = 20_000;
 
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'values' | 'taskFiles'> {
+  readonly questions: Questions;
+  readonly sessions: TaskSessions;
+  readonly repositories: Repositories;
+  readonly views: Views;
+}
+
 export async function buildReport(
-  parts: OverviewParts,
+  parts: Parts,
   { folders, hours }: { folders?: readonly string[]; hours: number },
 ): Promise<Report> {
-  const { ledger, views, files } = parts;
-  const toMs = Date.now();
+  const { clock, tasks, taskFiles, repositories, views } = parts;
+  const toMs = clock.now();
   const fromMs = toMs - hours * HOUR_MS;
-  const repos = folders && (await parts.reposOf(folders));
+  const repos = await repositories.rootsOf(folders);
   const states = ['queued', 'running', 'waiting', 'review'] as const;
-  const unfinished = ledger.store.tasks({ repos, states, shelves: ['none'] });
-  const finished = ledger.store.tasks({ repos, states: ['done', 'failed', 'cancelled'], sinceMs: fromMs });
+  const unfinished = tasks.query({ repos, states, shelves: ['none'] });
+  const finished = tasks.query({ repos, states: ['done', 'failed', 'cancelled'], sinceMs: fromMs });
   const kept = finished.filter(({ shelf, review }) => shelf !== 'removed' || review.landed);
   const rank = (view: TaskView) => outcomes.indexOf(outcomeOf(view));
   const listed = views.tasks([...unfinished, ...kept]).sort((a, b) => rank(a) - rank(b));
-  const questions = ledger.store.questions('open');
+  const questions = parts.questions.open();
 
   // One at a time, so that the editor stays responsive between timelines.
-  const tasks: ReportedTask[] = [];
+  const reported: ReportedTask[] = [];
   for (const view of listed.slice(0, MOST_TASKS)) {
     const started = view.attempts > 0 && (view.state !== 'review' || view.stateSinceMs > fromMs);
-    tasks.push({
+    reported.push({
       ...view,
       outcome: outcomeOf(view),
       note: noteOf(view, questions.find(({ task }) => task === view.id)?.text),
       next: nextActionOf(view),
-      lane: started ? laneOf(await files.readTimeline(view.id, TIMELINE_ENTRIES), fromMs, toMs) : [],
+      lane: started ? laneOf(await taskFiles.readTimeline(view.id, TIMELINE_ENTRIES), fromMs, toMs) : [],
     });
   }
-  return { fromMs, toMs, tasks, omitted: listed.length - tasks.length, spend: spendBetween(ledger, fromMs, toMs) };
+  return {
+    fromMs,
+    toMs,
+    tasks: reported,
+    omitted: listed.length - reported.length,
+    spend: spendBetween(parts, fromMs, toMs),
+  };
 }
 
-function spendBetween(ledger: Ledger, fromMs: number, toMs: number): Spend[] {
+function spendBetween({ tasks, values, sessions }: Parts, fromMs: number, toMs: number): Spend[] {
   // Half a day at a time, so that a day shortened by a change of clocks is not stepped over.
   const days = new Set([dayOf(toMs)]);
   for (let atMs = fromMs; atMs < toMs; atMs += 12 * HOUR_MS) days.add(dayOf(atMs));
@@ -63,11 +79,11 @@ function spendBetween(ledger: Ledger, fromMs: number, toMs: number): Spend[] {
   }
 
   for (const day of days) {
-    for (const [agent, costUsd] of Object.entries(spentOn(ledger, day))) add(day, agent, () => ({ costUsd }));
+    for (const [agent, costUsd] of Object.entries(spentOn(values, day))) add(day, agent, () => ({ costUsd }));
   }
-  const recent = ledger.store.tasks({ sinceMs: fromMs - 24 * HOUR_MS });
-  for (const task of new Map([...recent, ...ledger.active()].map((each) => [each.id, each])).values()) {
-    for (const { agent, day, tokens } of unpriced(ledger, task)) {
+  const recent = tasks.query({ sinceMs: fromMs - 24 * HOUR_MS });
+  for (const task of new Map([...recent, ...tasks.active()].map((each) => [each.id, each])).values()) {
+    for (const { agent, day, tokens } of unpriced(sessions, task)) {
       add(day, agent, (row) => ({ unpricedTokens: row.unpricedTokens + tokens }));
     }
   }
@@ -75,9 +91,9 @@ function spendBetween(ledger: Ledger, fromMs: number, toMs: number): Spend[] {
 }
 
 /** What a task's sessions used that has no cost on record, each counted on the day that it began. */
-function unpriced(ledger: Ledger, task: Task): { agent: string; day: string; tokens: number }[] {
+function unpriced(sessions: TaskSessions, task: Task): { agent: string; day: string; tokens: number }[] {
   if (task.usage.inputTokens + task.usage.outputTokens === 0 || task.usage.costBasis === 'priced') return [];
-  return ledger.store.sessions({ task: task.id }).flatMap(({ label, startedAtMs, usage }) => {
+  return sessions.of(task.id).flatMap(({ label, startedAtMs, usage }) => {
     const tokens = usage && usage.costUsd === undefined ? usage.inputTokens + usage.outputTokens : 0;
     return tokens > 0 ? [{ agent: label, day: dayOf(startedAtMs), tokens }] : [];
   });

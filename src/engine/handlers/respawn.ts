@@ -2,20 +2,21 @@ import type { Handlers } from '../../api/method';
 import type { respawnMethods } from '../../api/methods/respawn';
 import { advance } from '../../core/respawn/rules';
 import { actionKey, beginRespawn, isRespawning, type RespawnState } from '../../core/respawn/state';
-import { isLanding } from '../../core/task/lifecycle';
-import { refusal } from '../../core/task/refusal';
+import { isLanding, refusal } from '../../core/task/lifecycle';
 import { isActive, isInteractive, type Task } from '../../core/task/task';
 import { readRespawn } from '../../core/task-file/respawn-field';
 import type { Questions } from '../questions/questions';
-import { changeFor, momentOf, type MomentParts } from '../respawn/moment';
+import { changeFor, type Moments } from '../respawn/moment';
 import type { Runs } from '../run/runs';
+import type { LiveAgents } from '../sessions/live-agents';
 import { merged, type Change } from '../state/change';
-import type { Ledger } from '../state/ledger';
+import type { State } from '../state/state';
 import type { Views } from './views';
 
-interface Parts extends MomentParts {
-  readonly ledger: Ledger;
+interface Parts extends Pick<State, 'ledger'> {
   readonly questions: Questions;
+  readonly live: LiveAgents;
+  readonly moments: Moments;
   readonly runs: Runs;
   readonly views: Views;
 }
@@ -41,7 +42,7 @@ export function respawnHandlers(parts: Parts): Handlers<typeof respawnMethods> {
 
 /** The options that are in force, also before the step that they wrap has begun. */
 function stateOf(task: Task, parts: Parts): RespawnState | undefined {
-  return task.respawn ?? (task.spec.respawn && beginRespawn(task.spec.respawn, 'goal', momentOf(task, parts)));
+  return task.respawn ?? (task.spec.respawn && beginRespawn(task.spec.respawn, 'goal', parts.moments.of(task)));
 }
 
 function steer(task: Task, type: 'pause' | 'resume' | 'stop' | 'now', parts: Parts): Change {
@@ -52,9 +53,9 @@ function steer(task: Task, type: 'pause' | 'resume' | 'stop' | 'now', parts: Par
   if (type === 'now' && state.turn === 'goal' && task.progress?.turn?.key !== actionKey(state))
     throw refuse('Its agent has not been given its prompt yet.');
 
-  const change = changeFor(task, advance(state, { type }, momentOf(task, parts)));
-  const moot = state.phase === 'tripped' ? parts.questions.openFor(task.id).filter(({ session }) => !session) : [];
-  return merged(change, parts.questions.withdrawal(moot));
+  const change = changeFor(task, advance(state, { type }, parts.moments.of(task)));
+  const obsolete = state.phase === 'tripped' ? parts.questions.openFor(task.id).filter(({ session }) => !session) : [];
+  return merged(change, parts.questions.withdrawal(obsolete));
 }
 
 function switchOn(task: Task, written: unknown, parts: Parts): Change {
@@ -74,7 +75,7 @@ function switchOn(task: Task, written: unknown, parts: Parts): Change {
   const interrupted = status.state === 'waiting' && status.reason === 'interrupted';
   const underWay = ahead || interrupted ? undefined : progress?.turn;
   const serial = (before?.serial ?? -1) + 1;
-  const respawn = beginRespawn(options, ahead ? 'goal' : underWay && 'watch', momentOf(task, parts), serial);
+  const respawn = beginRespawn(options, ahead ? 'goal' : underWay && 'watch', parts.moments.of(task), serial);
   return {
     task: {
       respawn,

@@ -4,69 +4,68 @@ import { DroverError } from '../../base/errors';
 import { oneLine } from '../../base/text';
 import { sessionView, type Session } from '../../core/session/session';
 import type { Task } from '../../core/task/task';
-import type { Sessions } from '../ports/sessions';
 import type { Commands } from '../sessions/commands';
-import type { LaunchAgent } from '../sessions/start-agent';
+import type { AgentStarter } from '../sessions/start-agent';
+import type { TaskSessions } from '../sessions/task-sessions';
 import { randomId, sessionId } from '../state/ids';
-import type { Ledger } from '../state/ledger';
-import type { Workspaces } from '../workspace/contract';
+import type { State } from '../state/state';
+import type { Workspaces } from '../workspace/workspaces';
 
 /** Keys typed around a hand-over are the only ones that can come twice. */
 const REMEMBERED_KEYS = 200;
 
-interface Parts {
-  readonly ledger: Ledger;
-  readonly sessions: Sessions;
-  readonly workspaces: Workspaces;
+interface Parts extends Pick<State, 'tasks'> {
+  readonly sessions: TaskSessions;
   readonly commands: Commands;
-  readonly launchAgent: LaunchAgent;
+  readonly starter: AgentStarter;
+  readonly workspaces: Workspaces;
 }
 
 /** The calls about single sessions. */
 export function sessionHandlers({
-  ledger,
+  tasks,
   sessions,
-  workspaces,
   commands,
-  launchAgent,
+  starter,
+  workspaces,
 }: Parts): Handlers<typeof sessionMethods> {
   const typed = new Set<string>();
 
   function find(id: string): Session {
-    const row = ledger.store.session(id);
+    const row = sessions.find(id);
     if (!row) throw new DroverError('session_unknown', `There is no session "${id}".`);
     return row;
   }
 
   return {
     async addSession({ task: name, agent, script, key = randomId() }, signal) {
-      const task = ledger.task(name);
+      const task = tasks.get(name);
       const id = sessionId(task.id, key);
-      if (ledger.store.session(id)) return sessionView(find(id));
+      if (sessions.find(id)) return sessionView(find(id));
       const command = script === undefined ? undefined : scriptOf(task, script);
       const folders = await workspaces.attach(task.id);
       if (agent === undefined)
         await commands.start(task.id, { key, kind: command ? 'script' : 'shell', command, cwd: folders[0] ?? '' });
-      else await launchAgent(task.id, { id, agent, owner: 'user', folders, intent: () => ({}) }, signal);
+      else await starter.start(task.id, { id, agent, owner: 'user', folders }, signal);
       return sessionView(find(id));
     },
 
     async endSession({ session }) {
-      await sessions.end(find(session).id);
+      await sessions.end(find(session));
     },
 
     async type({ session, data, key = randomId() }) {
       if (typed.has(key)) return;
       typed.add(key);
       for (const oldest of typed) if (typed.size <= REMEMBERED_KEYS || !typed.delete(oldest)) break;
-      await sessions.type(find(session).id, data);
+      await (await sessions.keepersOf(find(session).task)).type(session, data);
     },
 
     async resize({ session, cols, rows }) {
-      await sessions.resize(find(session).id, cols, rows);
+      await (await sessions.keepersOf(find(session).task)).resize(session, cols, rows);
     },
 
-    output: ({ session, maxBytes }) => sessions.output(find(session).id, maxBytes),
+    output: ({ session, maxBytes }) => sessions.output(find(session), maxBytes),
   };
 }
 

@@ -1,32 +1,24 @@
-import type { Handlers } from '../../api/method';
-import type { taskMethods } from '../../api/methods/tasks';
-import { isLanding } from '../../core/task/lifecycle';
-import { refusal } from '../../core/task/refusal';
+import type { SomeHandlers } from '../../api/api';
+import { queuedStatus } from '../../core/scheduling/timing';
+import { isLanding, refusal } from '../../core/task/lifecycle';
 import { isActive, isInteractive, type Task } from '../../core/task/task';
 import { isBusy } from '../../core/turn/decisions';
 import type { Questions } from '../questions/questions';
-import { queuedStatus } from '../queue/intake';
 import type { Control } from '../run/control';
 import type { LiveAgents } from '../sessions/live-agents';
 import { merged, type Change } from '../state/change';
-import type { Ledger } from '../state/ledger';
+import type { State } from '../state/state';
 import type { Views } from './views';
 
-interface Parts {
-  readonly ledger: Ledger;
-  readonly views: Views;
-  readonly control: Control;
-  readonly live: LiveAgents;
+interface Parts extends Pick<State, 'clock' | 'ledger'> {
   readonly questions: Questions;
+  readonly live: LiveAgents;
+  readonly control: Control;
+  readonly views: Views;
 }
 
-type Names =
-  'enqueue' | 'runNow' | 'prioritise' | 'send' | 'interrupt' | 'finish' | 'skipStep' | 'cancel' | 'retry' | 'archive';
-
 /** The calls that change one task's course. */
-export function steeringHandlers(parts: Parts): Pick<Handlers<typeof taskMethods>, Names> {
-  const { ledger, views, control, live, questions } = parts;
-
+export function steeringHandlers({ clock, ledger, questions, live, control, views }: Parts) {
   const act = async ({ task, key }: { task: string; key?: string }, work: (task: Task) => Promise<unknown>) =>
     views.task(await ledger.once(task, key, work));
   const change = (call: { task: string; key?: string }, decide: (task: Task) => Change) =>
@@ -36,7 +28,7 @@ export function steeringHandlers(parts: Parts): Pick<Handlers<typeof taskMethods
     enqueue: (call) =>
       change(call, (task) => {
         if (task.status.state !== 'draft') throw refusal('queue', task, 'Only a draft can be queued.');
-        return { status: queuedStatus(task.spec) };
+        return { status: queuedStatus(task.spec, clock.now()) };
       }),
 
     runNow: (call) =>
@@ -97,5 +89,5 @@ export function steeringHandlers(parts: Parts): Pick<Handlers<typeof taskMethods
         if (isActive(task)) throw refusal('archive', task, 'Cancel it first.');
         return { task: { shelf: archived ? 'archived' : undefined } };
       }),
-  };
+  } satisfies SomeHandlers;
 }

@@ -1,111 +1,77 @@
-import type { Handlers } from '../../api/method';
-import type { taskMethods } from '../../api/methods/tasks';
+import type { SomeHandlers } from '../../api/api';
 import { DroverError } from '../../base/errors';
-import { shared } from '../../base/lanes';
-import type { Settings } from '../../core/settings';
-import { refusal } from '../../core/task/refusal';
-import type { Task } from '../../core/task/task';
+import { refusal } from '../../core/task/lifecycle';
+import { copyOf, type Task, type TaskSeed } from '../../core/task/task';
 import { exportTask } from '../../core/task-file/export-task';
-import type { Agents } from '../ports/agents';
-import type { TaskFiles } from '../ports/store';
-import { admit, configOf, type Submission } from '../queue/intake';
-import type { Environments } from '../state/environments';
-import { derivedId, randomId } from '../state/ids';
-import type { Ledger } from '../state/ledger';
-import { copyOf, TASK_ID_LENGTH } from '../state/new-task';
-import type { Workspaces } from '../workspace/contract';
+import type { Intake } from '../queue/intake';
+import { derivedId, randomId, TASK_ID_LENGTH } from '../state/ids';
+import type { State } from '../state/state';
+import type { Tasks } from '../state/tasks';
+import type { Repositories } from '../workspace/repositories';
 import type { Views } from './views';
 
-/** Enough to keep a disk busy, and far below any limit on open files. */
-const FILES_AT_ONCE = 32;
-
-interface Parts {
-  readonly ledger: Ledger;
-  readonly files: TaskFiles;
-  readonly environments: Environments;
-  readonly workspaces: Workspaces;
-  readonly agents: Agents;
+interface Parts extends Pick<State, 'tasks' | 'ledger' | 'taskFiles' | 'environments'> {
+  readonly repositories: Repositories;
+  readonly intake: Intake;
   readonly views: Views;
-  readonly settings: () => Settings;
 }
 
-type Names = 'submit' | 'newSession' | 'edit' | 'duplicate' | 'exportTask';
-
 /** The calls that make tasks. */
-export function submittingHandlers(parts: Parts): Pick<Handlers<typeof taskMethods>, Names> {
-  const { ledger, files, environments, views } = parts;
-  const underWay = new Map<string, Promise<readonly Task[]>>();
-
-  async function store(submission: Submission): Promise<readonly Task[]> {
-    const before = ledger.store.tasks({ batch: submission.batch.key }).filter(({ series }) => !series);
-    if (before.length > 0) {
-      await ledger.save();
-      return before.sort((one, other) => one.createdAtMs - other.createdAtMs);
-    }
-    const admitted = await admit(parts, submission);
-    const tasks = admitted.map(({ task }) => ({ ...task, runNow: submission.interactive }));
-    try {
-      for (let from = 0; from < admitted.length; from += FILES_AT_ONCE) {
-        await Promise.all(
-          admitted.slice(from, from + FILES_AT_ONCE).map(({ task, secrets }) => files.writePrivate(task.id, secrets)),
-        );
-      }
-      await ledger.add(tasks);
-    } catch (error) {
-      await Promise.allSettled(tasks.map(({ id }) => files.forget(id)));
-      throw error;
-    }
-    return tasks;
-  }
-
-  async function submit(submission: Submission) {
-    const stored = await shared(underWay, submission.batch.key, () => store(submission));
-    return views.tasks(stored.map(({ id }) => ledger.task(id)));
-  }
+export function submittingHandlers({ tasks, ledger, taskFiles, environments, repositories, intake, views }: Parts) {
+  const viewsOf = (ids: readonly string[]) => views.tasks(ids.map((id) => tasks.get(id)));
 
   return {
-    submit: ({ key = randomId(), concurrency, ...submission }) =>
-      submit({ ...submission, batch: { key, concurrency } }),
+    submit: async ({ key = randomId(), concurrency, ...submission }) =>
+      viewsOf(await intake.submit({ ...submission, batch: { key, concurrency } })),
 
-    newSession: async ({ key = randomId(), options, ...submission }) =>
-      only(await submit({ ...submission, source: { value: options }, interactive: true, batch: { key } })),
+    async newSession({ key = randomId(), options, ...submission }) {
+      const source = { value: options };
+      return only(viewsOf(await intake.submit({ ...submission, source, interactive: true, batch: { key } })));
+    },
 
     edit: async ({ task: id, key, source, environment }) =>
       views.task(
-        await ledger.once(id, key, async ({ id, batch, workspace }) => {
-          const folder = workspace.repos[0]?.path ?? '';
-          const { task, secrets, entry } = only(await admit(parts, { folder, source, environment, batch }));
-          if (follows(ledger, task, id))
+        await ledger.once(id, key, async ({ id, batch, workspace: before }) => {
+          const folder = before.repos[0]?.path ?? '';
+          const { seed, secrets, entry } = only(await intake.admit({ folder, source, environment, batch }));
+          if (follows(tasks, seed, id))
             throw new DroverError('invalid_task', 'With this `after`, the task would wait for itself.');
           // An exported task names its variables without their values, which are kept.
-          const kept = Object.entries((await environments.stored(id)).env).filter(([name]) =>
-            entry.envNames.includes(name),
-          );
-          requireUnstarted(ledger.task(id));
-          await files.writePrivate(id, { ...secrets, env: { ...Object.fromEntries(kept), ...secrets.env } });
-          const queued = requireUnstarted(ledger.task(id)).status.state === 'queued' && task.status.state === 'queued';
-          const { spec, after, agent, fallbacks, firstAgents, warning } = task;
-          const edited = { spec, after, agent, fallbacks, firstAgents, warning, workspace: task.workspace };
-          await ledger.commit(id, { key, task: edited, status: queued ? task.status : undefined });
+          const { env } = await environments.read(id);
+          const kept = Object.entries(env).filter(([name]) => entry.envNames.includes(name));
+          requireUnstarted(tasks.get(id));
+          await taskFiles.writePrivate(id, { ...secrets, env: { ...Object.fromEntries(kept), ...secrets.env } });
+          const queued = requireUnstarted(tasks.get(id)).status.state === 'queued' && seed.status.state === 'queued';
+          const { spec, after, agent, fallbacks, warning, workspace } = seed;
+          const task = {
+            spec,
+            after,
+            agent,
+            fallbacks,
+            firstAgents: [agent, ...fallbacks],
+            warning,
+            workspace,
+          } as const;
+          await ledger.commit(id, { key, task, status: queued ? seed.status : undefined });
         }),
       ),
 
     async duplicate({ task: original, key = randomId(), environment }) {
       const id = derivedId(['duplicate', key], TASK_ID_LENGTH);
-      if (!ledger.lookUp(id)) {
-        const task = ledger.task(original);
-        await files.writePrivate(id, { ...(await environments.stored(task.id)), environment });
+      if (!tasks.find(id)) {
+        const task = tasks.get(original);
+        await taskFiles.writePrivate(id, { ...(await environments.read(task.id)), environment });
         await ledger.add([{ ...copyOf(task, id, { state: 'draft' }), batch: { key } }]);
       }
-      return views.task(ledger.task(id));
+      return views.task(tasks.get(id));
     },
 
-    async exportTask({ task: id }) {
-      const task = ledger.task(id);
-      const { env } = await environments.stored(task.id);
-      return exportTask(task.spec, Object.keys(env), task.after, await configOf(task.workspace.repos[0]?.path ?? ''));
+    async exportTask({ task }) {
+      const { id, spec, after, workspace } = tasks.get(task);
+      const { env } = await environments.read(id);
+      return exportTask(spec, Object.keys(env), after, await repositories.configOf(workspace.repos[0]?.path ?? ''));
     },
-  };
+  } satisfies SomeHandlers;
 }
 
 function only<Item>([item, ...others]: readonly Item[]): Item {
@@ -118,8 +84,8 @@ function requireUnstarted(task: Task): Task {
   throw refusal('edit', task, 'Only a task that has not started can be edited. Duplicate it instead.');
 }
 
-function follows(ledger: Ledger, task: Task, id: string): boolean {
-  const reached = new Set(task.after);
-  for (const each of reached) for (const earlier of ledger.lookUp(each)?.after ?? []) reached.add(earlier);
+function follows(tasks: Tasks, { after }: TaskSeed, id: string): boolean {
+  const reached = new Set(after);
+  for (const each of reached) for (const earlier of tasks.find(each)?.after ?? []) reached.add(earlier);
   return reached.has(id);
 }

@@ -1,13 +1,15 @@
 import { head } from '../../base/text';
 import { checkStanding } from '../../core/review/review';
-import { sessionView, type Session } from '../../core/session/session';
+import { isTaskCommand, sessionView, type Session } from '../../core/session/session';
 import { conversationOf, isInteractive, type Task } from '../../core/task/task';
 import type { QueueView, TaskDetail, TaskView } from '../../core/task/view';
 import { mainWorktreeOf } from '../../core/workspace/workspace';
+import type { Holds } from '../questions/holds';
+import type { Questions } from '../questions/questions';
 import type { Dispatcher } from '../queue/dispatcher';
-import type { Holds } from '../state/holds';
-import type { Ledger } from '../state/ledger';
+import type { TaskSessions } from '../sessions/task-sessions';
 import { spentToday } from '../state/spending';
+import type { State } from '../state/state';
 
 const SUMMARY_START_CHARS = 500;
 
@@ -18,10 +20,12 @@ const WAITING_FOR = {
   idle: 'The agent is waiting for you in its terminal.',
 };
 
-interface Parts {
-  readonly ledger: Ledger;
-  readonly dispatcher: Dispatcher;
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'values' | 'ledger'> {
+  readonly storeNotices: readonly string[];
+  readonly questions: Questions;
   readonly holds: Holds;
+  readonly sessions: TaskSessions;
+  readonly dispatcher: Dispatcher;
 }
 
 /** What clients see of tasks and the queue. */
@@ -37,34 +41,32 @@ export class Views {
   }
 
   detail(task: Task): TaskDetail {
-    const { store } = this.parts.ledger;
     const { id, summary, spec, workspace, assumptions, progress } = task;
     return {
       ...this.task(task),
       ...{ summary, spec, workspace, assumptions },
       results: progress?.results ?? [],
-      history: store.attempts(id),
-      sessions: store.sessions({ task: id }).map(sessionView),
+      history: this.parts.tasks.attemptsOf(id),
+      sessions: this.parts.sessions.of(id).map(sessionView),
     };
   }
 
   queue(): QueueView {
-    const { ledger, dispatcher, holds } = this.parts;
-    const inForce = holds.all().filter(({ untilMs = Infinity }) => untilMs > Date.now());
+    const { clock, values, ledger, storeNotices, dispatcher, holds } = this.parts;
+    const inForce = holds.all().filter(({ untilMs = Infinity }) => untilMs > clock.now());
     return {
       paused: dispatcher.paused,
       dispatching: dispatcher.dispatching,
-      spentTodayUsd: spentToday(ledger),
+      spentTodayUsd: spentToday(values, clock.now()),
       holds: inForce.map(({ agent, text, untilMs }) => ({ agent, text, untilMs })),
-      notices: [...ledger.store.notices, ...(ledger.saveFault ? [ledger.saveFault] : [])],
+      notices: [...storeNotices, ...(ledger.saveFault ? [ledger.saveFault] : [])],
     };
   }
 
   /** Reads the live sessions and open questions once, for any number of tasks. */
   #viewer(): (task: Task) => TaskView {
-    const { store } = this.parts.ledger;
-    const sessions = store.sessions('live');
-    const questions = store.questions('open');
+    const sessions = this.parts.sessions.live();
+    const questions = this.parts.questions.open();
     return (task) => {
       const { id, spec, status, review, workspace, progress, respawn } = task;
       const { branch = null, worktree = null } = mainWorktreeOf(workspace);
@@ -108,7 +110,7 @@ export class Views {
         const detail = dispatcher.dispatching
           ? 'Starting.'
           : 'Nothing is starting tasks. Open a trusted folder in the editor, or run `drover serve`.';
-        return dispatcher.heldReason(id) ?? { reason: 'slot', detail };
+        return dispatcher.waitOf(id) ?? { reason: 'slot', detail };
       }
       case 'waiting':
         return { reason: status.reason, detail: WAITING_FOR[status.reason] };
@@ -123,6 +125,6 @@ export class Views {
 /** The command that the task is running, or else its agent. */
 function mainSession(task: Task, live: readonly Session[]): Session | undefined {
   const own = live.filter((session) => session.task === task.id);
-  const command = own.findLast(({ kind, owner }) => kind !== 'agent' && owner === 'task');
+  const command = own.findLast(isTaskCommand);
   return command ?? own.find(({ id }) => id === conversationOf(task)?.session);
 }

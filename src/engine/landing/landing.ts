@@ -4,32 +4,26 @@ import { nameFiles, pathsOf, type LandingRequest } from '../../core/review/revie
 import { isLanding } from '../../core/task/lifecycle';
 import type { Task } from '../../core/task/task';
 import { isLockfile } from '../../core/workspace/proposal';
+import { recoveryRef } from '../../core/workspace/refs';
 import { taskReposOf } from '../../core/workspace/workspace';
-import type { Commands } from '../sessions/commands';
-import type { Ledger } from '../state/ledger';
-import { reposOnDisk } from '../workspace/checkpoints';
-import type { Workspaces, WorkspaceUpkeep } from '../workspace/contract';
-import type { GitAt, Records } from '../workspace/inventory';
-import { baseTip, floorOf, HOOK_LIMIT_MS } from '../workspace/own-work';
-import { recoveryRef } from '../workspace/refs';
-import { runSetup } from '../workspace/setup';
-import { checkResult } from './check';
-import { conflictIn, type Setback } from './setback';
+import type { State } from '../state/state';
+import type { Checkpoints } from '../workspace/checkpoints';
+import type { Checks } from '../workspace/checks';
+import { baseTip, floorOf, HOOK_LIMIT_MS, type GitAt, type GitFor } from '../workspace/own-work';
+import type { Setup } from '../workspace/setup';
+import type { Workspaces } from '../workspace/workspaces';
+import { conflictIn, failedCheck, type Setback } from './setback';
 import { resultOf, targetOf, updateFor, upstreamOf, type Target } from './targets';
 
 /** Each try runs the check again. A base that moves faster than that needs a person. */
 const MAX_TRIES = 5;
 
-export interface LandingParts {
-  readonly records: Records;
-  readonly workspaces: Workspaces & WorkspaceUpkeep;
-  readonly commands: Commands;
-}
-
-/** Has a closing engine wait for `work`, whose faults stay the caller's. */
-export function beforeClosing<Result>(ledger: Ledger, work: Promise<Result>): Promise<Result> {
-  ledger.finishing(work.catch(() => undefined));
-  return work;
+export interface LandingParts extends Pick<State, 'tasks' | 'ledger' | 'background'> {
+  readonly gitFor: GitFor;
+  readonly setup: Setup;
+  readonly checkpoints: Checkpoints;
+  readonly workspaces: Workspaces;
+  readonly checks: Checks;
 }
 
 interface Landed {
@@ -49,15 +43,15 @@ export class Landing {
   ) {}
 
   async run(): Promise<Landed | Setback> {
-    const at = await this.parts.records.gitFor(this.id);
+    const at = await this.parts.gitFor(this.id);
     const request = this.#request;
-    const finished = await this.#recoverMoves(at);
-    const setback = finished ? undefined : ((await this.#settleWorktrees(at)) ?? (await this.#tryUntilMoved(at)));
+    const finished = await this.#findMovedBases(at);
+    const setback = finished ? undefined : ((await this.#commitWorktrees(at)) ?? (await this.#tryUntilMoved(at)));
     return setback ?? { landed: true, pushFault: request.push ? await this.#push(at) : undefined };
   }
 
   get #task(): Task {
-    return this.parts.records.ledger.task(this.id);
+    return this.parts.tasks.get(this.id);
   }
 
   get #request(): LandingRequest {
@@ -68,11 +62,11 @@ export class Landing {
   }
 
   async #amendRequest(change: Partial<LandingRequest>): Promise<void> {
-    await this.parts.records.amend(this.id, { review: { landing: { ...this.#request, ...change } } });
+    await this.parts.ledger.commit(this.id, { review: { landing: { ...this.#request, ...change } } });
   }
 
   /** Finds out which bases an earlier engine moved. Says whether that was all of them. */
-  async #recoverMoves(at: GitAt): Promise<boolean> {
+  async #findMovedBases(at: GitAt): Promise<boolean> {
     const { moves } = this.#request;
     if (!moves) return false;
     let all = true;
@@ -89,9 +83,9 @@ export class Landing {
   }
 
   /** Gets every worktree to a commit that holds all that the user has seen. */
-  async #settleWorktrees(at: GitAt): Promise<Setback | undefined> {
-    const { records, workspaces } = this.parts;
-    const [predecessor] = unlandedPredecessors(this.#task, records.lookUp);
+  async #commitWorktrees(at: GitAt): Promise<Setback | undefined> {
+    const { tasks, ledger, workspaces } = this.parts;
+    const [predecessor] = unlandedPredecessors(this.#task, tasks.find);
     if (predecessor)
       throw new DroverError('unlanded_predecessors', `it builds on "${predecessor.spec.title}", which has not landed.`);
     await workspaces.prepare(this.id, this.signal);
@@ -100,7 +94,7 @@ export class Landing {
     else await workspaces.checkpoint(this.id, 'Your edits');
 
     const conflicted: Record<string, readonly string[]> = {};
-    for (const { repo, row, folder } of reposOnDisk(this.#task)) {
+    for (const { repo, row, folder } of await this.parts.checkpoints.reposOnDisk(this.#task)) {
       const git = at(folder);
       const marked = await git.withMarkers(
         row.saved?.files ?? row.start,
@@ -116,7 +110,7 @@ export class Landing {
 
     // If an earlier landing moved only some of its bases, the task may have changed those repositories again since.
     const rows = Object.fromEntries(this.#task.workspace.repos.map(({ path }) => [path, { landed: undefined }]));
-    if (this.#task.workspace.inventory.some(({ landed }) => landed)) await records.amend(this.id, { rows });
+    if (this.#task.workspace.inventory.some(({ landed }) => landed)) await ledger.commit(this.id, { rows });
     if (this.#request.auto) await this.#setAsideUncommitted(at);
     await workspaces.commit(this.id, this.#request.message.split('\n', 1)[0] ?? '', this.signal);
     if (!this.#task.review.diff?.files)
@@ -127,20 +121,20 @@ export class Landing {
 
   /** With nobody to look, only what the task committed lands, and not whatever its check left lying about. */
   async #setAsideUncommitted(at: GitAt): Promise<void> {
-    for (const { row, folder } of reposOnDisk(this.#task)) {
+    for (const { row, folder } of await this.parts.checkpoints.reposOnDisk(this.#task)) {
       if (!row.saved || row.saved.files === row.saved.head) continue;
       const ref = recoveryRef(this.id, row.saved.files);
       await at(folder).setRef(ref, row.saved.files);
       await at(folder).restoreFiles(row.saved.files, row.saved.head);
       const text = `Files written after its last commit do not land with it. They are saved as ${ref}.`;
-      this.parts.records.ledger.note(this.id, { kind: 'decision', text });
+      this.parts.ledger.note(this.id, { kind: 'decision', text });
     }
   }
 
   /** The check must test exactly what lands, and what was written since the user looked must not land. */
   async #assertUntouched(at: GitAt): Promise<undefined> {
     await this.parts.workspaces.checkpointUpdate(this.id, 'Changed while it was landing');
-    for (const { row, folder } of reposOnDisk(this.#task)) {
+    for (const { row, folder } of await this.parts.checkpoints.reposOnDisk(this.#task)) {
       const files = row.saved ? pathsOf(await at(folder).changes(row.saved.head, row.saved.files)) : [];
       if (files.length === 0) continue;
       const message = `${nameFiles(files)} changed in its worktree while it was landing. Review that, then land again.`;
@@ -163,11 +157,11 @@ export class Landing {
       // The user should not sit through a check to hear that their own edits are in the way.
       for (const { target, tree } of changing) await target.git.assertMovable(target.branch, target.tip, tree);
 
-      const failure = await checkResult(this.parts, this.#task, this.#request, this.signal);
-      if (failure) return failure;
-      if (await beforeClosing(this.parts.records.ledger, this.#move(changing, at))) return undefined;
+      const failure = await this.parts.checks.atLanding(this.#task, this.#request, this.signal);
+      if (failure) return failedCheck(this.#task, failure);
+      if (await this.parts.background.beforeClosing(this.#moveBases(changing, at))) return undefined;
       const text = 'Its base moved during the check, so it is being brought up to date again.';
-      this.parts.records.ledger.note(this.id, { kind: 'decision', text });
+      this.parts.ledger.note(this.id, { kind: 'decision', text });
       await this.#assertUntouched(at);
     }
     throw new DroverError(
@@ -177,7 +171,9 @@ export class Landing {
   }
 
   async #targets(at: GitAt): Promise<Target[]> {
-    const taskRepos = reposOnDisk(this.#task).filter(({ row }) => row.landed === undefined);
+    const taskRepos = (await this.parts.checkpoints.reposOnDisk(this.#task)).filter(
+      ({ row }) => row.landed === undefined,
+    );
     const targets = taskRepos.map((taskRepo) =>
       targetOf(at(taskRepo.folder, this.signal), taskRepo, this.#request.push),
     );
@@ -185,14 +181,14 @@ export class Landing {
   }
 
   async #update(targets: readonly Target[]): Promise<Setback | undefined> {
-    const { records, workspaces, commands } = this.parts;
+    const { ledger, setup, workspaces } = this.parts;
     const conflicted: Record<string, readonly string[]> = {};
     for (const target of targets) {
       const { git, repo, row, head, onto, branch } = target;
       const update = await updateFor(target);
       if (await git.isAncestor(update, head)) continue;
       const updates = [await floorOf(git, row, head), onto];
-      await records.amend(this.id, { rows: { [repo.path]: { updates } }, workspace: { followed: {} } });
+      await ledger.commit(this.id, { rows: { [repo.path]: { updates } }, workspace: { followed: {} } });
       const files = await git.mergeIn(update, `Merge ${branch} into ${row.branch ?? 'the task'}`, HOOK_LIMIT_MS);
       conflicted[repo.path] = files;
       if (files.length === 0) await git.populate();
@@ -207,13 +203,13 @@ export class Landing {
       const base = taskRepo?.row.updates?.at(-1);
       if (!taskRepo || base === undefined || repo.settings.setup === undefined) continue;
       if (pathsOf(await git.changes(taskRepo.row.start, base)).some(isLockfile))
-        await runSetup(commands, this.id, taskRepo, `${repo.path}:${base}:${this.#request.order}`, this.signal);
+        await setup.run(this.id, taskRepo, `${repo.path}:${base}:${this.#request.order}`, this.signal);
     }
     return undefined;
   }
 
   /** Says whether every base was still where the check had it. */
-  async #move(changing: readonly { target: Target; tree: string }[], at: GitAt): Promise<boolean> {
+  async #moveBases(changing: readonly { target: Target; tree: string }[], at: GitAt): Promise<boolean> {
     const moves: Record<string, string> = {};
     for (const { target, tree } of changing) {
       const { git, repo, branch, tip, onto } = target;
@@ -237,7 +233,7 @@ export class Landing {
   }
 
   async #markLanded(repo: string, landed: string): Promise<void> {
-    await this.parts.records.amend(this.id, { rows: { [repo]: { landed } } });
+    await this.parts.ledger.commit(this.id, { rows: { [repo]: { landed } } });
   }
 
   async #push(at: GitAt): Promise<DroverError | undefined> {

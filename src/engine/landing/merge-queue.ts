@@ -6,16 +6,18 @@ import { isLanding } from '../../core/task/lifecycle';
 import { isInteractive, type Task } from '../../core/task/task';
 import { taskReposOf } from '../../core/workspace/workspace';
 import type { Closing } from '../review/closing';
-import type { TaskControl } from '../workspace/contract';
-import { beforeClosing, Landing, type LandingParts } from './landing';
+import type { Control } from '../run/control';
+import type { State } from '../state/state';
+import { Landing, type LandingParts } from './landing';
 import type { Setback } from './setback';
 
 /** Past this, `land: auto` and an agent that cannot mend the fault would pass the task back and forth all night. */
 const MAX_AUTO_RETURNS = 3;
 
-interface Parts extends LandingParts {
+interface Parts extends Pick<State, 'tasks' | 'ledger' | 'background'> {
+  readonly control: Control;
   readonly closing: Closing;
-  readonly control: TaskControl;
+  readonly landing: LandingParts;
 }
 
 const orderOf = ({ review }: Task): number => review.landing?.order ?? 0;
@@ -29,32 +31,33 @@ export class MergeQueue {
     private readonly signal: AbortSignal,
   ) {}
 
-  notice(task: Task): void {
+  /** Starts the landing of a task that has joined the queue, and stops that of one that has left it. */
+  update(task: Task): void {
     const current = this.#underWay.get(task.id);
     if (current) {
       if (!isLanding(task.status) || orderOf(task) !== current.order) current.scope.end();
     } else if (isLanding(task.status)) this.#advance();
-    else if (task.review.landing) this.parts.records.ledger.background(this.#settleWithdrawn(task));
+    else if (task.review.landing) this.parts.background.run(this.#settleWithdrawn(task));
   }
 
   #advance(): void {
-    const { ledger } = this.parts.records;
+    const { tasks, background } = this.parts;
     const claimed = new Set([...this.#underWay.values()].flatMap(({ repos }) => repos));
-    const waiting = ledger.active().filter(({ id, status }) => isLanding(status) && !this.#underWay.has(id));
+    const waiting = tasks.active().filter(({ id, status }) => isLanding(status) && !this.#underWay.has(id));
     for (const task of waiting.sort((one, other) => orderOf(one) - orderOf(other))) {
       const repos = task.workspace.repos.map(({ path }) => path);
-      if (!repos.some((repo) => claimed.has(repo))) ledger.background(this.#run(task, repos));
+      if (!repos.some((repo) => claimed.has(repo))) background.run(this.#run(task, repos));
       for (const repo of repos) claimed.add(repo);
     }
   }
 
   async #run(task: Task, repos: readonly string[]): Promise<void> {
-    const { ledger } = this.parts.records;
+    const { tasks, background } = this.parts;
     const scope = new Scope(this.signal);
     this.#underWay.set(task.id, { order: orderOf(task), repos, scope });
     try {
-      const end = await new Landing(this.parts, task.id, scope.signal).run();
-      if ('landed' in end) await beforeClosing(ledger, this.#finish(task.id, end.pushFault));
+      const end = await new Landing(this.parts.landing, task.id, scope.signal).run();
+      if ('landed' in end) await background.beforeClosing(this.#finish(task.id, end.pushFault));
       else if (!scope.signal.aborted) await this.#giveBack(task.id, end);
     } catch (error) {
       if (!scope.signal.aborted) await this.#refuse(task.id, error);
@@ -62,24 +65,24 @@ export class MergeQueue {
       scope.end();
       this.#underWay.delete(task.id);
       if (!this.signal.aborted) {
-        ledger.touch(task.id);
+        this.update(tasks.get(task.id));
         this.#advance();
       }
     }
   }
 
   async #finish(id: string, pushFault: DroverError | undefined): Promise<void> {
-    const { records, closing } = this.parts;
+    const { tasks, ledger, closing } = this.parts;
     // Before it is done, so that whoever waits for that, and then exits, leaves no worktree behind.
     await closing.releaseUnlessUsed(id);
-    const task = records.ledger.task(id);
+    const task = tasks.get(id);
     const commits = taskReposOf(task.workspace).flatMap(({ repo, row }) =>
       row.landed === undefined ? [] : [{ repo: repo.path, branch: repo.baseBranch ?? '', commit: row.landed }],
     );
     const where = commits.map(({ branch, commit }) => `${branch} as ${commit.slice(0, 8)}`).join(' and on ');
     const pushed = pushFault ? `, but ${pushFault.message}` : task.review.landing?.push ? ', and pushed it.' : '.';
     const detail = `Landed "${task.spec.title}" on ${where}${pushed}`;
-    await records.amend(id, {
+    await ledger.commit(id, {
       status: { state: 'done' },
       task: pushFault && { warning: detail },
       review: {
@@ -94,16 +97,16 @@ export class MergeQueue {
   }
 
   async #giveBack(id: string, { code, cause, instructions, conflicted }: Setback): Promise<void> {
-    const { records, control } = this.parts;
-    const task = records.ledger.task(id);
+    const { tasks, ledger, control } = this.parts;
+    const task = tasks.get(id);
     const { landing, returns = 0, checkpoints } = task.review;
     const hasAgent = usesAgent(task) || isInteractive(task);
     if (!hasAgent || (landing?.auto && returns >= MAX_AUTO_RETURNS)) {
-      await records.amend(id, { review: { conflicted } });
+      await ledger.commit(id, { review: { conflicted } });
       throw new DroverError(code, `${cause}. Mend that in its worktree, then land again.`);
     }
     const detail = `"${task.spec.title}" went back to its agent: ${cause}.`;
-    const change = records.changeFor(id, {
+    await control.sendBack(id, instructions, {
       review: {
         ...settled(task, { outcome: 'returned', detail, code }),
         returns: returns + 1,
@@ -112,16 +115,15 @@ export class MergeQueue {
       },
       notes: [{ kind: 'decision', text: detail }],
     });
-    await control.sendBack(id, instructions, change);
   }
 
   async #refuse(id: string, error: unknown): Promise<void> {
-    const { records } = this.parts;
-    const task = records.ledger.task(id);
+    const { tasks, ledger } = this.parts;
+    const task = tasks.get(id);
     if (!isLanding(task.status)) return;
     const detail = `Cannot land "${task.spec.title}": ${messageOf(error)}`;
     const code = error instanceof DroverError ? error.code : 'landing_failed';
-    await records.amend(id, {
+    await ledger.commit(id, {
       status: { state: 'review' },
       task: { warning: detail },
       review: { ...settled(task, { outcome: 'refused', detail, code }), heldAt: task.review.work },
@@ -131,7 +133,7 @@ export class MergeQueue {
 
   async #settleWithdrawn(task: Task): Promise<void> {
     const detail = `"${task.spec.title}" was taken out of the merge queue.`;
-    await this.parts.records.amend(task.id, {
+    await this.parts.ledger.commit(task.id, {
       review: { ...settled(task, { outcome: 'refused', detail, code: 'withdrawn' }), heldAt: task.review.work },
     });
   }

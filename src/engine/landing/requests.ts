@@ -4,24 +4,24 @@ import { DroverError, wasCancelled } from '../../base/errors';
 import { head, plainText } from '../../base/text';
 import { hasUnlandedWork, unlandedPredecessors } from '../../core/review/lineage';
 import { checkStanding, type LandingPreview, type LandingRequest, type LandingResult } from '../../core/review/review';
-import type { Settings } from '../../core/settings';
-import { isLanding } from '../../core/task/lifecycle';
-import { refusal } from '../../core/task/refusal';
+import { isLanding, refusal } from '../../core/task/lifecycle';
 import type { Task } from '../../core/task/task';
 import type { Closing } from '../review/closing';
-import type { TaskControl } from '../workspace/contract';
-import type { Records } from '../workspace/inventory';
+import type { Control } from '../run/control';
+import type { TaskSessions } from '../sessions/task-sessions';
+import type { State } from '../state/state';
+import type { Inventory } from '../workspace/inventory';
 
 const MAX_MESSAGE_BODY = 2000;
 
 type LandCall = z.output<(typeof reviewMethods)['land']['params']>;
 type Choices = Partial<Pick<LandingRequest, 'strategy' | 'message' | 'push'>>;
 
-interface Parts {
-  readonly records: Records;
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'notifier' | 'background' | 'settings'> {
+  readonly sessions: TaskSessions;
+  readonly inventory: Inventory;
+  readonly control: Control;
   readonly closing: Closing;
-  readonly control: TaskControl;
-  readonly settings: () => Settings;
 }
 
 /** What the agent said of its work. A command's output is no description. */
@@ -35,40 +35,39 @@ export class LandingRequests {
   constructor(private readonly parts: Parts) {}
 
   preview(task: Task): LandingPreview {
-    const { records, settings } = this.parts;
+    const { tasks, settings } = this.parts;
     const { title, land } = task.spec;
     return {
       message: `${plainText(title)}\n\n${head(descriptionOf(task), MAX_MESSAGE_BODY)}`.trim(),
       strategy: land.strategy ?? settings().landStrategy,
       push: land.push ?? settings().pushAfterLanding,
       targets: task.workspace.repos.flatMap(({ path, baseBranch: branch }) => (branch ? [{ repo: path, branch }] : [])),
-      predecessors: unlandedPredecessors(task, records.lookUp).map(({ id, spec }) => ({ id, title: spec.title })),
+      predecessors: unlandedPredecessors(task, tasks.find).map(({ id, spec }) => ({ id, title: spec.title })),
     };
   }
 
   /** Lands what `land: auto` now lets land: this task, or those that were waiting for it to. */
-  notice(changed: Task): void {
-    const { records } = this.parts;
-    for (const task of changed.review.landed ? records.live() : [changed]) {
+  landIfAutomatic(changed: Task): void {
+    const { ledger, background, inventory } = this.parts;
+    for (const task of changed.review.landed ? inventory.tasks() : [changed]) {
       if (!this.#landsItself(task)) continue;
       const why = task.spec.check ? 'its check passed' : 'it has no check';
-      records.ledger.background(this.#enqueue(task, {}, true));
-      records.ledger.note(task.id, { kind: 'decision', text: `Landing it, since it has "land: auto" and ${why}.` });
+      background.run(this.#enqueue(task, {}, true));
+      ledger.note(task.id, { kind: 'decision', text: `Landing it, since it has "land: auto" and ${why}.` });
     }
   }
 
   async land(call: LandCall, signal: AbortSignal): Promise<LandingResult[]> {
-    const { records, closing } = this.parts;
-    const { ledger } = records;
+    const { tasks, closing } = this.parts;
     const { key, environment, strategy, push } = call;
-    const named = [...new Set(call.tasks.map((id) => ledger.task(id).id))];
+    const named = [...new Set(call.tasks.map((id) => tasks.get(id).id))];
     if (call.message !== undefined && named.length > 1)
       throw new DroverError('invalid_params', 'A message is for one task. Land them one at a time, or leave it out.');
 
     const ids = this.#inOrder(named, call.withPredecessors);
     const isNew = ({ review, status, requestKeys }: Task) =>
       !review.landed && !isLanding(status) && !(key !== undefined && requestKeys.includes(key));
-    const fresh = () => ids.map((id) => ledger.task(id)).filter(isNew);
+    const fresh = () => ids.map((id) => tasks.get(id)).filter(isNew);
     for (const task of fresh()) assertLandable(task);
     for (const { id, status } of fresh())
       if (status.state === 'done') await closing.restore(id, environment, undefined, signal);
@@ -92,14 +91,14 @@ export class LandingRequests {
   }
 
   #inOrder(named: readonly string[], withPredecessors: boolean): string[] {
-    const { ledger, lookUp } = this.parts.records;
-    const all = named.flatMap((id) => [...unlandedPredecessors(ledger.task(id), lookUp), ledger.task(id)]);
+    const { tasks } = this.parts;
+    const all = named.flatMap((id) => [...unlandedPredecessors(tasks.get(id), tasks.find), tasks.get(id)]);
     const unasked = all.filter(({ id, status }) => !named.includes(id) && !isLanding(status));
     if (unasked.length > 0 && !withPredecessors) {
-      const tasks = [...new Map(unasked.map(({ id, spec }) => [id, { id, title: spec.title }])).values()];
-      const titles = tasks.map(({ id, title }) => `"${title}" (${id})`).join(', ');
+      const first = [...new Map(unasked.map(({ id, spec }) => [id, { id, title: spec.title }])).values()];
+      const titles = first.map(({ id, title }) => `"${title}" (${id})`).join(', ');
       throw new DroverError('unlanded_predecessors', `This work builds on ${titles}, which must land first.`, {
-        tasks,
+        tasks: first,
       });
     }
     return [...new Set(all.map(({ id }) => id))];
@@ -111,12 +110,12 @@ export class LandingRequests {
     // After a refusal or a restore, only another turn of its agent or the user lands it.
     if (review.heldAt === review.work) return false;
     if (spec.check && checkStanding(review) !== 'passed') return false;
-    return unlandedPredecessors(task, this.parts.records.lookUp).every((other) => isLanding(other.status));
+    return unlandedPredecessors(task, this.parts.tasks.find).every((other) => isLanding(other.status));
   }
 
   #enqueue(task: Task, choices: Choices, auto: boolean, key?: string): Promise<Task> {
     const usual = this.preview(task);
-    this.#lastOrder = Math.max(this.#lastOrder + 1, Date.now());
+    this.#lastOrder = Math.max(this.#lastOrder + 1, this.parts.clock.now());
     const landing: LandingRequest = {
       order: this.#lastOrder,
       strategy: choices.strategy ?? usual.strategy,
@@ -124,7 +123,7 @@ export class LandingRequests {
       push: choices.push ?? usual.push,
       auto,
     };
-    return this.parts.records.amend(task.id, {
+    return this.parts.ledger.commit(task.id, {
       key,
       status: { state: 'running', phase: 'landing' },
       task: { warning: undefined },
@@ -133,24 +132,22 @@ export class LandingRequests {
   }
 
   async #resultOf(id: string, signal: AbortSignal): Promise<LandingResult> {
-    const { records, closing } = this.parts;
-    const { ledger } = records;
-    while (ledger.task(id).review.landing) await ledger.nextChange(id, signal);
+    const { tasks, ledger, notifier, closing } = this.parts;
+    while (tasks.get(id).review.landing) await notifier.next(id, signal);
     await ledger.save();
-    const { review, spec } = ledger.task(id);
-    if (review.landed) await closing.tidy(id);
+    const { review, spec } = tasks.get(id);
+    if (review.landed) await closing.cleanUp(id);
     const told = review.lastLanding;
     if (told && (told.outcome === 'landed' || !review.landed)) return told;
     return { task: id, title: spec.title, outcome: 'landed', detail: `"${spec.title}" is already on its base branch.` };
   }
 
   async #withdraw(id: string): Promise<void> {
-    const { records, control } = this.parts;
-    const { status, review } = records.ledger.task(id);
+    const { tasks, ledger, sessions, control } = this.parts;
+    const { status, review } = tasks.get(id);
     if (!isLanding(status) || review.landing?.moves) return;
-    await records.amend(id, { status: { state: 'review' } });
-    if (records.ledger.store.sessions({ task: id }).some(({ kind, exit }) => kind === 'check' && !exit))
-      await control.stop(id);
+    await ledger.commit(id, { status: { state: 'review' } });
+    if (sessions.of(id).some(({ kind, exit }) => kind === 'check' && !exit)) await control.stop(id);
   }
 }
 

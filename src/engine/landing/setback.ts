@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { nameFiles, type Review } from '../../core/review/review';
 import type { Task } from '../../core/task/task';
 import { taskReposOf } from '../../core/workspace/workspace';
+import type { CommandResult } from '../sessions/commands';
 
 const MAX_FILES_LISTED = 100;
 
@@ -32,3 +33,9 @@ export function conflictIn({ workspace }: Task, conflicted: NonNullable<Review['
     conflicted,
   };
 }
+
+export const failedCheck = ({ spec }: Task, { ending, output }: CommandResult): Setback => ({
+  code: 'check_failed',
+  cause: 'its check fails once it is up to date with its base',
+  instructions: `Your branch is now up to date with its base, where other work may have landed, and the check \`${spec.check?.command ?? ''}\` ${ending}. Make it pass without undoing that work. The end of its output:\n\n${output}`,
+});

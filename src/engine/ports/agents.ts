@@ -6,6 +6,7 @@ import type { Bookmark } from '../../core/session/session';
 import type { Settings } from '../../core/settings';
 import type { TaskSpec } from '../../core/task/spec';
 import type { TimelineNote } from '../../core/task/timeline';
+import type { Place } from './executor';
 import type { Limits, SessionRequest } from './sessions';
 
 export type AgentOptions = Pick<
@@ -122,6 +123,6 @@ export interface Agent {
 /** The built-in agents and the user's profiles. */
 export interface Agents {
   names(settings: Settings): readonly string[];
-  /** Throws `agent_unknown`, naming those that exist. */
-  get(name: string, settings: Settings): Agent;
+  /** The agent as it runs in `place`, or else on this machine. Throws `agent_unknown`, naming those that exist. */
+  get(name: string, settings: Settings, place?: Place): Agent;
 }

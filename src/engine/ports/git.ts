@@ -58,16 +58,6 @@ export interface Upstream {
   readonly branch: string;
 }
 
-export interface PullRequest {
-  readonly remote: string;
-  readonly commit: string;
-  readonly head: string;
-  readonly base: string;
-  readonly title: string;
-  readonly body: string;
-  readonly draft: boolean;
-}
-
 interface Refs {
   /** Rejects, naming the way out, if this folder is in no repository or in one with no commit. */
   locate(): Promise<Location>;
@@ -157,8 +147,6 @@ interface Remotes {
   fetch(upstream: Upstream): Promise<string | undefined>;
   /** Never forces. */
   push(commit: string, upstream: Upstream): Promise<void>;
-  /** Pushes, and asks `gh`. Returns the address, which is the earlier one's if the branch already has one. */
-  openPullRequest(request: PullRequest): Promise<string>;
 }
 
 /** Git in one folder. Every failure is a `DroverError` with git's own words. */

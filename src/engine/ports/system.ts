@@ -1,3 +1,10 @@
+export interface Clock {
+  /** The wall clock, in milliseconds. */
+  now(): number;
+  /** Returns a function that cancels the timer. */
+  setTimer(delayMs: number, ring: () => void): () => void;
+}
+
 export interface WebhookRequest {
   readonly url: string;
   readonly headers: Readonly<Record<string, string>>;

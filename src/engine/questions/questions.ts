@@ -2,20 +2,21 @@ import {
   ALLOW,
   ALLOW_FOR_TASK,
   ALLOW_IN_REPOSITORY,
-  APPROVE,
   answerText,
+  APPROVE,
   chosen,
   questionView,
   withChoices,
 } from '../../core/question/answers';
 import { covers, grantFor } from '../../core/question/grants';
 import type { Answer, Ask, Question, ToolUse } from '../../core/question/question';
-import type { Settings } from '../../core/settings';
 import { conversationOf, type Task } from '../../core/task/task';
+import type { Store } from '../ports/store';
 import type { Change } from '../state/change';
-import { Suspension } from '../state/halts';
 import { derivedId } from '../state/ids';
-import type { Ledger } from '../state/ledger';
+import { Suspension } from '../state/run';
+import type { State } from '../state/state';
+import { stored } from '../state/values';
 
 /** A question, and who puts it. */
 export type Asking = Ask &
@@ -24,27 +25,40 @@ export type Asking = Ask &
     readonly fromAgent?: boolean;
   };
 
-const grantsKey = (task: Task): string => `grants:${task.workspace.repos[0]?.path ?? ''}`;
+const repoGrants = (task: Task) => stored.grants(task.workspace.repos[0]?.path ?? '');
 
-/** Opens, answers and withdraws questions. Who asked picks the answer up from the store. */
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'values' | 'ledger' | 'settings'> {
+  readonly store: Pick<Store, 'question' | 'questions'>;
+}
+
+/** Opens, answers and withdraws questions. Answers are only stored here: whoever asked reads them and acts. */
 export class Questions {
-  constructor(
-    private readonly ledger: Ledger,
-    private readonly settings: () => Settings,
-  ) {}
+  constructor(private readonly parts: Parts) {}
 
   idOf(task: Task, { session, key }: Pick<Asking, 'session' | 'key'>): string {
     return derivedId([task.id, session ?? task.attempts, key], 8);
   }
 
+  find(id: string): Question | undefined {
+    return this.parts.store.question(id);
+  }
+
+  /** Oldest first, as are the other lists. */
+  of(task: string): readonly Question[] {
+    return this.parts.store.questions({ task });
+  }
+
+  open(): readonly Question[] {
+    return this.parts.store.questions('open');
+  }
+
   openFor(task: string): Question[] {
-    return this.ledger.store.questions('open').filter((question) => question.task === task);
+    return this.open().filter((question) => question.task === task);
   }
 
   /** What the user has told the task's agents, for one that has no memory of it. */
   usersAnswers(task: string): { question: string; answer: string }[] {
-    return this.ledger.store
-      .questions({ task })
+    return this.of(task)
       .filter(({ kind, answer }) => kind === 'question' && answer?.by === 'user')
       .map((question) => ({ question: question.text, answer: answerText(question) }));
   }
@@ -54,16 +68,16 @@ export class Questions {
    * if need be. Keys are scoped to the attempt.
    */
   async ask(taskId: string, asking: Asking): Promise<Question> {
-    const task = this.ledger.task(taskId);
-    const stored = this.ledger.store.question(this.idOf(task, asking));
-    if (stored && stored.state !== 'open') return stored;
-    if (!stored) await this.ledger.commit(taskId, this.opening(task, asking));
+    const task = this.parts.tasks.get(taskId);
+    const asked = this.find(this.idOf(task, asking));
+    if (asked && asked.state !== 'open') return asked;
+    if (!asked) await this.parts.ledger.commit(taskId, this.opening(task, asking));
     throw new Suspension({ state: 'waiting', reason: 'question' });
   }
 
   /** The change that asks a question, or answers it at once where the user has already said. */
   opening(task: Task, { fromAgent = false, ...ask }: Asking): Change {
-    const askedAtMs = Date.now();
+    const askedAtMs = this.parts.clock.now();
     const asked: Question = {
       ...withChoices(ask),
       id: this.idOf(task, ask),
@@ -95,21 +109,21 @@ export class Questions {
     };
   }
 
-  /** Stores an answer to an open question, with what else `also` changes. A standing permission answers its like. */
+  /** Stores an answer together with `also`. A standing permission also answers the open questions that it covers. */
   async answer(
     open: Question,
     answer: Omit<Answer, 'atMs'>,
     also: Pick<Change, 'task' | 'notes' | 'key'> = {},
   ): Promise<void> {
-    const task = this.ledger.task(open.task);
-    const question: Question = { ...open, state: 'answered', answer: { ...answer, atMs: Date.now() } };
+    const task = this.parts.tasks.get(open.task);
+    const question: Question = { ...open, state: 'answered', answer: { ...answer, atMs: this.parts.clock.now() } };
     const label = chosen(question);
     const grant = question.kind === 'permission' ? this.#grantFor(task, question) : undefined;
     const planApproved =
       question.kind === 'plan' && label === APPROVE && question.session === conversationOf(task)?.session;
     const text = answerText(question);
 
-    const saved = this.ledger.commit(task.id, {
+    const saved = this.parts.ledger.commit(task.id, {
       questions: [question],
       events: [{ type: 'question.answered', question: question.id, by: answer.by, answer: text }],
       key: also.key,
@@ -119,7 +133,7 @@ export class Questions {
         ...(planApproved && task.progress && { progress: { ...task.progress, planApproved } }),
         ...also.task,
       },
-      values: grant && label === ALLOW_IN_REPOSITORY ? { [grantsKey(task)]: [...this.#repoGrants(task), grant] } : {},
+      values: grant && label === ALLOW_IN_REPOSITORY ? repoGrants(task).set([...this.#repoGrants(task), grant]) : {},
     });
     const standing = label === ALLOW_FOR_TASK || label === ALLOW_IN_REPOSITORY;
     await Promise.all([saved, ...(standing ? this.#allowCovered() : [])]);
@@ -128,19 +142,17 @@ export class Questions {
   /** Asks again, after an answer that could not be delivered. */
   async reopen(answered: Question, why: string): Promise<void> {
     const question: Question = { ...answered, state: 'open', answer: undefined, deadline: undefined };
-    await this.ledger.commit(question.task, {
+    await this.parts.ledger.commit(question.task, {
       questions: [question],
       events: [
-        { type: 'question.asked', question: questionView(question, this.ledger.task(question.task).spec.title) },
+        { type: 'question.asked', question: questionView(question, this.parts.tasks.get(question.task).spec.title) },
       ],
       notes: [{ kind: 'warning', text: why }],
     });
   }
 
   #allowCovered(): Promise<void>[] {
-    const covered = this.ledger.store
-      .questions('open')
-      .filter((open) => this.#isGranted(this.ledger.task(open.task), open));
+    const covered = this.open().filter((open) => this.#isGranted(this.parts.tasks.get(open.task), open));
     return covered.map((open) =>
       this.answer(
         open,
@@ -156,9 +168,9 @@ export class Questions {
     }
     if (question.session === undefined) return undefined;
     // The user answered this while its agent was stopped, and now the resumed agent asks the very same thing.
-    const earlier = this.ledger.store
-      .questions({ task: task.id })
-      .find((each) => each.delivery === 'told' && each.attempt === task.attempts && isSameAsk(each, question));
+    const earlier = this.of(task.id).find(
+      (each) => each.delivery === 'told' && each.attempt === task.attempts && isSameAsk(each, question),
+    );
     if (!earlier?.answer) return undefined;
     const uses = [{ ...earlier, delivery: 'taken' } as const];
     return { choices: earlier.answer.choices, reason: 'Answered as you did before the agent was resumed', uses };
@@ -179,14 +191,14 @@ export class Questions {
   }
 
   #repoGrants(task: Task): readonly ToolUse[] {
-    return (this.ledger.store.value(grantsKey(task)) ?? []) as ToolUse[];
+    return this.parts.values.get(repoGrants(task)) ?? [];
   }
 
   #deadline({ spec, progress }: Task, question: Question, fromAgent: boolean): Question['deadline'] {
     const { kind, askedAtMs, session, step } = question;
     if (session !== undefined && session !== progress?.turn?.session) return undefined;
     if (kind === 'plan' && spec.plans === 'accept' && !progress?.turn?.housekeeping) {
-      return { atMs: askedAtMs + this.settings().planDelaySeconds * 1000, then: 'accept' };
+      return { atMs: askedAtMs + this.parts.settings().planDelaySeconds * 1000, then: 'accept' };
     }
     if (!spec.questions || spec.questions.then === 'wait') return undefined;
     const { afterMs, then } = spec.questions;

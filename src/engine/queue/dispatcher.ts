@@ -1,26 +1,24 @@
-import { schedule } from '../../core/scheduling/schedule';
-import type { Settings } from '../../core/settings';
+import type { QueueWait } from '../../core/scheduling/queue';
+import { schedule, type Plan } from '../../core/scheduling/schedule';
 import type { Task } from '../../core/task/task';
+import type { Holds } from '../questions/holds';
+import type { Runs } from '../run/runs';
 import { Alarm } from '../state/alarm';
-import type { Holds } from '../state/holds';
-import type { Ledger } from '../state/ledger';
 import { spentToday } from '../state/spending';
+import type { State } from '../state/state';
+import { stored } from '../state/values';
 
-const PAUSED = 'paused';
-
-type Plan = ReturnType<typeof schedule>;
-
-interface Parts {
-  readonly ledger: Ledger;
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'values' | 'ledger' | 'notifier' | 'background' | 'settings'> {
   readonly holds: Holds;
-  readonly settings: () => Settings;
+  readonly runs: Runs;
 }
 
-/** Starts queued tasks when the scheduler says so. It looks again after a change, or at the time that it was told. */
+/** Starts queued tasks when the scheduler says so. It asks again after a change, or at the time that it was told. */
 export class Dispatcher {
   #on = false;
   #plan: Plan | undefined;
-  #lastHeld: Plan['waits'] = new Map();
+  #lastWaits: Plan['waits'] = new Map();
+  /** The tasks as they were when the plan was made. */
   #planned = new WeakSet<Task>();
   readonly #alarm: Alarm;
 
@@ -28,14 +26,7 @@ export class Dispatcher {
     private readonly parts: Parts,
     signal: AbortSignal,
   ) {
-    this.#alarm = new Alarm(() => this.#dispatch(), signal);
-    parts.ledger.changes.add((id) => {
-      // News of a session alone leaves its task's row, and so the plan, as they were.
-      const task = id === undefined ? undefined : parts.ledger.lookUp(id);
-      if (task && this.#planned.has(task)) return;
-      this.#plan = undefined;
-      this.#alarm.set(Date.now());
-    }, signal);
+    this.#alarm = new Alarm(parts.clock, () => this.dispatch(), signal);
   }
 
   get dispatching(): boolean {
@@ -44,63 +35,66 @@ export class Dispatcher {
 
   set dispatching(on: boolean) {
     this.#on = on;
-    this.parts.ledger.touch(undefined);
+    this.parts.notifier.changed(undefined);
   }
 
   get paused(): boolean {
-    return this.parts.ledger.store.value(PAUSED) === true;
+    return this.parts.values.get(stored.paused) ?? false;
   }
 
   pause(paused: boolean): Promise<void> {
-    return this.parts.ledger.remember({ [PAUSED]: paused });
+    return this.parts.ledger.setValues(stored.paused.set(paused));
   }
 
   /** Why a queued task has not started. */
-  heldReason(task: string) {
-    return (this.#plan ??= this.#decide()).waits.get(task);
+  waitOf(task: string): QueueWait | undefined {
+    return (this.#plan ??= this.#makePlan()).waits.get(task);
   }
 
-  #decide(): Plan {
-    const { ledger, holds, settings } = this.parts;
-    const tasks = ledger.active().sort((one, other) => one.createdAtMs - other.createdAtMs);
-    this.#planned = new WeakSet(tasks);
+  /** Dispatches soon, once for a whole burst of changes. News of a session leaves its task, and so the plan, as it was. */
+  planAgain(changed: Task | undefined): void {
+    if (changed && this.#planned.has(changed)) return;
+    this.#plan = undefined;
+    this.#alarm.setAfter(0);
+  }
+
+  dispatch(): void {
+    const { tasks, notifier, runs } = this.parts;
+    const { start, waits, wakeAtMs } = (this.#plan = this.#makePlan());
+    this.#alarm.set(wakeAtMs);
+    for (const [id, wait] of waits) {
+      if (JSON.stringify(wait) !== JSON.stringify(this.#lastWaits.get(id))) notifier.changed(id);
+      if (wait.reason === 'limit' && this.#on) this.#fallBack(tasks.get(id));
+    }
+    this.#lastWaits = waits;
+    if (this.#on) for (const id of start) runs.start(tasks.get(id));
+  }
+
+  #makePlan(): Plan {
+    const { clock, tasks, values, ledger, holds, settings } = this.parts;
+    const active = tasks.active().sort((one, other) => one.createdAtMs - other.createdAtMs);
+    const nowMs = clock.now();
+    this.#planned = new WeakSet(active);
     return schedule({
-      tasks,
-      lookUp: (id) => ledger.lookUp(id),
-      nowMs: Date.now(),
+      tasks: active,
+      lookUp: tasks.find,
+      nowMs,
       paused: this.paused,
       diskFull: ledger.saveFault !== undefined,
       settings: settings(),
-      spentTodayUsd: spentToday(ledger),
-      dayEndsAtMs: new Date().setHours(24, 0, 0, 0),
+      spentTodayUsd: spentToday(values, nowMs),
+      dayEndsAtMs: new Date(nowMs).setHours(24, 0, 0, 0),
       holds: holds.all(),
     });
   }
 
-  #dispatch(): void {
-    const { ledger } = this.parts;
-    const { start, waits, wakeAtMs } = (this.#plan = this.#decide());
-    this.#alarm.set(wakeAtMs);
-    for (const [id, why] of waits) {
-      if (JSON.stringify(why) !== JSON.stringify(this.#lastHeld.get(id))) ledger.touch(id);
-      if (why.reason === 'limit' && this.#on) this.#handOver(ledger.task(id));
-    }
-    this.#lastHeld = waits;
-    if (!this.#on) return;
-    // The status takes the slot here and now, before any process is started.
-    for (const id of start) {
-      const phase = ledger.task(id).progress?.prepared ? 'step' : 'preparing';
-      ledger.background(ledger.commit(id, { status: { state: 'running', phase } }));
-    }
-  }
-
   /** Gives a task whose account is held to the first of its fallbacks that is not. */
-  #handOver({ id, agent: before, fallbacks }: Task): void {
-    const { ledger, holds } = this.parts;
+  #fallBack({ id, agent: before, fallbacks }: Task): void {
+    const { ledger, background, holds } = this.parts;
     const agent = fallbacks.find(({ account }) => !holds.on(account));
     if (!agent) return;
     const task = { agent, fallbacks: fallbacks.filter((each) => each !== agent) };
     const text = `Handed the task to ${agent.name}, because ${before.name} is held: ${holds.on(before.account)?.text ?? ''}`;
-    ledger.background(ledger.commit(id, { task, notes: [{ kind: 'decision', text }] }));
+    background.run(ledger.commit(id, { task, notes: [{ kind: 'decision', text }] }));
   }
 }

@@ -1,8 +1,9 @@
 import { DAY_MS, HOUR_MS } from '../../base/time';
 import type { Settings } from '../../core/settings';
 import type { Sessions } from '../ports/sessions';
+import type { TaskSessions } from '../sessions/task-sessions';
 import { Alarm } from '../state/alarm';
-import type { Ledger } from '../state/ledger';
+import type { State } from '../state/state';
 
 /** Well clear of start-up, so that a brief command never pays for it. */
 const FIRST_ROUND_MS = 30_000;
@@ -10,43 +11,40 @@ const ROUND_MS = HOUR_MS;
 /** Keeps one round short. The next takes the rest. */
 const ARCHIVED_AT_ONCE = 200;
 
-interface Parts {
-  readonly ledger: Ledger;
-  readonly sessions: Sessions;
-  readonly settings: () => Settings;
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'background' | 'settings'> {
+  readonly sessions: TaskSessions;
+  readonly localKeepers: Pick<Sessions, 'prune'>;
 }
 
 /** Archives old finished tasks and deletes old logs. It never touches a workspace. */
-async function tidy({ ledger, sessions, settings }: Parts): Promise<void> {
-  const { archiveAfterDays, logDays, logTotalMegabytes } = settings();
-  const beforeMs = Date.now() - archiveAfterDays * DAY_MS;
-  const old = ledger.store.tasks({
-    states: ['done', 'cancelled'],
-    shelves: ['none'],
-    beforeMs,
-    limit: ARCHIVED_AT_ONCE,
-  });
-  await Promise.all(old.map(({ id }) => ledger.commit(id, { task: { shelf: 'archived' } })));
+export class Housekeeping {
+  readonly #alarm: Alarm;
 
-  // A session's folder is also what tells an unfinished task that its command has already run.
-  const needed = ledger.active().flatMap(({ id }) => ledger.store.sessions({ task: id }).map((session) => session.id));
-  await sessions.prune({ maxAgeMs: logDays * DAY_MS, maxTotalBytes: logTotalMegabytes * 1e6 }, new Set(needed));
-}
+  constructor(
+    private readonly parts: Parts,
+    signal: AbortSignal,
+  ) {
+    this.#alarm = new Alarm(parts.clock, () => parts.background.run(this.#tidy()), signal);
+    this.#alarm.setAfter(FIRST_ROUND_MS);
+  }
 
-export function keepHouse(parts: Parts, signal: AbortSignal): void {
-  const alarm = new Alarm(() => {
-    parts.ledger.background(tidy(parts));
-    alarm.set(Date.now() + ROUND_MS);
-  }, signal);
-  alarm.set(Date.now() + FIRST_ROUND_MS);
-  parts.ledger.changes.add(retidyOnNewLimits(parts, alarm), signal);
-}
+  /** A new limit takes effect at once. */
+  settingsChanged(before: Settings): void {
+    const now = this.parts.settings();
+    const limits = ['archiveAfterDays', 'logDays', 'logTotalMegabytes'] as const;
+    if (limits.some((name) => now[name] !== before[name])) this.#alarm.setAfter(0);
+  }
 
-function retidyOnNewLimits({ settings }: Parts, alarm: Alarm): () => void {
-  const limits = () => [settings().archiveAfterDays, settings().logDays, settings().logTotalMegabytes].join();
-  let known = limits();
-  return () => {
-    if (known !== limits()) alarm.set(Date.now());
-    known = limits();
-  };
+  async #tidy(): Promise<void> {
+    const { clock, tasks, ledger, sessions, localKeepers, settings } = this.parts;
+    this.#alarm.setAfter(ROUND_MS);
+    const { archiveAfterDays, logDays, logTotalMegabytes } = settings();
+    const beforeMs = clock.now() - archiveAfterDays * DAY_MS;
+    const old = tasks.query({ states: ['done', 'cancelled'], shelves: ['none'], beforeMs, limit: ARCHIVED_AT_ONCE });
+    await Promise.all(old.map(({ id }) => ledger.commit(id, { task: { shelf: 'archived' } })));
+
+    // A session's folder is also what tells an unfinished task that its command has already run.
+    const needed = tasks.active().flatMap((task) => sessions.of(task.id).map(({ id }) => id));
+    await localKeepers.prune({ maxAgeMs: logDays * DAY_MS, maxTotalBytes: logTotalMegabytes * 1e6 }, new Set(needed));
+  }
 }

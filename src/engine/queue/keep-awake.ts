@@ -1,34 +1,44 @@
 import { Scope } from '../../base/scope';
+import { runsUnattended, willStart } from '../../core/scheduling/queue';
 import type { Task } from '../../core/task/task';
-import type { OverviewParts } from '../handlers/parts';
-import { isAtWork, willStart } from './workload';
+import type { System } from '../ports/system';
+import type { Questions } from '../questions/questions';
+import type { State } from '../state/state';
+import type { Dispatcher } from './dispatcher';
 
-/** Holds off sleep while tasks run, and also while they wait for something that passes by itself, such as a limit. */
-export function keepAwakeWhileBusy({ ledger, views, system, settings }: OverviewParts, signal: AbortSignal): void {
-  let hold: Scope | undefined;
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'settings'> {
+  readonly system: Pick<System, 'keepAwake'>;
+  readonly questions: Questions;
+  readonly dispatcher: Dispatcher;
+}
 
-  const answersItself = ({ id, status }: Task): boolean =>
-    status.state === 'waiting' &&
-    ledger.store.questions({ task: id }).some(({ state, deadline }) => state === 'open' && deadline);
+/** Stops the machine from sleeping while tasks run, or wait for something that passes by itself, such as a limit. */
+export class KeepAwake {
+  #awake: Scope | undefined;
 
-  function isBusy(): boolean {
-    const active = ledger.active();
-    if (active.some(isAtWork) || active.some(answersItself)) return true;
-    if (!active.some((task) => willStart(task, ledger))) return false;
-    const { paused, dispatching } = views.queue();
-    return dispatching && !paused;
-  }
+  constructor(
+    private readonly parts: Parts,
+    private readonly signal: AbortSignal,
+  ) {}
 
-  function update(): void {
-    if (settings().keepAwake && isBusy()) {
-      if (!hold) system.keepAwake((hold = new Scope(signal)).signal);
+  update(): void {
+    const { system, settings } = this.parts;
+    if (settings().keepAwake && this.#hasWorkLeft()) {
+      if (!this.#awake) system.keepAwake((this.#awake = new Scope(this.signal)).signal);
     } else {
-      hold?.end();
-      hold = undefined;
+      this.#awake?.end();
+      this.#awake = undefined;
     }
   }
 
-  ledger.changes.add(update, signal);
-  // The engine is still being put together, so it cannot yet be asked about the queue.
-  ledger.touch(undefined);
+  #hasWorkLeft(): boolean {
+    const { clock, tasks, questions, dispatcher } = this.parts;
+    const answersItself = ({ id, status }: Task) =>
+      status.state === 'waiting' && questions.openFor(id).some(({ deadline }) => deadline);
+    const active = tasks.active();
+    if (active.some(runsUnattended) || active.some(answersItself)) return true;
+    return (
+      dispatcher.dispatching && !dispatcher.paused && active.some((task) => willStart(task, tasks.find, clock.now()))
+    );
+  }
 }

@@ -16,7 +16,7 @@ import {
   type RespawnState,
 } from '../../core/respawn/state';
 import type { TurnEnd, TurnInput } from '../../core/task/progress';
-import { Suspension } from '../state/halts';
+import { Suspension } from '../state/run';
 
 export interface RespawnTurn {
   readonly key: string;

@@ -2,65 +2,70 @@ import type { Environment } from '../../base/environment';
 import { messageOf } from '../../base/errors';
 import { Lanes } from '../../base/lanes';
 import { hasUnlandedWork } from '../../core/review/lineage';
-import { isLanding } from '../../core/task/lifecycle';
-import { refusal, UNTIL_IT_ENDS } from '../../core/task/refusal';
+import { isLanding, refusal, UNTIL_IT_ENDS } from '../../core/task/lifecycle';
 import { isActive, type Status, type Task } from '../../core/task/task';
 import { taskReposOf } from '../../core/workspace/workspace';
-import type { Environments } from '../state/environments';
-import type { TaskControl, Workspaces, WorkspaceUpkeep } from '../workspace/contract';
-import type { Records } from '../workspace/inventory';
+import type { Control } from '../run/control';
+import type { TaskSessions } from '../sessions/task-sessions';
+import type { State } from '../state/state';
+import type { Inventory } from '../workspace/inventory';
+import type { Workspaces } from '../workspace/workspaces';
 
-interface Parts {
-  readonly records: Records;
-  readonly workspaces: Workspaces & WorkspaceUpkeep;
-  readonly environments: Environments;
-  readonly control: TaskControl;
+interface Parts extends Pick<State, 'tasks' | 'ledger' | 'background' | 'environments'> {
+  readonly sessions: TaskSessions;
+  readonly inventory: Inventory;
+  readonly workspaces: Workspaces;
+  readonly control: Control;
 }
 
 /** The ways in which a task gives up its workspace, and gets it back. */
 export class Closing {
   readonly #lanes = new Lanes();
   /** Tasks whose clean-up has begun, or was refused and is not tried again until the user does something. */
-  readonly #tidied = new Set<string>();
+  readonly #cleanUpTried = new Set<string>();
 
   constructor(private readonly parts: Parts) {}
 
   /** Cleans up after a task that is done, or finishes a removal that a crash cut short. */
-  notice(task: Task, again = false): void {
-    const { records } = this.parts;
-    if (!isOver(task) || !records.isLive(task.id)) this.#tidied.delete(task.id);
-    else if ((again || !this.#tidied.has(task.id)) && !this.#isInUse(task.id)) {
-      this.#tidied.add(task.id);
-      records.ledger.finishing(this.tidy(task.id));
+  cleanUpIfOver(task: Task, again = false): void {
+    const { background, inventory } = this.parts;
+    if (!isOver(task) || !inventory.has(task.id)) this.#cleanUpTried.delete(task.id);
+    else if ((again || !this.#cleanUpTried.has(task.id)) && !this.#isInUse(task.id)) {
+      this.#cleanUpTried.add(task.id);
+      background.run(background.beforeClosing(this.cleanUp(task.id)));
     }
   }
 
-  tidy(id: string): Promise<void> {
+  retryCleanUps(): void {
+    for (const task of this.parts.inventory.tasks()) this.cleanUpIfOver(task, true);
+  }
+
+  cleanUp(id: string): Promise<void> {
+    const { tasks, inventory } = this.parts;
     return this.#lanes.run(id, async () => {
-      const { records } = this.parts;
-      if (isOver(records.ledger.task(id)) && (await this.releaseUnlessUsed(id))) await records.close(id);
+      if (isOver(tasks.get(id)) && (await this.releaseUnlessUsed(id))) await inventory.close(id);
     });
   }
 
   /** Says whether the workspace has gone. If it cannot go, the task shows why. */
   async releaseUnlessUsed(id: string): Promise<boolean> {
-    const { records } = this.parts;
+    const { tasks, ledger } = this.parts;
     if (this.#isInUse(id)) return false;
     try {
       await this.#release(id);
       return true;
     } catch (error) {
       const warning = messageOf(error);
-      if (warning !== records.ledger.task(id).warning)
-        await records.amend(id, { task: { warning }, notes: [{ kind: 'warning', text: warning }] });
+      if (warning !== tasks.get(id).warning)
+        await ledger.commit(id, { task: { warning }, notes: [{ kind: 'warning', text: warning }] });
       return false;
     }
   }
 
   async markDone(task: Task, key: string | undefined, signal: AbortSignal): Promise<void> {
-    const { records, workspaces } = this.parts;
+    const { tasks, ledger, workspaces } = this.parts;
     const assertOver = () => {
-      const now = records.ledger.task(task.id);
+      const now = tasks.get(task.id);
       if (isActive(now)) throw refusal('mark done', now, UNTIL_IT_ENDS);
       if (now.status.state === 'draft') throw refusal('mark done', now, 'Queue it, or remove it.');
     };
@@ -69,18 +74,18 @@ export class Closing {
     const ready = task.workspace.inventory.some(({ status }) => status === 'ready');
     if (ready) await workspaces.commit(task.id, task.spec.title, signal);
     assertOver();
-    await records.amend(task.id, { key, status: { state: 'done' }, review: { conflicts: [], stale: false } });
-    await this.tidy(task.id);
+    await ledger.commit(task.id, { key, status: { state: 'done' }, review: { conflicts: [], stale: false } });
+    await this.cleanUp(task.id);
   }
 
   remove(id: string, discarded: boolean, key: string | undefined): Promise<void> {
+    const { tasks, ledger, inventory, control } = this.parts;
     return this.#lanes.run(id, async () => {
-      const { records, control } = this.parts;
-      if (isActive(records.ledger.task(id)) && !isLanding(records.ledger.task(id).status)) await control.stop(id);
-      const { status, shelf, workspace } = records.ledger.task(id);
+      if (isActive(tasks.get(id)) && !isLanding(tasks.get(id).status)) await control.stop(id);
+      const { status, shelf, workspace } = tasks.get(id);
       const inReview = status.state === 'review' || isLanding(status);
       // Stored first, so that nothing starts or lands it while its folder goes, and a later engine finishes the job.
-      await records.amend(id, {
+      await ledger.commit(id, {
         status: status.state === 'done' || status.state === 'failed' ? undefined : { state: 'cancelled' },
         task: { shelf: 'removed', warning: undefined },
         workspace: { discarded, removedInReview: inReview || workspace.removedInReview },
@@ -92,19 +97,19 @@ export class Closing {
         if (shelf !== 'removed') await this.#reopen(id, inReview ? { state: 'review' } : undefined);
         throw error;
       }
-      await records.close(id);
-      await records.amend(id, { key, notes: [{ kind: 'state', text: discarded ? 'Discarded' : 'Removed' }] });
+      await inventory.close(id);
+      await ledger.commit(id, { key, notes: [{ kind: 'state', text: discarded ? 'Discarded' : 'Removed' }] });
     });
   }
 
   restore(id: string, environment: Environment, key: string | undefined, signal: AbortSignal): Promise<void> {
+    const { tasks, ledger, environments, workspaces } = this.parts;
     return this.#lanes.run(id, async () => {
-      const { records, environments, workspaces } = this.parts;
-      const task = records.ledger.task(id);
+      const task = tasks.get(id);
       const rows = taskReposOf(task.workspace).map(({ row }) => row);
       const done = task.status.state === 'done';
       if (done && !hasUnlandedWork(task) && !rows.some(({ saved }) => saved?.files !== saved?.head)) {
-        await records.amend(id, { key, task: { shelf: undefined } });
+        await ledger.commit(id, { key, task: { shelf: undefined } });
         return;
       }
       if (!done && task.shelf !== 'removed' && rows.every(({ status }) => status === 'ready')) return;
@@ -114,30 +119,29 @@ export class Closing {
       // Reopened first: while it is done or removed, a later engine would take the new worktree for one to clean up.
       await this.#reopen(id, done || task.workspace.removedInReview ? { state: 'review' } : undefined);
       await workspaces.restore(id, signal);
-      await records.amend(id, { key, notes: [{ kind: 'state', text: 'Restored' }] });
+      await ledger.commit(id, { key, notes: [{ kind: 'state', text: 'Restored' }] });
     });
   }
 
   async #release(id: string): Promise<void> {
-    const { records, control, workspaces } = this.parts;
+    const { sessions, workspaces, control } = this.parts;
     // Once the removal has begun, all that can be running is its teardown.
-    if (!records.ledger.store.sessions({ task: id }).some(({ kind, exit }) => kind === 'teardown' && !exit))
-      await control.stop(id);
+    if (!sessions.of(id).some(({ kind, exit }) => kind === 'teardown' && !exit)) await control.stop(id);
     await workspaces.release(id);
   }
 
   async #reopen(id: string, status: Status | undefined): Promise<void> {
-    await this.parts.records.amend(id, {
+    await this.parts.ledger.commit(id, {
       status,
       task: { shelf: undefined },
       workspace: { removedInReview: undefined, discarded: undefined },
-      review: status && { landed: undefined, heldAt: this.parts.records.ledger.task(id).review.work },
+      review: status && { landed: undefined, heldAt: this.parts.tasks.get(id).review.work },
     });
   }
 
   /** The user has a shell or an agent of their own open there. */
   #isInUse(id: string): boolean {
-    return this.parts.records.ledger.store.sessions('live').some(({ task, owner }) => task === id && owner === 'user');
+    return this.parts.sessions.live().some(({ task, owner }) => task === id && owner === 'user');
   }
 }
 

@@ -1,20 +1,25 @@
 import { join } from 'node:path';
 import { DroverError } from '../../base/errors';
 import { oneLine } from '../../base/text';
-import { quoteLines, requestText } from '../../core/review/comments';
-import type { LineComment } from '../../core/review/review';
+import { quoteLines, requestText, type LineComment } from '../../core/review/comments';
 import { isLanding } from '../../core/task/lifecycle';
 import type { Task } from '../../core/task/task';
 import { taskReposOf } from '../../core/workspace/workspace';
+import type { Control } from '../run/control';
 import { derivedId, randomId } from '../state/ids';
-import type { TaskControl } from '../workspace/contract';
-import type { Records } from '../workspace/inventory';
+import type { State } from '../state/state';
+import { stored } from '../state/values';
+import type { GitFor } from '../workspace/own-work';
 import type { Diffs } from './diffs';
 
 /** More than an agent can deal with in one turn. Past it, the oldest of those already sent are forgotten. */
 const MAX_COMMENTS = 200;
 
-const storedAs = (task: string): string => `comments:${task}`;
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'values' | 'ledger'> {
+  readonly gitFor: GitFor;
+  readonly control: Control;
+  readonly diffs: Diffs;
+}
 
 type NewComment = Pick<LineComment, 'path' | 'side' | 'line' | 'text'> & {
   readonly repo: string;
@@ -24,14 +29,10 @@ type NewComment = Pick<LineComment, 'path' | 'side' | 'line' | 'text'> & {
 
 /** Comments on lines, kept until they go to the agent together. */
 export class Comments {
-  constructor(
-    private readonly records: Records,
-    private readonly diffs: Diffs,
-    private readonly control: TaskControl,
-  ) {}
+  constructor(private readonly parts: Parts) {}
 
   of(task: string): readonly LineComment[] {
-    return (this.records.ledger.store.value(storedAs(task)) ?? []) as LineComment[];
+    return this.parts.values.get(stored.comments(task)) ?? [];
   }
 
   async add(task: string, { key, endLine: givenEnd, ...where }: NewComment): Promise<LineComment> {
@@ -43,7 +44,7 @@ export class Comments {
     if (earlier.filter(({ sent }) => !sent).length >= MAX_COMMENTS)
       throw new DroverError('too_many_comments', `There are ${MAX_COMMENTS} unsent comments. Request changes first.`);
     const repeated = earlier.find((each) => each.id === id);
-    const comment = repeated ?? { id, ...where, line, endLine, quote, sent: false, atMs: Date.now() };
+    const comment = repeated ?? { id, ...where, line, endLine, quote, sent: false, atMs: this.parts.clock.now() };
     await this.#store(task, repeated ? earlier : [...earlier, comment].slice(-MAX_COMMENTS));
     return comment;
   }
@@ -68,8 +69,8 @@ export class Comments {
   }
 
   async request({ id }: Task, text: string | undefined, key: string | undefined): Promise<void> {
-    await this.diffs.catchUp(id);
-    const task = this.records.ledger.task(id);
+    await this.parts.diffs.catchUp(id);
+    const task = this.parts.tasks.get(id);
     const comments = this.of(id);
     const unsent = comments.filter(({ sent }) => !sent);
     if (isLanding(task.status))
@@ -82,17 +83,19 @@ export class Comments {
       repo === first?.repo.path
         ? path
         : join(others.find((taskRepo) => taskRepo.repo.path === repo)?.row.worktree ?? repo, path);
-    const change = this.records.changeFor(id, {
+    const change = {
       key,
       review: { reviewed: task.review.checkpoints },
-      values: { [storedAs(id)]: comments.map((comment) => ({ ...comment, sent: true })) },
-    });
-    await this.control.sendBack(id, requestText(text, unsent, nameOf), change);
+      values: stored.comments(id).set(comments.map((comment) => ({ ...comment, sent: true }))),
+    };
+    await this.parts.control.sendBack(id, requestText(text, unsent, nameOf), change);
   }
 
   async #quote(task: string, { repo, path, side, line }: NewComment, endLine: number): Promise<string> {
-    const at = await this.records.gitFor(task);
-    const ends = (await this.diffs.ends(task, { from: 'base', to: 'now' }, at)).find((each) => each.repo === repo);
+    const at = await this.parts.gitFor(task);
+    const ends = (await this.parts.diffs.ends(task, { from: 'base', to: 'now' }, at)).find(
+      (each) => each.repo === repo,
+    );
     const git = at(repo);
     const renamed =
       ends && side === 'old' ? (await git.changes(ends.from, ends.to)).find((file) => file.path === path) : undefined;
@@ -107,6 +110,6 @@ export class Comments {
   }
 
   async #store(task: string, comments: readonly LineComment[]): Promise<void> {
-    await this.records.ledger.commit(task, { values: { [storedAs(task)]: comments } });
+    await this.parts.ledger.commit(task, { values: stored.comments(task).set(comments) });
   }
 }

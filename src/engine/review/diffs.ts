@@ -4,37 +4,40 @@ import {
   checkStanding,
   sizeOf,
   type Checkpoint,
+  type DiffSpan,
   type RepoChanges,
   type TaskChanges,
-  type DiffSpan,
 } from '../../core/review/review';
 import { isActive, type Task } from '../../core/task/task';
+import { checkpointRefs } from '../../core/workspace/refs';
 import { taskReposOf, type TaskRepo } from '../../core/workspace/workspace';
 import type { Checkout } from '../ports/git';
-import { checkpointCommit, reposOnDisk } from '../workspace/checkpoints';
-import type { Workspaces } from '../workspace/contract';
-import type { GitAt, Records } from '../workspace/inventory';
-import { exclusionsOf, originOf } from '../workspace/own-work';
-import { checkpointRefs } from '../workspace/refs';
+import type { State } from '../state/state';
+import { checkpointCommit, type Checkpoints } from '../workspace/checkpoints';
+import { exclusionsOf, originOf, type GitAt, type GitFor } from '../workspace/own-work';
+import type { Workspaces } from '../workspace/workspaces';
 
 type Ends = Omit<RepoChanges, 'files'>;
 
+interface Parts extends Pick<State, 'tasks'> {
+  readonly gitFor: GitFor;
+  readonly checkpoints: Checkpoints;
+  readonly workspaces: Workspaces;
+}
+
 /** What a task has changed, between any two of its moments. */
 export class Diffs {
-  constructor(
-    private readonly records: Records,
-    private readonly workspaces: Workspaces,
-  ) {}
+  constructor(private readonly parts: Parts) {}
 
   async changes(id: string, span: DiffSpan): Promise<TaskChanges> {
-    const at = await this.records.gitFor(id);
+    const at = await this.parts.gitFor(id);
     const repos = await Promise.all(
       (await this.ends(id, span, at)).map(async (ends) => ({
         ...ends,
         files: await at(ends.repo).changes(ends.from, ends.to),
       })),
     );
-    const { spec, summary, assumptions, review } = this.records.ledger.task(id);
+    const { spec, summary, assumptions, review } = this.parts.tasks.get(id);
     const standing = checkStanding(review);
     const { check } = review;
     return {
@@ -52,7 +55,7 @@ export class Diffs {
   }
 
   async patch(id: string, span: DiffSpan): Promise<string> {
-    const at = await this.records.gitFor(id);
+    const at = await this.parts.gitFor(id);
     const all = await this.ends(id, span, at);
     const patches = all.map(({ repo, from, to }) =>
       at(repo).patch(from, to, all.length > 1 ? basename(repo) : undefined),
@@ -61,8 +64,8 @@ export class Diffs {
   }
 
   async checkpoints(id: string): Promise<Checkpoint[]> {
-    const [first] = this.records.ledger.task(id).workspace.repos;
-    const refs = first ? await (await this.records.gitFor(id))(first.path).refs(checkpointRefs(id)) : [];
+    const [first] = this.parts.tasks.get(id).workspace.repos;
+    const refs = first ? await (await this.parts.gitFor(id))(first.path).refs(checkpointRefs(id)) : [];
     return refs
       .map(({ name, subject, atMs }) => ({ number: Number(name), label: subject, atMs }))
       .filter(({ number }) => Number.isInteger(number))
@@ -71,15 +74,15 @@ export class Diffs {
 
   /** Takes in what the user has edited since the task stopped, so that its size, check and followers are judged on it. */
   async catchUp(id: string): Promise<void> {
-    const task = this.records.ledger.task(id);
+    const task = this.parts.tasks.get(id);
     // Once a task has left the user's own folder, what changes there is no longer its work.
     if (isActive(task) || task.status.state === 'done' || task.spec.isolation === 'none') return;
-    await this.workspaces.checkpoint(id, 'Your edits');
+    await this.parts.workspaces.checkpoint(id, 'Your edits');
   }
 
   async ends(id: string, span: DiffSpan, at: GitAt): Promise<Ends[]> {
     if (span.to === 'now') await this.catchUp(id);
-    const task = this.records.ledger.task(id);
+    const task = this.parts.tasks.get(id);
     const since = span.from === 'review' ? task.review.reviewed : span.from;
     if (since === undefined)
       throw new DroverError('not_reviewed', `No changes have been requested of "${task.spec.title}" yet.`);
@@ -88,7 +91,9 @@ export class Diffs {
       taskReposOf(task.workspace).map(async (taskRepo) => {
         const git = at(taskRepo.repo.path);
         const end =
-          span.to === 'now' ? await present(at, task, taskRepo) : { to: await checkpointCommit(git, task, span.to) };
+          span.to === 'now'
+            ? await this.#present(at, task, taskRepo)
+            : { to: await checkpointCommit(git, task, span.to) };
         const origin = await originOf(git, taskRepo, end.to);
         const from =
           since === 'base' ? origin : await rebased(git, taskRepo, await checkpointCommit(git, task, since), origin);
@@ -96,14 +101,14 @@ export class Diffs {
       }),
     );
   }
-}
 
-async function present(at: GitAt, task: Task, { row }: TaskRepo): Promise<Pick<Ends, 'to' | 'worktree'>> {
-  const worktree = reposOnDisk(task).find((taskRepo) => taskRepo.row === row)?.folder;
-  const saved = row.saved?.files ?? row.start;
-  if (worktree === undefined) return { to: saved };
-  if (isActive(task)) return { to: (await at(worktree).snapshot('Now', exclusionsOf(task, row))).commit, worktree };
-  return row.kind === 'inPlace' ? { to: saved } : { to: saved, worktree };
+  async #present(at: GitAt, task: Task, { row }: TaskRepo): Promise<Pick<Ends, 'to' | 'worktree'>> {
+    const worktree = (await this.parts.checkpoints.reposOnDisk(task)).find((taskRepo) => taskRepo.row === row)?.folder;
+    const saved = row.saved?.files ?? row.start;
+    if (worktree === undefined) return { to: saved };
+    if (isActive(task)) return { to: (await at(worktree).snapshot('Now', exclusionsOf(task, row))).commit, worktree };
+    return row.kind === 'inPlace' ? { to: saved } : { to: saved, worktree };
+  }
 }
 
 /** A checkpoint with what the base has brought since, so that a diff from it shows the task's changes alone. */

@@ -18,7 +18,7 @@ export interface Work {
  * Remembers answers from git that depend on object ids alone, so that a pass works out only what has changed. What a
  * whole pass has not asked for is forgotten.
  */
-export class Trials {
+export class MergeCache {
   #earlier = new Map<string, Promise<unknown>>();
   #current = new Map<string, Promise<unknown>>();
 
@@ -36,7 +36,7 @@ export class Trials {
   }
 
   /** For an answer that holds for one pass only. */
-  fresh<Answer>(question: readonly unknown[], ask: () => Promise<Answer>): Promise<Answer> {
+  forThisPass<Answer>(question: readonly unknown[], ask: () => Promise<Answer>): Promise<Answer> {
     this.#earlier.delete(JSON.stringify(question));
     return this.remember(question, ask);
   }

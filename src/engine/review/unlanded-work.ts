@@ -1,83 +1,85 @@
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../../base/errors';
 import { coalesce } from '../../base/lanes';
-import type { Logger } from '../../base/logger';
 import { hasUnlandedWork, isStale } from '../../core/review/lineage';
 import type { Conflict } from '../../core/review/review';
 import type { Task } from '../../core/task/task';
 import { taskReposOf, type Repo } from '../../core/workspace/workspace';
 import type { Checkout } from '../ports/git';
-import type { Workspaces } from '../workspace/contract';
-import type { Records } from '../workspace/inventory';
-import { baseTip } from '../workspace/own-work';
-import { forecast, type Field } from './forecast';
-import { Trials } from './merge-cache';
-import { findMerged } from './merged-elsewhere';
+import type { State } from '../state/state';
+import type { Inventory } from '../workspace/inventory';
+import { baseTip, type GitFor } from '../workspace/own-work';
+import type { Workspaces } from '../workspace/workspaces';
+import { forecast, type BaseWork } from './forecast';
+import { MergeCache, type Work } from './merge-cache';
 
-/** Git and the commit of a base, looked up once a pass. */
-type Base = Omit<Field, 'works'> & { readonly repo: string; readonly tasks: Task[] };
+/** A base branch as it stands in this pass, and the tasks that are to land on it. */
+type Base = Omit<BaseWork, 'works'> & { readonly repo: string; readonly tasks: Task[] };
+
+interface Parts extends Pick<State, 'tasks' | 'ledger' | 'background' | 'logger'> {
+  readonly gitFor: GitFor;
+  readonly inventory: Inventory;
+  readonly workspaces: Workspaces;
+}
 
 /** Keeps what is said of unlanded work true: its conflicts, whether it is stale, and whether it was merged elsewhere. */
-export class Lookout {
-  readonly #trials = new Trials();
-  /** By task: what the latest pass was asked for on account of. */
+export class UnlandedWork {
+  readonly #cache = new MergeCache();
+  /** By task: its files and whether it was in review, when it last caused a pass. */
   readonly #seen = new Map<string, string>();
 
-  constructor(
-    private readonly records: Records,
-    private readonly workspaces: Workspaces,
-    private readonly logger: Logger,
-  ) {}
+  constructor(private readonly parts: Parts) {}
 
-  /** Looks again if the task's files, or whether they are still to land, have changed. */
-  notice(task: Task): void {
-    const contends = this.records.isLive(task.id) && isContender(task);
-    const now = contends ? `${task.review.tree ?? ''} ${String(task.status.state === 'review')}` : undefined;
+  refreshIfChanged(task: Task): void {
+    const counts = this.parts.inventory.has(task.id) && isStillToLand(task);
+    const now = counts ? `${task.review.tree ?? ''} ${String(task.status.state === 'review')}` : undefined;
     if (now === this.#seen.get(task.id)) return;
     if (now === undefined) this.#seen.delete(task.id);
     else this.#seen.set(task.id, now);
-    this.records.ledger.background(this.look());
+    this.parts.background.run(this.refresh());
   }
 
   /** Resolves after a pass that began after this call. Calls that come while one runs share the next. */
-  readonly look = coalesce(() => this.#pass());
+  readonly refresh = coalesce(() => this.#pass());
 
   async #pass(): Promise<void> {
-    const [records, trials] = [this.records, this.#trials];
-    trials.nextPass();
-    const bases = await this.#bases(records.live().filter(isContender));
+    const { tasks, inventory } = this.parts;
+    const cache = this.#cache;
+    cache.nextPass();
+    const bases = await this.#bases(inventory.tasks().filter(isStillToLand));
     const conflicts = new Map<string, Conflict[]>();
     for (const base of bases) {
-      await this.#sparing(async () => {
-        const works = await Promise.all(base.tasks.map((task) => trials.work(base.git, task, base.repo, base.tip)));
-        const field = { ...base, works: works.flatMap((work) => (work?.files.length ? [work] : [])) };
-        for (const [id, found] of await forecast(trials, field, records.lookUp))
+      await this.#loggingFaults(async () => {
+        const all = await Promise.all(base.tasks.map((task) => cache.work(base.git, task, base.repo, base.tip)));
+        const works = all.flatMap((work) => (work?.files.length ? [work] : []));
+        for (const [id, found] of await forecast(cache, { ...base, works }, tasks.find))
           conflicts.set(id, [...(conflicts.get(id) ?? []), ...found]);
       });
     }
-    await Promise.all(records.live().map((task) => this.#publish(task, conflicts.get(task.id) ?? [])));
+    await Promise.all(inventory.tasks().map((task) => this.#publish(task, conflicts.get(task.id) ?? [])));
 
-    for (const task of records.live().filter((each) => each.status.state === 'review' && hasUnlandedWork(each)))
-      await this.#sparing(() => this.#settleIfMerged(task, bases));
+    for (const task of inventory.tasks().filter((each) => each.status.state === 'review' && hasUnlandedWork(each)))
+      await this.#loggingFaults(() => this.#finishIfMerged(task, bases));
   }
 
   /** A repository that cannot be read, or has gone, must not stop the others from being looked at. */
-  async #sparing(job: () => Promise<void>): Promise<void> {
-    await job().catch((error: unknown) => this.logger.warn(`Could not look at unlanded work: ${messageOf(error)}`));
+  async #loggingFaults(job: () => Promise<void>): Promise<void> {
+    const { logger } = this.parts;
+    await job().catch((error: unknown) => logger.warn(`Could not look at unlanded work: ${messageOf(error)}`));
   }
 
   async #bases(tasks: readonly Task[]): Promise<Base[]> {
     const bases: Base[] = [];
     for (const task of tasks) {
-      for (const taskRepo of taskReposOf(task.workspace)) {
-        const { path: repo, baseBranch: branch } = taskRepo.repo;
-        const known = bases.find((base) => isBaseOf(base, taskRepo.repo));
+      for (const { repo } of taskReposOf(task.workspace)) {
+        const { path, baseBranch: branch } = repo;
+        const known = bases.find((base) => isBaseOf(base, repo));
         if (known) known.tasks.push(task);
         if (known || branch === undefined) continue;
-        await this.#sparing(async () => {
-          const git = (await this.records.gitFor(task.id))(repo);
-          const tip = await baseTip(git, taskRepo);
-          if (tip !== undefined) bases.push({ git, repo, branch, tip, tasks: [task] });
+        await this.#loggingFaults(async () => {
+          const git = (await this.parts.gitFor(task.id))(path);
+          const tip = await baseTip(git, { repo });
+          if (tip !== undefined) bases.push({ git, repo: path, branch, tip, tasks: [task] });
         });
       }
     }
@@ -85,24 +87,26 @@ export class Lookout {
   }
 
   async #publish(task: Task, conflicts: readonly Conflict[]): Promise<void> {
-    const stale = task.status.state !== 'done' && isStale(task, this.records.lookUp);
+    const { tasks, ledger } = this.parts;
+    const stale = task.status.state !== 'done' && isStale(task, tasks.find);
     if (stale === (task.review.stale ?? false) && isDeepStrictEqual(conflicts, task.review.conflicts ?? [])) return;
-    await this.records.amend(task.id, { review: { conflicts, stale } });
+    await ledger.commit(task.id, { review: { conflicts, stale } });
   }
 
-  async #settleIfMerged(task: Task, bases: readonly Base[]): Promise<void> {
+  async #finishIfMerged(task: Task, bases: readonly Base[]): Promise<void> {
+    const { tasks, ledger, workspaces } = this.parts;
     const rows: Record<string, { landed: string }> = {};
     for (const { repo, row } of taskReposOf(task.workspace)) {
       if (row.landed !== undefined || (row.saved?.files ?? row.start) === row.start) continue;
       const base = bases.find((each) => isBaseOf(each, repo));
-      const landed = base && (await this.#holderOf(task, base));
+      const landed = base && (await this.#commitHolding(task, base));
       if (landed === undefined) return;
       rows[repo.path] = { landed };
     }
     // The user may have gone on editing since the checkpoint that was found merged.
-    const tree = await this.workspaces.checkpoint(task.id, 'Your edits');
-    if (tree !== task.review.tree || this.records.ledger.task(task.id).status.state !== 'review') return;
-    await this.records.amend(task.id, {
+    const tree = await workspaces.checkpoint(task.id, 'Your edits');
+    if (tree !== task.review.tree || tasks.get(task.id).status.state !== 'review') return;
+    await ledger.commit(task.id, {
       status: { state: 'done' },
       task: { warning: undefined },
       rows,
@@ -111,17 +115,17 @@ export class Lookout {
     });
   }
 
-  async #holderOf(task: Task, { git, repo, branch, tip }: Base): Promise<string | undefined> {
-    const work = await this.#trials.work(git, task, repo, tip);
+  async #commitHolding(task: Task, { git, repo, branch, tip }: Base): Promise<string | undefined> {
+    const work = await this.#cache.work(git, task, repo, tip);
     if (!work) return undefined;
-    const here = await findMerged(this.#trials, git, work, tip);
+    const here = await findMerged(this.#cache, git, work, tip);
     if (here !== undefined) return here;
-    const fetched = await this.#trials.fresh(['fetched', repo, branch], () => fetchedTip(git, branch));
-    return fetched === undefined ? undefined : findMerged(this.#trials, git, work, fetched);
+    const fetched = await this.#cache.forThisPass(['fetched', repo, branch], () => fetchedTip(git, branch));
+    return fetched === undefined ? undefined : findMerged(this.#cache, git, work, fetched);
   }
 }
 
-const isContender = (task: Task): boolean =>
+const isStillToLand = (task: Task): boolean =>
   hasUnlandedWork(task) && !['done', 'cancelled'].includes(task.status.state);
 
 const isBaseOf = (base: Base, repo: Repo): boolean => base.repo === repo.path && base.branch === repo.baseBranch;
@@ -130,4 +134,26 @@ const isBaseOf = (base: Base, repo: Repo): boolean => base.repo === repo.path &&
 async function fetchedTip(git: Checkout, branch: string): Promise<string | undefined> {
   const upstream = await git.upstream(branch);
   return upstream && git.resolve(`refs/remotes/${upstream.remote}/${upstream.branch}`);
+}
+
+/** How far back to look for a squashed copy whose lines have been changed again since. */
+const MAX_COMMITS_SEARCHED = 20;
+
+/** The commit of `tip`'s history that holds all of the work, whether it was merged, rebased or squashed. */
+function findMerged(cache: MergeCache, git: Checkout, work: Work, tip: string): Promise<string | undefined> {
+  const holds = async (commit: string) => {
+    const { tree, conflicts } = await cache.apply(git, work, commit);
+    if (conflicts.length > 0) return 'conflict';
+    const [result, own] = await Promise.all([git.treeOf(tree), git.treeOf(commit)]);
+    return result === own;
+  };
+  if (tip === work.taskRepo.row.start) return Promise.resolve(undefined);
+
+  return cache.remember(['merged', work.from, work.to, tip], async () => {
+    const now = await holds(tip);
+    if (now !== 'conflict') return now ? tip : undefined;
+    for (const commit of await git.commitsTouching(work.taskRepo.row.start, tip, work.paths, MAX_COMMITS_SEARCHED))
+      if ((await holds(commit)) === true) return commit;
+    return undefined;
+  });
 }

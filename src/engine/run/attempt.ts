@@ -1,33 +1,94 @@
 import { count, paragraphs, tail } from '../../base/text';
 import { isRespawning } from '../../core/respawn/state';
 import { commitMessage, type CheckResult } from '../../core/review/review';
-import { isInteractive } from '../../core/task/task';
+import { isInteractive, type Task } from '../../core/task/task';
 import { isBusy, quitByUser } from '../../core/turn/decisions';
 import { repairPrompt } from '../../core/turn/prompts';
-import { driveRespawn } from '../respawn/respawn';
-import { Failure, Suspension } from '../state/halts';
-import type { Run } from '../state/run';
-import { takeTurn, type TurnRequest } from '../turn/turns';
-import { runCheck } from '../workspace/checks';
-import { prepare } from './prepare';
-import { runStep } from './steps';
+import type { Respawn } from '../respawn/respawn';
+import type { LiveAgents } from '../sessions/live-agents';
+import type { Change } from '../state/change';
+import { Failure, Suspension, type Run } from '../state/run';
+import type { TurnRequest, Turns } from '../turn/turns';
+import type { Checks } from '../workspace/checks';
+import type { Workspaces } from '../workspace/workspaces';
+import type { Preparation } from './prepare';
+import type { Steps } from './steps';
 
-/** Takes a task from wherever its progress stands to review. Starting, resuming and retrying are all this. */
-export async function runAttempt(run: Run): Promise<void> {
-  if (!run.progress.prepared) await prepare(run);
-  for (let step; (step = run.task.spec.steps[run.progress.results.length]);) await runStep(run, step);
-  failIfStepFailed(run);
-  if (isRespawning(run.task.respawn)) await driveRespawn(run);
-  if (isInteractive(run.task)) await attendUser(run);
+interface Parts {
+  readonly live: LiveAgents;
+  readonly workspaces: Workspaces;
+  readonly checks: Checks;
+  readonly turns: Turns;
+  readonly respawn: Respawn;
+  readonly preparation: Preparation;
+  readonly steps: Steps;
+}
 
-  for (;;) {
-    await takeFurtherTurns(run);
-    if (!run.progress.checking) await commitWork(run);
-    const check = await runCheck(run);
-    if (check?.outcome === 'failed' && !run.progress.finishing) await repair(run, check);
-    else if (run.task.followUps.length === 0) return finish(run);
+/** The course of one attempt: prepare, the steps, further turns, commit, check and repair. */
+export class Attempts {
+  constructor(private readonly parts: Parts) {}
+
+  /** Takes a task from wherever its progress stands to review. Starting, resuming and retrying are all this. */
+  async carryOut(run: Run): Promise<void> {
+    const { workspaces, checks, respawn, preparation, steps } = this.parts;
+    if (!run.progress.prepared) await preparation.prepare(run);
+    for (let step; (step = run.task.spec.steps[run.progress.results.length]);) await steps.carryOut(run, step);
+    failIfStepFailed(run);
+    if (isRespawning(run.task.respawn)) await respawn.drive(run);
+    if (isInteractive(run.task)) await this.#waitForUser(run);
+
+    for (;;) {
+      await this.#takeFurtherTurns(run);
+      if (!run.progress.checking) await workspaces.commit(run.id, workMessage(run.task), run.signal);
+      const check = await checks.inRun(run);
+      if (check?.outcome === 'failed' && !run.progress.finishing) await this.#repair(run, check);
+      else if (run.task.followUps.length === 0) return finish(run);
+    }
+  }
+
+  /** An interactive task waits between the user's turns, until they finish it or quit its agent. */
+  async #waitForUser(run: Run): Promise<void> {
+    const reading = () => this.parts.live.readingOf(run.task);
+    if (!run.progress.turn && (!reading() || isBusy(reading())))
+      await this.#furtherTurn(run, { input: { kind: 'watch' } });
+    await this.#takeFurtherTurns(run);
+    if (!run.progress.finishing && !quitByUser(reading())) throw new Suspension({ state: 'waiting', reason: 'idle' });
+  }
+
+  /** Turns that belong to no step: follow-ups, repairs, and what the user began in the terminal. */
+  async #takeFurtherTurns(run: Run): Promise<void> {
+    while (!run.progress.checking && (run.progress.turn || run.task.followUps.length > 0)) {
+      const [text = '', ...followUps] = run.task.followUps;
+      await this.#furtherTurn(run, { input: { kind: 'prompt', text }, followUp: text, also: { task: { followUps } } });
+    }
+  }
+
+  /** Carries on the turn at hand if there is one. Only otherwise does `request` begin one. */
+  async #furtherTurn(run: Run, request: Omit<TurnRequest, 'key'>): Promise<void> {
+    const key = run.progress.turn?.key ?? run.nextKey('turn').key;
+    const also: Change = { ...request.also, status: { state: 'running', phase: 'step' } };
+    const end = await this.parts.turns.take(run, { ...request, key, also });
+    if (end.outcome === 'failed' && !isInteractive(run.task)) throw new Failure('error', end.message);
+    await run.commit({ turn: undefined });
+  }
+
+  async #repair(run: Run, { output }: CheckResult): Promise<void> {
+    const { task, progress } = run;
+    const { command = '', repairs: allowed = 0 } = task.spec.check ?? {};
+    if (progress.conversations.length === 0 || progress.repairs >= allowed) {
+      const after = progress.repairs > 0 ? ` after ${count(progress.repairs, 'repair')}` : '';
+      throw new Failure('check', paragraphs(`The check failed${after}: ${command}`, tail(output, 4000)));
+    }
+    const repairs = progress.repairs + 1;
+    const text = `Sent the check's failure to the agent (repair ${repairs} of ${allowed})`;
+    await run.commit({ repairs }, { notes: [{ kind: 'decision', text }] });
+    await this.#furtherTurn(run, { input: { kind: 'prompt', text: repairPrompt(command, output) } });
   }
 }
+
+/** The message for committing a task's work. A command's output is no description of it. */
+export const workMessage = ({ spec, progress, summary }: Task): string =>
+  commitMessage(spec.title, progress?.conversations.length ? summary : undefined);
 
 function failIfStepFailed({ task: { spec }, progress }: Run): void {
   const failed = progress.results.find(({ outcome }) => outcome === 'failed');
@@ -36,52 +97,6 @@ function failIfStepFailed({ task: { spec }, progress }: Run): void {
   const heading = spec.steps.length > 1 || failed.kind !== 'prompt';
   const code = exitCode ? ` with exit code ${exitCode}` : '';
   throw new Failure('error', paragraphs(heading && `Step ${index + 1} (${name}) failed${code}.`, output));
-}
-
-/** An interactive task rests between the user's turns, until they finish it or leave its agent. */
-async function attendUser(run: Run): Promise<void> {
-  const reading = () => run.parts.live.readingOf(run.task);
-  if (!run.progress.turn && (!reading() || isBusy(reading()))) await furtherTurn(run, { input: { kind: 'watch' } });
-  await takeFurtherTurns(run);
-  if (!run.progress.finishing && !quitByUser(reading())) throw new Suspension({ state: 'waiting', reason: 'idle' });
-}
-
-/** Turns that belong to no step: follow-ups, repairs, and what the user began in the terminal. */
-async function takeFurtherTurns(run: Run): Promise<void> {
-  while (!run.progress.checking && (run.progress.turn || run.task.followUps.length > 0)) {
-    const [text = '', ...followUps] = run.task.followUps;
-    await furtherTurn(run, { input: { kind: 'prompt', text }, followUp: text, also: { task: { followUps } } });
-  }
-}
-
-/** Carries on the turn at hand if there is one. Only otherwise does `request` begin one. */
-async function furtherTurn(run: Run, request: Omit<TurnRequest, 'key'>): Promise<void> {
-  const key = run.progress.turn?.key ?? run.nextKey('turn').key;
-  const end = await takeTurn(run, {
-    ...request,
-    key,
-    also: { ...request.also, status: { state: 'running', phase: 'step' } },
-  });
-  if (end.outcome === 'failed' && !isInteractive(run.task)) throw new Failure('error', end.message);
-  await run.commit({ turn: undefined });
-}
-
-export function commitWork({ id, task, parts, signal }: Run): Promise<string> {
-  const byAgent = task.progress?.conversations.length ? task.summary : undefined;
-  return parts.workspaces.commit(id, commitMessage(task.spec.title, byAgent), signal);
-}
-
-async function repair(run: Run, { output }: CheckResult): Promise<void> {
-  const { task, progress } = run;
-  const { command = '', repairs: allowed = 0 } = task.spec.check ?? {};
-  if (progress.conversations.length === 0 || progress.repairs >= allowed) {
-    const after = progress.repairs > 0 ? ` after ${count(progress.repairs, 'repair')}` : '';
-    throw new Failure('check', paragraphs(`The check failed${after}: ${command}`, tail(output, 4000)));
-  }
-  const repairs = progress.repairs + 1;
-  const text = `Sent the check's failure to the agent (repair ${repairs} of ${allowed})`;
-  await run.commit({ repairs }, { notes: [{ kind: 'decision', text }] });
-  await furtherTurn(run, { input: { kind: 'prompt', text: repairPrompt(command, output) } });
 }
 
 function finish(run: Run): Promise<void> {

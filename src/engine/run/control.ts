@@ -1,31 +1,25 @@
 import type { Environment } from '../../base/environment';
 import { DroverError, hasCode } from '../../base/errors';
-import { isLanding } from '../../core/task/lifecycle';
-import { refusal } from '../../core/task/refusal';
+import { isLanding, refusal } from '../../core/task/lifecycle';
 import { isActive, owedFollowUps, type Task } from '../../core/task/task';
 import { mainWorktreeOf } from '../../core/workspace/workspace';
-import type { Views } from '../handlers/views';
 import type { Questions } from '../questions/questions';
 import { merged, type Change } from '../state/change';
-import type { Environments } from '../state/environments';
-import type { Ledger } from '../state/ledger';
-import type { TaskControl, Workspaces } from '../workspace/contract';
+import type { State } from '../state/state';
+import type { Workspaces } from '../workspace/workspaces';
 import type { Runs } from './runs';
 
 /** More than a person writes while one turn runs. It bounds what a program can pile up. */
 const MAX_FOLLOW_UPS = 50;
 
-interface Parts {
-  readonly ledger: Ledger;
-  readonly runs: Runs;
-  readonly views: Views;
+interface Parts extends Pick<State, 'tasks' | 'ledger' | 'environments'> {
   readonly questions: Questions;
   readonly workspaces: Workspaces;
-  readonly environments: Environments;
+  readonly runs: Runs;
 }
 
 /** Stopping a task, and sending it back to work. */
-export class Control implements TaskControl {
+export class Control {
   constructor(private readonly parts: Parts) {}
 
   /** Takes effect on a full disk too: the processes are ended now, and the state is saved when there is room. */
@@ -39,27 +33,27 @@ export class Control implements TaskControl {
     }
   }
 
+  /** Ends the task's run and all its sessions, and withdraws its questions. One that was at work is cancelled. */
   stop(id: string): Promise<void> {
-    const task = this.parts.ledger.task(id);
+    const task = this.parts.tasks.get(id);
     return isActive(task) && !isLanding(task.status) ? this.cancel(id) : this.parts.runs.stop(id, () => ({}));
   }
 
   async retry(id: string, environment: Environment, key?: string): Promise<void> {
-    const { ledger, environments, workspaces } = this.parts;
-    const { status } = ledger.task(id);
-    if (!hasStopped(ledger.task(id)))
-      throw refusal('retry', ledger.task(id), 'Only a failed or cancelled task can be retried.');
+    const { tasks, ledger, environments, workspaces } = this.parts;
+    const { status } = tasks.get(id);
+    if (!hasStopped(tasks.get(id)))
+      throw refusal('retry', tasks.get(id), 'Only a failed or cancelled task can be retried.');
     await environments.revive(id, environment);
     // Refusing here, rather than failing the attempt, lets the caller offer the repair.
-    if (mainWorktreeOf(ledger.task(id).workspace).worktree) await workspaces.attach(id);
-    if (ledger.task(id).status.state === status.state)
-      await ledger.commit(id, { ...nextAttempt(ledger.task(id)), key });
+    if (mainWorktreeOf(tasks.get(id).workspace).worktree) await workspaces.attach(id);
+    if (tasks.get(id).status.state === status.state) await ledger.commit(id, { ...nextAttempt(tasks.get(id)), key });
   }
 
   /** Gives the agent a message: now if the task has stopped or is asking, and otherwise when its turn is over. */
   async sendBack(id: string, text: string, also: Omit<Change, 'status'> = {}): Promise<Task> {
-    const { ledger, questions } = this.parts;
-    const task = ledger.task(id);
+    const { tasks, ledger, questions } = this.parts;
+    const task = tasks.get(id);
     if (task.status.state === 'done') throw refusal('send to', task, 'Queue a new task instead.');
     if (task.shelf === 'removed') throw refusal('send to', task, 'Restore it first.');
     if (task.followUps.length >= MAX_FOLLOW_UPS)
@@ -69,7 +63,7 @@ export class Control implements TaskControl {
     const asking = questions.openFor(id).find(({ lapses, parts }) => lapses && parts[0]?.freeText);
     if (asking) {
       await questions.answer(asking, { by: 'user', choices: [{ labels: [], text }] }, also);
-      return ledger.task(id);
+      return tasks.get(id);
     }
     const finished = task.status.state === 'review' || isLanding(task.status);
     const back: Change = finished ? { status: { state: 'queued' } } : hasStopped(task) ? nextAttempt(task) : {};
@@ -79,10 +73,6 @@ export class Control implements TaskControl {
         task: { followUps: [...(back.task?.followUps ?? task.followUps), text], shelf: undefined },
       }),
     );
-  }
-
-  view(task: Task) {
-    return this.parts.views.task(task);
   }
 }
 

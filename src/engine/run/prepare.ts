@@ -1,47 +1,63 @@
 import { nextFiring } from '../../core/scheduling/timing';
+import { copyOf, type Task } from '../../core/task/task';
+import type { AdviserParts } from '../advice/adviser';
 import { pickAgent } from '../advice/pick-agent';
-import { derivedId } from '../state/ids';
-import { copyOf, TASK_ID_LENGTH } from '../state/new-task';
+import type { Holds } from '../questions/holds';
+import type { LiveAgents } from '../sessions/live-agents';
+import type { TaskSessions } from '../sessions/task-sessions';
+import { derivedId, TASK_ID_LENGTH } from '../state/ids';
 import type { Run } from '../state/run';
+import type { State } from '../state/state';
+import type { Workspaces } from '../workspace/workspaces';
+
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'taskFiles' | 'environments'> {
+  readonly adviser: AdviserParts;
+  readonly holds: Holds;
+  readonly sessions: TaskSessions;
+  readonly live: LiveAgents;
+  readonly workspaces: Workspaces;
+}
 
 /** All that comes before the first step. */
-export async function prepare(run: Run): Promise<void> {
-  const { sessions, workspaces } = run.parts;
-  await run.untilDispatching();
-  await run.enter('preparing');
-  if (!run.parts.live.of(run.task)) sessions.warm();
-  await queueNextFiring(run);
-  const briefing = await workspaces.prepare(run.id, run.signal);
-  if (run.task.agent.name === 'auto') await settleAgent(run);
-  await run.commit({ prepared: true, briefing: briefing ?? run.progress.briefing });
-}
+export class Preparation {
+  constructor(private readonly parts: Parts) {}
 
-/** Each firing queues the next when it starts, so however many were missed, they run once. */
-async function queueNextFiring({ task, parts: { ledger, files, environments } }: Run): Promise<void> {
-  const { spec } = task;
-  const id = derivedId([task.id, 'next firing'], TASK_ID_LENGTH);
-  const atMs = spec.schedule?.kind === 'cron' ? nextFiring(spec.schedule, Date.now()) : undefined;
-  if (atMs === undefined || ledger.lookUp(id)) return;
-  await files.writePrivate(id, await environments.stored(task.id));
-  await ledger.add([
-    { ...copyOf(task, id, { state: 'queued', notBefore: { atMs, reason: 'time' } }), series: task.series ?? task.id },
-  ]);
-}
+  async prepare(run: Run): Promise<void> {
+    const { sessions, live, workspaces } = this.parts;
+    await run.untilDispatching();
+    await run.enter('preparing');
+    if (!live.of(run.task)) (await sessions.keepersOf(run.id)).warm();
+    await this.#queueNextFiring(run.task);
+    const briefing = await workspaces.prepare(run.id, run.signal);
+    if (run.task.agent.name === 'auto') await this.#chooseAgent(run);
+    await run.commit({ prepared: true, briefing: briefing ?? run.progress.briefing });
+  }
 
-async function settleAgent(run: Run): Promise<void> {
-  const { agents, settings, logger, environments, holds } = run.parts;
-  const { spec } = run.task;
-  const env = await environments.of(run.task);
-  const usable = async (name: string) => {
-    const agent = agents.get(name, settings());
-    await agent.locate(env);
-    return agent.refusals(spec, env).length > 0 || holds.on(agent.account(env)) ? [] : [name];
-  };
-  const found = await Promise.all(agents.names(settings()).map((name) => usable(name).catch(() => [])));
-  const { name, model, reason } = await pickAgent(
-    { agents, settings, logger, spec, env, candidates: found.flat() },
-    run.signal,
-  );
-  const agent = { name, model: spec.model ?? model, account: agents.get(name, settings()).account(env) };
-  await run.commit({}, { task: { agent }, notes: [{ kind: 'decision', text: `Chose ${name}: ${reason}` }] });
+  /** Each firing of a schedule queues the next when it starts, so however many were missed, they run once. */
+  async #queueNextFiring(task: Task): Promise<void> {
+    const { clock, tasks, ledger, taskFiles, environments } = this.parts;
+    const { schedule } = task.spec;
+    const id = derivedId([task.id, 'next firing'], TASK_ID_LENGTH);
+    const atMs = schedule?.kind === 'cron' ? nextFiring(schedule, clock.now()) : undefined;
+    if (atMs === undefined || tasks.find(id)) return;
+    await taskFiles.writePrivate(id, await environments.read(task.id));
+    const next = copyOf(task, id, { state: 'queued', notBefore: { atMs, reason: 'time' } });
+    await ledger.add([{ ...next, series: task.series ?? task.id }]);
+  }
+
+  async #chooseAgent(run: Run): Promise<void> {
+    const { adviser, environments, holds, sessions } = this.parts;
+    const { agents, settings } = adviser;
+    const { spec } = run.task;
+    const [env, place] = await Promise.all([environments.of(run.task), sessions.placeOf(run.id)]);
+    const usable = async (name: string) => {
+      const agent = agents.get(name, settings(), place);
+      await agent.locate(place.environment(env));
+      return agent.refusals(spec, env).length > 0 || holds.on(agent.account(env)) ? [] : [name];
+    };
+    const found = await Promise.all(agents.names(settings()).map((name) => usable(name).catch(() => [])));
+    const { name, model, reason } = await pickAgent(adviser, { spec, env, candidates: found.flat() }, run.signal);
+    const agent = { name, model: spec.model ?? model, account: agents.get(name, settings()).account(env) };
+    await run.commit({}, { task: { agent }, notes: [{ kind: 'decision', text: `Chose ${name}: ${reason}` }] });
+  }
 }

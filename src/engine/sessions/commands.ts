@@ -1,14 +1,14 @@
 import type { Environment } from '../../base/environment';
 import { shared } from '../../base/lanes';
 import { scoped, unlessAborted } from '../../base/scope';
-import type { Exit } from '../../core/session/exit';
+import { describeExit, type Exit } from '../../core/session/exit';
 import type { Session } from '../../core/session/session';
-import type { Settings } from '../../core/settings';
-import type { Sessions, TerminalListener } from '../ports/sessions';
-import type { Environments } from '../state/environments';
+import type { JournalEntry } from '../../core/session/terminal';
+import type { Place } from '../ports/executor';
 import { sessionId } from '../state/ids';
-import type { Ledger } from '../state/ledger';
-import { activityChange, deadlineOf, describeExit, newSession } from './task-sessions';
+import type { Run } from '../state/run';
+import type { State } from '../state/state';
+import type { TaskSessions } from './task-sessions';
 
 /** Enough for any failure report. The log has the rest. */
 const MAX_OUTPUT_BYTES = 256_000;
@@ -16,7 +16,7 @@ const MAX_OUTPUT_BYTES = 256_000;
 /** A terminal makes these tools wait for a key that nobody will press. */
 const UNATTENDED = { PAGER: 'cat', GIT_PAGER: 'cat', GIT_TERMINAL_PROMPT: '0' };
 
-export interface Command {
+interface Command {
   /** Unique within the task. The same key never starts a second process: it finds the first, running or ended. */
   readonly key: string;
   readonly kind: Exclude<Session['kind'], 'agent'>;
@@ -38,12 +38,14 @@ export interface CommandResult {
   readonly output: string;
 }
 
-interface Parts {
-  readonly ledger: Ledger;
-  readonly sessions: Sessions;
-  readonly environments: Environments;
-  readonly settings: () => Settings;
+interface Parts extends Pick<State, 'tasks' | 'background' | 'environments'> {
+  readonly sessions: TaskSessions;
 }
+
+type SessionName = Pick<Session, 'id' | 'task'>;
+
+/** A command that was cut off from outside, as by a reboot, says nothing about itself, so it gets further tries. */
+const MAX_TRIES = 3;
 
 /** Shell commands, each in a session that outlives the engine. */
 export class Commands {
@@ -58,102 +60,102 @@ export class Commands {
   async run(task: string, command: Command, signal: AbortSignal): Promise<CommandResult> {
     signal.throwIfAborted();
     const session = await this.start(task, command);
-    const exit = await unlessAborted(this.exitOf(session), signal);
-    const { text } = await this.parts.sessions.output(session, MAX_OUTPUT_BYTES);
-    const ok = exit.cause === 'exited' && exit.code === 0 && !exit.signal;
-    return { session, ok, exit, ending: describeExit(exit), output: text.trimEnd() };
+    return this.#resultOf(session, await unlessAborted(this.exitOf(session), signal));
   }
 
-  /** Returns the session's id. */
-  async start(taskId: string, { key, kind, command, cwd, env, deadlineAtMs }: Command): Promise<string> {
-    const { ledger, sessions, environments, settings } = this.parts;
-    const id = sessionId(taskId, key);
-    if (await sessions.wasStarted(id)) return id;
+  /** The same for a task's run, which is parked while it waits. */
+  async runFor(run: Run, command: Command): Promise<CommandResult> {
+    const session = await this.start(run.id, command);
+    return this.#resultOf(session, await run.park(unlessAborted(this.exitOf(session), run.signal)));
+  }
 
-    const task = ledger.task(taskId);
+  /** For a command that is safe to repeat: it is run again if its session is lost. */
+  async runToEnd(task: string, command: Command, signal: AbortSignal): Promise<CommandResult> {
+    for (let tries = 1; ; tries++) {
+      const result = await this.run(task, { ...command, key: `${command.key}:${tries}` }, signal);
+      if (result.exit.cause !== 'lost' || tries === MAX_TRIES) return result;
+    }
+  }
+
+  async start(task: string, { key, kind, command, cwd, env: added, deadlineAtMs }: Command): Promise<SessionName> {
+    const { tasks, background, environments, sessions } = this.parts;
+    const id = sessionId(task, key);
+    const place = await sessions.placeOf(task);
+    if (await place.sessions.wasStarted(id)) return { id, task };
+
     const owner = kind === 'script' || kind === 'shell' ? 'user' : 'task';
-    const environment: Environment = {
+    const env: Environment = {
       // Without CI, test runners that see a terminal start watching and never exit.
       ...(kind === 'check' && { CI: 'true' }),
-      ...(await environments.of(task)),
+      ...place.environment(await environments.of(tasks.get(task))),
       ...(owner === 'task' && UNATTENDED),
-      ...env,
+      ...added,
     };
-    const row = newSession(task, { id, kind, owner, label: command ?? 'shell' });
-    sessions.expect(id);
-    await ledger.commit(taskId, {
-      sessions: [{ ...row, activity: 'working', evidence: 'its process is running' }],
-      notes: owner === 'task' ? [{ kind: 'activity', text: `Running ${row.label}`, lane: 'working', session: id }] : [],
-    });
-    try {
-      await sessions.start({
-        id,
-        ...shell(command, environment),
-        cwd,
-        env: environment,
-        secrets: await environments.secrets(taskId),
-        limits: { deadlineAtMs: deadlineAtMs ?? (owner === 'task' ? deadlineOf(task) : undefined) },
-        maxLogBytes: settings().logSessionMegabytes * 1e6,
-      });
-    } catch (error) {
-      await this.recordExit(id, { cause: 'lost' });
-      throw error;
-    }
-    ledger.background(this.exitOf(id));
-    return id;
+    const label = command ?? 'shell';
+    const row = { id, kind, owner, label, activity: 'working', evidence: 'its process is running' } as const;
+    const program = { ...shell(place, command, env), cwd, env };
+    const note = { kind: 'activity', text: `Running ${label}`, lane: 'working', session: id } as const;
+    const intent = () => ({ notes: owner === 'task' ? [note] : [] });
+    const session = await sessions.start(task, { row, program, deadlineAtMs, intent }, this.signal);
+    background.run(this.exitOf(session));
+    return session;
   }
 
   /** Ends the task's running commands of one kind. */
   async end(task: string, kind: Command['kind']): Promise<void> {
-    const { ledger, sessions } = this.parts;
-    for (const { id } of ledger.store.sessions({ task }).filter((row) => row.kind === kind && !row.exit)) {
-      await sessions.end(id);
-      await this.exitOf(id);
+    const { sessions } = this.parts;
+    for (const session of sessions.of(task).filter((row) => row.kind === kind && !row.exit)) {
+      await sessions.end(session);
+      await this.exitOf(session);
     }
   }
 
   /** Follows a session to its end, and records that. */
-  exitOf(id: string): Promise<Exit> {
-    return shared(this.#following, id, () => this.#follow(id));
+  exitOf(session: SessionName): Promise<Exit> {
+    return shared(this.#following, session.id, () => this.#follow(session));
   }
 
   /** Follows a command that the last engine left. Resolves once its row says whether it has ended meanwhile. */
-  async takeUp(id: string): Promise<void> {
-    const { ledger, sessions } = this.parts;
-    const entry: TerminalListener['entry'] = (each) =>
-      each.type === 'exit' && ledger.background(this.recordExit(id, each.exit, each.atMs));
-    await scoped(this.signal, ({ signal }) => sessions.attach(id, 0, { entry, screen: () => undefined }, signal));
-    ledger.background(this.exitOf(id));
+  async takeUp(session: SessionName): Promise<void> {
+    const { background, sessions } = this.parts;
+    const record = (exit: Exit, atMs: number) => background.run(sessions.recordExit(session.id, exit, atMs));
+    await scoped(this.signal, ({ signal }) => this.#listenForExit(session, record, signal));
+    background.run(this.exitOf(session));
   }
 
-  async #follow(id: string): Promise<Exit> {
-    const { ledger, sessions } = this.parts;
-    const recorded = ledger.store.session(id)?.exit;
+  async #follow(session: SessionName): Promise<Exit> {
+    const { sessions } = this.parts;
+    const recorded = sessions.find(session.id)?.exit;
     if (recorded) return recorded;
     const exit = await scoped(this.signal, ({ signal }) => {
       const ended = new Promise<Exit>((resolve, reject) => {
-        const entry: TerminalListener['entry'] = (each) => each.type === 'exit' && resolve(each.exit);
-        sessions.attach(id, 0, { entry, screen: () => undefined }, signal).catch(reject);
+        this.#listenForExit(session, resolve, signal).catch(reject);
       });
       return unlessAborted(ended, signal);
     });
-    await this.recordExit(id, exit);
+    await sessions.recordExit(session.id, exit);
     return exit;
   }
 
-  async recordExit(id: string, exit: Exit, atMs?: number): Promise<void> {
-    const { ledger } = this.parts;
-    const row = ledger.store.session(id);
-    if (!row || row.exit) return;
-    await ledger.commit(
-      row.task,
-      activityChange(row, { activity: 'exited', evidence: `it ${describeExit(exit)}`, exit }, atMs),
-    );
+  async #listenForExit({ id, task }: SessionName, hear: (exit: Exit, atMs: number) => void, signal: AbortSignal) {
+    const keepers = await this.parts.sessions.keepersOf(task);
+    const entry = (each: JournalEntry) => each.type === 'exit' && hear(each.exit, each.atMs);
+    await keepers.attach(id, 0, { entry, screen: () => undefined }, signal);
+  }
+
+  async #resultOf(session: SessionName, exit: Exit): Promise<CommandResult> {
+    const { text } = await this.parts.sessions.output(session, MAX_OUTPUT_BYTES);
+    const ok = exit.cause === 'exited' && exit.code === 0 && !exit.signal;
+    return { session: session.id, ok, exit, ending: describeExit(exit), output: text.trimEnd() };
   }
 }
 
-function shell(command: string | undefined, env: Environment): { command: string; args: string[] } {
-  if (process.platform === 'win32') {
+function shell(
+  { platform }: Place,
+  command: string | undefined,
+  env: Environment,
+): { command: string; args: string[] } {
+  if (platform === 'win32') {
     return { command: env.ComSpec ?? 'cmd.exe', args: command === undefined ? [] : ['/d', '/s', '/c', command] };
   }
   return command === undefined

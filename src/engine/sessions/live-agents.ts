@@ -5,28 +5,27 @@ import { replyTo } from '../../core/question/answers';
 import type { Question } from '../../core/question/question';
 import type { Reading } from '../../core/session/reading';
 import type { Session } from '../../core/session/session';
-import type { Settings } from '../../core/settings';
 import { conversationOf, type Task } from '../../core/task/task';
 import type { Agents, AgentSession, Update } from '../ports/agents';
-import type { Limits, Sessions } from '../ports/sessions';
+import type { Place } from '../ports/executor';
+import type { Limits } from '../ports/sessions';
+import type { Holds } from '../questions/holds';
 import type { Questions } from '../questions/questions';
-import type { Environments } from '../state/environments';
-import type { Holds } from '../state/holds';
-import type { Ledger } from '../state/ledger';
-import { type Observation, recording } from './recording';
-import { deadlineOf } from './task-sessions';
+import type { State } from '../state/state';
+import { recording, type Observation } from './recording';
+import { keeperDeadlineAtMs, type TaskSessions } from './task-sessions';
 
 /** An agent at work repaints several times a second, so an hour's silence with no engine means that it has stopped. */
 const UNATTENDED_SILENCE_MS = HOUR_MS;
 
-interface Parts {
-  readonly ledger: Ledger;
-  readonly sessions: Sessions;
+interface Parts extends Pick<
+  State,
+  'clock' | 'tasks' | 'values' | 'ledger' | 'notifier' | 'background' | 'environments' | 'settings'
+> {
   readonly agents: Agents;
+  readonly sessions: TaskSessions;
   readonly questions: Questions;
   readonly holds: Holds;
-  readonly environments: Environments;
-  readonly settings: () => Settings;
 }
 
 export interface LiveAgent {
@@ -35,7 +34,7 @@ export interface LiveAgent {
   readonly owner: Session['owner'];
   readonly canResume: boolean;
   readonly scope: Scope;
-  /** Absent while it is catching up. */
+  /** Absent until the session's journal has been read to its end. */
   session?: AgentSession;
   /** The latest reading whose effects are in the ledger. */
   reading?: Reading;
@@ -43,7 +42,9 @@ export interface LiveAgent {
   activeAtMs: number;
   /** What it was asking when told to end. A CLI drops its dialogs as it shuts down, but they were not answered. */
   lastAsks?: Reading['asks'];
+  /** The limits that its keeper was last given, as JSON. */
   limits?: string;
+  /** The ids of the questions whose answers are being given to it. */
   readonly answering: Set<string>;
 }
 
@@ -54,10 +55,11 @@ export class LiveAgents {
   constructor(
     private readonly parts: Parts,
     private readonly signal: AbortSignal,
-  ) {
-    parts.ledger.changes.add((task) => {
-      for (const agent of this.#live.values()) if (!task || agent.task === task) this.#attend(agent);
-    }, signal);
+  ) {}
+
+  /** Gives the agents of a task, or of every task, the answers and the limits that are stored for them. */
+  update(task: Task | undefined): void {
+    for (const agent of this.#live.values()) if (!task || agent.task === task.id) this.#update(agent);
   }
 
   all(): LiveAgent[] {
@@ -72,15 +74,13 @@ export class LiveAgents {
   /** The latest reading of the agent in charge of the task, live or ended. */
   readingOf(task: Task): Reading | undefined {
     const id = conversationOf(task)?.session;
-    return id === undefined
-      ? undefined
-      : (this.#live.get(id)?.reading ?? this.parts.ledger.store.session(id)?.lastReading);
+    return id === undefined ? undefined : (this.#live.get(id)?.reading ?? this.parts.sessions.find(id)?.lastReading);
   }
 
-  async follow(row: Session): Promise<void> {
+  async follow(row: Session, place: Place): Promise<void> {
     const { agents, settings, environments } = this.parts;
     const { id, task, owner, bookmark, launchedWith } = row;
-    const cli = agents.get(row.label, settings());
+    const cli = agents.get(row.label, settings(), place);
     const scope = new Scope(this.signal);
     const agent: LiveAgent = {
       id,
@@ -98,7 +98,7 @@ export class LiveAgents {
       const onUpdate = (update: Update) => this.#record(agent, update);
       agent.session = await cli.follow({ session: id, bookmark, launchedWith, onUpdate, signal: scope.signal });
       if (!agent.reading) this.#record(agent, { reading: agent.session.reading });
-      this.parts.ledger.touch(task);
+      this.parts.notifier.changed(task);
     } catch (error) {
       if (agent.reading?.exit) return;
       scope.end();
@@ -108,23 +108,29 @@ export class LiveAgents {
 
   /** Says in the session's row what Drover itself is doing with it. */
   showDoing({ id, task }: LiveAgent, doing: string | undefined): void {
-    const { ledger } = this.parts;
-    const row = ledger.store.session(id);
-    if (row && !row.exit) ledger.background(ledger.commit(task, { sessions: [{ ...row, doing }] }));
+    const { ledger, background, sessions } = this.parts;
+    const row = sessions.find(id);
+    if (row && !row.exit) background.run(ledger.commit(task, { sessions: [{ ...row, doing }] }));
   }
 
   /** Ends a session, and resolves once that is on record. */
-  async end(id: string): Promise<void> {
-    const { ledger, sessions } = this.parts;
+  async end({ id, task }: Pick<Session, 'id' | 'task'>): Promise<void> {
+    const { notifier, sessions } = this.parts;
     const ending = this.#live.get(id);
     if (ending) ending.lastAsks ??= ending.reading?.asks;
-    await sessions.end(id);
-    for (let agent; (agent = this.#live.get(id));) await ledger.nextChange(agent.task, this.signal);
+    await sessions.end({ id, task });
+    while (this.#live.has(id)) await notifier.next(task, this.signal);
+  }
+
+  /** Ends the agent in charge of the task, if its session lives. */
+  async endAgentOf(task: Task): Promise<void> {
+    const agent = this.of(task);
+    if (agent) await this.end(agent);
   }
 
   #record(agent: LiveAgent, update: Observation): void {
-    const { ledger, holds } = this.parts;
-    const row = ledger.store.session(agent.id);
+    const { clock, tasks, ledger, background, sessions, holds } = this.parts;
+    const row = sessions.find(agent.id);
     if (!row || agent.scope.signal.aborted) return;
     const { bookmark, notes = [] } = update;
     const reading = { ...update.reading, asks: agent.lastAsks ?? update.reading.asks };
@@ -135,35 +141,35 @@ export class LiveAgents {
 
     agent.reading = reading;
     const moved = answered || reading.activity !== row.activity;
-    agent.activeAtMs = Math.max(moved ? Date.now() : agent.activeAtMs, reading.userInputAtMs ?? 0);
+    agent.activeAtMs = Math.max(moved ? clock.now() : agent.activeAtMs, reading.userInputAtMs ?? 0);
     const saved = ledger.commit(row.task, recording(this.parts, row, { ...update, reading }));
-    ledger.background(saved.then(() => bookmark && agent.session?.acknowledge(bookmark.cursor)));
-    const task = ledger.task(row.task);
-    if (answered && !reading.trouble && this.of(task) === agent) ledger.background(holds.noteSuccess(task));
+    background.run(saved.then(() => bookmark && agent.session?.acknowledge(bookmark.cursor)));
+    const task = tasks.get(row.task);
+    if (answered && !reading.trouble && this.of(task) === agent) background.run(holds.noteSuccess(task));
     if (reading.exit) agent.scope.end();
   }
 
-  #attend(agent: LiveAgent): void {
-    const { ledger, questions } = this.parts;
+  #update(agent: LiveAgent): void {
+    const { tasks, background, questions } = this.parts;
     const { session, reading } = agent;
     if (!session || !reading || agent.lastAsks) return;
-    const task = ledger.task(agent.task);
+    const task = tasks.get(agent.task);
     for (const { key } of reading.asks) {
-      const question = ledger.store.question(questions.idOf(task, { session: agent.id, key }));
+      const question = questions.find(questions.idOf(task, { session: agent.id, key }));
       if (question?.state !== 'answered' || agent.answering.has(question.id)) continue;
-      ledger.finishing(this.#deliver(agent, session, question));
+      background.run(background.beforeClosing(this.#deliver(agent, session, question)));
     }
     const limits = this.#limitsFor(agent, task);
     if (JSON.stringify(limits) === agent.limits) return;
     agent.limits = JSON.stringify(limits);
-    ledger.background(session.limit(limits));
+    background.run(session.limit(limits));
   }
 
   async #deliver(agent: LiveAgent, session: AgentSession, question: Question): Promise<void> {
     const { ledger, questions } = this.parts;
     agent.answering.add(question.id);
     try {
-      await session.answer(question.key, await ledger.stored(replyTo(question)), agent.scope.signal);
+      await session.answer(question.key, await ledger.afterSaving(replyTo(question)), agent.scope.signal);
     } catch (error) {
       // The answer to an agent that has died stands, and goes to the one that is resumed.
       if (agent.scope.signal.aborted || hasCode(error, 'session_exited')) return;
@@ -178,6 +184,6 @@ export class LiveAgents {
     const { state } = task.status;
     if (state !== 'running' && state !== 'waiting')
       return { silenceMs: this.parts.settings().idleAgentMinutes * MINUTE_MS };
-    return { deadlineAtMs: deadlineOf(task), silenceMs: canResume ? UNATTENDED_SILENCE_MS : undefined };
+    return { deadlineAtMs: keeperDeadlineAtMs(task), silenceMs: canResume ? UNATTENDED_SILENCE_MS : undefined };
   }
 }

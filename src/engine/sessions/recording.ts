@@ -1,47 +1,48 @@
 import type { Question } from '../../core/question/question';
 import type { Reading } from '../../core/session/reading';
 import type { Session } from '../../core/session/session';
-import type { Settings } from '../../core/settings';
 import { conversationOf, type Task } from '../../core/task/task';
 import { grown, noUsage, priced, priceOf } from '../../core/task/usage';
 import type { Update } from '../ports/agents';
 import type { Questions } from '../questions/questions';
 import { merged, type Change } from '../state/change';
-import type { Ledger } from '../state/ledger';
 import { spending } from '../state/spending';
-import { activityChange } from './task-sessions';
+import type { State } from '../state/state';
+import { sessionChange } from './task-sessions';
 
 /** An update from an agent, of which only the reading is sure to be there. */
 export type Observation = Partial<Update> & Pick<Update, 'reading'>;
 
-interface Parts {
-  readonly ledger: Ledger;
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'values' | 'settings'> {
   readonly questions: Questions;
-  readonly settings: () => Settings;
 }
 
 /** All that follows from an update of an agent session, as one transaction with the bookmark that marks it as read. */
 export function recording(parts: Parts, row: Session, { reading, bookmark, notes }: Observation): Change {
-  const { ledger, settings } = parts;
-  const task = ledger.task(row.task);
+  const { clock, tasks, values, settings, questions } = parts;
+  const task = tasks.get(row.task);
   const { activity, evidence, screenOnly, doing, contextPercent, exit, conversation } = reading;
   const usage = priced(reading.usage, priceOf(settings().prices, reading.usage.model, row.model, row.label));
   const total = grown(task.usage, row.usage ?? noUsage, usage);
   const spentUsd = (total.costUsd ?? 0) - (task.usage.costUsd ?? 0);
-  const inLane =
+  const onTimeline =
     activity !== row.activity && task.status.state === 'running' && conversationOf(task)?.session === row.id;
 
   return merged(
-    activityChange(row, {
-      ...{ activity, evidence, screenOnly, doing, contextPercent, exit, conversation, usage },
-      ...(exit ? { lastReading: reading, bookmark: undefined } : bookmark && { bookmark }),
-    }),
+    sessionChange(
+      row,
+      {
+        ...{ activity, evidence, screenOnly, doing, contextPercent, exit, conversation, usage },
+        ...(exit ? { lastReading: reading, bookmark: undefined } : bookmark && { bookmark }),
+      },
+      clock.now(),
+    ),
     JSON.stringify(total) === JSON.stringify(task.usage) ? {} : { task: { usage: total } },
-    { values: spending(ledger, row.label, spentUsd) },
+    spending(values, clock.now(), row.label, spentUsd),
     { notes: notes?.map((note) => ({ ...note, session: row.id })) },
-    inLane && !exit ? { notes: [{ kind: 'activity', text: evidence, lane: activity, session: row.id }] } : {},
+    onTimeline && !exit ? { notes: [{ kind: 'activity', text: evidence, lane: activity, session: row.id }] } : {},
     conversationChange(task, row, reading),
-    ...questionChanges(parts, task, row, reading),
+    ...questionChanges(questions, task, row, reading),
   );
 }
 
@@ -52,7 +53,7 @@ function conversationChange({ progress }: Task, row: Session, { conversation: id
 }
 
 /** Makes the stored questions match what the session asks. */
-function questionChanges({ ledger, questions }: Parts, task: Task, row: Session, reading: Reading): Change[] {
+function questionChanges(questions: Questions, task: Task, row: Session, reading: Reading): Change[] {
   const { exit, activity, asks, lastEdited } = reading;
   const quiet = asks.length === 0 && activity === row.activity && !exit;
   if (quiet && questions.openFor(task.id).length === 0) return [];
@@ -60,10 +61,10 @@ function questionChanges({ ledger, questions }: Parts, task: Task, row: Session,
   // A task's question outlives a session that was stopped or killed: the answer goes to the resumed agent.
   const outlives = row.owner === 'task' && exit && (exit.cause !== 'exited' || !!exit.signal);
   const asked = exit && !outlives ? [] : asks;
-  const stored = ledger.store.questions({ task: task.id });
-  const own = stored.filter(({ session }) => session === row.id);
+  const all = questions.of(task.id);
+  const own = all.filter(({ session }) => session === row.id);
   const gone = outlives ? [] : own.filter(({ key }) => !asked.some((ask) => ask.key === key));
-  const lapsed = stored.filter(({ lapses }) => lapses?.session === row.id && lapses.activity !== activity && !exit);
+  const lapsed = all.filter(({ lapses }) => lapses?.session === row.id && lapses.activity !== activity && !exit);
   const isOpen = ({ state }: Question) => state === 'open';
   const withdrawn = [...gone, ...lapsed].filter(isOpen);
   const fresh = asked.filter((ask) => !own.some(({ key }) => key === ask.key));

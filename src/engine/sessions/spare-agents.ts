@@ -1,38 +1,39 @@
-import { setTimeout } from 'node:timers/promises';
 import { formatDuration } from '../../base/text';
 import { MINUTE_MS } from '../../base/time';
 import type { Activity } from '../../core/session/reading';
-import type { Settings } from '../../core/settings';
 import { isActive } from '../../core/task/task';
-import { Alarm } from '../state/alarm';
-import type { Holds } from '../state/holds';
-import type { Ledger } from '../state/ledger';
+import type { Holds } from '../questions/holds';
+import { Alarm, sleep } from '../state/alarm';
+import type { State } from '../state/state';
 import type { LiveAgent, LiveAgents } from './live-agents';
+import type { TaskSessions } from './task-sessions';
 
-const AT_REST: readonly Activity[] = ['idle', 'error', 'limit', 'unknown', 'background'];
+const QUIET: readonly Activity[] = ['idle', 'error', 'limit', 'unknown', 'background'];
 /** A CLI reports the cost and tokens of a turn up to this long after the turn's end. */
 const LAST_USAGE_MS = 1200;
 
-interface Parts {
-  readonly ledger: Ledger;
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'notifier' | 'background' | 'settings'> {
+  readonly sessions: TaskSessions;
   readonly live: LiveAgents;
   readonly holds: Holds;
-  readonly settings: () => Settings;
 }
 
 /** Ends agents that nothing needs, and keeps their number under the cap. Each is resumed by id when next needed. */
 export class SpareAgents {
   readonly #viewers = new Map<string, number>();
   readonly #ending = new Set<string>();
-  #launching = 0;
+  #starting = 0;
   readonly #alarm: Alarm;
 
   constructor(
     private readonly parts: Parts,
-    signal: AbortSignal,
+    private readonly signal: AbortSignal,
   ) {
-    this.#alarm = new Alarm(() => this.#endIdle(), signal);
-    parts.ledger.changes.add(() => this.#alarm.set(Date.now()), signal);
+    this.#alarm = new Alarm(parts.clock, () => this.#endIdle(), signal);
+  }
+
+  lookForIdle(): void {
+    this.#alarm.setAfter(0);
   }
 
   /** A session that is on somebody's screen is not ended for being idle. */
@@ -41,34 +42,35 @@ export class SpareAgents {
       const viewers = (this.#viewers.get(session) ?? 0) + change;
       if (viewers > 0) this.#viewers.set(session, viewers);
       else this.#viewers.delete(session);
-      this.#alarm.set(Date.now());
+      this.lookForIdle();
     };
     count(1);
     signal.addEventListener('abort', () => count(-1));
   }
 
-  /** Runs `launch` once there is room for one more agent, making room if it can. */
-  async withRoom(signal: AbortSignal, launch: () => Promise<void>): Promise<void> {
-    const { ledger, live, settings } = this.parts;
-    while (live.all().length + this.#launching >= settings().maxLiveAgents) {
-      const victim = this.#ending.size === 0 ? this.#longestUnused() : undefined;
-      if (victim) await this.#end(victim, `${settings().maxLiveAgents} agents were live, and it had waited longest`);
-      else await ledger.nextChange(undefined, signal);
+  /** Runs `start` once there is room for one more agent, making room if it can. */
+  async withRoom(signal: AbortSignal, start: () => Promise<void>): Promise<void> {
+    const { notifier, live, settings } = this.parts;
+    while (live.all().length + this.#starting >= settings().maxLiveAgents) {
+      const unused = this.#ending.size === 0 ? this.#longestUnused() : undefined;
+      if (unused) await this.#end(unused, `${settings().maxLiveAgents} agents were live, and it had waited longest`);
+      else await notifier.next(undefined, signal);
     }
-    this.#launching++;
+    this.#starting++;
     try {
-      await launch();
+      await start();
     } finally {
-      this.#launching--;
-      ledger.touch(undefined);
+      this.#starting--;
+      notifier.changed(undefined);
     }
   }
 
-  /** With the engine closing, nothing would end these later but their keepers. */
+  /** Ends the agents of finished tasks as the engine closes. Left alone, they would run until their keepers gave up. */
   async endFinished(): Promise<void> {
-    const finished = this.#unwatched().filter(({ task }) => !isActive(this.parts.ledger.task(task)));
-    const restingSinceMs = finished.map(({ id }) => this.parts.ledger.store.session(id)?.activitySinceMs ?? 0);
-    await setTimeout(Math.max(0, Math.max(...restingSinceMs) + LAST_USAGE_MS - Date.now()));
+    const { clock, tasks, sessions } = this.parts;
+    const finished = this.#unwatched().filter(({ task }) => !isActive(tasks.get(task)));
+    const lastTurnAtMs = Math.max(0, ...finished.map(({ id }) => sessions.find(id)?.activitySinceMs ?? 0));
+    await sleep(clock, lastTurnAtMs + LAST_USAGE_MS - clock.now(), this.signal);
     await Promise.all(finished.map((agent) => this.#end(agent, 'its task is finished and Drover is closing')));
   }
 
@@ -76,8 +78,8 @@ export class SpareAgents {
     const idleMs = this.parts.settings().idleAgentMinutes * MINUTE_MS;
     const waiting: number[] = [];
     for (const agent of this.#unwatched()) {
-      if (agent.activeAtMs + idleMs > Date.now()) waiting.push(agent.activeAtMs + idleMs);
-      else this.parts.ledger.background(this.#end(agent, `it had been idle for ${formatDuration(idleMs)}`));
+      if (agent.activeAtMs + idleMs > this.parts.clock.now()) waiting.push(agent.activeAtMs + idleMs);
+      else this.parts.background.run(this.#end(agent, `it had been idle for ${formatDuration(idleMs)}`));
     }
     this.#alarm.set(Math.min(...waiting));
   }
@@ -87,12 +89,12 @@ export class SpareAgents {
   }
 
   #isSpare(agent: LiveAgent): boolean {
-    const { ledger, live, holds } = this.parts;
+    const { tasks, live, holds } = this.parts;
     if (agent.owner === 'user' || this.#ending.has(agent.id)) return false;
-    if (!agent.reading || !AT_REST.includes(agent.reading.activity)) return false;
-    const task = ledger.task(agent.task);
+    if (!agent.reading || !QUIET.includes(agent.reading.activity)) return false;
+    const task = tasks.get(agent.task);
     if (!isActive(task) || live.of(task) !== agent) return true;
-    // Either may still be at work, and silence never kills.
+    // An agent with background shells or an unknown screen may still be working, however silent it is.
     if (!agent.canResume || ['background', 'unknown'].includes(agent.reading.activity)) return false;
     const turn = task.progress?.turn;
     if (turn?.held && holds.on(task.agent.account)?.probe === task.id) return false;
@@ -100,10 +102,10 @@ export class SpareAgents {
   }
 
   #longestUnused(): LiveAgent | undefined {
-    const { ledger, live } = this.parts;
+    const { tasks, live } = this.parts;
     const oldestFirst = live.all().sort((one, other) => one.activeAtMs - other.activeAtMs);
     const isWaiting = ({ owner, canResume, task }: LiveAgent) =>
-      owner === 'task' && canResume && ledger.task(task).status.state === 'waiting';
+      owner === 'task' && canResume && tasks.get(task).status.state === 'waiting';
     return oldestFirst.find((agent) => this.#isSpare(agent)) ?? oldestFirst.find(isWaiting);
   }
 
@@ -111,10 +113,10 @@ export class SpareAgents {
     this.#ending.add(id);
     this.parts.ledger.note(task, { kind: 'decision', text: `Ended the agent, because ${because}`, session: id });
     try {
-      await this.parts.live.end(id);
+      await this.parts.live.end({ id, task });
     } finally {
       this.#ending.delete(id);
-      this.parts.ledger.touch(task);
+      this.parts.notifier.changed(task);
     }
   }
 }

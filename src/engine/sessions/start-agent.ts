@@ -1,31 +1,21 @@
 import type { Session } from '../../core/session/session';
-import type { Settings } from '../../core/settings';
 import { isInteractive, type Task } from '../../core/task/task';
 import { GUIDANCE } from '../../core/turn/prompts';
 import type { Agents } from '../ports/agents';
-import type { Sessions } from '../ports/sessions';
-import type { TaskFiles } from '../ports/store';
-import { merged, type Change } from '../state/change';
-import type { Environments } from '../state/environments';
-import type { Ledger } from '../state/ledger';
-import type { Commands } from './commands';
+import type { Change } from '../state/change';
+import type { State } from '../state/state';
 import type { LiveAgents } from './live-agents';
 import type { SpareAgents } from './spare-agents';
-import { deadlineOf, newSession } from './task-sessions';
+import type { TaskSessions } from './task-sessions';
 
-interface Parts {
-  readonly ledger: Ledger;
-  readonly sessions: Sessions;
+interface Parts extends Pick<State, 'tasks' | 'taskFiles' | 'environments' | 'settings'> {
   readonly agents: Agents;
-  readonly files: TaskFiles;
-  readonly environments: Environments;
-  readonly commands: Commands;
+  readonly sessions: TaskSessions;
   readonly live: LiveAgents;
   readonly spare: SpareAgents;
-  readonly settings: () => Settings;
 }
 
-export interface AgentLaunch {
+interface AgentStart {
   readonly id: string;
   readonly agent: string;
   readonly model?: string;
@@ -35,54 +25,38 @@ export interface AgentLaunch {
   readonly resume?: string;
   readonly prompt?: { readonly id: string; readonly text: string };
   /** Stored with the session's row, before its process starts. */
-  readonly intent: (task: Task) => Change;
+  readonly intent?: (task: Task) => Change;
 }
 
-export type LaunchAgent = (task: string, launch: AgentLaunch, signal: AbortSignal) => Promise<void>;
+/** Starts an agent's session: for a first turn, a resume, a retry or the user. */
+export class AgentStarter {
+  constructor(private readonly parts: Parts) {}
 
-/** The one way that an agent session starts: for a first turn, a resume, a retry or the user. */
-export function agentLauncher(parts: Parts): LaunchAgent {
-  const { ledger, sessions, agents, files, environments, commands, live, spare, settings } = parts;
-  return (taskId, { id, agent, model, owner, folders, resume, prompt, intent }, signal) =>
-    spare.withRoom(signal, async () => {
-      const task = ledger.task(taskId);
+  start(taskId: string, request: AgentStart, signal: AbortSignal): Promise<void> {
+    const { tasks, taskFiles, environments, settings, agents, sessions, live, spare } = this.parts;
+    const { id, agent, model, owner, folders, resume, prompt, intent = () => ({}) } = request;
+    return spare.withRoom(signal, async () => {
+      const place = await sessions.placeOf(taskId);
+      const task = tasks.get(taskId);
       const { spec, progress } = task;
       const [cwd = '', ...others] = folders;
       // Some CLIs ask whether to trust each further folder, so this one is given only where it will be read.
       const readsResults = spec.steps.length > 1 || progress?.results.some(({ outputFile }) => outputFile);
       const permissions = spec.permissions === 'plan' && progress?.planApproved ? 'edits' : spec.permissions;
-      const { tookPrompt, ...program } = await agents.get(agent, settings()).launch({
+      const { tookPrompt, ...program } = await agents.get(agent, settings(), place).launch({
         session: id,
         cwd,
-        env: await environments.of(task),
+        env: place.environment(await environments.of(task)),
         options: { ...spec, model, permissions },
         guidance: owner === 'user' || isInteractive(task) ? undefined : GUIDANCE,
-        folders: readsResults ? [...others, await files.sharedFolder(taskId)] : others,
+        folders: readsResults ? [...others, await taskFiles.sharedFolder(taskId)] : others,
         allowCommands: spec.check ? [spec.check.command] : [],
         resume,
         prompt: prompt?.text,
       });
-      const secrets = await environments.secrets(taskId);
-      signal.throwIfAborted();
-
       const launchedWith = tookPrompt ? prompt?.id : undefined;
-      const row = newSession(task, { id, kind: 'agent', owner, label: agent, model, launchedWith });
-      sessions.expect(id);
-      try {
-        await ledger.commit(taskId, merged({ sessions: [row] }, intent(ledger.task(taskId))));
-        const limits = { deadlineAtMs: owner === 'task' ? deadlineOf(task) : undefined };
-        await sessions.start({
-          ...program,
-          id,
-          cwd,
-          secrets,
-          limits,
-          maxLogBytes: settings().logSessionMegabytes * 1e6,
-        });
-      } catch (error) {
-        ledger.background(commands.recordExit(id, { cause: 'lost' }));
-        throw error;
-      }
-      await live.follow(row);
+      const row = { id, kind: 'agent', owner, label: agent, model, launchedWith } as const;
+      await live.follow(await sessions.start(taskId, { row, program: { ...program, cwd }, intent }, signal), place);
     });
+  }
 }

@@ -1,70 +1,124 @@
-import type { Exit } from '../../core/session/exit';
+import { describeExit, type Exit } from '../../core/session/exit';
 import type { Session } from '../../core/session/session';
-import type { Task } from '../../core/task/task';
-import type { Change } from '../state/change';
+import { timeoutAtMs, type Task } from '../../core/task/task';
+import type { Executor, Place } from '../ports/executor';
+import type { SessionRequest, Sessions } from '../ports/sessions';
+import type { Store } from '../ports/store';
+import { merged, type Change } from '../state/change';
+import type { State } from '../state/state';
 
-/** The keeper's deadline is for when no engine is there. One that is should get to stop the task first. */
-const DEADLINE_GRACE_MS = 3000;
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'background' | 'environments' | 'settings'> {
+  readonly store: Pick<Store, 'session' | 'sessions'>;
+  readonly executor: Executor;
+}
 
-export function newSession(
-  task: Task,
-  fields: Pick<Session, 'id' | 'kind' | 'owner' | 'label' | 'model' | 'launchedWith'>,
-): Session {
-  const nowMs = Date.now();
-  const start = {
+interface Start {
+  readonly row: Pick<Session, 'id' | 'kind' | 'owner' | 'label'> & Partial<Session>;
+  readonly program: Pick<SessionRequest, 'command' | 'args' | 'cwd' | 'env' | 'files'>;
+  /** In place of the task's own. */
+  readonly deadlineAtMs?: number;
+  /** Stored with the session's row, before its process starts. */
+  readonly intent: (task: Task) => Change;
+}
+
+/** The sessions of all tasks: their rows, and the place where each task's processes run. */
+export class TaskSessions {
+  constructor(
+    private readonly parts: Parts,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  find(id: string): Session | undefined {
+    return this.parts.store.session(id);
+  }
+
+  /** Oldest first. */
+  of(task: string): readonly Session[] {
+    return this.parts.store.sessions({ task });
+  }
+
+  /** Those that have not ended, of any task. */
+  live(): readonly Session[] {
+    return this.parts.store.sessions('live');
+  }
+
+  placeOf(task: string): Promise<Place> {
+    return this.parts.executor.open(this.parts.tasks.get(task), this.signal);
+  }
+
+  async keepersOf(task: string): Promise<Sessions> {
+    return (await this.placeOf(task)).sessions;
+  }
+
+  /** The one way that a session starts. Its row is on disk first, so that no process runs unknown to the next engine. */
+  async start(taskId: string, { row, program, deadlineAtMs, intent }: Start, signal: AbortSignal): Promise<Session> {
+    const { clock, tasks, ledger, background, environments, settings } = this.parts;
+    const place = await this.placeOf(taskId);
+    await place.push(signal);
+    const secrets = await environments.secrets(taskId);
+    signal.throwIfAborted();
+
+    const task = tasks.get(taskId);
+    const session = { ...justStarted(task, clock.now()), ...row };
+    const limits = { deadlineAtMs: deadlineAtMs ?? (row.owner === 'task' ? keeperDeadlineAtMs(task) : undefined) };
+    const maxLogBytes = settings().logSessionMegabytes * 1e6;
+    place.sessions.expect(row.id);
+    try {
+      await ledger.commit(taskId, merged({ sessions: [session] }, intent(task)));
+      await place.sessions.start({ ...program, id: row.id, secrets, limits, maxLogBytes });
+    } catch (error) {
+      background.run(this.recordExit(row.id, { cause: 'lost' }));
+      throw error;
+    }
+    return session;
+  }
+
+  /** Ends the session's processes. Whoever follows the session records that. */
+  async end({ id, task }: Pick<Session, 'id' | 'task'>): Promise<Exit> {
+    return (await this.keepersOf(task)).end(id);
+  }
+
+  async output({ id, task }: Pick<Session, 'id' | 'task'>, maxBytes: number): ReturnType<Sessions['output']> {
+    return (await this.keepersOf(task)).output(id, maxBytes);
+  }
+
+  async recordExit(id: string, exit: Exit, atMs = this.parts.clock.now()): Promise<void> {
+    const row = this.find(id);
+    if (!row || row.exit) return;
+    const news = { activity: 'exited', evidence: `it ${describeExit(exit)}`, exit } as const;
+    await this.parts.ledger.commit(row.task, sessionChange(row, news, atMs));
+  }
+}
+
+const justStarted = ({ id, attempts }: Task, nowMs: number) =>
+  ({
+    task: id,
+    attempt: attempts,
     startedAtMs: nowMs,
     activity: 'starting',
     activitySinceMs: nowMs,
     evidence: 'just launched',
-  } as const;
-  return { ...fields, ...start, task: task.id, attempt: task.attempts };
-}
+  }) as const;
 
 /** Stores news of a session, with its event if the activity changed. */
-export function activityChange(
+export function sessionChange(
   row: Session,
   news: Partial<Session> & Pick<Session, 'activity' | 'evidence'>,
-  atMs = Date.now(),
-): Required<Pick<Change, 'sessions' | 'events'>> {
+  atMs: number,
+): Change {
   const { activity, evidence } = news;
   const moved = activity !== row.activity;
+  const times = { seenAtMs: atMs, ...(moved && { activitySinceMs: atMs }), ...(news.exit && { endedAtMs: atMs }) };
   return {
-    sessions: [
-      {
-        ...row,
-        ...news,
-        seenAtMs: atMs,
-        ...(moved && { activitySinceMs: atMs }),
-        ...(news.exit && { endedAtMs: atMs }),
-      },
-    ],
+    sessions: [{ ...row, ...news, ...times }],
     events: moved ? [{ type: 'session.activity', session: row.id, activity, evidence }] : [],
   };
 }
 
-/** When the task's running time will be used up, if its clock is running. */
-export function timeoutAtMs({ spec, progress }: Task): number | undefined {
-  if (spec.timeoutMs === undefined || progress?.clock.sinceMs === undefined) return undefined;
-  return progress.clock.sinceMs + spec.timeoutMs - progress.clock.spentMs;
-}
+/** The keeper's deadline is for when no engine runs. A running engine gets this long to stop the task itself. */
+const DEADLINE_GRACE_MS = 3000;
 
-export function deadlineOf(task: Task): number | undefined {
+export function keeperDeadlineAtMs(task: Task): number | undefined {
   const atMs = timeoutAtMs(task);
   return atMs === undefined ? undefined : atMs + DEADLINE_GRACE_MS;
-}
-
-/** A phrase to follow the process's name. */
-export function describeExit({ cause, code, signal }: Exit): string {
-  switch (cause) {
-    case 'exited':
-      return signal ? `was killed by signal ${signal}` : `exited with code ${code ?? 0}`;
-    case 'ended':
-      return 'was stopped';
-    case 'deadline':
-      return 'ran out of time';
-    case 'silence':
-      return 'was stopped after a long silence';
-    case 'lost':
-      return 'was interrupted: its keeper was killed or the machine restarted';
-  }
 }

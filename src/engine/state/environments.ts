@@ -9,18 +9,18 @@ import type { Private, TaskFiles } from '../ports/store';
 export class Environments {
   readonly #masked = new Map<string, readonly string[]>();
 
-  constructor(private readonly files: TaskFiles) {}
+  constructor(private readonly files: Pick<TaskFiles, 'readPrivate' | 'writePrivate'>) {}
 
-  async stored(task: string): Promise<Private> {
-    const stored = (await this.files.readPrivate(task)) ?? { env: {}, mcpServers: {} };
-    const secrets = secretParts(Object.values(stored.env));
+  async read(task: string): Promise<Private> {
+    const saved = (await this.files.readPrivate(task)) ?? { env: {}, mcpServers: {} };
+    const secrets = secretParts(Object.values(saved.env));
     if (secrets.length > 0) this.#masked.set(task, secrets);
-    return stored;
+    return saved;
   }
 
   /** Everything that the task's processes get. Rejects with `environment_gone` once it has been dropped. */
   async of(task: Task): Promise<Environment> {
-    const { environment, env } = await this.stored(task.id);
+    const { environment, env } = await this.read(task.id);
     if (!environment) {
       throw new DroverError('environment_gone', `"${task.spec.title}" is over, and its environment is no longer kept.`);
     }
@@ -29,22 +29,24 @@ export class Environments {
 
   /** The values under the task's `env`, which stay out of logs and timelines. */
   async secrets(task: string): Promise<readonly string[]> {
-    await this.stored(task);
+    await this.read(task);
     return this.#masked.get(task) ?? [];
   }
 
   /** Hides those values. Whatever starts or follows one of the task's processes has read them by then. */
-  readonly mask = (task: string, text: string): string => maskSecrets(text, this.#masked.get(task) ?? []);
+  mask(task: string, text: string): string {
+    return maskSecrets(text, this.#masked.get(task) ?? []);
+  }
 
   /** Gives a task a submitter's environment again, unless it still has one. */
   async revive(task: string, environment: Environment): Promise<void> {
-    const stored = await this.stored(task);
-    if (!stored.environment) await this.files.writePrivate(task, { ...stored, environment });
+    const saved = await this.read(task);
+    if (!saved.environment) await this.files.writePrivate(task, { ...saved, environment });
   }
 
   /** Drops the submitter's environment of a task that cannot run again. */
   async drop(task: string): Promise<void> {
-    const { environment, ...rest } = await this.stored(task);
+    const { environment, ...rest } = await this.read(task);
     if (environment) await this.files.writePrivate(task, rest);
     this.#masked.delete(task);
   }

@@ -1,48 +1,40 @@
-import type { Logger } from '../../base/logger';
-import { unlessAborted } from '../../base/scope';
-import type { Settings } from '../../core/settings';
+import { formatDuration } from '../../base/text';
 import type { Progress, Turn } from '../../core/task/progress';
-import type { Phase, Task } from '../../core/task/task';
+import type { FailureReason, Phase, Status, Task } from '../../core/task/task';
 import { mainWorktreeOf } from '../../core/workspace/workspace';
-import type { Judge } from '../advice/judge';
-import type { Agents } from '../ports/agents';
-import type { Git } from '../ports/git';
-import type { CallMcpTool } from '../ports/mcp';
-import type { Sessions } from '../ports/sessions';
-import type { TaskFiles } from '../ports/store';
-import type { Questions } from '../questions/questions';
-import type { Command, CommandResult, Commands } from '../sessions/commands';
-import type { LiveAgents } from '../sessions/live-agents';
-import type { LaunchAgent } from '../sessions/start-agent';
-import type { Workspaces } from '../workspace/contract';
 import type { Change } from './change';
-import type { Environments } from './environments';
-import type { Holds } from './holds';
-import type { Ledger } from './ledger';
+import type { State } from './state';
 
-export interface RunParts {
-  readonly ledger: Ledger;
-  readonly files: TaskFiles;
-  readonly environments: Environments;
-  readonly workspaces: Workspaces;
-  readonly git: Git;
-  readonly questions: Questions;
-  readonly commands: Commands;
-  readonly sessions: Sessions;
-  readonly agents: Agents;
-  readonly live: LiveAgents;
-  readonly launchAgent: LaunchAgent;
-  readonly holds: Holds;
-  readonly judge: Judge;
-  readonly callMcpTool: CallMcpTool;
-  readonly settings: () => Settings;
+/**
+ * Thrown to end a run that cannot go on yet. The task takes this status, and when the cause is gone it is run again
+ * from the top, where its stored progress leads back to the same place. Let it pass through every `catch`.
+ */
+export class Suspension extends Error {
+  constructor(readonly status: Extract<Status, { state: 'waiting' | 'queued' }>) {
+    super(`The task is ${status.state}.`);
+  }
+}
+
+/** Thrown to fail the attempt. Any other error fails it too, with the reason `error`. */
+export class Failure extends Error {
+  constructor(
+    readonly reason: FailureReason,
+    detail: string,
+  ) {
+    super(detail);
+  }
+}
+
+export const timedOut = ({ spec }: Task): Failure =>
+  new Failure('timeout', `It ran for its whole timeout of ${formatDuration(spec.timeoutMs ?? 0)}. Its work is kept.`);
+
+interface Parts extends Pick<State, 'tasks' | 'ledger' | 'notifier'> {
   readonly isDispatching: () => boolean;
-  readonly logger: Logger;
 }
 
 /**
- * One stretch of a task's running, from a start or a resume until it finishes or has to wait. It keeps nothing that
- * matters: a new run, in this engine or the next, carries on from the task's stored progress.
+ * One stretch of a task's running, from a start or a resume until it finishes or has to wait. It reads and writes the
+ * task's stored progress and keeps nothing itself, so a new run, in this engine or the next, can carry on from it.
  */
 export class Run {
   /** It is waiting for something outside the engine, so the engine can close without cutting anything short. */
@@ -50,12 +42,12 @@ export class Run {
 
   constructor(
     readonly id: string,
-    readonly parts: RunParts,
+    private readonly parts: Parts,
     readonly signal: AbortSignal,
   ) {}
 
   get task(): Task {
-    return this.parts.ledger.task(this.id);
+    return this.parts.tasks.get(this.id);
   }
 
   get progress(): Progress {
@@ -95,14 +87,7 @@ export class Run {
 
   /** Waits for the next change to this task or the queue, or until `atMs`. */
   async nextChange(atMs?: number, signal = this.signal): Promise<undefined> {
-    await this.park(this.parts.ledger.nextChange(this.id, signal, atMs));
-  }
-
-  /** Runs a command in the task's workspace, or finds the one that was started under this key. */
-  async command(command: Command): Promise<CommandResult> {
-    const { commands } = this.parts;
-    await this.park(unlessAborted(commands.exitOf(await commands.start(this.id, command)), this.signal));
-    return commands.run(this.id, command, this.signal);
+    await this.park(this.parts.notifier.next(this.id, signal, atMs));
   }
 
   async park<Value>(waiting: Promise<Value>): Promise<Value> {
@@ -114,7 +99,7 @@ export class Run {
     }
   }
 
-  /** An engine that only `drover list` or the like is hosting follows what runs, but starts nothing. */
+  /** When only a command such as `drover list` hosts the engine, it follows what is running but starts nothing. */
   async untilDispatching(): Promise<void> {
     while (!this.parts.isDispatching()) await this.nextChange();
   }

@@ -1,19 +1,20 @@
 import { DroverError } from '../../base/errors';
 import { settingsSchema, type Settings } from '../../core/settings';
+import { JITLESS } from '../../core/stored';
 import type { Ledger } from './ledger';
+import { stored, type Values } from './values';
 
-const KEY = 'settings';
-/** Compiling the schema would add to every start, for a handful of checks. */
-const JITLESS = { jitless: true };
-
-/** The machine settings. Only those that the user set are stored, so a new release can change a default. */
+/** The machine settings. */
 export class MachineSettings {
   #chosen: Record<string, unknown>;
   #filled: Settings;
 
-  constructor(private readonly ledger: Ledger) {
-    const stored = Object.entries((ledger.store.value(KEY) ?? {}) as Record<string, unknown>);
-    const valid = stored.filter(([name, value]) => settingsSchema.safeParse({ [name]: value }, JITLESS).success);
+  constructor(
+    values: Values,
+    private readonly ledger: Ledger,
+  ) {
+    const chosen = Object.entries(values.get(stored.settings) ?? {});
+    const valid = chosen.filter(([name, value]) => settingsSchema.safeParse({ [name]: value }, JITLESS).success);
     this.#chosen = Object.fromEntries(valid);
     this.#filled = settingsSchema.parse(this.#chosen, JITLESS);
   }
@@ -30,7 +31,7 @@ export class MachineSettings {
     }
     this.#chosen = chosen;
     this.#filled = parsed.data;
-    await this.ledger.remember({ [KEY]: chosen });
+    await this.ledger.setValues(stored.settings.set(chosen));
     return this.#filled;
   }
 }

@@ -1,13 +1,18 @@
-import { paragraphs } from '../../base/text';
+import { paragraphs, tail } from '../../base/text';
 import { answerText } from '../../core/question/answers';
+import { describeExit, type Exit } from '../../core/session/exit';
 import type { Ending, Turn, TurnInput } from '../../core/task/progress';
 import { conversationOf, isInteractive, type Task } from '../../core/task/task';
 import type { TurnDecision } from '../../core/turn/decisions';
-import { pastAnswer, BACKGROUND_NUDGE, CARRY_ON, recap } from '../../core/turn/prompts';
-import { describeExit } from '../sessions/task-sessions';
+import { BACKGROUND_NUDGE, CARRY_ON, pastAnswer, recap } from '../../core/turn/prompts';
+import type { Questions } from '../questions/questions';
+import type { AgentStarter } from '../sessions/start-agent';
+import type { TaskSessions } from '../sessions/task-sessions';
 import { merged, type Change } from '../state/change';
 import { sessionId } from '../state/ids';
 import type { Run } from '../state/run';
+import type { State } from '../state/state';
+import type { Workspaces } from '../workspace/workspaces';
 import { writeResults } from './results';
 
 /** An agent that dies this often in one turn is not going to finish it. */
@@ -18,47 +23,102 @@ const RESTART_DELAY_MS = 1000;
 export const HANDOVER_NOTE = 'handover.md';
 const MAX_NOTE_BYTES = 20_000;
 const MAX_ANSWERS = 20;
+const EXIT_OUTPUT_BYTES = 4000;
 
-/** Starts a session for the turn's input: on the task's conversation, or with a recap if there is none. */
-export async function launchForTurn(run: Run, signal: AbortSignal, afresh = false): Promise<undefined> {
-  const { workspaces, launchAgent } = run.parts;
-  await run.untilDispatching();
-  const { name, model } = run.task.agent;
-  const resume = afresh ? undefined : conversationOf(run.task)?.id;
-  const input = resume === undefined ? await selfContained(run) : run.turn.input;
-  const { key, serial } = run.nextKey('agent');
-  const id = sessionId(run.id, key);
-
-  const intent = ({ progress = run.progress }: Task): Change => {
-    const others = progress.conversations.filter((each) => each !== conversationOf(run.task));
-    const conversations = [...others, { agent: name, model, session: id, id: resume }];
-    const lost = {
-      kind: 'decision',
-      text: `Started ${name} afresh, because it no longer has the conversation`,
-    } as const;
-    const turn = { ...run.turn, input, session: id };
-    return { task: { progress: { ...progress, serial, conversations, turn } }, notes: afresh ? [lost] : [] };
-  };
-  const folders = await workspaces.attach(run.id);
-  const prompt = input.kind === 'prompt' ? { id: run.turn.inputId, text: input.text } : undefined;
-  const owner = isInteractive(run.task) ? 'user' : 'task';
-  await launchAgent(run.id, { id, agent: name, model, owner, folders, resume, prompt, intent }, signal);
+interface Parts extends Pick<State, 'clock' | 'taskFiles'> {
+  readonly questions: Questions;
+  readonly sessions: TaskSessions;
+  readonly starter: AgentStarter;
+  readonly workspaces: Workspaces;
 }
 
-async function selfContained(run: Run): Promise<TurnInput> {
-  const { input, original } = run.turn;
-  if (input.kind !== 'prompt' || input.opening || (isInteractive(run.task) && !original)) return input;
-  const note = await run.parts.files.readShared(run.id, HANDOVER_NOTE, MAX_NOTE_BYTES);
-  const told = latestAnswers(run).filter((answer) => !input.text.includes(answer));
-  const text = paragraphs(recap(run.task, note, await writeResults(run)), ...told, original, input.text);
-  return { kind: 'prompt', text, opening: true };
-}
+/** Keeps a turn's conversation going across sessions: resumes it by id, or starts afresh with a recap. */
+export class Conversations {
+  constructor(private readonly parts: Parts) {}
 
-const latestAnswers = ({ id, parts }: Run): string[] =>
-  parts.questions
-    .usersAnswers(id)
-    .slice(-MAX_ANSWERS)
-    .map(({ question, answer }) => pastAnswer(question, answer));
+  async startSession(run: Run, signal: AbortSignal, afresh = false): Promise<undefined> {
+    const { workspaces, starter } = this.parts;
+    await run.untilDispatching();
+    const { name, model } = run.task.agent;
+    const resume = afresh ? undefined : conversationOf(run.task)?.id;
+    const input = resume === undefined ? await this.#withRecap(run) : run.turn.input;
+    const { key, serial } = run.nextKey('agent');
+    const id = sessionId(run.id, key);
+
+    const intent = ({ progress = run.progress }: Task): Change => {
+      const others = progress.conversations.filter((each) => each !== conversationOf(run.task));
+      const conversations = [...others, { agent: name, model, session: id, id: resume }];
+      const turn = { ...run.turn, input, session: id };
+      const text = `Started ${name} afresh, because it no longer has the conversation`;
+      return {
+        task: { progress: { ...progress, serial, conversations, turn } },
+        notes: afresh ? [{ kind: 'decision', text }] : [],
+      };
+    };
+    const folders = await workspaces.attach(run.id);
+    const prompt = input.kind === 'prompt' ? { id: run.turn.inputId, text: input.text } : undefined;
+    const owner = isInteractive(run.task) ? 'user' : 'task';
+    await starter.start(run.id, { id, agent: name, model, owner, folders, resume, prompt, intent }, signal);
+  }
+
+  /** Readies a turn whose session has ended for a new session, with any answers that the old one never got. */
+  async restart(
+    run: Run,
+    { exit, taken }: Extract<TurnDecision, { kind: 'restart' }>,
+    signal: AbortSignal,
+  ): Promise<Ending | undefined> {
+    const { clock, questions } = this.parts;
+    const cause = `${run.task.agent.name} ${describeExit(exit)}`;
+    const died = exit.cause === 'lost' || exit.cause === 'exited';
+    const restarts = run.turn.restarts + (died ? 1 : 0);
+    if (restarts > MAX_RESTARTS)
+      return { outcome: 'failed', message: `${cause}. It had been restarted ${MAX_RESTARTS} times in this turn.` };
+    const atMs = clock.now() + (died && restarts > 1 ? RESTART_DELAY_MS * 2 ** (restarts - 2) : 0);
+    while (clock.now() < atMs) await run.nextChange(atMs, signal);
+
+    const missed = questions
+      .of(run.id)
+      .filter(({ session, state, delivery }) => session === run.turn.session && state === 'answered' && !delivery);
+    const change: Change = {
+      questions: missed.map((question) => ({ ...question, delivery: 'told' })),
+      notes: [{ kind: 'decision', text: `Resuming the conversation, because ${cause}` }],
+    };
+    const answers = new Set([
+      // A CLI that is killed may have taken an answer and not yet saved it with its conversation.
+      ...(died ? this.#latestAnswers(run) : []),
+      ...missed.filter(({ kind }) => kind !== 'dialog').map((each) => pastAnswer(each.text, answerText(each))),
+    ]);
+    await (taken
+      ? replaceInput(run, paragraphs(...answers, CARRY_ON), { restarts }, change)
+      : run.commitTurn({ restarts, session: undefined }, change));
+    return undefined;
+  }
+
+  /** `cause` is the error that the agent reported, or the way in which its process ended. */
+  async describeFailure({ task }: Run, cause: string | Exit): Promise<string> {
+    const { name } = task.agent;
+    if (typeof cause === 'string') return `${name} reported an error: ${cause}`;
+    const session = { id: conversationOf(task)?.session ?? '', task: task.id };
+    const { text } = await this.parts.sessions.output(session, EXIT_OUTPUT_BYTES);
+    return paragraphs(`${name} ${describeExit(cause)} before it had finished.`, tail(text.trim(), 1500));
+  }
+
+  /** The turn's input, made to stand alone for an agent that remembers nothing. */
+  async #withRecap(run: Run): Promise<TurnInput> {
+    const { taskFiles } = this.parts;
+    const { input, original } = run.turn;
+    if (input.kind !== 'prompt' || input.opening || (isInteractive(run.task) && !original)) return input;
+    const note = await taskFiles.readShared(run.id, HANDOVER_NOTE, MAX_NOTE_BYTES);
+    const told = this.#latestAnswers(run).filter((answer) => !input.text.includes(answer));
+    const text = paragraphs(recap(run.task, note, await writeResults(taskFiles, run)), ...told, original, input.text);
+    return { kind: 'prompt', text, opening: true };
+  }
+
+  #latestAnswers({ id }: Run): string[] {
+    const answers = this.parts.questions.usersAnswers(id).slice(-MAX_ANSWERS);
+    return answers.map(({ question, answer }) => pastAnswer(question, answer));
+  }
+}
 
 /** Gives the turn a new prompt, to be sent once there is a session to take it. */
 export async function replaceInput(run: Run, text: string, turn: Partial<Turn> = {}, also?: Change): Promise<void> {
@@ -71,40 +131,4 @@ export async function replaceInput(run: Run, text: string, turn: Partial<Turn> =
     ...{ inputId, session: undefined, held: false, ...turn },
   };
   await run.commit({ serial, turn: replaced }, merged({ notes: [{ kind: 'prompt', text, detail: text }] }, also ?? {}));
-}
-
-/** Sets a turn whose session has ended up for a new one, with any answers that the old one never got. */
-export async function restart(
-  run: Run,
-  { exit, taken }: Extract<TurnDecision, { kind: 'restart' }>,
-  signal: AbortSignal,
-): Promise<Ending | undefined> {
-  const { name } = run.task.agent;
-  const died = exit.cause === 'lost' || exit.cause === 'exited';
-  const restarts = run.turn.restarts + (died ? 1 : 0);
-  if (restarts > MAX_RESTARTS) {
-    return {
-      outcome: 'failed',
-      message: `${name} ${describeExit(exit)}. It had been restarted ${MAX_RESTARTS} times in this turn.`,
-    };
-  }
-  const atMs = Date.now() + (died && restarts > 1 ? RESTART_DELAY_MS * 2 ** (restarts - 2) : 0);
-  while (Date.now() < atMs) await run.nextChange(atMs, signal);
-
-  const missed = run.parts.ledger.store
-    .questions({ task: run.id })
-    .filter(({ session, state, delivery }) => session === run.turn.session && state === 'answered' && !delivery);
-  const change: Change = {
-    questions: missed.map((question) => ({ ...question, delivery: 'told' })),
-    notes: [{ kind: 'decision', text: `Resuming the conversation, because ${name} ${describeExit(exit)}` }],
-  };
-  const answers = new Set([
-    // A CLI that is killed may have taken an answer and not yet saved it with its conversation.
-    ...(died ? latestAnswers(run) : []),
-    ...missed.filter(({ kind }) => kind !== 'dialog').map((each) => pastAnswer(each.text, answerText(each))),
-  ]);
-  await (taken
-    ? replaceInput(run, paragraphs(...answers, CARRY_ON), { restarts }, change)
-    : run.commitTurn({ restarts, session: undefined }, change));
-  return undefined;
 }

@@ -1,33 +1,30 @@
-import { existsSync } from 'node:fs';
-import { mkdir, realpath } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { hasCode } from '../../base/errors';
-import type { Settings } from '../../core/settings';
 import type { Task } from '../../core/task/task';
-import { branchName } from '../../core/workspace/refs';
+import { BRANCHES, branchName } from '../../core/workspace/refs';
 import { rowOf, taskReposOf, type InventoryRow, type Repo, type SavedWork } from '../../core/workspace/workspace';
+import type { Files } from '../ports/executor';
 import type { Checkout, Ref } from '../ports/git';
 import type { Questions } from '../questions/questions';
-import type { Commands } from '../sessions/commands';
 import { randomId } from '../state/ids';
-import type { GitAt, Records } from './inventory';
-import { BRANCHES } from './refs';
-import { listedWorktree } from './reuse';
-import { runSetup } from './setup';
+import type { State } from '../state/state';
+import { listedWorktree, type Inventory } from './inventory';
+import type { GitAt } from './own-work';
+import type { Setup } from './setup';
 import { startingPoint } from './starting-point';
 
 /** A copied `node_modules` must not fill the database. The deeper files are left to the ignore rules. */
 const MAX_COPIES_LISTED = 200;
 
-interface Parts {
-  readonly records: Records;
-  readonly commands: Commands;
-  readonly questions: Questions;
-  readonly settings: () => Settings;
+interface Parts extends Pick<State, 'tasks' | 'ledger' | 'settings'> {
   readonly home: string;
+  readonly localFiles: Files;
+  readonly questions: Questions;
+  readonly inventory: Inventory;
+  readonly setup: Setup;
 }
 
-interface Plan {
+interface BuildPlan {
   readonly row: InventoryRow & { readonly branch: string; readonly worktree: string };
   readonly commit: string;
   readonly createsBranch: boolean;
@@ -38,32 +35,33 @@ export class Builder {
   constructor(private readonly parts: Parts) {}
 
   async build(id: string, repo: Repo, at: GitAt, signal: AbortSignal): Promise<void> {
-    const { records } = this.parts;
-    const earlier = rowOf(records.ledger.task(id).workspace, repo);
-    const intact = earlier?.build !== undefined && earlier.status !== 'removed' && existsSync(earlier.worktree ?? '');
+    const { localFiles, tasks, ledger, inventory, setup } = this.parts;
+    const earlier = rowOf(tasks.get(id).workspace, repo);
+    const intact =
+      earlier?.build !== undefined && earlier.status !== 'removed' && (await localFiles.exists(earlier.worktree ?? ''));
     const row = intact ? earlier : await this.#checkOut(id, repo, earlier, at, signal);
     if (row.status === 'ready') return;
 
-    await records.place(id, { ...row, status: 'preparing' });
+    await inventory.record(id, { ...row, status: 'preparing' });
     try {
-      const key = `${row.build ?? ''}:${records.ledger.task(id).attempts}`;
-      await runSetup(this.parts.commands, id, { repo, row }, key, signal);
+      const key = `${row.build ?? ''}:${tasks.get(id).attempts}`;
+      await setup.run(id, { repo, row }, key, signal);
     } catch (error) {
       // The worktree stays, so that the cause can be looked into. A new name makes the next attempt run setup again.
       const build = hasCode(error, 'setup_failed') ? randomId() : row.build;
-      await records.amend(id, { rows: { [repo.path]: { status: 'failed', build } } });
+      await ledger.commit(id, { rows: { [repo.path]: { status: 'failed', build } } });
       throw error;
     }
-    await records.amend(id, { rows: { [repo.path]: { status: 'ready' } } });
+    await ledger.commit(id, { rows: { [repo.path]: { status: 'ready' } } });
   }
 
   /** Ends a setup that nobody waits for any more. A new name for its build makes the next try run it again. */
   async abandonSetup(id: string): Promise<void> {
-    const { records, commands } = this.parts;
-    await commands.end(id, 'setup');
-    for (const { repo, row } of taskReposOf(records.ledger.task(id).workspace))
+    const { tasks, ledger, setup } = this.parts;
+    await setup.end(id);
+    for (const { repo, row } of taskReposOf(tasks.get(id).workspace))
       if (row.status === 'failed' && row.build !== undefined)
-        await records.amend(id, { rows: { [repo.path]: { build: randomId() } } });
+        await ledger.commit(id, { rows: { [repo.path]: { build: randomId() } } });
   }
 
   newBranch({ id, spec }: Task, branches: readonly Ref[]): string {
@@ -72,7 +70,7 @@ export class Builder {
   }
 
   async #checkOut(id: string, repo: Repo, earlier: InventoryRow | undefined, at: GitAt, signal: AbortSignal) {
-    const { records } = this.parts;
+    const { ledger, inventory } = this.parts;
     const git = at(repo.path);
     if (earlier && earlier.status !== 'removed') await rollBack(git, earlier);
     const { row, commit, createsBranch } = earlier?.saved
@@ -88,7 +86,7 @@ export class Builder {
       copied = await git.copyLocalFiles(row.worktree, repo.settings.copy);
     } catch (error) {
       await rollBack(git, row);
-      await records.amend(id, { rows: { [repo.path]: { status: 'failed', worktree: undefined } } });
+      await ledger.commit(id, { rows: { [repo.path]: { status: 'failed', worktree: undefined } } });
       throw error;
     }
     const depth = (path: string) => path.split('/').length;
@@ -98,13 +96,13 @@ export class Builder {
       build: randomId(),
       copied: copied.sort((one, other) => depth(one) - depth(other)).slice(0, MAX_COPIES_LISTED),
     };
-    await records.place(id, built);
+    await inventory.record(id, built);
     return built;
   }
 
-  async #planFirst(id: string, git: Checkout, queued: Repo): Promise<Plan> {
-    const { records } = this.parts;
-    const task = records.ledger.task(id);
+  async #planFirst(id: string, git: Checkout, queued: Repo): Promise<BuildPlan> {
+    const { tasks, inventory } = this.parts;
+    const task = tasks.get(id);
     const [branches, worktree] = await Promise.all([git.refs(BRANCHES), this.#freePath(task, queued)]);
     // A task may wait for hours. Starting from where its base is now spares it conflicts with what landed meanwhile.
     const baseCommit = branches.find(({ name }) => name === queued.baseBranch)?.commit ?? queued.baseCommit;
@@ -113,10 +111,10 @@ export class Builder {
     const branch = this.newBranch(task, branches);
     const row = { repo: queued.path, branch, worktree, status: 'preparing', kind: 'made', start } as const;
     const followed = task.after.flatMap((other) => {
-      const work = records.lookUp(other)?.review.work;
+      const work = tasks.find(other)?.review.work;
       return work === undefined ? [] : [[other, work] as const];
     });
-    await records.place(
+    await inventory.record(
       id,
       row,
       { baseCommit },
@@ -128,8 +126,8 @@ export class Builder {
     return { row, commit: start, createsBranch: true };
   }
 
-  async #planAgain(id: string, git: Checkout, repo: Repo, earlier: InventoryRow, saved: SavedWork): Promise<Plan> {
-    const task = this.parts.records.ledger.task(id);
+  async #planAgain(id: string, git: Checkout, repo: Repo, earlier: InventoryRow, saved: SavedWork): Promise<BuildPlan> {
+    const task = this.parts.tasks.get(id);
     const [branches, worktrees] = await Promise.all([git.refs(BRANCHES), git.worktrees()]);
     const own = earlier.kind === 'made' ? earlier.branch : undefined;
     const tip = branches.find(({ name }) => name === own)?.commit;
@@ -148,18 +146,19 @@ export class Builder {
       kind: 'made',
       build: undefined,
     } as const;
-    await this.parts.records.place(id, row);
+    await this.parts.inventory.record(id, row);
     return { row, commit: usable ? tip : saved.head, createsBranch: !usable };
   }
 
   /** It has its repository's name and its task's other worktrees beside it, so that `../other` leads where it did. */
   async #freePath({ id }: Task, repo: Repo): Promise<string> {
+    const { localFiles } = this.parts;
     const root = join(this.parts.home, 'worktrees');
-    await mkdir(root, { recursive: true });
-    const path = join(await realpath(root), id, basename(repo.path) || 'repository');
+    await localFiles.makeFolder(root);
+    const path = join(await localFiles.realPath(root), id, basename(repo.path) || 'repository');
     for (let number = 1; ; number++) {
       const candidate = number === 1 ? path : `${path}-${number}`;
-      if (!existsSync(candidate)) return candidate;
+      if (!(await localFiles.exists(candidate))) return candidate;
     }
   }
 }

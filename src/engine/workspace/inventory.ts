@@ -1,84 +1,79 @@
-import type { Review } from '../../core/review/review';
 import type { Task } from '../../core/task/task';
-import { freePort, rowOf, type InventoryRow, type Repo, type Workspace } from '../../core/workspace/workspace';
-import type { Checkout, Git } from '../ports/git';
-import type { Change } from '../state/change';
-import type { Environments } from '../state/environments';
-import type { Ledger } from '../state/ledger';
+import { compareWithGit, matchRow, reuseRefusal, type Mismatch, type Wanted } from '../../core/workspace/inventory';
+import { freePort, type InventoryRow, type Repo } from '../../core/workspace/workspace';
+import type { Checkout, Worktree } from '../ports/git';
+import { merged, type Change } from '../state/change';
+import type { State } from '../state/state';
+import { stored } from '../state/values';
 
-/** By task whose workspace has not been released: its first port. Nothing has to read every stored task to find them. */
-const LIVE = 'workspaces';
+type ReadyRow = InventoryRow & { readonly worktree: string };
 
-/** Git in any folder, with one task's environment. */
-export type GitAt = (folder: string, signal?: AbortSignal) => Checkout;
-
-/** A change whose parts are laid over the task as it is at that instant, since others change it meanwhile. */
-interface Amendment extends Change {
-  readonly review?: Review;
-  readonly workspace?: Partial<Workspace>;
-  /** By repository: what changes in its current row. */
-  readonly rows?: Readonly<Record<string, Partial<InventoryRow>>>;
-}
-
-/** What is stored of workspaces, and the way to the repositories that it describes. */
-export class Records {
-  constructor(
-    readonly ledger: Ledger,
-    private readonly git: Git,
-    private readonly environments: Environments,
-  ) {}
-
-  readonly lookUp = (id: string): Task | undefined => this.ledger.lookUp(id);
-
-  async gitFor(task: string): Promise<GitAt> {
-    const { environment, env } = await this.environments.stored(task);
-    return (folder, signal) => this.git.at(folder, environment ? { ...environment, ...env } : {}, signal);
-  }
-
-  amend(id: string, amendment: Amendment): Promise<Task> {
-    return this.ledger.commit(id, this.changeFor(id, amendment));
-  }
-
-  changeFor(id: string, { review, workspace, rows = {}, ...change }: Amendment): Change {
-    const task = this.ledger.task(id);
-    const current = new Set(task.workspace.repos.map((repo) => rowOf(task.workspace, repo)));
-    const inventory = task.workspace.inventory.map((row) => (current.has(row) ? { ...row, ...rows[row.repo] } : row));
-    const parts = { review: { ...task.review, ...review }, workspace: { ...task.workspace, inventory, ...workspace } };
-    return { ...change, task: { ...change.task, ...parts } };
-  }
+/** The record of which worktrees and ports each task has. */
+export class Inventory {
+  constructor(private readonly parts: Pick<State, 'tasks' | 'values' | 'ledger' | 'environments'>) {}
 
   /** Makes `row` the only one of its repository, and the one that the task wants there. */
-  place(id: string, row: InventoryRow, repo: Partial<Repo> = {}, also: Amendment = {}): Promise<Task> {
-    const { workspace } = this.ledger.task(id);
+  record(id: string, row: InventoryRow, repo: Partial<Repo> = {}, also: Change = {}): Promise<Task> {
+    const { tasks, ledger } = this.parts;
+    const { workspace } = tasks.get(id);
     const repos = workspace.repos.map((each) =>
       each.path === row.repo ? { ...each, ...repo, branch: row.branch } : each,
     );
     const inventory = [...workspace.inventory.filter((each) => each.repo !== row.repo), row];
     const ports = this.#ports();
     const port = ports[id] ?? freePort(Object.values(ports));
-    return this.amend(id, {
-      ...also,
-      workspace: { ...also.workspace, repos, inventory, port },
-      values: { [LIVE]: { ...ports, [id]: port } },
-    });
+    const values = stored.ports.set({ ...ports, [id]: port });
+    return ledger.commit(id, merged(also, { workspace: { repos, inventory, port }, values }));
   }
 
-  isLive(id: string): boolean {
+  /** Whether the task has a workspace that has not been released. */
+  has(id: string): boolean {
     return id in this.#ports();
   }
 
-  live(): Task[] {
-    return Object.keys(this.#ports()).flatMap((id) => this.lookUp(id) ?? []);
+  /** The tasks that have one. */
+  tasks(): Task[] {
+    return Object.keys(this.#ports()).flatMap((id) => this.parts.tasks.find(id) ?? []);
   }
 
   /** Gives up the ports and the environment of a task that will not run again unless it is restored. */
   async close(id: string): Promise<void> {
-    await this.environments.drop(id);
+    const { ledger, environments } = this.parts;
+    await environments.drop(id);
     const { [id]: port, ...others } = this.#ports();
-    if (port !== undefined) await this.amend(id, { workspace: { port: undefined }, values: { [LIVE]: others } });
+    if (port !== undefined)
+      await ledger.commit(id, { workspace: { port: undefined }, values: stored.ports.set(others) });
   }
 
-  #ports(): Readonly<Record<string, number>> {
-    return (this.ledger.store.value(LIVE) ?? {}) as Record<string, number>;
+  #ports(): Record<string, number> {
+    return this.parts.values.get(stored.ports) ?? {};
   }
+}
+
+const wantedBy = ({ spec }: Task, { path, branch }: Repo): Wanted => ({
+  repo: path,
+  branch,
+  isolation: spec.isolation,
+});
+
+/** Git's entry for a row's folder. */
+export async function listedWorktree(git: Checkout, row: InventoryRow): Promise<Worktree | undefined> {
+  // Git's list names a submodule's checkout, or one with a separate git folder, by where its data is.
+  if (row.kind === 'inPlace') return git.locate().then(({ root, branch }) => ({ path: root, branch, missing: false }));
+  return (await git.worktrees()).find(({ path }) => path === row.worktree);
+}
+
+/** Checks the inventory, then git. It changes nothing. */
+export async function confirmRow(git: Checkout, task: Task, repo: Repo): Promise<{ row: ReadyRow } | Mismatch> {
+  const match = matchRow(task.workspace.inventory, wantedBy(task, repo));
+  if ('problem' in match) return match;
+  const { worktree } = match.row;
+  if (worktree === undefined) return { problem: 'missing' };
+  return compareWithGit(match.row, await listedWorktree(git, match.row)) ?? { row: { ...match.row, worktree } };
+}
+
+export async function requireReusable(git: Checkout, task: Task, repo: Repo): Promise<ReadyRow> {
+  const found = await confirmRow(git, task, repo);
+  if ('problem' in found) throw reuseRefusal({ id: task.id, title: task.spec.title }, wantedBy(task, repo), found);
+  return found.row;
 }

@@ -1,8 +1,20 @@
 import { MINUTE_MS } from '../../base/time';
 import type { Task } from '../../core/task/task';
+import { BRANCHES } from '../../core/workspace/refs';
 import type { InventoryRow, SavedWork, TaskRepo } from '../../core/workspace/workspace';
-import type { Checkout, Exclusions, Snapshot } from '../ports/git';
-import { BRANCHES } from './refs';
+import type { Checkout, Exclusions, Git, Snapshot } from '../ports/git';
+import type { Environments } from '../state/environments';
+
+/** Git in any folder, with one task's environment. */
+export type GitAt = (folder: string, signal?: AbortSignal) => Checkout;
+export type GitFor = (task: string) => Promise<GitAt>;
+
+export const gitForTasks =
+  (git: Git, environments: Environments): GitFor =>
+  async (task) => {
+    const { environment, env } = await environments.read(task);
+    return (folder, signal) => git.at(folder, environment ? { ...environment, ...env } : {}, signal);
+  };
 
 /** A hook that runs a test suite gets time to finish. One that waits for a key does not hold a task all night. */
 export const HOOK_LIMIT_MS = 10 * MINUTE_MS;
@@ -19,7 +31,7 @@ export const savedWork = ({ head, commit, dirty }: Snapshot): SavedWork => ({ he
 export const baseTip = async (git: Checkout, { repo }: Pick<TaskRepo, 'repo'>): Promise<string | undefined> =>
   repo.baseBranch === undefined ? undefined : git.resolve(BRANCHES + repo.baseBranch);
 
-/** The latest commit that Drover put under the task's work: its start, or the base that landing merged in since. */
+/** The task's floor: the commit that it started from, or the latest commit of the base that landing has merged in. */
 export async function floorOf(git: Checkout, row: InventoryRow, commit: string): Promise<string> {
   for (const update of row.updates?.toReversed() ?? []) if (await git.isAncestor(update, commit)) return update;
   return row.start;

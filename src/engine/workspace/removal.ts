@@ -1,6 +1,6 @@
-import { existsSync } from 'node:fs';
 import { DroverError } from '../../base/errors';
 import { nameFiles } from '../../core/review/review';
+import { BRANCHES, checkpointRefs, privateRefs, recoveryRef } from '../../core/workspace/refs';
 import {
   folderOf,
   taskReposOf,
@@ -8,26 +8,32 @@ import {
   type SavedWork,
   type TaskRepo,
 } from '../../core/workspace/workspace';
+import type { Executor, Files } from '../ports/executor';
 import type { Checkout, Worktree } from '../ports/git';
-import type { Commands } from '../sessions/commands';
-import type { GitAt, Records } from './inventory';
-import { savedWork } from './own-work';
-import { BRANCHES, checkpointRefs, privateRefs, recoveryRef } from './refs';
-import { listedWorktree } from './reuse';
-import { runTeardown } from './setup';
+import type { State } from '../state/state';
+import { listedWorktree } from './inventory';
+import { savedWork, type GitAt } from './own-work';
+import type { Setup } from './setup';
+
+interface Parts extends Pick<State, 'tasks' | 'ledger'> {
+  readonly executor: Executor;
+  readonly localFiles: Files;
+  readonly setup: Setup;
+}
 
 /** Takes workspaces off the disk, having first made sure that all they held is in the repository. */
 export class Removal {
   constructor(
-    private readonly records: Records,
-    private readonly commands: Commands,
+    private readonly parts: Parts,
     private readonly signal: AbortSignal,
   ) {}
 
-  async release(id: string): Promise<void> {
-    const at = await this.records.gitFor(id);
-    const task = this.records.ledger.task(id);
-    const [taskRepos, gone] = partition(taskReposOf(task.workspace), ({ repo }) => existsSync(repo.path));
+  async release(id: string, at: GitAt): Promise<void> {
+    const { executor, localFiles, tasks, ledger } = this.parts;
+    const task = tasks.get(id);
+    const all = taskReposOf(task.workspace);
+    const there = await Promise.all(all.map(({ repo }) => localFiles.exists(repo.path)));
+    const taskRepos = all.filter((_, index) => there[index]);
     for (const taskRepo of taskRepos) await refuseUnsaved(at, task.spec.title, taskRepo);
 
     for (const taskRepo of taskRepos) {
@@ -42,15 +48,17 @@ export class Removal {
         await dropRefs(git, privateRefs(id));
     }
     // With its repository gone there is nowhere to save to, so the folder is left as it is.
-    for (const { repo } of gone) await this.records.amend(id, { rows: { [repo.path]: { status: 'removed' } } });
+    for (const { repo } of all.filter((_, index) => !there[index]))
+      await ledger.commit(id, { rows: { [repo.path]: { status: 'removed' } } });
+    await executor.release(tasks.get(id));
   }
 
   async #releaseRow(id: string, taskRepo: TaskRepo, at: GitAt): Promise<void> {
-    const { records, commands, signal } = this;
+    const { localFiles, ledger, setup } = this.parts;
     const { repo, row } = taskRepo;
     const git = at(repo.path);
-    const amend = (change: Partial<InventoryRow>) => records.amend(id, { rows: { [repo.path]: change } });
-    const note = (text: string) => records.ledger.note(id, { kind: 'decision', text });
+    const amend = (change: Partial<InventoryRow>) => ledger.commit(id, { rows: { [repo.path]: change } });
+    const note = (text: string) => ledger.note(id, { kind: 'decision', text });
     const listed = row.worktree === undefined ? undefined : await listedWorktree(git, row);
     const present = listed !== undefined && !listed.missing;
 
@@ -67,7 +75,7 @@ export class Removal {
 
     if (row.kind !== 'made' || row.worktree === undefined) return;
     if (listed) {
-      if (present) await runTeardown({ commands, ledger: records.ledger }, id, taskRepo, signal);
+      if (present) await setup.tearDown(id, taskRepo, this.signal);
       try {
         await git.removeWorktree(row.worktree, { halfMade: row.build === undefined });
       } catch (error) {
@@ -77,15 +85,15 @@ export class Removal {
         }
       }
     }
-    if (existsSync(row.worktree)) note(`Left ${row.worktree} on disk, since git does not list it as a worktree.`);
+    if (await localFiles.exists(row.worktree))
+      note(`Left ${row.worktree} on disk, since git does not list it as a worktree.`);
     await amend({ worktree: undefined });
   }
 
   async #isUnused(id: string, git: Checkout, { repo, row }: TaskRepo): Promise<boolean> {
+    const { tasks } = this.parts;
     if (row.branch === undefined || (await git.resolve(BRANCHES + row.branch)) !== row.start) return false;
-    const saved = taskReposOf(this.records.ledger.task(id).workspace).find(
-      (taskRepo) => taskRepo.repo.path === repo.path,
-    )?.row.saved;
+    const saved = taskReposOf(tasks.get(id).workspace).find((taskRepo) => taskRepo.repo.path === repo.path)?.row.saved;
     return saved?.files === row.start;
   }
 
@@ -97,11 +105,6 @@ export class Removal {
     await git.deleteRefs([BRANCHES + branch]);
   }
 }
-
-const partition = <Item>(items: readonly Item[], test: (item: Item) => boolean): [Item[], Item[]] => [
-  items.filter(test),
-  items.filter((item) => !test(item)),
-];
 
 /** A ref holds only a pointer to a nested repository's commit, and its data goes with the worktree. */
 async function refuseUnsaved(at: GitAt, title: string, { repo, row }: TaskRepo): Promise<void> {

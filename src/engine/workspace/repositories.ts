@@ -1,71 +1,142 @@
-import { realpath } from 'node:fs/promises';
-import { resolve as resolvePath } from 'node:path';
+import { join, resolve as resolvePath } from 'node:path';
+import * as z from 'zod';
+import type { Environment } from '../../base/environment';
 import { DroverError } from '../../base/errors';
 import { oneLine } from '../../base/text';
-import type { AdoptableWorktree, InventoryRow, Repo, Workspace } from '../../core/workspace/workspace';
-import type { Checkout, Git } from '../ports/git';
-import type { WorkspaceRequest } from './contract';
-import type { Records } from './inventory';
-import { BRANCHES } from './refs';
+import type { TaskSpec } from '../../core/task/spec';
+import { CONFIG_FILE, loadRepoConfig, type RepoConfig } from '../../core/task-file/repo-config';
+import { propose } from '../../core/workspace/proposal';
+import { BRANCHES } from '../../core/workspace/refs';
+import type { AdoptableWorktree, FolderFacts, InventoryRow, Repo, Workspace } from '../../core/workspace/workspace';
+import type { Files } from '../ports/executor';
+import type { Checkout, Git, Location } from '../ports/git';
+import type { State } from '../state/state';
+import type { Inventory } from './inventory';
 
-export async function resolveWorkspace(git: Git, records: Records, request: WorkspaceRequest): Promise<Workspace> {
-  const { here, spec, environment, settingsOf, adopt } = request;
-  const wanted = spec.repos.length > 0 ? spec.repos : [{ path: here.root, base: undefined }];
-  const repos: Repo[] = [];
-  for (const { path, base = spec.base } of wanted) {
-    const folder = git.at(resolvePath(here.root, path), environment);
-    const found = path === here.root ? here : await folder.locate();
-    if (repos.some((repo) => repo.path === found.root))
-      throw new DroverError('repo_repeated', `"${spec.title}" names the repository ${found.root} twice under "repos".`);
-    if (spec.isolation === 'none' && base !== undefined && base !== found.branch)
-      throw new DroverError(
-        'base_not_checked_out',
-        `"${spec.title}" runs in ${found.root} itself, which is not on "${oneLine(base)}". Switch to it, or leave out "base".`,
-      );
-    const start = base === undefined ? { baseBranch: found.branch, baseCommit: found.head } : await named(folder, base);
-    if (!start)
-      throw new DroverError('base_unknown', `${found.root} has no branch, tag or commit "${oneLine(base ?? '')}".`);
-    repos.push({ path: found.root, ...start, settings: await settingsOf(found.root) });
-  }
-  if (adopt === undefined) return { repos, inventory: [] };
+const manifest = z.object({ scripts: z.object({ test: z.string() }) });
 
-  const [repo, other] = repos;
-  if (!repo || other || spec.isolation === 'none')
-    throw new DroverError('workspace_reuse_unsupported', 'A task with an adopted worktree works in that one alone.');
-  const row = await adopted(git.at(repo.path, environment), records, repo, adopt);
-  return { repos: [{ ...repo, branch: row.branch }], inventory: [row] };
+interface Parts extends Pick<State, 'tasks'> {
+  readonly git: Git;
+  readonly localFiles: Files;
+  readonly inventory: Inventory;
 }
 
-async function named(git: Checkout, base: string): Promise<Pick<Repo, 'baseBranch' | 'baseCommit'> | undefined> {
+interface WorkspaceRequest {
+  /** The checkout that the task is queued in, and its settings. */
+  readonly here: Location;
+  readonly config: RepoConfig;
+  readonly spec: TaskSpec;
+  readonly environment: Environment;
+  /** A worktree of the user's, to be used as it is. */
+  readonly adopt?: string;
+}
+
+/** Looks at the user's own checkouts. It changes nothing in them. */
+export class Repositories {
+  constructor(private readonly parts: Parts) {}
+
+  /** The checkout that holds `folder`. Rejects with `not_a_repository`, naming the way out. */
+  locate(folder: string, environment: Environment): Promise<Location> {
+    return this.parts.git.at(folder, environment).locate();
+  }
+
+  /** To filter tasks by. A folder in no repository stands for itself, so the tasks of one that has gone are still found. */
+  async rootsOf(folders: readonly string[] | undefined): Promise<string[] | undefined> {
+    const { localFiles } = this.parts;
+    // A window is nearly always open on the top of a checkout, and its tree should not wait for git to say so.
+    const rootOf = async (folder: string) =>
+      (await localFiles.exists(join(folder, '.git', 'HEAD')))
+        ? localFiles.realPath(folder)
+        : (await this.locate(folder, {})).root;
+    return folders && Promise.all(folders.map((folder) => rootOf(folder).catch(() => folder)));
+  }
+
+  /** Reads `.drover/config.yaml` from the user's checkout. A worktree's copy, which an agent can edit, is never read. */
+  configOf(root: string): Promise<RepoConfig> {
+    return loadRepoConfig(join(root, CONFIG_FILE), (path) => this.parts.localFiles.read(path));
+  }
+
+  async inspect(folder: string, environment: Environment): Promise<FolderFacts> {
+    const { tasks, git, localFiles } = this.parts;
+    const { root, branch } = await this.locate(folder, environment);
+    const checkout = git.at(root, environment);
+    const [branches, entries, ignored, testScript] = await Promise.all([
+      checkout.refs(BRANCHES),
+      localFiles.list(root),
+      checkout.ignoredNames(),
+      localFiles
+        .read(join(root, 'package.json'))
+        .then((content) => manifest.parse(JSON.parse(content.toString())).scripts.test)
+        .catch(() => undefined),
+    ]);
+    return {
+      root,
+      branches: branches.map(({ name }) => name),
+      currentBranch: branch,
+      hasSettings: await localFiles.exists(join(root, CONFIG_FILE)),
+      hasTasks: tasks.query({ repos: [root], limit: 1 }).length > 0,
+      proposal: propose({ names: entries.map(({ name }) => name), ignored, testScript }),
+    };
+  }
+
+  /** Finds a new task's repositories and their bases. */
+  async resolve({ here, config, spec, environment, adopt }: WorkspaceRequest): Promise<Workspace> {
+    const wanted = spec.repos.length > 0 ? spec.repos : [{ path: here.root, base: undefined }];
+    const repos: Repo[] = [];
+    for (const { path, base = spec.base } of wanted) {
+      const git = this.parts.git.at(resolvePath(here.root, path), environment);
+      const { root, branch, head } = path === here.root ? here : await git.locate();
+      if (repos.some((repo) => repo.path === root))
+        throw new DroverError('repo_repeated', `"${spec.title}" names the repository ${root} twice under "repos".`);
+      if (spec.isolation === 'none' && base !== undefined && base !== branch)
+        throw new DroverError(
+          'base_not_checked_out',
+          `"${spec.title}" runs in ${root} itself, which is not on "${oneLine(base)}". Switch to it, or leave out "base".`,
+        );
+      const start = base === undefined ? { baseBranch: branch, baseCommit: head } : await namedBase(git, base);
+      if (!start)
+        throw new DroverError('base_unknown', `${root} has no branch, tag or commit "${oneLine(base ?? '')}".`);
+      const { settings } = root === here.root ? config : await this.configOf(root);
+      repos.push({ path: root, ...start, settings });
+    }
+    if (adopt === undefined) return { repos, inventory: [] };
+
+    const [repo, other] = repos;
+    if (!repo || other || spec.isolation === 'none')
+      throw new DroverError('workspace_reuse_unsupported', 'A task with an adopted worktree works in that one alone.');
+    const row = await this.#adopted(repo, adopt, environment);
+    return { repos: [{ ...repo, branch: row.branch }], inventory: [row] };
+  }
+
+  async adoptable(root: string, environment: Environment): Promise<AdoptableWorktree[]> {
+    const { tasks, git, inventory } = this.parts;
+    const rows = [...inventory.tasks(), ...tasks.active()].flatMap(({ workspace }) => workspace.inventory);
+    const taken = new Set([root, ...rows.map(({ status, worktree }) => (status === 'removed' ? undefined : worktree))]);
+    const [, ...linked] = await git.at(root, environment).worktrees();
+    return linked.flatMap(({ path, branch, commit, missing }) =>
+      missing || commit === undefined || taken.has(path) ? [] : [{ path, branch, commit }],
+    );
+  }
+
+  async #adopted(repo: Repo, folder: string, environment: Environment): Promise<InventoryRow> {
+    const { git, localFiles } = this.parts;
+    const refuse = (why: string) => new DroverError('not_adoptable', `Cannot adopt ${folder}: ${why}`);
+    const path = await localFiles.realPath(folder).catch(() => folder);
+    const worktree = (await this.adoptable(repo.path, environment)).find((each) => each.path === path);
+    if (!worktree) throw refuse(`it is not another worktree of ${repo.path}, or a task has it already.`);
+    if (worktree.branch !== undefined && worktree.branch === repo.baseBranch)
+      throw refuse('it is on the base branch itself. Name another base.');
+    const [start = worktree.commit] = await git
+      .at(repo.path, environment)
+      .mergeBases(worktree.commit, [repo.baseCommit]);
+    return { repo: repo.path, branch: worktree.branch, worktree: path, status: 'ready', kind: 'adopted', start };
+  }
+}
+
+async function namedBase(git: Checkout, base: string): Promise<Pick<Repo, 'baseBranch' | 'baseCommit'> | undefined> {
   // Looked up in the list, since git would also resolve `refs/heads/main~2`, which is no branch to land on.
   const branch = (await git.refs(BRANCHES)).find(({ name }) => name === base || BRANCHES + name === base);
   if (branch) return { baseBranch: branch.name, baseCommit: branch.commit };
   const baseCommit = await git.resolve(base);
   return baseCommit === undefined ? undefined : { baseCommit };
-}
-
-export async function adoptable(git: Checkout, records: Records, root: string): Promise<AdoptableWorktree[]> {
-  const rows = [...records.live(), ...records.ledger.active()].flatMap(({ workspace }) => workspace.inventory);
-  const taken = new Set([root, ...rows.map(({ status, worktree }) => (status === 'removed' ? undefined : worktree))]);
-  const [, ...linked] = await git.worktrees();
-  return linked.flatMap(({ path, branch, commit, missing }) =>
-    missing || commit === undefined || taken.has(path) ? [] : [{ path, branch, commit }],
-  );
-}
-
-async function adopted(git: Checkout, records: Records, repo: Repo, folder: string): Promise<InventoryRow> {
-  const path = await realpath(folder).catch(() => folder);
-  const worktree = (await adoptable(git, records, repo.path)).find((each) => each.path === path);
-  if (!worktree)
-    throw new DroverError(
-      'not_adoptable',
-      `Cannot adopt ${folder}: it is not another worktree of ${repo.path}, or a task has it already.`,
-    );
-  if (worktree.branch !== undefined && worktree.branch === repo.baseBranch)
-    throw new DroverError(
-      'not_adoptable',
-      `Cannot adopt ${folder}: it is on the base branch itself. Name another base.`,
-    );
-  const [start = worktree.commit] = await git.mergeBases(worktree.commit, [repo.baseCommit]);
-  return { repo: repo.path, branch: worktree.branch, worktree: path, status: 'ready', kind: 'adopted', start };
 }

@@ -4,11 +4,12 @@ import { unlandedPredecessors } from '../../core/review/lineage';
 import { nameFiles } from '../../core/review/review';
 import { usesAgent } from '../../core/scheduling/occupancy';
 import type { Task } from '../../core/task/task';
+import { BRANCHES } from '../../core/workspace/refs';
 import { taskReposOf, type Repo } from '../../core/workspace/workspace';
 import type { Checkout } from '../ports/git';
 import type { Questions } from '../questions/questions';
-import type { Records } from './inventory';
-import { BRANCHES } from './refs';
+import type { State } from '../state/state';
+import type { Tasks } from '../state/tasks';
 
 const RESOLVE = 'Let the agent resolve it';
 const AGAIN = 'Try again';
@@ -20,18 +21,17 @@ interface StartingPoint {
   readonly conflicts: readonly string[];
 }
 
-interface Parts {
-  readonly records: Records;
+interface Parts extends Pick<State, 'tasks'> {
   readonly questions: Questions;
 }
 
 /** The base, or the merged work of the tasks that this one follows. A conflict between them becomes a question. */
 export async function startingPoint(parts: Parts, git: Checkout, task: Task, repo: Repo): Promise<StartingPoint> {
   for (let round = 0; ; round++) {
-    const point = await mergeAll(git, await headsToMerge(parts.records, git, task, repo));
+    const point = await mergeAll(git, await headsToMerge(parts.tasks, git, task, repo));
     if (point.conflicts.length === 0) return point;
 
-    const titles = task.after.flatMap((id) => parts.records.lookUp(id)?.spec.title ?? []).map((title) => `"${title}"`);
+    const titles = task.after.flatMap((id) => parts.tasks.find(id)?.spec.title ?? []).map((title) => `"${title}"`);
     const text = `The work that this task follows (${titles.join(', ')}) conflicts in ${nameFiles(point.conflicts)}.`;
     const options = [
       ...(usesAgent(task) ? [{ label: RESOLVE, description: 'It starts with conflict markers in those files.' }] : []),
@@ -49,8 +49,8 @@ export async function startingPoint(parts: Parts, git: Checkout, task: Task, rep
   }
 }
 
-async function headsToMerge(records: Records, git: Checkout, task: Task, repo: Repo): Promise<string[]> {
-  const followed = task.after.flatMap((id) => records.lookUp(id) ?? []);
+async function headsToMerge(tasks: Tasks, git: Checkout, task: Task, repo: Repo): Promise<string[]> {
+  const followed = task.after.flatMap((id) => tasks.find(id) ?? []);
   const heads: string[] = [];
   let needsBase = false;
 
@@ -63,7 +63,7 @@ async function headsToMerge(records: Records, git: Checkout, task: Task, repo: R
     needsBase ||= !sameBase;
     if (landed === undefined) {
       // A task that changed nothing passes on only the work that it followed itself, if that has not landed since.
-      const passesOn = predecessor.review.diff?.files || unlandedPredecessors(predecessor, records.lookUp).length > 0;
+      const passesOn = predecessor.review.diff?.files || unlandedPredecessors(predecessor, tasks.find).length > 0;
       const tip = branch === undefined ? undefined : await git.resolve(BRANCHES + branch);
       if (passesOn) heads.push(tip ?? saved?.head ?? start);
       else needsBase = true;

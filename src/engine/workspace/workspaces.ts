@@ -3,169 +3,174 @@ import { DroverError, wasCancelled } from '../../base/errors';
 import { Lanes } from '../../base/lanes';
 import { plainText } from '../../base/text';
 import { nameFiles } from '../../core/review/review';
-import type { Settings } from '../../core/settings';
 import type { Task } from '../../core/task/task';
+import { recoveryRef } from '../../core/workspace/refs';
 import { rowOf, taskReposOf, type InventoryRow, type Repo } from '../../core/workspace/workspace';
-import type { Git } from '../ports/git';
-import type { Questions } from '../questions/questions';
-import type { Commands } from '../sessions/commands';
-import type { Environments } from '../state/environments';
-import type { Ledger } from '../state/ledger';
-import { Builder } from './builder';
-import { restoreFiles, takeCheckpoint } from './checkpoints';
-import type { Workspaces, WorkspaceUpkeep } from './contract';
-import { Records, type GitAt } from './inventory';
-import { exclusionsOf, fingerprintOf, HOOK_LIMIT_MS } from './own-work';
-import { recoveryRef } from './refs';
-import { Removal } from './removal';
-import { canMoveUp, repairRepo } from './repair';
-import { resolveWorkspace } from './repositories';
-import { confirmRow, listedWorktree, requireReusable } from './reuse';
+import type { State } from '../state/state';
+import type { Builder } from './builder';
+import type { Checkpoints } from './checkpoints';
+import { confirmRow, listedWorktree, requireReusable, type Inventory } from './inventory';
+import { exclusionsOf, fingerprintOf, HOOK_LIMIT_MS, type GitAt, type GitFor } from './own-work';
+import type { Removal } from './removal';
+import { canMoveUp, type Repair } from './repair';
 
-interface Parts {
-  readonly ledger: Ledger;
-  readonly git: Git;
-  readonly commands: Commands;
-  readonly questions: Questions;
-  readonly environments: Environments;
-  readonly settings: () => Settings;
-  readonly home: string;
+interface Parts extends Pick<State, 'tasks' | 'ledger' | 'background'> {
+  readonly gitFor: GitFor;
+  readonly inventory: Inventory;
+  readonly builder: Builder;
+  readonly checkpoints: Checkpoints;
+  readonly removal: Removal;
+  readonly repair: Repair;
 }
 
-export function createWorkspaces(parts: Parts, engineSignal: AbortSignal): Workspaces & WorkspaceUpkeep {
-  const { ledger, git, commands, environments } = parts;
-  const records = new Records(ledger, git, environments);
-  const builder = new Builder({ ...parts, records });
-  const removal = new Removal(records, commands, engineSignal);
-  const lanes = new Lanes();
-  /** One change to a workspace at a time. */
-  const inTurn = <Result>(id: string, job: (at: GitAt) => Promise<Result>) =>
-    lanes.run(id, async () => job(await records.gitFor(id)));
+/** The way in to a task's worktrees. It makes one change to a workspace at a time, and each can be repeated after a crash. */
+export class Workspaces {
+  readonly #lanes = new Lanes();
 
-  /** For building that a caller may cancel. */
-  const onRequest = (id: string, signal: AbortSignal, job: (at: GitAt) => Promise<void>) =>
-    inTurn(id, (at) =>
-      job(at).catch(async (error: unknown) => {
-        if (wasCancelled(signal)) await builder.abandonSetup(id);
-        throw error;
-      }),
-    );
+  constructor(private readonly parts: Parts) {}
 
-  async function attach(id: string): Promise<string[]> {
-    const at = await records.gitFor(id);
-    const task = ledger.task(id);
+  /** Makes the workspace ready, or checks the one that the task has. Returns what the agent has to be told first. */
+  prepare(id: string, signal: AbortSignal): Promise<string | undefined> {
+    const { tasks, inventory, builder } = this.parts;
+    return this.#exclusively(id, async (at) => {
+      for (const repo of tasks.get(id).workspace.repos) {
+        const task = tasks.get(id);
+        const row = rowOf(task.workspace, repo);
+        if (!row && task.spec.isolation === 'none') await inventory.record(id, await rowInPlace(id, repo, at));
+        else if (!row || row.status === 'preparing' || row.status === 'failed')
+          await builder.build(id, repo, at, signal);
+        else {
+          const ready = await requireReusable(at(repo.path), task, repo);
+          await this.#clearStaleLocks(id, ready, at);
+          if (!inventory.has(id)) await inventory.record(id, ready);
+        }
+      }
+      if (tasks.get(id).review.tree === undefined) await this.#recordStart(id, at);
+      return briefing(tasks.get(id));
+    });
+  }
+
+  /** Checks that a workspace can be used as it is, and changes nothing. Returns its folders, the main one first. */
+  async attach(id: string): Promise<string[]> {
+    const at = await this.parts.gitFor(id);
+    const task = this.parts.tasks.get(id);
     const rows = await Promise.all(task.workspace.repos.map((repo) => requireReusable(at(repo.path), task, repo)));
     return rows.map(({ worktree }) => worktree);
   }
 
-  async function prepare(id: string, at: GitAt, signal: AbortSignal): Promise<string | undefined> {
-    for (const repo of ledger.task(id).workspace.repos) {
-      const task = ledger.task(id);
-      const row = rowOf(task.workspace, repo);
-      if (!row && task.spec.isolation === 'none') await records.place(id, await rowInPlace(id, repo, at));
-      else if (!row || row.status === 'preparing' || row.status === 'failed') await builder.build(id, repo, at, signal);
-      else {
-        const ready = await requireReusable(at(repo.path), task, repo);
-        await clearStaleLocks(id, ready, at);
-        if (!records.isLive(id)) await records.place(id, ready);
-      }
-    }
-    if (ledger.task(id).review.tree === undefined) await recordStart(id, at);
-    return briefing(ledger.task(id));
+  /** Saves the files to private refs, stores `review.tree` and `review.diff`, and returns the fingerprint. */
+  checkpoint(id: string, label: string): Promise<string> {
+    return this.#lanes.run(id, () => this.parts.checkpoints.take(id, label));
   }
 
-  /** A worktree in which nothing has run is its commit, so the start of a task need not wait for a snapshot. */
-  async function recordStart(id: string, at: GitAt): Promise<void> {
-    const taskRepos = taskReposOf(ledger.task(id).workspace);
-    if (taskRepos.some(({ repo, row }) => row.kind === 'adopted' || repo.settings.setup !== undefined)) {
-      await takeCheckpoint(records, id, 'Start');
+  /** A checkpoint after the base was merged in, which is no change to the task's own work. */
+  checkpointUpdate(id: string, label: string): Promise<string> {
+    return this.#lanes.run(id, () => this.parts.checkpoints.take(id, label, true));
+  }
+
+  /** Commits what is uncommitted on the task's branches, then checkpoints. A refusal rejects, keeping the changes. */
+  commit(id: string, message: string, signal: AbortSignal): Promise<string> {
+    const { tasks, checkpoints } = this.parts;
+    const label = message.split('\n', 1)[0] ?? '';
+    return this.#exclusively(id, async (at) => {
+      await checkpoints.pull(id);
+      const task = tasks.get(id);
+      try {
+        for (const { repo, row } of taskReposOf(task.workspace)) {
+          if (row.kind === 'inPlace') continue;
+          await this.#clearStaleLocks(id, row, at);
+          const found = await confirmRow(at(repo.path), task, repo);
+          if ('problem' in found && found.problem === 'disagrees') await this.#returnToBranch(id, row, at);
+          const { worktree } = 'row' in found ? found.row : await requireReusable(at(repo.path), task, repo);
+          await at(worktree, signal).commitAll(plainText(message), HOOK_LIMIT_MS, exclusionsOf(task, row));
+        }
+      } catch (error) {
+        await checkpoints.take(id, label).catch(() => undefined);
+        throw error;
+      }
+      return checkpoints.take(id, label);
+    });
+  }
+
+  /** For this and those below, the task's processes must have been stopped. */
+  restoreCheckpoint(id: string, number: number): Promise<void> {
+    const { tasks, checkpoints } = this.parts;
+    return this.#exclusively(id, async (at) => {
+      const { title, isolation } = tasks.get(id).spec;
+      if (isolation === 'none')
+        throw new DroverError('in_place', `"${title}" ran in your own folder, where Drover never changes files.`);
+      await this.attach(id);
+      await checkpoints.take(id, `Before going back to checkpoint ${number}`);
+      await checkpoints.restoreFiles(at, tasks.get(id), number);
+      await checkpoints.take(id, `Back at checkpoint ${number}`);
+    });
+  }
+
+  /** Saves everything to recovery refs, runs teardown and deletes the worktrees that Drover made. */
+  release(id: string): Promise<void> {
+    return this.#exclusively(id, async (at) => {
+      await this.parts.checkpoints.pull(id);
+      await this.parts.removal.release(id, at);
+    });
+  }
+
+  restore(id: string, signal: AbortSignal): Promise<void> {
+    return this.#cancellable(id, signal, async (at) => {
+      await this.parts.repair.restore(id, at, signal);
+      await this.parts.checkpoints.take(id, 'Restored');
+    });
+  }
+
+  repair(id: string, signal: AbortSignal): Promise<void> {
+    return this.#cancellable(id, signal, (at) => this.parts.repair.repair(id, at, signal));
+  }
+
+  #exclusively<Result>(id: string, job: (at: GitAt) => Promise<Result>): Promise<Result> {
+    return this.#lanes.run(id, async () => job(await this.parts.gitFor(id)));
+  }
+
+  /** For building that a caller may give up on, whose setup must not go on running. */
+  #cancellable(id: string, signal: AbortSignal, job: (at: GitAt) => Promise<void>): Promise<void> {
+    return this.#exclusively(id, (at) =>
+      job(at).catch(async (error: unknown) => {
+        if (wasCancelled(signal)) await this.parts.builder.abandonSetup(id);
+        throw error;
+      }),
+    );
+  }
+
+  /** A worktree in which nothing has run equals its commit, so the start of a task need not wait for a snapshot. */
+  async #recordStart(id: string, at: GitAt): Promise<void> {
+    const { tasks, ledger, background, checkpoints } = this.parts;
+    const repos = taskReposOf(tasks.get(id).workspace);
+    if (repos.some(({ repo, row }) => row.kind === 'adopted' || repo.settings.setup !== undefined)) {
+      await checkpoints.take(id, 'Start');
       return;
     }
-    const tree = fingerprintOf(await Promise.all(taskRepos.map(({ repo, row }) => at(repo.path).treeOf(row.start))));
+    const tree = fingerprintOf(await Promise.all(repos.map(({ repo, row }) => at(repo.path).treeOf(row.start))));
     // The next change saves this too, and a crash before that only works it out again.
-    ledger.background(records.amend(id, { review: { tree, work: tree } }));
-  }
-
-  async function commit(id: string, message: string, at: GitAt, signal: AbortSignal): Promise<string> {
-    const task = ledger.task(id);
-    const label = message.split('\n', 1)[0] ?? '';
-    try {
-      for (const { repo, row } of taskReposOf(task.workspace)) {
-        if (row.kind === 'inPlace') continue;
-        await clearStaleLocks(id, row, at);
-        const found = await confirmRow(at(repo.path), task, repo);
-        if ('problem' in found && found.problem === 'disagrees') await returnToBranch(id, row, at);
-        const { worktree } = 'row' in found ? found.row : await requireReusable(at(repo.path), task, repo);
-        await at(worktree, signal).commitAll(plainText(message), HOOK_LIMIT_MS, exclusionsOf(task, row));
-      }
-    } catch (error) {
-      await takeCheckpoint(records, id, label).catch(() => undefined);
-      throw error;
-    }
-    return takeCheckpoint(records, id, label);
+    background.run(ledger.commit(id, { review: { tree, work: tree } }));
   }
 
   /** A command or an agent that was killed inside git leaves locks that would stop every later commit. */
-  async function clearStaleLocks(id: string, { kind, worktree, branch }: InventoryRow, at: GitAt): Promise<void> {
+  async #clearStaleLocks(id: string, { kind, worktree, branch }: InventoryRow, at: GitAt): Promise<void> {
     if (kind !== 'made' || worktree === undefined) return;
-    for (const lock of await at(worktree).clearStaleLocks(branch))
-      ledger.note(id, { kind: 'decision', text: `Deleted ${lock}, which a git that was killed had left behind.` });
+    for (const lock of await at(worktree).clearStaleLocks(branch)) {
+      const text = `Deleted ${lock}, which a git that was killed had left behind.`;
+      this.parts.ledger.note(id, { kind: 'decision', text });
+    }
   }
 
-  /** Agents like to make a branch of their own. While that only adds to the task's, the task's can follow it. */
-  async function returnToBranch(id: string, row: InventoryRow, at: GitAt): Promise<void> {
+  /** Agents like to make a branch of their own. If it only adds commits, the task's branch is moved up to it. */
+  async #returnToBranch(id: string, row: InventoryRow, at: GitAt): Promise<void> {
     const { kind, branch, repo } = row;
     const listed = kind === 'made' ? await listedWorktree(at(repo), row) : undefined;
     if (branch === undefined || listed?.commit === undefined || listed.missing || listed.branch === branch) return;
     if (!(await canMoveUp(at(repo), branch, listed.commit))) return;
     await at(listed.path).attachHead(branch);
     const text = `Its worktree had gone on to ${listed.branch ?? 'a detached HEAD'}, so ${branch} was moved up to it.`;
-    ledger.note(id, { kind: 'decision', text });
+    this.parts.ledger.note(id, { kind: 'decision', text });
   }
-
-  async function restore(id: string, at: GitAt, signal: AbortSignal): Promise<void> {
-    for (const { repo, row } of taskReposOf(ledger.task(id).workspace)) {
-      if (row.status === 'ready') continue;
-      // What has landed is no longer its own work. Only what was left over is.
-      const again = row.landed && row.saved ? { ...row, start: row.saved.head, updates: [], landed: undefined } : row;
-      const theirs = row.kind === 'made' ? undefined : await listedWorktree(at(repo.path), row);
-      if (theirs && !theirs.missing) {
-        await records.place(id, { ...again, status: 'ready', branch: theirs.branch });
-      } else {
-        await records.place(id, again);
-        await builder.build(id, repo, at, signal);
-      }
-    }
-    await takeCheckpoint(records, id, 'Restored');
-  }
-
-  async function restoreCheckpoint(id: string, number: number, at: GitAt): Promise<void> {
-    const { title, isolation } = ledger.task(id).spec;
-    if (isolation === 'none')
-      throw new DroverError('in_place', `"${title}" ran in your own folder, where Drover never changes files.`);
-    await attach(id);
-    await takeCheckpoint(records, id, `Before going back to checkpoint ${number}`);
-    await restoreFiles(at, ledger.task(id), number);
-    await takeCheckpoint(records, id, `Back at checkpoint ${number}`);
-  }
-
-  return {
-    locate: (folder, environment) => git.at(folder, environment).locate(),
-    resolve: (request) => resolveWorkspace(git, records, request),
-    prepare: (id, signal) => inTurn(id, (at) => prepare(id, at, signal)),
-    attach,
-    checkpoint: (id, label) => lanes.run(id, () => takeCheckpoint(records, id, label)),
-    checkpointUpdate: (id, label) => lanes.run(id, () => takeCheckpoint(records, id, label, true)),
-    commit: (id, message, signal) => inTurn(id, (at) => commit(id, message, at, signal)),
-    restoreCheckpoint: (id, number) => inTurn(id, (at) => restoreCheckpoint(id, number, at)),
-    release: (id) => lanes.run(id, () => removal.release(id)),
-    restore: (id, signal) => onRequest(id, signal, (at) => restore(id, at, signal)),
-    repair: (id, signal) =>
-      onRequest(id, signal, async (at) => {
-        for (const repo of ledger.task(id).workspace.repos)
-          await repairRepo({ records, builder }, ledger.task(id), repo, at, signal);
-      }),
-  };
 }
 
 /** The user's own uncommitted edits are part of the start, so that the task's diff does not show them. */

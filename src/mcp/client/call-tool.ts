@@ -1,7 +1,7 @@
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { CallToolResultSchema, type CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { messageOf } from '../../base/errors';
-import type { CallMcpTool, McpCall } from '../../engine/ports/mcp';
+import type { McpCall, Place } from '../../engine/ports/executor';
 import { httpLink } from './http-link';
 import type { Link } from './link';
 import { stdioLink } from './stdio-link';
@@ -13,7 +13,7 @@ const NO_TIMEOUT_MS = 2 ** 31 - 1;
 /** A server whose list of tools never ends must not hold the step. */
 const MAX_TOOL_PAGES = 50;
 
-export const callMcpTool: CallMcpTool = async (call, signal) => {
+export const callMcpTool: Place['callMcpTool'] = async (call, signal) => {
   signal.throwIfAborted();
   // The SDK never removes its listeners from a signal, so it gets one that ends with this call.
   const scope = new AbortController();

@@ -3,8 +3,8 @@ import fc from 'fast-check';
 import { measure, newBreaker } from '../../../src/core/respawn/breaker';
 import { claimsCompletion, withoutPhrase } from '../../../src/core/respawn/completion';
 import { nextTickMs } from '../../../src/core/respawn/deadlines';
-import { presets } from '../../../src/core/respawn/options';
 import { advance, transitions } from '../../../src/core/respawn/rules';
+import { presets } from '../../../src/core/respawn/options';
 import { beginRespawn, isRespawning } from '../../../src/core/respawn/state';
 import { activities } from '../../../src/core/session/reading';
 

@@ -5,7 +5,7 @@ import { presets } from '../../../src/core/respawn/options';
 import { advance } from '../../../src/core/respawn/rules';
 import { beginRespawn } from '../../../src/core/respawn/state';
 import { control } from '../../../src/engine/respawn/controller';
-import { Suspension } from '../../../src/engine/state/halts';
+import { Suspension } from '../../../src/engine/state/run';
 
 export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;

@@ -1,0 +1,51 @@
+import type { SomeHandlers } from '../../api/api';
+import { activeStates } from '../../core/task/task';
+import type { Holds } from '../questions/holds';
+import type { Dispatcher } from '../queue/dispatcher';
+import type { Housekeeping } from '../queue/housekeeping';
+import type { Control } from '../run/control';
+import type { MachineSettings } from '../state/settings';
+import type { State } from '../state/state';
+import type { Repositories } from '../workspace/repositories';
+import type { Views } from './views';
+
+interface Parts extends Pick<State, 'tasks'> {
+  readonly machine: MachineSettings;
+  readonly holds: Holds;
+  readonly repositories: Repositories;
+  readonly control: Control;
+  readonly dispatcher: Dispatcher;
+  readonly housekeeping: Housekeeping;
+  readonly views: Views;
+}
+
+/** The calls about the whole queue and its settings. */
+export function queueHandlers({
+  tasks,
+  machine,
+  holds,
+  repositories,
+  control,
+  dispatcher,
+  housekeeping,
+  views,
+}: Parts) {
+  return {
+    queue: () => views.queue(),
+    pauseQueue: ({ paused }) => dispatcher.pause(paused).then(() => views.queue()),
+    releaseHolds: () => holds.release().then(() => views.queue()),
+
+    async stopAll({ folders }) {
+      const active = tasks.query({ states: activeStates, repos: await repositories.rootsOf(folders) });
+      await Promise.all(active.map(({ id }) => control.cancel(id)));
+      return views.tasks(active.map(({ id }) => tasks.get(id)));
+    },
+
+    settings: machine.current,
+    configure({ settings }) {
+      const before = machine.current();
+      // Also when saving fails: on a full disk, a lower limit on logs is the cure.
+      return machine.change(settings).finally(() => housekeeping.settingsChanged(before));
+    },
+  } satisfies SomeHandlers;
+}

@@ -1,0 +1,210 @@
+import type { Service } from '../api/api';
+import { Listeners } from '../base/listeners';
+import type { Logger } from '../base/logger';
+import type { DroverEvent } from '../core/task/events';
+import { Judge } from './advice/judge';
+import { adviceHandlers } from './handlers/advice';
+import { doctorHandlers } from './handlers/doctor';
+import { feeds } from './handlers/feeds';
+import { listingHandlers } from './handlers/listing';
+import { questionHandlers } from './handlers/questions';
+import { queueHandlers } from './handlers/queue';
+import { buildReport } from './handlers/report';
+import { respawnHandlers } from './handlers/respawn';
+import { reviewHandlers } from './handlers/review';
+import { sessionHandlers } from './handlers/sessions';
+import { steeringHandlers } from './handlers/steering';
+import { submittingHandlers } from './handlers/submitting';
+import { Views } from './handlers/views';
+import { workspaceHandlers } from './handlers/workspaces';
+import { MergeQueue } from './landing/merge-queue';
+import { PullRequests } from './landing/pull-requests';
+import { LandingRequests } from './landing/requests';
+import type { Agents } from './ports/agents';
+import type { Executor, Place } from './ports/executor';
+import type { Forge } from './ports/forge';
+import type { Git } from './ports/git';
+import type { Store, TaskFiles } from './ports/store';
+import type { Clock, System } from './ports/system';
+import { watchDeadlines } from './questions/deadlines';
+import { Holds } from './questions/holds';
+import { Questions } from './questions/questions';
+import { sendAlerts } from './queue/alerts';
+import { Dispatcher } from './queue/dispatcher';
+import { Housekeeping } from './queue/housekeeping';
+import { Intake } from './queue/intake';
+import { KeepAwake } from './queue/keep-awake';
+import { JobMemory } from './respawn/memory';
+import { Moments } from './respawn/moment';
+import { OwnFiles } from './respawn/own-files';
+import { Respawn } from './respawn/respawn';
+import { Closing } from './review/closing';
+import { Comments } from './review/comments';
+import { Diffs } from './review/diffs';
+import { UnlandedWork } from './review/unlanded-work';
+import { Attempts } from './run/attempt';
+import { Control } from './run/control';
+import { Preparation } from './run/prepare';
+import { Runs } from './run/runs';
+import { Steps } from './run/steps';
+import { WrapUp } from './run/wrap-up';
+import { Commands } from './sessions/commands';
+import { LiveAgents } from './sessions/live-agents';
+import { recoverSessions } from './sessions/recovery';
+import { SpareAgents } from './sessions/spare-agents';
+import { AgentStarter } from './sessions/start-agent';
+import { TaskSessions } from './sessions/task-sessions';
+import { Background } from './state/background';
+import { Environments } from './state/environments';
+import { Ledger } from './state/ledger';
+import { Notifier } from './state/notifier';
+import { MachineSettings } from './state/settings';
+import { Tasks } from './state/tasks';
+import { Values } from './state/values';
+import { Conversations } from './turn/conversations';
+import { Delivery } from './turn/delivery';
+import { TurnLoop } from './turn/follow-turn';
+import { AccountTrouble } from './turn/hold-account';
+import { Turns } from './turn/turns';
+import { UnclearSessions } from './turn/unclear-sessions';
+import { Builder } from './workspace/builder';
+import { Checkpoints } from './workspace/checkpoints';
+import { Checks } from './workspace/checks';
+import { Inventory } from './workspace/inventory';
+import { gitForTasks } from './workspace/own-work';
+import { Removal } from './workspace/removal';
+import { Repair } from './workspace/repair';
+import { Repositories } from './workspace/repositories';
+import { Setup } from './workspace/setup';
+import { Workspaces } from './workspace/workspaces';
+
+export interface Ports {
+  /** Where state lives. */
+  readonly home: string;
+  readonly clock: Clock;
+  readonly store: Store;
+  readonly taskFiles: TaskFiles;
+  /** Where tasks run. */
+  readonly executor: Executor;
+  /** This machine, which has the user's checkouts and the tasks' worktrees. */
+  readonly local: Place;
+  readonly agents: Agents;
+  readonly git: Git;
+  readonly forge: Forge;
+  readonly system: System;
+  readonly logger: Logger;
+}
+
+/** Builds the engine's parts, folder by folder, each from those before it. A line shows all that its part can reach. */
+// prettier-ignore
+export function buildParts(ports: Ports, signal: AbortSignal) {
+  const { home, clock, store, taskFiles, executor, local, agents, git, forge, system, logger } = ports;
+  const localFiles = local.files;
+
+  const background = new Background(logger, signal);
+  const notifier = new Notifier(clock, background.logFault);
+  const events = new Listeners<DroverEvent>(background.logFault);
+  const tasks = new Tasks(store);
+  const values = new Values(store);
+  const environments = new Environments(taskFiles);
+  const ledger = new Ledger({ clock, store, taskFiles, tasks, environments, notifier, events, logger }, signal);
+  const machine = new MachineSettings(values, ledger);
+  const settings = machine.current;
+
+  const questions = new Questions({ clock, store, tasks, values, ledger, settings });
+  const holds = new Holds({ clock, values, ledger, settings, questions });
+
+  const sessions = new TaskSessions(
+    { clock, store, executor, tasks, ledger, background, environments, settings }, signal);
+  const commands = new Commands({ tasks, background, environments, sessions }, signal);
+  const live = new LiveAgents(
+    { clock, agents, tasks, values, ledger, notifier, background, environments, settings, questions, holds, sessions },
+    signal);
+  const spare = new SpareAgents(
+    { clock, tasks, ledger, notifier, background, settings, holds, sessions, live }, signal);
+  const starter = new AgentStarter({ agents, tasks, taskFiles, environments, settings, sessions, live, spare });
+
+  const gitFor = gitForTasks(git, environments);
+  const inventory = new Inventory({ tasks, values, ledger, environments });
+  const repositories = new Repositories({ git, localFiles, tasks, inventory });
+  const setup = new Setup({ clock, ledger, commands });
+  const builder = new Builder({ home, localFiles, tasks, ledger, settings, questions, inventory, setup });
+  const checkpoints = new Checkpoints({ localFiles, tasks, ledger, sessions, gitFor }, signal);
+  const removal = new Removal({ executor, localFiles, tasks, ledger, setup }, signal);
+  const repair = new Repair({ localFiles, tasks, inventory, builder });
+  const workspaces = new Workspaces(
+    { tasks, ledger, background, gitFor, inventory, builder, checkpoints, removal, repair });
+  const checks = new Checks({ clock, ledger, questions, commands });
+
+  const adviser = { agents, settings, logger };
+  const judge = new Judge({ clock, agents, settings, logger });
+
+  const conversations = new Conversations({ clock, taskFiles, questions, sessions, starter, workspaces });
+  const unclear = new UnclearSessions({ clock, notifier, environments, settings, questions, live, judge });
+  const delivery = new Delivery({ clock, notifier, sessions, live, unclear });
+  const accounts = new AccountTrouble({ questions, holds, live, workspaces });
+  const loop = new TurnLoop({ clock, agents, settings, questions, live, conversations, delivery, unclear, accounts });
+  const turns = new Turns({ environments, questions, live, workspaces, loop });
+
+  const moments = new Moments({ clock, agents, settings, live });
+  const memory = new JobMemory({ taskFiles, questions, gitFor });
+  const ownFiles = new OwnFiles({ agents, localFiles, values, taskFiles, settings, gitFor, workspaces });
+  const respawn = new Respawn(
+    { clock, ledger, notifier, taskFiles, questions, live, workspaces, checks, turns, moments, memory, ownFiles });
+
+  const preparation = new Preparation(
+    { clock, tasks, ledger, taskFiles, environments, holds, sessions, live, workspaces, adviser });
+  const steps = new Steps(
+    { clock, agents, taskFiles, environments, settings, sessions, commands, workspaces, turns, respawn });
+  const attempts = new Attempts({ live, workspaces, checks, turns, respawn, preparation, steps });
+  const wrapUp = new WrapUp({ tasks, ledger, questions, sessions, live, workspaces });
+  const isDispatching = (): boolean => dispatcher.dispatching;
+  const runs = new Runs(
+    { clock, tasks, ledger, notifier, background, logger, questions, live, attempts, wrapUp, isDispatching }, signal);
+  const control = new Control({ tasks, ledger, environments, questions, workspaces, runs });
+
+  const dispatcher = new Dispatcher(
+    { clock, tasks, values, ledger, notifier, background, settings, holds, runs }, signal);
+  const intake = new Intake({ clock, agents, tasks, ledger, taskFiles, settings, repositories, dispatcher });
+  const keepAwake = new KeepAwake({ clock, system, tasks, settings, questions, dispatcher }, signal);
+  const housekeeping = new Housekeeping(
+    { clock, tasks, ledger, background, settings, sessions, localKeepers: local.sessions }, signal);
+  sendAlerts({ clock, system, tasks, events, background, settings, logger, questions }, signal);
+
+  const diffs = new Diffs({ tasks, gitFor, checkpoints, workspaces });
+  const comments = new Comments({ clock, tasks, values, ledger, gitFor, control, diffs });
+  const closing = new Closing({ tasks, ledger, background, environments, sessions, inventory, workspaces, control });
+  const unlanded = new UnlandedWork({ tasks, ledger, background, logger, gitFor, inventory, workspaces });
+
+  const landings = new LandingRequests(
+    { clock, tasks, ledger, notifier, background, settings, sessions, inventory, control, closing });
+  const landing = { tasks, ledger, background, gitFor, setup, checkpoints, workspaces, checks };
+  const mergeQueue = new MergeQueue({ tasks, ledger, background, control, closing, landing }, signal);
+  const pullRequests = new PullRequests({ git, forge, tasks, ledger, workspaces });
+
+  const views = new Views(
+    { clock, tasks, values, ledger, questions, holds, sessions, dispatcher, storeNotices: store.notices });
+  const handlers: Service['handlers'] = {
+    ...submittingHandlers({ tasks, ledger, taskFiles, environments, repositories, intake, views }),
+    ...listingHandlers({ tasks, ledger, taskFiles, repositories, views }),
+    ...steeringHandlers({ clock, ledger, questions, live, control, views }),
+    ...questionHandlers({ tasks, ledger, questions, repositories }),
+    ...sessionHandlers({ tasks, sessions, commands, starter, workspaces }),
+    ...respawnHandlers({ ledger, questions, live, moments, runs, views }),
+    ...queueHandlers({ tasks, machine, holds, repositories, control, dispatcher, housekeeping, views }),
+    ...reviewHandlers({ tasks, ledger, gitFor, diffs, comments, closing, unlanded, landings, pullRequests, views }),
+    ...workspaceHandlers({ git, ledger, environments, repositories, workspaces, closing, views }),
+    ...adviceHandlers({ agents, localFiles, settings, logger }),
+    ...doctorHandlers({ home, agents, git, settings }),
+    report: (scope) => buildReport({ clock, tasks, values, taskFiles, questions, sessions, repositories, views }, scope),
+  };
+
+  return {
+    tasks, ledger, notifier, background, live, spare, inventory, runs, dispatcher, keepAwake,
+    closing, unlanded, landings, mergeQueue, handlers,
+    feeds: feeds({ clock, store, tasks, ledger, notifier, events, background, sessions, spare, views }, signal),
+    recover: () => recoverSessions({ clock, tasks, ledger, background, sessions, commands, live }),
+    watchDeadlines: () => watchDeadlines(
+      { clock, tasks, events, background, questions, failTask: (id, failure) => runs.fail(id, failure) }, signal),
+  };
+}

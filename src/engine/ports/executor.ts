@@ -1,0 +1,75 @@
+import type { Environment } from '../../base/environment';
+import type { McpServer } from '../../core/task/spec';
+import type { Task } from '../../core/task/task';
+import type { Sessions } from './sessions';
+
+/** A program to run to its end, with no terminal. */
+export interface Program {
+  readonly command: string;
+  readonly args: readonly string[];
+  readonly cwd?: string;
+  readonly env: Environment;
+  readonly stdin?: string;
+  readonly timeoutMs: number;
+}
+
+export interface Output {
+  /** Null if a signal ended the program. */
+  readonly code: number | null;
+  readonly stdout: string;
+  readonly stderr: string;
+}
+
+/** A call that fails rejects with the system's code, such as `ENOENT`. */
+export interface Files {
+  read(path: string): Promise<Buffer>;
+  /** The bytes from `start` to the file's present end. */
+  readFrom(path: string, start: number): AsyncIterable<Buffer>;
+  write(path: string, content: string | Buffer): Promise<void>;
+  /** A link is `other`, whatever it points at. */
+  list(folder: string): Promise<{ name: string; kind: 'file' | 'folder' | 'other' }[]>;
+  stat(path: string): Promise<{ size: number; modifiedAtMs: number }>;
+  exists(path: string): Promise<boolean>;
+  realPath(path: string): Promise<string>;
+  /** Makes its parents too. */
+  makeFolder(path: string): Promise<void>;
+  /** Returns the path of a new, empty folder whose name starts with `prefix`. */
+  makeTemporaryFolder(prefix: string): Promise<string>;
+  /** Deletes a file or a whole folder, if it is there. */
+  remove(path: string): Promise<void>;
+}
+
+/** Where processes run, with the files that they see. */
+export interface Place {
+  readonly platform: NodeJS.Platform;
+  readonly sessions: Sessions;
+  readonly files: Files;
+  /** Rejects with `program_timeout` if the program takes too long. However it ends, so have its children. */
+  exec(program: Program, signal?: AbortSignal): Promise<Output>;
+  /** Connects, calls one tool and disconnects. A fault is a result with `ok: false`; only an abort rejects. */
+  callMcpTool(call: McpCall, signal: AbortSignal): Promise<{ ok: boolean; output: string }>;
+  /** The variables for a process here, given those that the task was submitted with. */
+  environment(submitted: Environment): Environment;
+  /** Brings the place up to date with the local worktrees. It is called before each session starts. */
+  push(signal: AbortSignal): Promise<void>;
+  /** Brings the local worktrees up to date with the place. It is called before their files are saved or committed. */
+  pull(signal: AbortSignal): Promise<void>;
+}
+
+/** Gives tasks a place to run. Git, review and landing never use it: they read the local worktrees. */
+export interface Executor {
+  /** The same place each time, from any engine. It is called for every use, so it must be quick after the first. */
+  open(task: Task, signal: AbortSignal): Promise<Place>;
+  /** Deletes whatever the place keeps for a task whose worktrees have gone. */
+  release(task: Task): Promise<void>;
+}
+
+export interface McpCall {
+  readonly server: McpServer;
+  readonly tool: string;
+  readonly args: Readonly<Record<string, unknown>>;
+  readonly cwd: string;
+  readonly env: Environment;
+  /** The user's answer, when this call asked for input before. */
+  readonly answer?: string;
+}

@@ -1,0 +1,50 @@
+// The small values that are stored beside the rows. Their keys and shapes are part of the stored format.
+import * as z from 'zod';
+import { toolUseSchema } from '../../core/question/question';
+import { lineCommentSchema } from '../../core/review/comments';
+import { holdSchema } from '../../core/scheduling/queue';
+import { readStored } from '../../core/stored';
+import type { Store } from '../ports/store';
+
+interface StoredValue<Value> {
+  readonly key: string;
+  readonly schema: z.ZodType<Value>;
+  /** For a change's `values`. `undefined` deletes the value. */
+  set(value: Value | undefined): Record<string, unknown>;
+}
+
+const value = <Value>(key: string, schema: z.ZodType<Value>): StoredValue<Value> => ({
+  key,
+  schema,
+  set: (content) => ({ [key]: content }),
+});
+
+const numbersByName = z.record(z.string(), z.number());
+const grants = z.array(toolUseSchema).readonly();
+const comments = z.array(lineCommentSchema).readonly();
+const paths = z.array(z.string()).readonly();
+
+export const stored = {
+  /** Only the settings that the user has set, so that a new release can change a default. */
+  settings: value('settings', z.record(z.string(), z.unknown())),
+  paused: value('paused', z.boolean()),
+  holds: value('holds', z.array(holdSchema).readonly()),
+  /** The first port of each task whose workspace has not been released. It saves reading every task to find those. */
+  ports: value('workspaces', numbersByName),
+  /** What the user has always allowed in a repository. */
+  grants: (repo: string) => value(`grants:${repo}`, grants),
+  comments: (task: string) => value(`comments:${task}`, comments),
+  /** Dollars, by agent. */
+  spent: (day: string) => value(`spent:${day}`, numbersByName),
+  /** The files to put back after an agent's init. This outlives an attempt that is cancelled during init. */
+  initFiles: (task: string) => value(`init-files:${task}`, paths),
+};
+
+export class Values {
+  constructor(private readonly store: Pick<Store, 'value'>) {}
+
+  get<Value>({ key, schema }: StoredValue<Value>): Value | undefined {
+    const content = this.store.value(key);
+    return content === undefined ? undefined : readStored(schema, content, `the value "${key}"`);
+  }
+}
