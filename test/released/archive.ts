@@ -53,7 +53,8 @@ function mover(pairs, fromMs, toMs) {
   return (text) =>
     pairs
       .reduce((result, [from, to]) => result.replaceAll(from, to), text)
-      .replace(/(?<![\w.-])\d{13}(?![\w-])/g, (atMs) => String(moved(Number(atMs))))
+      // A landing's order is a time too, but the id of its check derives from it.
+      .replace(/(?<![\w.-]|"order\\?":)\d{13}(?![\w-])/g, (atMs) => String(moved(Number(atMs))))
       .replace(/\d{4}-\d\d-\d\dT[\d:]{8}\.\d{3}Z/g, (at) => new Date(moved(Date.parse(at))).toISOString());
 }
 
