@@ -8,6 +8,7 @@ import {
   type MessageConnection,
 } from 'vscode-jsonrpc/node';
 import { DroverError } from '../base/errors';
+import { LineSplitter } from '../base/lines';
 import { toWire } from './protocol';
 
 /** Room for the largest task file or piece of a log, however it is escaped. */
@@ -15,35 +16,24 @@ export const MAX_MESSAGE_BYTES = 64 << 20;
 /** A peer with this much unread is frozen. It is dropped, and catches up when it connects again. */
 const MAX_UNREAD_BYTES = MAX_MESSAGE_BYTES + (16 << 20);
 
-const NEWLINE = 10;
-
 export const tooLarge = (what: string) =>
   new DroverError(
     'too_large',
     `${what} is over ${MAX_MESSAGE_BYTES >> 20} MB, which is more than Drover passes at once.`,
   );
 
-/** A message a line. The library's own framing would hold a message of any size. */
+/** One message per line. The library's own framing has no limit on a message's size. */
 class LineReader extends AbstractMessageReader {
   constructor(private readonly socket: Duplex) {
     super();
   }
 
   listen(take: DataCallback) {
-    let parts: Buffer[] = [];
-    let size = 0;
+    const lines = new LineSplitter(MAX_MESSAGE_BYTES);
     const onData = (chunk: Buffer) => {
       try {
-        for (let rest = chunk; rest.length > 0;) {
-          const end = rest.indexOf(NEWLINE);
-          const part = end < 0 ? rest : rest.subarray(0, end);
-          parts.push(part);
-          size += part.length;
-          if (size > MAX_MESSAGE_BYTES) throw tooLarge('A message');
-          if (end < 0) return;
-          const line = Buffer.concat(parts).toString();
-          [parts, size, rest] = [[], 0, rest.subarray(end + 1)];
-          const message = JSON.parse(line) as Message;
+        for (const line of lines.push(chunk)) {
+          const message = JSON.parse(line.toString()) as Message;
           if (message.jsonrpc !== '2.0') throw new Error('Not JSON-RPC');
           take(message);
         }

@@ -27,7 +27,7 @@ export class Peer {
     this.#keeper = keeper;
     this.#admitted = admitted;
     this.channel = new Channel(input, output, (message) => void this.#receive(message));
-    if (!admitted) this.channel.maxBytes = MAX_GREETING_BYTES;
+    if (!admitted) this.channel.lines.maxBytes = MAX_GREETING_BYTES;
   }
 
   async #receive(message: unknown): Promise<void> {
@@ -35,7 +35,7 @@ export class Peer {
     const { data: call, error } = callSchema.safeParse(request?.call);
     if (call?.method === 'hello' && isToken(call.token, this.#keeper.token)) {
       this.#admitted = true;
-      this.channel.maxBytes = MAX_MESSAGE_BYTES;
+      this.channel.lines.maxBytes = MAX_MESSAGE_BYTES;
     }
     if (!request || !this.#admitted) return this.channel.destroy();
     try {

@@ -1,25 +1,25 @@
 import type { Readable, Writable } from 'node:stream';
+import { LineSplitter } from '../../base/lines';
 
 /** Room for the largest hook, or a snapshot of a very wide screen. */
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 /** A peer with this much unread is behind, and is sent nothing more that can wait. */
 const CONGESTED_BYTES = 256 * 1024;
-const LINE_FEED = 10;
 
 /** JSON messages, one a line, over any byte stream: a socket, or the pipes of a child such as `ssh`. */
 export class Channel<Outgoing> {
   /** A longer message, or one that is not JSON, closes the channel. */
-  maxBytes = MAX_MESSAGE_BYTES;
+  readonly lines = new LineSplitter(MAX_MESSAGE_BYTES);
   readonly closed: Promise<void>;
   readonly #input: Readable;
   readonly #output: Writable;
-  #partial: Buffer[] = [];
-  #partialBytes = 0;
 
   constructor(input: Readable, output: Writable, receive: (message: unknown) => void) {
     this.#input = input;
     this.#output = output;
-    input.on('data', (chunk: Buffer) => this.#split(chunk, receive));
+    input.on('data', (chunk: Buffer) => {
+      for (const message of this.#parse(chunk)) receive(message);
+    });
     // A broken stream also closes, which is all that either side needs to know.
     input.on('error', () => this.destroy());
     output.on('error', () => undefined);
@@ -60,26 +60,14 @@ export class Channel<Outgoing> {
     this.#output.destroy();
   }
 
-  #split(chunk: Buffer, receive: (message: unknown) => void): void {
-    for (let start = 0; start < chunk.length && !this.#input.destroyed;) {
-      const end = chunk.indexOf(LINE_FEED, start);
-      const piece = chunk.subarray(start, end < 0 ? chunk.length : end);
-      this.#partial.push(piece);
-      this.#partialBytes += piece.length;
-      if (this.#partialBytes > this.maxBytes) return this.destroy();
-      if (end < 0) return;
-      start = end + 1;
-
-      const line = Buffer.concat(this.#partial).toString();
-      this.#partial = [];
-      this.#partialBytes = 0;
-      let message: unknown;
-      try {
-        message = JSON.parse(line);
-      } catch {
-        return this.destroy();
+  *#parse(chunk: Buffer): Generator {
+    try {
+      for (const line of this.lines.push(chunk)) {
+        if (this.#input.destroyed) return;
+        yield JSON.parse(line.toString());
       }
-      receive(message);
+    } catch {
+      this.destroy();
     }
   }
 }
