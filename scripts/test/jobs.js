@@ -13,6 +13,11 @@ const SIGNS = {
   ps: /'ps'/,
 };
 
+const takesLong = (need) => ['editor', 'agents', 'command'].includes(need);
+
+/** So many quick files in one process make a long job. */
+const MANY_FILES = 5;
+
 /** The test files of `npm test`, or with `systems` those of `npm run test:systems`, that match any of the filters. */
 export const testFiles = (root, { systems = false, filters = [] } = {}) =>
   readdirSync(join(root, 'test'), { withFileTypes: true })
@@ -48,7 +53,7 @@ async function readImports(root, files) {
 
 /**
  * The jobs that run these files, a process each, with the `needs` of each. Starting with the long ones keeps the last
- * minutes from being spent on one file: editors, then real agents, then the built command, each with most code first.
+ * minutes from being spent on one file: editors, then other long jobs, then the rest, each with most code first.
  */
 export async function planJobs(root, files) {
   const withImports = await readImports(root, files);
@@ -59,14 +64,14 @@ export async function planJobs(root, files) {
     const needs = Object.keys(SIGNS).filter((need) => texts.some((text) => SIGNS[need].test(text)));
     const folder = file.split('/', 2).join('/');
     // Loading takes longer than the other files do, so those of a folder share a process.
-    const isLong = ['editor', 'agents', 'command'].some((need) => needs.includes(need));
-    const name = isLong && folder !== 'test/unit' ? file : folder;
+    const name = needs.some(takesLong) && folder !== 'test/unit' ? file : folder;
     const job = jobs.get(name) ?? { name, files: [], needs: new Set(), size: 0 };
     job.files.push(file);
     for (const need of needs) job.needs.add(need);
     job.size += texts.filter((_, index) => !sources[index].startsWith('test/support/')).join('').length;
     jobs.set(name, job);
   }
-  const rank = ({ needs }) => ['editor', 'agents', 'command'].findIndex((need) => needs.has(need)) >>> 0;
+  const isLong = (job) => [...job.needs].some(takesLong) || job.files.length >= MANY_FILES;
+  const rank = (job) => (job.needs.has('editor') ? 0 : isLong(job) ? 1 : 2);
   return [...jobs.values()].sort((one, other) => rank(one) - rank(other) || other.size - one.size);
 }

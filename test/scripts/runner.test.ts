@@ -18,11 +18,11 @@ describe('the test runner', () => {
     assert.deepEqual(testFiles(root, { systems: true, filters: ['full-disk'] }), ['test/systems/full-disk.test.ts']);
   });
 
-  it('starts with the editor, and gives the quick files of a folder one process at the end', async () => {
-    const jobs = await plan('test/host/', 'cli/install', 'editor/day');
+  it('starts with the editor, ends with quick jobs, and gives the quick files of a folder one process', async () => {
+    const jobs = await plan('test/host/', 'cli/install', 'test/unit/', 'editor/day');
     assert.deepEqual(
       jobs.map(({ name }) => name),
-      ['test/editor/day.test.ts', 'test/cli/install.test.ts', 'test/host'],
+      ['test/editor/day.test.ts', 'test/unit', 'test/cli/install.test.ts', 'test/host'],
     );
   });
 
