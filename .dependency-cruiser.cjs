@@ -15,6 +15,15 @@ const onlyUser = (folder, library) => ({
   to: { path: `(^|/)${library}(/|$)` },
 });
 
+/** Each of the engine's folders may import only those before it, which rules out cycles between them. */
+const engineFolders = 'ports state questions sessions advice workspace turn respawn run queue review landing handlers';
+const engineOrder = engineFolders.split(' ').map((folder, index, all) => ({
+  name: `engine-${folder}-imports`,
+  severity: 'error',
+  from: { path: `^src/engine/${folder}/` },
+  to: { path: '^src/engine/', pathNot: `^src/engine/(${all.slice(0, index + 1).join('|')})/` },
+}));
+
 module.exports = {
   forbidden: [
     { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } },
@@ -30,7 +39,14 @@ module.exports = {
     layer('api', []),
     layer('webview', []),
     layer('engine', ['api']),
-    layer('processes', []),
+    ...engineOrder,
+    {
+      name: 'engine-folder-is-in-the-order',
+      severity: 'error',
+      from: {},
+      to: { path: `^src/engine/(?!(${engineFolders.replaceAll(' ', '|')})/)[^/]+/` },
+    },
+    layer('processes', ['engine/ports']),
     layer(adapters, ['engine/ports', 'processes', 'terminal']),
     layer('cli', ['api', 'host']),
     layer('editor', ['api', 'host', 'webview/messages']),

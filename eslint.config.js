@@ -33,6 +33,17 @@ export default defineConfig(
     },
   },
   {
+    files: ['src/engine/**'],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        { patterns: [{ regex: '^(node:)?(fs|child_process|timers|os|net|https?)(/|$)', message: 'Use a port.' }] },
+      ],
+      'no-restricted-globals': ['error', 'process', 'setTimeout', 'setInterval', 'fetch', 'performance'],
+      'no-restricted-properties': ['error', { object: 'Date', property: 'now', message: 'Use the Clock port.' }],
+    },
+  },
+  {
     files: ['test/**', 'scripts/**', '*.{js,cjs}', '.*.cjs'],
     extends: [ts.configs.recommended],
     languageOptions: { globals: { ...globals.node, ...globals.mocha } },

@@ -17,7 +17,7 @@ export const localFiles: Files = {
   stat: (path) => stat(path).then(({ size, mtimeMs }) => ({ size, modifiedAtMs: mtimeMs })),
   exists: (path) => Promise.resolve(existsSync(path)),
   realPath: (path) => realpath(path),
-  makeFolder: async (path) => void (await mkdir(path, { recursive: true })),
+  makeFolder: (path) => mkdir(path, { recursive: true }).then(() => undefined),
   makeTemporaryFolder: (prefix) => mkdtemp(join(tmpdir(), prefix)),
   remove: (path) => rm(path, { recursive: true, force: true, maxRetries: 3 }),
 };
