@@ -3,7 +3,7 @@ import { SerializeAddon } from '@xterm/addon-serialize';
 import * as headless from '@xterm/headless';
 import type { Frame } from '../core/session/session';
 import type { Screen, Size } from '../core/session/terminal';
-import { renderRow, type RenderedRow } from './rendered-row';
+import { TrackedModes } from './modes';
 
 /** Node's own loader finds no named exports in this package, and a CommonJS one finds no default. */
 const { Terminal } = (headless as { default?: typeof headless }).default ?? headless;
@@ -17,7 +17,7 @@ const COUNTED_SEQUENCES = ['b', 'I', 'L', 'M', 'S', 'T', 'Z'];
 const MAX_COUNT = 10_000;
 const ALTERNATE_SCREEN = '\x1b[?1049h';
 /** What a full-screen program prints on its way out is shorter than this. */
-const MAX_FAREWELL_LENGTH = 4096;
+const MAX_EXIT_OUTPUT_LENGTH = 4096;
 const UNFINISHED_SEQUENCE = /\x1b(?:\[[0-?]*[ -/]*|[\]P][^\x07\x1b]*\x1b?|[ -/]*)$/;
 
 export interface EmulatorListener {
@@ -27,22 +27,11 @@ export interface EmulatorListener {
   answer?(data: string): void;
 }
 
-/** What xterm.js has but does not publish. Its version is pinned, and the tests use each of these. */
-interface Internals {
-  readonly _core: {
-    writeSync(data: string): void;
-    readonly coreService: { readonly isCursorHidden: boolean };
-    readonly coreMouseService: { readonly activeEncoding: string };
-    readonly buffer: { readonly scrollTop: number; readonly scrollBottom: number };
-  };
-}
-
 /** Turns a program's output into a screen. Keepers and replays share it, so a log gives what was seen live. */
 export class Emulator {
   readonly #terminal: headless.Terminal;
-  readonly #core: Internals['_core'];
+  readonly #modes: TrackedModes;
   readonly #serializer = new SerializeAddon();
-  #rendered: readonly (RenderedRow | undefined)[] = [];
   /** The output since the last piece that had an escape in it. */
   #latest = '';
   /** The alternate screen as it was when the program last left it, and how much has been written since. */
@@ -57,10 +46,10 @@ export class Emulator {
       logLevel: 'off',
     });
     this.#terminal = terminal;
-    this.#core = (terminal as unknown as Internals)._core;
+    this.#modes = new TrackedModes(terminal);
     terminal.loadAddon(this.#serializer);
     terminal.onTitleChange((title) => listener.title?.(title));
-    terminal.onData((data) => listener.answer?.(data));
+    terminal.onData((data) => data && listener.answer?.(data));
     for (const final of COUNTED_SEQUENCES) {
       terminal.parser.registerCsiHandler({ final }, ([count]) => Number(count) > MAX_COUNT);
     }
@@ -96,44 +85,43 @@ export class Emulator {
   write(data: string): void {
     if (data.includes('\x1b')) this.#latest = data;
     else this.#latest = this.#latest.length < MAX_SEQUENCE_LENGTH ? this.#latest + data : '';
-    if (this.#left && (this.#left.since += data.length) > MAX_FAREWELL_LENGTH) this.#left = undefined;
-    this.#core.writeSync(data);
+    if (this.#left && (this.#left.since += data.length) > MAX_EXIT_OUTPUT_LENGTH) this.#left = undefined;
+    // xterm.js parses on a timer, except for the first write after input, which it takes for an echo.
+    this.#terminal.input('');
+    this.#terminal.write(data);
   }
 
   resize(cols: number, rows: number): void {
     this.#terminal.resize(cols, rows);
-    this.#rendered = [];
   }
 
   screen(times: Pick<Screen, 'atMs' | 'outputAtMs' | 'userInputAtMs'>): Screen {
     const { cols, rows, modes } = this.#terminal;
     const buffer = this.#terminal.buffer.active;
-    this.#rendered = Array.from({ length: rows }, (_, row) => {
+    const cell = buffer.getNullCell();
+    const lines: string[] = [];
+    const brightLines: string[] = [];
+    for (let row = 0; row < rows; row++) {
       const line = buffer.getLine(buffer.baseY + row);
-      return line && renderRow(line, cols, this.#rendered[row]);
-    });
+      const text = line?.translateToString(true, 0, cols).trimEnd() ?? '';
+      lines.push(text);
+      brightLines.push(line && hasDimText(line, text, cell) ? withoutDim(line, cols, cell) : text);
+    }
     return {
       ...times,
       cols,
-      lines: this.#rendered.map((row) => row?.text ?? ''),
-      brightLines: this.#rendered.map((row) => row?.bright ?? ''),
-      cursor: { row: buffer.cursorY, col: buffer.cursorX, visible: !this.#core.coreService.isCursorHidden },
+      lines,
+      brightLines,
+      cursor: { row: buffer.cursorY, col: buffer.cursorX, visible: this.#modes.cursorVisible },
       bracketedPaste: modes.bracketedPasteMode,
     };
   }
 
   /** What brings an empty terminal to this one's state, so that later output can follow it. */
   snapshot(): Extract<Frame, { type: 'snapshot' }> {
-    const { buffer, coreService, coreMouseService } = this.#core;
-    const { cursorX, cursorY } = this.#terminal.buffer.active;
-    const hasRegion = buffer.scrollTop > 0 || buffer.scrollBottom < this.#terminal.rows - 1;
-    const forgottenBySerializer = [
-      hasRegion ? `\x1b[${buffer.scrollTop + 1};${buffer.scrollBottom + 1}r\x1b[${cursorY + 1};${cursorX + 1}H` : '',
-      coreService.isCursorHidden ? '\x1b[?25l' : '',
-      coreMouseService.activeEncoding === 'SGR' ? '\x1b[?1006h' : '',
-      UNFINISHED_SEQUENCE.exec(this.#latest.slice(-MAX_SEQUENCE_LENGTH))?.[0] ?? '',
-    ];
-    return { type: 'snapshot', ...this.size, data: this.#serializer.serialize() + forgottenBySerializer.join('') };
+    const unfinished = UNFINISHED_SEQUENCE.exec(this.#latest.slice(-MAX_SEQUENCE_LENGTH))?.[0] ?? '';
+    const data = this.#serializer.serialize() + this.#modes.serialize() + unfinished;
+    return { type: 'snapshot', ...this.size, data };
   }
 
   /** For a session that has ended. A full-screen program takes its screen with it, so that is put back above the rest. */
@@ -147,4 +135,21 @@ export class Emulator {
   dispose(): void {
     this.#terminal.dispose();
   }
+}
+
+/** Reading cells is most of a screen's cost, so this stops where the row's text ends. */
+function hasDimText(line: headless.IBufferLine, text: string, cell: headless.IBufferCell): boolean {
+  for (let col = 0, end = text.length; col < end && line.getCell(col, cell); col++) {
+    if (cell.isDim()) return true;
+    if (cell.getWidth() === 2) end++;
+  }
+  return false;
+}
+
+function withoutDim(line: headless.IBufferLine, cols: number, cell: headless.IBufferCell): string {
+  let text = '';
+  for (let col = 0; col < cols && line.getCell(col, cell); col++) {
+    if (cell.getWidth() > 0) text += cell.isDim() ? ' ' : cell.getChars() || ' ';
+  }
+  return text.trimEnd();
 }
