@@ -53,7 +53,6 @@ module.exports = {
     layer('host', ['api', 'engine', adapters]),
     onlyUser('keeper', 'node-pty'),
     onlyUser('store', 'sql.js'),
-    onlyUser('git', 'simple-git'),
     onlyUser('mcp', '@modelcontextprotocol'),
     onlyUser('(editor|extension)', 'vscode'),
   ],

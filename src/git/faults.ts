@@ -3,6 +3,7 @@ import { plainText, tail } from '../base/text';
 import { OLDEST_GIT } from '../base/versions';
 
 export interface Outcome {
+  /** -1 if git could not start, or a signal ended it. */
   readonly code: number;
   readonly stdout: Buffer;
   readonly stderr: string;

@@ -3,20 +3,22 @@ import { rm } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Environment } from '../base/environment';
-import { DroverError } from '../base/errors';
+import { DroverError, messageOf } from '../base/errors';
 import type { Lanes } from '../base/lanes';
 import type { Logger } from '../base/logger';
 import { Scope } from '../base/scope';
 import { formatDuration, oneLine } from '../base/text';
+import { startProgram, waitForExit } from '../processes/run-program';
 import { faultOf, type Outcome } from './faults';
 import { isObjectId } from './ref-files';
-import { runGit } from './run-git';
 
 /** Another git, such as the user's or an agent's, rarely holds a lock for longer than these pauses add up to. */
 const LOCK_PAUSES_MS = [25, 50, 100, 200, 400, 800, 1600];
 /** A checkpoint, the forecast and respawn ask the same few things within a turn of each other, for each task. */
 const KEPT_ANSWERS = 200;
 const MAX_KEPT_ANSWER_BYTES = 16 << 10;
+/** A hook may leave a daemon that keeps git's output open. Git's own output is read within this time of its exit. */
+const HOOK_DRAIN_MS = 500;
 
 const LOCK_CONFLICT = /\.lock': File exists|could not lock config file|failed to read .*commondir/;
 /** Set when Drover is started from a git hook or alias. They would point every call at that repository. */
@@ -134,24 +136,29 @@ export class Funnel {
     this.signal?.throwIfAborted();
     if (!existsSync(this.folder)) throw new DroverError('folder_missing', `The folder ${this.folder} does not exist.`);
 
+    const child = startProgram({ command: 'git', args, cwd: this.folder, env: { ...this.environment, ...env } });
+    const output: Buffer[] = [];
+    let stderr = '';
+    child.stdout.on('data', (chunk: Buffer) => output.push(chunk));
+    child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr += text));
+    child.stdin.end(input);
+
     const stop = new Scope(this.signal);
     const timer = limitMs === undefined ? undefined : setTimeout(() => stop.end(), limitMs);
-    try {
-      const outcome = await runGit({
-        folder: this.folder,
-        args,
-        env: { ...this.environment, ...env },
-        input,
-        runsHooks: limitMs !== undefined,
-        signal: stop.signal,
-      });
-      if (outcome.code === 0 || !stop.signal.aborted) return outcome;
+    const drainMs = timer && HOOK_DRAIN_MS;
+    // On SIGTERM git removes its lock files.
+    const code = await waitForExit(child, { stop: stop.signal, stopWith: 'SIGTERM', drainMs }).catch(
+      (error: unknown) => {
+        stderr = messageOf(error);
+      },
+    );
+    const stopped = code !== 0 && stop.signal.aborted;
+    clearTimeout(timer);
+    stop.end();
+    if (stopped) {
       this.signal?.throwIfAborted();
-      const late = `It did not finish within ${formatDuration(limitMs ?? 0)}, and was stopped.`;
-      return { ...outcome, stderr: `${outcome.stderr}\n${late}` };
-    } finally {
-      clearTimeout(timer);
-      stop.end();
+      stderr += `\nIt did not finish within ${formatDuration(limitMs ?? 0)}, and was stopped.`;
     }
+    return { code: code ?? -1, stdout: Buffer.concat(output), stderr };
   }
 }

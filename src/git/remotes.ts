@@ -18,7 +18,8 @@ export async function upstream(git: Funnel, branch: string): Promise<Upstream | 
 
 export async function fetch(git: Funnel, { remote, branch }: Upstream): Promise<string | undefined> {
   const tracking = `refs/remotes/${remote}/${branch}`;
-  const args = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', remote, `+refs/heads/${branch}:${tracking}`];
+  const refspec = `+refs/heads/${branch}:${tracking}`;
+  const args = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--', remote, refspec];
   const outcome = await git.call(args, { accept: 'any', limitMs: NETWORK_LIMIT_MS });
   if (outcome.code === 0) return resolve(git, tracking);
   if (outcome.stderr.includes("couldn't find remote ref")) return undefined;
@@ -26,7 +27,7 @@ export async function fetch(git: Funnel, { remote, branch }: Upstream): Promise<
 }
 
 export async function push(git: Funnel, commit: string, { remote, branch }: Upstream): Promise<void> {
-  const args = ['push', '--quiet', remote, `${commit}:refs/heads/${branch}`];
+  const args = ['push', '--quiet', '--', remote, `${commit}:refs/heads/${branch}`];
   const outcome = await git.call(args, { accept: 'any', limitMs: NETWORK_LIMIT_MS });
   if (outcome.code !== 0)
     throw new DroverError('push_failed', `${branch} could not be pushed to ${remote}: ${wordsOf(outcome)}`);

@@ -1,6 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import { isAlive, processTable, type ProcessRef, type ProcessRow } from './process-table';
-import { send } from './signals';
+import { isAlive, processTable, sendSignal, type ProcessRef, type ProcessRow } from './process-table';
 
 /** Every process of a session inherits this, which finds those that have left its terminal and lost their parent. */
 export const MARKER_VARIABLE = 'DROVER_SESSION_MARKER';
@@ -82,9 +81,9 @@ function membersOf(rows: readonly ProcessRow[], tree: Tree, known: Map<number, s
 }
 
 function tell(pid: number, signal: NodeJS.Signals): void {
-  send(pid, process.platform === 'win32' ? 'SIGKILL' : signal);
+  sendSignal(pid, process.platform === 'win32' ? 'SIGKILL' : signal);
   // A stopped process heeds nothing until it runs again.
-  if (process.platform !== 'win32' && signal !== 'SIGKILL') send(pid, 'SIGCONT');
+  if (process.platform !== 'win32' && signal !== 'SIGKILL') sendSignal(pid, 'SIGCONT');
 }
 
 async function* looks(waitMs: number): AsyncGenerator<void> {

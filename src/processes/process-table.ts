@@ -124,3 +124,12 @@ export async function identify(pid: number): Promise<ProcessRef | undefined> {
 }
 
 export const isAlive = async ({ pid, start }: ProcessRef): Promise<boolean> => (await identify(pid))?.start === start;
+
+/** A negative `pid` names a process group. */
+export function sendSignal(pid: number, signal: NodeJS.Signals): void {
+  try {
+    process.kill(pid, signal);
+  } catch {
+    // It has gone, or is not ours to end.
+  }
+}

@@ -1,6 +1,7 @@
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { CallToolResultSchema, type CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { messageOf } from '../../base/errors';
+import { unlessAborted } from '../../base/scope';
 import type { McpCall, Place } from '../../engine/ports/executor';
 import { httpLink } from './http-link';
 import type { Link } from './link';
@@ -10,7 +11,7 @@ import { stdioLink } from './stdio-link';
 const CONNECT_TIMEOUT_MS = 120_000;
 /** The SDK insists on a limit, and this is the longest that a timer can have. The task's `timeout` is the real one. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
-/** A server whose list of tools never ends must not hold the step. */
+/** A server whose list of tools never ends must not stall the step. */
 const MAX_TOOL_PAGES = 50;
 
 export const callMcpTool: Place['callMcpTool'] = async (call, signal) => {
@@ -19,10 +20,11 @@ export const callMcpTool: Place['callMcpTool'] = async (call, signal) => {
   const scope = new AbortController();
   const abort = () => scope.abort(signal.reason);
   signal.addEventListener('abort', abort);
+  const broken = new AbortController();
   let link: Link | undefined;
   try {
-    link = openLink(call);
-    const result = await Promise.race([converse(link, call, scope.signal), link.broken]);
+    link = openLink(call, (cause) => broken.abort(new Error(cause)));
+    const result = await unlessAborted(converse(link, call, scope.signal), broken.signal);
     return { ok: result.isError !== true, output: textOf(result) };
   } catch (error) {
     signal.throwIfAborted();
@@ -33,7 +35,8 @@ export const callMcpTool: Place['callMcpTool'] = async (call, signal) => {
   }
 };
 
-function openLink({ server, cwd, env }: McpCall): Link {
+/** `fail` is called when no reply can come any more, in cases where the SDK would go on waiting. */
+function openLink({ server, cwd, env }: McpCall, fail: (cause: string) => void): Link {
   // Secrets are named in the config and filled in only here, so that they are never stored.
   const fill = (text: string) =>
     text.replace(/\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (_whole, name: string, fallback?: string) => {
@@ -43,9 +46,9 @@ function openLink({ server, cwd, env }: McpCall): Link {
     });
   const fillAll = (values: Readonly<Record<string, string>>) =>
     Object.fromEntries(Object.entries(values).map(([name, value]) => [name, fill(value)]));
-  if ('url' in server) return httpLink(fill(server.url), fillAll(server.headers));
+  if ('url' in server) return httpLink(fill(server.url), fillAll(server.headers), fail);
   const variables = { ...env, ...fillAll(server.env) };
-  return stdioLink({ command: fill(server.command), args: server.args.map(fill), cwd, env: variables });
+  return stdioLink({ command: fill(server.command), args: server.args.map(fill), cwd, env: variables }, fail);
 }
 
 async function converse({ transport }: Link, call: McpCall, signal: AbortSignal): Promise<CallToolResult> {

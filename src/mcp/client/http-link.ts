@@ -1,20 +1,19 @@
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { messageOf } from '../../base/errors';
 import { head } from '../../base/text';
-import { breakable, type Link } from './link';
+import type { Link } from './link';
 
 /** Time for the SDK to parse a stream's last event, and for a server to take note that its session is over. */
-const GRACE_MS = 2000;
+const HTTP_GRACE_MS = 2000;
 const MAX_CAUSE_LENGTH = 2000;
 const CUT_OFF = 'the connection ended before the reply came.';
 
-export function httpLink(url: string, headers: Readonly<Record<string, string>>): Link {
+export function httpLink(url: string, headers: Readonly<Record<string, string>>, fail: (cause: string) => void): Link {
   // The SDK's and fetch's own complaints would quote the values, which may be secrets.
   if (!URL.canParse(url) || new URL(url).password) throw new Error('its "url" is not valid, or holds a password.');
   const faulty = Object.keys(headers).find((name) => /[^\t -~\x80-\xff]/.test(headers[name]?.trim() ?? ''));
   if (faulty) throw new Error(`the header ${faulty} holds a character that HTTP does not allow.`);
 
-  const { broken, breakOff } = breakable();
   const scope = new AbortController();
   let cutOff: NodeJS.Timeout | undefined;
 
@@ -35,7 +34,7 @@ export function httpLink(url: string, headers: Readonly<Record<string, string>>)
       },
     });
     const ended = () => {
-      if (!resumable && !scope.signal.aborted) cutOff = setTimeout(breakOff, GRACE_MS, CUT_OFF);
+      if (!resumable && !scope.signal.aborted) cutOff = setTimeout(fail, HTTP_GRACE_MS, CUT_OFF);
     };
     response.body.pipeTo(writable).then(ended, ended);
     return new Response(readable, response);
@@ -43,12 +42,11 @@ export function httpLink(url: string, headers: Readonly<Record<string, string>>)
 
   const transport = new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers }, fetch: watchedFetch });
   transport.onerror = ({ message }) => {
-    if (message.startsWith('Maximum reconnection attempts')) breakOff(CUT_OFF);
+    if (message.startsWith('Maximum reconnection attempts')) fail(CUT_OFF);
   };
 
   return {
     transport,
-    broken,
     explain(error) {
       const status = error instanceof Error && 'code' in error && Number(error.code) >= 300 ? Number(error.code) : 0;
       const cause = error instanceof Error && error.cause ? `: ${messageOf(error.cause)}` : '';
@@ -57,7 +55,7 @@ export function httpLink(url: string, headers: Readonly<Record<string, string>>)
     async close() {
       scope.abort();
       clearTimeout(cutOff);
-      const giveUp = setTimeout(() => void transport.close(), GRACE_MS);
+      const giveUp = setTimeout(() => void transport.close(), HTTP_GRACE_MS);
       await transport.terminateSession().catch(() => undefined);
       clearTimeout(giveUp);
       await transport.close();
