@@ -15,7 +15,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<Api> {
   // Loading is done in parts, and other extensions get their turn between them.
   await import('./api/api');
   await setTimeout();
-  const { linkToEngine } = await import('./editor/link');
+  const { linkToEngine } = await import('./editor/connection');
   const link = await linkToEngine(context, log);
   leave = () => link.close();
   const [{ followSettings }, { startEditor }] = await Promise.all([

@@ -4,7 +4,7 @@ import type { QueueView, TaskView } from '../core/task/view';
 import type { Calls, Handlers } from './method';
 import { adviceMethods } from './methods/advice';
 import { overviewMethods } from './methods/overview';
-import { queueMethods } from './methods/queue';
+import { queueMethods } from './methods/machine';
 import { respawnMethods } from './methods/respawn';
 import { reviewMethods } from './methods/review';
 import { sessionMethods } from './methods/sessions';

@@ -6,7 +6,7 @@ import { addMachineCommands } from './commands/machine';
 import { addQuestionCommands } from './commands/questions';
 import { addReplayCommand } from './commands/replay';
 import { addReviewCommands } from './commands/review';
-import { addRunCommands } from './commands/run';
+import { addRunCommands } from './commands/start';
 import { addSessionCommands } from './commands/sessions';
 import { addSteerCommands } from './commands/steer';
 

@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { oneLine } from '../../base/text';
 import { type Finding, findingsOf } from '../../core/report/diagnosis';
-import type { ReadOnlyDocuments } from '../read-only-documents';
+import type { ReadOnlyDocuments } from '../documents';
 import type { Commands } from './commands';
 import { withCancel } from './dialogs';
 

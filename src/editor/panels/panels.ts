@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import type { Logger } from '../../base/logger';
-import type { TaskPageState } from '../../webview/messages/task';
+import type { TaskPageState } from '../../webview/messages/pages';
 import { ReportPanel } from './report-panel';
 import { TaskPanel } from './task-panel';
 

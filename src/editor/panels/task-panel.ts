@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { messageOf } from '../../base/errors';
 import { oneLine } from '../../base/text';
 import { pageActions } from '../../webview/messages/actions';
-import type { FromTaskPage, TerminalLook, ToTaskPage } from '../../webview/messages/task';
+import type { FromTaskPage, TerminalLook, ToTaskPage } from '../../webview/messages/pages';
 import { FileLinks } from './file-links';
 import { disposeOnAbort, Page, type PanelParts } from './page';
 import { refresher } from './refresher';

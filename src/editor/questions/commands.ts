@@ -6,7 +6,7 @@ import type { Commands } from '../commands/commands';
 import { sayDone } from '../commands/dialogs';
 import type { Board } from '../tree/board';
 import { answerOf, isComplete, sendsItself, type Sheet, withOption, withText } from './answer-sheet';
-import type { InlineQuestions } from './inline-questions';
+import type { InlineQuestions } from './threads';
 import { pickAnswer } from './picker';
 import type { QuestionThread } from './thread';
 import type { Move } from './wording';

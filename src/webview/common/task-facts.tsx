@@ -1,7 +1,7 @@
 import { oneLine } from '../../base/text';
 import { agentOf } from '../../core/report/report';
 import type { TaskView } from '../../core/task/view';
-import { Diff, Icon } from './controls';
+import { Diff, Icon } from './components';
 
 const checks = {
   passed: { tone: 'green', icon: 'pass', text: 'Check passed' },

@@ -1,7 +1,7 @@
 import { formatDuration, oneLine } from '../../base/text';
 import { DAY_MS, formatClock, formatDay } from '../../base/time';
 import type { ReportedTask, Span } from '../../core/report/report';
-import { Icon } from '../common/controls';
+import { Icon } from '../common/components';
 import { editor } from './editor';
 import { axisOf } from './ticks';
 

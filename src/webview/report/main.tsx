@@ -6,11 +6,11 @@ import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import type { Report } from '../../core/report/report';
 import { count } from '../../base/text';
 import { formatMoment } from '../../base/time';
-import { Button, Icon, Problem } from '../common/controls';
+import { Button, Icon, Problem } from '../common/components';
 import type { ReportScope } from '../messages/report';
 import { Chart } from './chart';
 import { editor } from './editor';
-import { Groups, Tally } from './outcomes';
+import { Groups, Tally } from './sections';
 import { Spending } from './spending';
 
 const periods = [

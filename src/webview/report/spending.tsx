@@ -1,6 +1,6 @@
 import { formatDay } from '../../base/time';
 import { spendTable, type Spend } from '../../core/report/report';
-import { Icon } from '../common/controls';
+import { Icon } from '../common/components';
 
 const Row = ({ label, cells, total }: ReturnType<typeof spendTable>['all']) => (
   <tr>

@@ -1,5 +1,5 @@
 import { connect } from '../common/editor';
-import type { FromTaskPage, TaskPageState, ToTaskPage } from '../messages/task';
+import type { FromTaskPage, TaskPageState, ToTaskPage } from '../messages/pages';
 
 export const editor = connect<ToTaskPage, FromTaskPage, TaskPageState>({
   task: decodeURIComponent(document.body.dataset.subject ?? ''),

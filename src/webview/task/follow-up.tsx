@@ -3,7 +3,7 @@ import { oneLine } from '../../base/text';
 import type { QuestionView } from '../../core/question/question';
 import { allows } from '../../core/task/actions';
 import type { TaskView } from '../../core/task/view';
-import { Button, Icon } from '../common/controls';
+import { Button, Icon } from '../common/components';
 import { editor } from './editor';
 
 export function Questions({ questions }: { questions: readonly QuestionView[] }) {

@@ -4,7 +4,7 @@ import type { Activity } from '../../core/session/reading';
 import { allows } from '../../core/task/actions';
 import type { TaskState } from '../../core/task/task';
 import type { TaskView } from '../../core/task/view';
-import { Button, Icon } from '../common/controls';
+import { Button, Icon } from '../common/components';
 import { Fact, WorkFacts } from '../common/task-facts';
 import { pageActions, type PageAction } from '../messages/actions';
 import { editor } from './editor';

@@ -4,15 +4,15 @@ import './task.css';
 import './timeline.css';
 import { render } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { Problem } from '../common/controls';
-import type { TaskPicture, TerminalLook } from '../messages/task';
+import { Problem } from '../common/components';
+import type { TaskPicture, TerminalLook } from '../messages/pages';
 import { editor } from './editor';
 import { FollowUp, Questions } from './follow-up';
 import { Header } from './header';
 import { Meters } from './meters';
 import { Attempts, SessionPicker, shownSession } from './sessions';
 import { Split } from './split';
-import { TerminalPane } from './terminal-pane';
+import { TerminalPane } from './terminal/pane';
 import { Timeline } from './timeline';
 
 function TaskPage() {

@@ -2,7 +2,7 @@ import { oneLine } from '../../base/text';
 import { formatClock } from '../../base/time';
 import type { SessionView } from '../../core/session/session';
 import type { TaskDetail } from '../../core/task/view';
-import { Icon } from '../common/controls';
+import { Icon } from '../common/components';
 
 /** The session that tells an attempt's story: its agent's, unless it had none. */
 function principal(task: TaskDetail, attempt: number): SessionView | undefined {

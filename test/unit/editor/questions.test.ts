@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
 import { codeBlock, fileNameOf, inertLine, inertMarkdown, inertSource } from '../../../src/editor/inert-text';
 import { blankSheet, isComplete, withOption, withText } from '../../../src/editor/questions/answer-sheet';
-import { lineChangedBy, whereabouts } from '../../../src/editor/questions/whereabouts';
+import { lineChangedBy, whereabouts } from '../../../src/editor/questions/location';
 import { commandLine, commentsOf, documentOf, needsDocument } from '../../../src/editor/questions/wording';
 
 const markdown = new MarkdownIt({ html: true });

@@ -2,7 +2,7 @@ import { FitAddon } from '@xterm/addon-fit';
 import { SearchAddon } from '@xterm/addon-search';
 import { Terminal } from '@xterm/xterm';
 import type { Frame } from '../../../core/session/session';
-import type { TerminalLook } from '../../messages/task';
+import type { TerminalLook } from '../../messages/pages';
 import { editor } from '../editor';
 import { useOf } from './keys';
 import { fileLinks, markedLinks } from './links';

@@ -5,12 +5,12 @@ import { coalesce } from '../../base/lanes';
 import type { Logger } from '../../base/logger';
 import type { QuestionView } from '../../core/question/question';
 import { fileNameOf } from '../inert-text';
-import type { ReadOnlyDocuments } from '../read-only-documents';
+import type { ReadOnlyDocuments } from '../documents';
 import { editorSetting } from '../settings';
 import { allTabs, closeTabs, tabsOf } from '../tabs';
 import type { Board } from '../tree/board';
 import { type Place, QuestionThread } from './thread';
-import { lineChangedBy, whereabouts } from './whereabouts';
+import { lineChangedBy, whereabouts } from './location';
 import { documentOf, kindWords, needsDocument } from './wording';
 
 /** Projects the open questions of the window's tasks onto comment threads. An answer anywhere takes the thread away. */

@@ -7,7 +7,7 @@ import {
   type Report,
   type ReportedTask,
 } from '../../core/report/report';
-import { Button, Icon } from '../common/controls';
+import { Button, Icon } from '../common/components';
 import { Fact, WorkFacts } from '../common/task-facts';
 import { pageActions, type PageAction } from '../messages/actions';
 import { editor } from './editor';

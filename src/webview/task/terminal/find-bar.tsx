@@ -1,8 +1,8 @@
 import type { ISearchResultChangeEvent } from '@xterm/addon-search';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { Button } from '../common/controls';
-import type { SessionTerminal } from './terminal/session-terminal';
-import { matchColours } from './terminal/theme';
+import { Button } from '../../common/components';
+import type { SessionTerminal } from './session-terminal';
+import { matchColours } from './theme';
 
 interface FindProps {
   readonly terminal: SessionTerminal;

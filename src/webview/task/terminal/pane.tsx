@@ -1,13 +1,13 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { oneLine } from '../../base/text';
-import type { Exit } from '../../core/session/exit';
-import type { SessionView } from '../../core/session/session';
-import { Button, Icon } from '../common/controls';
-import type { TerminalLook } from '../messages/task';
-import { editor } from './editor';
+import { oneLine } from '../../../base/text';
+import type { Exit } from '../../../core/session/exit';
+import type { SessionView } from '../../../core/session/session';
+import { Button, Icon } from '../../common/components';
+import type { TerminalLook } from '../../messages/pages';
+import { editor } from '../editor';
 import { FindBar } from './find-bar';
-import { SessionTerminal } from './terminal/session-terminal';
+import { SessionTerminal } from './session-terminal';
 
 interface PaneProps {
   readonly session?: SessionView;
