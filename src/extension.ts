@@ -15,15 +15,15 @@ export async function activate(context: vscode.ExtensionContext): Promise<Api> {
   // Loading is done in parts, and other extensions get their turn between them.
   await import('./api/api');
   await setTimeout();
-  const { linkToEngine } = await import('./editor/connection');
-  const link = await linkToEngine(context, log);
-  leave = () => link.close();
+  const { connectWindow } = await import('./editor/connection');
+  const connection = await connectWindow(context, log);
+  leave = () => connection.close();
   const [{ followSettings }, { startEditor }] = await Promise.all([
     import('./editor/settings'),
     import('./editor/editor'),
   ]);
-  await Promise.all([startEditor(context, link.api, log), followSettings(link.api, context)]);
-  return link.api;
+  await Promise.all([startEditor(context, connection.api, log), followSettings(connection.api, context)]);
+  return connection.api;
 }
 
 export const deactivate = (): Promise<void> | undefined => leave?.();

@@ -2,23 +2,12 @@ import type { Viewer } from '../core/session/session';
 import type { DroverEvent } from '../core/task/events';
 import type { QueueView, TaskView } from '../core/task/view';
 import type { Calls, Handlers } from './method';
-import { adviceMethods } from './methods/advice';
-import { overviewMethods } from './methods/overview';
-import { queueMethods } from './methods/machine';
-import { respawnMethods } from './methods/respawn';
+import { machineMethods } from './methods/machine';
 import { reviewMethods } from './methods/review';
 import { sessionMethods } from './methods/sessions';
 import { taskMethods } from './methods/tasks';
 
-export const methods = {
-  ...taskMethods,
-  ...sessionMethods,
-  ...queueMethods,
-  ...reviewMethods,
-  ...respawnMethods,
-  ...adviceMethods,
-  ...overviewMethods,
-};
+export const methods = { ...taskMethods, ...sessionMethods, ...reviewMethods, ...machineMethods };
 
 export interface Subscription {
   dispose(): void;

@@ -14,15 +14,15 @@ import {
   OPEN_STREAM,
   PROTOCOL,
   streamId,
-  type StreamRequest,
   streamSchema,
   toWire,
   VERSION,
+  type StreamRequest,
   type Welcome,
 } from './protocol';
 import { openWire, type Wire } from './wire';
 
-/** Far more than a window has panels, and an end to a client that never disposes of anything. */
+/** Far more than a window needs. It stops a client that leaks subscriptions. */
 const MAX_STREAMS = 1000;
 
 interface Hosted {
@@ -33,7 +33,7 @@ interface Hosted {
 }
 
 function parse<Schema extends z.ZodType>(name: string, schema: Schema, params: unknown): z.output<Schema> {
-  // Compiling a schema takes longer than all the checks that most of them ever make.
+  // Most schemas are used so seldom that compiling them would cost more than it saves.
   const result = schema.safeParse(params ?? {}, { jitless: true });
   if (result.success) return result.data;
   const problems = result.error.issues.map(({ path, message }) => ({ field: path.join('.'), message }));

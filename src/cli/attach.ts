@@ -1,9 +1,35 @@
+/* eslint-disable no-control-regex -- telling control sequences apart is the point */
 import type { Api } from '../api/api';
 import { plainText } from '../base/text';
 import type { Frame } from '../core/session/session';
-import { drawingFilter } from './drawing-filter';
 import { unlessInterrupted } from './exit';
 import { tell } from './output';
+
+/** A string such as a title or the clipboard, a control sequence, a short escape, or a lone control character. */
+const CONTROL =
+  /\x1b[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\[[0-?]*[ -/]*[@-~]|\x1b[ -/]*[0-~]|[\x00-\x07\x0e-\x1f\x7f-\x9f]/g;
+const UNFINISHED = /\x1b(?:[\]PX^_][^\x07\x1b]*\x1b?|\[[0-?]*[ -/]*|[ -/]*)$/;
+/** Moving, erasing, scrolling, colours, modes, the cursor's shape and line-drawing characters. None gets a reply. */
+const DRAWING = /^\x1b(?:\[[\d;:]*[@A-MPSTXZ`abdefghlmrsu]|\[\?[\d;]*[hl]|\[\d* q|[78DEM=>]|[()][0B])$/;
+
+/** Longer than any sequence that draws. A sequence that has not ended by then is shown as text. */
+const MAX_PENDING_CHARS = 4096;
+
+/**
+ * Passes on only what draws a session's screen. The keeper has answered the program's queries, and a second answer
+ * from the user's terminal would arrive as typing. Nor may a program set the user's clipboard or window title.
+ */
+export function drawingFilter(): (output: string) => string {
+  let pending = '';
+  return (output) => {
+    const text = pending + output;
+    const unfinished = UNFINISHED.exec(text)?.[0] ?? '';
+    pending = unfinished.length <= MAX_PENDING_CHARS ? unfinished : '';
+    return text
+      .slice(0, text.length - pending.length)
+      .replace(CONTROL, (control) => (DRAWING.test(control) ? control : ''));
+  };
+}
 
 /** Ctrl+], as in telnet. Ctrl+C has to reach the agent. */
 const DETACH_KEY = '\x1d';
@@ -34,7 +60,7 @@ export async function attachTerminal(api: Api, session: string): Promise<void> {
 
   function type(keys: string): void {
     const [data = '', afterDetach] = keys.split(DETACH_KEY);
-    // Keys that come as the session ends have nowhere to go, and its last frame says so.
+    // Typing fails once the session has ended, which its last frame already tells the user.
     if (data) typing = typing.then(() => api.type({ session, data })).catch(() => undefined);
     if (afterDetach !== undefined) void typing.then(() => finish('Detached. The session goes on.'));
   }

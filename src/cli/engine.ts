@@ -2,12 +2,11 @@ import type { Api } from '../api/api';
 import { messageOf } from '../base/errors';
 import { unlessAborted } from '../base/scope';
 import type { TaskView } from '../core/task/view';
-import { connect } from '../host/connect';
+import { connect, type Connection } from '../host/connect';
 import { droverHome } from '../host/home';
 import { fileLogger } from '../host/log-file';
 import { unlessInterrupted } from './exit';
 import { tell } from './output';
-import { standAsideWhenSuspended } from './suspend';
 
 export const QUEUE_IS_PAUSED = 'The queue is paused. Run `drover resume`.';
 
@@ -18,8 +17,10 @@ const told = new Set<string>();
 
 /** Passes on what the engine has to say, such as that it restored its database, once each. */
 export function tellNotices(notices: readonly string[]): void {
-  for (const notice of notices) if (!told.has(notice)) tell(notice);
-  for (const notice of notices) told.add(notice);
+  for (const notice of notices) {
+    if (!told.has(notice)) tell(notice);
+    told.add(notice);
+  }
 }
 
 /** Runs `work` on the engine, which this process hosts for that long if no other does. */
@@ -41,7 +42,7 @@ export async function withApi<Result>(work: (api: Api) => Promise<Result>, { dis
 }
 
 /** Nothing polls git, so a command that shows tasks first has the engine look for work that was merged by hand. */
-export async function takeInOutsideChanges(api: Api): Promise<void> {
+export async function refreshReview(api: Api): Promise<void> {
   if ((await api.list({ states: ['review'], limit: 1 })).length === 0) return;
   await unlessAborted(api.refreshReview(), AbortSignal.timeout(REFRESH_WAIT_MS)).catch((error: unknown) =>
     tell(`Conflicts and merges made by hand may not be shown yet. ${messageOf(error)}`),
@@ -58,4 +59,29 @@ export async function tellIfStalled(api: Api, tasks: readonly Pick<TaskView, 'st
       `Nothing is ${queued ? 'starting queued tasks' : 'moving tasks on'}. Open the editor or run \`drover serve\`.`,
     );
   if (paused && queued) tell(QUEUE_IS_PAUSED);
+}
+
+const connections = new Set<Connection>();
+
+async function suspend(): Promise<void> {
+  let resume: () => void = () => undefined;
+  const resumed = new Promise<void>((resolve) => (resume = resolve));
+  await Promise.allSettled([...connections].map((connection) => connection.standAside(resumed)));
+  // This returns when the shell continues the process.
+  process.kill(process.pid, 'SIGSTOP');
+  resume();
+}
+
+const onSuspend = () => void suspend();
+
+/** A host that stopped at Ctrl+Z would hold up every window, so it hands the engine over first. */
+export function standAsideWhenSuspended(connection: Connection): { dispose(): void } {
+  if (connections.size === 0) process.on('SIGTSTP', onSuspend);
+  connections.add(connection);
+  return {
+    dispose() {
+      connections.delete(connection);
+      if (connections.size === 0) process.off('SIGTSTP', onSuspend);
+    },
+  };
 }

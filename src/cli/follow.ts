@@ -1,19 +1,20 @@
 import type { Api, Changes } from '../api/api';
+import { oneLine } from '../base/text';
 import type { DroverEvent } from '../core/task/events';
 import type { TaskView } from '../core/task/view';
 import { QUEUE_IS_PAUSED, tellNotices } from './engine';
 import { unlessInterrupted } from './exit';
-import { tell } from './output';
-import { Progress } from './progress';
+import { aligned, isTerminal, printJsonLine, render, tell, type Line } from './output';
+import { eventText, taskRow } from './wording';
 
 /** Whether a task will move on with no command but an answer. */
 export const isUnderWay = ({ state, blocked, shelf }: TaskView): boolean =>
   shelf !== 'removed' && (state === 'running' || state === 'waiting' || (state === 'queued' && !blocked));
 
-export interface Subject {
+export interface Followed {
   /** Reads the tasks as they are now. It is called again after a hand-over. */
   read(): Promise<readonly TaskView[]>;
-  /** The tasks to follow. Without it all are followed, and each is let go of when it is no longer under way. */
+  /** The tasks to follow. Without it, every task is followed for as long as it is under way. */
   readonly ids?: ReadonlySet<string>;
   isOver(tasks: readonly TaskView[]): boolean;
 }
@@ -21,13 +22,13 @@ export interface Subject {
 /** Prints the progress of some tasks until they are over, and returns them as they are then. */
 export async function follow(
   api: Api,
-  begin: () => Promise<Subject>,
+  begin: () => Promise<Followed>,
   { json = false }: { json?: boolean },
 ): Promise<TaskView[]> {
   const progress = new Progress(json);
   const tasks = new Map<string, TaskView>();
-  const read = async (subject: Subject) => {
-    const views = await subject.read();
+  const read = async (followed: Followed) => {
+    const views = await followed.read();
     tasks.clear();
     for (const view of views) tasks.set(view.id, view);
   };
@@ -39,37 +40,94 @@ export async function follow(
     wasPaused = paused;
   }
 
-  // What the engine says waits here, in order, while the tasks are being queued or read.
+  // Events and changes wait here, in order, while the tasks are being queued or read.
   const inbox: (DroverEvent | Changes)[] = [];
   let wake: () => void = () => undefined;
   const post = (item: DroverEvent | Changes) => (inbox.push(item), wake());
   const subscriptions = [api.subscribe(post), api.watch(post)];
 
   try {
-    const subject = await unlessInterrupted(begin());
-    await read(subject);
+    const followed = await unlessInterrupted(begin());
+    await read(followed);
     takeQueue(await api.queue());
     for (;;) {
       for (let item; (item = inbox.shift());) {
         if ('seq' in item) {
-          if (subject.ids?.has(item.task) === false) continue;
+          if (followed.ids?.has(item.task) === false) continue;
           const view = tasks.get(item.task) ?? (await api.get({ task: item.task }).catch(() => undefined));
           progress.event(item, view);
           continue;
         }
         const { queue } = item;
         progress.above(() => takeQueue(queue));
-        if (item.reset) await read(subject);
-        for (const view of item.tasks) if (subject.ids?.has(view.id) ?? true) tasks.set(view.id, view);
+        if (item.reset) await read(followed);
+        for (const view of item.tasks) if (followed.ids?.has(view.id) ?? true) tasks.set(view.id, view);
       }
-      for (const view of tasks.values()) if (!subject.ids && !isUnderWay(view)) tasks.delete(view.id);
+      for (const view of tasks.values()) if (!followed.ids && !isUnderWay(view)) tasks.delete(view.id);
       const views = [...tasks.values()];
-      if (subject.isOver(views)) return views;
+      if (followed.isOver(views)) return views;
       progress.show(views.filter(isUnderWay));
       await unlessInterrupted(new Promise<void>((resolve) => (wake = resolve)));
     }
   } finally {
     for (const subscription of subscriptions) subscription.dispose();
     progress.close();
+  }
+}
+
+/** The times shown are in seconds. */
+const TICK_MS = 1000;
+const MAX_LIVE_ROWS = 12;
+
+/** With wrapping off, each row takes one line however wide its characters are, so the rows can be counted and erased. */
+const unwrapped = (text: string) => `\x1b[?7l${text}\x1b[?7h`;
+const erase = (rows: number) => (rows > 0 ? `\r\x1b[${rows}A\x1b[J` : '');
+
+/** Events as lines, of JSON or of words. On a terminal a live list of the tasks stays below them. */
+export class Progress {
+  readonly #tick: NodeJS.Timeout | undefined;
+  #tasks: readonly TaskView[] = [];
+  #drawnRows = 0;
+
+  constructor(private readonly json: boolean) {
+    if (isTerminal && !json) this.#tick = setInterval(() => this.#tasks.length > 0 && this.#draw(), TICK_MS);
+  }
+
+  event(event: DroverEvent, task: TaskView | undefined): void {
+    if (this.json) return printJsonLine(event);
+    const text = eventText(event, task?.steps ?? 1);
+    if (text === undefined) return;
+    const time = new Date(event.at).toTimeString().slice(0, 8);
+    const title = task ? `${oneLine(task.title, 50)}: ` : '';
+    this.#draw(`${render([[`${time} ${event.task} `, 'dim'], title, text])}\n`);
+  }
+
+  /** Lets `write` put something above the tasks. */
+  above(write: () => void): void {
+    process.stdout.write(erase(this.#drawnRows));
+    this.#drawnRows = 0;
+    write();
+    this.#draw();
+  }
+
+  show(tasks: readonly TaskView[]): void {
+    if (!this.#tick) return;
+    const rank = ({ state }: TaskView) => ['running', 'waiting'].indexOf(state);
+    this.#tasks = tasks.toSorted((a, b) => rank(b) - rank(a));
+    this.#draw();
+  }
+
+  close(): void {
+    this.show([]);
+    clearInterval(this.#tick);
+  }
+
+  #draw(above = ''): void {
+    const room = Math.max(1, Math.min(MAX_LIVE_ROWS, (process.stdout.rows || Infinity) - 3));
+    const rows: Line[] = aligned(this.#tasks.slice(0, room).map(taskRow));
+    if (this.#tasks.length > room) rows.push([[`and ${this.#tasks.length - room} more`, 'dim']]);
+    const live = rows.map((row) => `${unwrapped(render(row))}\n`).join('');
+    process.stdout.write(erase(this.#drawnRows) + above + live);
+    this.#drawnRows = rows.length;
   }
 }

@@ -4,13 +4,13 @@ import { plainText } from '../base/text';
 export type Colour = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
 /** Text, and the colour that it has on a terminal. Only this file turns a colour into an escape sequence. */
-export type Span = string | readonly [text: string, colour: Colour | undefined];
-export type Line = readonly Span[];
+export type Styled = string | readonly [text: string, colour: Colour | undefined];
+export type Line = readonly Styled[];
 
 export const isTerminal = process.stdout.isTTY && process.env.TERM !== 'dumb';
 const hasColours = isTerminal && process.stdout.hasColors();
 
-const textOf = (span: Span) => plainText(typeof span === 'string' ? span : span[0]);
+const textOf = (span: Styled) => plainText(typeof span === 'string' ? span : span[0]);
 
 export const render = (line: Line): string =>
   line
@@ -40,7 +40,7 @@ export function printJsonLine(value: unknown): void {
   process.stdout.write(`${toJson(value)}\n`);
 }
 
-/** Pads each column but the last, which is the place for text whose width cannot be known. */
+/** Pads each column but the last, which may therefore hold text of any width. */
 export function aligned(rows: readonly Line[]): Line[] {
   const widths: number[] = [];
   for (const row of rows) row.forEach((cell, at) => (widths[at] = Math.max(widths[at] ?? 0, textOf(cell).length)));

@@ -1,21 +1,19 @@
 import { Command } from 'commander';
 import { VERSION } from '../api/protocol';
-import { addAddCommand } from './commands/add';
 import { addInspectCommands } from './commands/inspect';
 import { addMachineCommands } from './commands/machine';
 import { addQuestionCommands } from './commands/questions';
-import { addReplayCommand } from './commands/replay';
 import { addReviewCommands } from './commands/review';
-import { addRunCommands } from './commands/start';
 import { addSessionCommands } from './commands/sessions';
+import { addStartCommands } from './commands/start';
 import { addSteerCommands } from './commands/steer';
 
 const GROUPS = {
-  'Start work:': [addRunCommands, addAddCommand],
+  'Start work:': [addStartCommands],
   'See what is happening:': [addInspectCommands, addSessionCommands],
   'Answer and review:': [addQuestionCommands, addReviewCommands],
   'Steer a task:': [addSteerCommands],
-  'The queue and this machine:': [addMachineCommands, addReplayCommand],
+  'The queue and this machine:': [addMachineCommands],
 };
 
 const EXAMPLES = `

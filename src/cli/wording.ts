@@ -4,7 +4,7 @@ import { sizeText, type DiffSize } from '../core/review/review';
 import type { DroverEvent } from '../core/task/events';
 import type { TaskState } from '../core/task/task';
 import type { TaskView } from '../core/task/view';
-import { type Colour, indented, type Line, type Span } from './output';
+import { indented, type Colour, type Line, type Styled } from './output';
 
 const STATE_COLOURS: Readonly<Record<TaskState, Colour>> = {
   draft: 'dim',
@@ -17,12 +17,12 @@ const STATE_COLOURS: Readonly<Record<TaskState, Colour>> = {
   cancelled: 'dim',
 };
 
-export const stateOf = ({ state }: TaskView): Span => [state, STATE_COLOURS[state]];
+export const stateOf = ({ state }: TaskView): Styled => [state, STATE_COLOURS[state]];
 
 export const diffSize = (size: DiffSize): string => sizeText(size, '-');
 
 /** What a task is doing, or why it is not. */
-export function standingOf(task: TaskView): string {
+export function statusText(task: TaskView): string {
   const { session, respawn, conflicts } = task;
   const facts =
     task.state === 'running'
@@ -45,8 +45,8 @@ export function standingOf(task: TaskView): string {
 
 /** Id, state, time in that state, and title with standing: a row for `aligned`. */
 export function taskRow(task: TaskView): Line {
-  const standing = standingOf(task);
-  const since: Span = [formatDuration(Date.now() - task.stateSinceMs), 'dim'];
+  const standing = statusText(task);
+  const since: Styled = [formatDuration(Date.now() - task.stateSinceMs), 'dim'];
   return [task.id, stateOf(task), since, oneLine(task.title, 80) + (standing && ` (${standing})`)];
 }
 
@@ -70,7 +70,7 @@ export function questionText({ id, text, detail, parts, location, deadline }: Qu
 }
 
 /** An event for a person, or nothing if another line says the same or it is too small to mention. */
-export function eventText(event: DroverEvent, steps: number): Span | undefined {
+export function eventText(event: DroverEvent, steps: number): Styled | undefined {
   switch (event.type) {
     case 'task.queued':
     case 'task.resumed':

@@ -1,28 +1,29 @@
 import * as vscode from 'vscode';
-import type { Api } from '../api/api';
-import { messageOf } from '../base/errors';
+import { methods, type Api } from '../api/api';
+import { DroverError, messageOf } from '../base/errors';
 import { activeStates } from '../core/task/task';
 import { connect, type Connection } from '../host/connect';
 import { startDetachedServe } from '../host/serve';
 import { setContext } from './context-keys';
 import { inertMessage } from './inert-text';
 import { editorSetting } from './settings';
-import { guardedByTrust } from './trust';
 
 /** VS Code gives an extension 5 s to stop, and the engine needs most of them to drain. */
-const LAST_QUESTION_MS = 500;
+const PENDING_WORK_WAIT_MS = 500;
 
-/** A window's hold on the engine. */
-export interface Link {
+interface WindowConnection {
   readonly api: Api;
   /** Hands the engine over: to another window, or to `drover serve` if the user wants that and work is pending. */
   close(): Promise<void>;
 }
 
-export async function linkToEngine(context: vscode.ExtensionContext, logger: vscode.LogOutputChannel): Promise<Link> {
-  const place = { dist: context.asAbsolutePath('dist'), environment: process.env };
+export async function connectWindow(
+  context: vscode.ExtensionContext,
+  logger: vscode.LogOutputChannel,
+): Promise<WindowConnection> {
+  const installation = { dist: context.asAbsolutePath('dist'), environment: process.env };
   const join = (): Promise<Connection> =>
-    connect({ ...place, logger, onTrouble, dispatch: vscode.workspace.isTrusted });
+    connect({ ...installation, logger, onTrouble, dispatch: vscode.workspace.isTrusted });
 
   const connection = await join().catch((error: unknown) => {
     setContext('view', 'failed');
@@ -32,7 +33,7 @@ export async function linkToEngine(context: vscode.ExtensionContext, logger: vsc
   });
   const connections = [connection];
   context.subscriptions.push(
-    // Whether a connection starts queued tasks is fixed when it is made, so trust brings a second one that does.
+    // Whether a connection starts queued tasks is fixed when it is made, so a second one is made for that.
     vscode.workspace.onDidGrantWorkspaceTrust(() =>
       join().then((dispatching) => connections.unshift(dispatching), onTrouble),
     ),
@@ -42,15 +43,15 @@ export async function linkToEngine(context: vscode.ExtensionContext, logger: vsc
     api: guardedByTrust(connection.api, () => vscode.workspace.isTrusted),
     async close() {
       if (vscode.workspace.isTrusted && editorSetting('serveAfterClose') && (await hasWorkPending(connection.api)))
-        startDetachedServe({ ...place, home: connection.home });
+        startDetachedServe({ ...installation, home: connection.home });
       await Promise.all(connections.map((each) => each.close()));
     },
   };
 }
 
-/** An engine that does not answer in time is taken to have some: a needless `serve` ends at once. */
+/** Assumes that work is pending if the engine is slow to answer, since a `serve` with nothing to do ends at once. */
 async function hasWorkPending(api: Api): Promise<boolean> {
-  const pending = api.list({ states: [...activeStates], limit: 1 }, AbortSignal.timeout(LAST_QUESTION_MS));
+  const pending = api.list({ states: [...activeStates], limit: 1 }, AbortSignal.timeout(PENDING_WORK_WAIT_MS));
   return pending.then(
     ({ length }) => length > 0,
     () => true,
@@ -62,4 +63,41 @@ function onTrouble(error: unknown): void {
   void vscode.window
     .showErrorMessage(message, 'Show Output')
     .then((show) => show && vscode.commands.executeCommand('drover.showOutput'));
+}
+
+/** Calls that only read or stop. Any other, a new one included, is refused in an untrusted window. */
+const HARMLESS = new Set<string>([
+  'list',
+  'get',
+  'timeline',
+  'questions',
+  'output',
+  'resize',
+  'queue',
+  'settings',
+  'report',
+  'exportTask',
+  'comments',
+  'checkpoints',
+  'holdQuestion',
+  'interrupt',
+  'endSession',
+  'cancel',
+  'stopAll',
+  'archive',
+] satisfies (keyof typeof methods)[]);
+
+const refusal = (): DroverError =>
+  new DroverError(
+    'untrusted_workspace',
+    'Drover starts nothing in Restricted Mode, because agents run commands in this folder. Trust the workspace, then try again.',
+  );
+
+/** The Api of a window: until its workspace is trusted, it can read and stop tasks but start nothing. */
+function guardedByTrust(api: Api, isTrusted: () => boolean): Api {
+  const calls = api as unknown as Record<string, (...args: unknown[]) => Promise<unknown>>;
+  const guarded = Object.keys(methods)
+    .filter((name) => !HARMLESS.has(name))
+    .map((name) => [name, (...args: unknown[]) => (isTrusted() ? calls[name]?.(...args) : Promise.reject(refusal()))]);
+  return { ...api, ...(Object.fromEntries(guarded) as Partial<Api>) };
 }

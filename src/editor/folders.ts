@@ -39,8 +39,8 @@ export function checkoutOf(path: string): string | undefined {
   return dirname(path) === path ? undefined : checkoutOf(dirname(path));
 }
 
-/** Where a new task would run: the repository of the file at hand if it is in this window, else the first one open. */
-export function folderAtHand(uri = vscode.window.activeTextEditor?.document.uri): string {
+/** Where a new task would run: the repository of the active file if it is in this window, else the first one open. */
+export function currentFolder(uri = vscode.window.activeTextEditor?.document.uri): string {
   const ofFile =
     uri?.scheme === 'file' && vscode.workspace.getWorkspaceFolder(uri) ? checkoutOf(uri.fsPath) : undefined;
   const folders = windowFolders();

@@ -1,11 +1,11 @@
 import * as vscode from 'vscode';
 import type { Api } from '../api/api';
 import { inertMessage } from './inert-text';
-import { type News, newsOf } from './news';
 import { editorSetting } from './settings';
 import type { Board } from './tree/board';
+import { announcementOf, type Announcement } from './tree/overview';
 
-/** How long news waits for more. It also lets a question that a rule answers at once pass unannounced. */
+/** How long events are gathered into one notification. A question that a rule answers meanwhile is never shown. */
 const GATHER_MS = 3000;
 
 /** The least time between two notifications: a little more than one stays on screen. */
@@ -25,10 +25,10 @@ export function showNotifications(api: Api, board: Board): vscode.Disposable {
     pending.clear();
     timer = undefined;
     const setting = editorSetting('notifications');
-    const news = setting === 'off' ? undefined : newsOf(tasks, setting === 'all');
-    if (!news) return;
+    const announcement = setting === 'off' ? undefined : announcementOf(tasks, setting === 'all');
+    if (!announcement) return;
     quietUntilMs = Date.now() + QUIET_MS;
-    void show(news);
+    void show(announcement);
   }
 
   return vscode.Disposable.from(
@@ -47,7 +47,7 @@ export function showNotifications(api: Api, board: Board): vscode.Disposable {
   );
 }
 
-async function show({ message, isWarning, actions }: News): Promise<void> {
+async function show({ message, isWarning, actions }: Announcement): Promise<void> {
   const showMessage = isWarning ? vscode.window.showWarningMessage : vscode.window.showInformationMessage;
   const action = actions[(await showMessage(message, ...Object.keys(actions))) ?? ''];
   if (action) await vscode.commands.executeCommand(...action);

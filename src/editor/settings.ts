@@ -29,7 +29,7 @@ export async function followSettings(api: Api, context: vscode.ExtensionContext)
     const chosen = vscode.workspace.getConfiguration().inspect<Record<string, unknown>>('drover')?.globalValue;
     const before = context.globalState.get<string[]>(PUSHED_KEYS, []);
     const pushed = new Set(before);
-    // One at a time, so that a mistake in one setting does not hold back the rest.
+    // One at a time, so that a mistake in one setting does not block the rest.
     for (const key of Object.keys(settingsSchema.shape)) {
       const value = chosen?.[key];
       if (value === undefined && !pushed.has(key)) continue;

@@ -1,7 +1,6 @@
 import type { Socket } from 'node:net';
 import type { Api } from '../api/api';
-import { createApi } from '../api/client';
-import { ClientStreams } from '../api/client-streams';
+import { ClientStreams, createApi } from '../api/client';
 import { fromWire, HELLO, PROTOCOL, VERSION, type Welcome } from '../api/protocol';
 import { openWire, type Wire } from '../api/wire';
 import type { Environment } from '../base/environment';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import xterm from '@xterm/headless';
 import fc from 'fast-check';
 import * as pty from 'node-pty';
-import { drawingFilter } from '../../src/cli/drawing-filter';
+import { drawingFilter } from '../../src/cli/attach';
 import { git } from '../support/scratch';
 import { until } from '../support/until';
 import { dismissUsers, gate, shell, user } from './drover';

@@ -1,9 +1,11 @@
 import * as z from 'zod';
+import type { AgentInfo, Diagnosis } from '../../core/report/diagnosis';
+import type { Report } from '../../core/report/report';
 import type { Settings } from '../../core/settings';
 import type { QueueView } from '../../core/task/view';
-import { change, query } from '../method';
+import { absolutePath, change, environment, query } from '../method';
 
-export const queueMethods = {
+export const machineMethods = {
   queue: query({}).returns<QueueView>(),
   /** A paused queue starts nothing. Running tasks go on. */
   pauseQueue: change({ paused: z.boolean() }).returns<QueueView>(),
@@ -12,4 +14,14 @@ export const queueMethods = {
   settings: query({}).returns<Settings>(),
   /** Changes the settings named. `null` puts one back to its default. */
   configure: change({ settings: z.record(z.string(), z.unknown()) }).returns<Settings>(),
+
+  /** The built-in agents and the user's profiles, and where each is installed. It starts no agent. */
+  agents: query({ environment }).returns<AgentInfo[]>(),
+  /** Checks the agents' CLIs and git, as they are found with this environment. */
+  doctor: query({ environment }).returns<Diagnosis>(),
+  /** What happened in the last `hours`, and all that still waits for the user, however old. */
+  report: query({
+    folders: z.array(absolutePath).optional(),
+    hours: z.number().positive().max(2160).default(24),
+  }).returns<Report>(),
 };

@@ -54,7 +54,7 @@ export const reviewMethods = {
   /** Sends `text` and every unsent comment, as one follow-up, to the task's conversation. */
   requestChanges: change({ task, text: text.optional() }).returns<TaskView>(),
 
-  /** Catches up with what was done outside Drover: forecasts conflicts again, and finds work merged elsewhere. */
+  /** Looks for changes made outside Drover: new conflicts, and work that was merged by hand. */
   refreshReview: query({}).returns(),
 
   landingPreview: query({ task }).returns<LandingPreview>(),
@@ -87,13 +87,13 @@ export const reviewMethods = {
   /** Stops a task, saves its work to a recovery ref and deletes its worktrees. A branch with unlanded work is kept. */
   remove: change({ task }).returns<TaskView>(),
   restore: change({ task, environment }).returns<TaskView>(),
-  /** The way out of `workspace_reuse_unsafe`, whose `data.repair` says in a sentence what this will do. */
+  /** The remedy for `workspace_reuse_unsafe`, whose `data.repair` says in a sentence what this will do. */
   repairWorkspace: change({ task, environment }).returns<TaskView>(),
 
   /** Refuses with `not_a_repository`, `no_commits`, `git_missing`, `git_too_old` or `dubious_ownership`. */
   inspectFolder: query({ folder: absolutePath, environment }).returns<FolderFacts>(),
   /** For `newSession`'s `adopt`. */
   adoptableWorktrees: query({ folder: absolutePath, environment }).returns<AdoptableWorktree[]>(),
-  /** The way out of `dubious_ownership`: adds its `data.path`, and nothing else, to the user's `safe.directory`. */
+  /** The remedy for `dubious_ownership`: adds its `data.path`, and nothing else, to the user's `safe.directory`. */
   trustRepository: change({ path: absolutePath, environment }).returns(),
 };

@@ -14,6 +14,8 @@ const source = z.union([
 
 const text = z.string().min(1).max(1_000_000);
 
+export const respawnActions = ['start', 'pause', 'resume', 'stop', 'now'] as const;
+
 export const taskMethods = {
   /**
    * Queues every task or none, in the repository that holds `folder`. A fault in the tasks is `invalid_task`, with
@@ -83,4 +85,16 @@ export const taskMethods = {
   }).returns(),
   /** Stops a question from answering itself at its deadline, such as a plan about to be accepted. */
   holdQuestion: change({ question: z.string().min(1) }).returns(),
+
+  /** `start` switches respawn on for a live task, with a preset or options as in a task file. `now` begins a cycle. */
+  respawn: change({
+    task,
+    action: z.enum(respawnActions),
+    options: z.unknown().optional(),
+  }).returns<TaskView>(),
+
+  /** Has a model turn one line into the text of a task file. */
+  elaborate: query({ folder: absolutePath, line: z.string().min(1), environment }).returns<string>(),
+  /** Has a model list what is unclear in a task file. */
+  validate: query({ folder: absolutePath, text: z.string().min(1), environment }).returns<string[]>(),
 };

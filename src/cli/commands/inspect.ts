@@ -2,13 +2,12 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { formatDuration, oneLine } from '../../base/text';
 import { formatCost } from '../../core/report/report';
 import { stepText } from '../../core/task/spec';
-import { type TaskState, taskStates } from '../../core/task/task';
+import { taskStates, type TaskState } from '../../core/task/task';
 import type { TaskDetail } from '../../core/task/view';
-import { allOption, jsonOption, type JsonOption, taskArgument, wholeNumber } from '../arguments';
-import { takeInOutsideChanges, tellIfStalled, withApi } from '../engine';
-import { indented, type Line, print, printJson, printTable, type Span, tell } from '../output';
-import { foldersFor } from '../repository';
-import { questionText, standingOf, stateOf, taskRow } from '../wording';
+import { allOption, foldersFor, jsonOption, taskArgument, wholeNumber, type JsonOption } from '../arguments';
+import { refreshReview, tellIfStalled, withApi } from '../engine';
+import { indented, print, printJson, printTable, tell, type Line, type Styled } from '../output';
+import { questionText, stateOf, statusText, taskRow } from '../wording';
 
 interface ListOptions extends JsonOption {
   readonly all?: boolean;
@@ -30,11 +29,11 @@ const list = (options: ListOptions) =>
     const { state: states, search, limit } = options;
     const shelves = options.archived ? (['none', 'archived', 'removed'] as const) : (['none'] as const);
     const folders = foldersFor(options);
-    await takeInOutsideChanges(api);
+    await refreshReview(api);
     const tasks = await api.list({ folders, states, search, limit, shelves: [...shelves] });
     if (options.json) printJson(tasks);
     else if (tasks.length === 0) tell(folders ? 'No tasks in this repository. --all shows the others.' : 'No tasks.');
-    else printTable([['ID', 'STATE', 'FOR', 'TITLE'].map((name): Span => [name, 'bold']), ...tasks.map(taskRow)]);
+    else printTable([['ID', 'STATE', 'FOR', 'TITLE'].map((name): Styled => [name, 'bold']), ...tasks.map(taskRow)]);
     await tellIfStalled(api, tasks);
   });
 
@@ -46,7 +45,7 @@ function printTask(task: TaskDetail): void {
   const facts = Object.entries({
     Id: task.id,
     State: stateOf(task),
-    Standing: standingOf(task),
+    Standing: statusText(task),
     Agent: [task.agent, task.model].filter(Boolean).join(', '),
     Attempts: String(task.attempts),
     Cost: formatCost(task.usage),
@@ -73,7 +72,7 @@ function printTask(task: TaskDetail): void {
 
 const show = (id: string, { json }: JsonOption) =>
   withApi(async (api) => {
-    await takeInOutsideChanges(api);
+    await refreshReview(api);
     const task = await api.get({ task: id });
     if (json) return printJson(task);
     printTask(task);

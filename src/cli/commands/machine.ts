@@ -1,20 +1,21 @@
 import type { Command } from 'commander';
 import { DroverError } from '../../base/errors';
+import { oneLine } from '../../base/text';
 import { findingsOf } from '../../core/report/diagnosis';
 import { reportMarkdown } from '../../core/report/markdown';
-import { type Settings, settingsSchema } from '../../core/settings';
+import { settingsSchema, type Settings } from '../../core/settings';
 import { suggest } from '../../core/task-file/problem';
-import { allOption, jsonOption, type JsonOption, wholeNumber } from '../arguments';
-import { takeInOutsideChanges, tellIfStalled, withApi } from '../engine';
-import { EXIT } from '../exit';
-import { print, printJson, printTable, toJson } from '../output';
-import { foldersFor } from '../repository';
+import { replayLog } from '../../host/replay';
+import { allOption, foldersFor, jsonOption, wholeNumber, type JsonOption } from '../arguments';
+import { refreshReview, tellIfStalled, withApi } from '../engine';
+import { EXIT, interrupted } from '../exit';
+import { print, printJson, printJsonLine, printTable, toJson } from '../output';
 
 const LEVEL_COLOURS = { ok: 'green', absent: 'dim', warning: 'yellow', error: 'red' } as const;
 
 const report = (options: JsonOption & { all?: boolean; hours?: number }) =>
   withApi(async (api) => {
-    await takeInOutsideChanges(api);
+    await refreshReview(api);
     const found = await api.report({ folders: foldersFor(options), hours: options.hours });
     if (options.json) printJson(found);
     else print(reportMarkdown(found).trimEnd());
@@ -79,6 +80,16 @@ async function setSetting(written: string, text?: string): Promise<void> {
   printTable([[name, shown(settings[name])]]);
 }
 
+async function replay(file: string, { agent, json }: JsonOption & { agent: string }): Promise<void> {
+  for await (const line of await replayLog(agent, file, () => withApi((api) => api.settings()))) {
+    interrupted.throwIfAborted();
+    const { t, activity, evidence, resetsAt } = line;
+    const why = oneLine(evidence, 200) + (resetsAt ? ` (resets at ${resetsAt})` : '');
+    if (json) printJsonLine(line);
+    else print(`${t.toFixed(2).padStart(9)}s  ${activity.padEnd(10)}  `, [why, 'dim']);
+  }
+}
+
 export function addMachineCommands(program: Command): void {
   program
     .command('report')
@@ -121,4 +132,12 @@ export function addMachineCommands(program: Command): void {
     .description("check the agents' CLIs and git; exits with 1 if no task could run")
     .addOption(jsonOption())
     .action(doctor);
+
+  program
+    .command('replay')
+    .description('run the detector over a log, and print each change of activity')
+    .argument('<file>', 'a log in the asciicast v2 format, as `drover logs --files` lists them')
+    .requiredOption('--agent <name>', 'claude, codex, gemini, generic or a profile')
+    .addOption(jsonOption('print a change a line, as JSON'))
+    .action(replay);
 }

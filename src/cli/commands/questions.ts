@@ -1,10 +1,9 @@
 import type { Command } from 'commander';
 import { oneLine } from '../../base/text';
-import { allOption, jsonOption, type JsonOption, textFrom } from '../arguments';
+import { allOption, foldersFor, jsonOption, textFrom, type JsonOption } from '../arguments';
 import { tellIfStalled, withApi } from '../engine';
 import { unlessInterrupted } from '../exit';
 import { print, printJson, tell } from '../output';
-import { foldersFor } from '../repository';
 import { questionText } from '../wording';
 
 const questions = (options: JsonOption & { all?: boolean }) =>

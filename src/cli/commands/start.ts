@@ -1,18 +1,19 @@
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
 import type { Api } from '../../api/api';
 import { allows } from '../../core/task/actions';
+import { permissionModes, priorities } from '../../core/task/spec';
 import { activeStates } from '../../core/task/task';
 import type { TaskView } from '../../core/task/view';
-import { jsonOption, type JsonOption, readSource, wholeNumber } from '../arguments';
-import { withApi } from '../engine';
+import { jsonOption, readSource, textFrom, wholeNumber, type JsonOption } from '../arguments';
+import { tellIfStalled, withApi } from '../engine';
 import { EXIT, interrupted, unlessInterrupted } from '../exit';
-import { follow, isUnderWay, type Subject } from '../follow';
-import { aligned, print, printTable, render, tell } from '../output';
+import { follow, isUnderWay, type Followed } from '../follow';
+import { aligned, print, printJson, printTable, render, tell } from '../output';
 import { taskRow } from '../wording';
 
 const succeeded = ({ state }: TaskView) => state === 'review' || state === 'done';
 
-function these(api: Api, submitted: readonly TaskView[]): Subject {
+function followedTasks(api: Api, submitted: readonly TaskView[]): Followed {
   const ids = new Set(submitted.map(({ id }) => id));
   return {
     read: () => Promise.all([...ids].map((task) => api.get({ task }))),
@@ -21,7 +22,7 @@ function these(api: Api, submitted: readonly TaskView[]): Subject {
   };
 }
 
-function printOutcome(tasks: readonly TaskView[], { json }: JsonOption): void {
+function printResults(tasks: readonly TaskView[], { json }: JsonOption): void {
   if (json) {
     for (const row of aligned(tasks.filter((task) => !succeeded(task)).map(taskRow))) tell(render(row));
     return;
@@ -44,14 +45,14 @@ async function run(file: string, options: JsonOption & { concurrency?: number })
       const submit = async () => {
         submitted = await api.submit({ folder: process.cwd(), source, concurrency: options.concurrency });
         accept();
-        return these(api, submitted);
+        return followedTasks(api, submitted);
       };
       const following = follow(api, submit, options);
       // Dispatching begins only now, so that a bad file starts nothing that was queued before.
       await Promise.race([accepted, following]);
       return withApi(() => following, { dispatch: true });
     });
-    printOutcome(tasks, options);
+    printResults(tasks, options);
     process.exitCode = tasks.every(succeeded) ? EXIT.ok : EXIT.failed;
   } finally {
     if (interrupted.aborted && submitted.length > 0)
@@ -60,7 +61,7 @@ async function run(file: string, options: JsonOption & { concurrency?: number })
 }
 
 async function serve(options: JsonOption & { untilEmpty?: boolean }): Promise<void> {
-  const everything = (api: Api): Subject => ({
+  const everything = (api: Api): Followed => ({
     read: () => api.list({ states: [...activeStates] }),
     // A session that the user drives ends when they say so, and needs no dispatcher meanwhile.
     isOver: (tasks) =>
@@ -74,7 +75,22 @@ async function serve(options: JsonOption & { untilEmpty?: boolean }): Promise<vo
   }
 }
 
-export function addRunCommands(program: Command): void {
+const collect = (value: string, earlier: readonly string[] = []) => [...earlier, value];
+
+/** Every option but these two is a field of a task file, under its own name. */
+async function add(words: string[], { json, draft, ...fields }: JsonOption & { draft?: boolean }): Promise<void> {
+  const prompt = await unlessInterrupted(textFrom(words));
+  await withApi(async (api) => {
+    const tasks = await api.submit({ folder: process.cwd(), source: { value: { ...fields, prompt } }, draft });
+    for (const task of tasks) {
+      if (json) printJson(task);
+      else print(task.id);
+    }
+    await tellIfStalled(api, tasks);
+  });
+}
+
+export function addStartCommands(program: Command): void {
   program
     .command('run')
     .summary("queue a file's tasks and follow them to the end")
@@ -93,4 +109,23 @@ export function addRunCommands(program: Command): void {
     .option('--until-empty', 'exit when no task is running, waiting or able to start')
     .addOption(jsonOption('print an event a line, as JSON'))
     .action(serve);
+
+  program
+    .command('add')
+    .description('queue one task in this repository, and print its id')
+    .argument('<prompt...>', 'what the agent is to do, or - for standard input')
+    .option('--title <text>', 'its name in lists and its branch')
+    .option('--agent <name>', 'claude, codex, gemini, auto or a profile')
+    .option('--model <name>', "the agent's model")
+    .addOption(new Option('--permissions <mode>', 'what the agent may do unasked').choices(permissionModes))
+    .addOption(new Option('--priority <level>', 'its place in the queue').choices(priorities))
+    .option('--base <branch>', 'what it starts from and lands on')
+    .option('--check <command>', 'the command that decides whether the work is good')
+    .option('--after <id>', 'a task whose work it starts from; can be repeated', collect)
+    .option('--respawn <preset>', 'keep the agent going on fresh context: default or overnight')
+    .option('--timeout <duration>', 'the most running time, such as 2h')
+    .option('--budget <dollars>', 'the most that it may spend')
+    .option('--draft', 'save it without queueing it')
+    .addOption(jsonOption('print the task as JSON'))
+    .action(add);
 }

@@ -1,8 +1,8 @@
 import { Argument, type Command } from 'commander';
 import type { Api } from '../../api/api';
-import { respawnActions } from '../../api/methods/respawn';
+import { respawnActions } from '../../api/methods/tasks';
 import type { TaskView } from '../../core/task/view';
-import { jsonOption, type JsonOption, taskArgument, textFrom } from '../arguments';
+import { jsonOption, taskArgument, textFrom, type JsonOption } from '../arguments';
 import { tellIfStalled, withApi } from '../engine';
 import { unlessInterrupted } from '../exit';
 import { printJson, printTable } from '../output';

@@ -1,13 +1,14 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { DroverError, hasCode } from '../../base/errors';
+import { DroverError, hasCode, messageOf } from '../../base/errors';
 import type { TaskAction } from '../../core/task/actions';
 import type { TaskView } from '../../core/task/view';
-import { offerAdvice } from './advice';
+import { inertMessage } from '../inert-text';
+import { withCancel } from './dialogs';
 import { eachInTurn } from './each-in-turn';
 import type { Targets } from './targets';
 
-/** Registers commands. Each finds its own target, and each error becomes advice. */
+/** Registers commands. Each finds its own target, and each error is shown with buttons that may mend it. */
 export class Commands implements vscode.Disposable {
   readonly #registrations: vscode.Disposable[] = [];
 
@@ -58,7 +59,7 @@ export class Commands implements vscode.Disposable {
     if (hasCode(error, 'cancelled')) return;
     if (error instanceof DroverError) this.log.warn(`${name}: ${error.message}`);
     else this.log.error(`${name}:`, error);
-    offerAdvice(this.api, error, retry).catch((next: unknown) => this.#report(name, next, retry));
+    offerRemedies(this.api, error, retry).catch((next: unknown) => this.#report(name, next, retry));
   }
 }
 
@@ -67,4 +68,54 @@ export function sessionIn([first, second]: readonly unknown[]): string | undefin
   if (typeof second === 'string') return second;
   const session = typeof first === 'object' && first !== null && 'session' in first ? first.session : undefined;
   return typeof session === 'string' ? session : undefined;
+}
+
+type Remedies = Readonly<Record<string, () => Thenable<unknown>>>;
+
+const command =
+  (name: string, ...args: unknown[]) =>
+  () =>
+    vscode.commands.executeCommand(name, ...args);
+
+/** Buttons for an error. One that repairs the cause goes on to run the command again. */
+function remediesFor(api: Api, error: unknown, retry: () => Promise<void>): Remedies {
+  if (!(error instanceof DroverError)) return { 'Show Output': command('drover.showOutput') };
+  const { code, data } = error;
+  switch (code) {
+    case 'untrusted_workspace':
+      return { 'Manage Workspace Trust': command('workbench.trust.manage') };
+    case 'no_folder':
+      return { 'Open Folder': command('vscode.openFolder') };
+    case 'not_a_repository':
+      return { 'Initialize Repository': command('git.init'), 'Open Folder': command('vscode.openFolder') };
+    case 'no_commits':
+      return { 'Open Source Control': command('workbench.view.scm') };
+    case 'git_missing':
+    case 'git_too_old':
+      return { 'Run Doctor': command('drover.doctor') };
+    case 'agent_missing':
+      return {
+        'Set Its Path': command('workbench.action.openSettings', 'drover.agentPaths'),
+        'Run Doctor': command('drover.doctor'),
+      };
+    case 'dubious_ownership':
+      return { 'Trust This Repository': () => api.trustRepository({ path: String(data.path) }).then(retry) };
+    case 'workspace_reuse_unsafe':
+      return {
+        'Repair Workspace': () =>
+          withCancel('Repairing the workspace', (signal) =>
+            api.repairWorkspace({ task: String(data.task) }, signal),
+          ).then(retry),
+      };
+    case 'workspace_preparing':
+      return { 'Try Again': retry };
+    default:
+      return { 'Show Output': command('drover.showOutput') };
+  }
+}
+
+async function offerRemedies(api: Api, error: unknown, retry: () => Promise<void>): Promise<void> {
+  const remedies = remediesFor(api, error, retry);
+  const chosen = await vscode.window.showErrorMessage(inertMessage(messageOf(error)), ...Object.keys(remedies));
+  await remedies[chosen ?? '']?.();
 }

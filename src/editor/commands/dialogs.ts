@@ -14,6 +14,8 @@ const BRIEF_MS = 600;
 export const nameOf = (tasks: readonly Pick<TaskView, 'title'>[]): string =>
   tasks.length === 1 && tasks[0] ? `"${inertLine(tasks[0].title, 60)}"` : count(tasks.length, 'task');
 
+export const separator = (label: string): vscode.QuickPickItem => ({ label, kind: vscode.QuickPickItemKind.Separator });
+
 export const sayDone = (message: string): void =>
   void vscode.window.setStatusBarMessage(`$(check) ${message}`, CONFIRMATION_MS);
 
@@ -21,7 +23,7 @@ export const confirm = async (question: string, detail: string, action: string):
   (await vscode.window.showWarningMessage(question, { modal: true, detail }, action)) === action;
 
 /** Work that is over at once, or that cannot stop half-way. It shows in the status bar. */
-export const whileBusy = async <Result>(title: string, work: () => Promise<Result>): Promise<Result> =>
+export const withSpinner = async <Result>(title: string, work: () => Promise<Result>): Promise<Result> =>
   vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title }, work);
 
 /** Work that may be long. If it is, it gets a notification whose Cancel button aborts the signal. */
@@ -32,7 +34,7 @@ export async function withCancel<Result>(
   const cancellation = new AbortController();
   const working = work(cancellation.signal);
   const over = Promise.allSettled([working]);
-  if (await whileBusy(title, () => Promise.race([over, setTimeout(BRIEF_MS)]))) return working;
+  if (await withSpinner(title, () => Promise.race([over, setTimeout(BRIEF_MS)]))) return working;
   const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
   return vscode.window.withProgress(options, (_, token) => {
     token.onCancellationRequested(() => cancellation.abort());

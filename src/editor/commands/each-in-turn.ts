@@ -1,7 +1,7 @@
 import { DroverError, hasCode, messageOf } from '../../base/errors';
 import type { TaskView } from '../../core/task/view';
 
-/** One task's refusal does not keep the rest from their turn. A cancel does, and only the refusals before it are told. */
+/** Runs on each task, going on after an error and stopping at a cancel. The errors are thrown together at the end. */
 export async function eachInTurn(tasks: readonly TaskView[], run: (task: string) => Promise<unknown>): Promise<void> {
   const errors: unknown[] = [];
   for (const { id } of tasks) {

@@ -2,10 +2,10 @@ import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { priorities } from '../../core/task/spec';
 import type { Commands } from './commands';
-import { nameOf, sayDone } from './dialogs';
+import { confirm, nameOf, sayDone, withCancel, withSpinner } from './dialogs';
 import { eachInTurn } from './each-in-turn';
 
-/** Commands on what starts when. */
+/** Commands that decide when a task starts, put it away, or bring it back. */
 export function registerQueue(commands: Commands, api: Api): void {
   commands.add('pauseQueue', () => api.pauseQueue({ paused: true }));
   commands.add('resumeQueue', () => api.pauseQueue({ paused: false }));
@@ -25,5 +25,23 @@ export function registerQueue(commands: Commands, api: Api): void {
     }));
     const picked = await vscode.window.showQuickPick(items, { title: `Priority of ${nameOf(tasks)}` });
     if (picked) await eachInTurn(tasks, (task) => api.prioritise({ task, priority: picked.label }));
+  });
+
+  // A commit runs the repository's hooks, and a restore its setup, so either can take minutes.
+  commands.forTasks('markDone', (tasks) =>
+    withCancel(`Finishing ${nameOf(tasks)}`, (signal) => eachInTurn(tasks, (task) => api.markDone({ task }, signal))),
+  );
+  commands.forTasks('restoreTask', (tasks) =>
+    withCancel(`Restoring ${nameOf(tasks)}`, (signal) => eachInTurn(tasks, (task) => api.restore({ task }, signal))),
+  );
+  commands.forEachTask('archive', (task) => api.archive({ task }));
+  commands.forEachTask('unarchive', (task) => api.archive({ task, archived: false }));
+  commands.forEachTask('removeTask', (task) => withSpinner('Removing', () => api.remove({ task })));
+
+  commands.forTasks('discard', async (tasks) => {
+    const detail =
+      'Its sessions end, and its worktree and branch are deleted. The work is saved first: Restore Task brings it back.';
+    if (await confirm(`Discard ${nameOf(tasks)}?`, detail, 'Discard'))
+      await withSpinner('Discarding', () => eachInTurn(tasks, (task) => api.discard({ task })));
   });
 }

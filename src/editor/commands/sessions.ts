@@ -3,11 +3,11 @@ import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { DroverError } from '../../base/errors';
 import type { TaskView } from '../../core/task/view';
-import { folderAtHand } from '../folders';
+import { currentFolder } from '../folders';
 import { inertLine } from '../inert-text';
 import { openTerminal } from '../terminal';
-import { type Commands, sessionIn } from './commands';
-import { nameOf, whileBusy } from './dialogs';
+import { sessionIn, type Commands } from './commands';
+import { nameOf, withSpinner } from './dialogs';
 
 type ShowTask = (task: string, session?: string) => void;
 
@@ -42,13 +42,13 @@ export function registerSessions(commands: Commands, api: Api, showTask: ShowTas
     // With none installed, the engine's refusal names the default agent and how to get it.
     if (!picked && agents.length > 0) return;
     const options = picked ? { agent: picked.agent } : {};
-    showTask((await whileBusy(title, () => api.newSession({ folder, options, adopt }))).id);
+    showTask((await withSpinner(title, () => api.newSession({ folder, options, adopt }))).id);
   }
 
-  commands.add('newSession', () => newSession('New Session', folderAtHand()));
+  commands.add('newSession', () => newSession('New Session', currentFolder()));
 
   commands.add('adoptWorktree', async () => {
-    const folder = folderAtHand();
+    const folder = currentFolder();
     const items = (await api.adoptableWorktrees({ folder })).map(({ path, branch, commit }) => ({
       label: inertLine(branch ?? `detached at ${commit.slice(0, 8)}`),
       description: inertLine(path, 300),
@@ -66,7 +66,7 @@ export function registerSessions(commands: Commands, api: Api, showTask: ShowTas
   });
 
   async function addSession(task: TaskView, what: { agent?: string; script?: string }): Promise<void> {
-    openTerminal(api, await whileBusy('Starting', () => api.addSession({ task: task.id, ...what })), task.title);
+    openTerminal(api, await withSpinner('Starting', () => api.addSession({ task: task.id, ...what })), task.title);
   }
 
   commands.forTask('addSession', async (task) => {

@@ -2,9 +2,11 @@ import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { allows } from '../../core/task/actions';
 import type { Drafts } from '../compose/drafts';
+import { respawnPresets } from '../compose/task-options';
 import type { Board } from '../tree/board';
 import type { Commands } from './commands';
 import { confirm, nameOf, sayDone } from './dialogs';
+import { eachInTurn } from './each-in-turn';
 
 /** Commands that change the course of a task that has started. */
 export function registerSteering(commands: Commands, api: Api, board: Board, drafts: Drafts): void {
@@ -12,6 +14,15 @@ export function registerSteering(commands: Commands, api: Api, board: Board, dra
   commands.forEachTask('finish', (task) => api.finish({ task }));
   commands.forEachTask('cancel', (task) => api.cancel({ task }));
   commands.forEachTask('retry', (task) => api.retry({ task }));
+
+  commands.forTasks('startRespawn', async (tasks) => {
+    const preset = await vscode.window.showQuickPick(respawnPresets, { title: `Respawn ${nameOf(tasks)}` });
+    if (preset) await eachInTurn(tasks, (task) => api.respawn({ task, action: 'start', options: preset.label }));
+  });
+  commands.forEachTask('pauseRespawn', (task) => api.respawn({ task, action: 'pause' }));
+  commands.forEachTask('resumeRespawn', (task) => api.respawn({ task, action: 'resume' }));
+  commands.forEachTask('stopRespawn', (task) => api.respawn({ task, action: 'stop' }));
+  commands.forEachTask('respawnNow', (task) => api.respawn({ task, action: 'now' }));
 
   commands.add('stopAll', async () => {
     const { folders } = board.filter;

@@ -3,11 +3,11 @@ import type { Api } from '../../api/api';
 import { allows, type TaskAction } from '../../core/task/actions';
 import type { TaskView } from '../../core/task/view';
 import { inertLine } from '../inert-text';
-import type { Board } from '../tree/board';
-import { type GroupId, groupKinds } from '../tree/groups';
+import { groupKinds, type Board, type GroupId } from '../tree/board';
 import { themeIcon } from '../tree/provider';
 import { iconOf } from '../tree/rows';
 import { describeAt } from '../tree/wording';
+import { separator } from './dialogs';
 
 /** Gives the id of the task that a command's argument stands for, if it knows that kind of argument. */
 type Resolver = (argument: unknown) => string | undefined;
@@ -41,7 +41,7 @@ export class Targets {
     const ids = [...new Set(named.flatMap((argument) => this.idOf(argument) ?? []))];
     if (ids.length === 0) return this.#pick(action, takesMany);
     const tasks = await Promise.all(ids.map(async (task) => this.board.task(task) ?? this.api.get({ task })));
-    // A task named on its own is passed on whatever its state: the engine's refusal says more than silence.
+    // A single task is passed on whatever its state, so that the user gets the engine's reason for refusing it.
     return tasks.length === 1 ? tasks : tasks.filter((task) => allows(task, action));
   }
 
@@ -58,9 +58,9 @@ export class Targets {
     // A group with no total has pages that are yet to be read.
     const unread = this.board.groups().flatMap(({ id, total }) => (total === undefined ? id : []));
     const partial = groups.filter(({ id }) => unread.includes(id));
-    const items = groups.flatMap((group): Choice[] => [
+    const items = groups.flatMap((group): TaskItem[] => [
       separator(groupKinds[group.id].title),
-      ...group.tasks.map((task) => choiceOf(task, nowMs)),
+      ...group.tasks.map((task) => itemOf(task, nowMs)),
       ...(partial.includes(group) ? [{ label: 'Show more', iconPath: themeIcon(['ellipsis']), more: group.id }] : []),
     ]);
     const all = {
@@ -76,15 +76,13 @@ export class Targets {
   }
 }
 
-interface Choice extends vscode.QuickPickItem {
+interface TaskItem extends vscode.QuickPickItem {
   readonly tasks?: TaskView[];
   /** The group whose next page it stands for. */
   readonly more?: GroupId;
 }
 
-const separator = (label: string): Choice => ({ label, kind: vscode.QuickPickItemKind.Separator });
-
-const choiceOf = (task: TaskView, nowMs: number): Choice => ({
+const itemOf = (task: TaskView, nowMs: number): TaskItem => ({
   label: inertLine(task.title),
   description: inertLine(describeAt(task, nowMs)),
   iconPath: themeIcon(iconOf(task)),

@@ -6,8 +6,8 @@ import * as vscode from 'vscode';
 import { DroverError } from '../../base/errors';
 import { DAY_MS } from '../../base/time';
 import type { Commands } from '../commands/commands';
-import { holds } from '../paths';
-import { closeTabs, tabsOf } from '../tabs';
+import { closeTabs, tabsOf } from '../documents';
+import { isWithin } from '../paths';
 
 /** How long an abandoned text is kept: long enough to outlast a holiday. */
 const KEPT_MS = 30 * DAY_MS;
@@ -61,7 +61,7 @@ export class Drafts implements vscode.Disposable {
   }
 
   purposeOf(uri: vscode.Uri | undefined): string | undefined {
-    return uri?.scheme === 'file' && holds(this.root, uri.fsPath) && existsSync(aboutPathOf(uri))
+    return uri?.scheme === 'file' && isWithin(this.root, uri.fsPath) && existsSync(aboutPathOf(uri))
       ? relative(this.root, uri.fsPath).split(sep)[0]
       : undefined;
   }

@@ -4,14 +4,12 @@ import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { DroverError } from '../../base/errors';
 import type { Commands } from '../commands/commands';
-import { nameOf, sayDone, whileBusy } from '../commands/dialogs';
-import { checkoutOf, folderAtHand, realPath } from '../folders';
+import { nameOf, sayDone, withSpinner } from '../commands/dialogs';
+import { checkoutOf, currentFolder, realPath } from '../folders';
 import { codeBlock, inertLine } from '../inert-text';
-import { configPathOf } from '../task-files/locate';
 import type { Drafts } from './drafts';
-import { askForPrompt } from './prompt-box';
-import { proposeSettings, writeSettings } from './repository-setup';
-import { TaskForm } from './task-form';
+import { configPathOf, proposeSettings, writeSettings } from './repository-setup';
+import { TaskForm, type OptionItem } from './task-form';
 
 const EXAMPLE_SETTINGS = '# setup: npm ci\n# copy: [.env]\n# defaults:\n#   check: npm test\n';
 
@@ -23,7 +21,7 @@ export function registerNewTask(commands: Commands, api: Api, drafts: Drafts, st
   async function submit({ facts, options }: TaskForm, prompt: string, draft = false): Promise<boolean> {
     if (!facts.hasSettings && !facts.hasTasks && !(await proposeSettings(facts))) return false;
     const source = { value: { ...options, prompt } };
-    const tasks = await whileBusy('Queueing', () => api.submit({ folder: facts.root, source, draft }));
+    const tasks = await withSpinner('Queueing', () => api.submit({ folder: facts.root, source, draft }));
     sayDone(`${draft ? 'Saved' : 'Queued'} ${nameOf(tasks)}`);
     return true;
   }
@@ -43,17 +41,17 @@ export function registerNewTask(commands: Commands, api: Api, drafts: Drafts, st
   }
 
   commands.add('newTask', async () => {
-    const loading = formFor(folderAtHand());
-    const { prompt, outcome } = await askForPrompt(loading, unsent);
+    const loading = formFor(currentFolder());
+    const { prompt, destination } = await askForPrompt(loading, unsent);
     unsent = prompt;
-    if (outcome === undefined) return;
+    if (destination === undefined) return;
     const form = await loading;
-    if (outcome === 'editor') await writePrompt(form.facts.root, prompt);
-    else if (!(await submit(form, prompt, outcome === 'draft'))) return;
+    if (destination === 'editor') await writePrompt(form.facts.root, prompt);
+    else if (!(await submit(form, prompt, destination === 'draft'))) return;
     if (unsent === prompt) unsent = '';
   });
 
-  commands.add('newTaskInEditor', async () => writePrompt((await formFor(folderAtHand())).facts.root, ''));
+  commands.add('newTaskInEditor', async () => writePrompt((await formFor(currentFolder())).facts.root, ''));
 
   commands.add('newTaskFromSelection', async () => {
     const editor = vscode.window.activeTextEditor;
@@ -62,11 +60,11 @@ export function registerNewTask(commands: Commands, api: Api, drafts: Drafts, st
     const quotes = editor.selections
       .filter(({ isEmpty }) => !isEmpty)
       .map((selection) => quote(editor.document, selection));
-    await writePrompt((await formFor(folderAtHand())).facts.root, '', `\n\n${quotes.join('\n\n')}\n`);
+    await writePrompt((await formFor(currentFolder())).facts.root, '', `\n\n${quotes.join('\n\n')}\n`);
   });
 
   commands.add('changeTaskOptions', async (folder) => {
-    const form = await formFor(typeof folder === 'string' ? folder : folderAtHand());
+    const form = await formFor(typeof folder === 'string' ? folder : currentFolder());
     const title = `Options for New Tasks in ${inertLine(basename(form.facts.root))}`;
     for (;;) {
       const picked = await vscode.window.showQuickPick(form.items(), {
@@ -79,7 +77,7 @@ export function registerNewTask(commands: Commands, api: Api, drafts: Drafts, st
   });
 
   commands.add('setUpRepository', async () => {
-    const facts = await api.inspectFolder({ folder: folderAtHand() });
+    const facts = await api.inspectFolder({ folder: currentFolder() });
     const path = configPathOf(facts.root);
     if (!facts.hasSettings && !(await proposeSettings(facts))) return;
     if (!existsSync(path)) await writeSettings(facts.root, EXAMPLE_SETTINGS);
@@ -96,4 +94,82 @@ function quote(document: vscode.TextDocument, selection: vscode.Selection): stri
   const last = selection.end.character === 0 ? selection.end.line : selection.end.line + 1;
   const path = relative(root, realPath(document.uri.fsPath)).replaceAll(sep, '/');
   return `In ${path}, ${first === last ? `line ${first}` : `lines ${first} to ${last}`}:\n\n${code}`;
+}
+
+type Destination = 'queue' | 'draft' | 'editor';
+type Item = OptionItem | (vscode.QuickPickItem & { readonly destination?: Destination });
+
+/**
+ * The New Task box: the prompt is typed where a filter would be, above the options. It shows before the repository has
+ * been read, so that no key is lost. `destination` is absent if the user left.
+ */
+async function askForPrompt(
+  loading: Promise<TaskForm>,
+  text: string,
+): Promise<{ prompt: string; destination?: Destination }> {
+  const box = vscode.window.createQuickPick<Item>();
+  box.title = 'New Task';
+  box.placeholder = 'What should the agent do?';
+  box.ignoreFocusOut = true;
+  box.value = text;
+  box.busy = true;
+  let options: OptionItem[] = [];
+
+  function draw(): void {
+    const prompt = inertLine(box.value, 2000);
+    // VS Code puts the best match first. A row that repeats the prompt is that match, whatever is typed.
+    const first: Item[] = prompt
+      ? [{ label: prompt, iconPath: new vscode.ThemeIcon('play'), description: 'Queue', destination: 'queue' }]
+      : [];
+    const draft: Item[] = prompt ? [{ label: '$(save) Save as a Draft', destination: 'draft' }] : [];
+    const editor: Item = {
+      label: '$(edit) Write in an Editor',
+      description: 'for a long prompt',
+      destination: 'editor',
+    };
+    box.items = (prompt ? [...first, ...options, editor, ...draft] : [editor, ...options]).map((item) => ({
+      ...item,
+      alwaysShow: true,
+    }));
+  }
+
+  const next = () =>
+    new Promise<Item | undefined>((resolve, reject) => {
+      const listeners = vscode.Disposable.from(
+        box.onDidAccept(() => {
+          listeners.dispose();
+          resolve(box.selectedItems[0] ?? box.items[0]);
+        }),
+        box.onDidHide(() => {
+          listeners.dispose();
+          resolve(undefined);
+        }),
+      );
+      loading.catch(reject);
+      draw();
+      box.show();
+    });
+
+  void loading.then(
+    (form) => {
+      box.title = `New Task in ${inertLine(basename(form.facts.root))}`;
+      box.busy = false;
+      options = form.items();
+      draw();
+    },
+    () => undefined,
+  );
+  box.onDidChangeValue(draw);
+
+  try {
+    for (;;) {
+      const item = await next();
+      if (!item || !('option' in item)) return { prompt: box.value.trim(), destination: item?.destination };
+      const form = await loading;
+      await form.change(item.option);
+      options = form.items();
+    }
+  } finally {
+    box.dispose();
+  }
 }

@@ -1,12 +1,16 @@
-import { mkdir, writeFile } from 'node:fs/promises';
-import { basename, dirname } from 'node:path';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
 import * as vscode from 'vscode';
 import { stringify } from 'yaml';
+import { CONFIG_FILE, loadRepoConfig, type RepoConfig } from '../../core/task-file/repo-config';
 import type { FolderFacts } from '../../core/workspace/workspace';
 import { inertLine } from '../inert-text';
-import { configPathOf } from '../task-files/locate';
 
 const HEADING = '# How Drover prepares a worktree of this repository, and what its tasks default to.\n';
+
+export const configPathOf = (root: string): string => join(root, CONFIG_FILE);
+
+export const repoConfigOf = (root: string): Promise<RepoConfig> => loadRepoConfig(configPathOf(root), readFile);
 
 /** Proposes `setup`, `copy` and `check` in one confirmation, and saves those that are kept. False if the user left. */
 export async function proposeSettings({ root, proposal: { setup, copy, check } }: FolderFacts): Promise<boolean> {

@@ -7,7 +7,7 @@ import type { RepoConfig } from '../../core/task-file/repo-config';
 import type { FolderFacts } from '../../core/workspace/workspace';
 import { checkoutOf, windowFolders } from '../folders';
 import { inertLine } from '../inert-text';
-import { repoConfigOf } from '../task-files/locate';
+import { repoConfigOf } from './repository-setup';
 import { permissionWords, respawnPresets, stallWarning, type TaskOptions } from './task-options';
 
 export interface OptionItem extends vscode.QuickPickItem {

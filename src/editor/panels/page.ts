@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { Api, Subscription } from '../../api/api';
 import { messageOf } from '../../base/errors';
+import { coalesce } from '../../base/lanes';
 import type { Logger } from '../../base/logger';
 
 export interface PanelParts {
@@ -20,7 +22,7 @@ interface Content<Incoming> {
 
 /** A webview and its typed messages. VS Code destroys a hidden page, so nothing is done for one. */
 export class Page<Incoming extends { type: string }, Outgoing> {
-  #visit?: { readonly scope: AbortController; readonly receive: (message: Incoming) => unknown };
+  #connection?: { readonly scope: AbortController; readonly receive: (message: Incoming) => unknown };
 
   constructor(
     readonly panel: vscode.WebviewPanel,
@@ -30,15 +32,15 @@ export class Page<Incoming extends { type: string }, Outgoing> {
     const folder = vscode.Uri.joinPath(parts.extensionUri, 'dist');
     const listeners = vscode.Disposable.from(
       panel.webview.onDidReceiveMessage((message: Incoming) => {
-        if (message.type !== 'ready') return void this.attempt(() => this.#visit?.receive(message));
-        this.#leave();
+        if (message.type !== 'ready') return void this.attempt(() => this.#connection?.receive(message));
+        this.#disconnect();
         const scope = new AbortController();
-        this.#visit = { scope, receive: content.connect(scope.signal) };
+        this.#connection = { scope, receive: content.connect(scope.signal) };
       }),
-      panel.onDidChangeViewState(() => panel.visible || this.#leave()),
+      panel.onDidChangeViewState(() => panel.visible || this.#disconnect()),
     );
     panel.onDidDispose(() => {
-      this.#leave();
+      this.#disconnect();
       listeners.dispose();
     });
     panel.iconPath = vscode.Uri.joinPath(parts.extensionUri, 'media', 'icon.png');
@@ -47,7 +49,7 @@ export class Page<Incoming extends { type: string }, Outgoing> {
   }
 
   get connected(): boolean {
-    return this.#visit !== undefined;
+    return this.#connection !== undefined;
   }
 
   post(message: Outgoing | { type: 'problem'; text: string }): void {
@@ -64,9 +66,9 @@ export class Page<Incoming extends { type: string }, Outgoing> {
     }
   }
 
-  #leave(): void {
-    this.#visit?.scope.abort();
-    this.#visit = undefined;
+  #disconnect(): void {
+    this.#connection?.scope.abort();
+    this.#connection = undefined;
   }
 }
 
@@ -78,8 +80,8 @@ function document(webview: vscode.Webview, folder: vscode.Uri, { bundle, subject
   const address = (extension: string) =>
     webview.asWebviewUri(vscode.Uri.joinPath(folder, 'webview', `${bundle}.${extension}`)).toString();
   const nonce = crypto.randomUUID();
-  // xterm.js colours its cells with inline styles. No text is ever parsed as HTML, so none can add one.
-  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src ${webview.cspSource} 'unsafe-inline'; font-src ${webview.cspSource}`;
+  // xterm.js colours its cells with threads styles. No text is ever parsed as HTML, so none can add one.
+  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src ${webview.cspSource} 'unsafe-threads'; font-src ${webview.cspSource}`;
   return `<!doctype html>
 <html lang="en">
   <head>
@@ -93,4 +95,18 @@ function document(webview: vscode.Webview, folder: vscode.Uri, { bundle, subject
     <script nonce="${nonce}" src="${address('js')}"></script>
   </body>
 </html>`;
+}
+
+/**
+ * Loads now, and returns a function that asks to load again. Loads never overlap and are `pauseMs` apart, however many
+ * are asked for, and one always follows the last request.
+ */
+export function refresher(load: () => Promise<void>, pauseMs: number, signal: AbortSignal): () => void {
+  const refresh = coalesce(async () => {
+    if (signal.aborted) return;
+    await load();
+    await sleep(pauseMs, undefined, { signal }).catch(() => undefined);
+  });
+  void refresh();
+  return () => void refresh();
 }

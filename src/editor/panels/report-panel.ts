@@ -1,14 +1,12 @@
 import * as vscode from 'vscode';
 import { reportMarkdown } from '../../core/report/markdown';
 import type { Report } from '../../core/report/report';
-import { pageActions } from '../../webview/messages/actions';
-import type { FromReportPage, ReportScope, ToReportPage } from '../../webview/messages/report';
+import { pageActions, type FromReportPage, type ReportScope, type ToReportPage } from '../../webview/messages/pages';
 import { foldersIfAny } from '../folders';
-import { disposeOnAbort, Page, type PanelParts } from './page';
-import { refresher } from './refresher';
+import { disposeOnAbort, Page, refresher, type PanelParts } from './page';
 
 /** A report reads every listed task's timeline, so a busy queue redraws it no more often than this. */
-const REFRESH_REST_MS = 3000;
+const REFRESH_PAUSE_MS = 3000;
 
 export class ReportPanel {
   readonly page: Page<FromReportPage, ToReportPage>;
@@ -49,6 +47,6 @@ export class ReportPanel {
       onReport(report);
       this.page.post({ type: 'report', report });
     };
-    disposeOnAbort(signal, api.watch(refresher(() => this.page.attempt(load), REFRESH_REST_MS, signal)));
+    disposeOnAbort(signal, api.watch(refresher(() => this.page.attempt(load), REFRESH_PAUSE_MS, signal)));
   }
 }

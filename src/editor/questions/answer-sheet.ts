@@ -9,7 +9,7 @@ const isFilled = (choice: Choice | undefined): boolean => Boolean(choice?.labels
 
 export const isComplete = (sheet: Sheet): boolean => sheet.every(isFilled);
 
-/** Only the user knows when the last box of a multiple choice is ticked. Any other sheet goes as soon as it is full. */
+/** An answer is sent as soon as it is complete, unless it has a multiple choice, where more may yet be ticked. */
 export const sendsItself = (parts: readonly Part[]): boolean => parts.every(({ multiple }) => !multiple);
 
 export function withOption(sheet: Sheet, parts: readonly Part[], index: number, option: number): Sheet {

@@ -5,14 +5,13 @@ import type { QuestionView } from '../../core/question/question';
 import type { Commands } from '../commands/commands';
 import { sayDone } from '../commands/dialogs';
 import type { Board } from '../tree/board';
-import { answerOf, isComplete, sendsItself, type Sheet, withOption, withText } from './answer-sheet';
-import type { InlineQuestions } from './threads';
+import { answerOf, isComplete, sendsItself, withOption, withText, type Sheet } from './answer-sheet';
 import { pickAnswer } from './picker';
-import type { QuestionThread } from './thread';
-import type { Move } from './wording';
+import type { QuestionThread, QuestionThreads } from './threads';
+import type { ThreadAction } from './wording';
 
-export function registerQuestions(commands: Commands, api: Api, board: Board, inline: InlineQuestions): void {
-  const ownerOf = (thread: unknown) => inline.all().find((shown) => shown.thread === thread);
+export function registerQuestions(commands: Commands, api: Api, board: Board, threads: QuestionThreads): void {
+  const ownerOf = (thread: unknown) => threads.all().find((shown) => shown.thread === thread);
   commands.targets.recognise((argument) => ownerOf(argument)?.question.task);
 
   const submit = (question: QuestionView, sheet: Sheet) =>
@@ -24,15 +23,15 @@ export function registerQuestions(commands: Commands, api: Api, board: Board, in
   }
 
   commands.add('chooseOption', async (id, chosen) => {
-    const shown = inline.all().find(({ question }) => question.id === id);
+    const shown = threads.all().find(({ question }) => question.id === id);
     if (!shown) return sayDone('That question has been answered');
     const { question, sheet } = shown;
-    const move = chosen as Move;
-    if (typeof move === 'object') await fillIn(shown, withOption(sheet, question.parts, move.part, move.option));
-    else if (move === 'submit') await submit(question, sheet);
-    else if (move === 'skip') await api.skipStep({ task: question.task });
-    else if (move === 'hold') await api.holdQuestion({ question: question.id }).then(inline.refresh);
-    else await vscode.window.showTextDocument(inline.documentFor(question), { viewColumn: vscode.ViewColumn.Beside });
+    const action = chosen as ThreadAction;
+    if (typeof action === 'object') await fillIn(shown, withOption(sheet, question.parts, action.part, action.option));
+    else if (action === 'submit') await submit(question, sheet);
+    else if (action === 'skip') await api.skipStep({ task: question.task });
+    else if (action === 'hold') await api.holdQuestion({ question: question.id }).then(threads.refresh);
+    else await vscode.window.showTextDocument(threads.documentFor(question), { viewColumn: vscode.ViewColumn.Beside });
   });
 
   commands.add('replyToQuestion', async (reply) => {
@@ -45,12 +44,12 @@ export function registerQuestions(commands: Commands, api: Api, board: Board, in
   let last: string | undefined;
 
   commands.add('nextWaiting', async (argument) => {
-    await inline.refresh();
+    await threads.refresh();
     const stops = [
-      ...inline.all().map((shown) => ({ key: shown.question.id, task: shown.question.task, shown })),
+      ...threads.all().map((shown) => ({ key: shown.question.id, task: shown.question.task, shown })),
       ...board
         .inGroup('needsYou')
-        .flatMap(({ id }) => (inline.ofTask(id) ? [] : [{ key: id, task: id, shown: undefined }])),
+        .flatMap(({ id }) => (threads.ofTask(id) ? [] : [{ key: id, task: id, shown: undefined }])),
     ];
     const named = commands.targets.idOf(argument);
     const stop =
@@ -59,22 +58,22 @@ export function registerQuestions(commands: Commands, api: Api, board: Board, in
         : stops.find(({ task }) => task === named);
     if (!stop) return sayDone('Nothing is waiting for you');
     last = stop.key;
-    if (stop.shown) await inline.reveal(stop.shown);
+    if (stop.shown) await threads.reveal(stop.shown);
     else await vscode.commands.executeCommand('drover.showLog', stop.task);
   });
 
   commands.add('answerQuestion', async (...args) => {
-    await inline.refresh();
-    const inView = inline.all().filter(({ isInView }) => isInView);
-    const atHand =
+    await threads.refresh();
+    const inView = threads.all().filter(({ isInView }) => isInView);
+    const current =
       args[0] === undefined ? (inView.find(({ question }) => question.id === last) ?? inView[0]) : ownerOf(args[0]);
-    const question = atHand?.question ?? (await firstQuestionOf(args));
+    const question = current?.question ?? (await firstQuestionOf(args));
     if (!question) return;
 
     // The picker has room for one line. The thread has the whole command, diff or plan.
-    const shown = atHand ?? inline.ofTask(question.task);
-    if (shown) await inline.reveal(shown);
-    else await vscode.window.showTextDocument(inline.documentFor(question));
+    const shown = current ?? threads.ofTask(question.task);
+    if (shown) await threads.reveal(shown);
+    else await vscode.window.showTextDocument(threads.documentFor(question));
     last = question.id;
 
     const withdrawn = new vscode.CancellationTokenSource();

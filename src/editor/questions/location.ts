@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { Location, QuestionView } from '../../core/question/question';
-import { holds } from '../paths';
+import { isWithin } from '../paths';
 
 /** A path with an extension, and then perhaps `:12`, `#L12` or `, line 12`. */
 const MENTION = /(?<![^\s`'"(])([^\s`'"():]{1,300}\.\w{1,10})\b[`'"]?(?:(?::|#L|,? (?:at |on )?line )(\d{1,7}))?/g;
@@ -8,8 +8,11 @@ const MENTION = /(?<![^\s`'"(])([^\s`'"():]{1,300}\.\w{1,10})\b[`'"]?(?:(?::|#L|
 /** Each one may cost a look at the disk. */
 const MAX_MENTIONS = 5;
 
-/** The places that a question may be about, the likeliest first: what it names in its worktree, then what its asker knew. */
-export function whereabouts({ kind, text, location }: QuestionView, worktree: string | null | undefined): Location[] {
+/** Where a question may belong, likeliest first: the files that its text names, then the location that came with it. */
+export function likelyLocations(
+  { kind, text, location }: QuestionView,
+  worktree: string | null | undefined,
+): Location[] {
   const known = location ? [location] : [];
   if (kind !== 'question' || location?.line !== undefined || !worktree) return known;
   const named = [...text.matchAll(MENTION)]
@@ -17,7 +20,7 @@ export function whereabouts({ kind, text, location }: QuestionView, worktree: st
       file: resolve(worktree, path),
       line: line === undefined ? undefined : Number(line),
     }))
-    .filter(({ file }) => holds(worktree, file))
+    .filter(({ file }) => isWithin(worktree, file))
     .sort((a, b) => Number(b.line !== undefined) - Number(a.line !== undefined));
   return [...named.slice(0, MAX_MENTIONS), ...known];
 }

@@ -3,24 +3,92 @@ import type { Api } from '../../api/api';
 import { messageOf } from '../../base/errors';
 import { coalesce } from '../../base/lanes';
 import type { Logger } from '../../base/logger';
+import { oneLine } from '../../base/text';
 import type { QuestionView } from '../../core/question/question';
+import { allTabs, closeTabs, tabsOf, type ReadOnlyDocuments } from '../documents';
 import { fileNameOf } from '../inert-text';
-import type { ReadOnlyDocuments } from '../documents';
 import { editorSetting } from '../settings';
-import { allTabs, closeTabs, tabsOf } from '../tabs';
 import type { Board } from '../tree/board';
-import { type Place, QuestionThread } from './thread';
-import { lineChangedBy, whereabouts } from './location';
-import { documentOf, kindWords, needsDocument } from './wording';
+import { blankSheet, type Sheet } from './answer-sheet';
+import { likelyLocations, lineChangedBy } from './location';
+import { CHOOSE, commentsOf, documentOf, kindWords, needsDocument, replyHint } from './wording';
 
-/** Projects the open questions of the window's tasks onto comment threads. An answer anywhere takes the thread away. */
-export class InlineQuestions implements vscode.Disposable {
+/** Where a thread is shown. */
+interface Anchor {
+  readonly uri: vscode.Uri;
+  readonly line: number;
+  /** It is the question's own read-only document, not a file. */
+  readonly isDocument: boolean;
+}
+
+/** An open question as a comment thread, with the answer that is being put together in it. */
+export class QuestionThread {
+  readonly thread: vscode.CommentThread;
+  sheet: Sheet;
+
+  constructor(
+    controller: vscode.CommentController,
+    public question: QuestionView,
+    readonly anchor: Anchor,
+    private readonly asker: string,
+  ) {
+    this.sheet = blankSheet(question.parts);
+    this.thread = controller.createCommentThread(
+      anchor.uri,
+      new vscode.Range(anchor.line, 0, anchor.line, 0),
+      this.#comments(),
+    );
+    this.thread.state = vscode.CommentThreadState.Unresolved;
+    this.thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
+    this.#drawFrame();
+  }
+
+  update({ question = this.question, sheet = this.sheet }: { question?: QuestionView; sheet?: Sheet }): void {
+    if (JSON.stringify([question, sheet]) === JSON.stringify([this.question, this.sheet])) return;
+    this.question = question;
+    this.sheet = sheet;
+    this.thread.comments = this.#comments();
+    this.#drawFrame();
+  }
+
+  get isInView(): boolean {
+    return vscode.window.visibleTextEditors.some(
+      ({ document }) => document.uri.toString() === this.anchor.uri.toString(),
+    );
+  }
+
+  async reveal(options: vscode.TextDocumentShowOptions): Promise<void> {
+    const { uri, line } = this.anchor;
+    this.thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
+    const editor = await vscode.window.showTextDocument(uri, { preview: true, ...options });
+    editor.revealRange(new vscode.Range(line, 0, line, 0), vscode.TextEditorRevealType.AtTop);
+  }
+
+  #drawFrame(): void {
+    const hint = replyHint(this.question, this.sheet);
+    // VS Code escapes a label for HTML and then shows it as text, so these would read as "&lt;".
+    const title = oneLine(this.question.title, 80).replaceAll('<', '‹').replaceAll('>', '›').replaceAll('&', '＆');
+    this.thread.canReply = hint !== undefined;
+    this.thread.label = `${kindWords[this.question.kind]}: ${title}${hint ? ` (${hint})` : ''}`;
+  }
+
+  #comments(): vscode.Comment[] {
+    return commentsOf(this.question, this.sheet, this.anchor.isDocument).map((markdown) => {
+      const body = new vscode.MarkdownString(markdown);
+      body.isTrusted = { enabledCommands: [CHOOSE] };
+      return { body, mode: vscode.CommentMode.Preview, author: { name: this.asker } };
+    });
+  }
+}
+
+/** Shows each open question as a comment thread, until it is answered here or elsewhere. */
+export class QuestionThreads implements vscode.Disposable {
   readonly #controller = vscode.comments.createCommentController('drover.questions', 'Drover Questions');
   readonly #threads = new Map<string, QuestionThread>();
   /** Threads whose file Drover opened, and so closes again. */
   readonly #opened = new WeakSet<QuestionThread>();
   readonly #subscriptions: vscode.Disposable;
-  /** Questions from before the window opened wait to be gone to. */
+  /** Questions asked before this time are not brought to the front by themselves. */
   readonly #sinceMs = Date.now();
 
   constructor(
@@ -54,10 +122,10 @@ export class InlineQuestions implements vscode.Disposable {
 
   /** Brings a thread to the front, in the column that has it if one does. */
   async reveal(shown: QuestionThread, { unasked = false } = {}): Promise<void> {
-    const [tab] = tabsOf(shown.place.uri);
+    const [tab] = tabsOf(shown.anchor.uri);
     if (!tab) this.#opened.add(shown);
-    const [other] = this.all().flatMap((each) => (each.isInView ? tabsOf(each.place.uri) : []));
-    // Unasked, it must not cover what the user is looking at.
+    const [other] = this.all().flatMap((each) => (each.isInView ? tabsOf(each.anchor.uri) : []));
+    // A thread that the user did not ask for must not cover what they are looking at.
     const aside =
       (tab && (tab.isActive || !tab.group.isActive) ? tab.group.viewColumn : undefined) ??
       (allTabs().length > 0 ? vscode.ViewColumn.Beside : undefined);
@@ -86,7 +154,7 @@ export class InlineQuestions implements vscode.Disposable {
       known?.update({ question });
       if (known) continue;
       const asker = question.session === undefined ? 'Drover' : (this.board.task(question.task)?.agent ?? 'Agent');
-      const shown = new QuestionThread(this.#controller, question, await this.#mainWorktreeOf(question), asker);
+      const shown = new QuestionThread(this.#controller, question, await this.#anchorOf(question), asker);
       this.#threads.set(question.id, shown);
       if (question.askedAtMs >= this.#sinceMs && !this.#isWatched(question)) fresh ??= shown;
     }
@@ -100,10 +168,10 @@ export class InlineQuestions implements vscode.Disposable {
     return this.board.task(task)?.interactive === true;
   }
 
-  async #mainWorktreeOf(question: QuestionView): Promise<Place> {
+  async #anchorOf(question: QuestionView): Promise<Anchor> {
     const { task, detail } = question;
-    const places = needsDocument(question) ? [] : whereabouts(question, this.board.task(task)?.worktree);
-    for (const { file, line } of places) {
+    const locations = needsDocument(question) ? [] : likelyLocations(question, this.board.task(task)?.worktree);
+    for (const { file, line } of locations) {
       // The file may be one that the agent is about to create, or not be text.
       const document = await vscode.workspace.openTextDocument(vscode.Uri.file(file)).then(undefined, () => undefined);
       if (!document) continue;
@@ -115,11 +183,11 @@ export class InlineQuestions implements vscode.Disposable {
   }
 
   async #withdraw(shown: QuestionThread): Promise<void> {
-    const { question, place } = shown;
+    const { question, anchor } = shown;
     this.#threads.delete(question.id);
     shown.thread.dispose();
     await this.documents.remove(question.id);
-    const isShared = this.all().some((other) => other.place.uri.toString() === place.uri.toString());
-    if (this.#opened.has(shown) && !isShared) await closeTabs(tabsOf(place.uri).filter(({ isPreview }) => isPreview));
+    const isShared = this.all().some((other) => other.anchor.uri.toString() === anchor.uri.toString());
+    if (this.#opened.has(shown) && !isShared) await closeTabs(tabsOf(anchor.uri).filter(({ isPreview }) => isPreview));
   }
 }

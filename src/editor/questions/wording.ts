@@ -8,7 +8,7 @@ import { isComplete, partForText, sendsItself, type Sheet } from './answer-sheet
 export const CHOOSE = 'drover.chooseOption';
 
 /** What a link in a thread does. */
-export type Move = { readonly part: number; readonly option: number } | 'submit' | 'hold' | 'skip' | 'open';
+export type ThreadAction = { readonly part: number; readonly option: number } | 'submit' | 'hold' | 'skip' | 'open';
 
 /** What fits in a comment without scrolling. */
 const SHORT_LINES = 12;
@@ -55,8 +55,8 @@ export function documentOf({ title, detail, kind, text }: QuestionView): string 
   return `${paragraphs(`# ${oneLine(title, 200)}`, ...whole)}\n`;
 }
 
-const link = (label: string, { id }: QuestionView, move: Move): string => {
-  const args = encodeURIComponent(JSON.stringify([id, move]))
+const link = (label: string, { id }: QuestionView, action: ThreadAction): string => {
+  const args = encodeURIComponent(JSON.stringify([id, action]))
     .replace(/\(/g, '%28')
     .replace(/\)/g, '%29');
   return `[${label}](command:${CHOOSE}?${args} " ")`;

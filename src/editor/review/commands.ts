@@ -1,12 +1,14 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { DroverError } from '../../base/errors';
+import { DroverError, messageOf } from '../../base/errors';
+import { coalesce } from '../../base/lanes';
+import type { Logger } from '../../base/logger';
 import { count } from '../../base/text';
 import { formatMoment } from '../../base/time';
 import type { Checkpoint } from '../../core/review/review';
 import type { TaskView } from '../../core/task/view';
 import type { Commands } from '../commands/commands';
-import { confirm, nameOf, sayDone, whileBusy } from '../commands/dialogs';
+import { confirm, nameOf, sayDone, withSpinner } from '../commands/dialogs';
 import { inertLine } from '../inert-text';
 import type { Diffs } from './diffs';
 import type { LineComments } from './line-comments';
@@ -74,7 +76,21 @@ export function registerReview(commands: Commands, api: Api, diffs: Diffs, comme
     const detail = 'The files as they are now become a checkpoint first, so this can be undone.';
     if (!(await confirm(`Put ${nameOf([task])} back to checkpoint ${checkpoint}?`, detail, 'Restore'))) return;
     await diffs.saveEdits(task);
-    await whileBusy('Restoring', () => api.restoreCheckpoint({ task: task.id, checkpoint }));
+    await withSpinner('Restoring', () => api.restoreCheckpoint({ task: task.id, checkpoint }));
     sayDone(`Restored checkpoint ${checkpoint}`);
   });
+}
+
+/** Nothing polls git, so this looks for merges made by hand when the window gets focus or a git command ends. */
+export function refreshOnFocus(api: Api, log: Logger): vscode.Disposable {
+  const refresh = coalesce(async () => {
+    if (!vscode.workspace.isTrusted) return;
+    await api.refreshReview().catch((error: unknown) => log.warn(`Could not look for conflicts: ${messageOf(error)}`));
+  });
+  return vscode.Disposable.from(
+    vscode.window.onDidChangeWindowState(({ focused }) => focused && refresh()),
+    vscode.window.onDidEndTerminalShellExecution(
+      ({ execution }) => /\b(git|gh)\b/.test(execution.commandLine.value) && refresh(),
+    ),
+  );
 }

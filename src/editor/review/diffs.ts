@@ -1,17 +1,18 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { oneLine } from '../../base/text';
-import type { TaskChanges, DiffSpan } from '../../core/review/review';
+import { oneLine, paragraphs, plainText, tail } from '../../base/text';
+import type { DiffSpan, TaskChanges } from '../../core/review/review';
 import { actionWords } from '../../core/task/actions';
 import type { TaskView } from '../../core/task/view';
-import { whileBusy } from '../commands/dialogs';
+import { withSpinner } from '../commands/dialogs';
 import { setContext } from '../context-keys';
-import { holds } from '../paths';
-import { allTabs, closeTabs } from '../tabs';
+import { allTabs, closeTabs } from '../documents';
+import { codeBlock, inertSource } from '../inert-text';
+import { isWithin } from '../paths';
 import type { Board } from '../tree/board';
+import { joined, sizeWords } from '../tree/wording';
 import type { LineComments } from './line-comments';
 import { serveRevisions, sideUri, summaryUri } from './revisions';
-import { summaryOf } from './summary';
 
 /** The stable API shows nothing of a multi-file diff but its tab's label, so the label names the task. */
 const taskIn = (tab: vscode.Tab | undefined): string | undefined =>
@@ -52,7 +53,7 @@ export class Diffs implements vscode.Disposable {
 
   async show(task: TaskView, span: DiffSpan, heading: string): Promise<void> {
     await this.saveEdits(task);
-    const { repos } = await whileBusy('Comparing', () => this.#load(task.id, span));
+    const { repos } = await withSpinner('Comparing', () => this.#load(task.id, span));
     const summary = summaryUri(task.id, span);
     const files = repos.flatMap((changes) =>
       changes.files.map(({ path, oldPath = path, status }) => {
@@ -76,7 +77,7 @@ export class Diffs implements vscode.Disposable {
     if (edited.length === 0) return;
     const { inventory } = (await this.api.get({ task: id })).workspace;
     const isOfTask = (path: string) =>
-      inventory.some(({ repo, worktree = repo }) => worktree !== repo && holds(worktree, path));
+      inventory.some(({ repo, worktree = repo }) => worktree !== repo && isWithin(worktree, path));
     for (const document of edited) if (isOfTask(document.uri.fsPath)) await document.save();
   }
 
@@ -89,4 +90,22 @@ export class Diffs implements vscode.Disposable {
     await this.comments.attach(changes, span);
     return changes;
   }
+}
+
+/** Enough of a failed check's output to see why. Its log has the rest. */
+const OUTPUT_CHARACTERS = 2000;
+
+const standingWords = { passed: '✓ Check passed', failed: '✗ Check failed', stale: '⚠ Changed since its check' };
+
+/** The page that heads a task's diff. */
+function summaryOf({ title, summary, assumptions, check, stale, size }: TaskChanges): string {
+  const blocks = [
+    `# ${oneLine(title, 200)}\n${joined(check ? `${standingWords[check.standing]}: ${oneLine(check.command)}` : 'Not checked', sizeWords(size))}`,
+    stale && '⚠ A task that this one follows has changed since it started.',
+    summary && plainText(summary).trim(),
+    assumptions.length > 0 &&
+      ['## Decided without you', ...assumptions.map((text) => `- ${oneLine(text, 2000)}`)].join('\n'),
+    check?.standing === 'failed' && `## Output of the check\n${codeBlock(tail(check.output, OUTPUT_CHARACTERS))}`,
+  ];
+  return inertSource(`${paragraphs(...blocks)}\n`);
 }

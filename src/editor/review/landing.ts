@@ -10,13 +10,13 @@ import type { Drafts } from '../compose/drafts';
 import { inertLine, inertMessage } from '../inert-text';
 import type { Diffs } from './diffs';
 
-/** What is absent is left to each task. */
-interface Terms {
+/** An option that is absent takes each task's own value. */
+interface LandOptions {
   readonly strategy?: LandStrategy;
   readonly push?: boolean;
 }
 
-interface Request extends Terms {
+interface LandRequest extends LandOptions {
   readonly tasks: { readonly id: string; readonly title: string }[];
   readonly withPredecessors: boolean;
 }
@@ -29,15 +29,15 @@ const strategyWords: Record<LandStrategy, string> = {
 
 export function registerLanding(commands: Commands, api: Api, diffs: Diffs, drafts: Drafts): void {
   /** Resolves to false if any was refused. */
-  async function land({ tasks, ...terms }: Request, message?: string): Promise<boolean> {
-    const request = { ...terms, message, tasks: tasks.map(({ id }) => id) };
+  async function land({ tasks, ...options }: LandRequest, message?: string): Promise<boolean> {
+    const request = { ...options, message, tasks: tasks.map(({ id }) => id) };
     const results = await withCancel(`Landing ${nameOf(tasks)}`, (signal) => api.land(request, signal));
     for (const { task, outcome } of results) if (outcome !== 'refused') await diffs.close(task);
     void announce(results);
     return results.every(({ outcome }) => outcome !== 'refused');
   }
 
-  const editMessage = drafts.define<Request>('landing', {
+  const editMessage = drafts.define<LandRequest>('landing', {
     action: 'Land',
     submit: (text, request) => land(request, text),
   });
@@ -62,10 +62,10 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
     }
 
     const comments = await Promise.all(tasks.map(({ id }) => api.comments({ task: id })));
-    const choice = await askTerms(tasks, previews, comments.flat().filter(({ sent }) => !sent).length);
+    const choice = await askOptions(tasks, previews, comments.flat().filter(({ sent }) => !sent).length);
     if (!choice) return;
     const request = {
-      ...choice.terms,
+      ...choice.options,
       tasks: tasks.map(({ id, title }) => ({ id, title })),
       withPredecessors: earlier.size > 0,
     };
@@ -95,24 +95,24 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
   });
 }
 
-async function askTerms(tasks: readonly TaskView[], previews: readonly LandingPreview[], unsent: number) {
+async function askOptions(tasks: readonly TaskView[], previews: readonly LandingPreview[], unsent: number) {
   const branches = [...new Set(previews.flatMap(({ targets }) => targets.map(({ branch }) => branch)))];
-  const doubts = [
+  const warnings = [
     tasks.some(({ check }) => check === 'failed') && 'its check failed',
     tasks.some(({ conflicts }) => conflicts.some(({ task }) => task === undefined)) &&
       'it conflicts with its base, and will go back to its agent',
     unsent > 0 && `${count(unsent, 'comment')} not sent`,
-  ].filter((doubt) => doubt !== false);
-  let terms: Terms = {};
+  ].filter((warning) => warning !== false);
+  let options: LandOptions = {};
   for (;;) {
-    const strategies = [...new Set(previews.map(({ strategy }) => terms.strategy ?? strategy))];
-    const push = terms.push ?? previews.some((preview) => preview.push);
+    const strategies = [...new Set(previews.map(({ strategy }) => options.strategy ?? strategy))];
+    const push = options.push ?? previews.some((preview) => preview.push);
     const subject = tasks.length === 1 && strategies[0] !== 'rebase' && previews[0]?.message.split('\n')[0];
     const items = [
       {
         does: 'land',
         label: `$(git-merge) Land on ${inertLine(branches.join(', '))}`,
-        detail: doubts.length > 0 ? `$(warning) ${doubts.join('; ')}` : undefined,
+        detail: warnings.length > 0 ? `$(warning) ${warnings.join('; ')}` : undefined,
       },
       ...(subject ? [{ does: 'message', label: '$(edit) Edit Message', description: inertLine(subject) }] : []),
       { does: 'strategy', label: '$(git-commit) Strategy', description: strategies.join(', ') },
@@ -123,13 +123,14 @@ async function askTerms(tasks: readonly TaskView[], previews: readonly LandingPr
       placeHolder: 'The check runs on the result before the base moves',
     });
     if (!picked) return undefined;
-    if (picked.does === 'land' || picked.does === 'message') return { terms, editsMessage: picked.does === 'message' };
-    if (picked.does === 'push') terms = { ...terms, push: !push };
+    if (picked.does === 'land' || picked.does === 'message')
+      return { options, editsMessage: picked.does === 'message' };
+    if (picked.does === 'push') options = { ...options, push: !push };
     else {
       const choices = landStrategies.map((label) => ({ label, description: strategyWords[label] }));
-      terms = {
-        ...terms,
-        strategy: (await vscode.window.showQuickPick(choices, { title: 'Strategy' }))?.label ?? terms.strategy,
+      options = {
+        ...options,
+        strategy: (await vscode.window.showQuickPick(choices, { title: 'Strategy' }))?.label ?? options.strategy,
       };
     }
   }
@@ -137,14 +138,14 @@ async function askTerms(tasks: readonly TaskView[], previews: readonly LandingPr
 
 /** One notification. A task that landed has a `code` if it could not be pushed. */
 async function announce(results: readonly LandingResult[]): Promise<void> {
-  const troubled = results.filter(({ outcome, code }) => outcome !== 'landed' || code !== undefined);
-  const landed = results.filter((result) => !troubled.includes(result));
+  const incomplete = results.filter(({ outcome, code }) => outcome !== 'landed' || code !== undefined);
+  const landed = results.filter((result) => !incomplete.includes(result));
   const [only] = results.length === 1 ? results : [];
   const sentences = only
     ? [only.detail]
-    : [...(landed.length > 0 ? [`Landed ${nameOf(landed)}.`] : []), ...troubled.map(({ detail }) => detail)];
+    : [...(landed.length > 0 ? [`Landed ${nameOf(landed)}.`] : []), ...incomplete.map(({ detail }) => detail)];
   const message = inertMessage(sentences.join(' '));
-  if (!troubled[0]) await vscode.window.showInformationMessage(message);
+  if (!incomplete[0]) await vscode.window.showInformationMessage(message);
   else if (await vscode.window.showWarningMessage(message, 'Show Log'))
-    await vscode.commands.executeCommand('drover.showLog', troubled[0].task);
+    await vscode.commands.executeCommand('drover.showLog', incomplete[0].task);
 }

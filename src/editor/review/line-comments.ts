@@ -11,18 +11,18 @@ interface Commentable extends Pick<LineComment, 'repo' | 'path' | 'side'> {
   readonly uri: vscode.Uri;
 }
 
-interface Shown extends vscode.Comment {
+interface ShownComment extends vscode.Comment {
   readonly task: string;
   readonly stored: LineComment;
 }
 
 interface TaskComments {
   documents: readonly Commentable[];
-  /** By the place in the document, so that comments on the same lines share a thread. */
+  /** By document and lines, so that comments on the same lines share a thread. */
   readonly threads: Map<string, vscode.CommentThread>;
 }
 
-/** Projects the stored comments of the diffs that have been opened onto comment threads. */
+/** Shows the stored comments of each opened diff as comment threads. */
 export class LineComments implements vscode.Disposable {
   readonly #controller = vscode.comments.createCommentController('drover.review', 'Drover Review');
   readonly #tasks = new Map<string, TaskComments>();
@@ -41,15 +41,15 @@ export class LineComments implements vscode.Disposable {
     );
 
     commands.add('addComment', (reply) => this.#add(reply as vscode.CommentReply));
-    commands.add('editComment', (comment) => this.#startEditing(comment as Shown));
+    commands.add('editComment', (comment) => this.#startEditing(comment as ShownComment));
     commands.add('saveComment', async (comment) => {
-      const { task, stored, body } = comment as Shown;
+      const { task, stored, body } = comment as ShownComment;
       await api.editComment({ task, comment: stored.id, text: typeof body === 'string' ? body : body.value });
       await this.refresh(task);
     });
-    commands.add('cancelCommentEdit', (comment) => this.refresh((comment as Shown).task));
+    commands.add('cancelCommentEdit', (comment) => this.refresh((comment as ShownComment).task));
     commands.add('deleteComment', async (comment) => {
-      const { task, stored } = comment as Shown;
+      const { task, stored } = comment as ShownComment;
       await api.deleteComment({ task, comment: stored.id });
       await this.refresh(task);
     });
@@ -92,32 +92,32 @@ export class LineComments implements vscode.Disposable {
     const { documents, threads } = this.#tasks.get(task) ?? {};
     if (!documents || !threads) return;
 
-    const places = new Map<string, { uri: vscode.Uri; range: vscode.Range; comments: Shown[] }>();
+    const groups = new Map<string, { uri: vscode.Uri; range: vscode.Range; comments: ShownComment[] }>();
     for (const stored of comments) {
       const uri = documents.find(
         ({ repo, path, side }) => repo === stored.repo && path === stored.path && side === stored.side,
       )?.uri;
       if (!uri) continue;
       const key = `${uri.toString()} ${stored.line} ${stored.endLine}`;
-      const place = places.get(key) ?? {
+      const group = groups.get(key) ?? {
         uri,
         range: new vscode.Range(stored.line - 1, 0, stored.endLine - 1, 0),
         comments: [],
       };
-      place.comments.push(shownOf(task, stored));
-      places.set(key, place);
+      group.comments.push(shownOf(task, stored));
+      groups.set(key, group);
     }
-    for (const [key, thread] of threads) if (!places.has(key) && threads.delete(key)) thread.dispose();
-    for (const [key, place] of places) {
-      const thread = threads.get(key) ?? this.#controller.createCommentThread(place.uri, place.range, place.comments);
-      const isPending = place.comments.some(({ stored }) => !stored.sent);
-      const standing = isPending ? 'pending' : 'sent';
-      if (thread.contextValue !== standing)
+    for (const [key, thread] of threads) if (!groups.has(key) && threads.delete(key)) thread.dispose();
+    for (const [key, group] of groups) {
+      const thread = threads.get(key) ?? this.#controller.createCommentThread(group.uri, group.range, group.comments);
+      const isPending = group.comments.some(({ stored }) => !stored.sent);
+      const status = isPending ? 'pending' : 'sent';
+      if (thread.contextValue !== status)
         thread.collapsibleState = isPending
           ? vscode.CommentThreadCollapsibleState.Expanded
           : vscode.CommentThreadCollapsibleState.Collapsed;
-      thread.comments = place.comments;
-      thread.contextValue = standing;
+      thread.comments = group.comments;
+      thread.contextValue = status;
       thread.label = isPending ? 'Goes to the agent with Request Changes' : 'Sent to the agent';
       thread.state = isPending ? vscode.CommentThreadState.Unresolved : vscode.CommentThreadState.Resolved;
       threads.set(key, thread);
@@ -147,10 +147,8 @@ export class LineComments implements vscode.Disposable {
   async #add({ thread, text }: vscode.CommentReply): Promise<void> {
     const found = this.#locate(thread.uri);
     if (!found || !thread.range) return;
-    const {
-      task,
-      document: { repo, path, side },
-    } = found;
+    const { task, document } = found;
+    const { repo, path, side } = document;
     // The comment quotes its lines from the file on disk.
     const file = await vscode.workspace.openTextDocument(thread.uri);
     if (file.isDirty) await file.save();
@@ -167,7 +165,7 @@ export class LineComments implements vscode.Disposable {
     await this.refresh(task);
   }
 
-  #startEditing(comment: Shown): void {
+  #startEditing(comment: ShownComment): void {
     const thread = [...(this.#tasks.get(comment.task)?.threads.values() ?? [])].find(({ comments }) =>
       comments.includes(comment),
     );
@@ -178,7 +176,7 @@ export class LineComments implements vscode.Disposable {
   }
 }
 
-const shownOf = (task: string, stored: LineComment): Shown => ({
+const shownOf = (task: string, stored: LineComment): ShownComment => ({
   task,
   stored,
   body: new vscode.MarkdownString(inertMarkdown(stored.text)),

@@ -6,13 +6,12 @@ import { count } from '../../base/text';
 import { decodeTaskFile } from '../../core/task-file/decode';
 import type { Problem } from '../../core/task-file/problem';
 import type { Commands } from '../commands/commands';
-import { nameOf, sayDone, whileBusy, withCancel } from '../commands/dialogs';
+import { nameOf, sayDone, withCancel, withSpinner } from '../commands/dialogs';
 import type { Drafts } from '../compose/drafts';
-import { folderAtHand } from '../folders';
+import { currentFolder } from '../folders';
 import { fileNameOf } from '../inert-text';
 import { offerCompletion } from './completion';
-import { TaskFileDiagnostics } from './diagnostics';
-import { taskFiles } from './locate';
+import { TaskFileDiagnostics, taskFiles } from './diagnostics';
 
 const TEMPLATE = `# Ctrl+Space lists the fields.
 defaults:
@@ -29,7 +28,7 @@ tasks:
 export function registerTaskFiles(commands: Commands, api: Api, drafts: Drafts): vscode.Disposable {
   const folderOf = async (uri: vscode.Uri): Promise<string> =>
     drafts.purposeOf(uri) === undefined
-      ? folderAtHand(uri)
+      ? currentFolder(uri)
       : ((await drafts.aboutOf(uri)) as { folder: string }).folder;
   const diagnostics = new TaskFileDiagnostics(api, folderOf);
 
@@ -42,7 +41,7 @@ export function registerTaskFiles(commands: Commands, api: Api, drafts: Drafts):
     const name = basename(uri.path);
     // The editor guesses at encodings, and a wrong guess would garble a prompt.
     const text = document.isDirty ? document.getText() : decodeTaskFile(await vscode.workspace.fs.readFile(uri), name);
-    await whileBusy('Queueing', () => call({ text, name })).catch((error: unknown) => {
+    await withSpinner('Queueing', () => call({ text, name })).catch((error: unknown) => {
       if (error instanceof DroverError && error.code === 'invalid_task')
         diagnostics.show(
           document,
@@ -72,21 +71,21 @@ export function registerTaskFiles(commands: Commands, api: Api, drafts: Drafts):
     return drafts.purposeOf(uri) === undefined ? queue(uri) : vscode.commands.executeCommand('drover.submitDraft', uri);
   });
 
-  commands.add('newTaskFile', () => saveTaskFile(folderAtHand(), 'tonight', TEMPLATE));
+  commands.add('newTaskFile', () => saveTaskFile(currentFolder(), 'tonight', TEMPLATE));
 
   commands.forTask('exportTask', async ({ id, title, repos }) =>
-    saveTaskFile(repos[0] ?? folderAtHand(), title, await api.exportTask({ task: id })),
+    saveTaskFile(repos[0] ?? currentFolder(), title, await api.exportTask({ task: id })),
   );
 
   commands.forTask('editTask', async ({ id: task, title, repos }) =>
     openStored(`${fileNameOf(title)}.drover.yaml`, await api.exportTask({ task }), {
       task,
-      folder: repos[0] ?? folderAtHand(),
+      folder: repos[0] ?? currentFolder(),
     }),
   );
 
   commands.add('elaborateTask', async () => {
-    const { root: folder } = await api.inspectFolder({ folder: folderAtHand() });
+    const { root: folder } = await api.inspectFolder({ folder: currentFolder() });
     const prompt = 'A model turns one line into a task file, for you to read before it is queued.';
     const line = (await vscode.window.showInputBox({ title: 'Elaborate Task', prompt, ignoreFocusOut: true }))?.trim();
     if (!line) return;
@@ -97,13 +96,13 @@ export function registerTaskFiles(commands: Commands, api: Api, drafts: Drafts):
   commands.add('validateTask', async (argument) => {
     const document = await vscode.workspace.openTextDocument(fileOf(argument));
     const request = { folder: await folderOf(document.uri), text: document.getText() };
-    const doubts = await withCancel('Asking a model what is unclear', (signal) => api.validate(request, signal));
+    const unclear = await withCancel('Asking a model what is unclear', (signal) => api.validate(request, signal));
     diagnostics.show(
       document,
-      doubts.map((message) => ({ field: '', message })),
+      unclear.map((message) => ({ field: '', message })),
       vscode.DiagnosticSeverity.Information,
     );
-    if (doubts.length > 0) await vscode.commands.executeCommand('workbench.action.problems.focus');
+    if (unclear.length > 0) await vscode.commands.executeCommand('workbench.action.problems.focus');
     else void vscode.window.showInformationMessage('The model found nothing unclear.');
   });
 

@@ -2,8 +2,8 @@ import * as vscode from 'vscode';
 import { stringify } from 'yaml';
 import { jsonSchemas } from '../../core/task-file/json-schema';
 import { inertMarkdown } from '../inert-text';
-import { configFiles, isConfigFile, taskFiles } from './locate';
-import { fieldsAt, keysAbove, type Schema, valuesAt } from './schema-help';
+import { configFiles, isConfigFile, taskFiles } from './diagnostics';
+import { fieldsAt, keysAbove, valuesAt, type Schema } from './schema-help';
 
 const yamlFiles = [...taskFiles, ...configFiles].map((filter) => ({ ...filter, language: 'yaml' }));
 

@@ -3,13 +3,25 @@ import type { Api } from '../../api/api';
 import { oneLine } from '../../base/text';
 import type { Problem } from '../../core/task-file/problem';
 import { inspectTasks } from '../../core/task-file/read-tasks';
-import { inspectRepoConfig, noRepoConfig } from '../../core/task-file/repo-config';
-import { isConfigFile, isTaskFile, repoConfigOf } from './locate';
+import { CONFIG_FILE, inspectRepoConfig, noRepoConfig } from '../../core/task-file/repo-config';
+import { repoConfigOf } from '../compose/repository-setup';
+
+export const taskFiles: vscode.DocumentFilter[] = [
+  { scheme: 'file', pattern: '**/*.drover.{yaml,yml,json}' },
+  { scheme: 'file', pattern: '**/.drover/tasks/*.{yaml,yml,json}' },
+];
+
+export const configFiles: vscode.DocumentFilter[] = [{ scheme: 'file', pattern: `**/${CONFIG_FILE}` }];
+
+const isTaskFile = (document: vscode.TextDocument): boolean => vscode.languages.match(taskFiles, document) > 0;
+
+export const isConfigFile = (document: vscode.TextDocument): boolean =>
+  vscode.languages.match(configFiles, document) > 0;
 
 /** A pause in typing, so that a half-written word is not marked. */
 const TYPING_PAUSE_MS = 400;
 
-/** Stored tasks that one file is looked up for under `after`. */
+/** The most names under `after` that are looked up in the store for one file. */
 const MAX_LOOKUPS = 50;
 
 /** Marks what is wrong in task files and repository settings as they are typed, with the engine's own validator. */

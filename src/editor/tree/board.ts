@@ -2,10 +2,46 @@ import type { Api, Changes, Subscription } from '../../api/api';
 import { messageOf } from '../../base/errors';
 import { coalesce } from '../../base/lanes';
 import type { Logger } from '../../base/logger';
-import { type TaskState, taskStates } from '../../core/task/task';
+import { priorities } from '../../core/task/spec';
+import { taskStates, type TaskState } from '../../core/task/task';
 import type { QueueView, TaskView } from '../../core/task/view';
-import { holds } from '../paths';
-import { type Group, type GroupId, groupKinds, groupOf } from './groups';
+import { isWithin } from '../paths';
+
+type Order = (a: TaskView, b: TaskView) => number;
+
+const oldestFirst: Order = (a, b) => a.createdAtMs - b.createdAtMs;
+const longestWaitingFirst: Order = (a, b) => a.stateSinceMs - b.stateSinceMs;
+const latestFirst: Order = (a, b) => b.stateSinceMs - a.stateSinceMs;
+const rank = (task: TaskView): number => (task.state === 'draft' ? -1 : priorities.indexOf(task.priority));
+const nextToStartFirst: Order = (a, b) => rank(b) - rank(a) || oldestFirst(a, b);
+
+/** Tasks are grouped by what they need, in the order in which the tree shows them. */
+export const groupKinds = {
+  needsYou: { title: 'Needs you', order: longestWaitingFirst },
+  running: { title: 'Running', order: oldestFirst },
+  queued: { title: 'Queued', order: nextToStartFirst },
+  review: { title: 'Review', order: latestFirst },
+  finished: { title: 'Finished', order: latestFirst },
+  archived: { title: 'Archived', order: latestFirst },
+} as const;
+
+export type GroupId = keyof typeof groupKinds;
+
+export interface Group {
+  readonly id: GroupId;
+  /** The pages shown so far. */
+  readonly tasks: readonly TaskView[];
+  readonly more: boolean;
+  /** Absent when only the store knows. */
+  readonly total?: number;
+}
+
+export function groupOf(task: TaskView): GroupId {
+  if (task.shelf) return 'archived';
+  if (task.state === 'waiting' || task.questions > 0) return 'needsYou';
+  if (task.state === 'draft' || task.state === 'queued') return 'queued';
+  return task.state === 'running' || task.state === 'review' ? task.state : 'finished';
+}
 
 /** Rows in a page: a screenful or two. */
 export const PAGE_SIZE = 50;
@@ -38,7 +74,7 @@ export class Board {
   #limits: Partial<Record<GroupId, number>> = {};
   #openIsStale = true;
   /** Changes that came during a read, which may be newer than what it returns. */
-  #overtaking: Changes[] | undefined;
+  #changesDuringRead: Changes[] | undefined;
   readonly #listeners = new Set<Listener>();
   readonly #watch: Subscription;
 
@@ -73,7 +109,7 @@ export class Board {
     return this.#open.get(id) ?? this.#pages.get(id);
   }
 
-  /** Every task held, open ones first. */
+  /** Every task on the board, open ones first. */
   tasks(): TaskView[] {
     return [...this.#open.values(), ...this.#pages.values()];
   }
@@ -124,8 +160,8 @@ export class Board {
   /** Wider than the engine's `folders`: a window may be open on a task's worktree, or on a folder of repositories. */
   #isHere({ repos, worktree }: TaskView): boolean {
     const touches = (folder: string) =>
-      repos.some((repo) => holds(repo, folder) || holds(folder, repo)) ||
-      (worktree !== null && holds(worktree, folder));
+      repos.some((repo) => isWithin(repo, folder) || isWithin(folder, repo)) ||
+      (worktree !== null && isWithin(worktree, folder));
     return this.filter.folders?.some(touches) ?? true;
   }
 
@@ -135,7 +171,7 @@ export class Board {
       wanted.length > 0 ? this.api.list({ folders, search, shelves, states: wanted, limit: this.#limit(id) + 1 }) : [];
     const readsOpen = this.#openIsStale;
     this.#openIsStale = false;
-    const overtaking: Changes[] = (this.#overtaking = []);
+    const changesDuringRead: Changes[] = (this.#changesDuringRead = []);
 
     const [queue, open, found, finished, archived] = await Promise.all([
       this.api.queue(),
@@ -147,14 +183,14 @@ export class Board {
         finishedStates.filter((state) => states.includes(state)),
       ),
       page('archived', ['archived', 'removed'], [...states]),
-    ]).finally(() => (this.#overtaking = undefined));
+    ]).finally(() => (this.#changesDuringRead = undefined));
 
     this.queue = queue;
     if (open) this.#open = new Map(open.filter((task) => this.#isHere(task)).map((task) => [task.id, task]));
     this.#found = found && new Set(found.map(({ id }) => id));
     this.#pages = new Map([...finished, ...archived].map((task) => [task.id, task]));
     for (const id of this.#pages.keys()) this.#open.delete(id);
-    for (const changes of overtaking) this.#apply(changes);
+    for (const changes of changesDuringRead) this.#apply(changes);
     this.#announce([]);
   }
 
@@ -167,7 +203,7 @@ export class Board {
 
     const relevant = { ...changes, tasks };
     const isQueueChanged = JSON.stringify(changes.queue) !== JSON.stringify(this.queue);
-    this.#overtaking?.push(relevant);
+    this.#changesDuringRead?.push(relevant);
     if (!this.queue) return;
     this.#apply(relevant);
     if (tasks.length > 0 || isQueueChanged) this.#announce(tasks.map(({ id }) => id));
@@ -180,7 +216,7 @@ export class Board {
         this.#open.set(task.id, task);
         this.#pages.delete(task.id);
       } else if (this.task(task.id)) {
-        // It moves at once, so that its row does not blink. The read that follows has the last word.
+        // It moves at once, so that its row does not blink. The read that follows corrects it if need be.
         if (!this.#found || this.#pages.has(task.id)) this.#pages.set(task.id, task);
         this.#open.delete(task.id);
       }

@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import { taskStates } from '../../core/task/task';
 import type { Commands } from '../commands/commands';
+import { separator } from '../commands/dialogs';
 import { foldersIfAny } from '../folders';
 import type { Board } from './board';
 
@@ -27,7 +28,6 @@ export function registerFiltering(commands: Commands, board: Board, state: vscod
   });
 
   commands.add('filterTasks', async () => {
-    const separator = (label: string) => ({ label, kind: vscode.QuickPickItemKind.Separator });
     const everywhere = {
       label: 'All repositories',
       description: "not only this window's",

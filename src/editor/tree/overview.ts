@@ -1,13 +1,14 @@
 import { count, formatUsd, oneLine } from '../../base/text';
 import { formatMoment } from '../../base/time';
-import type { QueueView } from '../../core/task/view';
+import type { QueueView, TaskView } from '../../core/task/view';
+import { inertLine } from '../inert-text';
 import type { Board, Filter } from './board';
 import { joined } from './wording';
 
 export const needsYouWords = (amount: number): string => `${count(amount, 'task')} need${amount === 1 ? 's' : ''} you`;
 
 /** Why the queue is not moving, a sentence for each cause. */
-export const holdUps = (queue: QueueView | undefined): string[] => [
+export const stallReasons = (queue: QueueView | undefined): string[] => [
   ...(queue?.paused ? ['The queue is paused.'] : []),
   ...(queue?.holds ?? []).map(({ agent, text, untilMs }) =>
     oneLine(
@@ -39,6 +40,55 @@ export function overviewOf(board: Board): { needsYou: number; text: string; line
   return {
     needsYou,
     text: joined(...counts.slice(0, needsYou > 0 ? 1 : 2), queue?.paused && 'paused'),
-    lines: [`Drover: ${counts.join(', ') || 'no open tasks'}.`, ...holdUps(queue), ...spent],
+    lines: [`Drover: ${counts.join(', ') || 'no open tasks'}.`, ...stallReasons(queue), ...spent],
+  };
+}
+
+export interface Announcement {
+  readonly message: string;
+  readonly isWarning: boolean;
+  /** Buttons, and the command with arguments that each runs. */
+  readonly actions: Readonly<Record<string, readonly [command: string, ...args: string[]]>>;
+}
+
+/** One notification about these tasks, from the state that each is in now. */
+export function announcementOf(tasks: readonly TaskView[], includesReview: boolean): Announcement | undefined {
+  const asking = tasks.filter(({ questions }) => questions > 0);
+  const failed = tasks.filter(({ state }) => state === 'failed');
+  const ready = includesReview ? tasks.filter(({ state, questions }) => state === 'review' && questions === 0) : [];
+  const [first, second] = [...asking, ...failed, ...ready];
+  if (!first) return undefined;
+  const isWarning = failed.length > 0;
+
+  if (second) {
+    const parts = [
+      asking.length > 0 && needsYouWords(asking.length),
+      failed.length > 0 && `${count(failed.length, 'task')} failed`,
+      ready.length > 0 && `${count(ready.length, 'task')} ${ready.length === 1 ? 'is' : 'are'} ready for review`,
+    ];
+    const message = `${parts.filter(Boolean).join(', ')}.`;
+    const show = { 'Show Tasks': ['drover.tasks.focus'] } as const;
+    return {
+      message,
+      isWarning,
+      actions: asking.length > 0 ? { 'Go to First': ['drover.nextWaiting'], ...show } : show,
+    };
+  }
+
+  const title = `"${inertLine(first.title, 80)}"`;
+  if (asking.length > 0)
+    return {
+      message: `${title} needs you.`,
+      isWarning,
+      actions: { 'Show Question': ['drover.nextWaiting', first.id] },
+    };
+  if (isWarning) {
+    const actions = { 'Show Log': ['drover.showLog', first.id], Retry: ['drover.retry', first.id] } as const;
+    return { message: `${title} failed. ${inertLine(first.detail ?? '', 400)}`, isWarning, actions };
+  }
+  return {
+    message: `${title} is ready for review.`,
+    isWarning,
+    actions: { 'Show Changes': ['drover.showChanges', first.id] },
   };
 }

@@ -1,10 +1,8 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import type { TaskView } from '../../core/task/view';
-import type { Board } from './board';
-import { type Group, type GroupId, groupKinds } from './groups';
-import { type ChildRow, childRows, type Icon, type Row, taskRow } from './rows';
-import { tooltipAt } from './tooltip';
+import { groupKinds, type Board, type Group, type GroupId } from './board';
+import { childRows, taskRow, tooltipAt, type ChildRow, type Icon, type Row } from './rows';
 
 interface TaskNode {
   readonly kind: 'task';
@@ -67,7 +65,7 @@ export class TaskTreeProvider implements vscode.TreeDataProvider<Node>, vscode.D
       return groups.map((group) => ({ kind: 'group', group }));
     }
     if (node.kind === 'group') {
-      // From the group as the root saw it, so that a task on the move is never under two groups.
+      // Uses the groups as they were when the root was read, so that a task that changes group is never in two.
       const { id, tasks, more } = node.group;
       const children = tasks.map((view): TaskNode => ({
         kind: 'task',

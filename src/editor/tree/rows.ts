@@ -1,10 +1,13 @@
-import { formatDuration, oneLine } from '../../base/text';
+import { basename } from 'node:path';
+import { formatDuration, head, oneLine } from '../../base/text';
 import type { Activity } from '../../core/session/reading';
 import type { SessionView } from '../../core/session/session';
 import { actionWords } from '../../core/task/actions';
 import { stepText, type Step } from '../../core/task/spec';
+import type { Usage } from '../../core/task/usage';
 import type { TaskDetail, TaskView } from '../../core/task/view';
-import { conflictWords, describeAt, joined, sessionWordsAt } from './wording';
+import { inertMarkdown } from '../inert-text';
+import { conflictWords, costWords, describeAt, joined, sessionWordsAt, sizeWords, statusAt } from './wording';
 
 /** A codicon's name and a theme colour's. */
 export type Icon = readonly [name: string, color?: string];
@@ -32,7 +35,7 @@ const BAD = 'charts.red';
 const BUSY: Icon = ['loading~spin'];
 const WARNING: Icon = ['warning', ATTENTION];
 
-/** A title takes all the room that it wants, so a long one would push what the agent is doing out of any sidebar. */
+/** VS Code never shortens a title, so a long one would push the description out of sight. */
 const TITLE_CHARACTERS = 40;
 
 /** Sessions listed under a task. A night of retries makes many, and its panel has them all. */
@@ -122,9 +125,9 @@ function stepRow(task: TaskDetail, step: Step, index: number): ChildRow {
     const description = joined(result.outcome, result.outcome !== 'skipped' && formatDuration(result.durationMs));
     return { ...row, description, icon: outcomeIcons[result.outcome], session: result.session };
   }
-  const isAtHand = task.step === index && (task.state === 'running' || task.state === 'waiting');
+  const isCurrent = task.step === index && (task.state === 'running' || task.state === 'waiting');
   // Conflicts have rows of their own.
-  return isAtHand
+  return isCurrent
     ? { ...row, description: task.state, icon: iconOf({ ...task, conflicts: [] }), session: task.session?.id }
     : { ...row, description: step.kind, icon: ['circle-large-outline'] };
 }
@@ -144,4 +147,47 @@ function sessionRow(task: TaskDetail, session: SessionView, nowMs: number): Chil
     context: exit ? 'session ' : `session openInTerminal${session.owner === 'user' ? ' endSession' : ''}`,
     session: id,
   };
+}
+
+const basisWords = {
+  reported: undefined,
+  equivalent: 'what the API would have cost',
+  priced: 'at the prices in your settings',
+};
+
+function spendWords(usage: Usage): string {
+  const tokens = usage.inputTokens + usage.outputTokens;
+  const cost = costWords(usage);
+  return joined(
+    cost,
+    cost && usage.costBasis && basisWords[usage.costBasis],
+    tokens > 0 && `${tokens.toLocaleString()} tokens`,
+  );
+}
+
+/** Markdown that says what a task is doing and how Drover knows. */
+export function tooltipAt(task: TaskView, nowMs: number): string {
+  const { session } = task;
+  const facts: [string, string | false | undefined][] = [
+    ['Now', task.state === 'failed' ? `failed: ${task.detail ?? ''}` : statusAt(task, nowMs)],
+    ['Evidence', session && joined(session.evidence, session.screenOnly && 'from the screen alone, with no hooks')],
+    ['Warning', task.warning],
+    ['Stale', task.stale && 'a task that it follows has changed since it started'],
+    ...task.conflicts.map((conflict): [string, string] => [
+      conflictWords(conflict),
+      head(conflict.files.join(', '), 300),
+    ]),
+    ['Respawn', task.respawn && `cycle ${task.respawn.cycle}, ${task.respawn.phase}`],
+    ['Agent', joined(task.agent, task.model ?? task.usage.model)],
+    ['Context', session?.contextPercent !== undefined && `${Math.round(session.contextPercent)}% used`],
+    ['Spent', spendWords(task.usage)],
+    ['Changes', task.state !== 'review' && task.diff && sizeWords(task.diff)],
+    ['Branch', task.branch !== null && `${task.branch}${task.base ? ` from ${task.base}` : ''}`],
+    ['Task', joined(task.id, ...task.repos.map((repo) => basename(repo)))],
+  ];
+  const lines = facts.flatMap(([name, value]) =>
+    value ? [`**${inertMarkdown(name)}:** ${inertMarkdown(head(value, 600))}`] : [],
+  );
+  const summary = task.summary ? ['---', inertMarkdown(head(task.summary, 600))] : [];
+  return [`### ${inertMarkdown(task.title)}`, lines.join('  \n'), ...summary].join('\n\n');
 }

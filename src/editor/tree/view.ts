@@ -5,13 +5,13 @@ import { actionWords } from '../../core/task/actions';
 import type { Commands } from '../commands/commands';
 import { setContext } from '../context-keys';
 import type { Board } from './board';
-import { filterWords, holdUps, needsYouWords } from './overview';
+import { filterWords, needsYouWords, overviewOf, stallReasons } from './overview';
 import { TaskTreeProvider } from './provider';
 
 /** How often the times in the rows move on. Redrawing a row closes its tooltip, so not every second. */
 const CLOCK_MS = 5000;
 
-/** While the whole tree is being redrawn it has no selection, and nothing says when that is over. It is looked for. */
+/** The tree has no selection while it is redrawn, and no event marks the end of that, so a click polls for it. */
 const REDRAW = { everyMs: 50, looks: 100 };
 
 const UNTRUSTED = 'Tasks start once you trust this workspace.';
@@ -29,7 +29,7 @@ export function showTree(commands: Commands, api: Api, board: Board): vscode.Dis
     else if (node && node.kind !== 'group') await vscode.commands.executeCommand('drover.showLog', node);
   });
 
-  function windClock(): void {
+  function updateClock(): void {
     const showsTime = () =>
       board
         .tasks()
@@ -46,9 +46,9 @@ export function showTree(commands: Commands, api: Api, board: Board): vscode.Dis
     view.badge = needsYou > 0 ? { value: needsYou, tooltip: needsYouWords(needsYou) } : undefined;
     view.description = filterWords(board.filter);
     // An empty view has a welcome that says the same, and a message would hide it.
-    const isHeldByTrust =
+    const waitsForTrust =
       !vscode.workspace.isTrusted && !board.queue?.dispatching && board.inGroup('queued').length > 0;
-    view.message = [...(isHeldByTrust ? [UNTRUSTED] : []), ...holdUps(board.queue)].join(' ') || undefined;
+    view.message = [...(waitsForTrust ? [UNTRUSTED] : []), ...stallReasons(board.queue)].join(' ') || undefined;
     setContext('view', board.isFiltered ? 'filtered' : 'empty');
     setContext('filtered', board.isFiltered);
     setContext('needsYou', needsYou > 0);
@@ -56,17 +56,36 @@ export function showTree(commands: Commands, api: Api, board: Board): vscode.Dis
     setContext('held', Boolean(board.queue?.holds.length));
     setContext('actions', actionWords(board.tasks()));
     if (view.visible) provider.update(changed);
-    windClock();
+    updateClock();
   }
 
   return vscode.Disposable.from(
     board.onChange(update),
     view.onDidChangeVisibility(({ visible }) => {
       if (visible) provider.redraw();
-      windClock();
+      updateClock();
     }),
     { dispose: () => clearInterval(clock) },
     view,
     provider,
   );
+}
+
+export function showStatusBar(board: Board): vscode.Disposable {
+  const item = vscode.window.createStatusBarItem('drover.status', vscode.StatusBarAlignment.Left);
+  item.name = 'Drover';
+  let shown = '';
+
+  const listener = board.onChange(() => {
+    const { needsYou, text, lines } = overviewOf(board);
+    const tooltip = lines.join('\n');
+    if (tooltip === shown) return;
+    shown = item.tooltip = tooltip;
+    item.text = `$(${needsYou > 0 ? 'bell-dot' : 'hubot'}) ${text || 'Drover'}`;
+    item.accessibilityInformation = { label: lines.join(' '), role: 'button' };
+    item.backgroundColor = needsYou > 0 ? new vscode.ThemeColor('statusBarItem.warningBackground') : undefined;
+    item.command = needsYou > 0 ? 'drover.nextWaiting' : 'drover.tasks.focus';
+    item.show();
+  });
+  return vscode.Disposable.from(listener, item);
 }

@@ -69,7 +69,7 @@ export function sessionWordsAt(session: SessionView, nowMs: number): string {
 }
 
 /** What a task is doing, and for how long. */
-export function standingAt(task: TaskView, nowMs: number): string {
+export function statusAt(task: TaskView, nowMs: number): string {
   const elapsed = roughly(nowMs - task.stateSinceMs);
   switch (task.state) {
     case 'draft':
@@ -104,7 +104,7 @@ export function describeAt(task: TaskView, nowMs: number): string {
   const conflicting = [...new Set(task.conflicts.flatMap(({ files }) => files))];
   return joined(
     task.shelf === 'removed' && 'removed',
-    standingAt(task, nowMs),
+    statusAt(task, nowMs),
     conflicting.length > 0 && `conflicts in ${oneLine(conflicting.join(', '), 60)}`,
     task.stale && 'stale',
     isLive && task.steps > 1 && task.step !== undefined && `step ${task.step + 1} of ${task.steps}`,

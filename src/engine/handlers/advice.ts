@@ -1,7 +1,6 @@
 import { Document } from 'yaml';
 import * as z from 'zod';
-import type { Handlers } from '../../api/method';
-import type { adviceMethods } from '../../api/methods/advice';
+import type { Service } from '../../api/api';
 import { head, oneLine, plainText } from '../../base/text';
 import { askAdviser, type AdviserParts } from '../advice/adviser';
 import { sketchRepository } from '../advice/repository-sketch';
@@ -21,7 +20,7 @@ const unclearSchema = z.object({ unclear: z.array(z.string()).describe('One sent
 
 export const adviceHandlers = (
   parts: AdviserParts & { readonly localFiles: Files },
-): Handlers<typeof adviceMethods> => ({
+): Pick<Service['handlers'], 'elaborate' | 'validate'> => ({
   async elaborate({ folder, line, environment: env }, signal) {
     const prompt = `Turn the request below into a full task. ${SETTING} Name only files and commands that the repository shows, and add no work that was not asked for.
 

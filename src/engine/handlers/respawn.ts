@@ -1,5 +1,4 @@
-import type { Handlers } from '../../api/method';
-import type { respawnMethods } from '../../api/methods/respawn';
+import type { Service } from '../../api/api';
 import { advance } from '../../core/respawn/rules';
 import { actionKey, beginRespawn, isRespawning, type RespawnState } from '../../core/respawn/state';
 import { isLanding, refusal } from '../../core/task/lifecycle';
@@ -21,7 +20,7 @@ interface Parts extends Pick<State, 'ledger'> {
   readonly views: Views;
 }
 
-export function respawnHandlers(parts: Parts): Handlers<typeof respawnMethods> {
+export function respawnHandlers(parts: Parts): Pick<Service['handlers'], 'respawn'> {
   const { ledger, runs, views } = parts;
   return {
     async respawn({ task: id, key, action, options }) {

@@ -1,5 +1,7 @@
-import { count } from '../../base/text';
+import { count, oneLine } from '../../base/text';
+import { agentOf } from '../../core/report/report';
 import type { DiffSize } from '../../core/review/review';
+import type { TaskView } from '../../core/task/view';
 
 export const Icon = ({ name }: { name: string }) => <span class={`codicon codicon-${name}`} aria-hidden="true" />;
 
@@ -28,7 +30,7 @@ export const Button = ({ label, icon, look = 'secondary', subject, disabled, onC
   </button>
 );
 
-export const Diff = ({ size: { files, added, removed } }: { size: DiffSize }) => (
+const Diff = ({ size: { files, added, removed } }: { size: DiffSize }) => (
   <span class="diff">
     {count(files, 'file')} <span class="added">+{added}</span> <span class="removed">−{removed}</span>
   </span>
@@ -40,4 +42,41 @@ export const Problem = ({ text, onDismiss }: { text: string; onDismiss: () => vo
     <p>{text}</p>
     <Button label="Dismiss" icon="close" look="tool" onClick={onDismiss} />
   </div>
+);
+
+const checks = {
+  passed: { tone: 'green', icon: 'pass', text: 'Check passed' },
+  failed: { tone: 'red', icon: 'error', text: 'Check failed' },
+  stale: { tone: 'yellow', icon: 'history', text: 'Changed since its check' },
+};
+
+export const Fact = ({ icon, text, tone }: { icon: string; text: string; tone?: string }) => (
+  <li class={tone}>
+    <Icon name={icon} />
+    {oneLine(text, 160)}
+  </li>
+);
+
+/** List items that say who did a task's work and how it stands. */
+export const WorkFacts = ({ task }: { task: TaskView }) => (
+  <>
+    {agentOf(task) && <Fact icon="robot" text={[task.agent, task.model].filter(Boolean).join(' · ')} />}
+    {task.diff && task.diff.files > 0 && (
+      <li>
+        <Icon name="diff" />
+        <Diff size={task.diff} />
+      </li>
+    )}
+    {task.check && <Fact {...checks[task.check]} />}
+    {task.landed && <Fact icon="git-merge" tone="purple" text="Landed" />}
+    {task.stale && <Fact icon="warning" tone="yellow" text="A task that it follows has changed" />}
+    {task.conflicts.length > 0 && (
+      <Fact
+        icon="warning"
+        tone="yellow"
+        text={`Conflicts with ${task.conflicts.map(({ title }) => title).join(', ')}`}
+      />
+    )}
+    {task.warning && <Fact icon="warning" tone="yellow" text={task.warning} />}
+  </>
 );

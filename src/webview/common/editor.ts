@@ -6,7 +6,7 @@ interface VsCodeApi {
 
 declare function acquireVsCodeApi(): VsCodeApi;
 
-/** A page's line to the extension. */
+/** A page's connection to the extension. */
 export interface Editor<Incoming, Outgoing, State> {
   post(message: Outgoing): void;
   /** Returns the function that stops listening. */

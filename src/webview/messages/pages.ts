@@ -1,8 +1,26 @@
 import type { QuestionView } from '../../core/question/question';
+import type { Report } from '../../core/report/report';
 import type { Frame } from '../../core/session/session';
 import type { TimelineEntry } from '../../core/task/timeline';
 import type { TaskDetail } from '../../core/task/view';
-import type { PageAction } from './actions';
+
+/** All that a panel may ask the editor to do with a task. A page can name no command but these. */
+export const pageActions = {
+  answer: { command: 'drover.answerQuestion', label: 'Answer', icon: 'comment-discussion' },
+  send: { command: 'drover.sendFollowUp', label: 'Follow Up', icon: 'reply' },
+  review: { command: 'drover.showChanges', label: 'Show Changes', icon: 'diff-multiple' },
+  land: { command: 'drover.land', label: 'Land', icon: 'git-merge' },
+  done: { command: 'drover.markDone', label: 'Mark Done', icon: 'check' },
+  retry: { command: 'drover.retry', label: 'Retry', icon: 'debug-restart' },
+  release: { command: 'drover.releaseHolds', label: 'Try Now', icon: 'debug-continue' },
+  watch: { command: 'drover.showLog', label: 'Show Log', icon: 'output' },
+  interrupt: { command: 'drover.interrupt', label: 'Interrupt', icon: 'debug-pause' },
+  finish: { command: 'drover.finish', label: 'Finish', icon: 'check' },
+  cancel: { command: 'drover.cancel', label: 'Cancel', icon: 'debug-stop' },
+  terminal: { command: 'drover.openInTerminal', label: 'Open in Terminal', icon: 'terminal' },
+} as const;
+
+export type PageAction = keyof typeof pageActions;
 
 /** The user's settings for VS Code's own terminal, which the panel's follows. */
 export interface TerminalLook {
@@ -12,7 +30,7 @@ export interface TerminalLook {
   readonly screenReader: boolean;
 }
 
-export interface TaskPicture {
+export interface TaskContent {
   readonly task: TaskDetail;
   readonly questions: readonly QuestionView[];
   readonly timeline: readonly TimelineEntry[];
@@ -23,7 +41,7 @@ export interface TaskPicture {
 }
 
 export type ToTaskPage =
-  | ({ readonly type: 'picture' } & TaskPicture)
+  | ({ readonly type: 'content' } & TaskContent)
   | { readonly type: 'look'; readonly look: TerminalLook }
   | { readonly type: 'select'; readonly session: string }
   /** `view` is the number that the page gave when it asked, so that it can drop frames from before a switch. */
@@ -50,3 +68,19 @@ export interface TaskPageState {
   readonly draft?: string;
   readonly sidePercent?: number;
 }
+
+export interface ReportScope {
+  readonly hours: number;
+  /** Every repository, not only those of this window. */
+  readonly everywhere: boolean;
+}
+
+export type ToReportPage =
+  | { readonly type: 'report'; readonly report: Report }
+  | { readonly type: 'copied' }
+  | { readonly type: 'problem'; readonly text: string };
+
+export type FromReportPage =
+  | { readonly type: 'load'; readonly scope: ReportScope }
+  | { readonly type: 'copy' }
+  | { readonly type: 'act'; readonly action: PageAction; readonly task: string };

@@ -5,7 +5,7 @@ import { Icon } from '../common/components';
 import { editor } from './editor';
 import { axisOf } from './ticks';
 
-/** Activities share a colour where they mean the same to someone who was asleep. Each also has a shape of its own. */
+/** Activities that mean the same to the user share a band. Each also has a shape of its own. */
 const bands = {
   working: 'Working',
   asking: 'Needs you',

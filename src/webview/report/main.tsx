@@ -3,15 +3,14 @@ import './report.css';
 import './chart.css';
 import { render } from 'preact';
 import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
-import type { Report } from '../../core/report/report';
 import { count } from '../../base/text';
 import { formatMoment } from '../../base/time';
+import type { Report } from '../../core/report/report';
 import { Button, Icon, Problem } from '../common/components';
-import type { ReportScope } from '../messages/report';
+import type { ReportScope } from '../messages/pages';
 import { Chart } from './chart';
 import { editor } from './editor';
-import { Groups, Tally } from './sections';
-import { Spending } from './spending';
+import { Groups, Spending, Tally } from './sections';
 
 const periods = [
   { hours: 12, label: 'Last 12 hours' },

@@ -1,15 +1,17 @@
 import { oneLine } from '../../base/text';
+import { formatDay } from '../../base/time';
 import {
   formatCost,
   groupsOf,
   outcomeTitles,
+  spendTable,
   type Outcome,
   type Report,
   type ReportedTask,
+  type Spend,
 } from '../../core/report/report';
-import { Button, Icon } from '../common/components';
-import { Fact, WorkFacts } from '../common/task-facts';
-import { pageActions, type PageAction } from '../messages/actions';
+import { Button, Fact, Icon, WorkFacts } from '../common/components';
+import { pageActions, type PageAction } from '../messages/pages';
 import { editor } from './editor';
 
 const looks: Readonly<Record<Outcome, { icon: string; tone: string }>> = {
@@ -23,7 +25,7 @@ const looks: Readonly<Record<Outcome, { icon: string; tone: string }>> = {
   cancelled: { icon: 'circle-slash', tone: 'grey' },
 };
 
-/** Shown even at zero, since "nothing failed" is news too. */
+/** Shown even at zero, since "nothing failed" is worth knowing. */
 const alwaysTallied: readonly Outcome[] = ['waiting', 'ready', 'failed', 'held'];
 
 export function Tally({ report }: { report: Report }) {
@@ -96,3 +98,48 @@ export const Groups = ({ report }: { report: Report }) => (
     ))}
   </>
 );
+
+const SpendRow = ({ label, cells, total }: ReturnType<typeof spendTable>['all']) => (
+  <tr>
+    <th scope="row">{label}</th>
+    {cells.map((cell, column) => (
+      <td key={column}>{cell}</td>
+    ))}
+    {cells.length > 1 && <td class="total">{total}</td>}
+  </tr>
+);
+
+export function Spending({ spend }: { spend: readonly Spend[] }) {
+  const { agents, days, all } = spendTable(spend);
+  if (days.length === 0) return null;
+  return (
+    <section aria-label="Spend">
+      <h2>
+        <Icon name="credit-card" />
+        Spend
+      </h2>
+      <div class="card spending">
+        <table>
+          <thead>
+            <tr>
+              {['Day', ...agents, ...(agents.length > 1 ? ['Total'] : [])].map((name) => (
+                <th key={name} scope="col">
+                  {name}
+                </th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {days.map((day) => (
+              <SpendRow key={day.label} {...day} label={formatDay(Date.parse(`${day.label}T12:00`))} />
+            ))}
+          </tbody>
+          <tfoot>{days.length > 1 && <SpendRow {...all} />}</tfoot>
+        </table>
+        <p class="muted">
+          In all repositories. On a subscription, this is what the same use would cost through the API.
+        </p>
+      </div>
+    </section>
+  );
+}

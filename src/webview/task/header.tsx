@@ -4,9 +4,8 @@ import type { Activity } from '../../core/session/reading';
 import { allows } from '../../core/task/actions';
 import type { TaskState } from '../../core/task/task';
 import type { TaskView } from '../../core/task/view';
-import { Button, Icon } from '../common/components';
-import { Fact, WorkFacts } from '../common/task-facts';
-import { pageActions, type PageAction } from '../messages/actions';
+import { Button, Fact, Icon, WorkFacts } from '../common/components';
+import { pageActions, type PageAction } from '../messages/pages';
 import { editor } from './editor';
 
 const states: Readonly<Record<TaskState, { label: string; icon: string; tone: string }>> = {
@@ -20,12 +19,12 @@ const states: Readonly<Record<TaskState, { label: string; icon: string; tone: st
   cancelled: { label: 'Cancelled', icon: 'circle-slash', tone: 'grey' },
 };
 
-const busy: readonly (Activity | undefined)[] = ['working', 'background', 'retrying'];
+const interruptible: readonly (Activity | undefined)[] = ['working', 'background', 'retrying'];
 
 /** The few commands that a task most likely needs next. The tree's menu has the rest. */
 function actionsFor(task: TaskView): PageAction[] {
   const applies: [PageAction, boolean][] = [
-    ['interrupt', allows(task, 'interrupt') && busy.includes(task.session?.activity)],
+    ['interrupt', allows(task, 'interrupt') && interruptible.includes(task.session?.activity)],
     ['finish', allows(task, 'finish')],
     ['cancel', allows(task, 'cancel')],
     ['review', task.shelf !== 'removed' && Boolean(task.diff?.files)],

@@ -2,21 +2,56 @@ import '../common/base.css';
 import '@xterm/xterm/css/xterm.css';
 import './task.css';
 import './timeline.css';
-import { render } from 'preact';
+import { render, type ComponentChildren } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import { Problem } from '../common/components';
-import type { TaskPicture, TerminalLook } from '../messages/pages';
+import type { TaskContent, TerminalLook } from '../messages/pages';
 import { editor } from './editor';
 import { FollowUp, Questions } from './follow-up';
 import { Header } from './header';
-import { Meters } from './meters';
-import { Attempts, SessionPicker, shownSession } from './sessions';
-import { Split } from './split';
+import { Attempts, Meters, SessionPicker, shownSession } from './sessions';
 import { TerminalPane } from './terminal/pane';
 import { Timeline } from './timeline';
 
+const SIDE_PERCENT = { least: 15, usual: 34, most: 70, step: 2 };
+
+/** Two panes side by side, with a divider that a pointer or the arrow keys can move. */
+function Split({ children: [main, side] }: { children: [ComponentChildren, ComponentChildren] }) {
+  const [percent, setPercent] = useState(editor.state.sidePercent ?? SIDE_PERCENT.usual);
+
+  function move(to: number): void {
+    const sidePercent = Math.min(SIDE_PERCENT.most, Math.max(SIDE_PERCENT.least, to));
+    editor.remember({ sidePercent });
+    setPercent(sidePercent);
+  }
+
+  return (
+    <div class="split" style={{ '--side': `${percent}%` }}>
+      {main}
+      <div
+        class="divider"
+        role="separator"
+        tabIndex={0}
+        aria-label="Width of the timeline"
+        aria-orientation="vertical"
+        aria-valuenow={Math.round(percent)}
+        onPointerDown={({ currentTarget, pointerId }) => currentTarget.setPointerCapture(pointerId)}
+        onPointerMove={({ currentTarget, pointerId, clientX }) => {
+          if (currentTarget.hasPointerCapture(pointerId)) move(100 - (100 * clientX) / window.innerWidth);
+        }}
+        onDblClick={() => move(SIDE_PERCENT.usual)}
+        onKeyDown={({ key }) => {
+          if (key === 'ArrowLeft') move(percent + SIDE_PERCENT.step);
+          if (key === 'ArrowRight') move(percent - SIDE_PERCENT.step);
+        }}
+      />
+      {side}
+    </div>
+  );
+}
+
 function TaskPage() {
-  const [picture, setPicture] = useState<TaskPicture>();
+  const [content, setContent] = useState<TaskContent>();
   const [look, setLook] = useState<TerminalLook>();
   const [picked, setPicked] = useState(editor.state.session);
   const [problem, setProblem] = useState<string>();
@@ -28,7 +63,7 @@ function TaskPage() {
 
   useLayoutEffect(() => {
     const stop = editor.listen((message) => {
-      if (message.type === 'picture') setPicture(message);
+      if (message.type === 'content') setContent(message);
       if (message.type === 'look') setLook(message.look);
       if (message.type === 'select') pick(message.session);
       if (message.type === 'problem') setProblem(message.text);
@@ -38,9 +73,9 @@ function TaskPage() {
   }, []);
 
   const alert = problem && <Problem text={problem} onDismiss={() => setProblem(undefined)} />;
-  if (!picture || !look) return <main aria-busy={!problem}>{alert}</main>;
+  if (!content || !look) return <main aria-busy={!problem}>{alert}</main>;
 
-  const { task } = picture;
+  const { task } = content;
   const followed = shownSession(task);
   const session = shownSession(task, picked);
   const attempt = session && session !== followed ? session.attempt : task.attempts;
@@ -58,8 +93,8 @@ function TaskPage() {
         <section class="side" aria-label="Progress">
           <Meters task={task} session={session} />
           <Attempts task={task} shown={attempt} onPick={choose} />
-          <Timeline key={attempt} picture={picture} attempt={attempt} onPick={choose} />
-          <Questions questions={picture.questions} />
+          <Timeline key={attempt} content={content} attempt={attempt} onPick={choose} />
+          <Questions questions={content.questions} />
           <FollowUp task={task} />
         </section>
       </Split>

@@ -1,20 +1,21 @@
-import { oneLine } from '../../base/text';
+import { formatUsd, oneLine } from '../../base/text';
 import { formatClock } from '../../base/time';
+import { costCaveats, formatTokens } from '../../core/report/report';
 import type { SessionView } from '../../core/session/session';
 import type { TaskDetail } from '../../core/task/view';
 import { Icon } from '../common/components';
 
-/** The session that tells an attempt's story: its agent's, unless it had none. */
-function principal(task: TaskDetail, attempt: number): SessionView | undefined {
+/** An attempt's last agent session, or its last session if it had no agent. */
+function mainSession(task: TaskDetail, attempt: number): SessionView | undefined {
   const own = task.sessions.filter((session) => session.attempt === attempt && session.owner === 'task');
   return own.findLast(({ kind }) => kind === 'agent') ?? own.at(-1);
 }
 
-/** The session that the user picked, else the one at work, else the latest of note. */
+/** The session that the user picked, else the one at work, else the one that failed, else the attempt's main one. */
 export function shownSession(task: TaskDetail, picked?: string): SessionView | undefined {
   const byId = (wanted?: string) => task.sessions.find(({ id }) => id === wanted);
   const failedOn = task.state === 'failed' ? task.sessions.findLast(({ owner }) => owner === 'task') : undefined;
-  return byId(picked) ?? byId(task.session?.id) ?? failedOn ?? principal(task, task.attempts) ?? task.sessions.at(-1);
+  return byId(picked) ?? byId(task.session?.id) ?? failedOn ?? mainSession(task, task.attempts) ?? task.sessions.at(-1);
 }
 
 interface PickerProps<Shown> {
@@ -53,7 +54,7 @@ export function Attempts({ task, shown, onPick }: PickerProps<number>) {
   return (
     <nav class="attempts" aria-label="Attempts">
       {task.history.map(({ number, outcome, detail }) => {
-        const session = number === task.attempts ? shownSession(task) : principal(task, number);
+        const session = number === task.attempts ? shownSession(task) : mainSession(task, number);
         return (
           <button
             key={number}
@@ -70,5 +71,58 @@ export function Attempts({ task, shown, onPick }: PickerProps<number>) {
         );
       })}
     </nav>
+  );
+}
+
+interface MeterProps {
+  readonly label: string;
+  readonly value: string;
+  /** How much of its limit is used, if it has one. */
+  readonly percent?: number;
+  readonly note?: string;
+}
+
+function Meter({ label, value, percent, note }: MeterProps) {
+  const filled = Math.min(100, Math.ceil(percent ?? 0));
+  const tone = filled >= 90 ? 'red' : filled >= 70 ? 'yellow' : 'blue';
+  return (
+    <div class="meter">
+      <p>
+        <span class="muted">{label}</span> <strong>{value}</strong>
+      </p>
+      {percent !== undefined && (
+        <div class={`bar ${tone}`} role="meter" aria-label={label} aria-valuenow={filled} aria-valuetext={value}>
+          <div style={{ width: `${filled}%` }} />
+        </div>
+      )}
+      {note && <small class="muted">{note}</small>}
+    </div>
+  );
+}
+
+export function Meters({ task, session }: { task: TaskDetail; session?: SessionView }) {
+  const agent = session?.kind === 'agent' ? session : task.sessions.findLast(({ kind }) => kind === 'agent');
+  if (!agent) return null;
+  const { contextPercent } = agent;
+  const { costUsd, costBasis, inputTokens, outputTokens } = task.usage;
+  const { budgetUsd } = task.spec;
+  const budgeted = budgetUsd !== undefined && costUsd !== undefined;
+  return (
+    <div class="meters">
+      <Meter
+        label="Context"
+        value={contextPercent === undefined ? '–' : `${Math.round(contextPercent)}%`}
+        percent={contextPercent}
+        note={contextPercent === undefined ? 'Not reported' : undefined}
+      />
+      <Meter
+        label="Cost"
+        value={`${costUsd === undefined ? '–' : formatUsd(costUsd)}${budgeted ? ` of ${formatUsd(budgetUsd)}` : ''}`}
+        percent={budgeted ? (100 * costUsd) / budgetUsd : undefined}
+        note={[formatTokens(inputTokens + outputTokens), costBasis && costCaveats[costBasis]]
+          .filter(Boolean)
+          .join(', ')}
+      />
+    </div>
   );
 }

@@ -3,9 +3,8 @@ import { head } from '../../base/text';
 import { formatClock, formatMoment } from '../../base/time';
 import type { TimelineEntry } from '../../core/task/timeline';
 import { Button, Icon } from '../common/components';
-import type { TaskPicture } from '../messages/pages';
+import type { TaskContent } from '../messages/pages';
 import { editor } from './editor';
-import { followEnd } from './follow-end';
 import { Files, Linked, Markdown } from './prose';
 
 interface Look {
@@ -76,12 +75,12 @@ function Entry({ entry, onPick }: { entry: TimelineEntry; onPick: (session: stri
 }
 
 interface TimelineProps {
-  readonly picture: TaskPicture;
+  readonly content: TaskContent;
   readonly attempt: number;
   readonly onPick: (session: string) => void;
 }
 
-export function Timeline({ picture: { timeline, earlier, files }, attempt, onPick }: TimelineProps) {
+export function Timeline({ content: { timeline, earlier, files }, attempt, onPick }: TimelineProps) {
   const pane = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => (pane.current ? followEnd(pane.current) : undefined), []);
   const known = useMemo(() => new Set(files), [files]);
@@ -101,4 +100,26 @@ export function Timeline({ picture: { timeline, earlier, files }, attempt, onPic
       </Files.Provider>
     </div>
   );
+}
+
+/** Within this distance of the end, the reader is taken to be following along. */
+const SLACK_PX = 24;
+
+/** Keeps a pane at the end of its list as either changes size, unless the reader has gone back or opened something. */
+function followEnd(pane: HTMLElement): () => void {
+  let following = true;
+  let lastTop = 0;
+  const sizes = new ResizeObserver(() => following && pane.scrollTo({ top: pane.scrollHeight }));
+  sizes.observe(pane);
+  if (pane.lastElementChild) sizes.observe(pane.lastElementChild);
+
+  pane.onscroll = () => {
+    const atEnd = pane.scrollHeight - pane.scrollTop - pane.clientHeight < SLACK_PX;
+    following = atEnd || (following && pane.scrollTop >= lastTop);
+    lastTop = pane.scrollTop;
+  };
+  pane.onclick = ({ target }) => {
+    if (target instanceof HTMLElement && target.hasAttribute('aria-expanded')) following = false;
+  };
+  return () => sizes.disconnect();
 }

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
 import { codeBlock, fileNameOf, inertLine, inertMarkdown, inertSource } from '../../../src/editor/inert-text';
 import { blankSheet, isComplete, withOption, withText } from '../../../src/editor/questions/answer-sheet';
-import { lineChangedBy, whereabouts } from '../../../src/editor/questions/location';
+import { lineChangedBy, likelyLocations } from '../../../src/editor/questions/location';
 import { commandLine, commentsOf, documentOf, needsDocument } from '../../../src/editor/questions/wording';
 
 const markdown = new MarkdownIt({ html: true });
@@ -116,7 +116,7 @@ describe('an answer put together in a thread', () => {
 
 describe('where a question sits', () => {
   const places = (text, location?) =>
-    whereabouts({ kind: 'question', text, location }, '/tree').map(({ file, line }) => [file, line]);
+    likelyLocations({ kind: 'question', text, location }, '/tree').map(({ file, line }) => [file, line]);
 
   it('is the file and line that it names, before the file last edited', () => {
     assert.deepEqual(places('Keep a.md, or change `src/b.ts`, line 12?', { file: '/tree/last.ts' }), [

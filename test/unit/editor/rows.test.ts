@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { stallWarning } from '../../../src/editor/compose/task-options';
-import { newsOf } from '../../../src/editor/news';
+import { announcementOf } from '../../../src/editor/tree/overview';
 import { childRows, taskRow } from '../../../src/editor/tree/rows';
 import { sessionView, taskView } from './views';
 
@@ -96,16 +96,16 @@ describe('a notification', () => {
 
   it('merges what happened together', () => {
     const tasks = [asking('a'), asking('b'), taskView('c', { state: 'failed' }), taskView('d', { state: 'review' })];
-    assert.equal(newsOf(tasks, true).message, '2 tasks need you, 1 task failed, 1 task is ready for review.');
-    assert.equal(newsOf(tasks, false).message, '2 tasks need you, 1 task failed.');
+    assert.equal(announcementOf(tasks, true).message, '2 tasks need you, 1 task failed, 1 task is ready for review.');
+    assert.equal(announcementOf(tasks, false).message, '2 tasks need you, 1 task failed.');
   });
 
   it('leads straight to a single task', () => {
-    assert.deepEqual(newsOf([asking('a')], true).actions, { 'Show Question': ['drover.nextWaiting', 'a'] });
+    assert.deepEqual(announcementOf([asking('a')], true).actions, { 'Show Question': ['drover.nextWaiting', 'a'] });
   });
 
   it('is dropped when its news is no longer true', () => {
-    assert.equal(newsOf([taskView('answered', { state: 'running' })], true), undefined);
+    assert.equal(announcementOf([taskView('answered', { state: 'running' })], true), undefined);
   });
 });
 

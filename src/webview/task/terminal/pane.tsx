@@ -1,3 +1,4 @@
+import type { ISearchResultChangeEvent } from '@xterm/addon-search';
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { oneLine } from '../../../base/text';
@@ -6,8 +7,8 @@ import type { SessionView } from '../../../core/session/session';
 import { Button, Icon } from '../../common/components';
 import type { TerminalLook } from '../../messages/pages';
 import { editor } from '../editor';
-import { FindBar } from './find-bar';
 import { SessionTerminal } from './session-terminal';
+import { matchColours } from './theme';
 
 interface PaneProps {
   readonly session?: SessionView;
@@ -72,5 +73,63 @@ export function TerminalPane({ session, look, waiting, children }: PaneProps) {
         <div ref={mount} />
       </div>
     </section>
+  );
+}
+
+interface FindProps {
+  readonly terminal: SessionTerminal;
+  /** Changes each time that the user asks to find. */
+  readonly asked: number;
+  readonly onClose: () => void;
+}
+
+function tally({ resultIndex, resultCount }: ISearchResultChangeEvent): string {
+  return resultCount === 0 ? 'No results' : `${resultIndex < 0 ? '?' : resultIndex + 1} of ${resultCount}`;
+}
+
+function FindBar({ terminal, asked, onClose }: FindProps) {
+  const input = useRef<HTMLInputElement>(null);
+  const [results, setResults] = useState<ISearchResultChangeEvent>();
+  const { search } = terminal;
+
+  useLayoutEffect(() => {
+    input.current?.focus();
+    input.current?.select();
+  }, [asked]);
+
+  useLayoutEffect(() => {
+    const listener = search.onDidChangeResults(setResults);
+    return () => listener.dispose();
+  }, [search]);
+
+  function find(direction: 'findNext' | 'findPrevious', incremental = false): void {
+    search[direction](input.current?.value ?? '', { incremental, decorations: matchColours() });
+  }
+
+  function close(): void {
+    search.clearDecorations();
+    terminal.focus();
+    onClose();
+  }
+
+  function onKeyDown({ key, shiftKey }: KeyboardEvent): void {
+    if (key === 'Enter') find(shiftKey ? 'findPrevious' : 'findNext');
+    if (key === 'Escape') close();
+  }
+
+  return (
+    <div class="find" role="search">
+      <input
+        ref={input}
+        aria-label="Find in the terminal"
+        placeholder="Find"
+        onInput={() => find('findNext', true)}
+        onKeyDown={onKeyDown}
+      />
+      <span role="status">{results && input.current?.value && tally(results)}</span>
+      <Button label="Previous Match" icon="arrow-up" look="tool" onClick={() => find('findPrevious')} />
+      <Button label="Next Match" icon="arrow-down" look="tool" onClick={() => find('findNext')} />
+      <Button label="Close Find" icon="close" look="tool" onClick={close} />
+    </div>
   );
 }

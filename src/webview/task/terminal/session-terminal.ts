@@ -1,17 +1,24 @@
 import { FitAddon } from '@xterm/addon-fit';
 import { SearchAddon } from '@xterm/addon-search';
-import { Terminal } from '@xterm/xterm';
+import {
+  Terminal,
+  type IBufferLine,
+  type IFunctionIdentifier,
+  type ILink,
+  type ILinkHandler,
+  type ILinkProvider,
+  type IParser,
+} from '@xterm/xterm';
 import type { Frame } from '../../../core/session/session';
 import type { TerminalLook } from '../../messages/pages';
+import { pathsIn } from '../../messages/paths';
 import { editor } from '../editor';
 import { useOf } from './keys';
-import { fileLinks, markedLinks } from './links';
-import { ignoreQueries, isFocusReport } from './queries';
 import { terminalTheme } from './theme';
 
 const SCROLLBACK_LINES = 10_000;
-/** An agent redraws everything at each new size, so it is told only once the divider has come to rest. */
-const RESIZE_REST_MS = 120;
+/** An agent redraws everything at each new size, so it is told only once the divider has stopped moving. */
+const RESIZE_DELAY_MS = 120;
 /** Below this an agent's menus no longer fit. A smaller pane scrolls instead. */
 const SMALLEST = { cols: 50, rows: 16, fontSize: 9 };
 const FULL_RESET = '\x1bc';
@@ -26,7 +33,7 @@ interface Options {
 
 let views = 0;
 
-/** One session in xterm.js. While the session lives, its size is the keeper's, and this only asks for another. */
+/** One session in xterm.js. The keeper decides a live session's size, so this only requests one. */
 export class SessionTerminal {
   readonly search = new SearchAddon();
   readonly #fitter = new FitAddon();
@@ -108,7 +115,7 @@ export class SessionTerminal {
 
   #fitSoon(): void {
     clearTimeout(this.#resizeTimer);
-    this.#resizeTimer = setTimeout(() => this.#fit(), RESIZE_REST_MS);
+    this.#resizeTimer = setTimeout(() => this.#fit(), RESIZE_DELAY_MS);
   }
 
   #fit(): void {
@@ -146,3 +153,62 @@ export class SessionTerminal {
     return false;
   }
 }
+
+/** Device attributes, status and cursor reports, mode reports and the terminal's version. */
+const CSI_QUERIES: readonly IFunctionIdentifier[] = [
+  { final: 'c' },
+  { prefix: '>', final: 'c' },
+  { final: 'n' },
+  { prefix: '?', final: 'n' },
+  { intermediates: '$', final: 'p' },
+  { prefix: '?', intermediates: '$', final: 'p' },
+  { prefix: '>', final: 'q' },
+];
+
+/** The palette, and the foreground, background and cursor colours. */
+const COLOUR_COMMANDS = [4, 10, 11, 12];
+
+/** The keeper's terminal answers a program's queries. A second answer from here would arrive as typing. */
+function ignoreQueries(parser: IParser): void {
+  for (const query of CSI_QUERIES) parser.registerCsiHandler(query, () => true);
+  for (const command of COLOUR_COMMANDS) parser.registerOscHandler(command, (data) => data.includes('?'));
+  parser.registerDcsHandler({ intermediates: '$', final: 'q' }, () => true);
+}
+
+/** xterm.js also sends one of these by itself, whenever a program asks to be told of focus. */
+const isFocusReport = (data: string): boolean => data === '\x1b[I' || data === '\x1b[O';
+
+/** As in VS Code's own terminal, a plain click selects and a link needs Ctrl or Cmd. */
+const meant = ({ ctrlKey, metaKey }: MouseEvent): boolean => ctrlKey || metaKey;
+
+/** For links that a program marks itself. The editor asks before it opens an unknown site. */
+const markedLinks: ILinkHandler = {
+  activate: (event, url) => meant(event) && editor.post({ type: 'browse', url }),
+};
+
+/** A row's text, and the column of each of its characters, since some are two columns wide. */
+function read(row: IBufferLine): { text: string; columns: number[] } {
+  let text = '';
+  const columns: number[] = [];
+  for (let x = 0; x < row.length; x++) {
+    const cell = row.getCell(x);
+    if (cell?.getWidth()) text += cell.getChars() || ' ';
+    while (columns.length < text.length) columns.push(x + 1);
+  }
+  return { text, columns };
+}
+
+const fileLinks = (terminal: Terminal): ILinkProvider => ({
+  provideLinks(y, provide) {
+    const row = terminal.buffer.active.getLine(y - 1);
+    if (!row) return provide(undefined);
+    const { text, columns } = read(row);
+    provide(
+      pathsIn(text).map(({ start, end, path, line }): ILink => ({
+        text: path,
+        range: { start: { x: columns[start] ?? 1, y }, end: { x: columns[end - 1] ?? 1, y } },
+        activate: (event) => meant(event) && editor.post({ type: 'open', path, line }),
+      })),
+    );
+  },
+});
