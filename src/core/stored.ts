@@ -4,9 +4,26 @@ import { DroverError } from '../base/errors';
 /** Compiling a schema takes longer than the few checks that a start needs. */
 export const JITLESS = { jitless: true };
 
-/** Checks something that was read from disk. `what` names it in the error. */
+type Frozen<Value> = Value extends object ? { readonly [Key in keyof Value]: Frozen<Value[Key]> } : Value;
+
+/**
+ * The type of something that is kept on disk. Its schema only checks: the content is used as it was read, so defaults
+ * and transforms have no effect. A new field has to be optional, and a renamed one goes in store/migrations.ts.
+ */
+export type Stored<Schema extends z.ZodType> = Frozen<z.output<Schema>>;
+
+/** What is wrong with content that was read from disk, if anything. It names a field, and never quotes a value. */
+export function faultIn(schema: z.ZodType, content: unknown): string | undefined {
+  if (z.validate(schema, content)) return undefined;
+  // JSON writes NaN and Infinity as null, so null passes wherever a number does.
+  const withoutNulls: unknown = JSON.parse(JSON.stringify(content ?? null), (_name, part: unknown) => part ?? 0);
+  const path = schema.safeParse(withoutNulls, JITLESS).error?.issues[0]?.path;
+  return path && `${path.length > 0 ? `its field "${path.join('.')}"` : 'its content'} is missing or not valid`;
+}
+
+/** For content without which the work at hand cannot go on. `what` names it in the error. */
 export function readStored<Value>(schema: z.ZodType<Value>, content: unknown, what: string): Value {
-  const parsed = schema.safeParse(content, JITLESS);
-  if (parsed.success) return parsed.data;
-  throw new DroverError('internal', `Cannot read ${what} as it is stored: ${z.prettifyError(parsed.error)}`);
+  const fault = faultIn(schema, content);
+  if (fault) throw new DroverError('internal', `Cannot read ${what} as it is stored: ${fault}.`);
+  return content as Value;
 }

@@ -64,3 +64,21 @@ export const migrations: readonly string[] = [
   CREATE INDEX events_texts ON events (texts) WHERE texts IS NOT NULL;
   `,
 ];
+
+type Fields = Record<string, unknown>;
+
+/** Fields of a task that have been renamed: the object that holds one, its old name and its new name. */
+const renamedFields = [
+  [['progress', 'turn'], 'doubts', 'unclearQuestions'],
+  [['review'], 'heldAt', 'noAutoLandFor'],
+] as const;
+
+/** Gives a task that has just been parsed today's field names. Unlike a migration, this costs nothing at an update. */
+export function renameFields(task: unknown): void {
+  for (const [path, old, name] of renamedFields) {
+    const holder = path.reduce<unknown>((part, key) => (part as Fields | undefined)?.[key], task);
+    if (typeof holder !== 'object' || holder === null || !(old in holder)) continue;
+    (holder as Fields)[name] ??= (holder as Fields)[old];
+    Reflect.deleteProperty(holder, old);
+  }
+}

@@ -2,15 +2,11 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { DroverError } from '../base/errors';
 import type { Logger } from '../base/logger';
-import type { Question } from '../core/question/question';
-import type { Session } from '../core/session/session';
-import type { DroverEvent } from '../core/task/events';
-import type { Attempt, Task } from '../core/task/task';
 import type { Store } from '../engine/ports/store';
-import { type Cell, loadSqlite } from './database';
+import { loadSqlite } from './database';
 import { explainDiskFull, PRIVATE_FOLDER } from './disk';
-import { findTasks } from './find-tasks';
 import { migrations as released } from './migrations';
+import { Reader } from './reader';
 import { findSnapshot, recover, type Recovered } from './recovery';
 import { changesFor } from './rows';
 import { Saver } from './saver';
@@ -41,21 +37,25 @@ export async function openStore(options: StoreOptions, migrations = released): P
     for (const notice of recovered.notices) logger.warn(notice);
     const saver = new Saver({ folder, recovered, texts, assertWriter, logger });
     if (recovered.needsSnapshot) await saver.snapshot();
-    return storeOn(recovered, texts, saver);
+    return storeOn(recovered, texts, saver, logger);
   } catch (error) {
     return explainDiskFull(error, folder);
   }
 }
 
-function storeOn({ database, notices }: Recovered, texts: Texts, saver: Saver): Store {
+function storeOn(recovered: Recovered, texts: Texts, saver: Saver, logger: Logger): Store {
+  const { database } = recovered;
   let lastSeq = database.counter('seq');
   let closing: Promise<void> | undefined;
 
-  const unpack = (body: Cell) => texts.unpack(String(body));
-  const select = (from: string, ...params: Cell[]) => database.column(`SELECT body FROM ${from}`, params).map(unpack);
-  const oldestFirst = (from: string, ...params: Cell[]) => select(`${from} ORDER BY at_ms, rowid`, ...params);
+  const notices = [...recovered.notices];
+  const reader = new Reader(database, texts, (notice) => {
+    logger.warn(notice);
+    notices.push(notice);
+  });
 
   return {
+    ...reader.reads,
     notices,
     get lastSeq() {
       return lastSeq;
@@ -63,7 +63,9 @@ function storeOn({ database, notices }: Recovered, texts: Texts, saver: Saver): 
     write(writes) {
       if (closing) throw new DroverError('store_closed', 'The engine has stopped, so nothing more can be stored.');
       const events = (writes.events ?? []).map((event, index) => ({ ...event, seq: lastSeq + index + 1 }));
-      const changes = changesFor(writes, events, texts);
+      const wanted = changesFor(writes, events, texts);
+      const changes = [...reader.setAside(wanted), ...wanted];
+      reader.beforeWrite(writes);
       database.apply(changes);
       saver.add(changes);
       lastSeq += events.length;
@@ -71,22 +73,6 @@ function storeOn({ database, notices }: Recovered, texts: Texts, saver: Saver): 
       return events;
     },
     save: () => saver.save(),
-
-    task: (id) => select('tasks WHERE id = ?', id)[0] as Task | undefined,
-    tasks: (query) => findTasks(database, query).map(unpack) as Task[],
-    attempts: (task) => select('attempts WHERE task = ? ORDER BY number', task) as Attempt[],
-    session: (id) => select('sessions WHERE id = ?', id)[0] as Session | undefined,
-    sessions: (query) =>
-      (query === 'live'
-        ? oldestFirst('sessions WHERE live = 1')
-        : oldestFirst('sessions WHERE task = ?', query.task)) as Session[],
-    question: (id) => select('questions WHERE id = ?', id)[0] as Question | undefined,
-    questions: (query) =>
-      (query === 'open'
-        ? oldestFirst('questions WHERE open = 1')
-        : oldestFirst('questions WHERE task = ?', query.task)) as Question[],
-    events: (afterSeq) => select('events WHERE id > ? ORDER BY id', afterSeq) as DroverEvent[],
-    value: (key) => select('named_values WHERE id = ?', key)[0],
     close: () => (closing ??= saver.close().finally(() => database.close())),
   };
 }

@@ -5,7 +5,10 @@ import { StringDecoder } from 'node:string_decoder';
 import { DroverError, messageOf, unlessMissing } from '../base/errors';
 import { Lanes } from '../base/lanes';
 import type { Logger } from '../base/logger';
-import type { Private, TaskFiles } from '../engine/ports/store';
+import { parseJson } from '../base/text';
+import { faultIn } from '../core/stored';
+import { privateSchema, type Private } from '../core/task/spec';
+import type { TaskFiles } from '../engine/ports/store';
 import { explainDiskFull, PRIVATE_FOLDER, syncFolder, writeDurably } from './disk';
 import { appendEntries, readEntries } from './timeline-file';
 
@@ -56,13 +59,11 @@ export async function openTaskFiles({ home, logger }: { home: string; logger: Lo
     readPrivate: (task) =>
       inTurn(task, async (folder) => {
         const text = await unlessMissing(readFile(join(folder, PRIVATE), 'utf8'));
-        try {
-          return text === undefined ? undefined : (JSON.parse(text) as Private);
-        } catch {
-          // The parser's own message would quote the secrets.
-          logger.error(`${join(folder, PRIVATE)} is damaged, so the task's environment is lost.`);
-          return undefined;
-        }
+        if (text === undefined) return undefined;
+        const content = parseJson(text);
+        if (!faultIn(privateSchema, content)) return content as Private;
+        logger.error(`${join(folder, PRIVATE)} is damaged, so the task's environment is lost.`);
+        return undefined;
       }),
     appendTimeline(task, entries) {
       inTurn(task, async (folder) => {

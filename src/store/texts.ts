@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { messageOf } from '../base/errors';
 import type { Logger } from '../base/logger';
+import { parseJson } from '../base/text';
 import { PRIVATE_FOLDER, writeDurably } from './disk';
 
 /** Anything shorter would waste most of a disk block. */
@@ -51,8 +52,10 @@ export class Texts {
     return { texts: [...hashes].join(' ') || null, body };
   }
 
+  /** Gives nothing for a body that is not JSON. */
   unpack(body: string): unknown {
-    if (!body.includes(REFERENCE)) return JSON.parse(body);
+    const value = parseJson(body);
+    if (value === undefined || !body.includes(REFERENCE)) return value;
     return JSON.parse(body, (_name, part: unknown) =>
       typeof part === 'string' && part.startsWith(REFERENCE) ? this.#read(part.slice(REFERENCE.length)) : part,
     );

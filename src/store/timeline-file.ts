@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { unlessMissing } from '../base/errors';
 import { linesFromEnd } from '../base/lines';
 import { head, parseJson } from '../base/text';
-import type { TimelineEntry } from '../core/task/timeline';
+import { faultIn } from '../core/stored';
+import { timelineEntrySchema, type TimelineEntry } from '../core/task/timeline';
 import { PRIVATE_FILE } from './disk';
 
 const CURRENT = 'timeline.jsonl';
@@ -28,7 +29,7 @@ export async function appendEntries(folder: string, entries: readonly TimelineEn
 async function* entriesFromEnd(folder: string): AsyncGenerator<TimelineEntry> {
   for (const name of [CURRENT, OLDER])
     for await (const lines of linesFromEnd(await unlessMissing(open(join(folder, name)))))
-      yield* lines.flatMap((line) => (parseJson(line) as TimelineEntry | undefined) ?? []);
+      yield* lines.map(parseJson).filter((entry): entry is TimelineEntry => !faultIn(timelineEntrySchema, entry));
 }
 
 /** The latest entries, oldest first. One that was written again stays where it first was. */

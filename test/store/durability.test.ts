@@ -7,13 +7,13 @@ import { createInterface } from 'node:readline';
 import { setTimeout } from 'node:timers/promises';
 import fc from 'fast-check';
 import { scratch } from '../support/scratch';
-import { closeWithSnapshot, ids, open, sampleTask } from './samples';
+import { anything, closeWithSnapshot, ids, open, sampleTask } from './samples';
 
 const writer = ['--import=tsx', join(import.meta.dirname, 'writer.ts')];
 
 async function assertHolds(home, acknowledged) {
   const store = await open(home);
-  const round = store.value('round');
+  const round = store.value('round', anything);
   assert.deepEqual(store.notices, []);
   assert.ok(round >= acknowledged, `round ${acknowledged} was acknowledged, and ${round} is stored`);
   assert.deepEqual([store.lastSeq, store.tasks({ idPrefix: 't' }).length], [round, round]);

@@ -3,7 +3,16 @@ import { readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { scratch } from '../support/scratch';
-import { closeWithSnapshot, ids, open, sampleEvent, sampleTask } from './samples';
+import {
+  anything,
+  closeWithSnapshot,
+  ids,
+  open,
+  sampleEvent,
+  sampleQuestion,
+  sampleSession,
+  sampleTask,
+} from './samples';
 
 describe('the store', () => {
   let home, store;
@@ -20,12 +29,12 @@ describe('the store', () => {
     const task = sampleTask('a', { title: `'); DROP TABLE tasks; -- \0 \ud800 🐑` });
     const attempts = [2, 1].map((number) => ({ task: 'a', number, startedAtMs: number }));
     const sessions = [
-      { id: 's2', task: 'a', startedAtMs: 5 },
-      { id: 's1', task: 'a', startedAtMs: 5, endedAtMs: 6 },
+      sampleSession('s2', 'a', { startedAtMs: 5 }),
+      sampleSession('s1', 'a', { startedAtMs: 5, endedAtMs: 6 }),
     ];
     const questions = [
-      { id: 'q1', task: 'a', askedAtMs: 2, state: 'open' },
-      { id: 'q2', task: 'a', askedAtMs: 1, state: 'answered' },
+      sampleQuestion('q1', 'a', { askedAtMs: 2, state: 'open' }),
+      sampleQuestion('q2', 'a', { askedAtMs: 1, state: 'answered' }),
     ];
     const events = store.write({ tasks: [task], attempts, sessions, questions, events: [sampleEvent('a')] });
     store.write({ sessions: [sessions[0]], values: { kept: { a: null }, dropped: 1 } });
@@ -38,7 +47,7 @@ describe('the store', () => {
       assert.deepEqual(ids(store.questions({ task: 'a' })), ['q2', 'q1']);
       assert.deepEqual(store.questions('open'), [store.question('q1')]);
       assert.deepEqual(store.events(0), events);
-      assert.deepEqual([store.value('kept'), store.value('dropped')], [{ a: null }, undefined]);
+      assert.deepEqual([store.value('kept', anything), store.value('dropped', anything)], [{ a: null }, undefined]);
       assert.deepEqual(store.notices, []);
       await next();
     }
@@ -84,7 +93,7 @@ describe('the store', () => {
   });
 
   it('forgets a task with its rows, and never gives out an event number twice', async () => {
-    const sessions = [{ id: 's', task: 'a', startedAtMs: 1 }];
+    const sessions = [sampleSession('s', 'a', { startedAtMs: 1 })];
     store.write({ tasks: [sampleTask('a'), sampleTask('b')], sessions, events: [sampleEvent('a')] });
     store.write({ forget: ['a', 'b'] });
     store.write({ tasks: [sampleTask('b')] });
@@ -126,7 +135,7 @@ describe('the store', () => {
     store.write({ values: Object.fromEntries(values.map((json, index) => [index, JSON.parse(json)])) });
     await reopen();
     assert.deepEqual(
-      values.map((_, index) => JSON.stringify(store.value(String(index)))),
+      values.map((_, index) => JSON.stringify(store.value(String(index), anything))),
       values,
     );
   });
@@ -139,7 +148,7 @@ describe('the store', () => {
     await reopen();
     const segments = readdirSync(join(home, 'store')).filter((name) => name.startsWith('journal.'));
     assert.ok(segments.length <= 2 && !segments.includes('journal.1'), segments.join());
-    assert.equal(store.value('churn')[0].trim(), '59');
+    assert.equal(store.value('churn', anything)[0].trim(), '59');
   });
 
   it('lets no other user read its files', () => {

@@ -1,4 +1,6 @@
 import { createRequire } from 'node:module';
+import * as z from 'zod';
+import { newTask } from '../../src/core/task/task';
 import { openStore } from '../../src/store/store';
 
 export const wasmPath = createRequire(import.meta.url).resolve('sql.js/dist/sql-wasm.wasm');
@@ -12,16 +14,56 @@ export function recordingLogger() {
 export const open = (home, options = {}, migrations = undefined) =>
   openStore({ home, wasmPath, logger: recordingLogger(), ...options }, migrations);
 
-/** The store looks at only these fields of a task, and keeps the rest as they are. */
+const agent = { name: 'claude', account: '' };
+const lists = { steps: [], fallback: [], context: [], allowTools: [], denyTools: [], args: [], repos: [] };
+const spec = {
+  ...lists,
+  continueOnFailure: true,
+  agent: 'claude',
+  permissions: 'edits',
+  plans: 'ask',
+  priority: 'normal',
+  isolation: 'worktree',
+  land: { when: 'manual' },
+};
+
 export const sampleTask = (id, { title = id, state = 'queued', repos = ['/repo'], batch = 'batch', ...rest } = {}) => ({
-  id,
-  spec: { title },
-  status: { state },
-  batch: { key: batch },
-  workspace: { repos: repos.map((path) => ({ path })) },
-  stateSinceMs: 1,
+  ...newTask(
+    {
+      ...{ id, agent, after: [], fallbacks: [], batch: { key: batch } },
+      spec: { ...spec, title },
+      status: state === 'running' ? { state, phase: 'step' } : { state },
+      workspace: {
+        repos: repos.map((path) => ({ path, baseCommit: 'c', settings: { copy: [], scripts: {} } })),
+        inventory: [],
+      },
+    },
+    1,
+  ),
   ...rest,
 });
+
+export const sampleSession = (id, task, rest = {}) => ({
+  ...{ id, task, attempt: 1, kind: 'run', label: 'true', owner: 'task', startedAtMs: 1 },
+  ...{ activity: 'working', activitySinceMs: 1, evidence: '', ...rest },
+});
+
+export const sampleQuestion = (id, task, rest = {}) => ({
+  ...{
+    id,
+    task,
+    key: id,
+    kind: 'question',
+    text: 'Which?',
+    parts: [],
+    attempt: 1,
+    askedAtMs: 1,
+    state: 'open',
+    ...rest,
+  },
+});
+
+export const anything = z.unknown();
 
 export const sampleEvent = (task) => ({ type: 'task.queued', task, title: task, at: '2026-01-01T00:00:00.000Z' });
 

@@ -17,8 +17,11 @@ describe("a task's files", () => {
   const texts = async (limit) => (await files.readTimeline('a', limit)).map(({ text }) => text);
 
   it('keeps secrets for this user alone, and the last write wins', async () => {
-    await Promise.all([1, 2, 3].map((n) => files.writePrivate('a', { env: { N: `${n}` } })));
-    assert.deepEqual([await files.readPrivate('a'), await files.readPrivate('b')], [{ env: { N: '3' } }, undefined]);
+    await Promise.all([1, 2, 3].map((n) => files.writePrivate('a', { env: { N: `${n}` }, mcpServers: {} })));
+    assert.deepEqual(
+      [await files.readPrivate('a'), await files.readPrivate('b')],
+      [{ env: { N: '3' }, mcpServers: {} }, undefined],
+    );
     assert.equal(statSync(join(home, 'tasks/a/private.json')).mode & 0o777, 0o600);
   });
 

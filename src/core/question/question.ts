@@ -1,30 +1,35 @@
 import * as z from 'zod';
+import type { Stored } from '../stored';
 
-export interface Location {
+export const locationSchema = z.object({
   /** An absolute path. */
-  readonly file: string;
+  file: z.string(),
   /** Counted from 1. */
-  readonly line?: number;
-}
+  line: z.number().optional(),
+});
+export type Location = Stored<typeof locationSchema>;
 
-export interface Option {
-  readonly label: string;
-  readonly description?: string;
-}
+export const optionSchema = z.object({
+  label: z.string(),
+  description: z.string().optional(),
+});
+export type Option = Stored<typeof optionSchema>;
 
 /** One thing to answer. An agent can ask several at once. */
-export interface Part {
-  readonly text: string;
-  readonly options: readonly Option[];
-  readonly multiple: boolean;
-  readonly freeText: boolean;
-}
+export const partSchema = z.object({
+  text: z.string(),
+  options: z.array(optionSchema),
+  multiple: z.boolean(),
+  freeText: z.boolean(),
+});
+export type Part = Stored<typeof partSchema>;
 
 /** What the user chose or wrote for one part. */
-export interface Choice {
-  readonly labels: readonly string[];
-  readonly text?: string;
-}
+export const choiceSchema = z.object({
+  labels: z.array(z.string()),
+  text: z.string().optional(),
+});
+export type Choice = Stored<typeof choiceSchema>;
 
 /** A request to use a tool, in a form that a standing permission can match. */
 export const toolUseSchema = z.object({
@@ -33,21 +38,22 @@ export const toolUseSchema = z.object({
   /** The whole command, path or URL. Absent if it is not known in full, and then nothing matches it. */
   subject: z.string().optional(),
 });
-export type ToolUse = Readonly<z.output<typeof toolUseSchema>>;
+export type ToolUse = Stored<typeof toolUseSchema>;
 
 /** Something that waits for a person, as its asker puts it. */
-export interface Ask {
+export const askSchema = z.object({
   /** The same for as long as this is being asked, also after a hand-over; different if it is asked again. */
-  readonly key: string;
-  readonly kind: 'question' | 'permission' | 'plan' | 'dialog';
-  readonly text: string;
+  key: z.string(),
+  kind: z.enum(['question', 'permission', 'plan', 'dialog']),
+  text: z.string(),
   /** The whole command, diff or plan. */
-  readonly detail?: { readonly format: 'markdown' | 'command' | 'diff' | 'text'; readonly text: string };
+  detail: z.object({ format: z.enum(['markdown', 'command', 'diff', 'text']), text: z.string() }).optional(),
   /** An agent leaves this empty for a permission or a plan: the engine offers the same choices for every CLI. */
-  readonly parts: readonly Part[];
-  readonly location?: Location;
-  readonly tool?: ToolUse;
-}
+  parts: z.array(partSchema),
+  location: locationSchema.optional(),
+  tool: toolUseSchema.optional(),
+});
+export type Ask = Stored<typeof askSchema>;
 
 /** An answer as an agent takes it. `deny` also declines a question. */
 export type Reply =
@@ -55,34 +61,36 @@ export type Reply =
   | { readonly kind: 'deny'; readonly message: string }
   | { readonly kind: 'choices'; readonly choices: readonly Choice[] };
 
-export interface Question extends Ask {
-  readonly id: string;
-  readonly task: string;
-  /** The session whose screen shows it. Absent when Drover or a step asks. */
-  readonly session?: string;
-  /** A step ended by asking it, so the step can be skipped instead. */
-  readonly step?: boolean;
-  /** It is about what a session is doing, and is withdrawn when the session does something else. */
-  readonly lapses?: { readonly session: string; readonly activity: string };
-  /** How far the answer has got to the session's agent: `told` in a prompt, as the session had ended, or `taken`. */
-  readonly delivery?: 'told' | 'taken';
-  readonly attempt: number;
-  readonly askedAtMs: number;
-  /** When it answers itself, and how. */
-  readonly deadline?: { readonly atMs: number; readonly then: 'accept' | 'deny' | 'skip' | 'fail' | 'decide' };
-  readonly state: 'open' | 'answered' | 'withdrawn';
-  readonly answer?: Answer;
-}
-
-export interface Answer {
-  readonly by: 'user' | 'rule' | 'deadline';
+export const answerSchema = z.object({
+  by: z.enum(['user', 'rule', 'deadline']),
   /** One for each part. None when a deadline passed, whose `then` says what to do. */
-  readonly choices: readonly Choice[];
-  readonly atMs: number;
-}
+  choices: z.array(choiceSchema),
+  atMs: z.number(),
+});
+export type Answer = Stored<typeof answerSchema>;
+
+export const questionSchema = askSchema.extend({
+  id: z.string(),
+  task: z.string(),
+  /** The session whose screen shows it. Absent when Drover or a step asks. */
+  session: z.string().optional(),
+  /** A step ended by asking it, so the step can be skipped instead. */
+  step: z.boolean().optional(),
+  /** It is about what a session is doing, and is withdrawn when the session does something else. */
+  lapses: z.object({ session: z.string(), activity: z.string() }).optional(),
+  /** How far the answer has got to the session's agent: `told` in a prompt, as the session had ended, or `taken`. */
+  delivery: z.enum(['told', 'taken']).optional(),
+  attempt: z.number(),
+  askedAtMs: z.number(),
+  /** When it answers itself, and how. */
+  deadline: z.object({ atMs: z.number(), then: z.enum(['accept', 'deny', 'skip', 'fail', 'decide']) }).optional(),
+  state: z.enum(['open', 'answered', 'withdrawn']),
+  answer: answerSchema.optional(),
+});
+export type Question = Stored<typeof questionSchema>;
 
 /** A question as clients see it. `options` are the labels of its first part. */
-export type QuestionView = Omit<Question, 'key' | 'lapses' | 'delivery'> & {
-  readonly title: string;
-  readonly options: readonly string[];
-};
+export const questionViewSchema = questionSchema
+  .omit({ key: true, lapses: true, delivery: true })
+  .extend({ title: z.string(), options: z.array(z.string()) });
+export type QuestionView = Stored<typeof questionViewSchema>;

@@ -1,14 +1,17 @@
 // Progress is what Drover measures itself: the trees and the check's output. Nothing that the agent says counts.
+import * as z from 'zod';
 import { plainText } from '../../base/text';
+import type { Stored } from '../stored';
 
-export interface Breaker {
+export const breakerSchema = z.object({
   /** The trees met lately. Going back to one of them is not progress. */
-  readonly seen: readonly string[];
+  seen: z.array(z.string()),
   /** Cycles in a row without progress. */
-  readonly stale: number;
+  stale: z.number(),
   /** The latest failure's signature, and how many cycles in a row have ended in it. */
-  readonly failure?: { readonly signature: string; readonly repeats: number };
-}
+  failure: z.object({ signature: z.string(), repeats: z.number() }).optional(),
+});
+export type Breaker = Stored<typeof breakerSchema>;
 
 const HALF_OPEN_AFTER_STALE = 2;
 const OPEN_AFTER_STALE = 3;

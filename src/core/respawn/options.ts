@@ -1,23 +1,26 @@
+import * as z from 'zod';
 import { HOUR_MS, MINUTE_MS } from '../../base/time';
+import type { Stored } from '../stored';
 
-export interface RespawnOptions {
-  readonly maxCycles: number;
+export const respawnOptionsSchema = z.object({
+  maxCycles: z.number(),
   /** Time at a usage limit, paused, queued or waiting for the user does not count. */
-  readonly durationMs: number;
+  durationMs: z.number(),
   /** `phrase`: the completion phrase and a passing check end the run. `check`: a passing check alone does. */
-  readonly until: 'phrase' | 'check';
-  readonly phrase: string;
+  until: z.enum(['phrase', 'check']),
+  phrase: z.string(),
   /** Each step of a cycle is on, off, or on with the user's own prompt. */
-  readonly update: boolean | string;
-  readonly clear: boolean;
-  readonly init: boolean | string;
-  readonly kickstart: boolean | string;
+  update: z.union([z.boolean(), z.string()]),
+  clear: z.boolean(),
+  init: z.union([z.boolean(), z.string()]),
+  kickstart: z.union([z.boolean(), z.string()]),
   /** The context use from which a cycle clears, and from which one that does not clear compacts. */
-  readonly clearAbovePercent: number;
-  readonly compactAbovePercent: number;
+  clearAbovePercent: z.number(),
+  compactAbovePercent: z.number(),
   /** How long a turn may go on without progress before it is interrupted. The warning comes at half of it. */
-  readonly stuckAfterMs: number;
-}
+  stuckAfterMs: z.number(),
+});
+export type RespawnOptions = Stored<typeof respawnOptionsSchema>;
 
 interface Preset {
   readonly options: RespawnOptions;

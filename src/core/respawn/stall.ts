@@ -1,10 +1,14 @@
+import * as z from 'zod';
+import type { Stored } from '../stored';
+
 /** Time without progress. It runs on across turns and cycles, and only a change in the trees starts it afresh. */
-export interface Stall {
-  readonly sinceMs: number;
-  readonly tree?: string;
-  readonly warned: boolean;
-  readonly recoveries: number;
-}
+export const stallSchema = z.object({
+  sinceMs: z.number(),
+  tree: z.string().optional(),
+  warned: z.boolean(),
+  recoveries: z.number(),
+});
+export type Stall = Stored<typeof stallSchema>;
 
 export const MAX_RECOVERIES = 3;
 

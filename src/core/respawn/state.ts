@@ -1,78 +1,88 @@
-import type { DiffSize } from '../review/review';
+import * as z from 'zod';
+import { diffSizeSchema, type DiffSize } from '../review/review';
 import type { Activity } from '../session/reading';
+import type { Stored } from '../stored';
 import type { TurnEnd } from '../task/progress';
-import { newBreaker, type Breaker } from './breaker';
-import type { RespawnOptions } from './options';
-import type { Stall } from './stall';
+import { breakerSchema, newBreaker } from './breaker';
+import { respawnOptionsSchema, type RespawnOptions } from './options';
+import { stallSchema } from './stall';
 
-export type RespawnPhase =
-  | 'watching'
+export const respawnPhaseSchema = z.enum([
+  'watching',
   /** The agent is idle, and its work is being measured and checked. */
-  | 'assessing'
-  | 'updating'
-  | 'clearing'
+  'assessing',
+  'updating',
+  'clearing',
   /** The agent's process is replaced, for want of a clear. */
-  | 'restarting'
-  | 'compacting'
-  | 'initialising'
-  | 'kickstarting'
-  | 'interrupting'
-  | 'paused'
+  'restarting',
+  'compacting',
+  'initialising',
+  'kickstarting',
+  'interrupting',
+  'paused',
   /** The breaker is open, and the user has been asked. */
-  | 'tripped'
+  'tripped',
   /** Switched off, with the agent's turn still to end. */
-  | 'stopping'
-  | 'ended';
+  'stopping',
+  'ended',
+]);
+export type RespawnPhase = Stored<typeof respawnPhaseSchema>;
 
 /** What a turn begins with. `watch` types nothing: the agent is at work already. */
-export type Instruction = 'goal' | 'watch' | 'update' | 'clear' | 'compact' | 'init' | 'kickstart';
+export const instructionSchema = z.enum(['goal', 'watch', 'update', 'clear', 'compact', 'init', 'kickstart']);
+export type Instruction = Stored<typeof instructionSchema>;
 
-export type RespawnEnding =
+export const respawnEndingSchema = z.discriminatedUnion('outcome', [
   /** `review` is the user's choice at an open breaker. */
-  | { readonly outcome: 'done' | 'stopped' | 'review' | 'skipped' }
-  | { readonly outcome: 'unfinished' | 'stuck'; readonly detail: string };
+  z.object({ outcome: z.enum(['done', 'stopped', 'review', 'skipped']) }),
+  z.object({ outcome: z.enum(['unfinished', 'stuck']), detail: z.string() }),
+]);
+export type RespawnEnding = Stored<typeof respawnEndingSchema>;
 
 /** Times in here are on the run's own clock: the attempt's running time, less `offsetMs`. */
-export interface RespawnState {
-  readonly options: RespawnOptions;
-  readonly phase: RespawnPhase;
+export const respawnStateSchema = z.object({
+  options: respawnOptionsSchema,
+  phase: respawnPhaseSchema,
   /** How many cycles are complete. */
-  readonly cycle: number;
+  cycle: z.number(),
   /** Names the action at hand. It grows with each new one, so that no action is done twice. */
-  readonly serial: number;
+  serial: z.number(),
   /** Set while that action is a turn. */
-  readonly turn?: Instruction;
-  readonly actionSinceMs: number;
+  turn: instructionSchema.optional(),
+  actionSinceMs: z.number(),
   /** A deadline passed at a moment when nothing could be done about it. */
-  readonly lookAgainMs?: number;
+  lookAgainMs: z.number().optional(),
   /** The running time before the run began, and that spent paused. */
-  readonly offsetMs: number;
-  readonly pause?: { readonly phase: RespawnPhase; readonly atMs: number };
+  offsetMs: z.number(),
+  pause: z.object({ phase: respawnPhaseSchema, atMs: z.number() }).optional(),
   /** The phase whose turn is being interrupted. */
-  readonly interrupted?: RespawnPhase;
+  interrupted: respawnPhaseSchema.optional(),
   /** Respawn Now: the next cycle clears however little context is used. */
-  readonly forced?: boolean;
+  forced: z.boolean().optional(),
 
   /** The context has been emptied, and no prompt has brought the memory back yet. */
-  readonly forgetful: boolean;
+  forgetful: z.boolean(),
   /** The latest hand-over note. */
-  readonly note?: string;
+  note: z.string().optional(),
   /** How the latest stretch of work ended. */
-  readonly work: { readonly message: string; readonly fault?: string; readonly stuck?: boolean };
-  readonly checkFailure?: string;
+  work: z.object({ message: z.string(), fault: z.string().optional(), stuck: z.boolean().optional() }),
+  checkFailure: z.string().optional(),
   /** The user's latest follow-ups, which a clear must not make the agent forget. */
-  readonly followUps: readonly string[];
+  followUps: z.array(z.string()),
   /** What the user wrote when the breaker asked. It goes into the next prompt for work. */
-  readonly guidance?: string;
+  guidance: z.string().optional(),
 
-  readonly breaker: Breaker;
-  readonly stall: Stall;
+  breaker: breakerSchema,
+  stall: stallSchema,
   /** When the cycle at hand began, and what had been spent by then. */
-  readonly mark: Spent & { readonly atMs: number };
+  mark: z.object({ atMs: z.number(), tokens: z.number(), costUsd: z.number().optional() }),
   /** What the assessment made of this cycle's work. */
-  readonly verdict?: { readonly outcome: 'progress' | 'no_progress' | 'stuck' | 'error'; readonly diff?: DiffSize };
-  readonly ending?: RespawnEnding;
-}
+  verdict: z
+    .object({ outcome: z.enum(['progress', 'no_progress', 'stuck', 'error']), diff: diffSizeSchema.optional() })
+    .optional(),
+  ending: respawnEndingSchema.optional(),
+});
+export type RespawnState = Stored<typeof respawnStateSchema>;
 
 interface Spent {
   readonly tokens: number;

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { head } from '../../base/text';
+import type { Stored } from '../stored';
 
 export const lineCommentSchema = z.object({
   id: z.string(),
@@ -17,7 +18,7 @@ export const lineCommentSchema = z.object({
   sent: z.boolean(),
   atMs: z.number(),
 });
-export type LineComment = Readonly<z.output<typeof lineCommentSchema>>;
+export type LineComment = Stored<typeof lineCommentSchema>;
 
 const MAX_QUOTED_LINES = 12;
 const MAX_QUOTED_LINE = 200;

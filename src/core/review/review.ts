@@ -1,11 +1,14 @@
+import * as z from 'zod';
 import { count, head, paragraphs } from '../../base/text';
-import type { LandStrategy } from '../task/spec';
+import type { Stored } from '../stored';
+import { landStrategies, type LandStrategy } from '../task/spec';
 
-export interface DiffSize {
-  readonly files: number;
-  readonly added: number;
-  readonly removed: number;
-}
+export const diffSizeSchema = z.object({
+  files: z.number(),
+  added: z.number(),
+  removed: z.number(),
+});
+export type DiffSize = Stored<typeof diffSizeSchema>;
 
 /** Which two states of a task's files a diff is between. A number is a checkpoint. */
 export interface DiffSpan {
@@ -13,22 +16,24 @@ export interface DiffSpan {
   readonly to: 'now' | number;
 }
 
-export interface CheckResult {
-  readonly outcome: 'passed' | 'failed';
+export const checkResultSchema = z.object({
+  outcome: z.enum(['passed', 'failed']),
   /** The fingerprint of the trees that it tested. */
-  readonly tree: string;
-  readonly session: string;
+  tree: z.string(),
+  session: z.string(),
   /** The end of its output. */
-  readonly output: string;
-  readonly atMs: number;
-}
+  output: z.string(),
+  atMs: z.number(),
+});
+export type CheckResult = Stored<typeof checkResultSchema>;
 
 /** Files in which a task would conflict with another task, or with its base when `task` is absent. */
-export interface Conflict {
-  readonly task?: string;
-  readonly title: string;
-  readonly files: readonly string[];
-}
+export const conflictSchema = z.object({
+  task: z.string().optional(),
+  title: z.string(),
+  files: z.array(z.string()),
+});
+export type Conflict = Stored<typeof conflictSchema>;
 
 export interface FileChange {
   /** From the top of the repository, with forward slashes. */
@@ -91,55 +96,58 @@ export interface LandingPreview {
 }
 
 /** `returned`: a conflict or a failing check went back to the task's agent. `refused`: nothing changed. */
-export interface LandingResult {
-  readonly task: string;
-  readonly title: string;
-  readonly outcome: 'landed' | 'returned' | 'refused';
+export const landingResultSchema = z.object({
+  task: z.string(),
+  title: z.string(),
+  outcome: z.enum(['landed', 'returned', 'refused']),
   /** A sentence for the user: where it landed, or why not and what to do. */
-  readonly detail: string;
+  detail: z.string(),
   /** Why it did not land, or why it landed but was not pushed. */
-  readonly code?: string;
-}
+  code: z.string().optional(),
+});
+export type LandingResult = Stored<typeof landingResultSchema>;
 
 /** A task's place in the merge queue, with all that a later engine needs to carry on. */
-export interface LandingRequest {
+export const landingRequestSchema = z.object({
   /** Its place in the queue, which no other request of this task has had. */
-  readonly order: number;
-  readonly strategy: LandStrategy;
-  readonly message: string;
-  readonly push: boolean;
-  readonly auto: boolean;
+  order: z.number(),
+  strategy: z.enum(landStrategies),
+  message: z.string(),
+  push: z.boolean(),
+  auto: z.boolean(),
   /** The user's own edits have been committed. */
-  readonly committed?: boolean;
+  committed: z.boolean().optional(),
   /** By repository: the commit that its base is about to be moved to. */
-  readonly moves?: Readonly<Record<string, string>>;
-}
+  moves: z.record(z.string(), z.string()).optional(),
+});
+export type LandingRequest = Stored<typeof landingRequestSchema>;
 
 /** What is known of a task's work. */
-export interface Review {
+export const reviewSchema = z.object({
   /** The fingerprint of its trees at the latest checkpoint. */
-  readonly tree?: string;
+  tree: z.string().optional(),
   /** The same, but a landing that only brings it up to date leaves this alone. */
-  readonly work?: string;
+  work: z.string().optional(),
   /** How many checkpoints it has. */
-  readonly checkpoints?: number;
+  checkpoints: z.number().optional(),
   /** The checkpoint at which it last went back to its agent. */
-  readonly reviewed?: number;
-  readonly diff?: DiffSize;
-  readonly check?: CheckResult;
-  readonly conflicts?: readonly Conflict[];
+  reviewed: z.number().optional(),
+  diff: diffSizeSchema.optional(),
+  check: checkResultSchema.optional(),
+  conflicts: z.array(conflictSchema).optional(),
   /** A task that it follows has changed since it started. */
-  readonly stale?: boolean;
-  readonly landed?: boolean;
-  readonly landing?: LandingRequest;
-  readonly lastLanding?: LandingResult;
+  stale: z.boolean().optional(),
+  landed: z.boolean().optional(),
+  landing: landingRequestSchema.optional(),
+  lastLanding: landingResultSchema.optional(),
   /** The `work` that `land: auto` is not to land, since that was refused or the user took it back. */
-  readonly heldAt?: string;
+  noAutoLandFor: z.string().optional(),
   /** How many landings in a row have gone back to the agent. */
-  readonly returns?: number;
+  returns: z.number().optional(),
   /** By repository: the files in which landing left conflicts to resolve. */
-  readonly conflicted?: Readonly<Record<string, readonly string[]>>;
-}
+  conflicted: z.record(z.string(), z.array(z.string())).optional(),
+});
+export type Review = Stored<typeof reviewSchema>;
 
 /** How the check stands for the tree as it is now. An unchanged tree never shows as checked. */
 export function checkStanding({ check, tree, diff }: Review): 'passed' | 'failed' | 'stale' | undefined {

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Settings } from '../settings';
+import type { Stored } from '../stored';
 import { isInteractive, type QueueReason, type Task } from '../task/task';
 
 /** An account that is at its usage limit, or needs a person. */
@@ -18,7 +19,7 @@ export const holdSchema = z.object({
   /** Limits met in a row. */
   strikes: z.number(),
 });
-export type Hold = Readonly<z.output<typeof holdSchema>>;
+export type Hold = Stored<typeof holdSchema>;
 
 export interface Queue {
   /** Every unfinished task, in the order of creation. */

@@ -1,6 +1,8 @@
-import type { Ask } from '../question/question';
-import type { Usage } from '../task/usage';
-import type { Exit } from './exit';
+import * as z from 'zod';
+import { askSchema } from '../question/question';
+import type { Stored } from '../stored';
+import { usageSchema } from '../task/usage';
+import { exitSchema } from './exit';
 
 export const activities = [
   'starting',
@@ -20,52 +22,60 @@ export const activities = [
 export type Activity = (typeof activities)[number];
 
 /** Why a turn ended badly. `login` and `credit` need a person; `api` is any other error. */
-export type Trouble =
-  | { readonly kind: 'limit'; readonly text: string; readonly resetsAtMs?: number; readonly resumesItself: boolean }
-  | { readonly kind: 'login' | 'credit' | 'api'; readonly text: string };
+export const troubleSchema = z.discriminatedUnion('kind', [
+  z.object({
+    kind: z.literal('limit'),
+    text: z.string(),
+    resetsAtMs: z.number().optional(),
+    resumesItself: z.boolean(),
+  }),
+  z.object({ kind: z.enum(['login', 'credit', 'api']), text: z.string() }),
+]);
+export type Trouble = Stored<typeof troubleSchema>;
 
 /**
  * All that is known of an agent session at one moment. It is a state, not an event, so an engine that was away
  * needs only the latest reading to carry on.
  */
-export interface Reading {
-  readonly activity: Activity;
+export const readingSchema = z.object({
+  activity: z.enum(activities),
   /** What the activity rests on, as a phrase for a tooltip. */
-  readonly evidence: string;
+  evidence: z.string(),
   /** No hook has been heard from this session. */
-  readonly screenOnly: boolean;
+  screenOnly: z.boolean(),
   /** The tool or file at hand, while working. */
-  readonly doing?: string;
+  doing: z.string().optional(),
   /**
    * The id of the latest automatic input that the CLI has confirmed: a prompt or init that began, a clear or
    * compaction that finished. From then on, `idle` means that this input's work is over.
    */
-  readonly taken?: string;
+  taken: z.string().optional(),
   /** Turns begun in this session, whoever prompted them. */
-  readonly turns: number;
+  turns: z.number(),
   /** The latest turn was cut short from the terminal or by `interrupt`. */
-  readonly interrupted: boolean;
+  interrupted: z.boolean(),
   /** The agent's final message in the latest turn. */
-  readonly message?: string;
+  message: z.string().optional(),
   /** What waits for an answer now. */
-  readonly asks: readonly Ask[];
+  asks: z.array(askSchema),
   /** The id to resume by. Absent until the CLI has something to resume, so also just after a clear. */
-  readonly conversation?: string;
+  conversation: z.string().optional(),
   /** The CLI said that the conversation it was told to resume does not exist. */
-  readonly conversationMissing: boolean;
+  conversationMissing: z.boolean(),
   /** An absolute path. */
-  readonly lastEdited?: string;
+  lastEdited: z.string().optional(),
   /** Spent by this session alone: summed across clears, less what a resumed conversation had spent before. */
-  readonly usage: Usage;
-  readonly contextPercent?: number;
+  usage: usageSchema,
+  contextPercent: z.number().optional(),
   /** Present while the activity is `limit` or `error`. */
-  readonly trouble?: Trouble;
+  trouble: troubleSchema.optional(),
   /** Present while the activity is `background`. */
-  readonly background?: { readonly shells: number; readonly agents: number };
+  background: z.object({ shells: z.number(), agents: z.number() }).optional(),
   /** When a person last typed in the terminal. */
-  readonly userInputAtMs?: number;
+  userInputAtMs: z.number().optional(),
   /** Present once the process has ended. */
-  readonly exit?: Exit;
+  exit: exitSchema.optional(),
   /** With `exit`: the activity just before it. `asks`, `trouble` and the rest stay as they were then. */
-  readonly beforeExit?: Activity;
-}
+  beforeExit: z.enum(activities).optional(),
+});
+export type Reading = Stored<typeof readingSchema>;

@@ -1,47 +1,52 @@
-import type { Usage } from '../task/usage';
-import type { Exit } from './exit';
-import type { Activity, Reading } from './reading';
+import * as z from 'zod';
+import type { Stored } from '../stored';
+import { usageSchema } from '../task/usage';
+import { exitSchema, type Exit } from './exit';
+import { activities, readingSchema } from './reading';
 
 /** One process in a pseudo-terminal. */
-export interface SessionView {
-  readonly id: string;
-  readonly task: string;
-  readonly attempt: number;
-  readonly kind: 'agent' | 'run' | 'setup' | 'check' | 'teardown' | 'script' | 'shell';
+export const sessionViewSchema = z.object({
+  id: z.string(),
+  task: z.string(),
+  attempt: z.number(),
+  kind: z.enum(['agent', 'run', 'setup', 'check', 'teardown', 'script', 'shell']),
   /** The agent's name, or the command. */
-  readonly label: string;
+  label: z.string(),
   /** A session that the user opened is never typed in or ended for being idle. */
-  readonly owner: 'task' | 'user';
-  readonly startedAtMs: number;
-  readonly activity: Activity;
-  readonly activitySinceMs: number;
-  readonly evidence: string;
-  readonly screenOnly?: boolean;
-  readonly doing?: string;
-  readonly contextPercent?: number;
-  readonly usage?: Usage;
-  readonly endedAtMs?: number;
-  readonly exit?: Exit;
-}
+  owner: z.enum(['task', 'user']),
+  startedAtMs: z.number(),
+  activity: z.enum(activities),
+  activitySinceMs: z.number(),
+  evidence: z.string(),
+  screenOnly: z.boolean().optional(),
+  doing: z.string().optional(),
+  contextPercent: z.number().optional(),
+  usage: usageSchema.optional(),
+  endedAtMs: z.number().optional(),
+  exit: exitSchema.optional(),
+});
+export type SessionView = Stored<typeof sessionViewSchema>;
 
 /** How far a session's journal has been read, and what the detector made of it up to there. */
-export interface Bookmark {
-  readonly cursor: number;
-  readonly memory: unknown;
-}
+export const bookmarkSchema = z.object({
+  cursor: z.number(),
+  memory: z.unknown().optional(),
+});
+export type Bookmark = Stored<typeof bookmarkSchema>;
 
-export interface Session extends SessionView {
-  readonly model?: string;
+export const sessionSchema = sessionViewSchema.extend({
+  model: z.string().optional(),
   /** The id of the prompt that went in on the command line. */
-  readonly launchedWith?: string;
-  readonly bookmark?: Bookmark;
+  launchedWith: z.string().optional(),
+  bookmark: bookmarkSchema.optional(),
   /** When there was last news of it. */
-  readonly seenAtMs?: number;
+  seenAtMs: z.number().optional(),
   /** The conversation that its agent last had. */
-  readonly conversation?: string;
+  conversation: z.string().optional(),
   /** Its agent's last reading, once it has ended. */
-  readonly lastReading?: Reading;
-}
+  lastReading: readingSchema.optional(),
+});
+export type Session = Stored<typeof sessionSchema>;
 
 /** What a viewer of a session receives. A `snapshot` replaces all that came before it. */
 export type Frame =

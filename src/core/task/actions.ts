@@ -1,4 +1,5 @@
-import { activeStates, type TaskState } from './task';
+// The webviews bundle this file, so it imports only types: the other files here would bring zod with them.
+import type { TaskState } from './task';
 import type { TaskView } from './view';
 
 type Rule = (task: TaskView) => boolean;
@@ -31,7 +32,7 @@ const rules = {
     inState('queued', 'running', 'waiting', 'review')(task) && task.attempts > 0 && task.phase !== 'landing',
   interrupt: (task) => task.state === 'running' && task.session?.kind === 'agent',
   finish: (task) => isLive(task) && (task.interactive || task.reason === 'interrupted'),
-  cancel: inState(...activeStates),
+  cancel: inState('queued', 'running', 'waiting'),
   retry: inState('failed', 'cancelled'),
 
   enqueue: inState('draft'),

@@ -1,109 +1,127 @@
-export interface StepResult {
-  readonly index: number;
-  readonly kind: 'prompt' | 'run' | 'mcp';
-  readonly name: string;
-  readonly outcome: 'completed' | 'failed' | 'skipped';
+import * as z from 'zod';
+import type { Stored } from '../stored';
+
+export const stepResultSchema = z.object({
+  index: z.number(),
+  kind: z.enum(['prompt', 'run', 'mcp']),
+  name: z.string(),
+  outcome: z.enum(['completed', 'failed', 'skipped']),
   /** The end of the output, if `outputFile` holds the whole of a long one. */
-  readonly output: string;
-  readonly outputFile?: string;
-  readonly durationMs: number;
-  readonly exitCode?: number;
+  output: z.string(),
+  outputFile: z.string().optional(),
+  durationMs: z.number(),
+  exitCode: z.number().optional(),
   /** The session that holds its log. */
-  readonly session?: string;
-}
+  session: z.string().optional(),
+});
+export type StepResult = Stored<typeof stepResultSchema>;
 
 /** An agent, and who pays for it. */
-export interface Assignment {
-  readonly name: string;
-  readonly model?: string;
-  readonly account: string;
-}
+export const assignmentSchema = z.object({
+  name: z.string(),
+  model: z.string().optional(),
+  account: z.string(),
+});
+export type Assignment = Stored<typeof assignmentSchema>;
 
 /** The step at hand. Its index is the number of results before it. */
-export interface StepProgress {
+export const stepProgressSchema = z.object({
   /** The attempt's running time when the step began. */
-  readonly startedAfterMs: number;
+  startedAfterMs: z.number(),
   /** How many times it has asked for input and been answered. */
-  readonly round: number;
-  readonly answer?: string;
+  round: z.number(),
+  answer: z.string().optional(),
   /** An MCP call has no keeper, so this is all that tells a later engine that it may have happened. */
-  readonly called?: boolean;
+  called: z.boolean().optional(),
   /** What an MCP call returned, kept while its request for input waits. */
-  readonly output?: string;
-  readonly skip?: boolean;
+  output: z.string().optional(),
+  skip: z.boolean().optional(),
   /** The task's own agent, while a step that names another has taken its place. */
-  readonly ownAgent?: Assignment;
-}
+  ownAgent: assignmentSchema.optional(),
+});
+export type StepProgress = Stored<typeof stepProgressSchema>;
 
-export type TurnInput =
+export const turnInputSchema = z.discriminatedUnion('kind', [
   /** An `opening` prompt makes sense to an agent that remembers nothing. */
-  | { readonly kind: 'prompt'; readonly text: string; readonly opening?: boolean; readonly duringBackground?: boolean }
-  | { readonly kind: 'clear' | 'init' | 'compact' }
+  z.object({
+    kind: z.literal('prompt'),
+    text: z.string(),
+    opening: z.boolean().optional(),
+    duringBackground: z.boolean().optional(),
+  }),
+  z.object({ kind: z.enum(['clear', 'init', 'compact']) }),
   /** Nothing to type: the user prompts the agent in its terminal. */
-  | { readonly kind: 'watch' };
+  z.object({ kind: z.literal('watch') }),
+]);
+export type TurnInput = Stored<typeof turnInputSchema>;
 
-export type TurnEnd =
-  | { readonly outcome: 'completed'; readonly message: string; readonly changed: boolean }
-  | { readonly outcome: 'failed' | 'skipped'; readonly message: string };
+export const turnEndSchema = z.discriminatedUnion('outcome', [
+  z.object({ outcome: z.literal('completed'), message: z.string(), changed: z.boolean() }),
+  z.object({ outcome: z.enum(['failed', 'skipped']), message: z.string() }),
+]);
+export type TurnEnd = Stored<typeof turnEndSchema>;
 
 /** How a turn ended, before its work has been looked at. */
 export type Ending = Pick<TurnEnd, 'outcome' | 'message'>;
 
 /** The agent's turn at hand. Answers, follow-ups and restarts give it new input under the same key. */
-export interface Turn {
-  readonly key: string;
-  readonly input: TurnInput;
-  readonly inputId: string;
+export const turnSchema = z.object({
+  key: z.string(),
+  input: turnInputSchema,
+  inputId: z.string(),
   /** Respawn's own business with the agent, during which no plan is accepted unseen. */
-  readonly housekeeping?: boolean;
+  housekeeping: z.boolean().optional(),
   /** The fingerprint of the trees before the input. */
-  readonly tree?: string;
+  tree: z.string().optional(),
   /** The session that the input was given to. */
-  readonly session?: string;
+  session: z.string().optional(),
   /** What was typed before the input became a bare "carry on", in case the conversation is lost. */
-  readonly original?: string;
+  original: z.string().optional(),
   /** The user's follow-up that it is carrying out, which the next attempt gets if this one does not finish it. */
-  readonly followUp?: string;
-  readonly restarts: number;
+  followUp: z.string().optional(),
+  restarts: z.number(),
   /** It was cut short by a usage limit, or by an account that needed a person. */
-  readonly held?: boolean;
+  held: z.boolean().optional(),
   /** The agent has been asked about its background shells. */
-  readonly nudged?: boolean;
+  nudged: z.boolean().optional(),
   /** How many times the user has been asked what the session is doing. */
-  readonly doubts: number;
-  readonly end?: TurnEnd;
-}
+  unclearQuestions: z.number(),
+  end: turnEndSchema.optional(),
+});
+export type Turn = Stored<typeof turnSchema>;
 
-export interface Conversation {
-  readonly agent: string;
-  readonly model?: string;
+export const conversationSchema = z.object({
+  agent: z.string(),
+  model: z.string().optional(),
   /** Its latest session, which may have ended. */
-  readonly session: string;
+  session: z.string(),
   /** The id to resume it by. */
-  readonly id?: string;
-}
+  id: z.string().optional(),
+});
+export type Conversation = Stored<typeof conversationSchema>;
 
 /** Where an attempt stands. An engine needs nothing else to carry it on. */
-export interface Progress {
-  readonly prepared: boolean;
+export const progressSchema = z.object({
+  prepared: z.boolean(),
   /** What the workspace has to tell the agent first, such as a conflict left for it. */
-  readonly briefing?: string;
-  readonly results: readonly StepResult[];
-  readonly step?: StepProgress;
-  readonly turn?: Turn;
-  readonly conversations: readonly Conversation[];
+  briefing: z.string().optional(),
+  results: z.array(stepResultSchema),
+  step: stepProgressSchema.optional(),
+  turn: turnSchema.optional(),
+  conversations: z.array(conversationSchema),
   /** A plan was approved, so a resumed agent must not go back to planning. */
-  readonly planApproved?: boolean;
+  planApproved: z.boolean().optional(),
   /** The user said to take the work to review as it stands: it is checked, but not sent for repair. */
-  readonly finishing?: boolean;
+  finishing: z.boolean().optional(),
   /** The check that is running, and the trees that it tests. */
-  readonly checking?: { readonly key: string; readonly tree: string };
-  readonly repairs: number;
+  checking: z.object({ key: z.string(), tree: z.string() }).optional(),
+  repairs: z.number(),
   /** Makes the ids of this attempt's inputs and sessions unique. */
-  readonly serial: number;
+  serial: z.number(),
   /** Running time so far, and since when it has been growing. */
-  readonly clock: { readonly spentMs: number; readonly sinceMs?: number };
-}
+  clock: z.object({ spentMs: z.number(), sinceMs: z.number().optional() }),
+});
+export type Progress = Stored<typeof progressSchema>;
 
 export const freshProgress: Progress = {
   prepared: false,

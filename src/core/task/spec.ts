@@ -1,5 +1,6 @@
-import type { Environment } from '../../base/environment';
-import type { RespawnOptions } from '../respawn/options';
+import * as z from 'zod';
+import { respawnOptionsSchema } from '../respawn/options';
+import type { Stored } from '../stored';
 
 export const priorities = ['low', 'normal', 'high', 'urgent'] as const;
 export type Priority = (typeof priorities)[number];
@@ -10,81 +11,115 @@ export type PermissionMode = (typeof permissionModes)[number];
 export const landStrategies = ['squash', 'merge', 'rebase'] as const;
 export type LandStrategy = (typeof landStrategies)[number];
 
-export type Step = { readonly name?: string } & (
-  | { readonly kind: 'prompt'; readonly text: string; readonly agent?: string; readonly model?: string }
+export const stepSchema = z.discriminatedUnion('kind', [
+  z.object({
+    name: z.string().optional(),
+    kind: z.literal('prompt'),
+    text: z.string(),
+    agent: z.string().optional(),
+    model: z.string().optional(),
+  }),
   /** A `run: {script: NAME}` has been replaced by that script's command. */
-  | { readonly kind: 'run'; readonly command: string }
-  | {
-      readonly kind: 'mcp';
-      readonly server: string;
-      readonly tool: string;
-      readonly args: Readonly<Record<string, unknown>>;
-    }
-);
+  z.object({
+    name: z.string().optional(),
+    kind: z.literal('run'),
+    command: z.string(),
+  }),
+  z.object({
+    name: z.string().optional(),
+    kind: z.literal('mcp'),
+    server: z.string(),
+    tool: z.string(),
+    args: z.record(z.string(), z.unknown()),
+  }),
+]);
+export type Step = Stored<typeof stepSchema>;
 
-export interface RetryPolicy {
+export const retryPolicySchema = z.object({
   /** Counts the first attempt. */
-  readonly attempts: number;
-  readonly delayMs: number;
-  readonly backoff: 'fixed' | 'linear' | 'exponential';
-}
+  attempts: z.number(),
+  delayMs: z.number(),
+  backoff: z.enum(['fixed', 'linear', 'exponential']),
+});
+export type RetryPolicy = Stored<typeof retryPolicySchema>;
 
-export interface QuestionPolicy {
-  readonly afterMs: number;
-  readonly then: 'wait' | 'deny' | 'skip' | 'fail' | 'decide';
-}
+export const questionPolicySchema = z.object({
+  afterMs: z.number(),
+  then: z.enum(['wait', 'deny', 'skip', 'fail', 'decide']),
+});
+export type QuestionPolicy = Stored<typeof questionPolicySchema>;
 
-export type Schedule =
-  | { readonly kind: 'cron'; readonly expression: string; readonly zone?: string }
-  | { readonly kind: 'once'; readonly atMs: number };
+export const scheduleSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('cron'), expression: z.string(), zone: z.string().optional() }),
+  z.object({ kind: z.literal('once'), atMs: z.number() }),
+]);
+export type Schedule = Stored<typeof scheduleSchema>;
 
 /** What a step does: its prompt, its command or its tool. */
 export const stepText = (step: Step): string =>
   step.kind === 'prompt' ? step.text : step.kind === 'run' ? step.command : `${step.server}.${step.tool}`;
 
 /** What the user asked for, with every default filled in. Running a task never changes it. */
-export interface TaskSpec {
-  readonly title: string;
+export const taskSpecSchema = z.object({
+  title: z.string(),
   /** None for an interactive session. */
-  readonly steps: readonly Step[];
-  readonly continueOnFailure: boolean;
-  readonly check?: { readonly command: string; readonly repairs: number };
+  steps: z.array(stepSchema),
+  continueOnFailure: z.boolean(),
+  check: z.object({ command: z.string(), repairs: z.number() }).optional(),
 
   /** A built-in agent, a profile or `auto`. */
-  readonly agent: string;
-  readonly model?: string;
-  readonly fallback: readonly string[];
-  readonly permissions: PermissionMode;
-  readonly plans: 'ask' | 'accept';
-  readonly context: readonly string[];
-  readonly instructions?: string;
-  readonly allowTools: readonly string[];
-  readonly denyTools: readonly string[];
-  readonly args: readonly string[];
+  agent: z.string(),
+  model: z.string().optional(),
+  fallback: z.array(z.string()),
+  permissions: z.enum(permissionModes),
+  plans: z.enum(['ask', 'accept']),
+  context: z.array(z.string()),
+  instructions: z.string().optional(),
+  allowTools: z.array(z.string()),
+  denyTools: z.array(z.string()),
+  args: z.array(z.string()),
 
-  readonly priority: Priority;
-  readonly retry?: RetryPolicy;
-  readonly timeoutMs?: number;
-  readonly budgetUsd?: number;
-  readonly schedule?: Schedule;
-  readonly questions?: QuestionPolicy;
-  readonly respawn?: RespawnOptions;
+  priority: z.enum(priorities),
+  retry: retryPolicySchema.optional(),
+  timeoutMs: z.number().optional(),
+  budgetUsd: z.number().optional(),
+  schedule: scheduleSchema.optional(),
+  questions: questionPolicySchema.optional(),
+  respawn: respawnOptionsSchema.optional(),
 
-  readonly base?: string;
+  base: z.string().optional(),
   /** As written: absolute, or relative to the folder that the task is queued in. None means that folder. */
-  readonly repos: readonly { readonly path: string; readonly base?: string }[];
-  readonly isolation: 'worktree' | 'none';
-  readonly land: { readonly when: 'manual' | 'auto'; readonly strategy?: LandStrategy; readonly push?: boolean };
-}
+  repos: z.array(z.object({ path: z.string(), base: z.string().optional() })),
+  isolation: z.enum(['worktree', 'none']),
+  land: z.object({
+    when: z.enum(['manual', 'auto']),
+    strategy: z.enum(landStrategies).optional(),
+    push: z.boolean().optional(),
+  }),
+});
+export type TaskSpec = Stored<typeof taskSpecSchema>;
 
-export type McpServer =
-  | { readonly command: string; readonly args: readonly string[]; readonly env: Environment }
-  | { readonly url: string; readonly headers: Readonly<Record<string, string>> };
+export const mcpServerSchema = z.union([
+  z.object({ command: z.string(), args: z.array(z.string()), env: z.record(z.string(), z.string()) }),
+  z.object({ url: z.string(), headers: z.record(z.string(), z.string()) }),
+]);
+export type McpServer = Stored<typeof mcpServerSchema>;
+
+/** What a task needs to run that may hold secrets. It is kept in a file of its own, outside the database. */
+export const privateSchema = z.strictObject({
+  /** The submitter's. It is dropped once the task cannot run again. */
+  environment: z.record(z.string(), z.string()).optional(),
+  /** The task's own `env`. */
+  env: z.record(z.string(), z.string()),
+  mcpServers: z.record(z.string(), mcpServerSchema),
+});
+export type Private = Stored<typeof privateSchema>;
 
 /** How a repository's worktrees are made ready, from its `.drover/config.yaml`. */
-export interface RepoSettings {
-  readonly setup?: string;
-  readonly teardown?: string;
-  readonly copy: readonly string[];
-  readonly scripts: Readonly<Record<string, string>>;
-}
+export const repoSettingsSchema = z.object({
+  setup: z.string().optional(),
+  teardown: z.string().optional(),
+  copy: z.array(z.string()),
+  scripts: z.record(z.string(), z.string()),
+});
+export type RepoSettings = Stored<typeof repoSettingsSchema>;

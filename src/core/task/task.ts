@@ -1,82 +1,95 @@
-import type { ToolUse } from '../question/question';
-import type { RespawnState } from '../respawn/state';
-import type { Review } from '../review/review';
-import type { Workspace } from '../workspace/workspace';
-import type { Assignment, Conversation, Progress } from './progress';
-import type { TaskSpec } from './spec';
-import { noUsage, type Usage } from './usage';
+import * as z from 'zod';
+import { toolUseSchema } from '../question/question';
+import { respawnStateSchema } from '../respawn/state';
+import { reviewSchema } from '../review/review';
+import type { Stored } from '../stored';
+import { workspaceSchema } from '../workspace/workspace';
+import { assignmentSchema, progressSchema, type Conversation } from './progress';
+import { taskSpecSchema } from './spec';
+import { noUsage, usageSchema } from './usage';
 
 export const taskStates = ['draft', 'queued', 'running', 'waiting', 'review', 'done', 'failed', 'cancelled'] as const;
 export type TaskState = (typeof taskStates)[number];
 
 export type QueueReason = 'slot' | 'task' | 'time' | 'backoff' | 'limit' | 'budget' | 'pause' | 'disk';
-export type Phase = 'preparing' | 'step' | 'checking' | 'landing';
-export type FailureReason = 'error' | 'check' | 'timeout' | 'budget' | 'stuck' | 'unfinished';
 
-export type Status =
-  | { readonly state: 'draft' | 'review' | 'done' | 'cancelled' }
+export const phaseSchema = z.enum(['preparing', 'step', 'checking', 'landing']);
+export type Phase = Stored<typeof phaseSchema>;
+
+export const failureReasonSchema = z.enum(['error', 'check', 'timeout', 'budget', 'stuck', 'unfinished']);
+export type FailureReason = Stored<typeof failureReasonSchema>;
+
+export const statusSchema = z.discriminatedUnion('state', [
+  z.object({ state: z.enum(['draft', 'review', 'done', 'cancelled']) }),
   /** Why a task is queued is worked out from the whole queue. It stores only a time that it has to wait for. */
-  | { readonly state: 'queued'; readonly notBefore?: { readonly atMs: number; readonly reason: 'time' | 'backoff' } }
-  | { readonly state: 'running'; readonly phase: Phase }
-  | { readonly state: 'waiting'; readonly reason: 'question' | 'interrupted' | 'paused' | 'idle' }
-  | { readonly state: 'failed'; readonly reason: FailureReason; readonly detail: string };
+  z.object({
+    state: z.literal('queued'),
+    notBefore: z.object({ atMs: z.number(), reason: z.enum(['time', 'backoff']) }).optional(),
+  }),
+  z.object({ state: z.literal('running'), phase: phaseSchema }),
+  z.object({ state: z.literal('waiting'), reason: z.enum(['question', 'interrupted', 'paused', 'idle']) }),
+  z.object({ state: z.literal('failed'), reason: failureReasonSchema, detail: z.string() }),
+]);
+export type Status = Stored<typeof statusSchema>;
 
-export interface Task {
-  readonly id: string;
-  readonly spec: TaskSpec;
+export const taskSchema = z.object({
+  id: z.string(),
+  spec: taskSpecSchema,
   /** The tasks queued by one call share its key, and its cap if it set one. */
-  readonly batch: { readonly key: string; readonly concurrency?: number };
+  batch: z.object({ key: z.string(), concurrency: z.number().optional() }),
   /** The ids of the tasks that it follows. */
-  readonly after: readonly string[];
+  after: z.array(z.string()),
   /** The first task of the schedule that this is a later firing of. */
-  readonly series?: string;
-  readonly createdAtMs: number;
-  readonly status: Status;
-  readonly stateSinceMs: number;
+  series: z.string().optional(),
+  createdAtMs: z.number(),
+  status: statusSchema,
+  stateSinceMs: z.number(),
   /** The user asked for it to start whatever the caps say. */
-  readonly runNow?: boolean;
+  runNow: z.boolean().optional(),
 
   /** The agent in charge, which differs from the spec's after `auto` or a fallback, and who pays for it. */
-  readonly agent: Assignment;
+  agent: assignmentSchema,
   /** The fallbacks that have not had the task yet. */
-  readonly fallbacks: readonly Assignment[];
+  fallbacks: z.array(assignmentSchema),
   /** The agent and the fallbacks that it was queued with. */
-  readonly firstAgents: readonly [Assignment, ...Assignment[]];
+  firstAgents: z.tuple([assignmentSchema], assignmentSchema),
   /** How many attempts have started. */
-  readonly attempts: number;
+  attempts: z.number(),
   /** Absent until an attempt starts, and again when the next one is due. */
-  readonly progress?: Progress;
+  progress: progressSchema.optional(),
   /** What ended the attempt before, to tell the next one. */
-  readonly lastFailure?: string;
+  lastFailure: z.string().optional(),
   /** Messages that wait for the agent to be idle. */
-  readonly followUps: readonly string[];
-  readonly respawn?: RespawnState;
+  followUps: z.array(z.string()),
+  respawn: respawnStateSchema.optional(),
   /** Tool uses that the user allowed for this task. */
-  readonly grants: readonly ToolUse[];
+  grants: z.array(toolUseSchema),
 
-  readonly workspace: Workspace;
-  readonly review: Review;
+  workspace: workspaceSchema,
+  review: reviewSchema,
   /** The agent's final message, or the last command's output. */
-  readonly summary?: string;
+  summary: z.string().optional(),
   /** What the agent decided by itself because nobody answered. */
-  readonly assumptions: readonly string[];
-  readonly warning?: string;
-  readonly usage: Usage;
+  assumptions: z.array(z.string()),
+  warning: z.string().optional(),
+  usage: usageSchema,
   /** Out of the default list: `archived` by the user or by age, or `removed` with its workspace. */
-  readonly shelf?: 'archived' | 'removed';
+  shelf: z.enum(['archived', 'removed']).optional(),
   /** The keys of the latest calls that changed it, so that a repeated call changes nothing. */
-  readonly requestKeys: readonly string[];
-}
+  requestKeys: z.array(z.string()),
+});
+export type Task = Stored<typeof taskSchema>;
 
-export interface Attempt {
-  readonly task: string;
+export const attemptSchema = z.object({
+  task: z.string(),
   /** Counted from 1. */
-  readonly number: number;
-  readonly startedAtMs: number;
-  readonly endedAtMs?: number;
-  readonly outcome?: 'review' | 'done' | 'failed' | 'cancelled';
-  readonly detail?: string;
-}
+  number: z.number(),
+  startedAtMs: z.number(),
+  endedAtMs: z.number().optional(),
+  outcome: z.enum(['review', 'done', 'failed', 'cancelled']).optional(),
+  detail: z.string().optional(),
+});
+export type Attempt = Stored<typeof attemptSchema>;
 
 /** In these states a task goes on, or will, without being asked again. */
 export const activeStates = ['queued', 'running', 'waiting'] as const satisfies TaskState[];

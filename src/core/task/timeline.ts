@@ -1,32 +1,37 @@
-import type { Activity } from '../session/reading';
+import * as z from 'zod';
+import { activities } from '../session/reading';
+import type { Stored } from '../stored';
 
-export interface TimelineNote {
-  readonly kind:
-    | 'state'
-    | 'prompt'
-    | 'message'
-    | 'tool'
-    | 'question'
-    | 'answer'
-    | 'plan'
-    | 'step'
-    | 'check'
-    | 'cycle'
-    | 'decision'
-    | 'warning'
-    | 'activity';
+export const timelineNoteSchema = z.object({
+  kind: z.enum([
+    'state',
+    'prompt',
+    'message',
+    'tool',
+    'question',
+    'answer',
+    'plan',
+    'step',
+    'check',
+    'cycle',
+    'decision',
+    'warning',
+    'activity',
+  ]),
   /** One line. A decision gives its reason here. */
-  readonly text: string;
+  text: z.string(),
   /** The full prompt, message, plan or output. */
-  readonly detail?: string;
-  readonly session?: string;
+  detail: z.string().optional(),
+  session: z.string().optional(),
   /** On `activity` and `state` entries: what the task was doing from then on. */
-  readonly lane?: Activity | 'queued' | 'waiting' | 'ended';
+  lane: z.enum([...activities, 'queued', 'waiting', 'ended']).optional(),
   /** Entries with the same id are one entry, written again after a hand-over. */
-  readonly id?: string;
-}
+  id: z.string().optional(),
+});
+export type TimelineNote = Stored<typeof timelineNoteSchema>;
 
-export interface TimelineEntry extends TimelineNote {
-  readonly atMs: number;
-  readonly attempt: number;
-}
+export const timelineEntrySchema = timelineNoteSchema.extend({
+  atMs: z.number(),
+  attempt: z.number(),
+});
+export type TimelineEntry = Stored<typeof timelineEntrySchema>;

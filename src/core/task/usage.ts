@@ -1,15 +1,18 @@
+import * as z from 'zod';
 import type { Settings } from '../settings';
+import type { Stored } from '../stored';
 
-export interface Usage {
-  readonly inputTokens: number;
-  readonly outputTokens: number;
+export const usageSchema = z.object({
+  inputTokens: z.number(),
+  outputTokens: z.number(),
   /** Absent when nothing says what the tokens cost. */
-  readonly costUsd?: number;
+  costUsd: z.number().optional(),
   /** `reported` by the CLI; the API `equivalent` of a subscription's use; or `priced` from the user's own table. */
-  readonly costBasis?: 'reported' | 'equivalent' | 'priced';
+  costBasis: z.enum(['reported', 'equivalent', 'priced']).optional(),
   /** The model that the CLI last named. */
-  readonly model?: string;
-}
+  model: z.string().optional(),
+});
+export type Usage = Stored<typeof usageSchema>;
 
 export const noUsage: Usage = { inputTokens: 0, outputTokens: 0 };
 

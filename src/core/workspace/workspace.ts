@@ -1,65 +1,71 @@
+import * as z from 'zod';
 import type { Environment } from '../../base/environment';
-import type { RepoSettings } from '../task/spec';
+import type { Stored } from '../stored';
+import { repoSettingsSchema } from '../task/spec';
 
 /** Below the ranges from which systems hand out ports of their own choosing. */
 const FIRST_PORT = 20_000;
 const PORTS_PER_TASK = 10;
 
 /** A repository that a task works in. */
-export interface Repo {
+export const repoSchema = z.object({
   /** The top folder of the user's checkout. */
-  readonly path: string;
+  path: z.string(),
   /** Where the work lands. Absent when the base is a tag, a commit or a detached HEAD. */
-  readonly baseBranch?: string;
+  baseBranch: z.string().optional(),
   /** Where the base was when the task was queued, and then when its worktree was made. */
-  readonly baseCommit: string;
+  baseCommit: z.string(),
   /** The branch that the task's work belongs on, once it has one. */
-  readonly branch?: string;
+  branch: z.string().optional(),
   /** As they were when the task was queued. */
-  readonly settings: RepoSettings;
-}
+  settings: repoSettingsSchema,
+});
+export type Repo = Stored<typeof repoSchema>;
 
 /** A worktree's commits, and its files on top of them. The two are one commit if nothing was uncommitted. */
-export interface SavedWork {
-  readonly head: string;
-  readonly files: string;
-}
+export const savedWorkSchema = z.object({
+  head: z.string(),
+  files: z.string(),
+});
+export type SavedWork = Stored<typeof savedWorkSchema>;
 
-export interface InventoryRow {
-  readonly repo: string;
-  readonly branch?: string;
-  readonly worktree?: string;
-  readonly status: 'preparing' | 'ready' | 'failed' | 'removed';
+export const inventoryRowSchema = z.object({
+  repo: z.string(),
+  branch: z.string().optional(),
+  worktree: z.string().optional(),
+  status: z.enum(['preparing', 'ready', 'failed', 'removed']),
   /** Drover deletes only what it `made`. `inPlace` is the user's own checkout. */
-  readonly kind: 'made' | 'adopted' | 'inPlace';
+  kind: z.enum(['made', 'adopted', 'inPlace']),
   /** The commit that the task's own work starts from: its base, or the work of the tasks that it follows. */
-  readonly start: string;
+  start: z.string(),
   /** The latest commits of the base that landing set out to merge in, oldest first. */
-  readonly updates?: readonly string[];
+  updates: z.array(z.string()).optional(),
   /** Set once the files are all there. It names this build's setup and teardown, so that each runs once. */
-  readonly build?: string;
+  build: z.string().optional(),
   /** The local files that were copied in, and are never committed. */
-  readonly copied?: readonly string[];
+  copied: z.array(z.string()).optional(),
   /** The latest checkpoint, or what was saved at removal. */
-  readonly saved?: SavedWork;
+  saved: savedWorkSchema.optional(),
   /** The commit of the base that holds this work. */
-  readonly landed?: string;
-}
+  landed: z.string().optional(),
+});
+export type InventoryRow = Stored<typeof inventoryRowSchema>;
 
-export interface Workspace {
-  readonly repos: readonly Repo[];
-  readonly inventory: readonly InventoryRow[];
+export const workspaceSchema = z.object({
+  repos: z.array(repoSchema),
+  inventory: z.array(inventoryRowSchema),
   /** The first of its ports. */
-  readonly port?: number;
+  port: z.number().optional(),
   /** Paths in the first repository whose changes are neither committed nor counted, such as what init wrote. */
-  readonly leftOut?: readonly string[];
+  leftOut: z.array(z.string()).optional(),
   /** By task that it started from: that task's `review.work` at the time. */
-  readonly followed?: Readonly<Record<string, string>>;
+  followed: z.record(z.string(), z.string()).optional(),
   /** Its branches are to go with its worktrees. */
-  readonly discarded?: boolean;
+  discarded: z.boolean().optional(),
   /** It was removed while in review, so that is where restoring takes it. */
-  readonly removedInReview?: boolean;
-}
+  removedInReview: z.boolean().optional(),
+});
+export type Workspace = Stored<typeof workspaceSchema>;
 
 /** The row that says where the work in a repository is now, or last was. */
 export function rowOf({ inventory }: Workspace, repo: Repo): InventoryRow | undefined {

@@ -126,7 +126,7 @@ export class MergeQueue {
     await ledger.commit(id, {
       status: { state: 'review' },
       task: { warning: detail },
-      review: { ...settled(task, { outcome: 'refused', detail, code }), heldAt: task.review.work },
+      review: { ...settled(task, { outcome: 'refused', detail, code }), noAutoLandFor: task.review.work },
       notes: [{ kind: 'warning', text: detail, detail }],
     });
   }
@@ -134,7 +134,7 @@ export class MergeQueue {
   async #settleWithdrawn(task: Task): Promise<void> {
     const detail = `"${task.spec.title}" was taken out of the merge queue.`;
     await this.parts.ledger.commit(task.id, {
-      review: { ...settled(task, { outcome: 'refused', detail, code: 'withdrawn' }), heldAt: task.review.work },
+      review: { ...settled(task, { outcome: 'refused', detail, code: 'withdrawn' }), noAutoLandFor: task.review.work },
     });
   }
 }

@@ -108,7 +108,7 @@ export class LandingRequests {
     const { spec, status, review, shelf } = task;
     if (spec.land.when !== 'auto' || status.state !== 'review' || shelf || !hasUnlandedWork(task)) return false;
     // After a refusal or a restore, only another turn of its agent or the user lands it.
-    if (review.heldAt === review.work) return false;
+    if (review.noAutoLandFor === review.work) return false;
     if (spec.check && checkStanding(review) !== 'passed') return false;
     return unlandedPredecessors(task, this.parts.tasks.find).every((other) => isLanding(other.status));
   }

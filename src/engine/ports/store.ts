@@ -1,8 +1,8 @@
-import type { Environment } from '../../base/environment';
+import type * as z from 'zod';
 import type { Question } from '../../core/question/question';
 import type { Session } from '../../core/session/session';
 import type { DroverEvent, NewEvent } from '../../core/task/events';
-import type { McpServer } from '../../core/task/spec';
+import type { Private } from '../../core/task/spec';
 import type { Attempt, Task, TaskState } from '../../core/task/task';
 import type { TimelineEntry } from '../../core/task/timeline';
 
@@ -36,7 +36,10 @@ export interface TaskQuery {
   readonly offset?: number;
 }
 
-/** The database. Reads see a write at once; it is on disk when `save` has resolved. */
+/**
+ * The database. Reads see a write at once; it is on disk when `save` has resolved. A row that does not fit its schema
+ * is left out of every read, and gets a notice.
+ */
 export interface Store {
   /** What the user should be told about opening it, such as a fall back to the last good copy. */
   readonly notices: readonly string[];
@@ -61,17 +64,8 @@ export interface Store {
   /** Only the latest few thousand are kept. */
   events(afterSeq: number): readonly DroverEvent[];
   readonly lastSeq: number;
-  value(key: string): unknown;
+  value<Value>(key: string, schema: z.ZodType<Value>): Value | undefined;
   close(): Promise<void>;
-}
-
-/** What a task needs to run that may hold secrets. */
-export interface Private {
-  /** The submitter's. It is dropped once the task cannot run again. */
-  readonly environment?: Environment;
-  /** The task's own `env`. */
-  readonly env: Environment;
-  readonly mcpServers: Readonly<Record<string, McpServer>>;
 }
 
 /** What is kept for each task outside the database. */

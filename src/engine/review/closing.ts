@@ -135,7 +135,7 @@ export class Closing {
       status,
       task: { shelf: undefined },
       workspace: { removedInReview: undefined, discarded: undefined },
-      review: status && { landed: undefined, heldAt: this.parts.tasks.get(id).review.work },
+      review: status && { landed: undefined, noAutoLandFor: this.parts.tasks.get(id).review.work },
     });
   }
 

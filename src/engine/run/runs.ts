@@ -162,7 +162,7 @@ function turnBegunByUser(task: Task, progress: Progress, { turns }: Reading): Ch
     inputId: `user:${turns}:${task.stateSinceMs}`,
     input: { kind: 'watch' },
     restarts: 0,
-    doubts: 0,
+    unclearQuestions: 0,
     session: conversationOf(task)?.session,
     tree: task.review.tree,
   };

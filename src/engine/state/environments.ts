@@ -1,9 +1,10 @@
 import type { Environment } from '../../base/environment';
 import { DroverError } from '../../base/errors';
 import { maskSecrets, secretParts } from '../../base/secrets';
+import type { Private } from '../../core/task/spec';
 import type { Task } from '../../core/task/task';
 import { variablesOf } from '../../core/workspace/workspace';
-import type { Private, TaskFiles } from '../ports/store';
+import type { TaskFiles } from '../ports/store';
 
 /** The variables that each task runs with. They come from its submitter, never from whoever hosts the engine. */
 export class Environments {

@@ -3,7 +3,6 @@ import * as z from 'zod';
 import { toolUseSchema } from '../../core/question/question';
 import { lineCommentSchema } from '../../core/review/comments';
 import { holdSchema } from '../../core/scheduling/queue';
-import { readStored } from '../../core/stored';
 import type { Store } from '../ports/store';
 
 interface StoredValue<Value> {
@@ -44,7 +43,6 @@ export class Values {
   constructor(private readonly store: Pick<Store, 'value'>) {}
 
   get<Value>({ key, schema }: StoredValue<Value>): Value | undefined {
-    const content = this.store.value(key);
-    return content === undefined ? undefined : readStored(schema, content, `the value "${key}"`);
+    return this.store.value(key, schema);
   }
 }

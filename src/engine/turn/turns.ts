@@ -135,7 +135,7 @@ async function beginTurn(
   const { input } = turn;
   const text = input.kind === 'prompt' ? input.text : `/${input.kind}`;
   await run.commit(
-    { serial, turn: { ...turn, inputId, tree: run.task.review.tree, restarts: 0, doubts: 0 } },
+    { serial, turn: { ...turn, inputId, tree: run.task.review.tree, restarts: 0, unclearQuestions: 0 } },
     merged(also, input.kind === 'watch' ? {} : { notes: [{ kind: 'prompt', text, detail: text }] }),
   );
 }

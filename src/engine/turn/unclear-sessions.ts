@@ -24,7 +24,7 @@ interface Parts extends Pick<State, 'clock' | 'notifier' | 'environments' | 'set
 }
 
 /** Stored questions have ids that derive from this key, so its form cannot change. */
-const keyOf = ({ turn }: Run): string => `doubt:${turn.inputId}:${turn.doubts}`;
+const keyOf = ({ turn }: Run): string => `doubt:${turn.inputId}:${turn.unclearQuestions}`;
 
 /** What to do when a session does not show whether its turn is over. Drover never guesses: it asks a model or the user. */
 export class UnclearSessions {
@@ -87,7 +87,7 @@ export class UnclearSessions {
       const againAtMs = question.answer ? question.answer.atMs + this.#patienceMs : 0;
       const unchanged = () => live.readingOf(run.task)?.activity === question.lapses?.activity;
       while (clock.now() < againAtMs && unchanged()) await run.nextChange(againAtMs, signal);
-      await run.commitTurn({ doubts: run.turn.doubts + 1 });
+      await run.commitTurn({ unclearQuestions: run.turn.unclearQuestions + 1 });
       return undefined;
     }
     const message = live.readingOf(run.task)?.message ?? question.detail?.text ?? '';
