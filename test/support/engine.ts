@@ -7,6 +7,7 @@ import { cliEnvironment } from './clis';
 import { startModel } from './model';
 import { repository, scratch } from './scratch';
 import { endSessions, keeperDist } from './sessions';
+import { disposedAfterEach, taskCalls } from './task-calls';
 import { until } from './until';
 
 /**
@@ -28,6 +29,7 @@ export async function startDrover({
   const errors = [];
   const logger = { info() {}, warn() {}, error: (message) => void errors.push(message) };
   let connection;
+  const api = new Proxy({} as Api, { get: (_, name) => connection.api[name] });
 
   const drover = {
     home,
@@ -39,7 +41,8 @@ export async function startDrover({
     /** What the engine has logged as errors. `dispose` fails if any are left here. */
     errors,
     /** It stays valid across restarts. */
-    api: new Proxy({} as Api, { get: (_, name) => connection.api[name] }),
+    api,
+    ...taskCalls({ api, repo, events, errors, until }),
 
     async start({ dispatch = true } = {}) {
       connection = await connect({ home, dist: keeperDist(), logger, dispatch, environment: env });
@@ -55,49 +58,7 @@ export async function startDrover({
       await drover.start();
     },
 
-    /** Queues the tasks of a task file, given as a value, and returns their ids. */
-    submit: async (value, options = {}) =>
-      (await drover.api.submit({ folder: repo, source: { value }, ...options })).map(({ id }) => id),
-    add: async (task) => (await drover.submit(task))[0],
-    get: (task) => drover.api.get({ task }),
-
-    /** Waits until a task has a state, or passes a test, and returns its detail. An unexpected failure throws. */
-    reach(task, wanted, timeoutMs = undefined) {
-      const isThere = typeof wanted === 'function' ? wanted : ({ state }) => state === wanted;
-      const probe = async () => {
-        const detail = await drover.get(task);
-        if (isThere(detail)) return detail;
-        assert.notEqual(detail.state, 'failed', `${detail.detail}\n${errors.join('\n')}`);
-      };
-      return until(async () => `${wanted}\n${await drover.describe(task)}`, probe, timeoutMs);
-    },
-    question: (task) =>
-      until(
-        async () => `a question\n${await drover.describe(task)}`,
-        async () => (await drover.api.questions({ task }))[0],
-      ),
-    /** Answers the task's next question, and returns it. */
-    async answer(task, answer) {
-      const question = await drover.question(task);
-      await drover.api.answer({ question: question.id, answer });
-      return question;
-    },
-
-    /** The types of a task's events, without those of sessions. */
-    eventsOf: (task) =>
-      events.filter((each) => each.task === task && each.type !== 'session.activity').map(({ type }) => type),
-    decisions: async (task) =>
-      (await drover.api.timeline({ task })).filter(({ kind }) => kind === 'decision').map(({ text }) => text),
     read: async (task, path) => readFileSync(join((await drover.get(task)).worktree, path), 'utf8'),
-
-    /** What a failing test shows of a task. */
-    async describe(task) {
-      const { state, reason, detail, sessions } = await drover.get(task);
-      const timeline = (await drover.api.timeline({ task, limit: 30 })).map(({ kind, text }) => `  ${kind}: ${text}`);
-      const last = sessions.at(-1);
-      const screen = last && (await drover.api.output({ session: last.id, maxBytes: 2000 })).text;
-      return [`${state} ${reason} ${detail}`, ...timeline, JSON.stringify(last), screen, ...errors].join('\n');
-    },
 
     async dispose() {
       await drover.stop();
@@ -112,14 +73,7 @@ export async function startDrover({
 }
 
 /** Call inside `describe`. Returns a `startDrover` whose engines are disposed of after each test. */
-export function useDrover() {
-  const started = [];
-  afterEach(async function () {
-    // A hook that throws would skip the rest of the suite.
-    for (const drover of started.splice(0)) await drover.dispose().catch((error) => this.test.error(error));
-  });
-  return async (options = {}) => started[started.push(await startDrover(options)) - 1];
-}
+export const useDrover = () => disposedAfterEach(startDrover);
 
 /** A shell command that waits until `open()` is called. */
 export function gate() {
