@@ -1,22 +1,21 @@
 import assert from 'node:assert/strict';
-import { trace, useDrover } from '../support/engine';
-import { held, turn } from '../support/model';
-import { until } from '../support/until';
+import { HOUR_MS, MINUTE_MS } from '../../src/base/time';
+import { held, turn, useFakeDrover } from '../support/fake-engine';
 
 const agents = ({ sessions }) => sessions.filter(({ kind }) => kind === 'agent');
 const limited = (task) => task.state === 'queued' && task.reason === 'limit';
 
 describe('agent processes', () => {
-  const start = useDrover();
+  const start = useFakeDrover();
 
   it('finish a turn while no engine runs, and the next engine catches up once', async () => {
     const reply = held();
     const drover = await start({ script: turn(reply.reply, 'Wrote it.') });
     const id = await drover.add({ prompt: 'Write' });
-    await until('a request', () => drover.model.requests.length);
+    await drover.until('a request', () => drover.model.requests.length);
     await drover.stop();
     reply.release({ write: { path: 'a', content: 'x' } });
-    await until('the last request', () => drover.model.requests.length === 2);
+    await drover.until('the last request', () => drover.model.requests.length === 2);
     await drover.start();
 
     const task = await drover.reach(id, 'review');
@@ -24,20 +23,15 @@ describe('agent processes', () => {
     assert.equal((await drover.api.timeline({ task: id })).filter(({ kind }) => kind === 'tool').length, 1);
   });
 
-  it('are resumed in their conversation when killed, and the timeline says so', async () => {
-    const pids = trace();
-    const drover = await start({
-      script: (request) =>
-        request.prompts.length > 1 ? 'Carried on.' : turn({ shell: pids.add('$PPID') }, held().reply)(request),
-    });
-    const id = await drover.add({ prompt: 'The first prompt', allowTools: 'Bash' });
-    await until('the second request', () => drover.model.requests.length === 2);
-    process.kill(Number(pids.lines()[0]), 'SIGKILL');
-
-    const task = await drover.reach(id, 'review');
-    assert.deepEqual([task.summary, task.attempts, agents(task).length], ['Carried on.', 1, 2]);
+  it('are resumed in their conversation when killed, but only so often in one turn', async () => {
+    const drover = await start({ script: () => held().reply });
+    const id = await drover.add({ prompt: 'The first prompt' });
+    for (let kills = 1; kills <= 6; kills++) {
+      await drover.until('a request', () => drover.model.requests.length === kills);
+      drover.processes().at(-1).kill();
+    }
+    assert.match((await drover.reach(id, 'failed')).detail, /signal 9. It had been restarted 5 times/);
     assert.match(drover.model.requests.at(-1).history, /The first prompt/);
-    assert.match((await drover.decisions(id)).join(), /Resuming the conversation.*signal 9/);
   });
 
   it('are ended when idle, unless viewed, and resumed by id with their cost adding up', async () => {
@@ -47,8 +41,10 @@ describe('agent processes', () => {
     const viewing = drover.api.view(first.session.id, () => undefined);
     const other = await drover.add({ prompt: 'Unwatched' });
     await drover.reach(other, 'review');
-    await drover.api.configure({ settings: { idleAgentMinutes: 0.02 } });
+    const idleAtMs = drover.now();
     await drover.reach(other, ({ session }) => !session);
+    assert.equal(drover.now() - idleAtMs, 3 * MINUTE_MS);
+    await drover.pass(HOUR_MS);
     assert.equal((await drover.get(id)).session.id, first.session.id);
     viewing.dispose();
     await drover.reach(id, ({ session }) => !session);
@@ -58,16 +54,13 @@ describe('agent processes', () => {
       id,
       ({ state, summary, session }) => state === 'review' && summary === 'Turn 2.' && !session,
     );
-    assert.ok(
-      Math.abs(second.usage.costUsd / first.usage.costUsd - 2) < 0.5,
-      JSON.stringify([first.usage, second.usage]),
-    );
+    assert.equal(second.usage.costUsd, 2 * first.usage.costUsd);
   });
 
   it('are capped: the longest waiting is ended, and later resumed with its answer', async () => {
-    const command = "node -e \"fs.writeFileSync('ran', '')\"";
     const drover = await start({
-      script: (request) => (request.prompts[0] === 'Quick' ? 'Done.' : turn({ shell: command }, 'Ran it.')(request)),
+      script: (request) =>
+        request.prompts[0] === 'Quick' ? 'Done.' : turn({ shell: 'touch ran' }, 'Ran it.')(request),
       settings: { maxLiveAgents: 1 },
     });
     const waiting = await drover.add({ prompt: 'Ask' });
@@ -85,11 +78,11 @@ describe('agent processes', () => {
 });
 
 describe('accounts', () => {
-  const start = useDrover();
+  const start = useFakeDrover();
 
   it('are held at a limit, with no attempt spent, until one task has probed', async () => {
     const probe = held();
-    const drover = await start({ script: () => ({ limit: { resetsAtMs: Date.now() + 3_600_000 } }) });
+    const drover = await start({ script: () => ({ limit: { resetsAtMs: drover.now() + HOUR_MS } }) });
     const first = await drover.add({ prompt: 'First' });
     await drover.reach(first, limited);
     const [later, command] = await drover.submit({ tasks: [{ prompt: 'Later' }, { steps: [{ run: 'true' }] }] });
@@ -108,7 +101,7 @@ describe('accounts', () => {
   });
 
   it('hold an interactive session too, and leave its agent to the user', async () => {
-    const drover = await start({ script: () => ({ limit: { resetsAtMs: Date.now() + 3_600_000 } }) });
+    const drover = await start({ script: () => ({ limit: { resetsAtMs: drover.now() + HOUR_MS } }) });
     const { id } = await drover.api.newSession({ folder: drover.repo });
     await drover.reach(id, ({ reason }) => reason === 'idle');
     await drover.api.send({ task: id, text: 'Go' });
@@ -118,38 +111,40 @@ describe('accounts', () => {
 
   it('stay held past the reset when resuming is switched off', async () => {
     const drover = await start({
-      script: () => ({ limit: { resetsAtMs: Date.now() + 120_000 } }),
+      script: () => ({ limit: { resetsAtMs: drover.now() + 120_000 } }),
       settings: { resumeAfterLimit: false },
       cli: { subscription: true },
     });
-    const task = await drover.reach(await drover.add({ prompt: 'Go' }), limited);
+    const id = await drover.add({ prompt: 'Go' });
+    const task = await drover.reach(id, limited);
     assert.deepEqual(
       [task.startsAtMs, task.session, (await drover.api.queue()).holds[0].untilMs],
       [undefined, undefined, undefined],
     );
+    await drover.pass(HOUR_MS);
+    assert.deepEqual([limited(await drover.get(id)), drover.model.requests.length], [true, 1]);
   });
 
-  it('leave one Claude Code to wait out a subscription limit, and end the others', async () => {
+  it('leave one agent to wait out a subscription limit, and end the others', async () => {
     const both = held();
     const drover = await start({ script: () => both.reply, cli: { subscription: true } });
     const ids = await drover.submit({ tasks: [{ prompt: 'One' }, { prompt: 'Other' }] });
-    await until('both requests', () => drover.model.requests.length === 2);
-    both.release({ limit: { resetsAtMs: Date.now() + (process.env.DROVER_TEST_FULL ? 65_000 : 3_600_000) } });
+    await drover.until('both requests', () => drover.model.requests.length === 2);
+    both.release({ limit: { resetsAtMs: drover.now() + HOUR_MS } });
     const tasks = await Promise.all(ids.map((id) => drover.reach(id, limited)));
     assert.equal(tasks.filter(({ session }) => session).length, 1);
-    if (!process.env.DROVER_TEST_FULL) return;
 
     drover.model.script = () => 'Done.';
-    const finished = await Promise.all(ids.map((id) => drover.reach(id, 'review', 240_000)));
+    const finished = await Promise.all(ids.map((id) => drover.reach(id, 'review')));
     assert.deepEqual(finished.map((task) => agents(task).length).sort(), [1, 2]);
-  }).timeout(300_000);
+  });
 
   it('hand a limited task to its fallback, in the same workspace and with a recap', async () => {
     const drover = await start({
       script: (request) =>
         request.cli === 'codex'
           ? 'Took over.'
-          : turn({ write: { path: 'half', content: 'x' } }, { limit: { resetsAtMs: Date.now() + 3_600_000 } })(request),
+          : turn({ write: { path: 'half', content: 'x' } }, { limit: { resetsAtMs: drover.now() + HOUR_MS } })(request),
     });
     const task = await drover.reach(await drover.add({ prompt: 'The goal', fallback: 'codex' }), 'review');
     assert.deepEqual([task.agent, task.summary, task.attempts, task.diff.files], ['codex', 'Took over.', 1, 1]);
@@ -186,58 +181,32 @@ describe('accounts', () => {
   });
 });
 
-describe('any other CLI', () => {
-  const start = useDrover();
-  const profile = (script) => ({
-    profiles: { other: { command: '/bin/sh', args: ['-c', script, 'other', '{prompt}'] } },
-  });
+describe('an agent that falls silent', () => {
+  const start = useFakeDrover();
+  const profiles = { other: { command: 'other', args: ['{prompt}'] } };
+  const fallsSilent = turn({ write: { path: 'a', content: '' } }, { screen: 'key=made-up-token ready>' });
+  const judgings = ({ model }) => model.requests.filter(({ kind }) => kind === 'once');
 
-  it('has finished when it exits cleanly, and is launched again for each prompt', async () => {
-    const drover = await start({ settings: profile('printf "%s" "$1" > "turn-$(ls | wc -l)"; echo finished') });
-    const id = await drover.add({ agent: 'other', steps: [{ prompt: '$(touch pwned) first' }, { prompt: 'second' }] });
-    assert.equal((await drover.reach(id, 'review')).diff.files, 2);
-    assert.match(await drover.read(id, 'turn-1'), /\$\(touch pwned\) first$/);
-    assert.match(await drover.read(id, 'turn-2'), /second$/);
-  });
-
-  it('is told its own question along with the answer', async () => {
-    const ask = `echo '{"status":"need_input","question":"Tea or coffee?"}'`;
+  it("is judged by a model, which is not shown the task's secrets", async () => {
     const drover = await start({
-      settings: profile(`[ -e asked ] && printf "%s" "$1" > told || { touch asked; ${ask}; }`),
-    });
-    const id = await drover.add({ agent: 'other', prompt: 'Serve' });
-    await drover.answer(id, 'the second');
-    await drover.reach(id, 'review');
-    assert.match(await drover.read(id, 'told'), /Serve[^]*Tea or coffee\?[^]*the second/);
-  });
-
-  it('fails its step when it exits with an error', async () => {
-    const drover = await start({ settings: profile('echo no such flag; exit 2') });
-    assert.match(
-      (await drover.reach(await drover.add({ agent: 'other', prompt: 'Go' }), 'failed')).detail,
-      /code 2[^]*no such flag/,
-    );
-  });
-
-  it("is judged by a model when it falls silent, which is not shown the task's secrets", async () => {
-    const drover = await start({
-      script: turn({ json: { yes: true, reason: 'It shows a prompt.' } }, 'Done.'),
-      settings: profile('touch a; echo "key=$TOKEN ready>"; sleep 600'),
+      script: (request) =>
+        request.kind === 'once' ? { json: { yes: true, reason: 'It shows a prompt.' } } : fallsSilent(request),
+      settings: { profiles },
     });
     const id = await drover.add({ agent: 'other', prompt: 'Go', env: { TOKEN: 'made-up-token' } });
     assert.equal((await drover.reach(id, 'review')).diff.files, 1);
-    assert.match(drover.model.requests[0].prompt, /key=\S+ ready>/);
-    assert.doesNotMatch(drover.model.requests[0].prompt, /made-up-token/);
+    assert.match(judgings(drover)[0].prompt, /key=\S+ ready>/);
+    assert.doesNotMatch(judgings(drover)[0].prompt, /made-up-token/);
   });
 
   it('is never guessed at: with no judge, the user is asked', async () => {
-    const drover = await start({ settings: { judge: false, ...profile('touch a; echo "ready>"; sleep 600') } });
+    const drover = await start({ script: fallsSilent, settings: { judge: false, profiles } });
     const id = await drover.add({ agent: 'other', prompt: 'Go' });
     const { session } = await drover.reach(id, 'waiting');
     // The answer holds even if the session has ended meanwhile.
     await drover.api.endSession({ session: session.id });
     assert.match((await drover.answer(id, 'It has finished')).detail.text, /ready>/);
     assert.equal(agents(await drover.reach(id, 'review')).length, 1);
-    assert.equal(drover.model.requests.length, 0);
+    assert.equal(judgings(drover).length, 0);
   });
 });

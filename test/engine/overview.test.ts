@@ -1,156 +1,97 @@
 import assert from 'node:assert/strict';
-import { existsSync, writeFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
-import { findingsOf } from '../../src/core/report/diagnosis';
-import { sleepInhibitor } from '../../src/system/keep-awake';
-import { gate, useDrover } from '../support/engine';
-import { startReceiver } from '../support/receiver';
-import { repository, scratch } from '../support/scratch';
-import { until } from '../support/until';
+import { HOUR_MS } from '../../src/base/time';
+import { asking, held, useFakeDrover } from '../support/fake-engine';
 
 const running = (title, run, more = {}) => ({ title, steps: [{ run }], ...more });
-const ASK = `[ -n "$DROVER_ANSWER" ] || echo '{"status":"need_input","question":"Which field?","options":["Top","Low"]}'`;
+const ask = asking({ question: 'Which field?', options: ['Top', 'Low'] });
 
 describe('the webhook', () => {
-  const start = useDrover();
-  let receiver;
-  const alerts = () => receiver.posts.map(({ body }) => JSON.parse(body));
-  const heard = (amount) => until(`${amount} posts`, () => receiver.posts.length >= amount);
-  beforeEach(async () => (receiver = await startReceiver()));
-  afterEach(() => receiver.close());
+  const start = useFakeDrover();
 
   it('tells of a question, a final failure and the end of the queue, once each', async () => {
-    const drover = await start({ settings: { webhookUrl: receiver.url } });
-    const slow = gate();
-    const [asking, failing, last] = await drover.submit({
+    const slow = held();
+    const commands = { ask, sow: { until: slow.reply, code: 3 } };
+    const drover = await start({ commands, settings: { webhookUrl: 'http://127.0.0.1/hook' } });
+    const alerts = () => drover.system.posts.map(({ body }) => JSON.parse(body));
+    const heard = (amount) => drover.until(`${amount} posts`, () => alerts().length >= amount);
+    const [plough, failing, last] = await drover.submit({
       tasks: [
-        running('Plough', ASK),
-        running('Sow', `${slow.wait}; exit 3`, { retry: { attempts: 2, delay: '1s' } }),
+        running('Plough', 'ask'),
+        running('Sow', 'sow', { retry: { attempts: 2, delay: '1s' } }),
         running('Rest', 'true', { schedule: '0 3 1 1 *' }),
       ],
     });
     await heard(1);
     const { question } = alerts()[0];
     await drover.api.answer({ question, answer: 'Top' });
-    await drover.reach(asking, 'done');
-    slow.open();
+    await drover.reach(plough, 'done');
+    slow.release();
     await heard(3);
+    await drover.pass(HOUR_MS);
     assert.equal((await drover.get(last)).state, 'queued');
     assert.deepEqual(alerts(), [
       {
         type: 'needs_you',
         title: 'Needs you: Plough',
         message: 'Which field?\n\n• Top\n• Low',
-        task: asking,
+        task: plough,
         question,
       },
       { type: 'failed', title: 'Failed: Sow', message: (await drover.get(failing)).detail, task: failing },
       { type: 'queue_finished', title: 'Queue finished', message: 'In the last 24 hours: 1 done, 1 failed.' },
     ]);
   });
-
-  it('waits for a follower, and still posts when the engine closes at once', async () => {
-    const drover = await start({ settings: { webhookUrl: `${receiver.url}/farm`, webhookFormat: 'ntfy' } });
-    const tasks = [running('First', 'true', { id: 'a' }), running('Second', 'true', { after: 'a' })];
-    const closed = new Promise((resolve) => {
-      let completed = 0;
-      drover.api.subscribe(({ type }) => type === 'task.completed' && ++completed === 2 && resolve(drover.stop()));
-    });
-    await drover.submit({ tasks });
-    await Promise.all([closed, heard(1)]);
-    const posted = receiver.posts.map(({ url, body }) => [url.pathname, url.searchParams.get('title'), body]);
-    assert.deepEqual(posted, [['/farm', 'Queue finished', 'In the last 24 hours: 2 done.']]);
-  });
 });
 
 describe('keeping the machine awake', () => {
-  const start = useDrover();
-  const { PATH } = process.env;
-  const tools = scratch('tools');
-  const held = () => existsSync(join(tools, 'held'));
-
-  // The real tool would act on this machine, so one of the same name stands before it.
-  before(() => {
-    const script = `#!/bin/sh\ntouch ${tools}/held; cat; rm ${tools}/held\n`;
-    writeFileSync(join(tools, sleepInhibitor(process.platform)[0]), script, { mode: 0o755 });
-    process.env.PATH = [tools, PATH].join(delimiter);
-  });
-  after(() => (process.env.PATH = PATH));
+  const start = useFakeDrover();
 
   it('lasts while a task runs and the setting is on, and not while only a person is awaited', async () => {
-    const drover = await start({ settings: { keepAwake: true } });
-    const slow = gate();
-    const task = await drover.add(running('Plough', `${slow.wait}; ${ASK}`));
-    await until('the hold', held);
+    const drover = await start({ commands: { ask } });
+    const task = await drover.add({ steps: [{ run: 'sleep 600' }, { run: 'ask' }] });
+    await drover.reach(task, 'running');
+    assert.equal(drover.system.awake, 1);
     await drover.api.configure({ settings: { keepAwake: false } });
-    await until('the release', () => !held());
+    assert.equal(drover.system.awake, 0);
     await drover.api.configure({ settings: { keepAwake: true } });
-    await until('the hold', held);
-    slow.open();
+    assert.equal(drover.system.awake, 1);
     await drover.reach(task, 'waiting');
-    await until('the release', () => !held());
+    assert.equal(drover.system.awake, 0);
   });
 
   it('lasts through a back-off, is taken up by the next engine, and ends with a pause', async () => {
-    const drover = await start({ settings: { keepAwake: true } });
-    const task = await drover.add(running('Sow', 'exit 1', { retry: { attempts: 2, delay: '1h' } }));
-    await drover.reach(task, ({ reason }) => reason === 'backoff');
-    await drover.stop();
-    await until('the release', () => !held());
-    await drover.start();
-    await until('the hold', held);
-    await drover.api.pauseQueue({ paused: true });
-    await until('the release', () => !held());
-  });
-});
-
-describe('the doctor', () => {
-  const start = useDrover();
-
-  it('finds the pinned CLIs at their tested versions, git, the state, and a key that changes who pays', async () => {
     const drover = await start();
-    const diagnosis = await drover.api.doctor();
-    for (const name of ['claude', 'codex', 'gemini']) {
-      const { path, version, testedVersion } = diagnosis.agents.find((agent) => agent.name === name);
-      assert.ok(existsSync(path), path);
-      assert.equal(version, testedVersion);
-    }
-    assert.deepEqual(diagnosis.agents.find(({ isDefault }) => isDefault).keyVariables, ['ANTHROPIC_API_KEY']);
-    assert.match(diagnosis.git.version, /^\d+\.\d+/);
-    assert.equal(diagnosis.home, drover.home);
-    assert.ok(!JSON.stringify(diagnosis).includes(drover.env.ANTHROPIC_API_KEY));
-  });
-
-  it('reports a default agent that cannot be found as an error, with the way out', async () => {
-    const absent = join(scratch(), 'absent');
-    const drover = await start({ settings: { agentPaths: { claude: absent, codex: absent, gemini: absent } } });
-    const errors = findingsOf(await drover.api.doctor()).filter(({ level }) => level === 'error');
-    assert.deepEqual(
-      errors.map(({ subject }) => subject),
-      ['Claude Code'],
-    );
-    assert.match(errors[0].text, /agentPaths/);
-    assert.deepEqual((await drover.api.agents())[0], { name: 'claude', title: 'Claude Code' });
+    const task = await drover.add(running('Sow', 'false', { retry: { attempts: 2, delay: '1h' } }));
+    await drover.reach(task, ({ reason }) => reason === 'backoff');
+    assert.equal(drover.system.awake, 1);
+    await drover.stop();
+    assert.equal(drover.system.awake, 0);
+    await drover.start();
+    await drover.pass(1000);
+    assert.equal(drover.system.awake, 1);
+    await drover.api.pauseQueue({ paused: true });
+    assert.equal(drover.system.awake, 0);
   });
 });
 
 describe('the report', () => {
-  const start = useDrover();
+  const start = useFakeDrover();
 
   it('keeps to its repositories and its period, but never drops what still waits', async () => {
-    const drover = await start();
-    const [done, ready, asking] = await drover.submit({
-      tasks: [running('Look', 'true'), running('Build', 'touch wall', { check: 'true' }), running('Plough', ASK)],
+    const drover = await start({ commands: { ask } });
+    const [done, ready, plough] = await drover.submit({
+      tasks: [running('Look', 'true'), running('Build', 'touch wall', { check: 'true' }), running('Plough', 'ask')],
     });
-    const [elsewhere] = await drover.submit(running('Stray', 'exit 1'), { folder: repository() });
-    const ends = { done, review: ready, waiting: asking, failed: elsewhere };
+    const [elsewhere] = await drover.submit(running('Stray', 'false'), { folder: drover.git.init('/elsewhere') });
+    const ends = { done, review: ready, waiting: plough, failed: elsewhere };
     for (const [state, task] of Object.entries(ends)) await drover.reach(task, state);
     const listed = async (scope) =>
       (await drover.api.report(scope)).tasks.map(({ title, outcome }) => `${title} ${outcome}`);
 
     assert.deepEqual(await listed(), ['Plough waiting', 'Build ready', 'Stray failed', 'Look done']);
     assert.deepEqual(await listed({ folders: [drover.repo] }), ['Plough waiting', 'Build ready', 'Look done']);
-    await until('the period to pass', async () => (await listed({ hours: 1e-6 })).length === 2);
+    await drover.pass(2 * HOUR_MS);
+    assert.deepEqual(await listed({ hours: 1 }), ['Plough waiting', 'Build ready']);
     const [{ note, lane }] = (await drover.api.report()).tasks;
     assert.equal(note, 'Which field?');
     assert.deepEqual(

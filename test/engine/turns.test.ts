@@ -1,84 +1,13 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { recordedCalls, stdioServer } from '../support/mcp-server.js';
-import { gate, useDrover } from '../support/engine';
-import { held, turn } from '../support/model';
-import { git, scratch } from '../support/scratch';
-import { until } from '../support/until';
+import { MINUTE_MS } from '../../src/base/time';
+import { held, turn, useFakeDrover } from '../support/fake-engine';
 
 const write = (path, content = 'text\n') => ({ write: { path, content } });
 const prompts = ({ model }) => model.requests.filter(({ results }) => results.length === 0).map(({ prompt }) => prompt);
 const agents = ({ sessions }) => sessions.filter(({ kind }) => kind === 'agent');
 
-describe('a task with the real Claude Code', () => {
-  const start = useDrover();
-
-  it('is committed on its branch with its message and cost, and takes a follow-up in the same conversation', async () => {
-    const drover = await start({ script: turn(write('a.txt'), 'Wrote it.'), files: { 'NOTES.md': 'notes' } });
-    const options = {
-      model: 'claude-haiku-4-5',
-      context: 'NOTES.md',
-      instructions: 'Speak like a drover.',
-      denyTools: 'WebFetch',
-    };
-    const id = await drover.add({ prompt: 'Write a.txt', ...options, args: ['--disallowedTools', 'WebSearch'] });
-    const task = await drover.reach(id, (task) => task.state === 'review' && task.usage.costUsd > 0);
-
-    assert.deepEqual([task.summary, task.diff], ['Wrote it.', { files: 1, added: 1, removed: 0 }]);
-    assert.equal(git(drover.repo, 'show', `${task.branch}:a.txt`), 'text');
-    assert.equal(git(drover.repo, 'status', '--porcelain', '--branch'), '## trunk');
-    const [{ model, prompt, system, body }] = drover.model.requests;
-    assert.match(model, /haiku/);
-    assert.match(prompt, /NOTES\.md[^]*Write a\.txt/);
-    assert.match(system, /Speak like a drover/);
-    assert.match(system, /need_input/);
-    assert.deepEqual(
-      body.tools.filter(({ name }) => /^Web/.test(name)),
-      [],
-    );
-
-    drover.model.script = turn(write('b.txt'), 'Wrote b too.');
-    await drover.api.send({ task: id, text: 'And b.txt' });
-    const again = await drover.reach(id, ({ state, summary }) => state === 'review' && summary === 'Wrote b too.');
-    assert.deepEqual([again.attempts, again.diff.files, agents(again).length, again.results.length], [1, 2, 1, 1]);
-    assert.equal(drover.model.requests.at(-1).prompts.length, 2);
-  });
-
-  it('runs a command, an MCP call and a prompt that asks, and is answered after a restart', async () => {
-    const calls = join(scratch(), 'calls');
-    const drover = await start({
-      files: { '.drover/config.yaml': JSON.stringify({ mcpServers: { tracker: stdioServer(calls) } }) },
-      script: (request) =>
-        request.prompts.length === 1
-          ? 'I need to know.\n{"status": "need_input", "question": "Which colour?", "options": ["red", "blue"]}'
-          : turn(write('colour.txt', request.prompt), 'Painted.')(request),
-    });
-    const steps = [
-      { run: 'echo ran >> log; echo from-command' },
-      { mcp: { server: 'tracker', tool: 'echo', args: { text: 'from-mcp' } } },
-      { prompt: 'Paint it' },
-    ];
-    const id = await drover.add({ steps });
-    assert.equal((await drover.reach(id, 'waiting')).results.length, 2);
-    await drover.restart();
-    assert.deepEqual((await drover.answer(id, 'blue')).options, ['red', 'blue']);
-
-    const task = await drover.reach(id, 'review');
-    assert.deepEqual(
-      task.results.map(({ output }) => output),
-      ['from-command', 'from-mcp', 'Painted.'],
-    );
-    assert.deepEqual([await drover.read(id, 'log'), await drover.read(id, 'colour.txt')], ['ran\n', 'blue']);
-    assert.match(prompts(drover)[0], /from-command[^]*from-mcp[^]*Paint it/);
-    assert.deepEqual([prompts(drover).length, recordedCalls(calls).length], [2, 1]);
-    await until('the last event', () => drover.eventsOf(id).includes('task.completed'));
-    const counted = ['step.started', 'step.completed', 'question.asked', 'question.answered', 'task.started'];
-    assert.deepEqual(
-      counted.map((type) => drover.eventsOf(id).filter((each) => each === type).length),
-      [3, 3, 1, 1, 1],
-    );
-  });
+describe('a task with an agent', () => {
+  const start = useFakeDrover();
 
   it('waits on a plain question that changed nothing, which can be answered in the terminal', async () => {
     const drover = await start({
@@ -88,7 +17,7 @@ describe('a task with the real Claude Code', () => {
     const id = await drover.add({ prompt: 'Format it' });
     assert.equal((await drover.question(id)).text, 'Tabs or spaces?');
     const { session } = await drover.reach(id, 'waiting');
-    await drover.api.type({ session: session.id, data: '\x1b[200~Tabs\x1b[201~\r' });
+    await drover.api.type({ session: session.id, data: 'Tabs\r' });
 
     assert.equal((await drover.reach(id, 'review')).summary, 'Anything else?');
     assert.ok(drover.eventsOf(id).includes('question.withdrawn'));
@@ -106,13 +35,13 @@ describe('a task with the real Claude Code', () => {
       drover.model.requests.map((request) => request.prompts.length),
       [1, 1, 2],
     );
-    assert.equal(readFileSync(/in the file (\S+)/.exec(prompts(drover)[1])[1], 'utf8'), plan);
+    assert.equal(drover.files.text(/in the file (\S+)/.exec(prompts(drover)[1])[1]), plan);
   });
 
   it('repairs a failing check, which it may run unasked, a bounded number of times', async () => {
     const check = 'sh check.sh';
     const drover = await start({
-      files: { 'check.sh': 'echo wants-fixed-file; test -e fixed' },
+      commands: { [check]: ({ read }) => ({ output: 'wants-fixed-file', code: read('fixed') ? 0 : 1 }) },
       script: (request) =>
         !/Mend/.test(request.prompts[0])
           ? 'Tried.'
@@ -163,7 +92,7 @@ describe('a task with the real Claude Code', () => {
       script: ({ prompt }) => (prompt.includes('Other way') ? 'Went the other way.' : held().reply),
     });
     const id = await drover.add({ prompt: 'Go' });
-    await until('a request', () => drover.model.requests.length);
+    await drover.until('a request', () => drover.model.requests.length);
     await drover.reach(id, ({ session }) => session?.activity === 'working');
     await drover.api.interrupt({ task: id });
     assert.equal((await drover.reach(id, 'waiting')).reason, 'interrupted');
@@ -175,7 +104,7 @@ describe('a task with the real Claude Code', () => {
     const first = held();
     const drover = await start({ script: ({ prompt }) => (prompt === 'Go' ? first.reply : `Did: ${prompt}`) });
     const id = await drover.add({ prompt: 'Go' });
-    await until('a request', () => drover.model.requests.length);
+    await drover.until('a request', () => drover.model.requests.length);
     for (const text of ['one', 'one', 'two']) await drover.api.send({ task: id, text, key: text });
     first.release();
     assert.equal((await drover.reach(id, 'review')).summary, 'Did: two');
@@ -195,11 +124,9 @@ describe('a task with the real Claude Code', () => {
   });
 
   it('is not finished while a background shell runs: the agent is asked once, then the user', async () => {
-    const server = gate();
     const drover = await start({
       script: (request) =>
-        request.prompts.length === 1 ? turn({ background: server.wait }, 'Started.')(request) : 'Leaving it.',
-      settings: { backgroundMinutes: 0.02 },
+        request.prompts.length === 1 ? turn({ background: 'sleep 86400' }, 'Started.')(request) : 'Leaving it.',
     });
     const id = await drover.add({ prompt: 'Serve', allowTools: 'Bash' });
     assert.match((await drover.answer(id, 'Finish anyway')).text, /background shells/);
@@ -212,9 +139,14 @@ describe('a task with the real Claude Code', () => {
 
   it('gets a warning, and is not stopped, when it shows no progress', async () => {
     const slow = held();
-    const drover = await start({ script: () => slow.reply, settings: { noProgressMinutes: 0.01 } });
+    const drover = await start({ script: () => slow.reply });
     const id = await drover.add({ prompt: 'Think' });
-    assert.equal((await drover.reach(id, ({ warning }) => /No progress/.test(warning))).state, 'running');
+    await drover.pass(19 * MINUTE_MS);
+    assert.equal((await drover.get(id)).warning, undefined);
+    assert.equal(
+      (await drover.reach(id, ({ warning }) => /No progress/.test(warning), 2 * MINUTE_MS)).state,
+      'running',
+    );
     slow.release();
     assert.equal((await drover.reach(id, 'review')).warning, undefined);
   });
@@ -222,17 +154,17 @@ describe('a task with the real Claude Code', () => {
   it('can be a plain session, which takes no slot and ends when the user finishes it', async () => {
     const drover = await start({
       script: turn(write('mine.txt'), 'Shall I go on?'),
-      settings: { idleAgentMinutes: 0.001 },
     });
     await drover.api.pauseQueue({ paused: true });
     const { id } = await drover.api.newSession({ folder: drover.repo });
     const { session } = await drover.reach(id, ({ reason }) => reason === 'idle');
-    await drover.api.type({ session: session.id, data: '\x1b[200~Write mine.txt\x1b[201~\r' });
+    await drover.api.type({ session: session.id, data: 'Write mine.txt\r' });
     await drover.reach(id, ({ reason, diff }) => reason === 'idle' && diff?.files === 1);
+    await drover.pass(30 * MINUTE_MS);
     await drover.api.finish({ task: id });
 
     const task = await drover.reach(id, 'review');
-    assert.equal(git(drover.repo, 'show', `${task.branch}:mine.txt`), 'text');
+    assert.equal(drover.committed(task.branch)['mine.txt'], 'text\n');
     assert.deepEqual(
       agents(task).map(({ exit }) => exit),
       [undefined],

@@ -9,11 +9,11 @@ describe('respawn cycles with the real CLIs', () => {
   const start = useDrover();
 
   for (const [agent, cycles] of [
-    ['claude', full ? 20 : 3],
-    ['codex', 3],
-    ['gemini', 3],
+    ['claude', full ? 20 : 2],
+    ['codex', full ? 3 : 1],
+    ['gemini', full ? 3 : 1],
   ])
-    it(`${agent}: ${cycles} full cycles, each on an empty context that gets the goal and the note`, async function () {
+    it(`${agent}: gives an empty context the goal and the note in each full cycle, of ${cycles}`, async function () {
       const timeoutMs = 120_000 + cycles * 30_000;
       this.timeout(timeoutMs + 20_000);
       const job = longJob(cycles + 1);

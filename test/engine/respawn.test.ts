@@ -1,19 +1,17 @@
 import assert from 'node:assert/strict';
-import { rmSync } from 'node:fs';
-import { join } from 'node:path';
-import { trace, useDrover } from '../support/engine';
-import { held, turn } from '../support/model';
-import { git } from '../support/scratch';
-import { until } from '../support/until';
-import { DONE, GOAL, longJob, reviewed, stepOf } from './long-job';
+import { HOUR_MS } from '../../src/base/time';
+import { DONE, GOAL, longJob, reviewed, stepOf } from '../respawn/long-job';
+import { held, turn, useFakeDrover } from '../support/fake-engine';
 
 const quick = { clearAbove: 0, init: false };
 const stepsOf = (job) => job.turns.map(({ step }) => step).join(' ');
 const never = new Promise(() => {});
+const changedOn = async ({ git, repo }, branch) =>
+  (await git.at(repo).changes('trunk', branch)).map(({ path }) => path);
 
-describe('respawn with the real Claude Code', function () {
-  this.timeout(150_000);
-  const start = useDrover();
+describe('respawn', () => {
+  const start = useFakeDrover();
+  const commands = { 'echo Guide >> CLAUDE.md': { writes: { 'CLAUDE.md': 'Guide\n' } } };
 
   it('accepts a plan, leaves a question for the user, and brings the answer across the clear', async () => {
     const job = longJob(2, (number, request) => {
@@ -28,7 +26,7 @@ describe('respawn with the real Claude Code', function () {
         ? { ask: [{ question: 'Which indent?', options: ['Spaces', 'Tabs'] }] }
         : { plan: 'First one piece, then the other.' };
     });
-    const drover = await start({ script: job.script, settings: { planDelaySeconds: 0.2 } });
+    const drover = await start({ script: job.script });
     const id = await drover.add({ prompt: GOAL, permissions: 'plan', plans: 'accept', respawn: quick });
 
     await drover.reach(id, 'waiting');
@@ -47,10 +45,10 @@ describe('respawn with the real Claude Code', function () {
     const notes = (request) =>
       turn({ write: { path: 'HANDOVER.md', content: `${job.turns.length}` } }, 'Noted.')(request);
     const script = (request) => [job.script(request), notes(request)][Number(stepOf(request) === 'update')];
-    const drover = await start({ script });
-    const id = await drover.add({ prompt: GOAL, respawn: 'overnight', check: 'exit 1' });
+    const drover = await start({ script, commands });
+    const id = await drover.add({ prompt: GOAL, allowTools: 'Bash', respawn: 'overnight', check: 'false' });
 
-    const task = await drover.reach(id, 'waiting', 100_000);
+    const task = await drover.reach(id, 'waiting');
     const [question] = await drover.api.questions({ task: id });
     assert.match(question.text, /3 cycles in a row have made no progress/);
     assert.deepEqual([task.respawn, question.deadline], [{ phase: 'tripped', cycle: 2 }, undefined]);
@@ -60,15 +58,15 @@ describe('respawn with the real Claude Code', function () {
     );
     await drover.answer(id, 'Review it as it is');
     const { branch } = await drover.reach(id, 'review');
-    assert.equal(git(drover.repo, 'diff', '--name-only', 'trunk', branch), '');
+    assert.deepEqual(await changedOn(drover, branch), []);
   });
 
   it('repeats no step across engine restarts, and fails as unfinished with its work committed', async () => {
     const job = longJob(9);
-    const drover = await start({ script: job.script });
-    const id = await drover.add({ prompt: GOAL, respawn: { maxCycles: 1, clearAbove: 0 } });
+    const drover = await start({ script: job.script, commands });
+    const id = await drover.add({ prompt: GOAL, allowTools: 'Bash', respawn: { maxCycles: 1, clearAbove: 0 } });
     for (const turns of [2, 3, 4]) {
-      await until(
+      await drover.until(
         () => drover.describe(id),
         () => job.turns.length >= turns,
       );
@@ -76,7 +74,7 @@ describe('respawn with the real Claude Code', function () {
     }
     const { reason, branch } = await drover.reach(id, 'failed');
     assert.deepEqual([reason, stepsOf(job)], ['unfinished', 'work update init work']);
-    assert.equal(git(drover.repo, 'diff', '--name-only', 'trunk', branch), 'piece-1.txt\npiece-2.txt');
+    assert.deepEqual(await changedOn(drover, branch), ['piece-1.txt', 'piece-2.txt']);
     job.assertFreshContexts();
   });
 
@@ -111,9 +109,9 @@ describe('respawn with the real Claude Code', function () {
     const drover = await start({ script: ({ prompt }) => (/was interrupted/.test(prompt) ? DONE : never) });
     const id = await drover.add({
       prompt: GOAL,
-      respawn: { update: false, clear: false, init: false, stuckAfter: '6s' },
+      respawn: { update: false, clear: false, init: false, stuckAfter: '30m' },
     });
-    const task = await reviewed(drover, id);
+    const task = await reviewed(drover, id, HOUR_MS);
     const told = (await drover.api.timeline({ task: id })).filter(({ text }) => text.startsWith('No file has changed'));
     assert.deepEqual(
       told.slice(0, 2).map(({ kind }) => kind),
@@ -124,8 +122,11 @@ describe('respawn with the real Claude Code', function () {
 
   it('compacts in place of the clear, between the two thresholds', async () => {
     const job = longJob(2);
-    const drover = await start({ script: job.script });
-    await reviewed(drover, await drover.add({ prompt: GOAL, respawn: { compactAbove: 0, clearAbove: '90%' } }));
+    const drover = await start({ script: job.script, commands });
+    await reviewed(
+      drover,
+      await drover.add({ prompt: GOAL, allowTools: 'Bash', respawn: { compactAbove: 0, clearAbove: '90%' } }),
+    );
     assert.equal(drover.model.requests.filter(({ kind }) => kind === 'compact').length, 1);
     assert.match(job.of('work')[1].history, /A summary of the work so far/);
     assert.match(job.of('work')[1].prompt, /marker-1-/);
@@ -145,25 +146,18 @@ describe('respawn with the real Claude Code', function () {
   });
 
   it('resumes an agent that is killed, and starts afresh with the note when its conversation has gone', async () => {
-    const pids = trace();
-    const hang = turn({ shell: pids.add('$PPID') }, never);
-    const job = longJob(9, (number, request) => (number === 1 ? undefined : number === 2 ? hang(request) : DONE));
+    const job = longJob(9, (number) => (number === 1 ? undefined : number === 2 ? never : DONE));
     const resumes = ({ prompt, prompts }) => /cut off/.test(prompt) && prompts.length > 1;
-    const drover = await start({ script: (request) => (resumes(request) ? hang(request) : job.script(request)) });
-    const id = await drover.add({ prompt: GOAL, respawn: quick, allowTools: 'Bash' });
-    const hanging = async (count) => {
-      const isThere = () => pids.lines().length === count && drover.model.requests.at(-1).results.length > 0;
-      await until(() => drover.describe(id), isThere, 90_000);
-      return Number(pids.lines().at(-1));
-    };
+    const drover = await start({ script: (request) => (resumes(request) ? never : job.script(request)) });
+    const id = await drover.add({ prompt: GOAL, respawn: quick });
 
-    process.kill(await hanging(1), 'SIGKILL');
-    const resumed = await hanging(2);
+    await drover.until('the second turn of work', () => job.of('work').length === 2);
+    drover.processes().at(-1).kill();
+    await drover.until('the resumed turn', () => resumes(drover.model.requests.at(-1)));
     assert.match(drover.model.requests.at(-1).history, /marker-1-/);
 
-    process.kill(resumed, 'SIGSTOP');
-    rmSync(join(drover.env.CLAUDE_CONFIG_DIR, 'projects'), { recursive: true });
-    process.kill(resumed, 'SIGKILL');
+    drover.conversations.clear();
+    drover.processes().at(-1).kill();
     await reviewed(drover, id);
     const { prompts } = job.of('work').at(-1);
     assert.equal(prompts.length, 1);

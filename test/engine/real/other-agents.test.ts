@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { useDrover } from '../support/engine';
-import { turn } from '../support/model';
-import { git } from '../support/scratch';
+import { useDrover } from '../../support/engine';
+import { turn } from '../../support/model';
+import { git } from '../../support/scratch';
 
 describe('a task for each of the other built-in agents', function () {
   this.timeout(120_000);
@@ -31,5 +31,39 @@ describe('a task for each of the other built-in agents', function () {
       [{ agent: 'gemini', args: ['--yolo'] }, /cannot be given --yolo/],
     ];
     for (const [task, reason] of refused) await assert.rejects(drover.add({ prompt: 'Work', ...task }), reason);
+  });
+});
+
+describe('any other CLI', () => {
+  const start = useDrover();
+  const profile = (script) => ({
+    profiles: { other: { command: '/bin/sh', args: ['-c', script, 'other', '{prompt}'] } },
+  });
+
+  it('has finished when it exits cleanly, and is launched again for each prompt', async () => {
+    const drover = await start({ settings: profile('printf "%s" "$1" > "turn-$(ls | wc -l)"; echo finished') });
+    const id = await drover.add({ agent: 'other', steps: [{ prompt: '$(touch pwned) first' }, { prompt: 'second' }] });
+    assert.equal((await drover.reach(id, 'review')).diff.files, 2);
+    assert.match(await drover.read(id, 'turn-1'), /\$\(touch pwned\) first$/);
+    assert.match(await drover.read(id, 'turn-2'), /second$/);
+  });
+
+  it('is told its own question along with the answer', async () => {
+    const ask = `echo '{"status":"need_input","question":"Tea or coffee?"}'`;
+    const drover = await start({
+      settings: profile(`[ -e asked ] && printf "%s" "$1" > told || { touch asked; ${ask}; }`),
+    });
+    const id = await drover.add({ agent: 'other', prompt: 'Serve' });
+    await drover.answer(id, 'the second');
+    await drover.reach(id, 'review');
+    assert.match(await drover.read(id, 'told'), /Serve[^]*Tea or coffee\?[^]*the second/);
+  });
+
+  it('fails its step when it exits with an error', async () => {
+    const drover = await start({ settings: profile('echo no such flag; exit 2') });
+    assert.match(
+      (await drover.reach(await drover.add({ agent: 'other', prompt: 'Go' }), 'failed')).detail,
+      /code 2[^]*no such flag/,
+    );
   });
 });
