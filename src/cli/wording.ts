@@ -65,6 +65,8 @@ export function questionText({ id, text, detail, parts, location, deadline }: Qu
     ...choices,
     deadline && `Unanswered in ${formatDuration(deadline.atMs - Date.now())}: ${deadline.then}`,
     `Answer with: drover answer ${id} ${parts.length > 1 ? parts.map(() => 'TEXT').join(' ') : 'TEXT'}`,
+    parts.every(({ options }) => options.length > 0) &&
+      `Or by number, from 1: drover answer ${id} ${parts.map(() => '--choice N').join(' ')}`,
   ];
   return indented(lines.filter(Boolean).join('\n'));
 }

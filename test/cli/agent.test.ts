@@ -61,6 +61,34 @@ describe('the drover command with Claude Code', function () {
     assert.deepEqual([(await run.ended).code, (await json('show', id)).state], [0, 'review']);
   });
 
+  it('says what an answer to a permission did, and changes nothing on a near miss', async () => {
+    const { start, drover, json, file } = someone;
+    model.script = turn({ shell: 'node -e 1' }, { shell: 'node -e 2' }, { shell: 'node -e 3' }, 'Done.');
+    const run = start(['run', file({ title: 'Try', prompt: 'Run them', permissions: 'ask' })]);
+    const asked = async (number) => (await run.prints(new RegExp(`node -e ${number}[^]*?drover answer (\\w+)`)))[1];
+
+    const first = await asked(1);
+    const refusals = [
+      [['Always allow'], 1, /did you mean "Always allow in this repository"\?[^]*--text/],
+      [['--choice', '9'], 1, /no choice 9.*1\. Allow, /],
+      [['--choice', '1', '--choice', '1'], 1, /has 1 part\./],
+      [['--choice', '1', 'Deny'], 2, /either/],
+      [[], 2, /either/],
+    ];
+    for (const [args, code, message] of refusals) {
+      const ended = await drover('answer', first, ...args);
+      assert.deepEqual([ended.code, message.test(ended.err)], [code, true], ended.err);
+    }
+    assert.equal((await json('questions'))[0].id, first);
+
+    assert.match((await drover('answer', first, '--text', 'Allow')).err, /refused, with your reason "Allow"/);
+    assert.match((await drover('answer', await asked(2), 'Use', 'yarn')).err, /refused, with your reason "Use yarn"/);
+    assert.match((await drover('answer', await asked(3), '--choice', '2')).err, /allowed for this task/);
+    assert.equal((await run.ended).code, 0);
+    const results = model.requests.findLast(({ kind }) => kind === 'turn').history;
+    assert.match(results, /Use yarn/);
+  });
+
   it('interrupts a turn, sends a follow-up, and answers a question in parts', async () => {
     const { start, ok, json, file } = someone;
     const ask = [

@@ -1,6 +1,9 @@
-import type { Command } from 'commander';
-import { oneLine } from '../../base/text';
-import { allOption, foldersFor, jsonOption, textFrom, type JsonOption } from '../arguments';
+import { type Command, Option } from 'commander';
+import { DroverError } from '../../base/errors';
+import { count, oneLine } from '../../base/text';
+import { effectOf, readChoices } from '../../core/question/answers';
+import type { Choice, Part, QuestionView } from '../../core/question/question';
+import { allOption, foldersFor, jsonOption, textFrom, wholeNumber, type JsonOption } from '../arguments';
 import { tellIfStalled, withApi } from '../engine';
 import { unlessInterrupted } from '../exit';
 import { print, printJson, tell } from '../output';
@@ -17,15 +20,68 @@ const questions = (options: JsonOption & { all?: boolean }) =>
     }
   });
 
-async function answer(id: string, words: string[]): Promise<void> {
+interface AnswerOptions {
+  readonly text?: boolean;
+  /** For each part, the numbers of its choices. */
+  readonly choice?: number[][];
+}
+
+const addChoice = (numbers: string, earlier: number[][] = []) => [
+  ...earlier,
+  numbers.split(',').map((each) => wholeNumber(each.trim())),
+];
+
+function labelAt({ options }: Part, number: number): string {
+  const label = options[number - 1]?.label;
+  if (label !== undefined) return label;
+  const offered = options.map((option, index) => `${index + 1}. ${oneLine(option.label)}`).join(', ');
+  const advice = offered ? `The choices are: ${offered}.` : 'Answer this question in your own words.';
+  throw new DroverError('invalid_answer', `There is no choice ${number}. ${advice}`);
+}
+
+/** Reads the arguments as the answer to each part of a question. */
+function choicesFor(question: QuestionView, words: string[], text: string, options: AnswerOptions): Choice[] {
+  const { parts } = question;
+  if (options.choice) {
+    if (options.choice.length !== parts.length)
+      throw new DroverError(
+        'invalid_answer',
+        `This question has ${count(parts.length, 'part')}. Give one --choice for each.`,
+      );
+    const labelsOf = (part: Part, at: number) => (options.choice?.[at] ?? []).map((number) => labelAt(part, number));
+    return readChoices(
+      question,
+      parts.map((part, at) => ({ labels: labelsOf(part, at) })),
+    );
+  }
+  const lines = words.length > 1 && words.length === parts.length ? words.join('\n') : text;
+  if (options.text) {
+    const texts = parts.length === 1 ? [lines] : lines.trim().split(/\r?\n/);
+    return readChoices(
+      question,
+      texts.map((each) => ({ labels: [], text: each })),
+    );
+  }
+  try {
+    return readChoices(question, lines);
+  } catch (error) {
+    if (!(error instanceof DroverError) || error.data.meant === undefined) throw error;
+    throw new DroverError(error.code, `${error.message}\n--text refuses, with these words as your reason.`);
+  }
+}
+
+async function answer(id: string, words: string[], options: AnswerOptions, command: Command): Promise<void> {
+  if (words.length > 0 === (options.choice !== undefined)) command.error('error: give either the answer or --choice');
   const text = await unlessInterrupted(textFrom(words));
   await withApi(async (api) => {
     const open = await api.questions();
-    const asked = open.find((question) => question.id.startsWith(id) || question.task.startsWith(id));
-    const isWordAPart = words.length > 1 && words.length === asked?.parts.length;
-    await api.answer({ question: id, answer: isWordAPart ? words.join('\n') : text });
-    if (!asked) return;
-    tell(`Answered "${oneLine(asked.title)}".`);
+    const fitting = open.filter((question) => question.id.startsWith(id) || question.task.startsWith(id));
+    const asked = fitting.length === 1 ? fitting[0] : fitting.find((question) => question.id === id);
+    // No question takes an empty answer, and the engine's refusal says whether this one is unknown, ambiguous or closed.
+    if (!asked) return api.answer({ question: id, answer: [] });
+    const choices = choicesFor(asked, words, text, options);
+    await api.answer({ question: asked.id, answer: choices.map((each) => ({ ...each, labels: [...each.labels] })) });
+    tell(`Answered "${oneLine(asked.title)}": ${choices.map((each) => effectOf(asked, each).did).join(', ')}.`);
     await tellIfStalled(api, [await api.get({ task: asked.task })]);
   });
 }
@@ -42,6 +98,12 @@ export function addQuestionCommands(program: Command): void {
     .command('answer')
     .description('answer a question, by label or in your own words')
     .argument('<id>', "the question's id, or its task's")
-    .argument('<text...>', 'the answer, or - for standard input; for a question in parts, an argument for each')
+    .argument('[text...]', 'the answer, or - for standard input; for a question in parts, an argument for each')
+    .option('--text', 'send the words as your own, even if they look like a choice')
+    .addOption(
+      new Option('--choice <n>', 'pick by number, from 1; commas pick several; repeat it for each part')
+        .argParser(addChoice)
+        .conflicts('text'),
+    )
     .action(answer);
 }

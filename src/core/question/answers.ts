@@ -1,5 +1,6 @@
 import { DroverError } from '../../base/errors';
 import { oneLine } from '../../base/text';
+import { nearestLabel } from './near-miss';
 import type { Ask, Choice, Part, Question, QuestionView, Reply } from './question';
 
 export const ALLOW = 'Allow';
@@ -27,21 +28,25 @@ export function withChoices(ask: Ask): Ask {
   return { ...ask, parts: [choose(ask.text, [ALLOW, ...standing, DENY], true)] };
 }
 
-const decides = ({ kind }: Ask): boolean => kind === 'permission' || kind === 'plan';
+type Kind = Pick<Ask, 'kind'>;
+
+/** Whether the answer allows or refuses something. */
+export const decides = ({ kind }: Kind): boolean => kind === 'permission' || kind === 'plan';
 
 /** Reads an answer as a client gave it, and refuses one that does not fit the question. */
-export function readChoices(question: Ask, answer: string | readonly Choice[]): Choice[] {
+export function readChoices(question: Pick<Ask, 'kind' | 'parts'>, answer: string | readonly Choice[]): Choice[] {
   const { parts } = question;
   const given = typeof answer !== 'string' ? answer : parts.length === 1 ? [answer] : answer.trim().split(/\r?\n/);
   if (given.length !== parts.length) {
     const message = `This question has ${parts.length} parts, and the answer has ${given.length}. Give a line for each.`;
     throw new DroverError('invalid_answer', message);
   }
-  return parts.map((part, index) => {
-    const each = given[index] ?? '';
-    return checked(part, typeof each === 'string' ? fromText(part, each, decides(question)) : each);
-  });
+  return parts.map((part, index) => readChoice(question, part, given[index] ?? ''));
 }
+
+/** Reads the answer to one part. A string is a label if it spells one, and else the user's own words. */
+export const readChoice = (question: Kind, part: Part, given: string | Choice): Choice =>
+  checked(part, typeof given === 'string' ? fromText(part, given, decides(question)) : given);
 
 function fromText(part: Part, text: string, yesOrNo: boolean): Choice {
   const find = (name: string) => part.options.find(({ label }) => label.toLowerCase() === name.trim().toLowerCase());
@@ -50,6 +55,17 @@ function fromText(part: Part, text: string, yesOrNo: boolean): Choice {
     (yesOrNo && /^(y|yes|ok|allow|approve|accept)$/i.test(text.trim()) ? part.options[0] : undefined) ??
     (yesOrNo && /^(n|no|deny|reject)$/i.test(text.trim()) ? part.options.at(-1) : undefined);
   if (whole) return { labels: [whole.label] };
+  // Sent as the user's own words, a near miss of "Allow" would refuse.
+  const meant =
+    yesOrNo &&
+    nearestLabel(
+      text,
+      part.options.map(({ label }) => label),
+    );
+  if (meant) {
+    const message = `"${oneLine(text, 80)}" is not one of the choices; did you mean "${meant}"? Nothing was changed.`;
+    throw new DroverError('invalid_answer', message, { meant });
+  }
   const several = part.multiple ? text.split(',').map(find) : [undefined];
   return several.every((option) => option !== undefined)
     ? { labels: several.map(({ label }) => label) }
@@ -78,6 +94,26 @@ export const chosen = ({ answer }: Question): string | undefined => answer?.choi
 export const lapsedInto = ({ answer, deadline }: Question) => (answer?.by === 'deadline' ? deadline?.then : undefined);
 
 export const choiceText = ({ labels, text }: Choice): string => [...labels, ...(text ? [text] : [])].join(', ');
+
+/** What sending a choice does, in words for before it is sent and for after. */
+export function effectOf(question: Kind, choice: Choice): { will: string; did: string } {
+  const [label] = choice.labels;
+  if (!decides(question)) {
+    const words = oneLine(choiceText(choice), 200);
+    return label === undefined
+      ? { will: 'send as your answer', did: `sent "${words}"` }
+      : { will: `choose "${words}"`, did: `chose "${words}"` };
+  }
+  if (label === undefined) {
+    const reason = oneLine(choice.text ?? '', 200);
+    return { will: 'refuse, with this as your reason', did: `refused, with your reason "${reason}"` };
+  }
+  if (label === DENY || label === REJECT) return { will: 'refuse', did: 'refused' };
+  if (label === APPROVE) return { will: 'approve the plan', did: 'approved the plan' };
+  const scope =
+    { [ALLOW_FOR_TASK]: 'for this task', [ALLOW_IN_REPOSITORY]: 'always in this repository' }[label] ?? 'once';
+  return { will: `allow ${scope}`, did: `allowed ${scope}` };
+}
 
 /** The answer as text, for a prompt, a command or the timeline. */
 export function answerText(question: Question): string {

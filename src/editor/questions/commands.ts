@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { DroverError } from '../../base/errors';
+import { decides } from '../../core/question/answers';
 import type { QuestionView } from '../../core/question/question';
 import type { Commands } from '../commands/commands';
 import { sayDone } from '../commands/dialogs';
@@ -37,7 +38,11 @@ export function registerQuestions(commands: Commands, api: Api, board: Board, th
   commands.add('replyToQuestion', async (reply) => {
     const { thread, text } = reply as vscode.CommentReply;
     const shown = ownerOf(thread);
-    if (shown && text.trim()) await fillIn(shown, withText(shown.sheet, shown.question.parts, text));
+    if (!shown || !text.trim()) return;
+    const { question, sheet } = shown;
+    // As a string it is read like any typed answer, so that "yes" does not refuse with "yes" as the reason.
+    if (decides(question)) await api.answer({ question: question.id, answer: text });
+    else await fillIn(shown, withText(sheet, question.parts, text));
   });
 
   /** The question or task that the user last went to. */

@@ -130,8 +130,8 @@ function footerOf(question: QuestionView, sheet: Sheet): (string | false)[] {
 export function replyHint({ kind, parts }: QuestionView, sheet: Sheet): string | undefined {
   const index = partForText(sheet, parts);
   if (index < 0) return undefined;
-  if (kind === 'permission') return 'a reply denies it, and tells the agent why';
-  if (kind === 'plan') return 'a reply sends the plan back';
+  if (kind === 'permission') return 'reply yes, no, or a reason to deny it';
+  if (kind === 'plan') return 'reply yes, no, or what to change';
   return parts.length > 1 ? `a reply answers question ${index + 1} of ${parts.length}` : '';
 }
 
