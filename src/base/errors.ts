@@ -84,6 +84,7 @@ type ApiErrorCode =
   | 'too_many_streams'
   | 'unknown_method'
   | 'unlanded_predecessors'
+  | 'unsaved_edits'
   | 'unsaved_repository'
   | 'untrusted_workspace'
   | 'withdrawn'

@@ -40,7 +40,7 @@ export async function connectWindow(
   );
 
   return {
-    api: guardedByTrust(connection.api, () => vscode.workspace.isTrusted),
+    api: interceptCalls(connection.api, HARMLESS, requireTrust),
     async close() {
       if (vscode.workspace.isTrusted && editorSetting('serveAfterClose') && (await hasWorkPending(connection.api)))
         startDetachedServe({ ...installation, home: connection.home });
@@ -66,7 +66,7 @@ function onTrouble(error: unknown): void {
 }
 
 /** Calls that only read or stop. Any other, a new one included, is refused in an untrusted window. */
-const HARMLESS = new Set<string>([
+const HARMLESS: (keyof typeof methods)[] = [
   'list',
   'get',
   'timeline',
@@ -85,19 +85,29 @@ const HARMLESS = new Set<string>([
   'cancel',
   'stopAll',
   'archive',
-] satisfies (keyof typeof methods)[]);
+];
 
-const refusal = (): DroverError =>
-  new DroverError(
+function requireTrust(): undefined {
+  if (vscode.workspace.isTrusted) return;
+  throw new DroverError(
     'untrusted_workspace',
     'Drover starts nothing in Restricted Mode, because agents run commands in this folder. Trust the workspace, then try again.',
   );
+}
 
-/** The Api of a window: until its workspace is trusted, it can read and stop tasks but start nothing. */
-function guardedByTrust(api: Api, isTrusted: () => boolean): Api {
-  const calls = api as unknown as Record<string, (...args: unknown[]) => Promise<unknown>>;
-  const guarded = Object.keys(methods)
-    .filter((name) => !HARMLESS.has(name))
-    .map((name) => [name, (...args: unknown[]) => (isTrusted() ? calls[name]?.(...args) : Promise.reject(refusal()))]);
-  return { ...api, ...(Object.fromEntries(guarded) as Partial<Api>) };
+/** An Api that runs `before` ahead of each call but the `exempt` ones. If that throws, the call is not made. */
+export function interceptCalls(
+  api: Api,
+  exempt: readonly string[],
+  before: (params: never) => Promise<void> | undefined,
+): Api {
+  const calls = api as unknown as Record<string, (params: never, signal?: AbortSignal) => Promise<unknown>>;
+  const intercept = (name: string) => async (params: never, signal?: AbortSignal) => {
+    const preparing = before(params);
+    // Calls with nothing to wait for stay in order, which typed keys rely on.
+    if (preparing) await preparing;
+    return calls[name]?.(params, signal);
+  };
+  const names = Object.keys(methods).filter((name) => !exempt.includes(name));
+  return { ...api, ...Object.fromEntries(names.map((name) => [name, intercept(name)])) };
 }

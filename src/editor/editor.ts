@@ -19,6 +19,7 @@ import { refreshOnFocus, registerReview } from './review/commands';
 import { Diffs } from './review/diffs';
 import { registerLanding } from './review/landing';
 import { LineComments } from './review/line-comments';
+import { closeRemovedWorktrees, savingEditsFirst } from './review/unsaved-edits';
 import { registerTaskFiles } from './task-files/commands';
 import { Board } from './tree/board';
 import { foldersInView, registerFiltering } from './tree/filtering';
@@ -31,13 +32,14 @@ interface Manifest {
 /** Puts the window's parts together around an Api. */
 export async function startEditor(
   context: vscode.ExtensionContext,
-  api: Api,
+  engine: Api,
   log: vscode.LogOutputChannel,
 ): Promise<void> {
   const own = <Part extends vscode.Disposable>(part: Part): Part => {
     context.subscriptions.push(part);
     return part;
   };
+  const api = savingEditsFirst(engine);
   const { extension, workspaceState, globalStorageUri } = context;
   const titleOf = (name: string) =>
     (extension.packageJSON as Manifest).contributes.commands.find(({ command }) => command === `drover.${name}`)
@@ -51,6 +53,7 @@ export async function startEditor(
   const diffs = own(new Diffs(api, board, comments));
   const panels = registerPanels(context, api, log);
 
+  own(closeRemovedWorktrees(api, board, (task) => diffs.close(task), log));
   own(showTree(commands, api, board));
   own(showStatusBar(board));
   own(showNotifications(api, board));

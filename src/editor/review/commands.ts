@@ -33,7 +33,6 @@ export function registerReview(commands: Commands, api: Api, diffs: Diffs, comme
       validateInput: (value) => (pending > 0 || value.trim() ? undefined : 'Say what to change.'),
     });
     if (text === undefined) return;
-    await diffs.saveEdits(task);
     await api.requestChanges({ task: task.id, text: text.trim() || undefined });
     await Promise.all([comments.refresh(task.id), diffs.close(task.id)]);
     sayDone(`Sent ${nameOf([task])} back to its agent`);
@@ -75,7 +74,6 @@ export function registerReview(commands: Commands, api: Api, diffs: Diffs, comme
     if (checkpoint === undefined) return;
     const detail = 'The files as they are now become a checkpoint first, so this can be undone.';
     if (!(await confirm(`Put ${nameOf([task])} back to checkpoint ${checkpoint}?`, detail, 'Restore'))) return;
-    await diffs.saveEdits(task);
     await withSpinner('Restoring', () => api.restoreCheckpoint({ task: task.id, checkpoint }));
     sayDone(`Restored checkpoint ${checkpoint}`);
   });

@@ -8,7 +8,6 @@ import { withSpinner } from '../commands/dialogs';
 import { setContext } from '../context-keys';
 import { allTabs, closeTabs } from '../documents';
 import { codeBlock, inertSource } from '../inert-text';
-import { isWithin } from '../paths';
 import type { Board } from '../tree/board';
 import { joined, sizeWords } from '../tree/wording';
 import type { LineComments } from './line-comments';
@@ -52,7 +51,6 @@ export class Diffs implements vscode.Disposable {
   }
 
   async show(task: TaskView, span: DiffSpan, heading: string): Promise<void> {
-    await this.saveEdits(task);
     const { repos } = await withSpinner('Comparing', () => this.#load(task.id, span));
     const summary = summaryUri(task.id, span);
     const files = repos.flatMap((changes) =>
@@ -69,16 +67,6 @@ export class Diffs implements vscode.Disposable {
 
   close(task: string): Promise<void> {
     return closeTabs(allTabs().filter((tab) => taskIn(tab) === task && !tab.isDirty));
-  }
-
-  /** The user's own edits are part of the work, and the engine sees only what is on disk. */
-  async saveEdits({ id }: TaskView): Promise<void> {
-    const edited = vscode.workspace.textDocuments.filter(({ isDirty, uri }) => isDirty && uri.scheme === 'file');
-    if (edited.length === 0) return;
-    const { inventory } = (await this.api.get({ task: id })).workspace;
-    const isOfTask = (path: string) =>
-      inventory.some(({ repo, worktree = repo }) => worktree !== repo && isWithin(worktree, path));
-    for (const document of edited) if (isOfTask(document.uri.fsPath)) await document.save();
   }
 
   dispose(): void {

@@ -43,7 +43,6 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
   });
 
   commands.forTasks('land', async (tasks) => {
-    for (const task of tasks) await diffs.saveEdits(task);
     const previews = await Promise.all(tasks.map(({ id }) => api.landingPreview({ task: id })));
     const earlier = new Map(
       previews.flatMap(({ predecessors }) => predecessors.map(({ id, title }) => [id, title] as const)),
@@ -84,7 +83,6 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
       })
     )?.trim();
     if (!title) return;
-    await diffs.saveEdits(task);
     const opened = await withCancel('Creating the pull request', (signal) =>
       api.createPullRequest({ task: task.id, title }, signal),
     );

@@ -149,9 +149,6 @@ export class LineComments implements vscode.Disposable {
     if (!found || !thread.range) return;
     const { task, document } = found;
     const { repo, path, side } = document;
-    // The comment quotes its lines from the file on disk.
-    const file = await vscode.workspace.openTextDocument(thread.uri);
-    if (file.isDirty) await file.save();
     await this.api.addComment({
       task,
       repo,
