@@ -3,7 +3,7 @@ import type { Api } from '../api/api';
 import { plainText } from '../base/text';
 import type { Frame } from '../core/session/session';
 import { unlessInterrupted } from './exit';
-import { tell } from './output';
+import { flushed, tell, write } from './output';
 
 /** A string such as a title or the clipboard, a control sequence, a short escape, or a lone control character. */
 const CONTROL =
@@ -54,8 +54,8 @@ export async function attachTerminal(api: Api, session: string): Promise<void> {
     if (frame.type === 'end' || frame.type === 'resize') return undefined;
     if (frame.type === 'snapshot') filter = drawingFilter();
     const drawing = filter(frame.data);
-    const text = stdout.isTTY ? (frame.type === 'snapshot' ? CLEAR : '') + drawing : plainText(drawing);
-    return new Promise((resolve) => stdout.write(text, () => resolve()));
+    write(stdout.isTTY ? (frame.type === 'snapshot' ? CLEAR : '') + drawing : plainText(drawing));
+    return flushed();
   }
 
   function type(keys: string): void {
@@ -84,8 +84,10 @@ export async function attachTerminal(api: Api, session: string): Promise<void> {
     view.dispose();
     stdout.off('resize', onResize);
     stdin.off('data', type).pause();
+    write(stdout.isTTY ? `${RESTORE}\n` : '\n');
+    // Changing the terminal's mode blocks until its output has been read.
+    await flushed();
     if (stdin.isTTY) stdin.setRawMode(false);
-    stdout.write(stdout.isTTY ? `${RESTORE}\n` : '\n');
   }
   tell(await finished);
 }

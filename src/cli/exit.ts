@@ -1,6 +1,7 @@
 import { CommanderError } from 'commander';
 import { hasCode } from '../base/errors';
 import { unlessAborted } from '../base/scope';
+import { flushed, streams } from './output';
 
 export const EXIT = { ok: 0, failed: 1, badInput: 2, interrupted: 130 } as const;
 
@@ -14,8 +15,8 @@ export const interrupted = stop.signal;
 /** A second signal of the same kind ends the process at once, which the store is built to survive. */
 export function listenForInterrupts(): void {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => stop.abort());
-  process.stdout.on('error', () => stop.abort());
-  process.stderr.on('error', () => undefined);
+  for (const stdout of [process.stdout, streams.stdout]) stdout.on('error', () => stop.abort());
+  for (const stderr of [process.stderr, streams.stderr]) stderr.on('error', () => undefined);
 }
 
 /** What `work` gives, unless the command is interrupted first. */
@@ -27,9 +28,8 @@ export function exitCodeFor(error: unknown): number {
   return hasCode(error, ...BAD_FILE) ? EXIT.badInput : EXIT.failed;
 }
 
-/** Ends the process once a pipe has taken all that was written. */
+/** Ends the process once the reader has taken all that was written. */
 export async function exit(): Promise<void> {
-  const flushed = (stream: NodeJS.WriteStream) => new Promise((resolve) => stream.write('', resolve));
-  await Promise.all([flushed(process.stdout), flushed(process.stderr)]);
+  await flushed();
   process.exit();
 }

@@ -4,7 +4,7 @@ import type { DroverEvent } from '../core/task/events';
 import type { TaskView } from '../core/task/view';
 import { QUEUE_IS_PAUSED, tellNotices } from './engine';
 import { unlessInterrupted } from './exit';
-import { aligned, isTerminal, printJsonLine, render, tell, type Line } from './output';
+import { aligned, flushed, isBacklogged, isTerminal, printJsonLine, render, tell, write, type Line } from './output';
 import { eventText, taskRow } from './wording';
 
 /** Whether a task will move on with no command but an answer. */
@@ -44,7 +44,17 @@ export async function follow(
   const inbox: (DroverEvent | Changes)[] = [];
   let wake: () => void = () => undefined;
   const post = (item: DroverEvent | Changes) => (inbox.push(item), wake());
-  const subscriptions = [api.subscribe(post), api.watch(post)];
+  const subscribe = (afterSeq?: number) => [api.subscribe(post, afterSeq), api.watch(post)];
+  let subscriptions = subscribe();
+  let lastSeq: number | undefined;
+
+  /** Events are stored, so those that come while nobody reads are fetched afterwards, and do not pile up here. */
+  async function waitForReader(followed: Followed, afterSeq: number): Promise<void> {
+    for (const subscription of subscriptions) subscription.dispose();
+    await unlessInterrupted(flushed());
+    subscriptions = subscribe(afterSeq);
+    await read(followed);
+  }
 
   try {
     const followed = await unlessInterrupted(begin());
@@ -53,6 +63,7 @@ export async function follow(
     for (;;) {
       for (let item; (item = inbox.shift());) {
         if ('seq' in item) {
+          lastSeq = item.seq;
           if (followed.ids?.has(item.task) === false) continue;
           const view = tasks.get(item.task) ?? (await api.get({ task: item.task }).catch(() => undefined));
           progress.event(item, view);
@@ -62,6 +73,10 @@ export async function follow(
         progress.above(() => takeQueue(queue));
         if (item.reset) await read(followed);
         for (const view of item.tasks) if (followed.ids?.has(view.id) ?? true) tasks.set(view.id, view);
+      }
+      if (isBacklogged() && lastSeq !== undefined) {
+        await waitForReader(followed, lastSeq);
+        continue;
       }
       for (const view of tasks.values()) if (!followed.ids && !isUnderWay(view)) tasks.delete(view.id);
       const views = [...tasks.values()];
@@ -102,11 +117,11 @@ export class Progress {
     this.#draw(`${render([[`${time} ${event.task} `, 'dim'], title, text])}\n`);
   }
 
-  /** Lets `write` put something above the tasks. */
-  above(write: () => void): void {
-    process.stdout.write(erase(this.#drawnRows));
+  /** Lets `print` put something above the tasks. */
+  above(print: () => void): void {
+    write(erase(this.#drawnRows));
     this.#drawnRows = 0;
-    write();
+    print();
     this.#draw();
   }
 
@@ -124,10 +139,12 @@ export class Progress {
 
   #draw(above = ''): void {
     const room = Math.max(1, Math.min(MAX_LIVE_ROWS, (process.stdout.rows || Infinity) - 3));
-    const rows: Line[] = aligned(this.#tasks.slice(0, room).map(taskRow));
-    if (this.#tasks.length > room) rows.push([[`and ${this.#tasks.length - room} more`, 'dim']]);
+    // Rows that nobody is reading would pile up, a set each second.
+    const tasks = isBacklogged() ? [] : this.#tasks;
+    const rows: Line[] = aligned(tasks.slice(0, room).map(taskRow));
+    if (tasks.length > room) rows.push([[`and ${tasks.length - room} more`, 'dim']]);
     const live = rows.map((row) => `${unwrapped(render(row))}\n`).join('');
-    process.stdout.write(erase(this.#drawnRows) + above + live);
+    write(erase(this.#drawnRows) + above + live);
     this.#drawnRows = rows.length;
   }
 }

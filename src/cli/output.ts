@@ -1,3 +1,5 @@
+import { createWriteStream } from 'node:fs';
+import type { Writable } from 'node:stream';
 import { styleText } from 'node:util';
 import { plainText } from '../base/text';
 
@@ -10,6 +12,49 @@ export type Line = readonly Styled[];
 export const isTerminal = process.stdout.isTTY && process.env.TERM !== 'dumb';
 const hasColours = isTerminal && process.stdout.hasColors();
 
+/** More unwritten text than this means that the reader has stopped, or cannot keep up. */
+const BACKLOG_CHARS = 64 << 10;
+
+/**
+ * Node blocks the whole process when it writes to a paused terminal, or on Windows to a full pipe. This process may be
+ * hosting the engine, so those are written as files are, on another thread.
+ */
+const withoutBlocking = (stream: NodeJS.WriteStream & { fd: number }): Writable =>
+  (process.platform === 'win32' ? !stream.isTTY : stream.isTTY)
+    ? createWriteStream('', { fd: stream.fd, autoClose: false })
+    : stream;
+
+export const streams = { stdout: withoutBlocking(process.stdout), stderr: withoutBlocking(process.stderr) };
+
+/** One queue for both streams, since they often go to the same terminal or pipe, where their order shows. */
+const queue: { readonly stream: Writable; text: string }[] = [];
+let unwrittenChars = 0;
+let writing = Promise.resolve();
+
+async function writeQueue(): Promise<void> {
+  for (let next; (next = queue.shift());) {
+    const { stream, text } = next;
+    if (!stream.errored) await new Promise((resolve) => stream.write(text, resolve));
+    unwrittenChars -= text.length;
+  }
+}
+
+/** Never waits for the reader. Whatever can write without end has to check `isBacklogged`, or wait for `flushed`. */
+export function write(text: string, stream = streams.stdout): void {
+  if (text === '') return;
+  const last = queue.at(-1);
+  if (last?.stream === stream) last.text += text;
+  else queue.push({ stream, text });
+  const isIdle = unwrittenChars === 0;
+  unwrittenChars += text.length;
+  if (isIdle) writing = writeQueue();
+}
+
+export const isBacklogged = (): boolean => unwrittenChars > BACKLOG_CHARS;
+
+/** Resolves when the reader has taken all that was written, or has gone. */
+export const flushed = (): Promise<void> => writing;
+
 const textOf = (span: Styled) => plainText(typeof span === 'string' ? span : span[0]);
 
 export const render = (line: Line): string =>
@@ -20,12 +65,12 @@ export const render = (line: Line): string =>
     .join('');
 
 export function print(...line: Line): void {
-  process.stdout.write(`${render(line)}\n`);
+  write(`${render(line)}\n`);
 }
 
 /** For whatever is not the command's result, so that a pipe gets the result alone. */
 export function tell(text: string): void {
-  process.stderr.write(`${plainText(text)}\n`);
+  write(`${plainText(text)}\n`, streams.stderr);
 }
 
 /** JSON leaves the eight-bit control characters as they are, and some terminals obey them. */
@@ -33,11 +78,11 @@ export const toJson = (value: unknown, indent?: number): string =>
   JSON.stringify(value, undefined, indent).replace(/[\x7f-\x9f]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
 
 export function printJson(value: unknown): void {
-  process.stdout.write(`${toJson(value, isTerminal ? 2 : undefined)}\n`);
+  write(`${toJson(value, isTerminal ? 2 : undefined)}\n`);
 }
 
 export function printJsonLine(value: unknown): void {
-  process.stdout.write(`${toJson(value)}\n`);
+  write(`${toJson(value)}\n`);
 }
 
 /** Pads each column but the last, which may therefore hold text of any width. */

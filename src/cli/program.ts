@@ -7,6 +7,7 @@ import { addReviewCommands } from './commands/review';
 import { addSessionCommands } from './commands/sessions';
 import { addStartCommands } from './commands/start';
 import { addSteerCommands } from './commands/steer';
+import { streams, write } from './output';
 
 const GROUPS = {
   'Start work:': [addStartCommands],
@@ -31,6 +32,7 @@ export function createProgram(): Command {
     .version(VERSION)
     .showHelpAfterError('Add --help to see what this command takes.')
     .addHelpText('after', EXAMPLES)
+    .configureOutput({ writeOut: write, writeErr: (text) => write(text, streams.stderr) })
     .exitOverride();
   for (const [heading, adders] of Object.entries(GROUPS)) {
     program.commandsGroup(heading);

@@ -72,6 +72,24 @@ describe('drover run', () => {
     assert.deepEqual(lives, Array(3).fill(['task.started', 'task.completed']).flat());
   });
 
+  it('goes on serving when nobody reads its pipe, and later prints each event once and in order', async () => {
+    const { start, file, home } = user();
+    const serve = start(['serve', '--json']);
+    await until('it to host', () => readLog(home).includes('Hosting'));
+    serve.stdout.pause();
+    // Each question's event is some 35 kB, so together they overfill the pipe.
+    const options = Array.from({ length: 7 }, (_, index) => `${index} ${'x'.repeat(2500)}`);
+    const tasks = Array.from({ length: 16 }, (_, index) => shell(`Ask ${index}`, asking('Which?', options)));
+    const run = start(['run', file({ tasks }), '--json']);
+    await until('every question', () => run.out.match(/"question.asked"/g)?.length === tasks.length);
+    const { out } = run;
+    assert.ok(out.length > 500_000 && serve.out.length < 100_000, `${out.length} and ${serve.out.length}`);
+
+    serve.stdout.resume();
+    await until('the rest', () => serve.out.length >= out.length);
+    assert.equal(serve.out.slice(0, out.length), out);
+  });
+
   it('waits through a question that another command answers', async () => {
     const { start, drover, ok, file, json, repo } = user();
     const run = start(['run', file(shell('Paint', asking('Which colour?', ['Red', 'Sky blue'])))]);

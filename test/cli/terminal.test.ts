@@ -5,9 +5,10 @@ import * as pty from 'node-pty';
 import { drawingFilter } from '../../src/cli/attach';
 import { git } from '../support/scratch';
 import { until } from '../support/until';
-import { dismissUsers, gate, shell, user } from './drover';
+import { dismissUsers, gate, readLog, shell, user } from './drover';
 
 const running = new Set();
+const [CTRL_S, CTRL_Q] = ['\x13', '\x11'];
 
 /** The command in a real pseudo-terminal, with its screen. */
 function onTerminal({ command, repo, env }, args, size = { cols: 60, rows: 20 }) {
@@ -69,6 +70,33 @@ describe('the drover command on a terminal', () => {
     assert.deepEqual([await second.ended, (await run.ended).code], [0, 0]);
     assert.equal(git(someone.repo, 'show', `${(await someone.json('show', id)).branch}:a.txt`), 'héllo');
     assert.match((await someone.drover('attach', id)).err, /Nothing is running there now/);
+  });
+
+  it('keeps the engine answering while its terminal is paused, and then prints all that it missed, in order', async () => {
+    const someone = user();
+    const serve = onTerminal(someone, ['serve']);
+    await serve.shows(/Keeping the queue moving/);
+    await until('it to host', () => readLog(someone.home).includes('Hosting'));
+    serve.child.write(CTRL_S);
+    const [first] = await someone.run(shell('First', 'true'));
+    const [second] = await someone.run(shell('Second', 'true'));
+    assert.deepEqual([(await someone.json('show', first)).state, serve.raw.includes(second)], ['done', false]);
+    serve.child.write(CTRL_Q);
+    await serve.shows(/First: queued[^]*First: started[^]*First: done[^]*Second: queued[^]*Second: done/);
+  });
+
+  it('lets go of the engine while its result waits for a paused terminal, and exits only when all is shown', async () => {
+    const someone = user();
+    const { wait, open } = gate();
+    const run = onTerminal(someone, ['run', someone.file(shell('Count', `${wait}; seq 3 > a.txt`))]);
+    const [, id] = await run.shows(/ (\w+) Count: started/);
+    run.child.write(CTRL_S);
+    open();
+    await until('the review', async () => (await someone.json('show', id)).state === 'review');
+    assert.ok(running.has(run.child));
+    run.child.write(CTRL_Q);
+    assert.equal(await run.ended, 0);
+    await run.shows(/ready for review[^]*Review with/);
   });
 
   it('shows the control characters in a diff, and obeys none', async () => {

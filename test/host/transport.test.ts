@@ -124,6 +124,22 @@ describe('the Api over its socket', () => {
       assert.deepEqual(await api.queue(), { pid: process.pid });
     });
 
+    it('serves the rest while a client reads nothing, and drops that client before its backlog is large', async () => {
+      const { engine, api } = await add();
+      const { socket, request } = rawClient();
+      await request('drover/hello', { protocol: 1, version: '0.0.1' });
+      await request('drover/open', { id: 1, kind: 'changes', reset: false });
+      socket.pause();
+      const [watcher] = engine.watchers;
+      const changes = { tasks: [], queue: { notices: ['x'.repeat(8 << 20)] }, reset: false };
+      for (let sent = 0; engine.watchers.size > 0; sent++) {
+        assert.ok(sent < 16, 'It has been sent 128 MB');
+        watcher(changes);
+        assert.deepEqual(await api.queue(), { pid: process.pid });
+      }
+      socket.destroy();
+    });
+
     it('dispatches for as long as any client that asked for it is connected', async () => {
       const { engine, api } = await add();
       assert.equal(engine.dispatching, false);

@@ -9,7 +9,7 @@ import { replayLog } from '../../host/replay';
 import { allOption, foldersFor, jsonOption, wholeNumber, type JsonOption } from '../arguments';
 import { refreshReview, tellIfStalled, withApi } from '../engine';
 import { EXIT, interrupted } from '../exit';
-import { print, printJson, printJsonLine, printTable, toJson } from '../output';
+import { flushed, isBacklogged, print, printJson, printJsonLine, printTable, toJson } from '../output';
 
 const LEVEL_COLOURS = { ok: 'green', absent: 'dim', warning: 'yellow', error: 'red' } as const;
 
@@ -82,6 +82,7 @@ async function setSetting(written: string, text?: string): Promise<void> {
 
 async function replay(file: string, { agent, json }: JsonOption & { agent: string }): Promise<void> {
   for await (const line of await replayLog(agent, file, () => withApi((api) => api.settings()))) {
+    if (isBacklogged()) await flushed();
     interrupted.throwIfAborted();
     const { t, activity, evidence, resetsAt } = line;
     const why = oneLine(evidence, 200) + (resetsAt ? ` (resets at ${resetsAt})` : '');

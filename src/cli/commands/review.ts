@@ -1,11 +1,11 @@
 import { type Command, Option } from 'commander';
 import { DroverError, hasCode, messageOf } from '../../base/errors';
 import { oneLine } from '../../base/text';
-import { type LandStrategy, landStrategies } from '../../core/task/spec';
-import { jsonOption, type JsonOption, taskArgument } from '../arguments';
+import { landStrategies, type LandStrategy } from '../../core/task/spec';
+import { jsonOption, taskArgument, type JsonOption } from '../arguments';
 import { tellIfStalled, withApi } from '../engine';
 import { EXIT, interrupted } from '../exit';
-import { type Colour, print, printJson, printTable, tell } from '../output';
+import { print, printJson, printTable, tell, write, type Colour } from '../output';
 import { diffSize } from '../wording';
 
 function colourOf(line: string): Colour | undefined {
@@ -34,7 +34,7 @@ const diff = (task: string, options: JsonOption & { stat?: boolean; sinceReview?
     const patch = await api.patch(range);
     if (patch === '') tell('The task has changed nothing.');
     // A pipe gets the patch exactly, for `git apply`.
-    else if (!process.stdout.isTTY) process.stdout.write(patch);
+    else if (!process.stdout.isTTY) write(patch);
     else for (const line of patch.replace(/\n$/, '').split('\n')) print([withControlsShown(line), colourOf(line)]);
   });
 

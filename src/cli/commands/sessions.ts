@@ -6,7 +6,7 @@ import type { SessionView } from '../../core/session/session';
 import { taskArgument } from '../arguments';
 import { attachTerminal } from '../attach';
 import { withApi } from '../engine';
-import { print, tell } from '../output';
+import { flushed, isBacklogged, print, tell } from '../output';
 
 interface SessionOption {
   readonly session?: string;
@@ -29,6 +29,7 @@ const logs = (id: string, options: SessionOption & { files?: boolean }) =>
   withApi(async (api) => {
     const sessions = await sessionsOf(api, id, options);
     for (const session of sessions) {
+      if (isBacklogged()) await flushed();
       const { text, truncated, files } = await api.output({ session: session.id });
       if (options.files) {
         for (const file of files) print(file);
