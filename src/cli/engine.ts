@@ -3,8 +3,7 @@ import { messageOf } from '../base/errors';
 import { unlessAborted } from '../base/scope';
 import type { TaskView } from '../core/task/view';
 import { connect, type Connection } from '../host/connect';
-import { droverHome } from '../host/home';
-import { fileLogger } from '../host/log-file';
+import { droverHome, fileLogger } from '../host/home';
 import { unlessInterrupted } from './exit';
 import { tell } from './output';
 

@@ -5,10 +5,8 @@ import { join } from 'node:path';
 import type { Environment } from '../base/environment';
 import { DroverError } from '../base/errors';
 import type { Exclusions } from '../engine/ports/git';
-import { wordsOf, type Outcome } from './faults';
-import type { CallOptions, Funnel } from './funnel';
-import { mergeHeads } from './ref-files';
-import { position, treeOf } from './refs';
+import { mergeHeads, position, treeOf } from './refs';
+import { wordsOf, type CallOptions, type Funnel, type Outcome } from './runner';
 import { commitTreeArgs, DROVER_IDENTITY, stageAll } from './snapshots';
 
 const NO_IDENTITY = /Please tell me who you are|empty ident name/;

@@ -1,6 +1,6 @@
 import { DroverError } from '../base/errors';
 import type { FileChange } from '../core/review/review';
-import type { Funnel } from './funnel';
+import type { Funnel } from './runner';
 
 /** A file or a patch crosses the socket whole, and no editor shows a diff of more. */
 const MAX_BYTES = 20 * 1024 * 1024;

@@ -7,15 +7,15 @@ import { isGitTooOld, OLDEST_GIT } from '../base/versions';
 import type { Checkout, Git } from '../engine/ports/git';
 import { author, commitAll } from './commits';
 import { changes, fileAt, patch, withMarkers } from './diffs';
-import { Funnel, type Shared } from './funnel';
 import { copyLocalFiles, ignoredNames } from './local-files';
 import { merge, mergeIn, replay, unmergedFiles } from './merges';
 import { assertMovable, moveBranch } from './move-branch';
 import * as refs from './refs';
 import * as remotes from './remotes';
+import { Funnel, type Shared } from './runner';
 import { joinCommits, restoreFiles, scan, snapshot } from './snapshots';
-import { clearStaleLocks } from './stale-locks';
 import * as worktrees from './worktrees';
+import { clearStaleLocks } from './worktrees';
 
 export function createGit({ logger }: { logger: Logger }): Git {
   const shared: Shared = { logger, lanes: new Lanes(), commonDirs: new Map(), answers: new Map() };

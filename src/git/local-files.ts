@@ -2,7 +2,7 @@ import { constants, existsSync } from 'node:fs';
 import { cp, lstat, readdir, realpath } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { DroverError } from '../base/errors';
-import type { Funnel } from './funnel';
+import type { Funnel } from './runner';
 
 const INCLUDE_FILE = '.worktreeinclude';
 

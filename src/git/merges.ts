@@ -1,10 +1,7 @@
 import type { Merge } from '../engine/ports/git';
 import { callAsUser, commitRefused, signedCommit } from './commits';
-import { faultOf } from './faults';
-import type { Funnel } from './funnel';
-import { treeOf } from './refs';
-import { mergeHeads } from './ref-files';
-import { position } from './refs';
+import { mergeHeads, position, treeOf } from './refs';
+import { faultOf, type Funnel } from './runner';
 import { commitTreeArgs, DROVER_IDENTITY } from './snapshots';
 
 /** With a fixed date the same scaffolding is the same object, so repeated forecasts add nothing to the repository. */

@@ -4,9 +4,8 @@ import { join } from 'node:path';
 import { DroverError } from '../base/errors';
 import { nameFiles, overlap, pathsOf } from '../core/review/review';
 import { changes } from './diffs';
-import { faultOf } from './faults';
-import type { Funnel } from './funnel';
 import { isAncestor, position, resolve } from './refs';
+import { faultOf, type Funnel } from './runner';
 import { CHECKOUT_LIMIT_MS, worktrees } from './worktrees';
 
 const UNFINISHED = { MERGE_HEAD: 'merge', CHERRY_PICK_HEAD: 'cherry-pick', REVERT_HEAD: 'revert' };

@@ -1,9 +1,8 @@
 import { DroverError } from '../base/errors';
 import { MINUTE_MS } from '../base/time';
 import type { Upstream } from '../engine/ports/git';
-import { wordsOf } from './faults';
-import type { Funnel } from './funnel';
 import { resolve } from './refs';
+import { wordsOf, type Funnel } from './runner';
 
 /** Long enough for a large push and its hook; short enough that a dead network frees the merge queue. */
 const NETWORK_LIMIT_MS = 5 * MINUTE_MS;

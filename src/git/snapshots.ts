@@ -5,10 +5,8 @@ import { join } from 'node:path';
 import type { Environment } from '../base/environment';
 import { hasCode } from '../base/errors';
 import type { Exclusions, Scan, Snapshot } from '../engine/ports/git';
-import { faultOf } from './faults';
-import type { Funnel } from './funnel';
-import { mergeHeads } from './ref-files';
-import { literalPathspec, position, treeOf } from './refs';
+import { literalPathspec, mergeHeads, position, treeOf } from './refs';
+import { faultOf, type Funnel } from './runner';
 import { CHECKOUT_LIMIT_MS } from './worktrees';
 
 export const DROVER_IDENTITY = {

@@ -1,6 +1,8 @@
-import { usersEnvironment } from './environment';
+import { spawn } from 'node:child_process';
+import { join } from 'node:path';
+import { withoutEditorVariables, type Environment } from '../base/environment';
 import { droverHome, prepareHome } from './home';
-import { type Connection, joinEngine, type Terms } from './membership';
+import { joinEngine, type Connection, type Terms } from './membership';
 
 export type { Connection };
 
@@ -22,4 +24,30 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
     const { assemble } = await import('./assemble');
     return assemble({ home, dist, logger }, displaced);
   });
+}
+
+interface ServeOptions {
+  readonly home: string;
+  readonly dist: string;
+  readonly environment: NodeJS.ProcessEnv;
+}
+
+/** Starts `drover serve --until-empty` so that it outlives this process. What it has to say goes to its log. */
+export function startDetachedServe({ home, dist, environment }: ServeOptions): void {
+  spawn(process.execPath, [join(dist, 'drover.cjs'), 'serve', '--until-empty'], {
+    cwd: home,
+    env: { ...usersEnvironment(environment), DROVER_HOME: home, ELECTRON_RUN_AS_NODE: '1' },
+    detached: true,
+    stdio: 'ignore',
+    windowsHide: true,
+  })
+    // The caller is on its way out, and has nobody left to tell.
+    .on('error', () => undefined)
+    .unref();
+}
+
+/** What a task should get of a process's environment, whichever window or terminal that process is in. */
+export function usersEnvironment(environment: NodeJS.ProcessEnv): Environment {
+  const set = Object.entries(environment).filter((entry): entry is [string, string] => entry[1] !== undefined);
+  return withoutEditorVariables(Object.fromEntries(set));
 }

@@ -1,7 +1,14 @@
+import { appendFileSync, renameSync, statSync } from 'node:fs';
 import { chmod, mkdir, realpath, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { DroverError, messageOf } from '../base/errors';
+import type { Logger } from '../base/logger';
+import { head, plainText } from '../base/text';
+
+/** The log and the one before it hold weeks of ordinary use. */
+const ROTATE_BYTES = 2 << 20;
+const MAX_MESSAGE_CHARS = 20_000;
 
 /** Where Drover keeps its state. A `~` is expanded, since launchers and service files leave it as it is. */
 export function droverHome({ DROVER_HOME }: NodeJS.ProcessEnv): string {
@@ -27,4 +34,20 @@ export async function prepareHome(home: string): Promise<string> {
       { home },
     );
   }
+}
+
+/** The command's log. Several processes can share it, since each line is one append. */
+export function fileLogger(home: string): Logger {
+  const path = join(home, 'drover.log');
+  const at = (level: string) => (message: string) => {
+    const line = `${new Date().toISOString()} [${process.pid}] ${level} ${head(plainText(message), MAX_MESSAGE_CHARS)}\n`;
+    try {
+      const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+      if (size >= ROTATE_BYTES) renameSync(path, join(home, 'drover.1.log'));
+      appendFileSync(path, line, { mode: 0o600 });
+    } catch {
+      // A full disk must not stop the work that is being logged.
+    }
+  };
+  return { info: at('info'), warn: at('warn'), error: at('error') };
 }

@@ -7,16 +7,17 @@ import type { Exit } from '../core/session/exit';
 import type { Viewer } from '../core/session/session';
 import type { SessionRequest, Sessions, Terminal, TerminalListener } from '../engine/ports/sessions';
 import { Attachment } from './client/attachment';
+import { locate, type Link } from './client/connection';
 import { end } from './client/end';
-import { Expected } from './client/expected';
-import { hookCommand } from './client/hook-command';
 import { Launcher } from './client/launcher';
-import type { Link } from './client/link';
 import { prune } from './client/prune';
+import { hookCommand } from './client/runtime';
 import { view } from './client/view';
-import { locate } from './client/whereabouts';
-import { tailText } from './folder/log-tail';
+import { tailText } from './folder/log';
 import { readRecord } from './folder/record';
+
+/** Between the announcement and the start lies one save of the database. If that fails, no start follows. */
+const PATIENCE_MS = 10_000;
 
 interface SessionsOptions {
   readonly home: string;
@@ -142,5 +143,31 @@ class KeptSessions implements Sessions {
       keyboard.then((link) => link?.channel.closed).then(forget, forget);
     }
     return keyboard;
+  }
+}
+
+/** Sessions that have been announced and not yet started. */
+export class Expected {
+  readonly #sessions = new Map<string, { readonly waiting: (() => void)[]; readonly timer: NodeJS.Timeout }>();
+
+  add(id: string): void {
+    if (this.#sessions.has(id)) return;
+    this.#sessions.set(id, { waiting: [], timer: setTimeout(() => this.settle(id), PATIENCE_MS) });
+  }
+
+  /** Resolves at once for a session that is not expected. */
+  arrival(id: string): Promise<void> {
+    return new Promise((resolve) => this.#sessions.get(id)?.waiting.push(resolve) ?? resolve());
+  }
+
+  settle(id: string): void {
+    const { waiting = [], timer } = this.#sessions.get(id) ?? {};
+    this.#sessions.delete(id);
+    clearTimeout(timer);
+    for (const resolve of waiting) resolve();
+  }
+
+  settleAll(): void {
+    for (const id of this.#sessions.keys()) this.settle(id);
   }
 }

@@ -1,6 +1,7 @@
+import { spawn } from 'node:child_process';
 import type { Logger } from '../base/logger';
+import { oneLine } from '../base/text';
 import type { Clock, System } from '../engine/ports/system';
-import { keepAwake, sleepInhibitor } from './keep-awake';
 import { postWebhook } from './webhook';
 
 export const createSystem = ({ logger }: { logger: Logger }): System => ({
@@ -15,3 +16,40 @@ export const systemClock: Clock = {
     return () => clearTimeout(timer);
   },
 };
+
+type Command = readonly [program: string, ...args: string[]];
+
+/** ES_CONTINUOUS | ES_SYSTEM_REQUIRED, held by the calling thread for as long as it lives. */
+const WINDOWS_SCRIPT = [
+  `$call = '[DllImport("kernel32.dll")] public static extern uint SetThreadExecutionState(uint flags);'`,
+  `$power = Add-Type -MemberDefinition $call -Name Power -Namespace Drover -PassThru`,
+  `[void]$power::SetThreadExecutionState([uint32]2147483649)`,
+  `[void][Console]::In.ReadToEnd()`,
+].join('; ');
+
+/**
+ * The system's own tool for holding off sleep. Each runs until its input closes, so it ends with this process however
+ * that ends, and can never keep a laptop awake in a bag after a crash.
+ */
+export function sleepInhibitor(platform: NodeJS.Platform): Command {
+  if (platform === 'darwin') return ['caffeinate', '-i', 'cat'];
+  if (platform === 'win32') {
+    const script = Buffer.from(WINDOWS_SCRIPT, 'utf16le').toString('base64');
+    return ['powershell.exe', '-NoProfile', '-NonInteractive', '-EncodedCommand', script];
+  }
+  return ['systemd-inhibit', '--what=idle:sleep', '--who=Drover', '--why=Tasks are running', 'cat'];
+}
+
+export function keepAwake([program, ...args]: Command, logger: Logger, signal: AbortSignal): void {
+  if (signal.aborted) return;
+  const child = spawn(program, args, { stdio: ['pipe', 'ignore', 'pipe'], windowsHide: true });
+  const release = () => child.stdin.destroy();
+  let cause = '';
+  signal.addEventListener('abort', release);
+  child.stderr.on('data', (chunk: Buffer) => (cause ||= oneLine(chunk.toString(), 300)));
+  child.on('error', (error) => (cause = error.message));
+  child.on('close', () => {
+    signal.removeEventListener('abort', release);
+    if (!signal.aborted) logger.warn(`The machine may sleep while tasks run: ${program} stopped. ${cause}`.trim());
+  });
+}

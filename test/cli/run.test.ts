@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { startDetachedServe } from '../../src/host/serve';
+import { startDetachedServe } from '../../src/host/connect';
 import { git, scratch } from '../support/scratch';
 import { until } from '../support/until';
 import { asking, dismissUsers, gate, jsonLines, readLog, root, shell, typesOf, user } from './drover';

@@ -5,10 +5,9 @@ import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSyn
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { usersEnvironment } from '../../src/host/connect';
 import { elect } from '../../src/host/election';
-import { usersEnvironment } from '../../src/host/environment';
-import { droverHome, prepareHome } from '../../src/host/home';
-import { fileLogger } from '../../src/host/log-file';
+import { droverHome, fileLogger, prepareHome } from '../../src/host/home';
 import { scratch } from '../support/scratch';
 
 const { signal } = new AbortController();

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { maskSecrets, secretParts } from '../../src/base/secrets';
-import { Masker } from '../../src/keeper/process/masker';
+import { Masker } from '../../src/keeper/folder/log';
 import { isRunning, privateMegabytes } from '../support/processes';
 import { until } from '../support/until';
 import { useSessions } from './fixture';

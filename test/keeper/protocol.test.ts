@@ -5,7 +5,7 @@ import { statSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { dirname, join } from 'node:path';
 import { PassThrough } from 'node:stream';
-import { Link } from '../../src/keeper/client/link';
+import { Link } from '../../src/keeper/client/connection';
 import { isRunning } from '../support/processes';
 import { scratch } from '../support/scratch';
 import { keeperDist } from '../support/sessions';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { keepAwake, sleepInhibitor } from '../../src/system/keep-awake';
+import { keepAwake, sleepInhibitor } from '../../src/system/system';
 import { scratch } from '../support/scratch';
 import { until } from '../support/until';
 

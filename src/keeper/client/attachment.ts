@@ -3,11 +3,10 @@ import type { Logger } from '../../base/logger';
 import type { Scope } from '../../base/scope';
 import type { JournalEntry, Screen } from '../../core/session/terminal';
 import type { Limits, Terminal, TerminalListener } from '../../engine/ports/sessions';
-import { readJournal, type ExitEntry } from '../folder/journal-files';
-import type { Call, ResultOf } from '../wire/protocol';
-import { lastLook } from './last-look';
-import { GONE, type Link } from './link';
-import { locate } from './whereabouts';
+import { readJournal, type ExitEntry } from '../folder/journal';
+import type { Call, ResultOf } from '../wire';
+import { GONE, locate, type Link } from './connection';
+import { lastLook } from './view';
 
 /** An engine's hold on a session. It follows the keeper while there is one, and reads the rest from disk. */
 export class Attachment implements Terminal {

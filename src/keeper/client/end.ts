@@ -1,11 +1,10 @@
 import type { Logger } from '../../base/logger';
 import type { Exit } from '../../core/session/exit';
 import { goesWithin } from '../../processes/end-tree';
-import { writeExit } from '../folder/journal-files';
+import { writeExit } from '../folder/journal';
 import { claim, readRecord } from '../folder/record';
-import { PROTOCOL } from '../wire/protocol';
-import { GONE } from './link';
-import { clearUp, locate, RETIREMENT_MS } from './whereabouts';
+import { PROTOCOL } from '../wire';
+import { clearUp, GONE, locate, RETIREMENT_MS } from './connection';
 
 /** The keeper goes just after its answer, unless a full disk makes it stay. */
 const DEPARTURE_MS = 1500;

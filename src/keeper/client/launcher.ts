@@ -1,15 +1,32 @@
-import { existsSync } from 'node:fs';
+import { spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { existsSync, lstatSync, mkdirSync } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { isAbsolute, join, normalize, parse, resolve, sep } from 'node:path';
+import which from 'which';
+import { withoutEditorVariables } from '../../base/environment';
 import { DroverError, messageOf } from '../../base/errors';
+import { fitsSocketPath, isPrivateFolder } from '../../base/socket-folder';
+import { oneLine } from '../../base/text';
 import type { SessionRequest } from '../../engine/ports/sessions';
-import { readRecord } from '../folder/record';
-import { newAddress } from './address';
-import { installHookCommand } from './hook-command';
-import { toLaunch } from './launch';
-import { installRuntime, type Runtime } from './runtime';
-import { Spare } from './spare';
+import { isKeepersFile, readRecord } from '../folder/record';
+import { HOOK_RUNTIME_VARIABLE, HOOK_SCRIPT_VARIABLE } from '../hook/names';
+import type { Launch } from '../wire';
+import { GONE, Link } from './connection';
+import { installHookCommand, installRuntime, type Runtime } from './runtime';
 
 /** A spare can reach the end of its life just as it is needed, so one death is no reason to give up. */
 const KEEPERS_TRIED = 3;
+/** Wide enough that agents' menus and status lines do not wrap. */
+export const DEFAULT_SIZE = { cols: 120, rows: 40 };
+const DEFAULT_LOG_BYTES = 200 * 1024 * 1024;
+/** A small young generation halves a keeper's memory after a flood. */
+const NODE_FLAGS = ['--max-semi-space-size=1'];
+/** All that Node and the process list need. The rest could hold secrets, or change how Node runs. */
+const INHERITED = /^(PATH|PATHEXT|HOME|TMPDIR|TEMP|TMP|LD_LIBRARY_PATH|SystemRoot|windir|ComSpec|PSModulePath)$/i;
+const MAX_COMPLAINT_LENGTH = 4000;
 
 /** Starts keepers, and holds the one spare. */
 export class Launcher {
@@ -64,5 +81,104 @@ export class Launcher {
     const spare = this.#spare;
     this.#spare = undefined;
     return spare?.usable ? spare : undefined;
+  }
+}
+
+/** Completes a request, and throws what would otherwise show only as a puzzling exit code. */
+export async function toLaunch(request: SessionRequest, runtime: Runtime): Promise<Omit<Launch, 'folder' | 'address'>> {
+  const { args, cwd, files = {}, secrets = [], limits = {} } = request;
+  const { size = DEFAULT_SIZE, maxLogBytes = DEFAULT_LOG_BYTES } = request;
+  const env = {
+    ...withoutEditorVariables(request.env),
+    [HOOK_RUNTIME_VARIABLE]: process.execPath,
+    [HOOK_SCRIPT_VARIABLE]: runtime.hook,
+  };
+
+  // The system would silently drop what follows it.
+  if ([request.command, ...args, ...Object.entries(env).flat()].some((text) => text.includes('\0'))) {
+    throw new Error('its command or environment holds a NUL character');
+  }
+  const misplaced = Object.keys(files).find(
+    (name) => isAbsolute(name) || normalize(name).split(sep)[0] === '..' || isKeepersFile(normalize(name)),
+  );
+  if (misplaced !== undefined) throw new Error(`"${misplaced}" cannot be written to its folder`);
+  if (!(await stat(cwd).catch(() => undefined))?.isDirectory()) throw new Error(`the folder ${cwd} does not exist`);
+
+  return { command: await locate(request), args, cwd, env, files, secrets, size, limits, maxLogBytes };
+}
+
+async function locate({ command, cwd, env }: SessionRequest): Promise<string> {
+  const isPath = command.includes('/') || command.includes(sep);
+  const path = env.PATH ?? env.Path ?? '/usr/bin:/bin';
+  const found = await which(isPath ? resolve(cwd, command) : command, { path, nothrow: true });
+  if (found) return resolve(found);
+  throw new Error(isPath ? 'there is no such program, or it may not be run' : 'it is not on PATH');
+}
+
+/** Where a new keeper can listen: in a folder that only this user can enter, and whose path is short enough. */
+export function newAddress(home: string): string {
+  const name = randomBytes(8).toString('hex');
+  const uid = process.getuid?.();
+  if (uid === undefined) return String.raw`\\.\pipe\drover-keeper-${name}`;
+
+  const folders = [join(home, 'keepers'), ...[tmpdir(), '/tmp'].map((temp) => join(temp, `drover-keepers-${uid}`))];
+  const folder = folders.find((candidate) => fitsSocketPath(join(candidate, name)) && makePrivate(candidate, uid));
+  if (folder) return join(folder, name);
+  throw new Error(`none of ${folders.join(', ')} is both private to you and short enough for a socket`);
+}
+
+function makePrivate(folder: string, uid: number): boolean {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return isPrivateFolder(lstatSync(folder), uid);
+}
+
+/** A keeper that has no session yet. It ends by itself if this process goes, or leaves it unused. */
+export class Spare {
+  readonly #link: Link;
+  readonly #pipes: readonly Socket[];
+  readonly #closed: Promise<unknown>;
+  readonly #hold: () => void;
+  #complaint = '';
+
+  constructor(script: string) {
+    const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
+    const child = spawn(process.execPath, [...NODE_FLAGS, script], {
+      // Anywhere else, it would keep a folder from being removed or unmounted.
+      cwd: parse(script).root,
+      env: { ...Object.fromEntries(inherited), ELECTRON_RUN_AS_NODE: '1' },
+      detached: true,
+      windowsHide: true,
+    });
+    const complain = (text: string) => (this.#complaint = (this.#complaint + text).slice(-MAX_COMPLAINT_LENGTH));
+    child.on('error', (error) => complain(error.message));
+    child.stderr.on('data', (chunk: Buffer) => complain(chunk.toString()));
+    child.on('exit', (code, signal) => (this.#complaint ||= signal ? `killed by ${signal}` : `exit code ${code ?? 0}`));
+    this.#closed = new Promise((resolve) => child.once('close', resolve));
+    this.#link = new Link(child.stdout, child.stdin);
+    this.#pipes = [child.stdin, child.stdout, child.stderr].filter((pipe) => pipe instanceof Socket);
+    this.#hold = () => child.ref();
+    for (const handle of [child, ...this.#pipes]) handle.unref();
+  }
+
+  get usable(): boolean {
+    return this.#link.channel.open;
+  }
+
+  /** Gives it a session. If it died first, returns what it said. */
+  async start(launch: Launch): Promise<{ died: string } | undefined> {
+    for (const pipe of this.#pipes) pipe.ref();
+    try {
+      if ((await this.#link.call({ method: 'start', launch })) !== GONE) return undefined;
+      await this.dismiss();
+      return { died: oneLine(/^\w*Error.*/m.exec(this.#complaint)?.[0] ?? this.#complaint, 500) };
+    } finally {
+      for (const pipe of this.#pipes) pipe.destroy();
+    }
+  }
+
+  async dismiss(): Promise<void> {
+    this.#hold();
+    this.#link.channel.destroy();
+    await this.#closed;
   }
 }

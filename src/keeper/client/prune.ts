@@ -4,7 +4,7 @@ import type { Logger } from '../../base/logger';
 import { HOUR_MS } from '../../base/time';
 import { isAlive } from '../../processes/process-table';
 import { readRecord } from '../folder/record';
-import { clearUp } from './whereabouts';
+import { clearUp } from './connection';
 
 /** A folder with no record may be about to get one, and another version may be about to use its runtime. */
 const SETTLED_MS = HOUR_MS;

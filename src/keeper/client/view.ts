@@ -1,8 +1,13 @@
 import type { Logger } from '../../base/logger';
 import type { Frame, Viewer } from '../../core/session/session';
-import { lastLook } from './last-look';
-import type { Link } from './link';
-import { locate } from './whereabouts';
+import type { Size } from '../../core/session/terminal';
+import { eventsFromEnd, type LogEvent } from '../folder/log';
+import { readLastLook, writeLastLook, type LastLook } from '../folder/record';
+import { locate, type Link } from './connection';
+import { DEFAULT_SIZE } from './launcher';
+
+/** Enough output to fill the scrollback or hold many repaints, and little enough to parse in a few milliseconds. */
+const REPLAYED_LENGTH = 256 * 1024;
 
 /** Shows a session until its end. If the keeper goes first, the viewer starts again from what is on disk. */
 export async function view(folder: string, viewer: Viewer, logger: Logger, signal: AbortSignal): Promise<void> {
@@ -56,4 +61,30 @@ async function relay(link: Link, show: (frame: Frame) => Promise<void>): Promise
   } finally {
     channel.destroy();
   }
+}
+
+/** How an ended session's terminal looked. If its keeper could not save that, the end of the log is replayed. */
+export async function lastLook(folder: string, atMs: number): Promise<LastLook> {
+  const saved = readLastLook(folder);
+  if (saved) return saved;
+
+  const events: LogEvent[] = [];
+  let length = 0;
+  let size: Size | undefined;
+  for await (const event of eventsFromEnd(folder)) {
+    if ('size' in event) size = event.size;
+    else length += event.output.length;
+    events.push(event);
+    if (length > REPLAYED_LENGTH) break;
+  }
+  const { Emulator } = await import('../../terminal/emulator');
+  const emulator = new Emulator(size ?? DEFAULT_SIZE);
+  for (const event of events.reverse()) {
+    if ('size' in event) emulator.resize(event.size.cols, event.size.rows);
+    else emulator.write(event.output);
+  }
+  const look = { screen: emulator.screen({ atMs, outputAtMs: atMs }), snapshot: emulator.lastSnapshot() };
+  emulator.dispose();
+  writeLastLook(folder, look);
+  return look;
 }

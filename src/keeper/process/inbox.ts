@@ -3,8 +3,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { HOUR_MS } from '../../base/time';
 import type { JournalEvent } from '../../core/session/terminal';
-import { HOOK_SECRET_HEADER } from '../wire/hooks';
-import { isToken, newToken } from './token';
+import { HOOK_SECRET_HEADER } from '../hook/names';
+import { isToken, newToken } from '../wire';
 
 /** A hook can carry a whole file that a tool wrote. */
 const MAX_BODY_BYTES = 8 * 1024 * 1024;

@@ -4,15 +4,26 @@ import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { setImmediate, setTimeout } from 'node:timers/promises';
+import { messageOf } from '../../base/errors';
 import { DAY_MS } from '../../base/time';
 import { HOOK_URL_PLACEHOLDER } from '../../engine/ports/sessions';
 import type { ProcessRef } from '../../processes/process-table';
 import { claim, unclaim, writeCrash } from '../folder/record';
-import { PROTOCOL, type Launch } from '../wire/protocol';
+import {
+  callSchema,
+  Channel,
+  isToken,
+  MAX_MESSAGE_BYTES,
+  newToken,
+  PROTOCOL,
+  requestSchema,
+  type Call,
+  type Launch,
+  type Message,
+} from '../wire';
+import type { Follower } from './feeds';
 import type { Inbox } from './inbox';
-import { Peer, type Keeper } from './peer';
 import { Session } from './session';
-import { newToken } from './token';
 
 const MAX_CLIENTS = 200;
 /** On a full disk the keeper alone knows the exit, and stays until it is written or an engine has it. */
@@ -20,6 +31,8 @@ const SAVE_RETRY_MS = 1000;
 const MAX_SAVE_WAIT_MS = DAY_MS;
 /** A client that has not read its last messages by then finds them on disk. */
 const FAREWELL_MS = 1000;
+/** Until a peer has shown the token, it may send only a greeting's worth. */
+const MAX_GREETING_BYTES = 1024;
 
 /** The keeper's life: a spare until it is given a session, then that session's server, then gone. */
 export class SessionKeeper implements Keeper {
@@ -85,5 +98,74 @@ export class SessionKeeper implements Keeper {
     for (const channel of channels) channel.end();
     await Promise.race([Promise.all(channels.map(({ closed }) => closed)), setTimeout(FAREWELL_MS)]);
     this.#done();
+  }
+}
+
+export interface Keeper {
+  readonly token: string;
+  readonly session: Session | undefined;
+  start(launch: Launch): Promise<void>;
+}
+
+/** One client's conversation with the keeper. */
+export class Peer {
+  readonly channel: Channel<Message>;
+  readonly #keeper: Keeper;
+  #admitted: boolean;
+  #follower: Follower | undefined;
+
+  /** Only the process that started the keeper is `admitted` without the token. */
+  constructor(keeper: Keeper, input: Readable, output: Writable, admitted: boolean) {
+    this.#keeper = keeper;
+    this.#admitted = admitted;
+    this.channel = new Channel(input, output, (message) => void this.#receive(message));
+    if (!admitted) this.channel.lines.maxBytes = MAX_GREETING_BYTES;
+  }
+
+  async #receive(message: unknown): Promise<void> {
+    const request = requestSchema.safeParse(message).data;
+    const { data: call, error } = callSchema.safeParse(request?.call);
+    if (call?.method === 'hello' && isToken(call.token, this.#keeper.token)) {
+      this.#admitted = true;
+      this.channel.lines.maxBytes = MAX_MESSAGE_BYTES;
+    }
+    if (!request || !this.#admitted) return this.channel.destroy();
+    try {
+      if (!call) throw new Error(`its keeper cannot accept this ${error.issues[0]?.path.join('.') ?? 'request'}`);
+      this.channel.send({ type: 'result', ref: request.ref, result: await this.#answer(call) });
+    } catch (failure) {
+      this.channel.send({ type: 'refusal', ref: request.ref, message: messageOf(failure) });
+    }
+  }
+
+  #answer(call: Call): unknown {
+    if (call.method === 'hello') return { protocol: PROTOCOL };
+    if (call.method === 'start') return this.#keeper.start(call.launch);
+    const { session } = this.#keeper;
+    if (!session) throw new Error('it has not started');
+    switch (call.method) {
+      case 'follow':
+        this.#follower ??= session.follow(this.channel, call.cursor);
+        return this.#follower.caughtUp();
+      case 'view':
+        return session.view(this.channel);
+      case 'screen':
+        return Promise.resolve(this.#follower?.caughtUp()).then(() => session.screen());
+      case 'write':
+        return session.write(call.id, call.data);
+      case 'reply':
+        return session.reply(call.hook, call.body);
+      case 'limit':
+        return session.watchdog.limit(call.limits);
+      case 'acknowledge':
+        return session.journal.acknowledge(call.cursor);
+      case 'type':
+        return session.type(call.data);
+      case 'resize':
+        return session.resize(call.size);
+      case 'end':
+        session.end('ended');
+        return session.ended;
+    }
   }
 }

@@ -5,7 +5,7 @@ import { spawn, type IPty } from 'node-pty';
 import { hasCode } from '../../base/errors';
 import type { Exit } from '../../core/session/exit';
 import type { Size } from '../../core/session/terminal';
-import type { Launch } from '../wire/protocol';
+import type { Launch } from '../wire';
 
 /** A terminal holds far less than this. Reading stops here in case a grandchild is still flooding it. */
 const MAX_DRAIN_BYTES = 1024 * 1024;

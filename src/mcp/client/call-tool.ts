@@ -3,9 +3,7 @@ import { CallToolResultSchema, type CallToolResult } from '@modelcontextprotocol
 import { messageOf } from '../../base/errors';
 import { unlessAborted } from '../../base/scope';
 import type { McpCall, Place } from '../../engine/ports/executor';
-import { httpLink } from './http-link';
-import type { Link } from './link';
-import { stdioLink } from './stdio-link';
+import { httpLink, stdioLink, type Link } from './connection';
 
 /** Long enough for `npx` to fetch a server first. */
 const CONNECT_TIMEOUT_MS = 120_000;

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { findingsOf } from '../../../src/core/report/diagnosis';
-import { sleepInhibitor } from '../../../src/system/keep-awake';
+import { sleepInhibitor } from '../../../src/system/system';
 import { trace, useDrover } from '../../support/engine';
 import { startReceiver } from '../../support/receiver';
 import { git, scratch } from '../../support/scratch';

@@ -7,10 +7,10 @@ import { DroverError, messageOf } from '../base/errors';
 import type { Lanes } from '../base/lanes';
 import type { Logger } from '../base/logger';
 import { Scope } from '../base/scope';
-import { formatDuration, oneLine } from '../base/text';
+import { formatDuration, oneLine, plainText, tail } from '../base/text';
+import { OLDEST_GIT } from '../base/versions';
 import { startProgram, waitForExit } from '../processes/run-program';
-import { faultOf, type Outcome } from './faults';
-import { isObjectId } from './ref-files';
+import { isObjectId } from './refs';
 
 /** Another git, such as the user's or an agent's, rarely holds a lock for longer than these pauses add up to. */
 const LOCK_PAUSES_MS = [25, 50, 100, 200, 400, 800, 1600];
@@ -21,6 +21,7 @@ const MAX_KEPT_ANSWER_BYTES = 16 << 10;
 const HOOK_DRAIN_MS = 500;
 
 const LOCK_CONFLICT = /\.lock': File exists|could not lock config file|failed to read .*commondir/;
+
 /** Set when Drover is started from a git hook or alias. They would point every call at that repository. */
 const REPOSITORY_VARIABLE =
   /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|NAMESPACE|OBJECT_DIRECTORY|CONFIG|CONFIG_PARAMETERS|\w+_PATHSPECS)$/;
@@ -161,4 +162,42 @@ export class Funnel {
     }
     return { code: code ?? -1, stdout: Buffer.concat(output), stderr };
   }
+}
+
+export interface Outcome {
+  /** -1 if git could not start, or a signal ended it. */
+  readonly code: number;
+  readonly stdout: Buffer;
+  readonly stderr: string;
+}
+
+const MAX_WORDS = 4000;
+
+/** What git, or a hook that it ran, had to say. */
+export const wordsOf = ({ code, stdout, stderr }: Outcome): string =>
+  tail(plainText(`${stdout.subarray(-MAX_WORDS).toString()}\n${stderr}`).trim(), MAX_WORDS) || `exit code ${code}`;
+
+export function faultOf(args: readonly string[], folder: string, outcome: Outcome): DroverError {
+  if (/spawn git ENOENT/.test(outcome.stderr))
+    return new DroverError(
+      'git_missing',
+      `Git was not found on PATH. Install git ${OLDEST_GIT} or later, then try again.`,
+    );
+
+  const path = /dubious ownership in repository at '(.*)'/.exec(outcome.stderr)?.[1];
+  if (path !== undefined)
+    return new DroverError(
+      'dubious_ownership',
+      `Git does not trust ${path}, because another user owns it. If you trust that repository, add it to git's safe.directory.`,
+      { path },
+    );
+
+  if (/not a git repository|must be run in a work tree/.test(outcome.stderr))
+    return new DroverError(
+      'not_a_repository',
+      `${folder} is not in a git checkout. Open a repository, or run "git init" there and make a first commit.`,
+      { folder },
+    );
+
+  return new DroverError('git_failed', `git ${args[0] ?? ''} failed in ${folder}: ${wordsOf(outcome)}`);
 }
