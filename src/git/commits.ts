@@ -6,25 +6,25 @@ import type { Environment } from '../base/environment';
 import { DroverError } from '../base/errors';
 import type { Exclusions } from '../engine/ports/git';
 import { mergeHeads, position, treeOf } from './refs';
-import { wordsOf, type CallOptions, type Funnel, type Outcome } from './runner';
+import { outputOf, type CallOptions, type GitRunner, type GitResult } from './runner';
 import { commitTreeArgs, DROVER_IDENTITY, stageAll } from './snapshots';
 
 const NO_IDENTITY = /Please tell me who you are|empty ident name/;
 
-export function commitRefused(outcome: Outcome): DroverError {
-  const output = wordsOf(outcome);
+export function commitRefused(result: GitResult): DroverError {
+  const output = outputOf(result);
   return new DroverError('commit_refused', `Git refused the commit, and the changes are kept: ${output}`, { output });
 }
 
-/** A task's own branch is worth more with Drover's name on its commits than with no commits. */
-export async function callAsUser(git: Funnel, args: readonly string[], options: CallOptions): Promise<Outcome> {
-  const outcome = await git.call(args, { ...options, accept: 'any' });
-  if (outcome.code === 0 || !NO_IDENTITY.test(outcome.stderr)) return outcome;
+/** If the user has no git identity, Drover's is used, so that the task's work is still committed. */
+export async function callAsUser(git: GitRunner, args: readonly string[], options: CallOptions): Promise<GitResult> {
+  const result = await git.call(args, { ...options, accept: 'any' });
+  if (result.code === 0 || !NO_IDENTITY.test(result.stderr)) return result;
   return git.call(args, { ...options, accept: 'any', env: DROVER_IDENTITY });
 }
 
 /** It writes only this worktree's index and branch, so a slow hook holds up no other task. */
-export function commitAll(git: Funnel, message: string, limitMs: number, exclusions?: Exclusions): Promise<boolean> {
+export function commitAll(git: GitRunner, message: string, limitMs: number, exclusions?: Exclusions): Promise<boolean> {
   return git.shared.lanes.run(git.folder, async () => {
     const { gitDir, head } = await position(git);
     const stage = async () => {
@@ -36,16 +36,16 @@ export function commitAll(git: Funnel, message: string, limitMs: number, exclusi
 
     const tree = await stage();
     if (tree === (await treeOf(git, head)) && (await mergeHeads(gitDir)).length === 0) return false;
-    let outcome = await commit();
+    let result = await commit();
     // A formatting hook fails after it has mended the files, and passes the second time.
-    if (outcome.code !== 0 && (await stage()) !== tree) outcome = await commit();
-    if (outcome.code !== 0) throw commitRefused(outcome);
+    if (result.code !== 0 && (await stage()) !== tree) result = await commit();
+    if (result.code !== 0) throw commitRefused(result);
     return true;
   });
 }
 
 export async function author(
-  git: Funnel,
+  git: GitRunner,
   tree: string,
   parents: readonly string[],
   message: string,
@@ -66,7 +66,7 @@ export async function author(
 }
 
 export async function signedCommit(
-  git: Funnel,
+  git: GitRunner,
   tree: string,
   parents: readonly string[],
   input: string,
@@ -76,7 +76,7 @@ export async function signedCommit(
   // Unlike `git commit`, `commit-tree` does not read this setting.
   const signs = (await git.text(['config', '--type=bool', '--get', 'commit.gpgSign'], { accept: [0, 1] })) === 'true';
   const args = [...commitTreeArgs(tree, parents), ...(signs ? ['-S'] : [])];
-  const outcome = await git.call(args, { input, env, limitMs, accept: 'any' });
-  if (outcome.code !== 0) throw commitRefused(outcome);
-  return outcome.stdout.toString().trim();
+  const result = await git.call(args, { input, env, limitMs, accept: 'any' });
+  if (result.code !== 0) throw commitRefused(result);
+  return result.stdout.toString().trim();
 }

@@ -1,6 +1,6 @@
 import { DroverError } from '../base/errors';
 import type { FileChange } from '../core/review/review';
-import type { Funnel } from './runner';
+import type { GitRunner } from './runner';
 
 /** A file or a patch crosses the socket whole, and no editor shows a diff of more. */
 const MAX_BYTES = 20 * 1024 * 1024;
@@ -9,8 +9,8 @@ const MAX_BYTES = 20 * 1024 * 1024;
 const DIFF = ['diff-tree', '-r', '--find-renames'];
 const STATUSES: Readonly<Record<string, FileChange['status']>> = { A: 'added', D: 'deleted', R: 'renamed' };
 
-export async function changes(git: Funnel, from: string, to: string): Promise<FileChange[]> {
-  const fields = (await git.fields([...DIFF, '-z', '--raw', '--numstat', from, to], { about: [from, to] })).reverse();
+export async function changes(git: GitRunner, from: string, to: string): Promise<FileChange[]> {
+  const fields = (await git.fields([...DIFF, '-z', '--raw', '--numstat', from, to], { cacheBy: [from, to] })).reverse();
   const next = () => fields.pop() ?? '';
 
   // First a raw record for each file, then a line count for each, in the same order.
@@ -26,7 +26,7 @@ export async function changes(git: Funnel, from: string, to: string): Promise<Fi
   });
 }
 
-export async function patch(git: Funnel, from: string, to: string, folder?: string): Promise<string> {
+export async function patch(git: GitRunner, from: string, to: string, folder?: string): Promise<string> {
   const prefixes = folder === undefined ? [] : [`--src-prefix=a/${folder}/`, `--dst-prefix=b/${folder}/`];
   const { stdout } = await git.call(['-c', 'core.quotePath=false', ...DIFF, '--patch', ...prefixes, from, to]);
   if (stdout.length > MAX_BYTES)
@@ -34,7 +34,7 @@ export async function patch(git: Funnel, from: string, to: string, folder?: stri
   return stdout.toString();
 }
 
-export async function fileAt(git: Funnel, revision: string, path: string): Promise<Buffer | undefined> {
+export async function fileAt(git: GitRunner, revision: string, path: string): Promise<Buffer | undefined> {
   if (/(^|\/)\.\.(\/|$)|^\/|\0/.test(path)) return undefined;
   const [entry = ''] = await git.fields(['--literal-pathspecs', 'ls-tree', '-z', '--long', revision, '--', path]);
   const [, type, id = '', size, name] = /^\d+ (\w+) (\w+) +(\S+)\t(.*)$/s.exec(entry) ?? [];
@@ -47,7 +47,7 @@ export async function fileAt(git: Funnel, revision: string, path: string): Promi
   return (await git.call(['cat-file', 'blob', id])).stdout;
 }
 
-export async function withMarkers(git: Funnel, revision: string, paths: readonly string[]): Promise<string[]> {
+export async function withMarkers(git: GitRunner, revision: string, paths: readonly string[]): Promise<string[]> {
   if (paths.length === 0) return [];
   const args = ['grep', '-z', '-l', '-I', '--no-color', '--no-recurse-submodules', '-E', '^(<{7}|>{7}) ', revision];
   const marked = new Set(await git.fields(args, { accept: [0, 1] }));

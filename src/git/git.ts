@@ -12,22 +12,22 @@ import { merge, mergeIn, replay, unmergedFiles } from './merges';
 import { assertMovable, moveBranch } from './move-branch';
 import * as refs from './refs';
 import * as remotes from './remotes';
-import { Funnel, type Shared } from './runner';
+import { GitRunner, type SharedState } from './runner';
 import { joinCommits, restoreFiles, scan, snapshot } from './snapshots';
 import * as worktrees from './worktrees';
 import { clearStaleLocks } from './worktrees';
 
 export function createGit({ logger }: { logger: Logger }): Git {
-  const shared: Shared = { logger, lanes: new Lanes(), commonDirs: new Map(), answers: new Map() };
+  const shared: SharedState = { logger, lanes: new Lanes(), commonDirs: new Map(), cache: new Map() };
   /** The values of PATH whose git is known to be recent enough. */
   const approved = new Set<string | undefined>();
 
   async function version(environment: Environment): Promise<string> {
-    const text = await new Funnel(tmpdir(), environment, shared).text(['version']);
+    const text = await new GitRunner(tmpdir(), environment, shared).text(['version']);
     return /\d+(\.\d+)+/.exec(text)?.[0] ?? text;
   }
 
-  async function requireMergeTree({ environment }: Funnel): Promise<void> {
+  async function requireMergeTree({ environment }: GitRunner): Promise<void> {
     if (approved.has(environment.PATH)) return;
     const found = await version(environment);
     if (isGitTooOld(found))
@@ -36,9 +36,9 @@ export function createGit({ logger }: { logger: Logger }): Git {
   }
 
   function at(folder: string, environment: Environment, signal?: AbortSignal): Checkout {
-    const git = new Funnel(folder, environment, shared, signal);
+    const git = new GitRunner(folder, environment, shared, signal);
     const here =
-      <Args extends unknown[], Result>(operation: (git: Funnel, ...args: Args) => Result) =>
+      <Args extends unknown[], Result>(operation: (git: GitRunner, ...args: Args) => Result) =>
       (...args: Args) =>
         operation(git, ...args);
 

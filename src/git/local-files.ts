@@ -2,11 +2,11 @@ import { constants, existsSync } from 'node:fs';
 import { cp, lstat, readdir, realpath } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { DroverError } from '../base/errors';
-import type { Funnel } from './runner';
+import type { GitRunner } from './runner';
 
 const INCLUDE_FILE = '.worktreeinclude';
 
-export async function copyLocalFiles(git: Funnel, worktree: string, globs: readonly string[]): Promise<string[]> {
+export async function copyLocalFiles(git: GitRunner, worktree: string, globs: readonly string[]): Promise<string[]> {
   const wanted = new Set([...(await named(git, globs)), ...(await included(git))]);
   const copied: string[] = [];
   for (const path of wanted) {
@@ -23,7 +23,7 @@ export async function copyLocalFiles(git: Funnel, worktree: string, globs: reado
   return copied;
 }
 
-async function named(git: Funnel, globs: readonly string[]): Promise<string[]> {
+async function named(git: GitRunner, globs: readonly string[]): Promise<string[]> {
   if (globs.length === 0) return [];
   const outside = globs.find((glob) => isAbsolute(glob) || glob.split(/[\\/]/).includes('..'));
   if (outside !== undefined)
@@ -32,19 +32,19 @@ async function named(git: Funnel, globs: readonly string[]): Promise<string[]> {
 }
 
 /** As other tools read the file: what matches its patterns and is also ignored. */
-async function included(git: Funnel): Promise<string[]> {
+async function included(git: GitRunner): Promise<string[]> {
   if (!existsSync(join(git.folder, INCLUDE_FILE))) return [];
   return ignored(git, await git.fields(['ls-files', '-z', '--others', '--ignored', `--exclude-from=${INCLUDE_FILE}`]));
 }
 
-async function ignored(git: Funnel, paths: readonly string[]): Promise<string[]> {
+async function ignored(git: GitRunner, paths: readonly string[]): Promise<string[]> {
   if (paths.length === 0) return [];
   const input = paths.map((path) => `./${path}\0`).join('');
   const found = await git.fields(['check-ignore', '-z', '--stdin'], { input, accept: [0, 1] });
   return found.map((path) => path.slice('./'.length));
 }
 
-export const ignoredNames = async (git: Funnel): Promise<string[]> => ignored(git, await readdir(git.folder));
+export const ignoredNames = async (git: GitRunner): Promise<string[]> => ignored(git, await readdir(git.folder));
 
 /** A branch can hold a link where the user's checkout has a folder, and a copy must not be written through it. */
 async function staysInside(worktree: string, folder: string): Promise<boolean> {

@@ -1,25 +1,25 @@
 import type { Merge } from '../engine/ports/git';
 import { callAsUser, commitRefused, signedCommit } from './commits';
 import { mergeHeads, position, treeOf } from './refs';
-import { faultOf, type Funnel } from './runner';
+import { gitError, type GitRunner } from './runner';
 import { commitTreeArgs, DROVER_IDENTITY } from './snapshots';
 
-/** With a fixed date the same scaffolding is the same object, so repeated forecasts add nothing to the repository. */
+/** With a fixed date, a temporary commit gets the same id each time, so repeated forecasts add nothing to the repository. */
 const SCAFFOLD = { ...DROVER_IDENTITY, GIT_AUTHOR_DATE: '@1 +0000', GIT_COMMITTER_DATE: '@1 +0000' };
 
-export async function merge(git: Funnel, ours: string, theirs: string, base?: string): Promise<Merge> {
+export async function merge(git: GitRunner, ours: string, theirs: string, base?: string): Promise<Merge> {
   const sides = base === undefined ? [ours, theirs] : await onCommonParent(git, base, [ours, theirs]);
   const args = ['merge-tree', '--write-tree', '-z', '--name-only', '--no-messages', ...sides];
-  const outcome = await git.call(args, { accept: [0, 1] });
-  const [tree, ...conflicts] = outcome.stdout.toString().split('\0').filter(Boolean);
-  if (tree === undefined) throw faultOf(args, git.folder, outcome);
+  const result = await git.call(args, { accept: [0, 1] });
+  const [tree, ...conflicts] = result.stdout.toString().split('\0').filter(Boolean);
+  if (tree === undefined) throw gitError(args, git.folder, result);
   // Git moves a file that is in the way of a folder to `name~SIDE`; and a few conflicts, all about folders, name no file.
   const files = new Set(conflicts.map((path) => path.replace(/~[0-9a-f]{40,64}$/, '')));
-  return { tree, conflicts: outcome.code === 1 && files.size === 0 ? ['.'] : [...files] };
+  return { tree, conflicts: result.code === 1 && files.size === 0 ? ['.'] : [...files] };
 }
 
 /** Before 2.40 `merge-tree` cannot be told the base, so it is given commits that have no other. */
-async function onCommonParent(git: Funnel, base: string, sides: readonly string[]): Promise<string[]> {
+async function onCommonParent(git: GitRunner, base: string, sides: readonly string[]): Promise<string[]> {
   const scaffold = (revision: string, parents: readonly string[]) =>
     git.text(commitTreeArgs(`${revision}^{tree}`, parents), { input: 'Scaffold\n', env: SCAFFOLD });
   const parent = await scaffold(base, []);
@@ -27,7 +27,7 @@ async function onCommonParent(git: Funnel, base: string, sides: readonly string[
 }
 
 export async function replay(
-  git: Funnel,
+  git: GitRunner,
   from: string,
   to: string,
   onto: string,
@@ -54,20 +54,20 @@ export async function replay(
   return { commit, conflicts: [] };
 }
 
-export const unmergedFiles = async (git: Funnel): Promise<string[]> => [
+export const unmergedFiles = async (git: GitRunner): Promise<string[]> => [
   ...new Set((await git.fields(['ls-files', '-z', '--unmerged'])).map((entry) => entry.slice(entry.indexOf('\t') + 1))),
 ];
 
-export function mergeIn(git: Funnel, commit: string, message: string, limitMs: number): Promise<string[]> {
+export function mergeIn(git: GitRunner, commit: string, message: string, limitMs: number): Promise<string[]> {
   return git.shared.lanes.run(git.folder, async () => {
-    // Both sides have passed the user's hooks, and a rule about messages has no say in one that Drover must write.
+    // Both sides have already passed the user's hooks, and a commit-msg hook could reject Drover's own message.
     const flags = ['--ff', '--commit', '--no-edit', '--no-verify', '--no-verify-signatures', '--no-autostash'];
     const args = ['merge', ...flags, `--message=${message}`, commit];
-    const outcome = await callAsUser(git, args, { limitMs });
-    if (outcome.code === 0) return [];
+    const result = await callAsUser(git, args, { limitMs });
+    if (result.code === 0) return [];
     const conflicts = await unmergedFiles(git);
     if (conflicts.length > 0) return conflicts;
     const merged = (await mergeHeads((await position(git)).gitDir)).length > 0;
-    throw merged ? commitRefused(outcome) : faultOf(args, git.folder, outcome);
+    throw merged ? commitRefused(result) : gitError(args, git.folder, result);
   });
 }

@@ -5,22 +5,22 @@ import { DroverError } from '../base/errors';
 import { nameFiles, overlap, pathsOf } from '../core/review/review';
 import { changes } from './diffs';
 import { isAncestor, position, resolve } from './refs';
-import { faultOf, type Funnel } from './runner';
+import { gitError, type GitRunner } from './runner';
 import { CHECKOUT_LIMIT_MS, worktrees } from './worktrees';
 
 const UNFINISHED = { MERGE_HEAD: 'merge', CHERRY_PICK_HEAD: 'cherry-pick', REVERT_HEAD: 'revert' };
 
-export async function assertMovable(git: Funnel, branch: string, from: string, to: string): Promise<void> {
+export async function assertMovable(git: GitRunner, branch: string, from: string, to: string): Promise<void> {
   const checkout = await checkoutOf(git, branch);
   if (checkout) await assertClear(checkout, from, to);
 }
 
-export function moveBranch(git: Funnel, branch: string, from: string, to: string): Promise<boolean> {
+export function moveBranch(git: GitRunner, branch: string, from: string, to: string): Promise<boolean> {
   const ref = `refs/heads/${branch}`;
   return git.exclusively(async () => {
     const checkout = await checkoutOf(git, branch);
     if (checkout) await assertClear(checkout, from, to);
-    // Each of these is one process that moves the files and the ref, so an engine that is killed leaves no half.
+    // Each of these is one process that moves the files and the ref, so killing the engine cannot separate the two.
     const inCheckout = (await isAncestor(git, from, to))
       ? ['merge', '--quiet', '--ff-only', '--no-squash', '--no-autostash', '--no-overwrite-ignore', to]
       : ['checkout', '--quiet', '--no-overwrite-ignore', '-B', branch, to];
@@ -28,19 +28,19 @@ export function moveBranch(git: Funnel, branch: string, from: string, to: string
 
     if ((await resolve(git, ref)) !== from) return false;
     const env = { GIT_REFLOG_ACTION: 'drover: land' };
-    const outcome = await (checkout ?? git).call(args, { env, accept: 'any', limitMs: CHECKOUT_LIMIT_MS });
-    // The ref decides: a hook that fails after the move has undone nothing.
+    const result = await (checkout ?? git).call(args, { env, accept: 'any', limitMs: CHECKOUT_LIMIT_MS });
+    // The exit code is not enough: a hook can fail after the branch has moved.
     const now = await resolve(git, ref);
-    if (now === from) throw faultOf(args, (checkout ?? git).folder, outcome);
+    if (now === from) throw gitError(args, (checkout ?? git).folder, result);
     return now !== undefined && isAncestor(git, to, now);
   });
 }
 
 /** The worktree that has the branch checked out, if any does. */
-async function checkoutOf(git: Funnel, branch: string): Promise<Funnel | undefined> {
+async function checkoutOf(git: GitRunner, branch: string): Promise<GitRunner | undefined> {
   const present = (await worktrees(git)).filter(({ missing, commit }) => !missing && commit !== undefined);
-  const holder = present.find((worktree) => worktree.branch === branch);
-  if (holder) return git.in(holder.path);
+  const checkedOut = present.find((worktree) => worktree.branch === branch);
+  if (checkedOut) return git.in(checkedOut.path);
 
   // A rebase detaches HEAD, and at its end writes the branch over whatever has landed meanwhile.
   for (const { path } of present.filter((worktree) => worktree.branch === undefined)) {
@@ -56,7 +56,7 @@ async function checkoutOf(git: Funnel, branch: string): Promise<Funnel | undefin
 const busy = (path: string, operation: string) =>
   new DroverError('checkout_busy', `a ${operation} is under way in ${path}. Finish or abort it, then land again.`);
 
-async function assertClear(checkout: Funnel, from: string, to: string): Promise<void> {
+async function assertClear(checkout: GitRunner, from: string, to: string): Promise<void> {
   const { gitDir } = await position(checkout);
   for (const [file, operation] of Object.entries(UNFINISHED))
     if (existsSync(join(gitDir, file))) throw busy(checkout.folder, operation);

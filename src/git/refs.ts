@@ -1,16 +1,16 @@
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { join, normalize, resolve } from 'node:path';
+import { join, normalize, resolve as resolvePath } from 'node:path';
 import { DroverError } from '../base/errors';
 import type { Location, Ref } from '../engine/ports/git';
-import type { Funnel } from './runner';
+import { isObjectId, type GitRunner } from './runner';
 
-/** More paths than this might not fit on a command line. Any of them finds the commit that touched them all. */
+/** More paths than this might not fit on a command line. A commit that touched them all is found by any of them. */
 const MAX_PATHS = 50;
 
 export const literalPathspec = (path: string): string => `:(literal)${path}`;
 
-export async function locate(git: Funnel): Promise<Location> {
+export async function locate(git: GitRunner): Promise<Location> {
   // One call, since every submission waits for it. With --revs-only, git leaves out what it cannot resolve.
   const [top = git.folder, commonDir = top, head, ref] = await git.lines([
     ...['rev-parse', '--path-format=absolute', '--show-toplevel', '--git-common-dir'],
@@ -26,7 +26,7 @@ export async function locate(git: Funnel): Promise<Location> {
 }
 
 /** A checkout's own git folder, and its HEAD. */
-export async function position(git: Funnel): Promise<{ gitDir: string; head: string }> {
+export async function position(git: GitRunner): Promise<{ gitDir: string; head: string }> {
   const linked = await linkedGitDir(git.folder);
   const known = linked && (await linkedHead(linked));
   if (known) return { gitDir: linked, head: known };
@@ -36,7 +36,7 @@ export async function position(git: Funnel): Promise<{ gitDir: string; head: str
   return { gitDir, head };
 }
 
-export async function trust(git: Funnel): Promise<void> {
+export async function trust(git: GitRunner): Promise<void> {
   // Git reads a trailing * as "everything below".
   if (git.folder.endsWith('*')) throw new DroverError('invalid_path', `${git.folder} is not one repository.`);
   const outside = git.in(git.environment.HOME ?? homedir());
@@ -45,7 +45,7 @@ export async function trust(git: Funnel): Promise<void> {
   if (!trusted.includes(path)) await outside.call(['config', '--global', '--add', 'safe.directory', path]);
 }
 
-export async function resolve(git: Funnel, revision: string): Promise<string | undefined> {
+export async function resolve(git: GitRunner, revision: string): Promise<string | undefined> {
   if (revision.startsWith('-') || revision.includes('\0')) return undefined;
   const commonDir = git.shared.commonDirs.get(git.folder);
   const known = commonDir && (await looseBranch(commonDir, revision));
@@ -54,10 +54,10 @@ export async function resolve(git: Funnel, revision: string): Promise<string | u
   return /^[0-9a-f]+$/.test(commit) ? commit : undefined;
 }
 
-export const treeOf = (git: Funnel, commit: string): Promise<string> =>
-  git.text(['rev-parse', `${commit}^{tree}`], { about: [commit] });
+export const treeOf = (git: GitRunner, commit: string): Promise<string> =>
+  git.text(['rev-parse', `${commit}^{tree}`], { cacheBy: [commit] });
 
-export async function refs(git: Funnel, prefix: string): Promise<Ref[]> {
+export async function refs(git: GitRunner, prefix: string): Promise<Ref[]> {
   const format = '--format=%(refname)%00%(objectname)%00%(committerdate:unix)%00%(subject)';
   const lines = await git.lines(['for-each-ref', '--sort=-committerdate', format, prefix]);
   return lines.map((line) => {
@@ -66,59 +66,56 @@ export async function refs(git: Funnel, prefix: string): Promise<Ref[]> {
   });
 }
 
-export async function setRef(git: Funnel, ref: string, commit: string): Promise<void> {
+export async function setRef(git: GitRunner, ref: string, commit: string): Promise<void> {
   await git.write(['update-ref', ref, commit], { ownRef: ref });
 }
 
-export async function deleteRefs(git: Funnel, names: readonly string[]): Promise<void> {
+export async function deleteRefs(git: GitRunner, names: readonly string[]): Promise<void> {
   if (names.length === 0) return;
   await git.write(['update-ref', '--stdin'], { input: names.map((ref) => `delete ${ref}\n`).join('') });
 }
 
-export const isAncestor = async (git: Funnel, ancestor: string, commit: string): Promise<boolean> =>
+export const isAncestor = async (git: GitRunner, ancestor: string, commit: string): Promise<boolean> =>
   ancestor === commit ||
   (await git.call(['merge-base', '--is-ancestor', ancestor, commit], { accept: [0, 1] })).code === 0;
 
-export const mergeBases = (git: Funnel, commit: string, others: readonly string[]): Promise<string[]> =>
-  git.lines(['merge-base', '--all', commit, ...others], { accept: [0, 1], about: [commit, ...others] });
+export const mergeBases = (git: GitRunner, commit: string, others: readonly string[]): Promise<string[]> =>
+  git.lines(['merge-base', '--all', commit, ...others], { accept: [0, 1], cacheBy: [commit, ...others] });
 
-export const subjects = (git: Funnel, from: string, to: string, limit: number): Promise<string[]> =>
+export const subjects = (git: GitRunner, from: string, to: string, limit: number): Promise<string[]> =>
   git.lines(['rev-list', '--no-commit-header', '--format=%s', `--max-count=${limit}`, `${from}..${to}`], {
-    about: [from, to],
+    cacheBy: [from, to],
   });
 
-export const commitsTouching = (git: Funnel, from: string, to: string, paths: readonly string[], limit: number) =>
+export const commitsTouching = (git: GitRunner, from: string, to: string, paths: readonly string[], limit: number) =>
   git.lines([
     ...['rev-list', '--first-parent', `--max-count=${limit}`, `${from}..${to}`],
     ...['--', ...paths.slice(0, MAX_PATHS).map(literalPathspec)],
   ]);
 
-// Starting git costs as much as most calls to it, so the commonest question, where a branch is, is first put to its
-// files. Each answer is only a short cut: with packed refs, a reftable or anything odd there is none, and git is asked.
+// Starting git is slow, so the functions below read a branch's commit straight from git's files. With packed refs,
+// a reftable or anything unusual they give nothing, and the caller asks git.
 
-const OBJECT_ID = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
 const PLAIN_BRANCH = /^refs\/heads(\/[\w-]+(\.[\w-]+)*)+$/;
-
-export const isObjectId = (text: string): boolean => OBJECT_ID.test(text);
 
 const textOf = async (path: string): Promise<string> => (await readFile(path, 'utf8').catch(() => '')).trim();
 
 /** Where a linked worktree keeps its index and HEAD. */
 export async function linkedGitDir(worktree: string): Promise<string | undefined> {
   const link = /^gitdir: (.*)/.exec(await textOf(join(worktree, '.git')))?.[1];
-  return link && resolve(worktree, link);
+  return link && resolvePath(worktree, link);
 }
 
 /** The commit of a branch that has a file of its own, which outranks any packed entry. */
-export async function looseBranch(commonDir: string, ref: string): Promise<string | undefined> {
+async function looseBranch(commonDir: string, ref: string): Promise<string | undefined> {
   const commit = PLAIN_BRANCH.test(ref) && !ref.endsWith('.lock') ? await textOf(join(commonDir, ref)) : '';
   return isObjectId(commit) ? commit : undefined;
 }
 
 /** The commit of the branch that a linked worktree is on. */
-export async function linkedHead(gitDir: string): Promise<string | undefined> {
+async function linkedHead(gitDir: string): Promise<string | undefined> {
   const [head, commonDir] = await Promise.all([textOf(join(gitDir, 'HEAD')), textOf(join(gitDir, 'commondir'))]);
-  return looseBranch(resolve(gitDir, commonDir), head.replace(/^ref: /, ''));
+  return looseBranch(resolvePath(gitDir, commonDir), head.replace(/^ref: /, ''));
 }
 
 /** The other sides of a merge that is under way. */

@@ -2,12 +2,12 @@ import { DroverError } from '../base/errors';
 import { MINUTE_MS } from '../base/time';
 import type { Upstream } from '../engine/ports/git';
 import { resolve } from './refs';
-import { wordsOf, type Funnel } from './runner';
+import { outputOf, type GitRunner } from './runner';
 
 /** Long enough for a large push and its hook; short enough that a dead network frees the merge queue. */
 const NETWORK_LIMIT_MS = 5 * MINUTE_MS;
 
-export async function upstream(git: Funnel, branch: string): Promise<Upstream | undefined> {
+export async function upstream(git: GitRunner, branch: string): Promise<Upstream | undefined> {
   const setting = (name: string) => git.text(['config', '--get', `branch.${branch}.${name}`], { accept: [0, 1] });
   const [remotes, tracked, ref] = await Promise.all([git.lines(['remote']), setting('remote'), setting('merge')]);
   if (remotes.includes(tracked) && ref) return { remote: tracked, branch: ref.replace(/^refs\/heads\//, '') };
@@ -15,19 +15,19 @@ export async function upstream(git: Funnel, branch: string): Promise<Upstream | 
   return remote === undefined ? undefined : { remote, branch };
 }
 
-export async function fetch(git: Funnel, { remote, branch }: Upstream): Promise<string | undefined> {
+export async function fetch(git: GitRunner, { remote, branch }: Upstream): Promise<string | undefined> {
   const tracking = `refs/remotes/${remote}/${branch}`;
   const refspec = `+refs/heads/${branch}:${tracking}`;
   const args = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--', remote, refspec];
-  const outcome = await git.call(args, { accept: 'any', limitMs: NETWORK_LIMIT_MS });
-  if (outcome.code === 0) return resolve(git, tracking);
-  if (outcome.stderr.includes("couldn't find remote ref")) return undefined;
-  throw new DroverError('fetch_failed', `${branch} could not be fetched from ${remote}: ${wordsOf(outcome)}`);
+  const result = await git.call(args, { accept: 'any', limitMs: NETWORK_LIMIT_MS });
+  if (result.code === 0) return resolve(git, tracking);
+  if (result.stderr.includes("couldn't find remote ref")) return undefined;
+  throw new DroverError('fetch_failed', `${branch} could not be fetched from ${remote}: ${outputOf(result)}`);
 }
 
-export async function push(git: Funnel, commit: string, { remote, branch }: Upstream): Promise<void> {
+export async function push(git: GitRunner, commit: string, { remote, branch }: Upstream): Promise<void> {
   const args = ['push', '--quiet', '--', remote, `${commit}:refs/heads/${branch}`];
-  const outcome = await git.call(args, { accept: 'any', limitMs: NETWORK_LIMIT_MS });
-  if (outcome.code !== 0)
-    throw new DroverError('push_failed', `${branch} could not be pushed to ${remote}: ${wordsOf(outcome)}`);
+  const result = await git.call(args, { accept: 'any', limitMs: NETWORK_LIMIT_MS });
+  if (result.code !== 0)
+    throw new DroverError('push_failed', `${branch} could not be pushed to ${remote}: ${outputOf(result)}`);
 }

@@ -10,13 +10,12 @@ import { Scope } from '../base/scope';
 import { formatDuration, oneLine, plainText, tail } from '../base/text';
 import { OLDEST_GIT } from '../base/versions';
 import { startProgram, waitForExit } from '../processes/run-program';
-import { isObjectId } from './refs';
 
 /** Another git, such as the user's or an agent's, rarely holds a lock for longer than these pauses add up to. */
 const LOCK_PAUSES_MS = [25, 50, 100, 200, 400, 800, 1600];
-/** A checkpoint, the forecast and respawn ask the same few things within a turn of each other, for each task. */
-const KEPT_ANSWERS = 200;
-const MAX_KEPT_ANSWER_BYTES = 16 << 10;
+/** For each task, checkpoints, the forecast and respawn repeat the same few calls in quick succession. */
+const MAX_CACHED_RESULTS = 200;
+const MAX_CACHED_BYTES = 16 << 10;
 /** A hook may leave a daemon that keeps git's output open. Git's own output is read within this time of its exit. */
 const HOOK_DRAIN_MS = 500;
 
@@ -33,37 +32,46 @@ const FIXED_VARIABLES = {
   LANGUAGE: 'en',
 };
 
+export const isObjectId = (text: string): boolean => /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(text);
+
+export interface GitResult {
+  /** -1 if git could not start, or a signal ended it. */
+  readonly code: number;
+  readonly stdout: Buffer;
+  readonly stderr: string;
+}
+
 export interface CallOptions {
   readonly input?: string;
   readonly env?: Environment;
-  /** The exit codes that are answers, where that is not only 0. */
+  /** The exit codes that do not count as a failure. By default, only 0. */
   readonly accept?: readonly number[] | 'any';
   /** For a call that runs the user's hooks or uses the network. */
   readonly limitMs?: number;
-  /** A ref that nothing else writes, so a lock on it that outlasts the wait was left by a git that was killed. */
+  /** A ref that only Drover writes. If it is still locked after the retries, a killed git left the lock. */
   readonly ownRef?: string;
-  /** The revisions on which alone the answer depends. If all are object ids, a recent answer is used again. */
-  readonly about?: readonly string[];
+  /** Every revision that the result depends on. If all of them are object ids, the result is cached. */
+  readonly cacheBy?: readonly string[];
 }
 
 /** What every call in one engine shares. */
-export interface Shared {
+export interface SharedState {
   readonly logger: Logger;
   readonly lanes: Lanes;
   /** By checkout: the folder that holds its repository's refs and objects. */
   readonly commonDirs: Map<string, string>;
   /** By folder and arguments, the oldest first. */
-  readonly answers: Map<string, Outcome>;
+  readonly cache: Map<string, GitResult>;
 }
 
-/** The one way to git: one environment, one reading of exit codes, and a wait for locks that others hold. */
-export class Funnel {
+/** Runs git in one folder. Every call goes through here, to get the same environment, errors and retries on locks. */
+export class GitRunner {
   readonly environment: Environment;
 
   constructor(
     readonly folder: string,
     environment: Environment,
-    readonly shared: Shared,
+    readonly shared: SharedState,
     readonly signal?: AbortSignal,
   ) {
     const given = Object.entries(Object.keys(environment).length > 0 ? environment : process.env);
@@ -73,19 +81,19 @@ export class Funnel {
     this.environment = { ...Object.fromEntries(kept), ...FIXED_VARIABLES };
   }
 
-  in(folder: string): Funnel {
-    return new Funnel(folder, this.environment, this.shared, this.signal);
+  in(folder: string): GitRunner {
+    return new GitRunner(folder, this.environment, this.shared, this.signal);
   }
 
-  async call(args: readonly string[], options: CallOptions = {}): Promise<Outcome> {
-    if (!options.about?.every(isObjectId)) return this.#ask(args, options);
-    const { answers } = this.shared;
+  async call(args: readonly string[], options: CallOptions = {}): Promise<GitResult> {
+    if (!options.cacheBy?.every(isObjectId)) return this.#callWithRetries(args, options);
+    const { cache } = this.shared;
     const key = [this.folder, ...args].join('\0');
-    const outcome = answers.get(key) ?? (await this.#ask(args, options));
-    if (outcome.code === 0 && outcome.stdout.length <= MAX_KEPT_ANSWER_BYTES) answers.set(key, outcome);
-    const [oldest = ''] = answers.keys();
-    if (answers.size > KEPT_ANSWERS) answers.delete(oldest);
-    return outcome;
+    const result = cache.get(key) ?? (await this.#callWithRetries(args, options));
+    if (result.code === 0 && result.stdout.length <= MAX_CACHED_BYTES) cache.set(key, result);
+    const [oldest = ''] = cache.keys();
+    if (cache.size > MAX_CACHED_RESULTS) cache.delete(oldest);
+    return result;
   }
 
   /** The output, without its last line break. */
@@ -102,7 +110,7 @@ export class Funnel {
     return (await this.call(args, options)).stdout.toString().split('\0').slice(0, -1);
   }
 
-  /** Runs a job that writes what all worktrees share, after all earlier ones in this repository. */
+  /** Jobs that write what a repository's worktrees share, such as refs, run one at a time. */
   async exclusively<Result>(job: () => Promise<Result>): Promise<Result> {
     const { commonDirs, lanes } = this.shared;
     const commonDir =
@@ -111,29 +119,29 @@ export class Funnel {
     return lanes.run(commonDir, job);
   }
 
-  write(args: readonly string[], options?: CallOptions): Promise<Outcome> {
+  write(args: readonly string[], options?: CallOptions): Promise<GitResult> {
     return this.exclusively(() => this.call(args, options));
   }
 
-  async #ask(args: readonly string[], options: CallOptions): Promise<Outcome> {
+  async #callWithRetries(args: readonly string[], options: CallOptions): Promise<GitResult> {
     const { accept = [0] } = options;
-    let outcome = await this.#spawn(args, options);
+    let result = await this.#spawn(args, options);
     for (const pauseMs of LOCK_PAUSES_MS) {
-      if (outcome.code === 0 || !LOCK_CONFLICT.test(outcome.stderr)) break;
+      if (result.code === 0 || !LOCK_CONFLICT.test(result.stderr)) break;
       await sleep(pauseMs, undefined, { signal: this.signal });
-      outcome = await this.#spawn(args, options);
+      result = await this.#spawn(args, options);
     }
-    const lock = /Unable to create '(.*)': File exists/.exec(outcome.stderr)?.[1];
+    const lock = /Unable to create '(.*)': File exists/.exec(result.stderr)?.[1];
     if (options.ownRef !== undefined && lock?.endsWith(`/${options.ownRef}.lock`)) {
       await rm(resolve(this.folder, lock), { force: true });
-      outcome = await this.#spawn(args, options);
+      result = await this.#spawn(args, options);
     }
-    if (accept === 'any' || accept.includes(outcome.code)) return outcome;
-    this.shared.logger.warn(`git ${oneLine(args.join(' '), 200)} in ${this.folder}: ${oneLine(outcome.stderr, 500)}`);
-    throw faultOf(args, this.folder, outcome);
+    if (accept === 'any' || accept.includes(result.code)) return result;
+    this.shared.logger.warn(`git ${oneLine(args.join(' '), 200)} in ${this.folder}: ${oneLine(result.stderr, 500)}`);
+    throw gitError(args, this.folder, result);
   }
 
-  async #spawn(args: readonly string[], { input, env, limitMs }: CallOptions): Promise<Outcome> {
+  async #spawn(args: readonly string[], { input, env, limitMs }: CallOptions): Promise<GitResult> {
     this.signal?.throwIfAborted();
     if (!existsSync(this.folder)) throw new DroverError('folder_missing', `The folder ${this.folder} does not exist.`);
 
@@ -164,27 +172,21 @@ export class Funnel {
   }
 }
 
-export interface Outcome {
-  /** -1 if git could not start, or a signal ended it. */
-  readonly code: number;
-  readonly stdout: Buffer;
-  readonly stderr: string;
-}
+const MAX_OUTPUT_LENGTH = 4000;
 
-const MAX_WORDS = 4000;
+/** The end of what git and its hooks printed, for an error message. */
+export const outputOf = ({ code, stdout, stderr }: GitResult): string =>
+  tail(plainText(`${stdout.subarray(-MAX_OUTPUT_LENGTH).toString()}\n${stderr}`).trim(), MAX_OUTPUT_LENGTH) ||
+  `exit code ${code}`;
 
-/** What git, or a hook that it ran, had to say. */
-export const wordsOf = ({ code, stdout, stderr }: Outcome): string =>
-  tail(plainText(`${stdout.subarray(-MAX_WORDS).toString()}\n${stderr}`).trim(), MAX_WORDS) || `exit code ${code}`;
-
-export function faultOf(args: readonly string[], folder: string, outcome: Outcome): DroverError {
-  if (/spawn git ENOENT/.test(outcome.stderr))
+export function gitError(args: readonly string[], folder: string, result: GitResult): DroverError {
+  if (/spawn git ENOENT/.test(result.stderr))
     return new DroverError(
       'git_missing',
       `Git was not found on PATH. Install git ${OLDEST_GIT} or later, then try again.`,
     );
 
-  const path = /dubious ownership in repository at '(.*)'/.exec(outcome.stderr)?.[1];
+  const path = /dubious ownership in repository at '(.*)'/.exec(result.stderr)?.[1];
   if (path !== undefined)
     return new DroverError(
       'dubious_ownership',
@@ -192,12 +194,12 @@ export function faultOf(args: readonly string[], folder: string, outcome: Outcom
       { path },
     );
 
-  if (/not a git repository|must be run in a work tree/.test(outcome.stderr))
+  if (/not a git repository|must be run in a work tree/.test(result.stderr))
     return new DroverError(
       'not_a_repository',
       `${folder} is not in a git checkout. Open a repository, or run "git init" there and make a first commit.`,
       { folder },
     );
 
-  return new DroverError('git_failed', `git ${args[0] ?? ''} failed in ${folder}: ${wordsOf(outcome)}`);
+  return new DroverError('git_failed', `git ${args[0] ?? ''} failed in ${folder}: ${outputOf(result)}`);
 }

@@ -6,7 +6,7 @@ import type { Environment } from '../base/environment';
 import { hasCode } from '../base/errors';
 import type { Exclusions, Scan, Snapshot } from '../engine/ports/git';
 import { literalPathspec, mergeHeads, position, treeOf } from './refs';
-import { faultOf, type Funnel } from './runner';
+import { gitError, type GitRunner } from './runner';
 import { CHECKOUT_LIMIT_MS } from './worktrees';
 
 export const DROVER_IDENTITY = {
@@ -21,10 +21,14 @@ export const commitTreeArgs = (tree: string, parents: readonly string[]): string
   ...parents.flatMap((parent) => ['-p', parent]),
 ];
 
-export const joinCommits = (git: Funnel, tree: string, parents: readonly string[], message: string): Promise<string> =>
-  git.text(commitTreeArgs(tree, parents), { input: `${message}\n`, env: DROVER_IDENTITY });
+export const joinCommits = (
+  git: GitRunner,
+  tree: string,
+  parents: readonly string[],
+  message: string,
+): Promise<string> => git.text(commitTreeArgs(tree, parents), { input: `${message}\n`, env: DROVER_IDENTITY });
 
-export async function scan(git: Funnel, exclusions?: Exclusions): Promise<Scan> {
+export async function scan(git: GitRunner, exclusions?: Exclusions): Promise<Scan> {
   const { gitDir, head } = await position(git);
   const [headTree, tree] = await Promise.all([
     treeOf(git, head),
@@ -37,12 +41,12 @@ export async function scan(git: Funnel, exclusions?: Exclusions): Promise<Scan> 
   return { tree, head, parents: [head, ...others], dirty: tree !== headTree || others.length > 0 };
 }
 
-export async function snapshot(git: Funnel, label: string, exclusions?: Exclusions): Promise<Snapshot> {
+export async function snapshot(git: GitRunner, label: string, exclusions?: Exclusions): Promise<Snapshot> {
   const found = await scan(git, exclusions);
   return { ...found, commit: await joinCommits(git, found.tree, found.parents, label) };
 }
 
-export async function restoreFiles(git: Funnel, from: string, to: string): Promise<void> {
+export async function restoreFiles(git: GitRunner, from: string, to: string): Promise<void> {
   const { gitDir } = await position(git);
   await withIndexCopy(gitDir, async (env) => {
     await git.call(['read-tree', '--reset', from], { env });
@@ -51,10 +55,10 @@ export async function restoreFiles(git: Funnel, from: string, to: string): Promi
   });
 }
 
-export async function stageAll(git: Funnel, exclusions: Exclusions = {}, env?: Environment): Promise<void> {
+export async function stageAll(git: GitRunner, exclusions: Exclusions = {}, env?: Environment): Promise<void> {
   const args = ['add', '--all', '--ignore-errors'];
   const added = await git.call(args, { env, accept: [0, 1] });
-  if (added.code !== 0 && !onlyEmptyRepositories(added.stderr)) throw faultOf(args, git.folder, added);
+  if (added.code !== 0 && !onlyEmptyRepositories(added.stderr)) throw gitError(args, git.folder, added);
 
   const forPaths = async (command: readonly string[], paths: readonly string[] = []) => {
     if (paths.length === 0) return;

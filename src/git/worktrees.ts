@@ -6,14 +6,14 @@ import { DroverError } from '../base/errors';
 import { MINUTE_MS } from '../base/time';
 import type { Worktree } from '../engine/ports/git';
 import { linkedGitDir, resolve } from './refs';
-import type { Funnel } from './runner';
+import type { GitRunner } from './runner';
 
 /** A checkout may download submodules and LFS files, but must not hold up its repository for ever. */
 export const CHECKOUT_LIMIT_MS = 30 * MINUTE_MS;
-/** Where the system cannot say whether a git is at work, a lock has to sit untouched for this long to count as left. */
-const PATIENCE_MS = 5000;
+/** Where the system cannot tell whether git is running, a lock counts as stale once it is unchanged for this long. */
+const STALE_LOCK_MS = 5000;
 
-export async function worktrees(git: Funnel): Promise<Worktree[]> {
+export async function worktrees(git: GitRunner): Promise<Worktree[]> {
   const records = (await git.text(['worktree', 'list', '--porcelain', '-z'])).split('\0\0').filter(Boolean);
   return records.map((record) => {
     const lines = record.split('\0');
@@ -24,7 +24,7 @@ export async function worktrees(git: Funnel): Promise<Worktree[]> {
 }
 
 export async function addWorktree(
-  git: Funnel,
+  git: GitRunner,
   path: string,
   { branch, commit, create }: { branch: string; commit: string; create: boolean },
 ): Promise<void> {
@@ -32,7 +32,7 @@ export async function addWorktree(
   await git.write(['worktree', 'add', ...where], { limitMs: CHECKOUT_LIMIT_MS, ownRef: `refs/heads/${branch}` });
 }
 
-export async function populate(git: Funnel): Promise<void> {
+export async function populate(git: GitRunner): Promise<void> {
   if (existsSync(join(git.folder, '.gitmodules'))) {
     await git.write(['submodule', 'init']);
     await git.call(['submodule', 'update', '--init', '--recursive'], { limitMs: CHECKOUT_LIMIT_MS });
@@ -47,7 +47,7 @@ export async function populate(git: Funnel): Promise<void> {
   );
 }
 
-export async function removeWorktree(git: Funnel, path: string, options?: { halfMade: boolean }): Promise<void> {
+export async function removeWorktree(git: GitRunner, path: string, options?: { halfMade: boolean }): Promise<void> {
   if ((await lstat(path).catch(() => undefined))?.isSymbolicLink())
     throw new DroverError('worktree_replaced', `${path} has been replaced by a link, so Drover will not delete it.`);
   await git.write(['worktree', 'remove', '--force', ...(options?.halfMade ? ['--force'] : []), path]);
@@ -55,15 +55,15 @@ export async function removeWorktree(git: Funnel, path: string, options?: { half
   await rmdir(dirname(path)).catch(() => undefined);
 }
 
-export async function reconnectWorktree(git: Funnel, path: string): Promise<void> {
+export async function reconnectWorktree(git: GitRunner, path: string): Promise<void> {
   await git.write(['worktree', 'repair', path], { accept: 'any' });
 }
 
-export async function attachHead(git: Funnel, branch: string): Promise<void> {
+export async function attachHead(git: GitRunner, branch: string): Promise<void> {
   await git.write(['checkout', '--quiet', '--no-track', '-B', branch], { limitMs: CHECKOUT_LIMIT_MS });
 }
 
-export async function unsavedRepositories(git: Funnel): Promise<string[]> {
+export async function unsavedRepositories(git: GitRunner): Promise<string[]> {
   const [tracked, untracked] = await Promise.all([
     git.fields(['ls-files', '-z', '--stage']),
     git.fields(['ls-files', '-z', '--others', '--exclude-standard']),
@@ -74,19 +74,19 @@ export async function unsavedRepositories(git: Funnel): Promise<string[]> {
   ];
   const unsaved: string[] = [];
   for (const path of paths.filter((nested) => existsSync(join(git.folder, nested, '.git'))))
-    if (await holdsOwnWork(git.in(join(git.folder, path)))) unsaved.push(path);
+    if (await hasUnsavedWork(git.in(join(git.folder, path)))) unsaved.push(path);
   return unsaved;
 }
 
-async function holdsOwnWork(git: Funnel): Promise<boolean> {
+async function hasUnsavedWork(git: GitRunner): Promise<boolean> {
   if (await git.text(['status', '--porcelain', '--untracked-files=normal'])) return true;
   if (!(await resolve(git, 'HEAD'))) return false;
   if (await git.text(['rev-list', '-1', 'HEAD', '--branches', '--not', '--remotes', '--tags'])) return true;
   return (await unsavedRepositories(git)).length > 0;
 }
 
-/** It starts no process, since nearly always there is no lock. */
-export async function clearStaleLocks({ folder, signal }: Funnel, branch: string | undefined): Promise<string[]> {
+/** Removes the locks that a killed git left in a worktree. Usually there are none, so it starts no process. */
+export async function clearStaleLocks({ folder, signal }: GitRunner, branch: string | undefined): Promise<string[]> {
   const gitDir = await linkedGitDir(folder);
   if (gitDir === undefined) return [];
   const own = (await readdir(gitDir).catch(() => []))
@@ -96,9 +96,9 @@ export async function clearStaleLocks({ folder, signal }: Funnel, branch: string
 
   const before = await Promise.all(locks.map(identityOf));
   if (before.every((identity) => identity === undefined)) return [];
-  const atWork = await isGitAtWork(folder);
-  if (atWork) return [];
-  if (atWork === undefined) await setTimeout(PATIENCE_MS, undefined, { signal });
+  const running = await isGitRunningIn(folder);
+  if (running) return [];
+  if (running === undefined) await setTimeout(STALE_LOCK_MS, undefined, { signal });
 
   const after = await Promise.all(locks.map(identityOf));
   const stale = locks.filter((_, index) => after[index] !== undefined && after[index] === before[index]);
@@ -113,7 +113,7 @@ const identityOf = (path: string): Promise<string | undefined> =>
   );
 
 /** A `git commit` that waits for its editor or a hook holds a lock for as long as it likes. */
-async function isGitAtWork(folder: string): Promise<boolean | undefined> {
+async function isGitRunningIn(folder: string): Promise<boolean | undefined> {
   if (process.platform !== 'linux') return undefined;
   for (const pid of (await readdir('/proc')).filter((name) => /^\d+$/.test(name))) {
     const cwd = await readlink(`/proc/${pid}/cwd`).catch(() => '');

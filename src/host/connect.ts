@@ -2,11 +2,11 @@ import { spawn } from 'node:child_process';
 import { join } from 'node:path';
 import { withoutEditorVariables, type Environment } from '../base/environment';
 import { droverHome, prepareHome } from './home';
-import { joinEngine, type Connection, type Terms } from './membership';
+import { joinEngine, type Connection, type JoinOptions } from './membership';
 
 export type { Connection };
 
-interface ConnectOptions extends Omit<Terms, 'home' | 'environment'> {
+interface ConnectOptions extends Omit<JoinOptions, 'home' | 'environment'> {
   /** By default `DROVER_HOME` in `environment`, or else `~/.drover`. */
   readonly home?: string;
   /** The folder of the built bundles. */

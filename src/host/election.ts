@@ -14,18 +14,18 @@ const BUSY_HOST_PAUSE_MS = 200;
 
 /** The right to host the engine. It is a listening socket, so it lasts exactly as long as its process. */
 export interface Lock {
-  /** Hands over every client, past and to come. With no taker they wait, until the lock is released. */
+  /** Passes waiting and future clients to `take`. Without it they wait, until the lock is released. */
   admit(take: ((socket: Socket) => void) | undefined): void;
   release(): void;
 }
 
 /** A connection to the host, and the lock too if the host is to be this process. */
-export interface Seat {
+interface ElectionResult {
   readonly socket: Socket;
   readonly lock?: Lock;
 }
 
-/** Whoever has the socket learns of a loss from its closing. */
+/** An error is always followed by `close`, which is what the socket's owner listens for. */
 const quiet = (socket: Socket) => socket.on('error', () => undefined);
 
 async function dial(path: string): Promise<Socket | 'dead' | 'missing' | 'busy'> {
@@ -61,7 +61,7 @@ async function listen(path: string): Promise<Lock> {
 }
 
 /** Listens on `path`, and keeps the lock if `claim` then gives the path that clients will use. */
-async function stand(path: string, claim: () => Promise<string | undefined>): Promise<Seat | undefined> {
+async function tryToHost(path: string, claim: () => Promise<string | undefined>): Promise<ElectionResult | undefined> {
   let lock;
   try {
     lock = await listen(path);
@@ -86,14 +86,14 @@ async function highestTerm(folder: string): Promise<number> {
  * A socket's file outlives its process, and deleting it to listen again is a race. So each host has a new name,
  * `engine.N`, which `link` gives to one candidate only, and only when the host before it refuses connections.
  */
-async function tryFolder(folder: string): Promise<Seat | undefined> {
+async function tryFolder(folder: string): Promise<ElectionResult | undefined> {
   const term = await highestTerm(folder);
   const host = term === 0 ? 'dead' : await dial(join(folder, `engine.${term}`));
   if (host !== 'dead') return typeof host === 'string' ? undefined : { socket: host };
 
   const candidate = join(folder, `new.${randomBytes(6).toString('hex')}`);
   const mine = `engine.${term + 1}`;
-  return stand(candidate, async () => {
+  return tryToHost(candidate, async () => {
     await chmod(candidate, 0o600);
     await link(candidate, join(folder, mine));
     // The name may be free only because a later host pruned it. The highest name is never pruned, so this tells.
@@ -105,32 +105,34 @@ async function tryFolder(folder: string): Promise<Seat | undefined> {
 }
 
 /** On Windows a named pipe is its own lock, and only the user who made it can write to it. */
-async function tryPipe(home: string): Promise<Seat | undefined> {
+async function tryPipe(home: string): Promise<ElectionResult | undefined> {
   const pipe = `\\\\.\\pipe\\drover-${createHash('sha256').update(home.toLowerCase()).digest('hex').slice(0, 32)}`;
   const host = await dial(pipe);
-  return typeof host === 'string' ? stand(pipe, () => Promise.resolve(pipe)) : { socket: host };
+  return typeof host === 'string' ? tryToHost(pipe, () => Promise.resolve(pipe)) : { socket: host };
 }
 
 /** Reaches a folder with a long path through a link. The sockets stay in it, so processes agree whatever their TMPDIR. */
 async function byShortPath<Result>(folder: string, work: (folder: string) => Promise<Result>): Promise<Result> {
   if (Buffer.byteLength(folder) <= MAX_FOLDER_BYTES) return work(folder);
   const prefix = join(tmpdir(), 'drover-');
-  const holder = await mkdtemp(Buffer.byteLength(`${prefix}XXXXXX/run`) <= MAX_FOLDER_BYTES ? prefix : '/tmp/drover-');
+  const temporary = await mkdtemp(
+    Buffer.byteLength(`${prefix}XXXXXX/run`) <= MAX_FOLDER_BYTES ? prefix : '/tmp/drover-',
+  );
   try {
-    await symlink(folder, join(holder, 'run'));
-    return await work(join(holder, 'run'));
+    await symlink(folder, join(temporary, 'run'));
+    return await work(join(temporary, 'run'));
   } finally {
-    await rm(holder, { recursive: true });
+    await rm(temporary, { recursive: true });
   }
 }
 
 /** Connects to the process that hosts the engine for `home`, which is this one if there was no other. */
-export async function elect(home: string, signal: AbortSignal): Promise<Seat> {
+export async function elect(home: string, signal: AbortSignal): Promise<ElectionResult> {
   const folder = join(home, 'run');
   await mkdir(folder, { recursive: true, mode: 0o700 });
   for (;;) {
     signal.throwIfAborted();
-    const seat = await (process.platform === 'win32' ? tryPipe(home) : byShortPath(folder, tryFolder));
-    if (seat) return seat;
+    const result = await (process.platform === 'win32' ? tryPipe(home) : byShortPath(folder, tryFolder));
+    if (result) return result;
   }
 }

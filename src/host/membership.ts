@@ -10,8 +10,8 @@ import { elect } from './election';
 import { host, type Hosting, type Start } from './hosting';
 
 /** Far longer than a host takes to start or to drain, so one that says nothing for this long is frozen. */
-const PATIENCE_MS = 30_000;
-/** What stops an engine from starting needs a person, so there is no hurry to try again. */
+const GREETING_TIMEOUT_MS = 30_000;
+/** An engine that cannot start needs a person to fix the cause, so there is no hurry to try again. */
 const RETRY_MS = 5000;
 
 export interface Connection {
@@ -25,12 +25,12 @@ export interface Connection {
   close(): Promise<void>;
 }
 
-export interface Terms {
+export interface JoinOptions {
   readonly home: string;
   readonly logger: Logger;
   /** Queued tasks start only while some connection has this set. */
   readonly dispatch: boolean;
-  /** For the calls that take one and are given none. */
+  /** The default for calls that take an environment. */
   readonly environment: Environment;
   /** Told when the engine has gone and no other can be had. The connection keeps trying. */
   readonly onTrouble?: (error: unknown) => void;
@@ -49,10 +49,10 @@ class Membership {
   #retry: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly terms: Terms,
+    private readonly options: JoinOptions,
     private readonly start: Start,
   ) {
-    this.streams = new ClientStreams(terms.logger);
+    this.streams = new ClientStreams(options.logger);
   }
 
   wire(): Promise<Wire> {
@@ -86,7 +86,7 @@ class Membership {
 
   /** The host talks to its own engine through the socket too, so there is one path, and every value is plain JSON. */
   async #join(): Promise<Wire> {
-    const { home, logger } = this.terms;
+    const { home, logger } = this.options;
     for (;;) {
       await this.#resign();
       await this.#resumed;
@@ -110,15 +110,15 @@ class Membership {
   async #greet(socket: Socket): Promise<Wire | undefined> {
     const wire = openWire(socket);
     wire.rpc.listen();
-    let patience: NodeJS.Timeout | undefined;
+    let timer: NodeJS.Timeout | undefined;
     const frozen = new Promise<never>((_resolve, reject) => {
       const message =
-        `The process that hosts Drover's engine for ${this.terms.home} does not answer. ` +
+        `The process that hosts Drover's engine for ${this.options.home} does not answer. ` +
         'If it is a frozen window or a suspended drover command, resume or close it.';
-      patience = setTimeout(() => reject(new DroverError('engine_unresponsive', message)), PATIENCE_MS);
+      timer = setTimeout(() => reject(new DroverError('engine_unresponsive', message)), GREETING_TIMEOUT_MS);
     });
     try {
-      const hello = { protocol: PROTOCOL, version: VERSION, dispatch: this.terms.dispatch };
+      const hello = { protocol: PROTOCOL, version: VERSION, dispatch: this.options.dispatch };
       this.streams.attach(wire, await Promise.race([wire.rpc.sendRequest<Welcome>(HELLO, hello), frozen]));
       wire.closed.addEventListener('abort', () => {
         this.#joining = undefined;
@@ -129,7 +129,7 @@ class Membership {
       if (wire.closed.aborted) return undefined;
       throw fromWire(error) ?? error;
     } finally {
-      clearTimeout(patience);
+      clearTimeout(timer);
     }
   }
 
@@ -140,22 +140,22 @@ class Membership {
       clearTimeout(this.#retry);
       this.#retry = setTimeout(() => this.#rejoin(trouble), RETRY_MS);
       if (trouble === lastTrouble) return;
-      this.terms.logger.error(trouble);
-      this.terms.onTrouble?.(error);
+      this.options.logger.error(trouble);
+      this.options.onTrouble?.(error);
     });
   }
 }
 
 /** Connects to the engine, running it with `start` whenever no other process does. */
-export async function joinEngine(terms: Terms, start: Start): Promise<Connection> {
-  const membership = new Membership(terms, start);
+export async function joinEngine(options: JoinOptions, start: Start): Promise<Connection> {
+  const membership = new Membership(options, start);
   await membership.wire().catch(async (error: unknown) => {
     await membership.leave();
     throw error;
   });
   return {
-    api: createApi({ wire: () => membership.wire(), streams: membership.streams, environment: terms.environment }),
-    home: terms.home,
+    api: createApi({ wire: () => membership.wire(), streams: membership.streams, environment: options.environment }),
+    home: options.home,
     get hosting() {
       return membership.hosting !== undefined;
     },

@@ -7,7 +7,7 @@ import type { Exit } from '../core/session/exit';
 import type { Viewer } from '../core/session/session';
 import type { SessionRequest, Sessions, Terminal, TerminalListener } from '../engine/ports/sessions';
 import { Attachment } from './client/attachment';
-import { locate, type Link } from './client/connection';
+import { findSession, type KeeperConnection } from './client/connection';
 import { end } from './client/end';
 import { Launcher } from './client/launcher';
 import { prune } from './client/prune';
@@ -16,8 +16,8 @@ import { view } from './client/view';
 import { tailText } from './folder/log';
 import { readRecord } from './folder/record';
 
-/** Between the announcement and the start lies one save of the database. If that fails, no start follows. */
-const PATIENCE_MS = 10_000;
+/** The engine saves its database between announcing a session and starting it. If the save fails, no start follows. */
+const EXPECTED_START_MS = 10_000;
 
 interface SessionsOptions {
   readonly home: string;
@@ -39,11 +39,11 @@ class KeptSessions implements Sessions {
   readonly #launcher: Launcher;
   readonly #logger: Logger;
   readonly #closing = new Scope();
-  readonly #expected = new Expected();
+  readonly #expected = new ExpectedSessions();
   readonly #starting = new Map<string, Promise<void>>();
   readonly #ending = new Map<string, Promise<Exit>>();
-  /** One link for each session that a person types in, so that keys stay in order. */
-  readonly #keyboards = new Map<string, Promise<Link | undefined>>();
+  /** One connection for each session that a person types in, so that keys stay in order. */
+  readonly #keyboards = new Map<string, Promise<KeeperConnection | undefined>>();
 
   constructor(home: string, launcher: Launcher, logger: Logger) {
     this.hookCommand = hookCommand(home);
@@ -118,7 +118,7 @@ class KeptSessions implements Sessions {
     );
   }
 
-  /** Lets go of every session. They go on. */
+  /** Detaches from every session, and leaves them running. */
   async close(): Promise<void> {
     this.#closing.end();
     this.#expected.settleAll();
@@ -131,28 +131,28 @@ class KeptSessions implements Sessions {
     return this.folder(id);
   }
 
-  #keyboard(id: string): Promise<Link | undefined> {
+  #keyboard(id: string): Promise<KeeperConnection | undefined> {
     const open = async () => {
       await this.#expected.arrival(id);
-      return (await locate(await this.#settled(id), this.#logger, this.#closing.signal)).link;
+      return (await findSession(await this.#settled(id), this.#logger, this.#closing.signal)).connection;
     };
     let keyboard = this.#keyboards.get(id);
     if (!keyboard) {
       this.#keyboards.set(id, (keyboard = open()));
       const forget = () => this.#keyboards.delete(id);
-      keyboard.then((link) => link?.channel.closed).then(forget, forget);
+      keyboard.then((connection) => connection?.channel.closed).then(forget, forget);
     }
     return keyboard;
   }
 }
 
 /** Sessions that have been announced and not yet started. */
-export class Expected {
+class ExpectedSessions {
   readonly #sessions = new Map<string, { readonly waiting: (() => void)[]; readonly timer: NodeJS.Timeout }>();
 
   add(id: string): void {
     if (this.#sessions.has(id)) return;
-    this.#sessions.set(id, { waiting: [], timer: setTimeout(() => this.settle(id), PATIENCE_MS) });
+    this.#sessions.set(id, { waiting: [], timer: setTimeout(() => this.settle(id), EXPECTED_START_MS) });
   }
 
   /** Resolves at once for a session that is not expected. */

@@ -8,12 +8,12 @@ import type { JournalEntry, Screen } from '../core/session/terminal';
 
 /** Room for the largest hook, or a snapshot of a very wide screen. */
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
-/** A peer with this much unread is behind, and is sent nothing more that can wait. */
+/** A peer with this much unread is behind, so entries, screens and frames wait until it has caught up. */
 const CONGESTED_BYTES = 256 * 1024;
 
 /**
  * A keeper outlives an update, so a client meets keepers of other versions. New fields and methods need no new
- * number: each side ignores or refuses what it does not know. A keeper outside this range is retired.
+ * number: each side ignores or refuses what it does not know. A keeper outside this range is stopped.
  */
 export const PROTOCOL = 1;
 const OLDEST_PROTOCOL = 1;

@@ -4,20 +4,20 @@ import { isAlive, processTable, sendSignal, type ProcessRef, type ProcessRow } f
 /** Every process of a session inherits this, which finds those that have left its terminal and lost their parent. */
 export const MARKER_VARIABLE = 'DROVER_SESSION_MARKER';
 
-/** Ask, then ask in the way that shells heed, then kill. The asking fits well inside the editor's 5 s shutdown. */
+/** Interactive shells ignore SIGTERM but not SIGHUP. The first two stages fit well inside the editor's 5 s shutdown. */
 const STAGES = [
   { signal: 'SIGTERM', waitMs: 1500 },
   { signal: 'SIGHUP', waitMs: 500 },
   { signal: 'SIGKILL', waitMs: 5000 },
 ] as const;
-/** Nothing announces the end of a process that is not our child. Most go at once, so the first looks come quickly. */
-const FIRST_LOOK_MS = 4;
-const SLOWEST_LOOK_MS = 100;
+/** Nothing announces the end of a process that is not our child. Most go at once, so polling starts fast. */
+const FIRST_POLL_MS = 4;
+const SLOWEST_POLL_MS = 100;
 
-export interface Tree {
+interface Tree {
   readonly marker: string;
   readonly root?: ProcessRef | undefined;
-  /** The root's id, when it is known to have ended just now: nothing else can yet lead a session of that number. */
+  /** The root's pid, to find the rest of its terminal session. Give it only while the pid cannot have been reused. */
   readonly leader?: number;
 }
 
@@ -25,16 +25,16 @@ export interface Tree {
 export async function endTree(tree: Tree, table = processTable): Promise<number[]> {
   const known = new Map(tree.root ? [[tree.root.pid, tree.root.start]] : []);
   const look = async () => membersOf(await table.all(), tree, known);
-  // A listing is not an instant: it can miss a process in the middle of a fork or an exec.
+  // Listing takes time, so it can miss a process in the middle of a fork or an exec.
   const find = async () => {
     const found = await look();
-    return found.length > 0 ? found : setTimeout(FIRST_LOOK_MS).then(look);
+    return found.length > 0 ? found : setTimeout(FIRST_POLL_MS).then(look);
   };
   let members = await find();
   for (const { signal, waitMs } of STAGES) {
     let told = false;
-    for (const waited = looks(waitMs); members.length > 0; members = await find()) {
-      // What is started after a polite signal may be the clean-up that it asked for.
+    for (const waited = polls(waitMs); members.length > 0; members = await find()) {
+      // SIGTERM and SIGHUP are sent once, since a process that starts after them may be doing the clean-up.
       if (!told || signal === 'SIGKILL') for (const { pid } of members) tell(pid, signal);
       told = true;
       if ((await waited.next()).done) break;
@@ -50,7 +50,7 @@ export async function endProcess(target: ProcessRef, signal: NodeJS.Signals, wai
 }
 
 export async function goesWithin(target: ProcessRef, waitMs: number): Promise<boolean> {
-  for (const waited = looks(waitMs); await isAlive(target);) {
+  for (const waited = polls(waitMs); await isAlive(target);) {
     if ((await waited.next()).done) return false;
   }
   return true;
@@ -82,13 +82,13 @@ function membersOf(rows: readonly ProcessRow[], tree: Tree, known: Map<number, s
 
 function tell(pid: number, signal: NodeJS.Signals): void {
   sendSignal(pid, process.platform === 'win32' ? 'SIGKILL' : signal);
-  // A stopped process heeds nothing until it runs again.
+  // A stopped process handles no signal until it runs again.
   if (process.platform !== 'win32' && signal !== 'SIGKILL') sendSignal(pid, 'SIGCONT');
 }
 
-async function* looks(waitMs: number): AsyncGenerator<void> {
+async function* polls(waitMs: number): AsyncGenerator<void> {
   const end = performance.now() + waitMs;
-  for (let pauseMs = FIRST_LOOK_MS; performance.now() < end; pauseMs = Math.min(pauseMs * 2, SLOWEST_LOOK_MS)) {
+  for (let pauseMs = FIRST_POLL_MS; performance.now() < end; pauseMs = Math.min(pauseMs * 2, SLOWEST_POLL_MS)) {
     yield await setTimeout(pauseMs);
   }
 }

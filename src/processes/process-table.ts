@@ -19,7 +19,7 @@ export interface ProcessRow extends ProcessRef {
 }
 
 /** The living processes. A zombie is not one of them. */
-export interface ProcessTable {
+interface ProcessTable {
   one(pid: number): Promise<ProcessRow | undefined>;
   all(): Promise<ProcessRow[]>;
 }

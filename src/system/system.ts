@@ -19,7 +19,7 @@ export const systemClock: Clock = {
 
 type Command = readonly [program: string, ...args: string[]];
 
-/** ES_CONTINUOUS | ES_SYSTEM_REQUIRED, held by the calling thread for as long as it lives. */
+/** ES_CONTINUOUS | ES_SYSTEM_REQUIRED, which lasts as long as the calling thread. */
 const WINDOWS_SCRIPT = [
   `$call = '[DllImport("kernel32.dll")] public static extern uint SetThreadExecutionState(uint flags);'`,
   `$power = Add-Type -MemberDefinition $call -Name Power -Namespace Drover -PassThru`,
@@ -28,7 +28,7 @@ const WINDOWS_SCRIPT = [
 ].join('; ');
 
 /**
- * The system's own tool for holding off sleep. Each runs until its input closes, so it ends with this process however
+ * The system's own tool for preventing sleep. Each runs until its input closes, so it ends with this process however
  * that ends, and can never keep a laptop awake in a bag after a crash.
  */
 export function sleepInhibitor(platform: NodeJS.Platform): Command {

@@ -4,29 +4,29 @@ import type { Logger } from '../base/logger';
 import { Scope } from '../base/scope';
 import type { WebhookRequest } from '../engine/ports/system';
 
-const patience = {
+const TIMING = {
   /** Long enough for a slow service, short enough that a dead one does not hold up the next message for long. */
   timeoutMs: 10_000,
   /** The waits between tries. Together they outlast a network that is reconnecting. */
   retryDelaysMs: [2000, 10_000, 45_000],
 };
 
-const mayPass = (status: number): boolean => status >= 500 || status === 408 || status === 429;
+const isTemporary = (status: number): boolean => status >= 500 || status === 408 || status === 429;
 
 export async function postWebhook(
   request: WebhookRequest,
   logger: Logger,
   signal: AbortSignal,
-  { timeoutMs, retryDelaysMs } = patience,
+  { timeoutMs, retryDelaysMs } = TIMING,
 ): Promise<boolean> {
   for (let tries = 0; ; tries++) {
-    const fault = await postOnce(request, timeoutMs, signal);
-    if (!fault) return true;
+    const failure = await postOnce(request, timeoutMs, signal);
+    if (!failure) return true;
     if (signal.aborted) return false;
-    const delayMs = fault.mayPass ? retryDelaysMs[tries] : undefined;
+    const delayMs = failure.isTemporary ? retryDelaysMs[tries] : undefined;
     if (delayMs === undefined) {
       // The rest of a webhook's address is its secret.
-      logger.warn(`The webhook at ${new URL(request.url).host} was not delivered: ${fault.cause}.`);
+      logger.warn(`The webhook at ${new URL(request.url).host} was not delivered: ${failure.cause}.`);
       return false;
     }
     if (!(await sleep(delayMs, true, { signal }).catch(() => false))) return false;
@@ -48,9 +48,11 @@ async function postOnce({ url, headers, body }: WebhookRequest, timeoutMs: numbe
       signal: attempt.signal,
     });
     await response.body?.cancel();
-    return response.ok ? undefined : { cause: `it answered ${response.status}`, mayPass: mayPass(response.status) };
+    return response.ok
+      ? undefined
+      : { cause: `it answered ${response.status}`, isTemporary: isTemporary(response.status) };
   } catch (error) {
-    return { cause: messageOf(error instanceof Error ? (error.cause ?? error) : error), mayPass: true };
+    return { cause: messageOf(error instanceof Error ? (error.cause ?? error) : error), isTemporary: true };
   } finally {
     clearTimeout(timer);
     attempt.end();

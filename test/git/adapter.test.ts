@@ -5,6 +5,8 @@ import { chmodSync, existsSync, readFileSync, rmSync, statSync, symlinkSync, uti
 import { join } from 'node:path';
 import { branchName } from '../../src/core/workspace/refs';
 import { createGit } from '../../src/git/git';
+import { goesWithin } from '../../src/processes/end-tree';
+import { identify } from '../../src/processes/process-table';
 import { quiet } from '../support/logger';
 import { bareEnvironment, commitFiles, git, repository, scratch, writeFiles } from '../support/scratch';
 import { until } from '../support/until';
@@ -285,6 +287,33 @@ describe('the git adapter', () => {
       await until('the end of the hook', () => !existsSync(status) || /State:\s+Z/.test(read(status)), 10_000);
       hook(repo, 'pre-commit', 'true');
       assert.equal(await at(repo).commitAll('Work', LIMIT_MS), true);
+    });
+
+    it('stops what a hanging hook started in another process group', async () => {
+      const [repo, pidFile, stop] = [edited(), join(scratch(), 'pid'), new AbortController()];
+      hook(repo, 'pre-commit', `timeout 300 sh -c 'echo $$ > ${pidFile}; exec sleep 300'`);
+      const committing = adapter.at(repo, environment, stop.signal).commitAll('Work', LIMIT_MS);
+      await until('the start of the hook', () => existsSync(pidFile) && read(pidFile).endsWith('\n'));
+      const sleeper = await identify(Number(read(pidFile)));
+      stop.abort();
+      await assert.rejects(committing, { name: 'AbortError' });
+      assert.ok(await goesWithin(sleeper, 10_000));
+    });
+
+    it("does not wait for a hook's daemon, and leaves it running", async () => {
+      const [repo, pidFile] = [edited(), join(scratch(), 'pid')];
+      hook(repo, 'pre-commit', `sleep 300 & echo $! > ${pidFile}`);
+      assert.equal(await at(repo).commitAll('Work', LIMIT_MS), true);
+      const daemon = await identify(Number(read(pidFile)));
+      assert.ok(daemon);
+      process.kill(daemon.pid);
+    });
+
+    it("is made in a process group of git's own, which Ctrl+C in a terminal does not reach", async () => {
+      const [repo, pidFile] = [edited(), join(scratch(), 'pid')];
+      hook(repo, 'pre-commit', `kill -0 -$PPID && echo leader > ${pidFile}`);
+      await at(repo).commitAll('Work', LIMIT_MS);
+      assert.equal(read(pidFile), 'leader\n');
     });
 
     it('takes in what a formatting hook mended', async () => {

@@ -5,7 +5,7 @@ import { statSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { dirname, join } from 'node:path';
 import { PassThrough } from 'node:stream';
-import { Link } from '../../src/keeper/client/connection';
+import { KeeperConnection } from '../../src/keeper/client/connection';
 import { isRunning } from '../support/processes';
 import { scratch } from '../support/scratch';
 import { keeperDist } from '../support/sessions';
@@ -20,18 +20,18 @@ describe("the keeper's protocol", () => {
   // These are version 1's own bytes. They must keep working for as long as that version is understood.
   it('runs a whole session over a pair of pipes', async () => {
     const keeper = spawn(process.execPath, [join(keeperDist(), 'keeper.cjs')], { stdio: ['pipe', 'pipe', 'inherit'] });
-    const [link, pushes, folder] = [new Link(keeper.stdout, keeper.stdin), [], scratch()];
+    const [connection, pushes, folder] = [new KeeperConnection(keeper.stdout, keeper.stdin), [], scratch()];
     const exited = once(keeper, 'exit');
-    link.onPush = (push) => pushes.push(push);
+    connection.onPush = (push) => pushes.push(push);
     const launch = { folder, address: join(folder, 's'), command: '/bin/cat', args: [], cwd: folder, env: {} };
     const rest = { files: {}, secrets: [], size: { cols: 20, rows: 2 }, limits: {}, maxLogBytes: 1000, addedLater: 1 };
-    await link.call({ method: 'start', launch: { ...launch, ...rest } });
-    await link.call({ method: 'follow', cursor: 0 });
-    await assert.rejects(link.call({ method: 'addedLater' }), { code: 'session_refused' });
-    assert.equal(await link.call({ method: 'write', id: 'a', data: 'hello' }), true);
+    await connection.call({ method: 'start', launch: { ...launch, ...rest } });
+    await connection.call({ method: 'follow', cursor: 0 });
+    await assert.rejects(connection.call({ method: 'addedLater' }), { code: 'session_refused' });
+    assert.equal(await connection.call({ method: 'write', id: 'a', data: 'hello' }), true);
     await until('the echo', () => pushes.at(-1).screen?.lines[0] === 'hello');
 
-    assert.deepEqual(await link.call({ method: 'end' }), { signal: 15, cause: 'ended' });
+    assert.deepEqual(await connection.call({ method: 'end' }), { signal: 15, cause: 'ended' });
     assert.deepEqual(
       pushes.flatMap(({ entry }) => entry?.type ?? []),
       ['input', 'exit'],
@@ -41,7 +41,7 @@ describe("the keeper's protocol", () => {
 
   it('lets a client pass over what a later keeper adds, however the bytes are cut', async () => {
     const [input, output] = [new PassThrough(), new PassThrough()];
-    const answer = new Link(input, output).call({ method: 'screen' });
+    const answer = new KeeperConnection(input, output).call({ method: 'screen' });
     for (const byte of Buffer.from('{"type":"addedLater"}\n{"type":"result","ref":1,"result":"é","more":1}\n')) {
       input.write(Buffer.of(byte));
     }

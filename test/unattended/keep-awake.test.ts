@@ -30,7 +30,7 @@ describe('keeping the machine awake', () => {
 
   it('lets go when the process that asked is killed', async () => {
     const { command, held } = inhibitor();
-    const program = `const { keepAwake } = await import(${JSON.stringify(new URL('../../src/system/keep-awake.ts', import.meta.url))});
+    const program = `const { keepAwake } = await import(${JSON.stringify(new URL('../../src/system/system.ts', import.meta.url))});
       keepAwake(${JSON.stringify(command)}, console, new AbortController().signal);`;
     const host = spawn(process.execPath, ['--import=tsx', '--input-type=module', '-e', program], { stdio: 'ignore' });
     await until('the hold', held).finally(() => host.kill('SIGKILL'));

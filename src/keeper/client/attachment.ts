@@ -5,10 +5,10 @@ import type { JournalEntry, Screen } from '../../core/session/terminal';
 import type { Limits, Terminal, TerminalListener } from '../../engine/ports/sessions';
 import { readJournal, type ExitEntry } from '../folder/journal';
 import type { Call, ResultOf } from '../wire';
-import { GONE, locate, type Link } from './connection';
-import { lastLook } from './view';
+import { GONE, findSession, type KeeperConnection } from './connection';
+import { finalScreen } from './view';
 
-/** An engine's hold on a session. It follows the keeper while there is one, and reads the rest from disk. */
+/** An engine's side of a session. It follows the keeper while there is one, and reads the rest from disk. */
 export class Attachment implements Terminal {
   readonly #folder: string;
   readonly #listener: TerminalListener;
@@ -19,8 +19,8 @@ export class Attachment implements Terminal {
   #attached = false;
   #exited = false;
   #screen: Screen | undefined;
-  /** Nothing, once the session is over or the engine has let go. */
-  #link: Promise<Link | undefined>;
+  /** Undefined once the session is over or the engine has detached. */
+  #connection: Promise<KeeperConnection | undefined>;
 
   constructor(folder: string, cursor: number, listener: TerminalListener, logger: Logger, scope: Scope) {
     this.#folder = folder;
@@ -28,11 +28,11 @@ export class Attachment implements Terminal {
     this.#listener = listener;
     this.#logger = logger;
     this.#scope = scope;
-    this.#link = this.#follow();
+    this.#connection = this.#follow();
   }
 
   async caughtUp(): Promise<void> {
-    await this.#link;
+    await this.#connection;
   }
 
   async write(id: string, data: string): Promise<boolean> {
@@ -45,7 +45,7 @@ export class Attachment implements Terminal {
 
   async screen(): Promise<Screen> {
     const screen = (await this.#call({ method: 'screen' })) ?? this.#screen;
-    return screen ?? (await lastLook(this.#folder, Date.now())).screen;
+    return screen ?? (await finalScreen(this.#folder, Date.now())).screen;
   }
 
   async limit(limits: Limits): Promise<void> {
@@ -56,54 +56,59 @@ export class Attachment implements Terminal {
     this.#call({ method: 'acknowledge', cursor }).catch((error: unknown) => this.#report(error));
   }
 
-  /** Every call can safely be made twice, so one that a broken link swallowed is made again. */
+  /** Every call can safely be made twice, so one that was lost with its connection is made again. */
   async #call<Asked extends Call>(call: Asked): Promise<ResultOf<Asked['method']> | undefined> {
-    for (let tried: Link | undefined, link = await this.#link; link && link !== tried; link = await this.#link) {
-      const result = await link.call(call);
+    for (
+      let tried: KeeperConnection | undefined, connection = await this.#connection;
+      connection && connection !== tried;
+      connection = await this.#connection
+    ) {
+      const result = await connection.call(call);
       if (result !== GONE) return result;
-      tried = link;
+      tried = connection;
     }
     return undefined;
   }
 
-  async #follow(): Promise<Link | undefined> {
-    let link: Link | undefined;
+  async #follow(): Promise<KeeperConnection | undefined> {
+    let connection: KeeperConnection | undefined;
     try {
-      return (link = await this.#connect());
+      return (connection = await this.#connect());
     } catch (error) {
       if (this.#attached) this.#report(error);
       else throw error;
       return undefined;
     } finally {
       this.#attached = true;
-      if (!link) this.#scope.end();
+      if (!connection) this.#scope.end();
     }
   }
 
-  async #connect(): Promise<Link | undefined> {
+  async #connect(): Promise<KeeperConnection | undefined> {
     while (!this.#exited) {
-      const found = await locate(this.#folder, this.#logger, this.#scope.signal);
-      const { link } = found;
-      if (!link) {
+      const found = await findSession(this.#folder, this.#logger, this.#scope.signal);
+      const { connection } = found;
+      if (!connection) {
         await this.#readTheRest(found.last);
         break;
       }
       let following = false;
-      link.onPush = (push) => {
+      connection.onPush = (push) => {
         if (push.type === 'entry') this.#deliver(push.entry);
         else if (push.type === 'screen') this.#show(push.screen);
       };
-      link.onClose = () => {
-        if (following) this.#link = this.#follow();
+      connection.onClose = () => {
+        if (following) this.#connection = this.#follow();
       };
-      following = (await link.call({ method: 'follow', cursor: this.#cursor })) !== GONE && link.channel.open;
-      if (following) return link;
+      following =
+        (await connection.call({ method: 'follow', cursor: this.#cursor })) !== GONE && connection.channel.open;
+      if (following) return connection;
     }
     return undefined;
   }
 
   async #readTheRest(last: ExitEntry): Promise<void> {
-    const { screen } = await lastLook(this.#folder, last.atMs);
+    const { screen } = await finalScreen(this.#folder, last.atMs);
     this.#scope.signal.throwIfAborted();
     for (const entry of readJournal(this.#folder, this.#cursor)) {
       if (entry.type !== 'exit') this.#deliver(entry);
@@ -124,7 +129,7 @@ export class Attachment implements Terminal {
     this.#tell(() => this.#listener.screen(screen));
   }
 
-  /** A listener's fault must not cost it the entries that follow. */
+  /** A listener that throws still gets the entries that follow. */
   #tell(tell: () => void): void {
     try {
       if (!this.#exited && !this.#scope.signal.aborted) tell();

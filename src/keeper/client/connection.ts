@@ -14,19 +14,19 @@ import { Channel, MAX_MESSAGE_BYTES, messageSchema, understands, type Call, type
 export const GONE = Symbol('the keeper has gone');
 /** A keeper answers within milliseconds. This allows for a machine that is deep in swap. */
 const GREETING_TIMEOUT_MS = MINUTE_MS;
-/** A keeper that takes no connection is usually just leaving. */
-const LEAVING_MS = 500;
+/** A keeper that takes no connection is usually about to exit. */
+const EXITING_MS = 500;
 const CONNECTION_ATTEMPTS = 4;
 /** Longer than a keeper takes to end the most stubborn tree. */
-export const RETIREMENT_MS = 4000;
+export const KEEPER_STOP_MS = 4000;
 
 interface Waiter {
   resolve(result: unknown): void;
   reject(error: Error): void;
 }
 
-/** A client's conversation with a keeper. */
-export class Link {
+/** Makes calls to a keeper, and receives what it pushes. */
+export class KeeperConnection {
   readonly channel: Channel<{ ref: number; call: Call }>;
   onPush: (push: Push) => void = () => undefined;
   /** Called before any call learns that the keeper has gone. */
@@ -69,10 +69,11 @@ export class Link {
 const refusal = (reason: string) => new DroverError('session_refused', `The session refused: ${reason}.`, { reason });
 
 /** A session is either with a keeper that answers, or over. */
-export type Whereabouts = { readonly link: Link } | { readonly link?: undefined; readonly last: ExitEntry };
+type FoundSession =
+  { readonly connection: KeeperConnection } | { readonly connection?: undefined; readonly last: ExitEntry };
 
 /** Finds a session's keeper. If that is dead, unreachable or of a version not understood, ends what is left. */
-export async function locate(folder: string, logger: Logger, signal: AbortSignal): Promise<Whereabouts> {
+export async function findSession(folder: string, logger: Logger, signal: AbortSignal): Promise<FoundSession> {
   const record = readRecord(folder);
   if (!record) {
     const advice = 'It never started, or its log was old enough to be deleted.';
@@ -84,23 +85,23 @@ export async function locate(folder: string, logger: Logger, signal: AbortSignal
     const last = readExit(folder);
     if (last) return { last };
     if (!keeper || !understands(protocol) || attempt > CONNECTION_ATTEMPTS) break;
-    const link = await greet(keeper, signal);
-    if (link) return { link };
-    if (await goesWithin(keeper.process, LEAVING_MS)) break;
+    const connection = await greet(keeper, signal);
+    if (connection) return { connection };
+    if (await goesWithin(keeper.process, EXITING_MS)) break;
   }
   signal.throwIfAborted();
-  if (keeper) await endProcess(keeper.process, 'SIGTERM', RETIREMENT_MS);
-  return { last: await clearUp(folder, keeper, 'lost', logger) };
+  if (keeper) await endProcess(keeper.process, 'SIGTERM', KEEPER_STOP_MS);
+  return { last: await cleanUpAfterKeeper(folder, keeper, 'lost', logger) };
 }
 
-/** Does what a keeper that has failed did not: ends its tree and finishes its journal. */
-export async function clearUp(
+/** Kills a keeper that has failed, ends its session's processes and records the exit. */
+export async function cleanUpAfterKeeper(
   folder: string,
   keeper: KeeperRecord | undefined,
   cause: Exit['cause'],
   logger: Logger,
 ): Promise<ExitEntry> {
-  if (keeper) await endProcess(keeper.process, 'SIGKILL', RETIREMENT_MS);
+  if (keeper) await endProcess(keeper.process, 'SIGKILL', KEEPER_STOP_MS);
   const finished = readExit(folder);
   if (finished) return finished;
   if (keeper) {
@@ -114,16 +115,16 @@ export async function clearUp(
   return readExit(folder) ?? writeExit(folder, { cause });
 }
 
-/** The link closes when `signal` aborts. */
-async function greet({ address, token }: KeeperRecord, signal: AbortSignal): Promise<Link | undefined> {
+/** The connection closes when `signal` aborts. */
+async function greet({ address, token }: KeeperRecord, signal: AbortSignal): Promise<KeeperConnection | undefined> {
   const socket = connect(address);
-  const link = new Link(socket, socket);
-  const hangUp = () => link.channel.destroy();
+  const connection = new KeeperConnection(socket, socket);
+  const hangUp = () => connection.channel.destroy();
   const timeout = setTimeout(hangUp, GREETING_TIMEOUT_MS / CONNECTION_ATTEMPTS);
   signal.addEventListener('abort', hangUp);
-  void link.channel.closed.then(() => signal.removeEventListener('abort', hangUp));
+  void connection.channel.closed.then(() => signal.removeEventListener('abort', hangUp));
   try {
-    return (await link.call({ method: 'hello', token })) === GONE ? undefined : link;
+    return (await connection.call({ method: 'hello', token })) === GONE ? undefined : connection;
   } finally {
     clearTimeout(timeout);
   }

@@ -4,36 +4,36 @@ import { goesWithin } from '../../processes/end-tree';
 import { writeExit } from '../folder/journal';
 import { claim, readRecord } from '../folder/record';
 import { PROTOCOL } from '../wire';
-import { clearUp, GONE, locate, RETIREMENT_MS } from './connection';
+import { cleanUpAfterKeeper, GONE, findSession, KEEPER_STOP_MS } from './connection';
 
-/** The keeper goes just after its answer, unless a full disk makes it stay. */
-const DEPARTURE_MS = 1500;
+/** A keeper exits just after it has answered `end`, unless the disk is full. */
+const KEEPER_EXIT_MS = 1500;
 
 /** Asks the keeper to end its session, and does so without it if it is frozen or dead. */
 export async function end(folder: string, logger: Logger): Promise<Exit> {
-  if (!readRecord(folder) && forestall(folder)) return writeExit(folder, { cause: 'ended' }).exit;
+  if (!readRecord(folder) && preventStart(folder)) return writeExit(folder, { cause: 'ended' }).exit;
   const keeper = readRecord(folder)?.keeper;
 
-  const patience = new AbortController();
-  const timer = setTimeout(() => patience.abort(), 2 * RETIREMENT_MS);
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(), 2 * KEEPER_STOP_MS);
   try {
-    const found = await locate(folder, logger, patience.signal);
-    const exit = found.link ? await found.link.call({ method: 'end' }) : found.last.exit;
+    const found = await findSession(folder, logger, deadline.signal);
+    const exit = found.connection ? await found.connection.call({ method: 'end' }) : found.last.exit;
     if (exit !== GONE) {
-      if (keeper) await goesWithin(keeper.process, DEPARTURE_MS);
+      if (keeper) await goesWithin(keeper.process, KEEPER_EXIT_MS);
       return exit;
     }
   } catch (error) {
-    if (!patience.signal.aborted) throw error;
+    if (!deadline.signal.aborted) throw error;
   } finally {
     clearTimeout(timer);
-    patience.abort();
+    deadline.abort();
   }
-  return (await clearUp(folder, keeper, 'ended', logger)).exit;
+  return (await cleanUpAfterKeeper(folder, keeper, 'ended', logger)).exit;
 }
 
-/** Makes sure that a session never starts: a keeper that an earlier engine sent for may be about to start it. */
-function forestall(folder: string): boolean {
+/** Makes sure that a session never starts: a keeper that an earlier engine launched may be about to start it. */
+function preventStart(folder: string): boolean {
   try {
     return claim(folder, { protocol: PROTOCOL });
   } catch {

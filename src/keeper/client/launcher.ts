@@ -14,7 +14,7 @@ import type { SessionRequest } from '../../engine/ports/sessions';
 import { isKeepersFile, readRecord } from '../folder/record';
 import { HOOK_RUNTIME_VARIABLE, HOOK_SCRIPT_VARIABLE } from '../hook/names';
 import type { Launch } from '../wire';
-import { GONE, Link } from './connection';
+import { GONE, KeeperConnection } from './connection';
 import { installHookCommand, installRuntime, type Runtime } from './runtime';
 
 /** A spare can reach the end of its life just as it is needed, so one death is no reason to give up. */
@@ -26,9 +26,9 @@ const DEFAULT_LOG_BYTES = 200 * 1024 * 1024;
 const NODE_FLAGS = ['--max-semi-space-size=1'];
 /** All that Node and the process list need. The rest could hold secrets, or change how Node runs. */
 const INHERITED = /^(PATH|PATHEXT|HOME|TMPDIR|TEMP|TMP|LD_LIBRARY_PATH|SystemRoot|windir|ComSpec|PSModulePath)$/i;
-const MAX_COMPLAINT_LENGTH = 4000;
+const MAX_STDERR_LENGTH = 4000;
 
-/** Starts keepers, and holds the one spare. */
+/** Starts keepers, and keeps one spare ready. */
 export class Launcher {
   readonly #home: string;
   readonly #dist: string;
@@ -84,8 +84,8 @@ export class Launcher {
   }
 }
 
-/** Completes a request, and throws what would otherwise show only as a puzzling exit code. */
-export async function toLaunch(request: SessionRequest, runtime: Runtime): Promise<Omit<Launch, 'folder' | 'address'>> {
+/** Fills in a request's defaults, and rejects mistakes that would otherwise show only as an exit code. */
+async function toLaunch(request: SessionRequest, runtime: Runtime): Promise<Omit<Launch, 'folder' | 'address'>> {
   const { args, cwd, files = {}, secrets = [], limits = {} } = request;
   const { size = DEFAULT_SIZE, maxLogBytes = DEFAULT_LOG_BYTES } = request;
   const env = {
@@ -94,7 +94,7 @@ export async function toLaunch(request: SessionRequest, runtime: Runtime): Promi
     [HOOK_SCRIPT_VARIABLE]: runtime.hook,
   };
 
-  // The system would silently drop what follows it.
+  // The system would silently drop whatever follows a NUL.
   if ([request.command, ...args, ...Object.entries(env).flat()].some((text) => text.includes('\0'))) {
     throw new Error('its command or environment holds a NUL character');
   }
@@ -104,10 +104,10 @@ export async function toLaunch(request: SessionRequest, runtime: Runtime): Promi
   if (misplaced !== undefined) throw new Error(`"${misplaced}" cannot be written to its folder`);
   if (!(await stat(cwd).catch(() => undefined))?.isDirectory()) throw new Error(`the folder ${cwd} does not exist`);
 
-  return { command: await locate(request), args, cwd, env, files, secrets, size, limits, maxLogBytes };
+  return { command: await findProgram(request), args, cwd, env, files, secrets, size, limits, maxLogBytes };
 }
 
-async function locate({ command, cwd, env }: SessionRequest): Promise<string> {
+async function findProgram({ command, cwd, env }: SessionRequest): Promise<string> {
   const isPath = command.includes('/') || command.includes(sep);
   const path = env.PATH ?? env.Path ?? '/usr/bin:/bin';
   const found = await which(isPath ? resolve(cwd, command) : command, { path, nothrow: true });
@@ -116,7 +116,7 @@ async function locate({ command, cwd, env }: SessionRequest): Promise<string> {
 }
 
 /** Where a new keeper can listen: in a folder that only this user can enter, and whose path is short enough. */
-export function newAddress(home: string): string {
+function newAddress(home: string): string {
   const name = randomBytes(8).toString('hex');
   const uid = process.getuid?.();
   if (uid === undefined) return String.raw`\\.\pipe\drover-keeper-${name}`;
@@ -133,12 +133,12 @@ function makePrivate(folder: string, uid: number): boolean {
 }
 
 /** A keeper that has no session yet. It ends by itself if this process goes, or leaves it unused. */
-export class Spare {
-  readonly #link: Link;
+class Spare {
+  readonly #connection: KeeperConnection;
   readonly #pipes: readonly Socket[];
   readonly #closed: Promise<unknown>;
-  readonly #hold: () => void;
-  #complaint = '';
+  readonly #refChild: () => void;
+  #stderr = '';
 
   constructor(script: string) {
     const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
@@ -149,36 +149,36 @@ export class Spare {
       detached: true,
       windowsHide: true,
     });
-    const complain = (text: string) => (this.#complaint = (this.#complaint + text).slice(-MAX_COMPLAINT_LENGTH));
-    child.on('error', (error) => complain(error.message));
-    child.stderr.on('data', (chunk: Buffer) => complain(chunk.toString()));
-    child.on('exit', (code, signal) => (this.#complaint ||= signal ? `killed by ${signal}` : `exit code ${code ?? 0}`));
+    const addStderr = (text: string) => (this.#stderr = (this.#stderr + text).slice(-MAX_STDERR_LENGTH));
+    child.on('error', (error) => addStderr(error.message));
+    child.stderr.on('data', (chunk: Buffer) => addStderr(chunk.toString()));
+    child.on('exit', (code, signal) => (this.#stderr ||= signal ? `killed by ${signal}` : `exit code ${code ?? 0}`));
     this.#closed = new Promise((resolve) => child.once('close', resolve));
-    this.#link = new Link(child.stdout, child.stdin);
+    this.#connection = new KeeperConnection(child.stdout, child.stdin);
     this.#pipes = [child.stdin, child.stdout, child.stderr].filter((pipe) => pipe instanceof Socket);
-    this.#hold = () => child.ref();
+    this.#refChild = () => child.ref();
     for (const handle of [child, ...this.#pipes]) handle.unref();
   }
 
   get usable(): boolean {
-    return this.#link.channel.open;
+    return this.#connection.channel.open;
   }
 
   /** Gives it a session. If it died first, returns what it said. */
   async start(launch: Launch): Promise<{ died: string } | undefined> {
     for (const pipe of this.#pipes) pipe.ref();
     try {
-      if ((await this.#link.call({ method: 'start', launch })) !== GONE) return undefined;
+      if ((await this.#connection.call({ method: 'start', launch })) !== GONE) return undefined;
       await this.dismiss();
-      return { died: oneLine(/^\w*Error.*/m.exec(this.#complaint)?.[0] ?? this.#complaint, 500) };
+      return { died: oneLine(/^\w*Error.*/m.exec(this.#stderr)?.[0] ?? this.#stderr, 500) };
     } finally {
       for (const pipe of this.#pipes) pipe.destroy();
     }
   }
 
   async dismiss(): Promise<void> {
-    this.#hold();
-    this.#link.channel.destroy();
+    this.#refChild();
+    this.#connection.channel.destroy();
     await this.#closed;
   }
 }

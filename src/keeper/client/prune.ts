@@ -4,12 +4,12 @@ import type { Logger } from '../../base/logger';
 import { HOUR_MS } from '../../base/time';
 import { isAlive } from '../../processes/process-table';
 import { readRecord } from '../folder/record';
-import { clearUp } from './connection';
+import { cleanUpAfterKeeper } from './connection';
 
 /** A folder with no record may be about to get one, and another version may be about to use its runtime. */
 const SETTLED_MS = HOUR_MS;
 
-export interface PruneRequest {
+interface PruneRequest {
   readonly sessions: string;
   /** This version's runtime, if it could be installed. */
   readonly runtime: string | undefined;
@@ -36,7 +36,7 @@ export async function prune(request: PruneRequest, logger: Logger, signal: Abort
   for (const { folder, bytes, ageMs, record } of ended.sort((a, b) => b.ageMs - a.ageMs)) {
     if (signal.aborted || (ageMs <= request.maxAgeMs && totalBytes <= request.maxTotalBytes)) break;
     // The record is the only way to find what a killed keeper left running.
-    if (record?.keeper) await clearUp(folder, record.keeper, 'lost', logger);
+    if (record?.keeper) await cleanUpAfterKeeper(folder, record.keeper, 'lost', logger);
     await rm(folder, { recursive: true, force: true });
     totalBytes -= bytes;
   }

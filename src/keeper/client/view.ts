@@ -2,8 +2,8 @@ import type { Logger } from '../../base/logger';
 import type { Frame, Viewer } from '../../core/session/session';
 import type { Size } from '../../core/session/terminal';
 import { eventsFromEnd, type LogEvent } from '../folder/log';
-import { readLastLook, writeLastLook, type LastLook } from '../folder/record';
-import { locate, type Link } from './connection';
+import { readFinalScreen, writeFinalScreen, type FinalScreen } from '../folder/record';
+import { findSession, type KeeperConnection } from './connection';
 import { DEFAULT_SIZE } from './launcher';
 
 /** Enough output to fill the scrollback or hold many repaints, and little enough to parse in a few milliseconds. */
@@ -17,12 +17,12 @@ export async function view(folder: string, viewer: Viewer, logger: Logger, signa
   };
   const showAll = async () => {
     for (;;) {
-      const found = await locate(folder, logger, signal);
-      if (!found.link) {
-        await show((await lastLook(folder, found.last.atMs)).snapshot);
+      const found = await findSession(folder, logger, signal);
+      if (!found.connection) {
+        await show((await finalScreen(folder, found.last.atMs)).snapshot);
         return show({ type: 'end', exit: found.last.exit });
       }
-      if (await relay(found.link, show)) return;
+      if (await relay(found.connection, show)) return;
     }
   };
   // A viewer that has gone may never settle its last frame.
@@ -31,21 +31,21 @@ export async function view(folder: string, viewer: Viewer, logger: Logger, signa
   });
 }
 
-/** Says whether it got to the end. While the viewer is busy nothing is read, which is how the keeper can tell. */
-async function relay(link: Link, show: (frame: Frame) => Promise<void>): Promise<boolean> {
-  const { channel } = link;
+/** Returns whether the session ended. Reading pauses while the viewer is busy, so the keeper sees that it is behind. */
+async function relay(connection: KeeperConnection, show: (frame: Frame) => Promise<void>): Promise<boolean> {
+  const { channel } = connection;
   const frames: Frame[] = [];
   let [closed, wake] = [false as boolean, (): void => undefined];
-  link.onPush = (push) => {
+  connection.onPush = (push) => {
     if (push.type === 'frame') frames.push(push.frame);
     wake();
   };
-  link.onClose = () => {
+  connection.onClose = () => {
     closed = true;
     wake();
   };
   try {
-    await link.call({ method: 'view' });
+    await connection.call({ method: 'view' });
     while (frames.length > 0 || !closed) {
       const frame = frames.shift();
       if (frame) {
@@ -64,8 +64,8 @@ async function relay(link: Link, show: (frame: Frame) => Promise<void>): Promise
 }
 
 /** How an ended session's terminal looked. If its keeper could not save that, the end of the log is replayed. */
-export async function lastLook(folder: string, atMs: number): Promise<LastLook> {
-  const saved = readLastLook(folder);
+export async function finalScreen(folder: string, atMs: number): Promise<FinalScreen> {
+  const saved = readFinalScreen(folder);
   if (saved) return saved;
 
   const events: LogEvent[] = [];
@@ -83,8 +83,8 @@ export async function lastLook(folder: string, atMs: number): Promise<LastLook> 
     if ('size' in event) emulator.resize(event.size.cols, event.size.rows);
     else emulator.write(event.output);
   }
-  const look = { screen: emulator.screen({ atMs, outputAtMs: atMs }), snapshot: emulator.lastSnapshot() };
+  const final = { screen: emulator.screen({ atMs, outputAtMs: atMs }), snapshot: emulator.lastSnapshot() };
   emulator.dispose();
-  writeLastLook(folder, look);
-  return look;
+  writeFinalScreen(folder, final);
+  return final;
 }

@@ -4,7 +4,7 @@ import { MASK, secretPattern } from '../../base/secrets';
 import { parseJson } from '../../base/text';
 import type { Exit } from '../../core/session/exit';
 import type { JournalEntry, JournalEvent } from '../../core/session/terminal';
-import { keep } from './record';
+import { tryWriteJson } from './record';
 import { JOURNAL, listSegments, segmentName, SegmentWriter } from './segments';
 
 /** Catching up reads a segment at a time, and acknowledging deletes whole ones. */
@@ -13,7 +13,7 @@ const SEGMENT_BYTES = 256 * 1024;
 const MAX_BYTES = 256 * 1024 * 1024;
 const MAX_UNWRITTEN_BYTES = 16 * 1024 * 1024;
 
-/** Numbers what happens, and writes it down before anyone hears of it. While the disk is full, memory stands in. */
+/** Numbers a session's events, and writes each before it is sent. While the disk is full they are kept in memory. */
 export class Journal {
   readonly #folder: string;
   readonly #secrets: readonly string[];
@@ -33,7 +33,7 @@ export class Journal {
     return this.#lastSeq;
   }
 
-  /** What a session's process can add at will is refused, until an engine has caught up. */
+  /** While this is true, hooks, titles and notifications are refused. It clears when an engine acknowledges entries. */
   get full(): boolean {
     return this.#unwrittenBytes > MAX_UNWRITTEN_BYTES || this.#writer.totalBytes > MAX_BYTES;
   }
@@ -80,7 +80,7 @@ const AFTER_ALL = 1e15;
 const PLACEHOLDER = /\u{10fffd}(\d+)\u{10fffd}/gu;
 
 /** An entry as a line on disk. A secret is stored as its number, which only the living keeper can read back. */
-export function journalLine(entry: JournalEntry, secrets: readonly string[]): string {
+function journalLine(entry: JournalEntry, secrets: readonly string[]): string {
   const pattern = secretPattern(secrets);
   const hide = (text: string) => text.replace(pattern, (found) => `\u{10fffd}${secrets.indexOf(found)}\u{10fffd}`);
   const line = JSON.stringify(entry, function (this: unknown, key, value: unknown) {
@@ -96,7 +96,7 @@ export function* readJournal(folder: string, cursor: number, secrets: readonly s
   for (const [index, { path }] of segments.entries()) {
     if ((segments[index + 1]?.number ?? Infinity) <= cursor + 1) continue;
     for (const line of linesOf(path)) {
-      const entry = parse(line, secrets);
+      const entry = parseEntry(line, secrets);
       if (entry && entry.seq > cursor) yield entry;
     }
   }
@@ -104,14 +104,14 @@ export function* readJournal(folder: string, cursor: number, secrets: readonly s
 
 export function readExit(folder: string): ExitEntry | undefined {
   const newest = listSegments(folder, JOURNAL).at(-1);
-  const entry = newest && parse(linesOf(newest.path).at(-1) ?? '', []);
+  const entry = newest && parseEntry(linesOf(newest.path).at(-1) ?? '', []);
   return entry?.type === 'exit' ? entry : undefined;
 }
 
-/** Finishes the journal of a keeper that could not. */
+/** Records the exit of a session whose keeper could not. */
 export function writeExit(folder: string, exit: Exit): ExitEntry {
   const entry = { seq: AFTER_ALL, atMs: Date.now(), type: 'exit', exit } as const;
-  keep(folder, segmentName(JOURNAL, AFTER_ALL), entry);
+  tryWriteJson(folder, segmentName(JOURNAL, AFTER_ALL), entry);
   return entry;
 }
 
@@ -125,7 +125,7 @@ function linesOf(path: string): string[] {
 }
 
 /** A kill can tear the last line, which then was never sent to anyone. */
-function parse(line: string, secrets: readonly string[]): JournalEntry | undefined {
+function parseEntry(line: string, secrets: readonly string[]): JournalEntry | undefined {
   const restored = line.replace(PLACEHOLDER, (_, index) => JSON.stringify(secrets[Number(index)] ?? MASK).slice(1, -1));
   return parseJson(restored) as JournalEntry | undefined;
 }

@@ -9,8 +9,8 @@ import { listSegments, LOG, SegmentWriter } from './segments';
 
 /** A full log loses its oldest part, and so still holds three quarters of its cap. */
 const PARTS = 4;
-/** The rest of a secret follows its start at once. After this long, what only looked like one is written. */
-const HOLD_MS = 250;
+/** Output that may be the start of a secret waits this long for the rest, and is then written as it is. */
+const FLUSH_DELAY_MS = 250;
 /** How much more is read than a caller asks for. */
 const MARGIN_BYTES = 64 * 1024;
 /** A full-screen program can write megabytes that hold no text, so the search for text has to stop somewhere. */
@@ -24,7 +24,7 @@ export class Log {
   #size: Size;
   #partStartMs = 0;
   #lostBytes = 0;
-  #hold: NodeJS.Timeout | undefined;
+  #flushTimer: NodeJS.Timeout | undefined;
 
   constructor(folder: string, size: Size, maxBytes: number, secrets: readonly string[]) {
     this.#writer = new SegmentWriter(folder, LOG);
@@ -36,8 +36,8 @@ export class Log {
 
   output(data: string): void {
     this.#output(this.#masker.push(data));
-    clearTimeout(this.#hold);
-    if (this.#masker.holding) this.#hold = setTimeout(() => this.flush(), HOLD_MS);
+    clearTimeout(this.#flushTimer);
+    if (this.#masker.hasPending) this.#flushTimer = setTimeout(() => this.flush(), FLUSH_DELAY_MS);
   }
 
   resize(size: Size): void {
@@ -49,7 +49,7 @@ export class Log {
     this.#output(this.#masker.release());
   }
 
-  /** A full disk must not stop the agent, so the log goes without, and says so when it can. */
+  /** A full disk must not stop the agent, so output is dropped, and the gap is noted once there is room. */
   #output(data: string): void {
     if (data === '') return;
     const gap = this.#lostBytes > 0 ? `\r\n[Drover could not write ${this.#lostBytes} bytes of this log]\r\n` : '';
@@ -89,7 +89,7 @@ export class Masker {
     this.#pattern = secretPattern(secrets);
   }
 
-  get holding(): boolean {
+  get hasPending(): boolean {
     return this.#suspect.length > this.#released;
   }
 
@@ -98,7 +98,7 @@ export class Masker {
     return this.#give(text, this.#suspectFrom(text));
   }
 
-  /** Gives out what is held. Should the rest of a secret still follow, that much is masked. */
+  /** Gives out the pending text. If the rest of a secret follows after all, only that rest is masked. */
   release(): string {
     const suspect = this.#suspect;
     const masked = this.#give(suspect, suspect.length);
@@ -138,7 +138,7 @@ export type LogEvent = { readonly output: string } | { readonly size: Size };
 export async function* eventsFromEnd(folder: string): AsyncGenerator<LogEvent> {
   for (const { path } of listSegments(folder, LOG).reverse()) {
     for await (const lines of linesFromEnd(await unlessMissing(open(path)))) {
-      yield* lines.flatMap(parse);
+      yield* lines.flatMap(parseEvent);
     }
   }
 }
@@ -180,7 +180,7 @@ const readable = (output: string) =>
       .replace(/(?:\r*\x1b\[[\d;]*[BEHf])+/g, '\n'),
   );
 
-function parse(line: string): LogEvent[] {
+function parseEvent(line: string): LogEvent[] {
   const value = parseJson(line) as [number, string, string] | { width: number; height: number } | undefined;
   // The line is still being written, or a kill tore it.
   if (!value) return [];

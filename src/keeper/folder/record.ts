@@ -7,12 +7,12 @@ import type { Screen } from '../../core/session/terminal';
 
 const RECORD = 'keeper.json';
 const CHILD = 'child.json';
-const LAST_LOOK = 'screen.json';
+const FINAL_SCREEN = 'screen.json';
 const CRASH = 'crash.json';
 
 const processRef = z.object({ pid: z.int().check(z.gt(1)), start: z.string() });
 
-/** Every version keeps these fields, since they are all that is needed to retire a keeper and end its tree. */
+/** Every version keeps these fields, since they are all that is needed to stop a keeper and end its tree. */
 const recordSchema = z.object({
   protocol: z.int(),
   /** Absent when the session was ended before it started. */
@@ -20,17 +20,17 @@ const recordSchema = z.object({
     z.object({ process: processRef, marker: z.string(), address: z.string(), token: z.string(), script: z.string() }),
   ),
 });
-export type SessionRecord = z.infer<typeof recordSchema>;
+type SessionRecord = z.infer<typeof recordSchema>;
 export type KeeperRecord = NonNullable<SessionRecord['keeper']>;
 
 /** How the terminal looked at the end. */
-export interface LastLook {
+export interface FinalScreen {
   readonly screen: Screen;
   readonly snapshot: Extract<Frame, { type: 'snapshot' }>;
 }
 
 export const isKeepersFile = (name: string): boolean =>
-  [RECORD, CHILD, LAST_LOOK, CRASH].includes(name) || /^(journal|output)\.\d+\./.test(name);
+  [RECORD, CHILD, FINAL_SCREEN, CRASH].includes(name) || /^(journal|output)\.\d+\./.test(name);
 
 /** Writes the record unless there is one. Of several keepers asked to start one session, exactly one succeeds. */
 export function claim(folder: string, record: SessionRecord): boolean {
@@ -57,18 +57,19 @@ export function readRecord(folder: string): SessionRecord | undefined {
   return value === undefined ? undefined : (recordSchema.safeParse(value).data ?? { protocol: 0 });
 }
 
-export const writeChild = (folder: string, child: z.infer<typeof processRef>): void => keep(folder, CHILD, child);
+export const writeChild = (folder: string, child: z.infer<typeof processRef>): void =>
+  tryWriteJson(folder, CHILD, child);
 export const readChild = (folder: string) => processRef.safeParse(readJson(join(folder, CHILD))).data;
 
-export const writeLastLook = (folder: string, look: LastLook): void => keep(folder, LAST_LOOK, look);
-export const readLastLook = (folder: string) =>
-  (readJson(join(folder, LAST_LOOK)) ?? undefined) as LastLook | undefined;
+export const writeFinalScreen = (folder: string, final: FinalScreen): void => tryWriteJson(folder, FINAL_SCREEN, final);
+export const readFinalScreen = (folder: string) =>
+  (readJson(join(folder, FINAL_SCREEN)) ?? undefined) as FinalScreen | undefined;
 
-export const writeCrash = (folder: string, stack: string): void => keep(folder, CRASH, stack);
+export const writeCrash = (folder: string, stack: string): void => tryWriteJson(folder, CRASH, stack);
 export const readCrash = (folder: string) => z.string().safeParse(readJson(join(folder, CRASH))).data;
 
-/** Writes one JSON line as a whole file, if the disk allows. It is for what can be found out again, more slowly. */
-export function keep(folder: string, name: string, value: unknown): void {
+/** Writes one JSON line as a whole file, if the disk allows. Use it only for what can be worked out again. */
+export function tryWriteJson(folder: string, name: string, value: unknown): void {
   const draft = join(folder, `draft.${process.pid}`);
   try {
     writeFileSync(draft, `${JSON.stringify(value)}\n`, { mode: 0o600 });

@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import { hasCode } from '../../base/errors';
 
 /** A series of numbered files, so that its old end can be deleted while the new one grows. */
-export interface Series {
+interface Series {
   readonly stem: string;
   readonly extension: string;
 }
 export const JOURNAL: Series = { stem: 'journal', extension: 'jsonl' };
 export const LOG: Series = { stem: 'output', extension: 'cast' };
 
-export interface Segment {
+interface Segment {
   readonly number: number;
   readonly path: string;
 }

@@ -2,7 +2,7 @@ import { maskSecrets } from '../../base/secrets';
 import { head } from '../../base/text';
 import type { JournalEvent, Screen, Size } from '../../core/session/terminal';
 import { Emulator, type EmulatorListener } from '../../terminal/emulator';
-import type { LastLook } from '../folder/record';
+import type { FinalScreen } from '../folder/record';
 
 /** A repaint comes in several writes, which this gathers into one screen. */
 const SETTLE_MS = 10;
@@ -59,11 +59,11 @@ export class Display {
     });
   }
 
-  snapshot(): LastLook['snapshot'] {
+  snapshot(): FinalScreen['snapshot'] {
     return this.#emulator.snapshot();
   }
 
-  lastLook(secrets: readonly string[]): LastLook {
+  finalScreen(secrets: readonly string[]): FinalScreen {
     const [screen, snapshot] = [this.screen(), this.#emulator.lastSnapshot()];
     const mask = (text: string) => maskSecrets(text, secrets);
     return {
@@ -101,7 +101,7 @@ const MAX_TEXT_LENGTH = 2000;
 /** Several times what the fastest spinner needs. */
 const MAX_A_SECOND = 100;
 
-/** Passes on titles and notifications. Of a flood it keeps the latest of each, so the last word is never lost. */
+/** Passes on titles and notifications. When there are too many, it keeps only the latest of each kind. */
 export class Announcements {
   readonly #record: (event: Announcement) => void;
   readonly #waiting = new Map<Announcement['type'], Announcement>();

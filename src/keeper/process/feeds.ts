@@ -4,14 +4,14 @@ import type { JournalEntry, Screen, Size } from '../../core/session/terminal';
 import type { Journal } from '../folder/journal';
 import type { Channel, Message } from '../wire';
 
-/** An echo goes at once; what follows it within about a display's frame goes together. */
+/** The first output is sent at once, so typing feels quick. What follows within this time is sent as one batch. */
 const BATCH_MS = 12;
 /** Nobody reads faster than this. Beyond it, a few snapshots a second show as much and cost the editor far less. */
 const WINDOW_MS = 250;
 const MAX_WINDOW_LENGTH = 512 * 1024;
 
-/** An engine's place in the journal. One that stops reading costs no memory: it catches up from disk. */
-export class Follower {
+/** Sends an engine the journal's entries and the screen. If it falls behind, it later catches up from disk. */
+export class JournalFeed {
   readonly #channel: Channel<Message>;
   readonly #journal: Journal;
   readonly #screen: () => Screen;
@@ -66,14 +66,14 @@ export class Follower {
 }
 
 /** One viewer's frames. The program never waits for it: a viewer that falls behind starts again from a snapshot. */
-export class Feed {
+export class ViewerFeed {
   readonly #channel: Channel<Message>;
   readonly #snapshot: () => Frame;
   #pending = '';
   #stale = true;
   #windowStartMs = 0;
   #windowLength = 0;
-  #rest: NodeJS.Timeout | undefined;
+  #pause: NodeJS.Timeout | undefined;
 
   constructor(channel: Channel<Message>, snapshot: () => Frame) {
     this.#channel = channel;
@@ -89,7 +89,7 @@ export class Feed {
     this.#windowLength += data.length;
     this.#stale = this.#windowLength > MAX_WINDOW_LENGTH || this.#channel.congested;
     this.#pending = this.#stale ? '' : this.#pending + data;
-    if (this.#stale) this.#restFor(WINDOW_MS);
+    if (this.#stale) this.#pauseFor(WINDOW_MS);
     else this.#tick();
   }
 
@@ -105,14 +105,14 @@ export class Feed {
   }
 
   #tick(): void {
-    if (this.#rest || this.#channel.congested || !this.#channel.open) return;
-    if (this.#flush()) this.#restFor(BATCH_MS);
+    if (this.#pause || this.#channel.congested || !this.#channel.open) return;
+    if (this.#flush()) this.#pauseFor(BATCH_MS);
   }
 
-  #restFor(durationMs: number): void {
-    clearTimeout(this.#rest);
-    this.#rest = setTimeout(() => {
-      this.#rest = undefined;
+  #pauseFor(durationMs: number): void {
+    clearTimeout(this.#pause);
+    this.#pause = setTimeout(() => {
+      this.#pause = undefined;
       this.#tick();
     }, durationMs);
   }

@@ -8,13 +8,13 @@ import { isToken, newToken } from '../wire';
 
 /** A hook can carry a whole file that a tool wrote. */
 const MAX_BODY_BYTES = 8 * 1024 * 1024;
-const MAX_HELD = 100;
+const MAX_AWAITING_REPLY = 100;
 const MAX_CONNECTIONS = 256;
 /** How often half-sent requests are dropped. By default Node would wake an idle keeper for that twice a minute. */
 const SWEEP_MS = HOUR_MS;
 const ROUTE = /^\/(note|hold)\/([\w.-]{1,100})$/;
 
-export interface HookRecorder {
+interface HookRecorder {
   /** Whether there is room for another hook. */
   accepts(): boolean;
   /** Returns the entry's number. */
@@ -24,7 +24,7 @@ export interface HookRecorder {
 /** Takes a session's hooks over loopback HTTP, which agents can call without starting a process. */
 export class Inbox {
   readonly secret = newToken();
-  readonly #held = new Map<number, ServerResponse>();
+  readonly #awaitingReply = new Map<number, ServerResponse>();
   readonly #server = createServer({ connectionsCheckingInterval: SWEEP_MS }, (request, response) =>
     this.#receive(request, response),
   );
@@ -54,15 +54,15 @@ export class Inbox {
   }
 
   close(): void {
-    for (const hook of this.#held.keys()) this.#release(hook, false);
+    for (const hook of this.#awaitingReply.keys()) this.#release(hook, false);
     this.#recorder = undefined;
     this.#server.close();
     this.#server.closeAllConnections();
   }
 
   #release(hook: number, answered: boolean): ServerResponse | undefined {
-    const response = this.#held.get(hook);
-    if (this.#held.delete(hook)) this.#recorder?.record({ type: 'hook-closed', hook, answered });
+    const response = this.#awaitingReply.get(hook);
+    if (this.#awaitingReply.delete(hook)) this.#recorder?.record({ type: 'hook-closed', hook, answered });
     return response;
   }
 
@@ -83,17 +83,18 @@ export class Inbox {
     });
   }
 
-  #take(channel: string, text: string, held: boolean, response: ServerResponse): void {
-    if (!this.#recorder?.accepts() || (held && this.#held.size >= MAX_HELD)) return refuse(response, 503);
+  #take(channel: string, text: string, wantsReply: boolean, response: ServerResponse): void {
+    if (!this.#recorder?.accepts() || (wantsReply && this.#awaitingReply.size >= MAX_AWAITING_REPLY))
+      return refuse(response, 503);
     let hook: number;
     try {
-      hook = this.#recorder.record({ type: 'hook', channel, body: JSON.parse(text), held });
+      hook = this.#recorder.record({ type: 'hook', channel, body: JSON.parse(text), held: wantsReply });
     } catch {
       // It is not JSON, or is nested too deeply to be written down.
       return refuse(response, 400);
     }
-    if (!held) return respond(response, 200, '');
-    this.#held.set(hook, response);
+    if (!wantsReply) return respond(response, 200, '');
+    this.#awaitingReply.set(hook, response);
     response.on('close', () => this.#release(hook, false));
   }
 }

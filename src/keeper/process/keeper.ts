@@ -21,7 +21,7 @@ import {
   type Launch,
   type Message,
 } from '../wire';
-import type { Follower } from './feeds';
+import type { JournalFeed } from './feeds';
 import type { Inbox } from './inbox';
 import { Session } from './session';
 
@@ -30,19 +30,19 @@ const MAX_CLIENTS = 200;
 const SAVE_RETRY_MS = 1000;
 const MAX_SAVE_WAIT_MS = DAY_MS;
 /** A client that has not read its last messages by then finds them on disk. */
-const FAREWELL_MS = 1000;
-/** Until a peer has shown the token, it may send only a greeting's worth. */
+const LAST_READ_MS = 1000;
+/** Until a peer has shown the token, its messages may be only this long. */
 const MAX_GREETING_BYTES = 1024;
 
-/** The keeper's life: a spare until it is given a session, then that session's server, then gone. */
-export class SessionKeeper implements Keeper {
+/** A keeper starts as a spare. Once given a session it serves that session's clients, and exits when it has ended. */
+export class Keeper {
   readonly token = newToken();
   session: Session | undefined;
   readonly #self: ProcessRef;
   readonly #inbox: Inbox;
   readonly #done: () => void;
   readonly #peers = new Set<Peer>();
-  readonly #server = createServer((socket) => void this.meet(socket, socket, false));
+  readonly #server = createServer((socket) => void this.accept(socket, socket, false));
 
   constructor(self: ProcessRef, inbox: Inbox, done: () => void) {
     this.#self = self;
@@ -51,7 +51,7 @@ export class SessionKeeper implements Keeper {
     this.#server.maxConnections = MAX_CLIENTS;
   }
 
-  meet(input: Readable, output: Writable, admitted: boolean): Promise<void> {
+  accept(input: Readable, output: Writable, admitted: boolean): Promise<void> {
     const peer = new Peer(this, input, output, admitted);
     this.#peers.add(peer);
     return peer.channel.closed.then(() => void this.#peers.delete(peer));
@@ -78,7 +78,7 @@ export class SessionKeeper implements Keeper {
     }
     // Nobody reads a detached process's stderr. The engine logs this when it clears up.
     process.on('uncaughtExceptionMonitor', (error) => writeCrash(folder, error.stack ?? error.message));
-    void this.#leaveAfter(this.session);
+    void this.#exitAfter(this.session);
   }
 
   /** Removes the socket's file. */
@@ -86,7 +86,7 @@ export class SessionKeeper implements Keeper {
     this.#server.close();
   }
 
-  async #leaveAfter(session: Session): Promise<void> {
+  async #exitAfter(session: Session): Promise<void> {
     await session.ended;
     for (let waitedMs = 0; !session.journal.save() && waitedMs < MAX_SAVE_WAIT_MS; waitedMs += SAVE_RETRY_MS) {
       await setTimeout(SAVE_RETRY_MS);
@@ -96,23 +96,17 @@ export class SessionKeeper implements Keeper {
     this.stopListening();
     const channels = [...this.#peers].map(({ channel }) => channel);
     for (const channel of channels) channel.end();
-    await Promise.race([Promise.all(channels.map(({ closed }) => closed)), setTimeout(FAREWELL_MS)]);
+    await Promise.race([Promise.all(channels.map(({ closed }) => closed)), setTimeout(LAST_READ_MS)]);
     this.#done();
   }
 }
 
-export interface Keeper {
-  readonly token: string;
-  readonly session: Session | undefined;
-  start(launch: Launch): Promise<void>;
-}
-
-/** One client's conversation with the keeper. */
-export class Peer {
+/** Answers one client's calls. */
+class Peer {
   readonly channel: Channel<Message>;
   readonly #keeper: Keeper;
   #admitted: boolean;
-  #follower: Follower | undefined;
+  #journalFeed: JournalFeed | undefined;
 
   /** Only the process that started the keeper is `admitted` without the token. */
   constructor(keeper: Keeper, input: Readable, output: Writable, admitted: boolean) {
@@ -145,12 +139,12 @@ export class Peer {
     if (!session) throw new Error('it has not started');
     switch (call.method) {
       case 'follow':
-        this.#follower ??= session.follow(this.channel, call.cursor);
-        return this.#follower.caughtUp();
+        this.#journalFeed ??= session.follow(this.channel, call.cursor);
+        return this.#journalFeed.caughtUp();
       case 'view':
         return session.view(this.channel);
       case 'screen':
-        return Promise.resolve(this.#follower?.caughtUp()).then(() => session.screen());
+        return Promise.resolve(this.#journalFeed?.caughtUp()).then(() => session.screen());
       case 'write':
         return session.write(call.id, call.data);
       case 'reply':

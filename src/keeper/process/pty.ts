@@ -14,7 +14,7 @@ const MAX_UNREAD_INPUT_BYTES = 16 * 1024 * 1024;
 const FIRST_RETRY_MS = 1;
 const SLOWEST_RETRY_MS = 250;
 
-export type Status = Omit<Exit, 'cause'>;
+type Status = Omit<Exit, 'cause'>;
 
 /** What node-pty has on Unix but does not publish. Its version is pinned. */
 interface UnixInternals {
@@ -125,7 +125,7 @@ function readOrZero(fd: number, buffer: Buffer): number {
   try {
     return readSync(fd, buffer);
   } catch {
-    // EIO or EAGAIN: it is dry.
+    // EIO or EAGAIN: nothing is left to read.
     return 0;
   }
 }

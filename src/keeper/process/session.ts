@@ -6,11 +6,11 @@ import { identify } from '../../processes/process-table';
 import { viewerInput } from '../../terminal/viewer-input';
 import { Journal } from '../folder/journal';
 import { Log } from '../folder/log';
-import { writeChild, writeLastLook } from '../folder/record';
+import { writeChild, writeFinalScreen } from '../folder/record';
 import { HOOK_SECRET_VARIABLE, HOOK_URL_VARIABLE } from '../hook/names';
 import type { Channel, Launch, Message } from '../wire';
 import { Announcements, Display } from './display';
-import { Feed, Follower } from './feeds';
+import { ViewerFeed, JournalFeed } from './feeds';
 import type { Inbox } from './inbox';
 import { Pty } from './pty';
 import { Watchdog } from './watchdog';
@@ -29,8 +29,8 @@ export class Session {
   readonly #display: Display;
   readonly #pty: Pty;
   readonly #announcements = new Announcements((event) => this.journal.full || this.#record(event));
-  readonly #followers = new Set<Follower>();
-  readonly #feeds = new Set<Feed>();
+  readonly #journalFeeds = new Set<JournalFeed>();
+  readonly #viewerFeeds = new Set<ViewerFeed>();
   readonly #inputs = new Set<string>();
   readonly #stop = new AbortController();
   #exit: Exit | undefined;
@@ -45,8 +45,8 @@ export class Session {
       notification: (text) => this.#announcements.notification(text),
       // A program that floods queries and reads no answers would fill the input queue.
       answer: (data) => this.#pty.backedUp || this.#pty.write(data),
-      followed: () => this.#followers.size > 0,
-      screen: (screen) => this.#followers.forEach((follower) => follower.screen(screen)),
+      followed: () => this.#journalFeeds.size > 0,
+      screen: (screen) => this.#journalFeeds.forEach((feed) => feed.screen(screen)),
     });
     inbox.deliverTo({
       accepts: () => !this.journal.full,
@@ -62,16 +62,16 @@ export class Session {
     this.watchdog.limit(launch.limits);
   }
 
-  follow(channel: Channel<Message>, cursor: number): Follower {
-    const follower = new Follower(channel, this.journal, cursor, () => this.screen());
-    this.#join(this.#followers, follower, channel);
-    return follower;
+  follow(channel: Channel<Message>, cursor: number): JournalFeed {
+    const feed = new JournalFeed(channel, this.journal, cursor, () => this.screen());
+    this.#join(this.#journalFeeds, feed, channel);
+    return feed;
   }
 
   view(channel: Channel<Message>): void {
-    const feed = new Feed(channel, () => this.#display.snapshot());
+    const feed = new ViewerFeed(channel, () => this.#display.snapshot());
     if (this.#exit) feed.end(this.#exit);
-    else this.#join(this.#feeds, feed, channel);
+    else this.#join(this.#viewerFeeds, feed, channel);
   }
 
   screen(): Screen {
@@ -111,7 +111,7 @@ export class Session {
     this.#pty.resize(size);
     this.#display.resize(size);
     this.#log.resize(size);
-    for (const feed of this.#feeds) feed.resize(size);
+    for (const feed of this.#viewerFeeds) feed.resize(size);
   }
 
   /** The first cause stands. */
@@ -136,10 +136,10 @@ export class Session {
     this.#announcements.flush();
     this.#log.flush();
     this.#display.flush();
-    writeLastLook(folder, this.#display.lastLook(secrets));
+    writeFinalScreen(folder, this.#display.finalScreen(secrets));
     this.#record({ type: 'exit', exit });
     this.#exit = exit;
-    for (const feed of this.#feeds) feed.end(exit);
+    for (const feed of this.#viewerFeeds) feed.end(exit);
     return exit;
   }
 
@@ -148,12 +148,12 @@ export class Session {
     this.watchdog.heard();
     this.#log.output(data);
     this.#display.output(data);
-    for (const feed of this.#feeds) feed.output(data);
+    for (const feed of this.#viewerFeeds) feed.output(data);
   }
 
   #record(event: JournalEvent): number {
     const entry = this.journal.add(event);
-    for (const follower of this.#followers) follower.entry(entry);
+    for (const feed of this.#journalFeeds) feed.entry(entry);
     return entry.seq;
   }
 

@@ -3,7 +3,7 @@ import type { Limits } from '../../engine/ports/sessions';
 /** Node fires a longer timer at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** Holds a session to its limits with one timer, which output does not touch: firing early, it re-arms. */
+/** Ends a session at its deadline or after a silence. Output does not reset the timer: it checks again when it fires. */
 export class Watchdog {
   readonly #expire: (cause: 'deadline' | 'silence') => void;
   #limits: Limits = {};

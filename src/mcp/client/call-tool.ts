@@ -3,7 +3,7 @@ import { CallToolResultSchema, type CallToolResult } from '@modelcontextprotocol
 import { messageOf } from '../../base/errors';
 import { unlessAborted } from '../../base/scope';
 import type { McpCall, Place } from '../../engine/ports/executor';
-import { httpLink, stdioLink, type Link } from './connection';
+import { connectHttp, connectStdio, type ServerConnection } from './connection';
 
 /** Long enough for `npx` to fetch a server first. */
 const CONNECT_TIMEOUT_MS = 120_000;
@@ -19,22 +19,22 @@ export const callMcpTool: Place['callMcpTool'] = async (call, signal) => {
   const abort = () => scope.abort(signal.reason);
   signal.addEventListener('abort', abort);
   const broken = new AbortController();
-  let link: Link | undefined;
+  let connection: ServerConnection | undefined;
   try {
-    link = openLink(call, (cause) => broken.abort(new Error(cause)));
-    const result = await unlessAborted(converse(link, call, scope.signal), broken.signal);
+    connection = connect(call, (cause) => broken.abort(new Error(cause)));
+    const result = await unlessAborted(requestCall(connection, call, scope.signal), broken.signal);
     return { ok: result.isError !== true, output: textOf(result) };
   } catch (error) {
     signal.throwIfAborted();
-    return { ok: false, output: `Could not call ${call.tool}: ${link?.explain(error) ?? messageOf(error)}` };
+    return { ok: false, output: `Could not call ${call.tool}: ${connection?.explain(error) ?? messageOf(error)}` };
   } finally {
     signal.removeEventListener('abort', abort);
-    await link?.close();
+    await connection?.close();
   }
 };
 
 /** `fail` is called when no reply can come any more, in cases where the SDK would go on waiting. */
-function openLink({ server, cwd, env }: McpCall, fail: (cause: string) => void): Link {
+function connect({ server, cwd, env }: McpCall, fail: (cause: string) => void): ServerConnection {
   // Secrets are named in the config and filled in only here, so that they are never stored.
   const fill = (text: string) =>
     text.replace(/\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (_whole, name: string, fallback?: string) => {
@@ -44,12 +44,16 @@ function openLink({ server, cwd, env }: McpCall, fail: (cause: string) => void):
     });
   const fillAll = (values: Readonly<Record<string, string>>) =>
     Object.fromEntries(Object.entries(values).map(([name, value]) => [name, fill(value)]));
-  if ('url' in server) return httpLink(fill(server.url), fillAll(server.headers), fail);
+  if ('url' in server) return connectHttp(fill(server.url), fillAll(server.headers), fail);
   const variables = { ...env, ...fillAll(server.env) };
-  return stdioLink({ command: fill(server.command), args: server.args.map(fill), cwd, env: variables }, fail);
+  return connectStdio({ command: fill(server.command), args: server.args.map(fill), cwd, env: variables }, fail);
 }
 
-async function converse({ transport }: Link, call: McpCall, signal: AbortSignal): Promise<CallToolResult> {
+async function requestCall(
+  { transport }: ServerConnection,
+  call: McpCall,
+  signal: AbortSignal,
+): Promise<CallToolResult> {
   const client = new Client({ name: 'drover', version: '1' });
   await client.connect(transport, { signal, timeout: CONNECT_TIMEOUT_MS });
   const params = { name: call.tool, ...(await withAnswer(client, call, signal)) };

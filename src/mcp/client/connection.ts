@@ -18,7 +18,7 @@ const MAX_CAUSE_LENGTH = 2000;
 const CUT_OFF = 'the connection ended before the reply came.';
 
 /** A connection to one server, for one call. */
-export interface Link {
+export interface ServerConnection {
   readonly transport: Transport;
   /** An error's message, with what else is known: the server's stderr, or the HTTP status. */
   explain(error: unknown): string;
@@ -30,7 +30,7 @@ export interface Link {
  * The SDK's own stdio transport ends only its direct child, which for `npx` is not the server, and mixes in the
  * variables of whichever process hosts the engine. This one keeps the SDK's framing and owns the process group.
  */
-export function stdioLink(server: Command, fail: (cause: string) => void): Link {
+export function connectStdio(server: Command, fail: (cause: string) => void): ServerConnection {
   // On Windows `npx` is a batch file, which Node's own spawn refuses.
   const child = startProgram(server, crossSpawn as typeof spawn);
   const exited = once(child, 'exit').catch(() => undefined);
@@ -94,7 +94,11 @@ async function waitBriefly(event: Promise<unknown>): Promise<void> {
   timer.abort();
 }
 
-export function httpLink(url: string, headers: Readonly<Record<string, string>>, fail: (cause: string) => void): Link {
+export function connectHttp(
+  url: string,
+  headers: Readonly<Record<string, string>>,
+  fail: (cause: string) => void,
+): ServerConnection {
   // The SDK's and fetch's own complaints would quote the values, which may be secrets.
   if (!URL.canParse(url) || new URL(url).password) throw new Error('its "url" is not valid, or holds a password.');
   const faulty = Object.keys(headers).find((name) => /[^\t -~\x80-\xff]/.test(headers[name]?.trim() ?? ''));
