@@ -22,6 +22,9 @@ export function tellNotices(notices: readonly string[]): void {
   }
 }
 
+/** Damage can be found by the command's own reads. An older engine has no such call, which must not fail the command. */
+const tellOfDamage = (api: Api) => api.takeNotices({ audience: 'command' }).then(tellNotices, () => undefined);
+
 /** Runs `work` on the engine, which this process hosts for that long if no other does. */
 export async function withApi<Result>(work: (api: Api) => Promise<Result>, { dispatch = false } = {}): Promise<Result> {
   const home = droverHome(process.env);
@@ -33,7 +36,7 @@ export async function withApi<Result>(work: (api: Api) => Promise<Result>, { dis
   const suspension = standAsideWhenSuspended(connection);
   try {
     const working = api.queue().then(({ notices }) => (tellNotices(notices), work(api)));
-    return await unlessInterrupted(Promise.race([working, trouble]));
+    return await unlessInterrupted(Promise.race([working.finally(() => tellOfDamage(api)), trouble]));
   } finally {
     await connection.close();
     suspension.dispose();

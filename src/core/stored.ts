@@ -4,6 +4,9 @@ import { DroverError } from '../base/errors';
 /** Compiling a schema takes longer than the few checks that a start needs. */
 export const JITLESS = { jitless: true };
 
+/** Stands in for a long text whose file cannot be trusted, so that the rest of its task can still be used. */
+export const LOST_TEXT = '[Drover has lost this text: its file is missing or damaged.]';
+
 type Frozen<Value> = Value extends object ? { readonly [Key in keyof Value]: Frozen<Value[Key]> } : Value;
 
 /**

@@ -15,7 +15,7 @@ export function showNotifications(api: Api, board: Board): vscode.Disposable {
   const pending = new Set<string>();
   let timer: NodeJS.Timeout | undefined;
   let quietUntilMs = 0;
-  let toldNotices: readonly string[] = [];
+  let toldNotices: readonly string[] | undefined;
 
   function announce(): void {
     const fresh = [...pending].flatMap((id) => board.task(id) ?? []);
@@ -38,13 +38,20 @@ export function showNotifications(api: Api, board: Board): vscode.Disposable {
       timer ??= setTimeout(announce, Math.max(GATHER_MS, quietUntilMs - Date.now()));
     }),
     board.onChange(() => {
-      const notices = board.queue?.notices ?? [];
-      for (const notice of notices)
-        if (!toldNotices.includes(notice)) void vscode.window.showWarningMessage(inertMessage(notice));
+      if (!board.queue) return;
+      const { notices } = board.queue;
+      const fresh = notices.filter((notice) => !toldNotices?.includes(notice));
+      if (fresh.length > 0 || !toldNotices) void showNotices(api, fresh);
       toldNotices = notices;
     }),
     { dispose: () => clearTimeout(timer) },
   );
+}
+
+/** Adds what was found while no window was open. An older engine has no such call. */
+async function showNotices(api: Api, fresh: readonly string[]): Promise<void> {
+  const kept = await api.takeNotices({ audience: 'editor' }).catch(() => []);
+  for (const notice of new Set([...kept, ...fresh])) void vscode.window.showWarningMessage(inertMessage(notice));
 }
 
 async function show({ message, isWarning, actions }: Announcement): Promise<void> {

@@ -103,6 +103,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
 
   const background = new Background(logger, signal);
   const notifier = new Notifier(clock, background.logFault);
+  store.onNotice(() => notifier.changed(undefined));
   const events = new Listeners<DroverEvent>(background.logFault);
   const tasks = new Tasks(store);
   const values = new Values(store);
@@ -196,6 +197,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     ...workspaceHandlers({ git, ledger, environments, repositories, workspaces, closing, views }),
     ...adviceHandlers({ agents, localFiles, settings, logger }),
     ...doctorHandlers({ home, agents, git, settings }),
+    takeNotices: ({ audience }) => store.takeNotices(audience),
     report: (scope) => buildReport({ clock, tasks, values, taskFiles, questions, sessions, repositories, views }, scope),
   };
 

@@ -41,7 +41,7 @@ export async function assemble({ home, dist, logger }: Installation, displaced: 
 
   try {
     const store = own(await openStore({ home, wasmPath: join(dist, 'sql-wasm.wasm'), logger, displaced }));
-    const taskFiles = own(await openTaskFiles({ home, logger }));
+    const taskFiles = own(await openTaskFiles({ home, logger, report: store.report }));
     const local = localPlace({ sessions: own(await openSessions({ home, dist, logger })), callMcpTool });
     const ports = {
       home,

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { open, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { crc32 } from 'node:zlib';
 import { DroverError, hasCode } from '../base/errors';
 
 export const PRIVATE_FOLDER = { recursive: true, mode: 0o700 } as const;
@@ -8,8 +9,10 @@ export const PRIVATE_FILE = 0o600;
 /** How the name of a file ends until it is complete. */
 export const UNFINISHED = '.unfinished';
 
+export const checksumOf = (data: string | Buffer): string => crc32(data).toString(16).padStart(8, '0');
+
 /** No blocks, no quota, or a limit on file size: to a user these are one thing. */
-const isDiskFull = (error: unknown): boolean => hasCode(error, 'ENOSPC', 'EDQUOT', 'EFBIG');
+export const isDiskFull = (error: unknown): boolean => hasCode(error, 'ENOSPC', 'EDQUOT', 'EFBIG');
 
 /** Rethrows a lack of space as advice, and anything else as it is. */
 export function explainDiskFull(error: unknown, folder: string): never {

@@ -1,6 +1,77 @@
-import { type FileHandle, open, rm } from 'node:fs/promises';
-import { writeDurably } from './disk';
-import { encodeRecord, type JournalRecord, listSegments, SEGMENT_HEADER, segmentAt } from './journal-format';
+import { type FileHandle, open, readdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Change } from './database';
+import { checksumOf, readAtOnce, writeDurably } from './disk';
+
+/** One save. It is a line of its own, after its checksum, so it is there whole or not at all. */
+export interface JournalRecord {
+  /** Counted from 1, across segments. */
+  readonly number: number;
+  /** The schema that its changes are for. */
+  readonly version: number;
+  readonly changes: readonly Change[];
+  /** Long strings, by hash, that have no file yet. */
+  readonly texts: Readonly<Record<string, string>>;
+}
+
+/** One file of the journal, named for the first record that it may hold. */
+interface Segment {
+  readonly path: string;
+  readonly first: number;
+}
+
+const SEGMENT_HEADER = Buffer.from('drover journal\n');
+
+const SUM_BYTES = 9;
+const NEWLINE = 10;
+const SECTOR_BYTES = 512;
+
+function encodeRecord(record: JournalRecord): Buffer {
+  const json = JSON.stringify(record);
+  return Buffer.from(`${checksumOf(json)} ${json}\n`);
+}
+
+const segmentAt = (folder: string, first: number): Segment => ({
+  path: join(folder, `journal.${first}`),
+  first,
+});
+
+/** Oldest first. */
+export async function listSegments(folder: string): Promise<Segment[]> {
+  const numbers = (await readdir(folder)).flatMap((name) => /^journal\.(\d+)$/.exec(name)?.[1] ?? []).map(Number);
+  return numbers.sort((a, b) => a - b).map((first) => segmentAt(folder, first));
+}
+
+/**
+ * Hands over each intact record with its number, and says where the last one ends. Parsing is left to the caller, since
+ * a segment that a snapshot covers is only checked.
+ */
+export async function readSegment(
+  { path }: Segment,
+  take: (number: number, json: Buffer) => Promise<void>,
+): Promise<{ end: number; damaged: boolean }> {
+  const file = await readAtOnce(path);
+  let damaged = !SEGMENT_HEADER.equals(file.subarray(0, SEGMENT_HEADER.length));
+  let end = SEGMENT_HEADER.length;
+  for (let start = end, stop; (stop = file.indexOf(NEWLINE, start)) >= 0; start = stop + 1) {
+    const json = file.subarray(start + SUM_BYTES, stop);
+    if (json.length === 0 || file.toString('latin1', start, start + SUM_BYTES) !== `${checksumOf(json)} `) continue;
+    damaged ||= start !== end;
+    end = stop + 1;
+    await take(parseInt(json.toString('latin1', '{"number":'.length, 30)), json);
+  }
+  return { end, damaged: damaged || !isBlankOrCutOff(file, end) };
+}
+
+/** Whether all that follows the last intact record is blank space, perhaps after the start of a save that was cut off. */
+function isBlankOrCutOff(file: Buffer, end: number): boolean {
+  const blankAt = file.includes(0, end) ? file.indexOf(0, end) : file.length;
+  const isWholeRecord = /^.{9}\{"number":.*\n/s.test(file.toString('latin1', end, blankAt));
+  const rest = file.subarray(blankAt);
+  if (isWholeRecord || rest.equals(Buffer.alloc(rest.length))) return !isWholeRecord;
+  // A power cut can keep a later sector of a save and lose an earlier one.
+  return (blankAt + rest.findIndex((byte) => byte !== 0)) % SECTOR_BYTES === 0;
+}
 
 /** Blank space kept after the last record. On a full disk it takes a hundred or so saves, such as cancellations. */
 const RESERVE_BYTES = 256 << 10;

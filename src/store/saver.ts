@@ -1,15 +1,16 @@
-import { rename } from 'node:fs/promises';
+import { readdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, unlessMissing } from '../base/errors';
 import { Lanes } from '../base/lanes';
 import type { Logger } from '../base/logger';
-import { type Change, type Database, setCounter } from './database';
-import { explainDiskFull } from './disk';
-import { Journal } from './journal';
+import { setCounter, type Change, type Database } from './database';
+import { explainDiskFull, isDiskFull } from './disk';
+import { Journal, listSegments } from './journal';
 import { LATEST, PREVIOUS, type Recovered } from './recovery';
 import { textsInUse } from './rows';
 import { writeSnapshot } from './snapshot';
 import type { Texts } from './texts';
+import type { WriterMark } from './writer-mark';
 
 /** A snapshot costs as much as the database is large, so a larger one waits for more of the journal. */
 const snapshotAfterBytes = (databaseBytes: number) => Math.max(1 << 20, databaseBytes / 16);
@@ -20,11 +21,11 @@ interface Parts {
   readonly folder: string;
   readonly recovered: Recovered;
   readonly texts: Texts;
-  readonly assertWriter: () => Promise<void>;
+  readonly mark: WriterMark;
   readonly logger: Logger;
 }
 
-/** Gets changes to disk: at once in the journal, and now and then as a snapshot that makes older journal needless. */
+/** Gets changes to disk: at once in the journal, and now and then as a snapshot, after which old segments are deleted. */
 export class Saver {
   readonly #database: Database;
   readonly #version: number;
@@ -73,6 +74,16 @@ export class Saver {
     return this.#snapshotting;
   }
 
+  /** Records what the folder holds now, so that the next engine misses whatever has gone. */
+  expectPresentFiles(): Promise<void> {
+    const { folder, mark } = this.parts;
+    return this.#inTurn(async () => {
+      const [names, [oldest]] = await Promise.all([readdir(folder), listSegments(folder)]);
+      const snapshots = !names.includes(LATEST) ? 0 : names.includes(PREVIOUS) ? 2 : 1;
+      await mark.expect({ first: oldest?.first ?? 0, last: this.#journal.lastNumber, snapshots });
+    });
+  }
+
   async close(): Promise<void> {
     try {
       await this.save();
@@ -91,7 +102,7 @@ export class Saver {
 
   async #append(): Promise<void> {
     if (this.#unsaved.size === 0 && !this.#reserveIsShort) return;
-    await this.parts.assertWriter();
+    await this.parts.mark.assertHeld();
     if (this.#unsaved.size > 0) await this.#appendRecord();
     // The record is safe even if this fails, but the engine has to learn that the disk is full.
     this.#reserveIsShort = true;
@@ -104,18 +115,21 @@ export class Saver {
     const rows = new Map(this.#unsaved);
     const texts = Object.fromEntries(this.parts.texts.unsaved);
     const bytes = await this.#journal.append({ version: this.#version, changes: [...rows.values()], texts });
-    // A successor that opened the folder during the write may not have seen the record.
-    await this.parts.assertWriter();
+    // This also fails if another process opened the folder during the write, and so may not have seen the record.
+    await this.parts.mark.expect({ last: this.#journal.lastNumber }).catch((error: unknown) => {
+      if (!isDiskFull(error)) throw error;
+      return this.parts.mark.assertHeld();
+    });
     this.#bytesSinceSnapshot += bytes;
     for (const [key, change] of rows) if (this.#unsaved.get(key) === change) this.#unsaved.delete(key);
     for (const hash of Object.keys(texts)) this.parts.texts.unsaved.delete(hash);
   }
 
   async #takeSnapshot(): Promise<void> {
-    const { folder, texts, assertWriter } = this.parts;
+    const { folder, texts, mark } = this.parts;
     this.#bytesSinceSnapshot = 0;
     const number = await this.#inTurn(async () => {
-      await assertWriter();
+      await mark.assertHeld();
       await this.#journal.startSegment();
       return this.#journal.lastNumber;
     });
@@ -125,7 +139,8 @@ export class Saver {
       // The export is ahead of record `number`. Replaying over it is harmless only if the journal gets as far.
       await this.save();
       await writeSnapshot(join(folder, LATEST), bytes, async () => {
-        await assertWriter();
+        // From here on files are renamed and deleted, and a kill may leave any of them missing.
+        await mark.expect({ first: 0, snapshots: 0 });
         await unlessMissing(rename(join(folder, LATEST), join(folder, PREVIOUS)));
       });
     });
@@ -133,5 +148,6 @@ export class Saver {
     this.#latest = { number, bytes: bytes.length };
     // With the journal since the previous snapshot, falling back to that one loses nothing.
     await this.#journal.dropThrough(previous.number);
+    await this.expectPresentFiles();
   }
 }

@@ -9,8 +9,8 @@ import { parseJson } from '../base/text';
 import { faultIn } from '../core/stored';
 import { privateSchema, type Private } from '../core/task/spec';
 import type { TaskFiles } from '../engine/ports/store';
-import { explainDiskFull, PRIVATE_FOLDER, syncFolder, writeDurably } from './disk';
-import { appendEntries, readEntries } from './timeline-file';
+import { checksumOf, explainDiskFull, PRIVATE_FOLDER, syncFolder, writeDurably } from './disk';
+import { TimelineFile } from './timeline-file';
 
 const PRIVATE = 'private.json';
 const SHARED = 'shared';
@@ -34,7 +34,23 @@ async function readStart(path: string, maxBytes: number): Promise<string | undef
   }
 }
 
-export async function openTaskFiles({ home, logger }: { home: string; logger: Logger }): Promise<TaskFiles> {
+const sealed = (value: Private) => JSON.stringify({ check: checksumOf(JSON.stringify(value)), ...value });
+
+/** A file that 0.1.0 wrote has no `check`. The schema is strict, so a file whose `check` is misspelt does not pass. */
+function unsealed(text: string | undefined): Private | undefined {
+  const { check, ...value } = (parseJson(text ?? '') ?? {}) as { check?: unknown };
+  const isIntact = check === undefined || check === checksumOf(JSON.stringify(value));
+  return isIntact && !faultIn(privateSchema, value) ? (value as Private) : undefined;
+}
+
+interface Options {
+  readonly home: string;
+  readonly logger: Logger;
+  /** Tells the user of damage. */
+  readonly report: (notice: string) => void;
+}
+
+export async function openTaskFiles({ home, logger, report }: Options): Promise<TaskFiles> {
   const root = join(home, 'tasks');
   const explain = (error: unknown) => explainDiskFull(error, home);
   await mkdir(root, PRIVATE_FOLDER).catch(explain);
@@ -45,6 +61,11 @@ export async function openTaskFiles({ home, logger }: { home: string; logger: Lo
   const inTurn = <Result>(task: string, work: (folder: string) => Promise<Result>): Promise<Result> =>
     lanes.run(task, () => work(within(root, task))).catch(explain);
 
+  const timelineOf = (task: string, folder: string) =>
+    new TimelineFile(folder, () =>
+      report(`The timeline of task ${task} in ${folder} is damaged, so some entries are missing. Its work is intact.`),
+    );
+
   async function makeShared(folder: string): Promise<string> {
     await mkdir(join(folder, SHARED), PRIVATE_FOLDER);
     return join(folder, SHARED);
@@ -54,24 +75,25 @@ export async function openTaskFiles({ home, logger }: { home: string; logger: Lo
     writePrivate: (task, value) =>
       inTurn(task, async (folder) => {
         const isNew = await mkdir(folder, PRIVATE_FOLDER);
-        await Promise.all([writeDurably(join(folder, PRIVATE), JSON.stringify(value)), isNew && syncFolder(root)]);
+        await Promise.all([writeDurably(join(folder, PRIVATE), sealed(value)), isNew && syncFolder(root)]);
       }),
     readPrivate: (task) =>
       inTurn(task, async (folder) => {
-        const text = await unlessMissing(readFile(join(folder, PRIVATE), 'utf8'));
-        if (text === undefined) return undefined;
-        const content = parseJson(text);
-        if (!faultIn(privateSchema, content)) return content as Private;
-        logger.error(`${join(folder, PRIVATE)} is damaged, so the task's environment is lost.`);
+        const value = unsealed(await unlessMissing(readFile(join(folder, PRIVATE), 'utf8')));
+        if (value) return value;
+        report(
+          `${join(folder, PRIVATE)} is damaged or missing, so task ${task} has lost its environment. ` +
+            'Retry gives it yours. If it had "env" values or MCP steps, queue it again instead.',
+        );
         return undefined;
       }),
     appendTimeline(task, entries) {
       inTurn(task, async (folder) => {
         await mkdir(folder, PRIVATE_FOLDER);
-        await appendEntries(folder, entries);
+        await timelineOf(task, folder).append(entries);
       }).catch((error: unknown) => logger.warn(`Cannot add to the timeline of ${task}: ${messageOf(error)}`));
     },
-    readTimeline: (task, limit) => inTurn(task, (folder) => readEntries(folder, limit)),
+    readTimeline: (task, limit) => inTurn(task, (folder) => timelineOf(task, folder).read(limit)),
     sharedFolder: (task) => inTurn(task, makeShared),
     writeShared: (task, name, text) =>
       inTurn(task, async (folder) => {

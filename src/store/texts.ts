@@ -3,9 +3,8 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { messageOf } from '../base/errors';
-import type { Logger } from '../base/logger';
 import { parseJson } from '../base/text';
+import { LOST_TEXT } from '../core/stored';
 import { PRIVATE_FOLDER, writeDurably } from './disk';
 
 /** Anything shorter would waste most of a disk block. */
@@ -15,7 +14,7 @@ const CACHE_CHARS = 8 << 20;
 /** A string that happens to start like this is moved out too, so none in a row is ever mistaken for a reference. */
 const REFERENCE = '\ue000text:';
 
-const LOST_TEXT = '[Drover has lost this text: its file is missing or damaged.]';
+const hashOf = (text: string) => createHash('sha256').update(text, 'utf16le').digest('hex');
 
 /** A value as a row holds it. `texts` lists the hashes that `body` refers to. */
 export interface Packed {
@@ -38,7 +37,7 @@ export class Texts {
 
   constructor(
     private readonly folder: string,
-    private readonly logger: Logger,
+    private readonly report: (notice: string) => void,
   ) {}
 
   pack(value: unknown): Packed {
@@ -88,9 +87,9 @@ export class Texts {
   }
 
   #add(text: string): string {
-    const hash = createHash('sha256').update(text, 'utf16le').digest('hex');
+    const hash = hashOf(text);
     this.#wanted?.add(hash);
-    if (!this.#unfiled.has(hash) && !existsSync(join(this.folder, hash))) {
+    if (!this.#unfiled.has(hash) && !(existsSync(join(this.folder, hash)) && this.#read(hash) === text)) {
       this.#unfiled.set(hash, text);
       this.unsaved.set(hash, text);
     }
@@ -100,14 +99,15 @@ export class Texts {
   #read(hash: string): string {
     const known = this.#unfiled.get(hash) ?? this.#cache.get(hash);
     if (known !== undefined) return known;
-    try {
-      return this.#remember(hash, JSON.parse(readFileSync(join(this.folder, hash), 'utf8')) as string);
-    } catch (error) {
-      // Only a text that is gone for good is given up, since its stand-in may be written back to the row.
-      if (!(error instanceof SyntaxError) && existsSync(join(this.folder, hash))) throw error;
-      this.logger.error(`Cannot read the stored text ${hash}: ${messageOf(error)}`);
-      return LOST_TEXT;
-    }
+    const path = join(this.folder, hash);
+    // Any other failure to read is thrown, since it may pass, and the stand-in would be written back to the row.
+    const text = existsSync(path) ? parseJson(readFileSync(path, 'utf8')) : undefined;
+    if (typeof text === 'string' && hashOf(text) === hash) return this.#remember(hash, text);
+    this.report(
+      `${path} is damaged or missing. It held a long prompt or result, which is now shown as lost. ` +
+        'A task that needs it will fail: queue that task again.',
+    );
+    return LOST_TEXT;
   }
 
   #remember(hash: string, text: string): string {

@@ -2,27 +2,74 @@ import { randomUUID } from 'node:crypto';
 import { access, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { DroverError, unlessMissing } from '../base/errors';
+import { Lanes } from '../base/lanes';
 import { PRIVATE_FILE, UNFINISHED } from './disk';
 
-/**
- * Marks this process as the folder's one writer, and returns a check that it still is. The engine's lock should be
- * enough, but its socket file can be deleted, and macOS reports a frozen host with a full backlog as gone.
- */
-export async function claimFolder(folder: string, displaced: () => void): Promise<() => Promise<void>> {
-  const mark = join(folder, `writer.${randomUUID()}`);
-  const names = await readdir(folder);
-  const [last, ...others] = names.filter((name) => name.startsWith('writer.'));
-  // Renaming works on a disk with no room for a new file.
-  await (last ? rename(join(folder, last), mark) : writeFile(mark, '', { mode: PRIVATE_FILE }));
-  const litter = [...others, ...names.filter((name) => name.endsWith(UNFINISHED))];
-  await Promise.all(litter.map((name) => rm(join(folder, name), { force: true })));
+/** The least that the folder must hold, which is how a loss is told from a save that was cut off. 0 means unknown. */
+export interface Expected {
+  /** The numbers of the journal's oldest record and of the latest one that was acknowledged. */
+  readonly first: number;
+  readonly last: number;
+  readonly snapshots: number;
+}
 
-  return async () => {
-    if (await unlessMissing(access(mark).then(() => true))) return;
-    displaced();
+function expectedBy(name: string): Expected {
+  const [first = 0, last = 0, snapshots = 0] = /_(\d+)_(\d+)_(\d)$/.exec(name)?.slice(1).map(Number) ?? [];
+  return { first, last, snapshots };
+}
+
+const succeeds = async (work: Promise<void>) => (await unlessMissing(work.then(() => true))) ?? false;
+
+/**
+ * An empty file whose name says which process may write to the folder, and what the folder must hold. A name is used
+ * because renaming is atomic and works on a full disk. The engine's lock is not enough to keep a second writer out: its
+ * socket file can be deleted, and macOS reports a frozen host with a full backlog as gone.
+ */
+export class WriterMark {
+  expected = expectedBy('');
+  readonly #writer = randomUUID();
+  readonly #lanes = new Lanes();
+
+  constructor(
+    private readonly folder: string,
+    private readonly displaced: () => void,
+  ) {}
+
+  async claim(): Promise<void> {
+    const names = await readdir(this.folder);
+    const marks = names.filter((name) => name.startsWith('writer.'));
+    const [latest, ...others] = marks.sort((one, other) => expectedBy(other).last - expectedBy(one).last);
+    this.expected = expectedBy(latest ?? '');
+    if (!latest) await writeFile(this.#path(), '', { mode: PRIVATE_FILE });
+    // The writer before may still be running, and have renamed it just now.
+    else if (!(await succeeds(rename(join(this.folder, latest), this.#path())))) return this.claim();
+    const litter = [...others, ...names.filter((name) => name.endsWith(UNFINISHED))];
+    await Promise.all(litter.map((name) => rm(join(this.folder, name), { force: true })));
+  }
+
+  /** Rejects if another process has claimed the folder since, as does `expect`. */
+  assertHeld(): Promise<void> {
+    return this.#ifHeld(() => access(this.#path()));
+  }
+
+  expect(changed: Partial<Expected>): Promise<void> {
+    return this.#ifHeld(async () => {
+      const expected = { ...this.expected, ...changed };
+      await rename(this.#path(), this.#path(expected));
+      this.expected = expected;
+    });
+  }
+
+  async #ifHeld(work: () => Promise<void>): Promise<void> {
+    if (await succeeds(this.#lanes.run('mark', work))) return;
+    this.displaced();
     throw new DroverError(
       'store_displaced',
-      `Another Drover has taken over ${folder}, so this one saves nothing more.`,
+      `Another Drover has taken over ${this.folder}, so this one saves nothing more.`,
     );
-  };
+  }
+
+  #path({ first, last, snapshots } = this.expected): string {
+    return join(this.folder, `writer.${this.#writer}_${first}_${last}_${snapshots}`);
+  }
 }

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { openDatabase } from '../../src/store/database';
 import { migrations } from '../../src/store/migrations';
@@ -17,6 +17,13 @@ describe('opening the store', () => {
       name,
       statSync(path(name)).isFile() && readFileSync(path(name)),
     ]);
+
+  /** The writer's mark ends in the first and last record and the number of snapshots. 0.1.0's ends in none of them. */
+  function editMark(change) {
+    const [mark] = named(/^writer\./);
+    const [writer, ...numbers] = mark.split('_');
+    renameSync(path(mark), path([writer, ...change(...numbers)].join('_')));
+  }
 
   async function look(schema = undefined) {
     const store = await open(home, {}, schema);
@@ -54,7 +61,8 @@ describe('opening the store', () => {
   }
 
   it('opens when it was killed between two snapshots', async () => {
-    rmSync(path('drover.db'));
+    editMark((_first, last) => [0, last, 0]);
+    renameSync(path('drover.db'), path('drover.previous.db'));
     assert.deepEqual(await look(), { tasks: 'abcde', notice: '' });
   });
 
@@ -68,6 +76,7 @@ describe('opening the store', () => {
 
   it('drops a save that was cut off, without alarm, and writes on after it', async () => {
     edit(lastSegment(), (bytes) => bytes.fill(0, bytes.lastIndexOf('\n') - 100));
+    editMark((first, last, snapshots) => [first, last - 1, snapshots]);
     const store = await open(home);
     store.write({ tasks: [sampleTask('f')] });
     await store.close();
@@ -86,6 +95,54 @@ describe('opening the store', () => {
       assert.deepEqual(await look(), { tasks: left, notice: '' });
     });
   }
+
+  const spoilLast = () => edit(lastSegment(), (bytes) => ((bytes[bytes.lastIndexOf('\n') - 100] ^= 1), bytes));
+  const olderSegment = () => named(/^journal\.\d+$/).find((name) => name !== lastSegment());
+  const cutAtRecord = (bytes) => bytes.subarray(0, bytes.lastIndexOf('\n', bytes.lastIndexOf('\n') - 1) + 1);
+  const dropMark = () => editMark(() => []);
+
+  for (const [damage, cause, left] of [
+    ['a damaged last record', spoilLast, 'abcd'],
+    ['a journal that was cut between two records', () => edit(lastSegment(), cutAtRecord), 'abcd'],
+    ['a missing journal', () => rmSync(path(lastSegment())), 'abc'],
+    ['a damaged last record that 0.1.0 wrote', () => (dropMark(), spoilLast()), 'abcd'],
+    ['a missing journal that 0.1.0 wrote', () => (dropMark(), rmSync(path(lastSegment()))), 'abc'],
+    [
+      'a missing folder',
+      () => (mkdirSync(join(home, 'tasks/a'), { recursive: true }), rmSync(path(), { recursive: true })),
+      '',
+    ],
+    ['a missing snapshot', () => rmSync(path('drover.db')), 'abcde'],
+    ['a missing older copy', () => rmSync(path('drover.previous.db')), 'abcde'],
+    ['a damaged older copy', () => edit('drover.previous.db', (bytes) => bytes.fill(1, 500, 501)), 'abcde'],
+    ['a missing older journal', () => rmSync(path(olderSegment())), 'abcde'],
+    ['an older journal that was cut', () => edit(olderSegment(), cutAtRecord), 'abcde'],
+    [
+      'a stray byte in the blank end of the journal',
+      () => edit(lastSegment(), (bytes) => bytes.fill(1, 99_999, 100_000)),
+      'abcde',
+    ],
+  ]) {
+    it(`tells of ${damage} once, and whether anything was lost`, async () => {
+      cause();
+      const { tasks, notice } = await look();
+      assert.equal(tasks, left);
+      assert.match(notice, left === 'abcde' ? /nothing was lost/ : /may be missing/);
+      assert.deepEqual(await look(), { tasks: left, notice: '' });
+    });
+  }
+
+  it('keeps a notice until the command and the editor have each taken it', async () => {
+    spoilLast();
+    const { notice } = await look();
+    const taken = [];
+    for (const audience of ['command', 'command', 'editor', 'editor']) {
+      const store = await open(home);
+      taken.push(store.takeNotices(audience));
+      await store.close();
+    }
+    assert.deepEqual(taken, [[notice], [], [notice], []]);
+  });
 
   const next = [...migrations, `ALTER TABLE tasks ADD note TEXT; DELETE FROM tasks WHERE id = 'e'`];
 

@@ -11,7 +11,12 @@ const entry = (text, extra = {}) => ({ kind: 'state', text, atMs: 1, attempt: 1,
 describe("a task's files", () => {
   let home, files, logger;
   beforeEach(
-    async () => (files = await openTaskFiles({ home: (home = scratch()), logger: (logger = recordingLogger()) })),
+    async () =>
+      (files = await openTaskFiles({
+        home: (home = scratch()),
+        logger: (logger = recordingLogger()),
+        report: logger.warn,
+      })),
   );
   afterEach(() => files.close());
   const texts = async (limit) => (await files.readTimeline('a', limit)).map(({ text }) => text);

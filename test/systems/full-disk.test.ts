@@ -36,7 +36,10 @@ describeSystem('the store, on a full disk', mounting, () => {
 
   it('saves a cancellation, opens again, and carries on when there is room', async () => {
     const home = smallDisk('2m');
-    const [store, files] = [await open(home), await openTaskFiles({ home, logger: recordingLogger() })];
+    const [store, files] = [
+      await open(home),
+      await openTaskFiles({ home, logger: recordingLogger(), report: assert.fail }),
+    ];
     const summary = 'long '.repeat(2000);
     store.write({ tasks: [sampleTask('a', { state: 'running' })] });
     await store.save();

@@ -2,11 +2,13 @@ import * as z from 'zod';
 import type { AgentInfo, Diagnosis } from '../../core/report/diagnosis';
 import type { Report } from '../../core/report/report';
 import type { Settings } from '../../core/settings';
-import type { QueueView } from '../../core/task/view';
+import { audiences, type QueueView } from '../../core/task/view';
 import { absolutePath, change, environment, query } from '../method';
 
 export const machineMethods = {
   queue: query({}).returns<QueueView>(),
+  /** Notices of damage to the store that this audience has not been given yet. Each is given once. */
+  takeNotices: query({ audience: z.enum(audiences) }).returns<readonly string[]>(),
   /** A paused queue starts nothing. Running tasks go on. */
   pauseQueue: change({ paused: z.boolean() }).returns<QueueView>(),
   /** Lets held accounts try again now. */

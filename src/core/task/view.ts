@@ -66,6 +66,10 @@ export interface TaskDetail extends TaskView {
   readonly sessions: readonly SessionView[];
 }
 
+/** Where the user is told of damage. Each is told once, whichever of them hosted the engine that found it. */
+export const audiences = ['command', 'editor'] as const;
+export type Audience = (typeof audiences)[number];
+
 export interface QueueView {
   readonly paused: boolean;
   /** Whether anything connected to the engine starts queued tasks. */

@@ -5,6 +5,7 @@ import type { DroverEvent, NewEvent } from '../../core/task/events';
 import type { Private } from '../../core/task/spec';
 import type { Attempt, Task, TaskState } from '../../core/task/task';
 import type { TimelineEntry } from '../../core/task/timeline';
+import type { Audience } from '../../core/task/view';
 
 /** Rows to insert or replace, together or not at all. */
 export interface Writes {
@@ -41,8 +42,11 @@ export interface TaskQuery {
  * is left out of every read, and gets a notice.
  */
 export interface Store {
-  /** What the user should be told about opening it, such as a fall back to the last good copy. */
+  /** The damage found since it was opened, in words for the user. The list grows as more is read. */
   readonly notices: readonly string[];
+  onNotice(listener: () => void): void;
+  /** The notices that this audience has not been given yet, those of earlier engines included. */
+  takeNotices(audience: Audience): readonly string[];
   /** Returns the events with their numbers. It does not touch the disk, so it cannot fail for lack of space. */
   write(writes: Writes): readonly DroverEvent[];
   /**

@@ -1,6 +1,7 @@
 import { count, paragraphs, tail } from '../../base/text';
 import { isRespawning } from '../../core/respawn/state';
 import { commitMessage, type CheckResult } from '../../core/review/review';
+import { LOST_TEXT } from '../../core/stored';
 import { isInteractive, type Task } from '../../core/task/task';
 import { isBusy, quitByUser } from '../../core/turn/decisions';
 import { repairPrompt } from '../../core/turn/prompts';
@@ -31,6 +32,7 @@ export class Attempts {
   /** Takes a task from wherever its progress stands to review. Starting, resuming and retrying are all this. */
   async carryOut(run: Run): Promise<void> {
     const { workspaces, checks, respawn, preparation, steps } = this.parts;
+    failIfTextIsLost(run.task);
     if (!run.progress.prepared) await preparation.prepare(run);
     for (let step; (step = run.task.spec.steps[run.progress.results.length]);) await steps.carryOut(run, step);
     failIfStepFailed(run);
@@ -89,6 +91,14 @@ export class Attempts {
 /** The message for committing a task's work. A command's output is no description of it. */
 export const workMessage = ({ spec, progress, summary }: Task): string =>
   commitMessage(spec.title, progress?.conversations.length ? summary : undefined);
+
+/** The stand-in for a lost text must never be given to an agent or a shell as if the user had written it. */
+function failIfTextIsLost({ spec, progress, followUps }: Task): void {
+  const { steps, ...options } = spec;
+  const stillNeeded = [options, steps.slice(progress?.results.length), progress?.turn?.input, followUps];
+  if (JSON.stringify(stillNeeded).includes(JSON.stringify(LOST_TEXT)))
+    throw new Failure('error', 'A prompt or command of this task was lost with a damaged file. Queue the task again.');
+}
 
 function failIfStepFailed({ task: { spec }, progress }: Run): void {
   const failed = progress.results.find(({ outcome }) => outcome === 'failed');

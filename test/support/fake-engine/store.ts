@@ -34,6 +34,8 @@ export function fakeStore(): Store {
 
   return {
     notices: [],
+    onNotice: () => undefined,
+    takeNotices: () => [],
     get lastSeq() {
       return lastSeq;
     },
