@@ -27,7 +27,7 @@ const nouns = {
 type Table = keyof typeof nouns;
 
 /** Compiling the schema of a task takes as long as checking about this many without it. */
-const COMPILE_FROM_ROWS = 100;
+const COMPILE_FROM_ROWS = 200;
 let compiledTaskSchema: typeof taskSchema | undefined;
 
 const titled = z.object({ spec: z.object({ title: z.string() }) });
@@ -48,21 +48,21 @@ export class Reader {
   ) {}
 
   readonly reads: Reads = {
-    task: (id) => this.#select('tasks', taskSchema, 'id = ?', [id])[0],
+    task: (id) => this.#select('tasks', taskSchema, 'tasks WHERE id = ?', [id])[0],
     tasks: (query) => this.#select('tasks', taskSchema, ...taskSearch(query)),
-    attempts: (task) => this.#select('attempts', attemptSchema, 'task = ? ORDER BY number', [task]),
-    session: (id) => this.#select('sessions', sessionSchema, 'id = ?', [id])[0],
+    attempts: (task) => this.#select('attempts', attemptSchema, 'attempts WHERE task = ? ORDER BY number', [task]),
+    session: (id) => this.#select('sessions', sessionSchema, 'sessions WHERE id = ?', [id])[0],
     sessions: (query) =>
       query === 'live'
         ? (this.#liveSessions ??= this.#oldestFirst('sessions', sessionSchema, 'live = 1').filter(this.#hasTask))
         : this.#oldestFirst('sessions', sessionSchema, 'task = ?', query.task),
-    question: (id) => this.#select('questions', questionSchema, 'id = ?', [id])[0],
+    question: (id) => this.#select('questions', questionSchema, 'questions WHERE id = ?', [id])[0],
     questions: (query) =>
       query === 'open'
         ? (this.#openQuestions ??= this.#oldestFirst('questions', questionSchema, 'open = 1').filter(this.#hasTask))
         : this.#oldestFirst('questions', questionSchema, 'task = ?', query.task),
-    events: (afterSeq) => this.#select('events', eventSchema, 'id > ? ORDER BY id', [afterSeq]),
-    value: (key, schema) => this.#select('named_values', schema, 'id = ?', [key])[0],
+    events: (afterSeq) => this.#select('events', eventSchema, 'events WHERE id > ? ORDER BY id', [afterSeq]),
+    value: (key, schema) => this.#select('named_values', schema, 'named_values WHERE id = ?', [key])[0],
   };
 
   /** Drops what has been cached of the rows that are about to change. */
@@ -89,11 +89,11 @@ export class Reader {
   };
 
   #oldestFirst<Row>(table: Table, schema: z.ZodType<Row>, where: string, ...params: Cell[]): Row[] {
-    return this.#select(table, schema, `${where} ORDER BY at_ms, rowid`, params);
+    return this.#select(table, schema, `${table} WHERE ${where} ORDER BY at_ms, rowid`, params);
   }
 
-  #select<Row>(table: Table, schema: z.ZodType<Row>, where: string, params: readonly Cell[]): Row[] {
-    const bodies = this.database.column(`SELECT body FROM ${table} WHERE ${where}`, params);
+  #select<Row>(table: Table, schema: z.ZodType<Row>, from: string, params: readonly Cell[]): Row[] {
+    const bodies = this.database.column(`SELECT body FROM ${from}`, params);
     if (table === 'tasks' && bodies.length >= COMPILE_FROM_ROWS) compiledTaskSchema ??= z.compile(taskSchema);
     const rows: Row[] = [];
     for (const body of bodies) {

@@ -70,8 +70,8 @@ function sourceFor({ batch, idPrefix, repos, search }: TaskQuery): string {
   return search === undefined ? byRepo : `${byRepo} CROSS JOIN tasks ON task = serial`;
 }
 
-/** SQL that selects the tasks that match, the latest change of state first. */
-export function taskSearch(query: TaskQuery): [where: string, params: Cell[]] {
+/** A FROM clause for the tasks that match, the latest change of state first. */
+export function taskSearch(query: TaskQuery): [from: string, params: Cell[]] {
   const { states = taskStates, shelves = SHELVES, repos, batch, idPrefix, search, sinceMs, beforeMs } = query;
   const conditions: string[] = [];
   const params: Cell[] = [];
@@ -92,8 +92,9 @@ export function taskSearch(query: TaskQuery): [where: string, params: Cell[]] {
 
   const serial = repos ? 'task' : 'serial';
   const page =
-    `SELECT DISTINCT ${serial} FROM ${sourceFor(query)} WHERE ${conditions.join(' AND ')} ` +
+    `SELECT DISTINCT found.since_ms AS at_ms, ${serial} AS place FROM ${sourceFor(query)} WHERE ${conditions.join(' AND ')} ` +
     `ORDER BY found.since_ms DESC, ${serial} DESC LIMIT ? OFFSET ?`;
   params.push(query.limit ?? -1, query.offset ?? 0);
-  return [`serial IN (${page}) ORDER BY since_ms DESC, serial DESC`, params];
+  // The page is in this order already, so SQLite need not sort the bodies, which would take longer than reading them.
+  return [`(${page}) AS page CROSS JOIN tasks ON serial = place ORDER BY page.at_ms DESC, place DESC`, params];
 }
