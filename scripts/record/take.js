@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { spawn } from 'node-pty';
 import which from 'which';
 import { builtIn } from '../../src/agents/built-in.ts';
-import { keys } from '../../src/agents/keys.ts';
+import { keys } from '../../src/agents/keyboard.ts';
 import { HOOK_URL_PLACEHOLDER } from '../../src/engine/ports/sessions.ts';
 import { Emulator } from '../../src/terminal/emulator.ts';
 import { cliEnvironment } from '../../test/support/clis.ts';

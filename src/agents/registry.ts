@@ -1,10 +1,10 @@
 import { DroverError } from '../base/errors';
 import { settingsSchema, type Settings } from '../core/settings';
 import type { Agents } from '../engine/ports/agents';
-import { createAgent, type AgentServices, type Definition } from './agent';
+import { createAgent, type AgentServices, type Definition } from './terminal/agent';
 import { builtIn } from './built-in';
 import { genericCli } from './generic';
-import { replay as replayWith, type ReplayLine } from './replay';
+import { replay as replayWith, type ReplayLine } from './terminal/replay';
 
 const GENERIC = 'generic';
 

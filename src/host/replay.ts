@@ -1,4 +1,4 @@
-import type { ReplayLine } from '../agents/replay';
+import type { ReplayLine } from '../agents/terminal/replay';
 import { hasCode } from '../base/errors';
 import { type Settings, settingsSchema } from '../core/settings';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { claude } from '../../src/agents/claude';
-import { Detector } from '../../src/agents/detector/detector';
+import { Detector } from '../../src/agents/terminal/detector';
 
 const RULE = '─'.repeat(60);
 const boxed = (...above: string[]) => [...above, '', RULE, '❯', RULE, '  ⏸ manual mode on'];

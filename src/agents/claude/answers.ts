@@ -2,7 +2,7 @@ import { oneLine } from '../../base/text';
 import { choiceText } from '../../core/question/answers';
 import type { Ask, Choice, Part, Reply } from '../../core/question/question';
 import type { Keyboard } from '../cli';
-import { keys } from '../keys';
+import { keys } from '../keyboard';
 import { NEXT, OWN_WORDS, SUBMIT } from './dialogs';
 import { pasted } from './typing';
 

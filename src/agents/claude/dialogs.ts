@@ -1,7 +1,7 @@
 import { oneLine } from '../../base/text';
 import type { Asking, Menu, Sight, View } from '../cli';
-import { indentOf, menuOf, numberedRows, type MenuRow } from '../menu';
-import { questionAsk } from '../questions';
+import { indentOf, menuOf, numberedRows, type MenuRow } from '../screen';
+import { questionAsk } from '../asks';
 import { paragraphsOf, unwrap } from '../wrapped-text';
 import { endingOf } from './conversation';
 

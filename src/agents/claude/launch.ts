@@ -8,7 +8,7 @@ import type { PermissionMode } from '../../core/task/spec';
 import type { AgentOptions } from '../../engine/ports/agents';
 import { HOOK_URL_PLACEHOLDER } from '../../engine/ports/sessions';
 import type { CliLaunch, Start } from '../cli';
-import { homeOf } from '../locate';
+import { homeOf } from '../program';
 import { recordedCost } from './transcript';
 
 const MODES: Record<PermissionMode, string> = {

@@ -3,7 +3,7 @@ import { isAbsolute, relative, resolve } from 'node:path';
 import * as z from 'zod';
 import { oneLine } from '../../base/text';
 import type { Asking, Signal } from '../cli';
-import { questionAsk } from '../questions';
+import { questionAsk } from '../asks';
 import { replacementDiff } from '../replacement-diff';
 
 const text = z.string().optional().catch(undefined);

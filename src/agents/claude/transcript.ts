@@ -3,7 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
 import { paragraphs } from '../../base/text';
 import type { Known, Origin, Signal } from '../cli';
-import { JsonLines } from '../json-lines';
+import { JsonLines } from '../transcript';
 import { toolInputSchema, toolSignal } from './tools';
 
 const EXTENSION = '.jsonl';

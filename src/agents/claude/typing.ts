@@ -1,5 +1,5 @@
 import type { Typing } from '../cli';
-import { keys, paste } from '../keys';
+import { keys, paste } from '../keyboard';
 
 /** A paste of more than 800 characters, or of more than three lines, reaches the model marked as quoted material. */
 const PIECE = /(?=[^])[^\n]{0,190}\n?[^\n]{0,190}\n?/gu;

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { parse } from 'smol-toml';
 import * as z from 'zod';
 import type { Environment } from '../../base/environment';
-import { homeOf } from '../locate';
+import { homeOf } from '../program';
 
 type Value = string | number | boolean | readonly Value[] | { readonly [key: string]: Value };
 

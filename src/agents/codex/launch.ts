@@ -2,7 +2,7 @@ import { paragraphs } from '../../base/text';
 import type { PermissionMode } from '../../core/task/spec';
 import type { AgentOptions } from '../../engine/ports/agents';
 import type { CliLaunch, Start } from '../cli';
-import { paste } from '../keys';
+import { paste } from '../keyboard';
 import { codexHome, overrides, userConfig } from './config';
 import { hookHandlers } from './hooks';
 

@@ -2,8 +2,8 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { DAY_MS } from '../../base/time';
 import type { Known, Origin, Signal } from '../cli';
-import { JsonLines } from '../json-lines';
-import { Rollout } from './rollout';
+import { JsonLines } from '../transcript';
+import { Rollout } from './transcript';
 
 /** The title cuts the id short, but leaves its time and 42 random bits. */
 const THREAD_ID = /\b[\da-f]{8}-[\da-f]{4}-[\da-f]{4}-[\da-f]{4}-[\da-f]{4,12}/;

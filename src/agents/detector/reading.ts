@@ -1,6 +1,6 @@
 import type { Reading } from '../../core/session/reading';
-import type { Memory } from './memory';
-import { spent } from './spending';
+import type { Memory } from '../terminal/memory';
+import { spent } from '../terminal/spending';
 
 export function readingOf(memory: Memory): Reading {
   const { turn, exit } = memory;

@@ -1,4 +1,4 @@
-import { isBusy, openTurn, type Memory, type Turn } from './memory';
+import { isBusy, openTurn, type Memory, type Turn } from '../terminal/memory';
 
 /** Enough for an engine that takes over to find that an input it was about to send has gone in. */
 const INPUTS_REMEMBERED = 16;

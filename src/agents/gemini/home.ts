@@ -4,7 +4,7 @@ import stripJsonComments from 'strip-json-comments';
 import * as z from 'zod';
 import type { Environment } from '../../base/environment';
 import { parseJson } from '../../base/text';
-import { homeOf } from '../locate';
+import { homeOf } from '../program';
 
 const registrySchema = z.object({ projects: z.record(z.string(), z.string()) });
 

@@ -1,9 +1,9 @@
 import type { Cli } from '../cli';
-import { keys, paste } from '../keys';
-import { answerOnScreen } from './answer';
+import { keys, paste } from '../keyboard';
+import { answerOnScreen } from './typing';
 import { launch, refusals } from './launch';
 import { literal } from './literal';
-import { look } from './look';
+import { look } from './screen';
 import { oneShot } from './one-shot';
 import { records } from './records';
 

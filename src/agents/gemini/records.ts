@@ -1,10 +1,10 @@
 import { readdir, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Known, Origin, Signal } from '../cli';
-import { inFull } from './calls';
-import { Chat } from './chat';
+import { inFull } from './tools';
+import { Chat } from './transcript';
 import { projectName } from './home';
-import { RESUMING } from './look';
+import { RESUMING } from './screen';
 
 /** A prompt reaches the transcript within this long of the title showing work, even on a busy machine. */
 const SAME_TURN_MS = 3000;

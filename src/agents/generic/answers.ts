@@ -1,8 +1,8 @@
 import { lastLine } from '../../base/text';
 import type { Ask, Reply } from '../../core/question/question';
 import type { Keyboard } from '../cli';
-import { keys } from '../keys';
-import { answerNotTaken } from '../session/screen-keys';
+import { keys } from '../keyboard';
+import { answerNotTaken } from '../terminal/screen-keys';
 
 const YES_OR_NO = /\by(es)?\s*\/\s*no?\b|\(y\)es.*\(n\)o/i;
 

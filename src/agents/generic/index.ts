@@ -3,7 +3,7 @@ import { paragraphs } from '../../base/text';
 import type { Profile } from '../../core/settings';
 import type { AgentOptions } from '../../engine/ports/agents';
 import type { Cli, CliLaunch, Start } from '../cli';
-import { keys, paste } from '../keys';
+import { keys, paste } from '../keyboard';
 import { answerByPattern } from './answers';
 import { lookByPattern } from './screen';
 

@@ -1,6 +1,6 @@
 import type { Profile } from '../../core/settings';
 import type { Sight, View } from '../cli';
-import { menuOf, numberedRows } from '../menu';
+import { menuOf, numberedRows } from '../screen';
 
 /** What has scrolled further up than this is history. */
 const TAIL_LINES = 12;

@@ -1,7 +1,7 @@
 import type { Sight, View } from '../cli';
 import { unwrap } from '../wrapped-text';
-import { atBox } from './boxes';
-import { afterTurn } from './history';
+import { atBox } from './dialogs';
+import { afterTurn } from './conversation';
 
 /** Gemini CLI indents the agent's text by two columns, so none of these can be the agent's. */
 const RULE = /^─{10,}$/;

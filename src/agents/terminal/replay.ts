@@ -1,10 +1,10 @@
 import { open } from 'node:fs/promises';
 import * as z from 'zod';
-import { DroverError, messageOf } from '../base/errors';
-import { parseJson } from '../base/text';
-import type { Activity } from '../core/session/reading';
-import type { Cli } from './cli';
-import { Detector } from './detector/detector';
+import { DroverError, messageOf } from '../../base/errors';
+import { parseJson } from '../../base/text';
+import type { Activity } from '../../core/session/reading';
+import type { Cli } from '../cli';
+import { Detector } from './detector';
 
 /** Output this close together is one frame, which a keeper's throttle would not split either. */
 const FRAME_MS = 15;
@@ -34,7 +34,7 @@ export interface ReplayLine {
 /** Runs the detector over an asciicast v2 file, in the file's own time. Gives a line for each change. */
 export async function* replay(cli: Cli, file: string): AsyncGenerator<ReplayLine> {
   const refusal = (reason: string) => new DroverError('bad_recording', `Cannot replay ${file}: ${reason}.`);
-  const { Emulator } = await import('../terminal/emulator');
+  const { Emulator } = await import('../../terminal/emulator');
   const lines = linesOf(file, refusal);
   const header = headerSchema.safeParse(parseJson((await lines.next()).value ?? '')).data;
   if (!header) {

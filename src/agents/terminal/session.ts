@@ -6,10 +6,10 @@ import type { AgentSession, Input } from '../../engine/ports/agents';
 import type { Limits } from '../../engine/ports/sessions';
 import type { Keyboard } from '../cli';
 import { writeId } from '../detector/input-id';
-import { isReadyForInput, screenKey } from '../detector/memory';
-import { keys } from '../keys';
-import type { Follower } from './follower';
-import { Gate } from './gate';
+import { isReadyForInput, screenKey } from './memory';
+import { keys } from '../keyboard';
+import type { Follower } from './monitor';
+import { Gate } from './typing';
 import { answerNotTaken, ScreenKeys } from './screen-keys';
 
 const ANSWER_WAIT_MS = 15_000;

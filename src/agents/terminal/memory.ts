@@ -2,7 +2,7 @@ import type { Ask } from '../../core/question/question';
 import type { Exit } from '../../core/session/exit';
 import type { Activity, Trouble } from '../../core/session/reading';
 import type { Background, Complaint, Sight } from '../cli';
-import type { InputKind } from './input-id';
+import type { InputKind } from '../detector/input-id';
 import { noSpending, type Spending } from './spending';
 
 export interface Turn {

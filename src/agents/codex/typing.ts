@@ -3,8 +3,8 @@ import { choiceText } from '../../core/question/answers';
 import type { Ask, Reply } from '../../core/question/question';
 import type { Keyboard } from '../cli';
 import { denial } from '../denial';
-import { keys, paste } from '../keys';
-import { IMPLEMENT, OTHER_ANSWER } from './menus';
+import { keys, paste } from '../keyboard';
+import { IMPLEMENT, OTHER_ANSWER } from './dialogs';
 
 export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard): Promise<void> {
   const { menu } = await keyboard.look();

@@ -1,6 +1,6 @@
 import type { Asking, Sight } from '../cli';
-import { menuOf, numberedRows, type MenuRow } from '../menu';
-import { questionAsk } from '../questions';
+import { menuOf, numberedRows, type MenuRow } from '../screen';
+import { questionAsk } from '../asks';
 import { paragraphsOf, unwrap } from '../wrapped-text';
 
 export const ALLOW_ONCE = /^Allow once/;

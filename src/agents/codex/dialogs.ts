@@ -1,9 +1,9 @@
 import type { Option } from '../../core/question/question';
 import type { Asking, Sight } from '../cli';
-import { menuOf, numberedRows, type MenuRow } from '../menu';
-import { questionAsk, singleChoice } from '../questions';
+import { menuOf, numberedRows, type MenuRow } from '../screen';
+import { questionAsk, singleChoice } from '../asks';
 import { paragraphsOf, unwrap } from '../wrapped-text';
-import { afterTurn, cellsOf, complaintOf } from './cells';
+import { afterTurn, cellsOf, complaintOf } from './conversation';
 
 export const OTHER_ANSWER = 'None of the above';
 export const IMPLEMENT = /^Yes, implement this plan/;

@@ -1,6 +1,6 @@
 import type { Part } from '../../core/question/question';
 import type { Complaint, Sight } from '../cli';
-import { questionAsk, singleChoice } from '../questions';
+import { questionAsk, singleChoice } from '../asks';
 import { paragraphsOf, unwrap } from '../wrapped-text';
 
 /** One entry of the conversation: a line with a mark in the first column, and the lines that follow it. */

@@ -4,9 +4,9 @@ import { choiceText } from '../../core/question/answers';
 import type { Ask, Choice, Part, Reply } from '../../core/question/question';
 import type { Keyboard, View } from '../cli';
 import { denial } from '../denial';
-import { keys, paste } from '../keys';
-import { answerNotTaken } from '../session/screen-keys';
-import { ACCEPT_PLAN, ALLOW_ONCE, boxOf } from './boxes';
+import { keys, paste } from '../keyboard';
+import { answerNotTaken } from '../terminal/screen-keys';
+import { ACCEPT_PLAN, ALLOW_ONCE, boxOf } from './dialogs';
 
 /** The field for feedback on a plan is the third row, whatever has been typed in it. */
 const FEEDBACK_ROW = 3;

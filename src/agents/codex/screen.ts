@@ -1,7 +1,7 @@
 import type { Part } from '../../core/question/question';
 import type { Sight, View } from '../cli';
-import { afterTurn, cellsOf, isFresh } from './cells';
-import { atMenu } from './menus';
+import { afterTurn, cellsOf, isFresh } from './conversation';
+import { atMenu } from './dialogs';
 
 const SPINNING_TITLE = /^[\u2800-\u28ff]/;
 const ASKING_TITLE = /^\[ . \] Action Required/;

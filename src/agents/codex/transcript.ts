@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { oneLine, parseJson } from '../../base/text';
 import type { Part } from '../../core/question/question';
 import type { Asking, Known, Signal } from '../cli';
-import { fromShown, questionAsk, singleChoice } from '../questions';
+import { fromShown, questionAsk, singleChoice } from '../asks';
 import { turnSignals, type RecordedTurn } from '../recorded-turn';
 
 const tokens = z.object({ input_tokens: z.number(), output_tokens: z.number(), total_tokens: z.number() });

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { oneLine } from '../../base/text';
 import type { Part } from '../../core/question/question';
 import type { Asking, Signal } from '../cli';
-import { fromShown, gist, questionAsk } from '../questions';
+import { fromShown, gist, questionAsk } from '../asks';
 import { replacementDiff } from '../replacement-diff';
 import { unspaced } from '../wrapped-text';
 

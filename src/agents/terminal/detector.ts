@@ -2,11 +2,11 @@ import type { Reading } from '../../core/session/reading';
 import type { JournalEntry, Screen } from '../../core/session/terminal';
 import type { Cli, Origin, Sight, Signal, View } from '../cli';
 import { unspaced } from '../wrapped-text';
-import { parseWriteId } from './input-id';
+import { parseWriteId } from '../detector/input-id';
 import { blankMemory, isReadyForInput, isBusy, openTurn, type Memory } from './memory';
-import { readingOf } from './reading';
+import { readingOf } from '../detector/reading';
 import { hear, type Note, type Source } from './signals';
-import { beginTurn, forgetConversation, sawWork, take } from './turns';
+import { beginTurn, forgetConversation, sawWork, take } from '../detector/turns';
 import { lastVerdict, REST_HOLD_MS, weigh, type Moment } from './verdict';
 
 /** Input that has had no effect for this long is lost. A prompt of 200 kB can take 20 s on a busy machine. */

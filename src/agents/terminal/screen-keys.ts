@@ -3,9 +3,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { DroverError } from '../../base/errors';
 import type { Keyboard, Menu } from '../cli';
 import { writeId } from '../detector/input-id';
-import { keys } from '../keys';
+import { keys } from '../keyboard';
 import { unspaced } from '../wrapped-text';
-import type { Follower } from './follower';
+import type { Follower } from './monitor';
 
 /** How long a key may take to show on a busy machine. */
 const CHANGE_WAIT_MS = 10_000;

@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import type { Known, Signal } from '../cli';
-import { JsonLines } from '../json-lines';
+import { JsonLines } from '../transcript';
 import { turnSignals, type RecordedTurn } from '../recorded-turn';
-import { callSchema, toolSignal, type Call } from './calls';
-import { HALTED } from './history';
+import { callSchema, toolSignal, type Call } from './tools';
+import { HALTED } from './conversation';
 
 /** The transcript does not say how large the context may grow. These are the limits that Gemini CLI itself goes by. */
 const contextWindow = (model: string): number => (model.startsWith('gemma') ? 256_000 : 1_048_576);

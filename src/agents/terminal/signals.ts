@@ -4,7 +4,7 @@ import type { Update } from '../../engine/ports/agents';
 import type { Asking, Signal } from '../cli';
 import { openTurn, screenKey, type Memory } from './memory';
 import { withTotal } from './spending';
-import { awaitsCommand, beginTurn, forgetConversation, take } from './turns';
+import { awaitsCommand, beginTurn, forgetConversation, take } from '../detector/turns';
 
 /** The memory is stored with every update, so what it quotes is bounded. */
 const MAX_TEXT = 100_000;

@@ -5,9 +5,9 @@ import { plainText } from '../../base/text';
 import type { Activity } from '../../core/session/reading';
 import type { Input } from '../../engine/ports/agents';
 import { writeId, type InputKind, type Write } from '../detector/input-id';
-import { isReadyForInput } from '../detector/memory';
-import { keys } from '../keys';
-import type { Follower } from './follower';
+import { isReadyForInput } from './memory';
+import { keys } from '../keyboard';
+import type { Follower } from './monitor';
 import { ScreenKeys } from './screen-keys';
 
 /** A person who pressed a key this recently is still typing. */

@@ -6,8 +6,8 @@ import type { JournalEntry } from '../../core/session/terminal';
 import type { FollowRequest } from '../../engine/ports/agents';
 import type { Sessions, Terminal } from '../../engine/ports/sessions';
 import type { Cli, Origin } from '../cli';
-import { Detector } from '../detector/detector';
-import { isReadyForInput, isBusy, type Memory } from '../detector/memory';
+import { Detector } from './detector';
+import { isReadyForInput, isBusy, type Memory } from './memory';
 
 /** How often a CLI's own files are read during a turn, and how long after it they may still be written. */
 const RECORDS_EVERY_MS = 1000;
