@@ -7,7 +7,7 @@ import { InvalidArgumentError, Option, program } from 'commander';
 import { register } from 'tsx/esm/api';
 
 register();
-const { builtIn } = await import('../src/agents/built-in.ts');
+const { builtIn } = await import('../src/agents/registry.ts');
 const { scenes } = await import('./record/scenes.js');
 const { Take } = await import('./record/take.js');
 

@@ -1,9 +1,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { spawn } from 'node-pty';
 import which from 'which';
-import { builtIn } from '../../src/agents/built-in.ts';
 import { keys } from '../../src/agents/keyboard.ts';
+import { builtIn } from '../../src/agents/registry.ts';
 import { HOOK_URL_PLACEHOLDER } from '../../src/engine/ports/sessions.ts';
+import { localPlace } from '../../src/executors/local/local.ts';
 import { Emulator } from '../../src/terminal/emulator.ts';
 import { cliEnvironment } from '../../test/support/clis.ts';
 import { startModel } from '../../test/support/model/index.ts';
@@ -41,7 +42,7 @@ export class Take {
     const env = cliEnvironment(take.model, { trust: trusted ? [cwd] : [], hooks: false, subscription: true });
     const options = { permissions, allowTools: [], denyTools: [], args: [] };
     const request = { session: 'take', cwd, env, options, folders: [], allowCommands, folder, hookCommand: 'true' };
-    take.launch = await take.cli.launch(request);
+    take.launch = await take.cli.launch(request, localPlace({}));
     // No hook runs, but a CLI checks the address all the same.
     for (const [name, text] of Object.entries(take.launch.files ?? {}))
       writeFiles(folder, { [name]: text.replaceAll(HOOK_URL_PLACEHOLDER, take.model.url) });

@@ -1,10 +1,9 @@
-import { readdir } from 'node:fs/promises';
-import { homedir } from 'node:os';
-import { delimiter, dirname, join } from 'node:path';
-import which from 'which';
+// Finds an agent's program, and the files that it keeps in the user's home.
+import { dirname, join, win32 } from 'node:path';
 import type { Environment } from '../base/environment';
+import { DroverError } from '../base/errors';
 import { compareVersions } from '../base/versions';
-import { runProgram } from '../processes/run-program';
+import type { Files, Place } from '../engine/ports/executor';
 
 /** Shell start-up files that load a version manager take a second or two; one that waits for input never ends. */
 const LOGIN_SHELL_WAIT_MS = 8000;
@@ -12,65 +11,97 @@ const LOGIN_SHELL_WAIT_MS = 8000;
 const LOGIN_PATH_KEPT_MS = 30_000;
 const MARK = '__DROVER_PATH__';
 
-export interface Program {
+export interface FoundProgram {
   readonly path: string;
   /** The environment with a PATH on which the program finds what it needs, such as the Node that it came with. */
   readonly env: Environment;
 }
 
 /** The home folder of whoever queued the task. */
-export const homeOf = (env: Environment): string => env.HOME ?? env.USERPROFILE ?? homedir();
+export const homeOf = (env: Environment, { user }: Place): string => env.HOME ?? env.USERPROFILE ?? user.home();
+
+/** A file's text. One that cannot be read is empty: a CLI's own files are often not there. */
+export const textIn = (files: Files, path: string): Promise<string> => files.read(path).then(String, () => '');
+
+/** The names in a folder. One that cannot be read has none. */
+export const namesIn = async (files: Files, folder: string): Promise<string[]> =>
+  (await files.list(folder).catch(() => [])).map(({ name }) => name);
+
+/** A change to `undefined` removes the variable. */
+export const amended = (env: Environment, changes?: Readonly<Record<string, string | undefined>>): Environment =>
+  Object.fromEntries(
+    Object.entries({ ...env, ...changes }).filter((entry): entry is [string, string] => entry[1] !== undefined),
+  );
 
 /** Windows spells it `Path`. */
 const pathKey = (env: Environment): string => Object.keys(env).find((key) => key.toUpperCase() === 'PATH') ?? 'PATH';
 
 /** Finds a program as the user's terminal would, although an editor started from a desktop has a shorter PATH. */
-export async function findProgram(command: string, env: Environment): Promise<Program | undefined> {
+export async function findProgram(command: string, env: Environment, place: Place): Promise<FoundProgram | undefined> {
+  const delimiter = place.platform === 'win32' ? ';' : ':';
   const key = pathKey(env);
-  const home = homeOf(env);
+  const home = homeOf(env, place);
   const name = command.replace(/^~(?=[\\/])/, () => home);
-  const search = (path: string | undefined) =>
-    which(name, { path: path || delimiter, pathExt: env.PATHEXT, nothrow: true });
+  const search = (path: string | undefined) => place.files.findExecutable(name, path || delimiter, env.PATHEXT);
   const withPath = (path: string): Environment => ({ ...env, [key]: [path, env[key]].filter(Boolean).join(delimiter) });
 
   const direct = await search(env[key]);
   if (direct) return { path: direct, env };
   if (/[\\/]/.test(name)) return undefined;
-  const loginPath = await loginShellPath(env, home);
+  const loginPath = await loginShellPath(env, home, place);
   const inShell = loginPath && (await search(loginPath));
   if (inShell) return { path: inShell, env: withPath(loginPath) };
-  const installed = await search((await usualFolders(env, home)).join(delimiter));
+  const installed = await search((await usualFolders(env, home, place)).join(delimiter));
   return installed ? { path: installed, env: withPath(dirname(installed)) } : undefined;
 }
 
-const loginPaths = new Map<string, Promise<string | undefined>>();
+const loginPaths = new WeakMap<Place, Map<string, Promise<string | undefined>>>();
 
-async function loginShellPath(env: Environment, home: string): Promise<string | undefined> {
-  if (process.platform === 'win32' || !env.SHELL) return undefined;
+async function loginShellPath(env: Environment, home: string, place: Place): Promise<string | undefined> {
+  if (place.platform === 'win32' || !env.SHELL) return undefined;
+  const known = loginPaths.get(place) ?? new Map<string, Promise<string | undefined>>();
+  loginPaths.set(place, known);
   const key = JSON.stringify([env.SHELL, home, env.PATH]);
-  if (!loginPaths.has(key)) {
-    loginPaths.set(key, askShell(env.SHELL, env, home));
-    setTimeout(() => loginPaths.delete(key), LOGIN_PATH_KEPT_MS).unref();
+  if (!known.has(key)) {
+    known.set(key, askShell(env.SHELL, env, home, place));
+    setTimeout(() => known.delete(key), LOGIN_PATH_KEPT_MS).unref();
   }
-  return loginPaths.get(key);
+  return known.get(key);
 }
 
-async function askShell(shell: string, env: Environment, home: string): Promise<string | undefined> {
+async function askShell(shell: string, env: Environment, home: string, place: Place): Promise<string | undefined> {
   // Start-up files may print anything, and `printenv` gives the same form in every shell, fish included.
   const args = ['-i', '-l', '-c', `echo ${MARK}; printenv PATH`];
-  const run = runProgram({ command: shell, args, cwd: home, env, timeoutMs: LOGIN_SHELL_WAIT_MS });
+  const run = place.exec({ command: shell, args, cwd: home, env, timeoutMs: LOGIN_SHELL_WAIT_MS });
   const output = await run.catch(() => undefined);
   return output?.stdout.split(`${MARK}\n`)[1]?.split('\n')[0];
 }
 
-async function usualFolders(env: Environment, home: string): Promise<string[]> {
+async function usualFolders(env: Environment, home: string, { files, platform }: Place): Promise<string[]> {
   const nvm = join(env.NVM_DIR ?? join(home, '.nvm'), 'versions', 'node');
-  const versions = await readdir(nvm).catch(() => []);
+  const versions = await namesIn(files, nvm);
   versions.sort((a, b) => compareVersions(b, a));
   return [
     ...['.local/bin', '.claude/local', '.npm-global/bin', '.volta/bin', '.bun/bin'].map((folder) => join(home, folder)),
     ...versions.map((version) => join(nvm, version, 'bin')),
     ...(env.APPDATA ? [join(env.APPDATA, 'npm')] : []),
-    ...(process.platform === 'darwin' ? ['/opt/homebrew/bin', '/usr/local/bin'] : []),
+    ...(platform === 'darwin' ? ['/opt/homebrew/bin', '/usr/local/bin'] : []),
   ];
+}
+
+/**
+ * The program and arguments to start for `path`. npm installs a `.cmd` file on Windows, which only cmd.exe can run,
+ * and cmd.exe would read a prompt as syntax. So what the file points at is started in its place.
+ */
+export async function unshimmed(files: Files, path: string): Promise<{ command: string; args: string[] }> {
+  if (!/\.(cmd|bat)$/i.test(path)) return { command: path, args: [] };
+  const targets = [...String(await files.read(path)).matchAll(/"%~?dp0%?\\([^"]+)"\s+%\*/gi)];
+  const relative = targets.at(-1)?.[1];
+  if (!relative)
+    throw new DroverError(
+      'agent_missing',
+      `${path} is a batch file, to which a prompt cannot be passed safely. Name the program itself in drover.agentPaths.`,
+    );
+  const target = win32.join(win32.dirname(path), relative);
+  return /\.exe$/i.test(target) ? { command: target, args: [] } : { command: 'node.exe', args: [target] };
 }

@@ -1,12 +1,19 @@
 import { DroverError } from '../base/errors';
 import { settingsSchema, type Settings } from '../core/settings';
 import type { Agents } from '../engine/ports/agents';
-import { createAgent, type AgentServices, type Definition } from './terminal/agent';
-import { builtIn } from './built-in';
+import type { Files } from '../engine/ports/executor';
+import { claude } from './claude';
+import type { Cli } from './cli';
+import { codex } from './codex';
+import { gemini } from './gemini';
 import { genericCli } from './generic';
-import { replay as replayWith, type ReplayLine } from './terminal/replay';
+import { createAgent, type AgentServices, type Definition } from './terminal/agent';
+import { replayWith, type ReplayLine } from './terminal/replay';
 
 const GENERIC = 'generic';
+
+/** Adding an agent CLI takes a folder beside this file, and its name here. */
+export const builtIn: Readonly<Record<string, Cli>> = { claude, codex, gemini };
 
 const names = ({ profiles }: Settings): string[] => [...new Set([...Object.keys(builtIn), ...Object.keys(profiles)])];
 
@@ -23,27 +30,16 @@ function define(name: string, settings: Settings): Definition {
     return { name, cli, command, args: profile?.args ?? [], env: profile?.env ?? {}, model: profile?.model };
   }
   if (!profile) {
-    const known = names(settings).join(', ');
-    throw new DroverError(
-      'agent_unknown',
-      `There is no agent "${name}". Use one of ${known}, or add it to drover.profiles.`,
-    );
+    const message = `There is no agent "${name}". Use one of ${names(settings).join(', ')}, or add it to drover.profiles.`;
+    throw new DroverError('agent_unknown', message);
   }
   if (profile.extends !== undefined && profile.extends !== GENERIC) {
     const known = Object.keys(builtIn).join(', ');
-    throw new DroverError(
-      'agent_unknown',
-      `The profile "${name}" extends "${base}", which is not built in. Use one of ${known}.`,
-    );
+    const message = `The profile "${name}" extends "${base}", which is not built in. Use one of ${known}.`;
+    throw new DroverError('agent_unknown', message);
   }
-  return {
-    name,
-    cli: genericCli(name, profile),
-    command: path ?? name,
-    args: [],
-    env: profile.env,
-    model: profile.model,
-  };
+  const { env, model } = profile;
+  return { name, cli: genericCli(name, profile), command: path ?? name, args: [], env, model };
 }
 
 export const createAgents = (services: AgentServices): Agents => ({
@@ -52,8 +48,8 @@ export const createAgents = (services: AgentServices): Agents => ({
 });
 
 /** Replays a log for the agent of this name. `generic` stands for a CLI with no rules at all. */
-export function replay(name: string, file: string, settings: Settings): AsyncIterable<ReplayLine> {
+export function replay(name: string, file: string, settings: Settings, files: Files): AsyncIterable<ReplayLine> {
   const { profiles } = settingsSchema.parse({ profiles: { [GENERIC]: {} } });
   const all = name === GENERIC ? { ...settings, profiles: { ...profiles, ...settings.profiles } } : settings;
-  return replayWith(define(name, all).cli, file);
+  return replayWith(define(name, all).cli, files, file);
 }

@@ -1,31 +1,79 @@
-import { createReadStream } from 'node:fs';
 import { hasCode } from '../base/errors';
+import { LineSplitter } from '../base/lines';
 import { parseJson } from '../base/text';
-
-const LINE_FEED = 10;
+import type { Files } from '../engine/ports/executor';
+import type { Known, Signal } from './cli';
 
 /** Reads a file of JSON lines as it grows, each line once. */
 export class JsonLines {
   #offset = 0;
 
-  constructor(readonly path: string) {}
+  constructor(
+    private readonly files: Files,
+    readonly path: string,
+  ) {}
 
   /** The whole lines added since the last call. A file that is not there yet has none. */
   async *added(): AsyncGenerator {
-    let partial: Buffer[] = [];
+    const splitter = new LineSplitter();
     try {
-      for await (let chunk of createReadStream(this.path, { start: this.#offset }) as AsyncIterable<Buffer>) {
-        for (let end; (end = chunk.indexOf(LINE_FEED)) >= 0; chunk = chunk.subarray(end + 1)) {
-          const line = Buffer.concat([...partial, chunk.subarray(0, end)]);
-          partial = [];
+      for await (const chunk of this.files.readFrom(this.path, this.#offset))
+        for (const line of splitter.push(chunk)) {
           this.#offset += line.length + 1;
           const value = parseJson(line.toString());
           if (value !== undefined) yield value;
         }
-        partial.push(chunk);
-      }
     } catch (error) {
       if (!hasCode(error, 'ENOENT')) throw error;
     }
   }
+}
+
+/** A prompt that a person types can reach the transcript this long before a busy machine shows work. */
+const TITLE_LAG_MS = 5000;
+
+/** The latest turn in a transcript. */
+export interface RecordedTurn {
+  readonly id: string;
+  readonly atMs: number;
+  prompt?: string;
+  /** Its message or its complaint. */
+  outcome?: { readonly atMs: number; readonly signal: Signal };
+}
+
+/** What a transcript has said so far in this session. A CLI's own reader fills it in, one record at a time. */
+export class Tally {
+  readonly spent = { inputTokens: 0, outputTokens: 0 };
+  /** The tool calls that have yet to be reported. */
+  readonly tools: Signal[] = [];
+  model?: string;
+  #contextPercent?: number;
+
+  /** `counter` names the running total of its tokens. */
+  constructor(private readonly counter: string) {}
+
+  measureContext(tokens: number, windowTokens: number): void {
+    this.#contextPercent = Math.min(100, Math.round((100 * tokens) / windowTokens));
+  }
+
+  /** The state of things, and the tool calls since the last time. */
+  signals(): Signal[] {
+    const percent = this.#contextPercent;
+    return [
+      ...this.tools.splice(0),
+      { type: 'usage', counter: this.counter, total: { ...this.spent, model: this.model } },
+      ...(percent === undefined ? [] : [{ type: 'context', percent } as const]),
+    ];
+  }
+}
+
+/** The start and the outcome of the detector's present turn. A transcript that is a turn behind gives neither. */
+export function turnSignals(turn: RecordedTurn | undefined, { submittedAtMs, turnAtMs = Infinity }: Known): Signal[] {
+  if (!turn || turn.atMs < (submittedAtMs ?? 0)) return [];
+  const { id, prompt, atMs, outcome } = turn;
+  const began = prompt !== undefined && atMs >= (submittedAtMs ?? turnAtMs - TITLE_LAG_MS);
+  return [
+    ...(began ? [{ type: 'turn-began', id, prompt } as const] : []),
+    ...(outcome && outcome.atMs >= (submittedAtMs ?? turnAtMs) ? [outcome.signal] : []),
+  ];
 }

@@ -9,10 +9,11 @@ export async function replayLog(
   settings: () => Promise<Settings>,
 ): Promise<AsyncIterable<ReplayLine>> {
   const { replay } = await import('../agents/registry');
+  const { localFiles } = await import('../executors/local/local');
   try {
-    return replay(agent, file, settingsSchema.parse({}));
+    return replay(agent, file, settingsSchema.parse({}), localFiles);
   } catch (error) {
     if (!hasCode(error, 'agent_unknown')) throw error;
-    return replay(agent, file, await settings());
+    return replay(agent, file, await settings(), localFiles);
   }
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { createAgents } from '../../src/agents/registry';
+import { fromStored } from '../../src/agents/terminal/memory';
 import type { Activity, Reading } from '../../src/core/session/reading';
 import { settingsSchema } from '../../src/core/settings';
 import type { AgentSession, Update } from '../../src/engine/ports/agents';
@@ -27,6 +28,7 @@ export async function agentBench(name: string, { settings = {}, trusted = true, 
   const place = localPlace({ sessions });
   const agent = createAgents({ place, logger }).get(name, settingsSchema.parse(settings));
   const scope = new AbortController();
+  const updatesOfRuns: Update[][] = [];
 
   /** Launches a session and follows it. `options` are the task's; the rest goes to `Agent.launch`. */
   async function start({ options = {}, size = undefined, ...request } = {}) {
@@ -37,6 +39,7 @@ export async function agentBench(name: string, { settings = {}, trusted = true, 
     });
     await sessions.start({ ...launch, id, cwd, size });
     const updates: Update[] = [];
+    updatesOfRuns.push(updates);
     let attachment: AbortController;
 
     const run = {
@@ -51,9 +54,8 @@ export async function agentBench(name: string, { settings = {}, trusted = true, 
       },
       detach: () => attachment.abort(),
       /** Follows from the last bookmark, as an engine that takes over does. */
-      async attach() {
+      async attach({ bookmark } = updates.at(-1) ?? {}) {
         attachment = new AbortController();
-        const { bookmark } = updates.at(-1) ?? {};
         run.session = await agent.follow({
           session: id,
           bookmark: bookmark && JSON.parse(JSON.stringify(bookmark)),
@@ -121,6 +123,8 @@ export async function agentBench(name: string, { settings = {}, trusted = true, 
     scope.abort();
     await keepers.dispose();
     await model.close();
+    // Whatever a real CLI has led the detector to store, the next engine has to be able to read.
+    for (const { bookmark } of updatesOfRuns.flat()) fromStored(JSON.parse(JSON.stringify(bookmark.memory)));
   }
 
   return { agent, model, cwd, env, place, sessions, logged, start, dispose };

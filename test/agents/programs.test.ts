@@ -2,10 +2,10 @@ import assert from 'node:assert/strict';
 import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { unshimmed } from '../../src/agents/program';
 import { createAgents } from '../../src/agents/registry';
-import { unshimmed } from '../../src/agents/shim';
 import { settingsSchema } from '../../src/core/settings';
-import { localPlace } from '../../src/executors/local/local';
+import { localFiles, localPlace } from '../../src/executors/local/local';
 import { isRunning } from '../support/processes';
 import { scratch, writeFiles } from '../support/scratch';
 import { until } from '../support/until';
@@ -61,9 +61,9 @@ describe("Finding an agent's program", () => {
       'b.CMD': '"%dp0%\\node_modules\\b\\b.exe"   %*\r\n',
       'c.bat': 'python c.py %*',
     });
-    assert.match((await unshimmed(join(home, 'a.cmd'))).args[0], /\\node_modules\\a\\cli\.js$/);
-    assert.match((await unshimmed(join(home, 'b.CMD'))).command, /\\node_modules\\b\\b\.exe$/);
-    await assert.rejects(unshimmed(join(home, 'c.bat')), { code: 'agent_missing' });
+    assert.match((await unshimmed(localFiles, join(home, 'a.cmd'))).args[0], /\\node_modules\\a\\cli\.js$/);
+    assert.match((await unshimmed(localFiles, join(home, 'b.CMD'))).command, /\\node_modules\\b\\b\.exe$/);
+    await assert.rejects(unshimmed(localFiles, join(home, 'c.bat')), { code: 'agent_missing' });
   });
 });
 

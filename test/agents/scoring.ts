@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
 import { replay } from '../../src/agents/registry';
 import { settingsSchema } from '../../src/core/settings';
+import { localFiles } from '../../src/executors/local/local';
 import { scratch } from '../support/scratch';
 
 export const recordings = fileURLToPath(new URL('../fixtures/recordings', import.meta.url));
@@ -28,7 +29,7 @@ export function castFile(folder: string, name: string): string {
 
 export async function replayed(agent: string, file: string, settings = {}) {
   const lines = [];
-  for await (const line of replay(agent, file, settingsSchema.parse(settings))) lines.push(line);
+  for await (const line of replay(agent, file, settingsSchema.parse(settings), localFiles)) lines.push(line);
   return lines;
 }
 

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { claude } from '../../src/agents/claude';
 import { Detector } from '../../src/agents/terminal/detector';
+import { fromStored, toStored } from '../../src/agents/terminal/memory';
 
 const RULE = '─'.repeat(60);
 const boxed = (...above: string[]) => [...above, '', RULE, '❯', RULE, '  ⏸ manual mode on'];
@@ -27,7 +28,9 @@ function session({ handOver = false } = {}) {
   const seen: string[] = [];
   function settle() {
     if (handOver) {
-      detector = new Detector(claude, origin, { memory: JSON.parse(JSON.stringify(detector.memory)) });
+      detector = new Detector(claude, origin, {
+        memory: fromStored(JSON.parse(JSON.stringify(toStored(detector.memory)))),
+      });
       if (screen) detector.screen(screen);
     }
     wakeAtMs = detector.settle(nowMs);

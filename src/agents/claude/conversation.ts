@@ -1,11 +1,12 @@
-import type { Complaint } from '../cli';
-import { unwrap } from '../wrapped-text';
+import { blocksOf, linesBefore, textOf, unwrap, type Block } from '../screen-text';
+import type { Complaint } from '../trouble';
 
 // Claude Code indents all that the agent and the user say by two columns. What starts in the first column is its own.
 const STATUS = /^[·✢✳✶✻✽*∗] /;
 const MESSAGE = /^[●⏺] /;
 const PROMPT = /^[❯>]\s/;
 const NOTICE = /^∷ /;
+const ENTRY = new RegExp([STATUS, MESSAGE, PROMPT, NOTICE].map(({ source }) => source).join('|'));
 const RESULT = /^ {2}⎿\s/;
 /** Its own results have a no-break space, which one that the agent has typed out lacks. */
 const OWN_RESULT = /^ {2}⎿ \u00a0/;
@@ -21,11 +22,8 @@ const FAILURE = new RegExp(
   'i',
 );
 
-/** A first line, and the lines that hang under it. */
-type Entry = readonly string[];
-
 /** What the conversation above the input box ends with. */
-export interface Ending {
+interface ConversationEnd {
   /** The spinner, a retry, or the line that sums up a finished turn. Empty if there is none. */
   readonly status: string;
   readonly empty: boolean;
@@ -35,45 +33,35 @@ export interface Ending {
   readonly message?: string;
 }
 
-export function endingOf(lines: readonly string[]): Ending {
+export function endingOf(lines: readonly string[]): ConversationEnd {
   const entries = entriesOf(HINT.test(lines.at(-1) ?? '') ? lines.slice(0, -1) : lines);
   const statusLines = starts(entries.at(-1), STATUS) ? [...(entries.pop() ?? [])] : [];
   const latest = entries.at(-1) ?? [];
   const text = unwrap(latest);
-  // A dialog is put off for as long as keys keep coming, under a title that is already at rest.
+  // A dialog is put off for as long as keys keep coming, although the title has already stopped spinning.
   if (statusLines.length === 0 && text.endsWith(PUT_OFF)) statusLines.push(`  ${PUT_OFF}`);
-  const hanging = statusLines.findIndex((line) => line === '' || RESULT.test(line));
   return {
-    status: unwrap(hanging < 0 ? statusLines : statusLines.slice(0, hanging)).slice(2),
+    status: unwrap(linesBefore(statusLines, (line) => line === '' || RESULT.test(line))).slice(2),
     empty: entries.length === 0,
     complaint: complaintOf(entries, statusLines.length > 0),
     interrupted: statusLines.length === 0 && /^∷ Interrupted|⎿ Interrupted|^. (User )?declined to answer/i.test(text),
     finished:
       text === '' || /^[❯>] \/clear\b/.test(text) ? 'clear' : /^[❯>] \/compact ⎿/.test(text) ? 'compact' : undefined,
-    message: starts(latest, MESSAGE)
-      ? latest
-          .map((line) => line.slice(2))
-          .join('\n')
-          .trim()
-      : undefined,
+    message: starts(latest, MESSAGE) ? textOf(latest) : undefined,
   };
 }
 
-const starts = (entry: Entry | undefined, mark: RegExp): boolean => mark.test(entry?.[0] ?? '');
+const starts = (entry: Block | undefined, mark: RegExp): boolean => mark.test(entry?.[0] ?? '');
 
-function entriesOf(lines: readonly string[]): Entry[] {
-  const entries: string[][] = [];
-  for (const line of lines) {
-    if ([STATUS, MESSAGE, PROMPT, NOTICE].some((mark) => mark.test(line))) entries.push([line]);
-    else if (entries.length > 0) entries.at(-1)?.push(line);
-    // The top of this entry has scrolled away. The banner's lines start further in, or with a block.
-    else if (/^ {2}[^\s▝]/.test(line)) entries.push(['● ', line]);
-  }
-  return entries;
+function entriesOf(lines: readonly string[]): Block[] {
+  const [top = [], ...entries] = blocksOf(lines, ENTRY);
+  // The top of a message may have scrolled away. The banner's lines start further in, or with a block.
+  const start = top.findIndex((line) => /^ {2}[^\s▝]/.test(line));
+  return start < 0 ? entries : [['● ', ...top.slice(start)], ...entries];
 }
 
 /** A failure is a notice of its own, or the last result under whatever came before it. */
-function complaintOf(entries: readonly Entry[], summedUp: boolean): Complaint | undefined {
+function complaintOf(entries: readonly Block[], summedUp: boolean): Complaint | undefined {
   const last = entries.at(-1) ?? [];
   const failure = (text: string): Complaint | undefined => (FAILURE.test(text) ? { text } : undefined);
   const result = last.findLastIndex((line) => RESULT.test(line));

@@ -1,8 +1,7 @@
 import { oneLine } from '../../base/text';
-import type { Asking, Menu, Sight, View } from '../cli';
-import { indentOf, menuOf, numberedRows, type MenuRow } from '../screen';
-import { questionAsk } from '../asks';
-import { paragraphsOf, unwrap } from '../wrapped-text';
+import { commandAsk, dialogAsk, permissionAsk, planAsk, questionAsk, type Asking } from '../asks';
+import { showsAsk, type Menu, type ScreenState, type View } from '../screen';
+import { indentOf, menuOf, numberedRows, paragraphsOf, unwrap, type MenuRow } from '../screen-text';
 import { endingOf } from './conversation';
 
 /** A dialog takes the input box's place, under a rule that starts in the first column. */
@@ -30,7 +29,7 @@ function dedented(lines: readonly string[]): string {
     .trim();
 }
 
-export function lookAtDialog(view: View): Sight | undefined {
+export function readDialog(view: View): ScreenState | undefined {
   const top = view.lines.findLastIndex((line) => TOP.test(line));
   const lines = view.lines.slice(top + 1);
   const hinted = KEY_HINT.test(prose(lines).at(-1) ?? '');
@@ -46,21 +45,11 @@ export function lookAtDialog(view: View): Sight | undefined {
   const dismiss = menu?.labels.find((label) => STOP_AND_WAIT.test(label));
   if (menu && dismiss) {
     const text = endingOf(view.lines.slice(0, top)).complaint?.text ?? menu.labels.join('. ');
-    return {
-      activity: 'limit',
-      evidence: 'the menu for a usage limit is on the screen',
-      complaint: { text, kind: 'limit' },
-      menu,
-      dismiss,
-    };
+    const evidence = 'the menu for a usage limit is on the screen';
+    return { activity: 'limit', evidence, complaint: { text, kind: 'limit' }, menu, dismiss };
   }
   const ask = askingOf(heading, lines.slice(0, rows[0]?.line), menu, view.cols);
-  return {
-    activity: ask.kind,
-    evidence: `a ${ask.kind === 'dialog' ? '' : `${ask.kind} `}dialog is on the screen`,
-    ask,
-    menu,
-  };
+  return showsAsk(ask, `a ${ask.kind === 'dialog' ? '' : `${ask.kind} `}dialog is on the screen`, menu);
 }
 
 function askingOf(heading: string, body: readonly string[], menu: Menu | undefined, cols: number): Asking {
@@ -69,23 +58,12 @@ function askingOf(heading: string, body: readonly string[], menu: Menu | undefin
   const labels = menu?.labels ?? [];
   const aboutPlan =
     /^(Ready to code|Exit plan mode)\?/.test(heading) || labels.some((label) => /^Yes, manually approve/.test(label));
-  if (aboutPlan)
-    return {
-      kind: 'plan',
-      text: 'Go ahead with this plan?',
-      detail: { format: 'text', text: dedented(fenced(body) ?? body) },
-      parts: [],
-    };
+  if (aboutPlan) return planAsk({ format: 'text', text: dedented(fenced(body) ?? body) });
   if (labels[0] === 'Yes' && /Do you want to (?!use this API key)/.test(asked))
     return permission(heading, body, asked, cols);
   const text = said.find((paragraph) => paragraph.endsWith('?')) ?? heading;
-  const part = {
-    text,
-    options: (menu ? labels : keyLabels(asked)).map((label) => ({ label })),
-    multiple: false,
-    freeText: false,
-  };
-  return { kind: 'dialog', text, detail: { format: 'text', text: said.join('\n') }, parts: [part] };
+  const options = (menu ? labels : keyLabels(asked)).map((label) => ({ label }));
+  return { ...dialogAsk(text, options), detail: { format: 'text', text: said.join('\n') } };
 }
 
 /** A dialog with no menu offers the keys that its hint names. */
@@ -117,16 +95,14 @@ function permission(heading: string, body: readonly string[], asked: string, col
   const text = dedented(inside ?? body);
   if (!inside || !/^(Bash|PowerShell) command/.test(heading)) {
     const tool = /^(Create|Edit|Overwrite|Write) (file|notebook)/.test(heading) ? { name: 'edit' } : undefined;
-    return { kind: 'permission', text: asked, detail: { format: 'text', text }, parts: [], tool };
+    return permissionAsk(asked, { detail: { format: 'text', text }, tool });
   }
   // A wrapped line cannot be told from two commands, and one that nears the edge may have been cut.
-  const whole = inside.length === 1 && text.length < cols - 10;
-  const tool = { name: 'shell', subject: whole ? text : undefined };
-  return { kind: 'permission', text: `Run ${oneLine(text)}?`, detail: { format: 'command', text }, parts: [], tool };
+  return commandAsk(`Run ${oneLine(text)}?`, text, inside.length === 1 && text.length < cols - 10);
 }
 
 /** One page of a question. Several questions, and the page that submits them, are asked one after the other. */
-function question(shown: readonly string[]): Sight {
+function question(shown: readonly string[]): ScreenState {
   const onLastRow = shown.some((line) => ON_LAST_ROW.test(line));
   // That row has no number, so its pointer is lent to the first row for the list to be found.
   const lines = onLastRow ? shown.map((line) => line.replace('❯', ' ').replace(/^(\s*) {2}(1\. \[)/, '$1❯ $2')) : shown;
@@ -140,10 +116,7 @@ function question(shown: readonly string[]): Sight {
   const labels = [...options.map(({ label }) => label), ...(submits ? [] : [OWN_WORDS]), ...(multiple ? [NEXT] : [])];
   const start = lines.findIndex((line) => /^\s*Ask\b/.test(line)) + 1;
   const text = submits ? 'Submit these answers?' : (prose(lines.slice(start, rows[0]?.line)).at(-1) ?? '');
-  return {
-    activity: 'question',
-    evidence: 'a question is on the screen, with its choices',
-    ask: questionAsk([{ text, options, multiple, freeText: !submits }]),
-    menu: { labels, selected: onLastRow ? labels.length - 1 : menuOf(rows).selected },
-  };
+  const ask = questionAsk([{ text, options, multiple, freeText: !submits }]);
+  const selected = onLastRow ? labels.length - 1 : menuOf(rows).selected;
+  return showsAsk(ask, 'a question is on the screen, with its choices', { labels, selected });
 }

@@ -2,7 +2,8 @@ import * as z from 'zod';
 import { choiceText } from '../../core/question/answers';
 import type { Reply } from '../../core/question/question';
 import type { Trouble } from '../../core/session/reading';
-import type { Background, Origin, Signal } from '../cli';
+import type { Cli, Origin, Signal } from '../cli';
+import type { BackgroundWork } from '../screen';
 import { askingOf, callKey, toolInputSchema, toolSignal } from './tools';
 import { costSignal } from './transcript';
 
@@ -32,7 +33,9 @@ const TROUBLES: Readonly<Record<string, Trouble['kind']>> = {
   billing_error: 'credit',
 };
 
-export function readHook(channel: string, body: unknown, origin: Origin): Signal[] {
+export const hooks: Cli['hooks'] = { read: readHook, answer: answerHook };
+
+function readHook(channel: string, body: unknown, origin: Origin): Signal[] {
   if (channel === 'status') return readStatus(body, origin);
   const event = eventSchema.safeParse(body).data;
   return event ? readEvent(event, body, origin) : [];
@@ -80,12 +83,8 @@ function readEvent(event: HookEvent, body: unknown, { cwd }: Origin): Signal[] {
       const said = event.last_assistant_message ?? event.error_details ?? event.error ?? 'The request failed.';
       const complaint = { text: said, kind: TROUBLES[event.error ?? ''] };
       // Whether it will carry on by itself, or opens a menu, shows only on the screen.
-      return event.agent_id
-        ? []
-        : [
-            { type: 'complaint', complaint },
-            { type: 'turn-ended', mayAsk: true },
-          ];
+      const ended = { type: 'turn-ended', mayAsk: true } as const;
+      return event.agent_id ? [] : [{ type: 'complaint', complaint }, ended];
     }
     case 'PostCompact':
       return [{ type: 'compacted' }];
@@ -94,7 +93,7 @@ function readEvent(event: HookEvent, body: unknown, { cwd }: Origin): Signal[] {
   }
 }
 
-function backgroundOf({ background_tasks }: HookEvent): Background | undefined {
+function backgroundOf({ background_tasks }: HookEvent): BackgroundWork | undefined {
   const running = background_tasks.filter(({ status = 'running' }) => ['running', 'pending'].includes(status));
   const shells = running.filter(({ type }) => type === 'shell' || type === 'monitor').length;
   return running.length > 0 ? { shells, agents: running.length - shells } : undefined;
@@ -102,7 +101,7 @@ function backgroundOf({ background_tasks }: HookEvent): Background | undefined {
 
 const keptSchema = z.object({ tool_name: text, tool_input: z.record(z.string(), z.unknown()).optional() });
 
-export function answerHook(body: unknown, reply: Reply): unknown {
+function answerHook(body: unknown, reply: Reply): unknown {
   return {
     hookSpecificOutput: { hookEventName: 'PermissionRequest', decision: decide(keptSchema.parse(body), reply) },
   };

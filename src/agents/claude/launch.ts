@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { Environment } from '../../base/environment';
-import { paragraphs, parseJson } from '../../base/text';
+import { lastLine, paragraphs, parseJson } from '../../base/text';
 import type { PermissionMode } from '../../core/task/spec';
 import type { AgentOptions } from '../../engine/ports/agents';
+import type { Files, Place } from '../../engine/ports/executor';
 import { HOOK_URL_PLACEHOLDER } from '../../engine/ports/sessions';
-import type { CliLaunch, Start } from '../cli';
-import { homeOf } from '../program';
+import type { CliLaunch, LaunchContext, OneShotMode } from '../cli';
+import { homeOf, textIn } from '../program';
 import { recordedCost } from './transcript';
 
 const MODES: Record<PermissionMode, string> = {
@@ -30,36 +30,36 @@ const NOTED_EVENTS = [
   'PostCompact',
 ];
 /** A question can wait overnight. After this the dialog is still there, and is answered on the screen. */
-const HOLD_SECONDS = 86_400;
+const ANSWER_SECONDS = 86_400;
 const NOTE_SECONDS = 10;
 
 /** Drover follows the session by these, so a task's own arguments may not take them over. */
 const RESERVED_ARGS = /^(--(settings|session-id|resume|continue|print|permission-mode|background|bg)(=|$)|-[rcp]$)/;
 
 /** Set when Drover was itself started by Claude Code, where they would make this one a nested session. */
-export const inheritedVariables = {
+const inheritedVariables = {
   CLAUDECODE: undefined,
   CLAUDE_CODE_ENTRYPOINT: undefined,
   CLAUDE_CODE_SSE_PORT: undefined,
 };
 
-export const refusals = ({ args, permissions }: AgentOptions, env: Environment): string[] => [
+export const refusals = ({ args, permissions }: AgentOptions, env: Environment, { user }: Place): string[] => [
   ...args
     .filter((arg) => RESERVED_ARGS.test(arg))
     .map((arg) => `Claude Code cannot be given ${arg} in args, since Drover needs that choice to follow the session.`),
-  ...(permissions === 'bypass' && process.getuid?.() === 0 && !env.IS_SANDBOX
+  ...(permissions === 'bypass' && user.isRoot && !env.IS_SANDBOX
     ? ['Claude Code refuses to bypass permissions as root. Run Drover as another user, or choose other permissions.']
     : []),
 ];
 
-export async function launch(start: Start): Promise<CliLaunch> {
+export async function launch(start: LaunchContext, place: Place): Promise<CliLaunch> {
   const { options, folder, resume, env } = start;
-  const home = env.CLAUDE_CONFIG_DIR ?? join(homeOf(env), '.claude');
+  const home = env.CLAUDE_CONFIG_DIR ?? join(homeOf(env, place), '.claude');
   const id = resume ?? randomUUID();
-  const theirs = await usersStatusLine(start.cwd, home);
+  const theirs = await usersStatusLine(place.files, start.cwd, home);
   const instructions = paragraphs(start.guidance, options.instructions);
   const settings = {
-    hooks: hooks(start.hookCommand),
+    hooks: hookSettings(start.hookCommand),
     statusLine: { ...theirs, type: 'command', command: statusCommand(start.hookCommand, theirs?.command) },
     permissions: {
       allow: [...options.allowTools, ...start.allowCommands.flatMap(exactly)],
@@ -86,7 +86,7 @@ export async function launch(start: Start): Promise<CliLaunch> {
       home,
       id,
       costBasis: billed ? 'reported' : 'equivalent',
-      costBefore: String(resume ? await recordedCost(home, start.cwd, resume) : 0),
+      costBefore: String(resume ? await recordedCost(place.files, home, start.cwd, resume) : 0),
     },
     // On the command line a prompt would show in the process list, and could start a slash command.
     tookPrompt: false,
@@ -97,23 +97,14 @@ export async function launch(start: Start): Promise<CliLaunch> {
 const exactly = (command: string): string[] =>
   command.includes('*') ? [] : [`Bash(${command.replace(/[\\()]/g, '\\$&')})`];
 
-function hooks(hookCommand: string): object {
+function hookSettings(hookCommand: string): object {
+  const secret = { headers: { 'x-drover-secret': '$DROVER_HOOK_SECRET' }, allowedEnvVars: ['DROVER_HOOK_SECRET'] };
   const http = (path: string, timeout: number) => [
-    {
-      hooks: [
-        {
-          type: 'http',
-          url: `${HOOK_URL_PLACEHOLDER}/${path}`,
-          headers: { 'x-drover-secret': '$DROVER_HOOK_SECRET' },
-          allowedEnvVars: ['DROVER_HOOK_SECRET'],
-          timeout,
-        },
-      ],
-    },
+    { hooks: [{ type: 'http', url: `${HOOK_URL_PLACEHOLDER}/${path}`, ...secret, timeout }] },
   ];
   return {
     ...Object.fromEntries(NOTED_EVENTS.map((event) => [event, http('note/hook', NOTE_SECONDS)])),
-    PermissionRequest: http('hold/hook', HOLD_SECONDS),
+    PermissionRequest: http('hold/hook', ANSWER_SECONDS),
     // This one is never sent over HTTP.
     SessionStart: [{ hooks: [{ type: 'command', command: `${hookCommand} note hook`, timeout: NOTE_SECONDS }] }],
   };
@@ -127,12 +118,37 @@ function statusCommand(hookCommand: string, theirs: string | undefined): string 
 
 const statusLineSchema = z.object({ statusLine: z.looseObject({ command: z.string() }) });
 
-async function usersStatusLine(cwd: string, home: string): Promise<{ command: string } | undefined> {
-  const files = [
+async function usersStatusLine(files: Files, cwd: string, home: string): Promise<{ command: string } | undefined> {
+  const paths = [
     join(cwd, '.claude', 'settings.local.json'),
     join(cwd, '.claude', 'settings.json'),
     join(home, 'settings.json'),
   ];
-  const texts = await Promise.all(files.map((file) => readFile(file, 'utf8').catch(() => '')));
+  const texts = await Promise.all(paths.map((path) => textIn(files, path)));
   return texts.map((text) => statusLineSchema.safeParse(parseJson(text)).data?.statusLine).find(Boolean);
 }
+
+const resultSchema = z.object({
+  is_error: z.boolean(),
+  result: z.string().default(''),
+  structured_output: z.unknown().optional(),
+});
+
+export const oneShot: OneShotMode = {
+  invoke: ({ prompt, schema, model }) => ({
+    args: [
+      ...['--print', '--output-format=json', `--json-schema=${JSON.stringify(schema)}`],
+      ...['--tools', '', '--strict-mcp-config', '--disable-slash-commands', '--no-session-persistence'],
+      ...['--permission-mode=dontAsk', `--settings=${JSON.stringify({ disableAllHooks: true })}`],
+      ...(model ? [`--model=${model}`] : []),
+    ],
+    env: inheritedVariables,
+    stdin: prompt,
+  }),
+  answer({ stdout, stderr }) {
+    const result = resultSchema.safeParse(parseJson(stdout)).data;
+    // An API error has the subtype "success" and can exit with 0.
+    if (!result || result.is_error) throw new Error(result?.result ?? (lastLine(stderr) || 'it printed no result'));
+    return result.structured_output ?? parseJson(result.result);
+  },
+};

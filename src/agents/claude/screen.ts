@@ -1,7 +1,7 @@
-import type { Background, Sight, View } from '../cli';
-import { unwrap } from '../wrapped-text';
+import type { BackgroundWork, ScreenState, View } from '../screen';
+import { unwrap } from '../screen-text';
 import { endingOf } from './conversation';
-import { lookAtDialog } from './dialogs';
+import { readDialog } from './dialogs';
 
 /** A session's name can be set into the rule. */
 const RULE = /^─{8,}( .* ─+)?$/;
@@ -15,9 +15,9 @@ interface Box {
   readonly input?: string;
 }
 
-export function look(view: View): Sight {
+export function readScreen(view: View): ScreenState {
   const box = findBox(view);
-  return box ? lookAroundBox(view, box) : (lookAtDialog(view) ?? lookAtTitle(view));
+  return box ? readAroundBox(view, box) : (readDialog(view) ?? readTitle(view));
 }
 
 /** The input box is the last two rules, with the prompt's mark just under the first. */
@@ -34,7 +34,7 @@ function findBox({ lines, brightLines }: View): Box | undefined {
   return { top, bottom, input: first.startsWith('!') ? undefined : input };
 }
 
-function lookAtTitle({ lines, title }: View): Sight {
+function readTitle({ lines, title }: View): ScreenState {
   if (BUSY_TITLE.test(title)) return { activity: 'working', evidence: 'its title shows a spinner' };
   return {
     activity: lines.some(Boolean) || RESTING_TITLE.test(title) ? 'unknown' : 'starting',
@@ -43,7 +43,7 @@ function lookAtTitle({ lines, title }: View): Sight {
   };
 }
 
-function lookAroundBox({ lines, title }: View, { top, bottom, input }: Box): Sight {
+function readAroundBox({ lines, title }: View, { top, bottom, input }: Box): ScreenState {
   const { status, empty, complaint, ...ending } = endingOf(lines.slice(0, top));
   const footer = unwrap(lines.slice(bottom + 1));
   const retrying = /retrying in|· attempt \d+\//i.test(status);
@@ -80,7 +80,7 @@ function lookAroundBox({ lines, title }: View, { top, bottom, input }: Box): Sig
   };
 }
 
-function backgroundOf(status: string, footer: string): Background | undefined {
+function backgroundOf(status: string, footer: string): BackgroundWork | undefined {
   const amount = (pattern: RegExp, text: string): number => Number(pattern.exec(text)?.[1] ?? 0);
   const agents = amount(/^Waiting for (\d+) /, status);
   const shells =

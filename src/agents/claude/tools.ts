@@ -2,25 +2,27 @@ import { createHash } from 'node:crypto';
 import { isAbsolute, relative, resolve } from 'node:path';
 import * as z from 'zod';
 import { oneLine } from '../../base/text';
-import type { Asking, Signal } from '../cli';
-import { questionAsk } from '../asks';
-import { replacementDiff } from '../replacement-diff';
+import {
+  commandAsk,
+  permissionAsk,
+  planAsk,
+  questionAsk,
+  replacementDiff,
+  singleChoice,
+  toolQuestionSchema,
+  type Asking,
+} from '../asks';
+import type { Signal } from '../cli';
 
 const text = z.string().optional().catch(undefined);
-
-const questionSchema = z.object({
-  question: z.string(),
-  multiSelect: z.boolean().default(false),
-  options: z.array(z.object({ label: z.string(), description: text })).default([]),
-});
 
 export const toolInputSchema = z.looseObject({
   ...{ command: text, file_path: text, notebook_path: text, url: text, pattern: text, description: text },
   ...{ content: text, old_string: text, new_string: text, plan: text },
-  questions: z.array(questionSchema).optional().catch(undefined),
+  questions: z.array(toolQuestionSchema).optional().catch(undefined),
 });
 
-export interface Call {
+interface ToolCall {
   readonly name: string;
   readonly input: z.output<typeof toolInputSchema>;
 }
@@ -28,7 +30,7 @@ export interface Call {
 const EDITORS = ['Write', 'Edit', 'MultiEdit', 'NotebookEdit'];
 const SHELLS = ['Bash', 'PowerShell'];
 
-function fileOf({ input }: Call, cwd: string): string | undefined {
+function fileOf({ input }: ToolCall, cwd: string): string | undefined {
   const path = input.file_path ?? input.notebook_path;
   return path === undefined ? undefined : resolve(cwd, path);
 }
@@ -38,62 +40,39 @@ function shortened(file: string, cwd: string): string {
   return inside.startsWith('..') || isAbsolute(inside) ? file : inside;
 }
 
-export function toolSignal(id: string, call: Call, cwd: string): Signal {
+export function toolSignal(id: string, call: ToolCall, cwd: string): Signal {
   const { name, input } = call;
   const file = fileOf(call, cwd);
   const subject = input.command ?? (file && shortened(file, cwd)) ?? input.url ?? input.pattern ?? input.description;
-  return {
-    type: 'tool',
-    id,
-    text: subject ? `${name} ${subject}` : name,
-    edits: EDITORS.includes(name) ? file : undefined,
-  };
+  const edits = EDITORS.includes(name) ? file : undefined;
+  return { type: 'tool', id, text: subject ? `${name} ${subject}` : name, edits };
 }
 
 /** A request for permission has no id, so the call is known by what it does. Answers change the rest of its input. */
-export const callKey = ({ name, input }: Call): string =>
+export const callKey = ({ name, input }: ToolCall): string =>
   createHash('sha256')
     .update([name, input.command, input.file_path, input.url, input.questions?.[0]?.question].join('\0'))
     .digest('base64');
 
-export function askingOf(call: Call, cwd: string): Asking {
+export function askingOf(call: ToolCall, cwd: string): Asking {
   const { name, input } = call;
-  if (name === 'AskUserQuestion' && input.questions?.length) {
-    const parts = input.questions.map(({ question, options, multiSelect }) => ({
-      text: question,
-      options,
-      multiple: multiSelect,
-      freeText: true,
-    }));
-    return questionAsk(parts);
-  }
-  if (name === 'ExitPlanMode')
-    return {
-      kind: 'plan',
-      text: 'Go ahead with this plan?',
-      detail: { format: 'markdown', text: input.plan ?? '' },
-      parts: [],
-    };
+  const parts = input.questions?.map((each) => ({
+    ...singleChoice(each.question, each.options),
+    multiple: each.multiSelect,
+  }));
+  if (name === 'AskUserQuestion' && parts?.length) return questionAsk(parts);
+  if (name === 'ExitPlanMode') return planAsk({ format: 'markdown', text: input.plan ?? '' });
+  if (SHELLS.includes(name) && input.command !== undefined)
+    return commandAsk(`Run ${oneLine(input.command)}?`, input.command);
 
-  const permission = { kind: 'permission', parts: [] } as const;
-  if (SHELLS.includes(name) && input.command !== undefined) {
-    const detail = { format: 'command', text: input.command } as const;
-    return {
-      ...permission,
-      text: `Run ${oneLine(input.command)}?`,
-      detail,
-      tool: { name: 'shell', subject: input.command },
-    };
-  }
   const file = fileOf(call, cwd);
   const diff = replacementDiff(input.old_string, input.new_string ?? input.content);
   const whole = { format: 'text', text: JSON.stringify(input, undefined, 2) } as const;
   const edits = EDITORS.includes(name);
-  return {
-    ...permission,
-    text: file ? `${name} ${shortened(file, cwd)}?` : `Use ${name}${input.url ? ` on ${input.url}` : ''}?`,
+  const asked = file ? `${name} ${shortened(file, cwd)}?` : `Use ${name}${input.url ? ` on ${input.url}` : ''}?`;
+  return permissionAsk(asked, {
     detail: edits && diff ? { format: 'diff', text: diff } : whole,
     location: file === undefined ? undefined : { file },
     tool: { name: edits ? 'edit' : name, subject: file ?? input.url ?? JSON.stringify(input) },
-  };
+  });
 }

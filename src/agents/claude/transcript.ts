@@ -1,9 +1,10 @@
-import { readdir, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
 import { paragraphs } from '../../base/text';
-import type { Known, Origin, Signal } from '../cli';
-import { JsonLines } from '../transcript';
+import type { Files, Place } from '../../engine/ports/executor';
+import type { Known, Origin, Signal, TranscriptReader } from '../cli';
+import { namesIn } from '../program';
+import { JsonLines, Tally } from '../transcript';
 import { toolInputSchema, toolSignal } from './tools';
 
 const EXTENSION = '.jsonl';
@@ -68,25 +69,28 @@ export const costSignal = (conversation: string, totalUsd: number, { facts, resu
 });
 
 /** The cost that a conversation will start from when it is resumed. */
-export async function recordedCost(home: string, cwd: string, conversation: string): Promise<number> {
-  const path = await findTranscript(home, cwd, conversation);
+export async function recordedCost(files: Files, home: string, cwd: string, conversation: string): Promise<number> {
+  const path = await findTranscript(files, home, cwd, conversation);
   let costUsd = 0;
   if (path)
-    for await (const line of new JsonLines(path).added())
+    for await (const line of new JsonLines(files, path).added())
       costUsd = lineSchema.safeParse(line).data?.totalCostUSD ?? costUsd;
   return costUsd;
 }
 
-async function findTranscript(home: string, cwd: string, conversation: string): Promise<string | undefined> {
+async function findTranscript(
+  files: Files,
+  home: string,
+  cwd: string,
+  conversation: string,
+): Promise<string | undefined> {
   const projects = join(home, 'projects');
   const name = cwd.replace(/[^a-z0-9]/gi, '-').slice(0, MAX_FOLDER_NAME);
   const folders =
-    name.length < MAX_FOLDER_NAME
-      ? [name]
-      : (await readdir(projects).catch(() => [])).filter((each) => each.startsWith(name));
+    name.length < MAX_FOLDER_NAME ? [name] : (await namesIn(files, projects)).filter((each) => each.startsWith(name));
   for (const folder of folders) {
     const path = join(projects, folder, conversation + EXTENSION);
-    if (await stat(path).catch(() => undefined)) return path;
+    if (await files.exists(path)) return path;
   }
   return undefined;
 }
@@ -100,23 +104,22 @@ class Transcript {
   closed = false;
   #latest?: { readonly reply: ModelReply; readonly text: string };
   #prompt?: z.output<typeof promptSchema>;
-  #inputTokens = 0;
-  #outputTokens = 0;
-  #model?: string;
   #costUsd?: number;
   readonly #lines: JsonLines;
+  readonly #tally: Tally;
 
   constructor(
+    files: Files,
     readonly path: string,
     private readonly origin: Origin,
   ) {
     this.id = basename(path, EXTENSION);
-    this.#lines = new JsonLines(path);
+    this.#tally = new Tally(`tokens ${this.id}`);
+    this.#lines = new JsonLines(files, path);
   }
 
   /** Reads on. Gives the new tool calls, and all that this process has spent in it. */
   async read(): Promise<Signal[]> {
-    const signals: Signal[] = [];
     for await (const value of this.#lines.added()) {
       const line = lineSchema.safeParse(value).data;
       this.ours ||= line?.session_id === this.origin.facts.id;
@@ -126,10 +129,9 @@ class Transcript {
       // The results of tool calls come under their prompt's id.
       if (prompt && prompt.promptId !== this.#prompt?.promptId) this.#prompt = prompt;
       const reply = line?.type === 'assistant' ? replySchema.safeParse(value).data : undefined;
-      if (reply && reply.timestamp >= this.origin.atMs) signals.push(...this.#add(reply));
+      if (reply && reply.timestamp >= this.origin.atMs) this.#add(reply);
     }
-    const total = { inputTokens: this.#inputTokens, outputTokens: this.#outputTokens, model: this.#model };
-    signals.push({ type: 'usage', counter: `tokens ${this.id}`, total });
+    const signals = this.#tally.signals();
     return this.#costUsd === undefined ? signals : [...signals, costSignal(this.id, this.#costUsd, this.origin)];
   }
 
@@ -150,24 +152,24 @@ class Transcript {
     return text && reply.message.content.at(-1)?.type === 'text' ? [{ type: 'message', text }] : [];
   }
 
-  #add(reply: ModelReply): Signal[] {
+  #add(reply: ModelReply): void {
     // Each block of a reply is a line of its own, and repeats the reply's usage.
     const earlier = this.#latest?.reply.message.id === reply.message.id ? this.#latest : undefined;
     const { usage, content, model } = reply.message;
+    const { spent, tools } = this.#tally;
     if (!earlier)
-      this.#inputTokens += usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens;
-    this.#outputTokens += usage.output_tokens - (earlier?.reply.message.usage.output_tokens ?? 0);
-    if (!model.startsWith('<')) this.#model = model;
+      spent.inputTokens += usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens;
+    spent.outputTokens += usage.output_tokens - (earlier?.reply.message.usage.output_tokens ?? 0);
+    if (!model.startsWith('<')) this.#tally.model = model;
     this.#latest = { reply, text: paragraphs(earlier?.text, ...content.map((block) => block.text)) };
     this.closed = false;
-    return content
-      .filter(({ type }) => type === 'tool_use')
-      .map((block) => toolSignal(block.id, block, this.origin.cwd));
+    for (const block of content)
+      if (block.type === 'tool_use') tools.push(toolSignal(block.id, block, this.origin.cwd));
   }
 }
 
 /** Follows a session's transcripts for its tokens and, with hooks off, for all that they would have told. */
-export function transcriptReader(origin: Origin): (known: Known) => Promise<Signal[]> {
+export function transcriptReader(origin: Origin, { files }: Place): TranscriptReader {
   const { home = '', id = '' } = origin.facts;
   let current: Transcript | undefined;
   /** The conversation before a clear, which gets its final cost a moment later. */
@@ -175,10 +177,11 @@ export function transcriptReader(origin: Origin): (known: Known) => Promise<Sign
 
   /** With hooks off, nothing tells the new id after a clear. */
   async function successor(folder: string, sinceMs: number): Promise<string | undefined> {
-    for (const name of await readdir(folder)) {
+    for (const { name } of await files.list(folder)) {
       const path = join(folder, name);
-      if (!name.endsWith(EXTENSION) || path === current?.path || (await stat(path)).mtimeMs < sinceMs) continue;
-      const candidate = new Transcript(path, origin);
+      if (!name.endsWith(EXTENSION) || path === current?.path || (await files.stat(path)).modifiedAtMs < sinceMs)
+        continue;
+      const candidate = new Transcript(files, path, origin);
       await candidate.read();
       if (candidate.ours && !candidate.closed && candidate.id !== id) return path;
     }
@@ -188,13 +191,13 @@ export function transcriptReader(origin: Origin): (known: Known) => Promise<Sign
   async function locate({ transcript, conversation, clearedAtMs }: Known): Promise<string | undefined> {
     const left = current?.closed === true || (conversation === undefined && clearedAtMs !== undefined);
     if (transcript !== undefined && (transcript !== current?.path || !left)) return transcript;
-    const path = current?.path ?? (await findTranscript(home, origin.cwd, conversation ?? id));
+    const path = current?.path ?? (await findTranscript(files, home, origin.cwd, conversation ?? id));
     return left && path ? ((await successor(dirname(path), clearedAtMs ?? origin.atMs)) ?? path) : path;
   }
 
   return async (known) => {
     const path = await locate(known);
-    if (path && path !== current?.path) [previous, current] = [current, new Transcript(path, origin)];
+    if (path && path !== current?.path) [previous, current] = [current, new Transcript(files, path, origin)];
     const signals = [...((await previous?.read()) ?? []), ...((await current?.read()) ?? [])];
     if (previous?.closed) previous = undefined;
     if (!current?.ours || current.closed) return signals;

@@ -1,8 +1,7 @@
 import type { Option } from '../../core/question/question';
-import type { Asking, Sight } from '../cli';
-import { menuOf, numberedRows, type MenuRow } from '../screen';
-import { questionAsk, singleChoice } from '../asks';
-import { paragraphsOf, unwrap } from '../wrapped-text';
+import { commandAsk, dialogAsk, permissionAsk, planAsk, questionAsk, singleChoice, type Asking } from '../asks';
+import { showsAsk, type ScreenState } from '../screen';
+import { linesBefore, menuOf, numberedRows, paragraphsOf, textOf, unwrap, type MenuRow } from '../screen-text';
 import { afterTurn, cellsOf, complaintOf } from './conversation';
 
 export const OTHER_ANSWER = 'None of the above';
@@ -36,34 +35,27 @@ function headingOf(above: readonly string[]): string[] {
 
 function permission(above: readonly string[]): Asking {
   const cell = cellsOf(above).at(-1) ?? [];
-  const request = cell.slice(
-    Math.max(
-      0,
-      cell.findIndex((line) => PERMISSION_HEADING.test(line)),
-    ),
-  );
-  const body = request.map((line) => line.slice(2));
+  const start = cell.findIndex((line) => PERMISSION_HEADING.test(line));
+  const body = cell.slice(Math.max(0, start)).map((line) => line.slice(2));
   const [heading = 'Allow this?', ...facts] = paragraphsOf(body).map(unwrap);
-  const ask = { kind: 'permission', text: heading, parts: [] } as const;
 
   const prompt = body.findIndex((line) => line.startsWith('$ '));
   if (prompt >= 0) {
     const command = body.slice(prompt).join('\n').slice(2).trimEnd();
     const reason = facts.find((fact) => fact.startsWith('Reason: '))?.replace('Reason:', '') ?? '';
     // A break may be the terminal's or the command's own, so only a command on one line is known in full.
-    const tool = { name: 'shell', ...(!command.includes('\n') && { subject: command }) };
-    return { ...ask, text: `Run this command?${reason}`, detail: { format: 'command', text: command }, tool };
+    return commandAsk(`Run this command?${reason}`, command, !command.includes('\n'));
   }
   const detail = { format: 'text', text: body.join('\n').trim() } as const;
-  if (!heading.includes('following edits')) return { ...ask, detail };
+  if (!heading.includes('following edits')) return permissionAsk(heading, { detail });
   const destinations = (paragraphsOf(body).at(-1) ?? [])
     .join('\n')
     .split(/^Destination:\s*/m)
     .slice(1);
   const [file, ...others] = destinations.map((path) => path.replace(/\n\s*/g, ''));
-  if (!file) return { ...ask, detail, tool: { name: 'edit' } };
+  if (!file) return permissionAsk(heading, { detail, tool: { name: 'edit' } });
   const tool = { name: 'edit', ...(others.length === 0 && { subject: file }) };
-  return { ...ask, text: `Change ${[file, ...others].join(', ')}?`, detail, tool, location: { file } };
+  return permissionAsk(`Change ${[file, ...others].join(', ')}?`, { detail, tool, location: { file } });
 }
 
 function question(above: readonly string[], shown: readonly Option[]): Asking {
@@ -75,22 +67,12 @@ function question(above: readonly string[], shown: readonly Option[]): Asking {
 
 function plan(above: readonly string[]): Asking {
   const cell = cellsOf(above).findLast(([first]) => first === '• Proposed Plan') ?? [];
-  const end = cell.findIndex((line) => /^ {2}(Worked for |Implement this plan\?)/.test(line));
-  const text = cell
-    .slice(1, end < 0 ? undefined : end)
-    .map((line) => line.slice(2))
-    .join('\n')
-    .trim();
-  return {
-    kind: 'plan',
-    text: 'Implement this plan?',
-    parts: [],
-    ...(text && { detail: { format: 'markdown', text } }),
-  };
+  const text = textOf(linesBefore(cell.slice(1), (line) => /^ {2}(Worked for |Implement this plan\?)/.test(line)));
+  return planAsk(text ? { format: 'markdown', text } : undefined, 'Implement this plan?');
 }
 
 /** What a menu that has taken the input box's place is asking. */
-export function atMenu(lines: readonly string[]): Sight | undefined {
+export function readDialog(lines: readonly string[]): ScreenState | undefined {
   const rows = numberedRows(lines);
   const last = rows.at(-1);
   if (!last) return undefined;
@@ -102,11 +84,11 @@ export function atMenu(lines: readonly string[]): Sight | undefined {
   const above = lines.slice(0, rows[0]?.line);
   const shown = rows.map((row) => optionOf(lines, row));
   const menu = menuOf(rows, (row) => optionOf(lines, row).label);
-  const asks = (ask: Asking, evidence: string): Sight => ({ activity: ask.kind, evidence, ask, menu });
-  if (/to submit (answer|all)/.test(footer)) return asks(question(above, shown), 'a question is on the screen');
-  if (IMPLEMENT.test(menu.labels[0] ?? '')) return asks(plan(above), 'it offers to implement a plan');
+  if (/to submit (answer|all)/.test(footer))
+    return showsAsk(question(above, shown), 'a question is on the screen', menu);
+  if (IMPLEMENT.test(menu.labels[0] ?? '')) return showsAsk(plan(above), 'it offers to implement a plan', menu);
   if (/^Yes, (proceed|just this once|grant)/.test(menu.labels[0] ?? ''))
-    return asks(permission(above), 'a request for approval is on the screen');
+    return showsAsk(permission(above), 'a request for approval is on the screen', menu);
 
   const heading = headingOf(above);
   const cells = cellsOf(above);
@@ -118,6 +100,5 @@ export function atMenu(lines: readonly string[]): Sight | undefined {
   const text = [...heading, ...(reviewsHooks ? [HOOKS_ADVICE] : [])].join('\n');
   // "Review hooks" opens a browser that only the terminal can work.
   const options = shown.filter(({ label }) => label !== 'Review hooks');
-  const parts = [{ text, options, multiple: false, freeText: false }];
-  return asks({ kind: 'dialog', text, parts }, 'a menu is on the screen');
+  return showsAsk(dialogAsk(text, options), 'a menu is on the screen', menu);
 }

@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import { oneLine } from '../../base/text';
-import type { Asking, Cli, Signal } from '../cli';
+import { commandAsk, permissionAsk, type Asking } from '../asks';
+import type { Cli, Signal } from '../cli';
 
 /** A person may answer the next morning, or after the weekend. */
 const PERMISSION_TIMEOUT_SECONDS = 7 * 86_400;
@@ -9,7 +10,7 @@ const PERMISSION_TIMEOUT_SECONDS = 7 * 86_400;
 /** Codex asks the user to review each handler once, and again whenever it changes. So nothing here may vary by task. */
 export function hookHandlers(hookCommand: string) {
   const note = { type: 'command', command: `${hookCommand} note codex` };
-  const hold = {
+  const ask = {
     type: 'command',
     command: `${hookCommand} hold codex`,
     timeout: PERMISSION_TIMEOUT_SECONDS,
@@ -18,7 +19,7 @@ export function hookHandlers(hookCommand: string) {
   };
   return [
     ...['UserPromptSubmit', 'PreToolUse', 'Stop', 'PostCompact'].map((event) => ({ event, handler: note })),
-    { event: 'PermissionRequest', handler: hold },
+    { event: 'PermissionRequest', handler: ask },
   ];
 }
 
@@ -48,24 +49,19 @@ const patchedFiles = (patch: string, cwd: string): string[] =>
 
 function permission({ tool_name: name, tool_input: input, cwd }: Hook): Asking {
   const { command, description } = commandSchema.safeParse(input).data ?? {};
-  const ask = { kind: 'permission', parts: [] } as const;
-  if (name === 'Bash' && command !== undefined) {
-    const text = `Run this command?${description ? ` ${oneLine(description, 300)}` : ''}`;
-    return { ...ask, text, detail: { format: 'command', text: command }, tool: { name: 'shell', subject: command } };
-  }
+  if (name === 'Bash' && command !== undefined)
+    return commandAsk(`Run this command?${description ? ` ${oneLine(description, 300)}` : ''}`, command);
   if (name === 'apply_patch' && command !== undefined) {
     const files = patchedFiles(command, cwd);
     const [file] = files;
-    return {
-      ...ask,
-      text: `Change ${oneLine(files.join(', '), 300) || 'files'}?`,
+    return permissionAsk(`Change ${oneLine(files.join(', '), 300) || 'files'}?`, {
       detail: { format: 'diff', text: command },
       tool: { name: 'edit', ...(files.length === 1 && { subject: file }) },
       ...(file && { location: { file } }),
-    };
+    });
   }
   const detail = { format: 'text', text: JSON.stringify(input ?? {}, undefined, 2) } as const;
-  return { ...ask, text: `Use ${name}?`, detail, tool: { name } };
+  return permissionAsk(`Use ${name}?`, { detail, tool: { name } });
 }
 
 function toolCall({ tool_name: name, tool_input: input, cwd }: Hook): { text: string; edits?: string } {

@@ -1,11 +1,9 @@
 import type { Cli } from '../cli';
-import { keys, paste } from '../keyboard';
-import { answerOnScreen } from './typing';
 import { hooks } from './hooks';
-import { launch, refusals } from './launch';
-import { look } from './screen';
-import { oneShot } from './one-shot';
-import { records } from './records';
+import { launch, oneShot, refusals } from './launch';
+import { readScreen } from './screen';
+import { transcriptReader } from './transcript';
+import { answerOnScreen, typing } from './typing';
 
 export const codex: Cli = {
   title: 'Codex',
@@ -18,17 +16,10 @@ export const codex: Cli = {
   accountVariables: ['CODEX_HOME', 'OPENAI_BASE_URL'],
   refusals,
   launch,
-  look,
+  readScreen,
   hooks,
-  records,
-  typing: {
-    // Codex trims both spaces. The first stops `!` and `/` being commands; the last closes the picker that `@` or `$` opens.
-    prompt: (text) => paste(` ${text} `),
-    // After keys that come all at once, but not after a paste, Enter is taken for a line break.
-    commands: { clear: paste('/clear'), init: paste('/init'), compact: paste('/compact') },
-    interrupt: keys.escape,
-    erase: `${keys.control('u')}\x7f`.repeat(20),
-  },
+  transcriptReader,
+  typing,
   answerOnScreen,
   oneShot,
 };

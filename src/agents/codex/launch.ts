@@ -1,10 +1,48 @@
-import { paragraphs } from '../../base/text';
+import { join } from 'node:path';
+import { parse } from 'smol-toml';
+import * as z from 'zod';
+import type { Environment } from '../../base/environment';
+import { paragraphs, parseJson } from '../../base/text';
 import type { PermissionMode } from '../../core/task/spec';
 import type { AgentOptions } from '../../engine/ports/agents';
-import type { CliLaunch, Start } from '../cli';
+import type { Place } from '../../engine/ports/executor';
+import type { CliLaunch, LaunchContext, OneShotMode } from '../cli';
 import { paste } from '../keyboard';
-import { codexHome, overrides, userConfig } from './config';
+import { askForJson, jsonIn } from '../one-shot';
+import { homeOf, textIn } from '../program';
 import { hookHandlers } from './hooks';
+
+type Value = string | number | boolean | readonly Value[] | { readonly [key: string]: Value };
+
+const configSchema = z.object({
+  developer_instructions: z.string().optional(),
+  mcp_servers: z.record(z.string(), z.unknown()).optional(),
+});
+
+const codexHome = (env: Environment, place: Place): string => env.CODEX_HOME ?? join(homeOf(env, place), '.codex');
+
+/** The user's own settings that a flag of ours has to take into account. */
+async function userConfig(env: Environment, place: Place): Promise<z.output<typeof configSchema>> {
+  try {
+    return configSchema.parse(parse(await textIn(place.files, join(codexHome(env, place), 'config.toml'))));
+  } catch {
+    // Codex explains a broken file better than we could.
+    return {};
+  }
+}
+
+/** Arguments that change settings for one run. */
+const overrides = (settings: Readonly<Record<string, Value>>): string[] =>
+  Object.entries(settings).flatMap(([key, value]) => ['-c', `${key}=${inlineToml(value)}`]);
+
+function inlineToml(value: Value): string {
+  // A JSON string is a TOML string, but for DEL and halves of surrogate pairs.
+  if (typeof value === 'string') return JSON.stringify(value.replace(/[\x7f\p{Surrogate}]/gu, ''));
+  if (typeof value !== 'object') return String(value);
+  if (Array.isArray(value)) return `[${value.map(inlineToml).join(',')}]`;
+  const pairs = Object.entries(value).map(([key, inner]) => `${inlineToml(key)}=${inlineToml(inner)}`);
+  return `{${pairs.join(',')}}`;
+}
 
 /** Linux refuses a single argument over 128 kB, and Windows a whole command line over 32 kB. */
 const MAX_INSTRUCTIONS_BYTES = 20_000;
@@ -36,11 +74,11 @@ export const refusals = (options: AgentOptions): string[] => [
     .map((arg) => `Codex cannot be given ${arg} in args: Drover sets where it runs, and "permissions" what it may do.`),
 ];
 
-export function launch(start: Start): CliLaunch {
+export async function launch(start: LaunchContext, place: Place): Promise<CliLaunch> {
   const { options, resume, env } = start;
   const instructions = paragraphs(start.guidance, options.instructions);
   const fits = Buffer.byteLength(instructions) <= MAX_INSTRUCTIONS_BYTES;
-  const developerInstructions = paragraphs(userConfig(env).developer_instructions, instructions);
+  const developerInstructions = paragraphs((await userConfig(env, place)).developer_instructions, instructions);
   // The hook is asked before Codex's own reviewer, and would take every decision away from it.
   const handlers = hookHandlers(start.hookCommand).filter(
     ({ event }) => event !== 'PermissionRequest' || options.permissions !== 'auto',
@@ -63,9 +101,83 @@ export function launch(start: Start): CliLaunch {
     ],
     // On the command line a prompt that starts with `!` is run by the shell, and any prompt shows in `ps`.
     tookPrompt: false,
-    facts: { home: codexHome(env) },
+    facts: { home: codexHome(env, place) },
     // A resumed conversation remembers its mode, which is no longer Plan once a plan has been accepted.
     ...(options.permissions === 'plan' && !resume && { opening: [paste('/plan')] }),
     ...(!fits && { preface: instructions }),
   };
 }
+
+const SCHEMA_FILE = 'schema.json';
+/** Codex has no switch for all tools. With these off, what is left can do nothing in a read-only sandbox. */
+const TOOL_FEATURES = [
+  'shell_tool',
+  'unified_exec',
+  'view_image',
+  'multi_agent',
+  'sleep_tool',
+  'goals',
+  'apps',
+  'plugins',
+  'hooks',
+];
+
+const eventSchema = z.discriminatedUnion('type', [
+  z.object({
+    type: z.literal('item.completed'),
+    item: z.object({ type: z.literal('agent_message'), text: z.string() }),
+  }),
+  z.object({ type: z.literal('turn.failed'), error: z.object({ message: z.string() }) }),
+]);
+
+const objectSchema = z.object({
+  properties: z.record(z.string(), z.unknown()),
+  required: z.array(z.string()).default([]),
+  additionalProperties: z.unknown().optional(),
+});
+
+/** The API enforces a schema only if every object is closed and every property required. It refuses any other. */
+function isStrict(schema: unknown): boolean {
+  if (typeof schema !== 'object' || schema === null) return true;
+  if ('oneOf' in schema || 'propertyNames' in schema) return false;
+  const object = objectSchema.safeParse(schema).data;
+  if (!object) return Object.values(schema).every(isStrict);
+  const properties = Object.entries(object.properties);
+  return (
+    object.additionalProperties === false &&
+    properties.every(([name, inner]) => object.required.includes(name) && isStrict(inner))
+  );
+}
+
+export const oneShot: OneShotMode = {
+  async invoke({ prompt, schema, model, folder, env }, place) {
+    const servers = Object.keys((await userConfig(env, place)).mcp_servers ?? {});
+    const enforced = 'properties' in schema && isStrict(schema);
+    return {
+      args: [
+        ...['exec', '--json', '--ephemeral', '--skip-git-repo-check', '--sandbox', 'read-only'],
+        ...(model ? [`--model=${model}`] : []),
+        ...(enforced ? ['--output-schema', join(folder, SCHEMA_FILE)] : []),
+        ...overrides({
+          ...Object.fromEntries(TOOL_FEATURES.map((name) => [`features.${name}`, false])),
+          'agents.enabled': false,
+          approval_policy: 'never',
+          web_search: 'disabled',
+          mcp_servers: Object.fromEntries(servers.map((name) => [name, { enabled: false }])),
+        }),
+        '-',
+      ],
+      files: { [SCHEMA_FILE]: JSON.stringify(schema) },
+      stdin: enforced ? prompt : askForJson(prompt, schema),
+    };
+  },
+
+  answer({ stdout }) {
+    const last = stdout
+      .split('\n')
+      .map((line) => eventSchema.safeParse(parseJson(line)).data)
+      .findLast((event) => event !== undefined);
+    if (last?.type === 'turn.failed') throw new Error(last.error.message);
+    return last && jsonIn(last.item.text);
+  },
+};

@@ -1,7 +1,8 @@
-import type { Part } from '../../core/question/question';
-import type { Sight, View } from '../cli';
+import * as z from 'zod';
+import { partSchema } from '../../core/question/question';
+import { withShells, type ScreenState, type View } from '../screen';
 import { afterTurn, cellsOf, isFresh } from './conversation';
-import { atMenu } from './dialogs';
+import { readDialog } from './dialogs';
 
 const SPINNING_TITLE = /^[\u2800-\u28ff]/;
 const ASKING_TITLE = /^\[ . \] Action Required/;
@@ -11,6 +12,9 @@ const RULE = /^─{10,}$/;
 const STATUS = /^[•◦] .*(\(\d[\dhms ]* • esc to interrupt\)|…$)/;
 const BACKGROUND = /^ {2}(\d+) background terminals? running/;
 const RETRYING = /^[•◦] ((?:Server is busy, r|R)econnecting[^(]*)/;
+
+/** The memo holds the questions that the latest turn left open. */
+const openQuestionsSchema = z.array(partSchema).optional();
 
 interface Composer {
   /** The index of its upper rule. */
@@ -36,14 +40,14 @@ function backgroundShells({ lines, brightLines }: View): number {
   return Number(counts.findLast(Boolean) ?? 0);
 }
 
-export function look(view: View): Sight {
+export function readScreen(view: View): ScreenState {
   const { title, lines } = view;
   const asking = ASKING_TITLE.test(title);
   const busy = asking || SPINNING_TITLE.test(title);
   const composer = composerOf(view);
   if (!composer) {
-    const sight = atMenu(lines);
-    if (sight) return sight;
+    const dialog = readDialog(lines);
+    if (dialog) return dialog;
     if (/No saved session found with ID/.test(lines.join('')) && !title)
       return { activity: 'starting', evidence: 'it found no such conversation', conversationMissing: true };
     // A title that asks for action over a screen that is not recognised may be a new kind of dialog.
@@ -56,15 +60,8 @@ export function look(view: View): Sight {
   // The box is drawn before the start-up dialogs, and the title only after them.
   if (!title) return { activity: 'starting', evidence: 'it has set no title yet' };
   if (!busy) {
-    const rest = { ...afterTurn(cells, view.memo as readonly Part[] | undefined), input };
-    const shells = rest.activity === 'idle' ? backgroundShells(view) : 0;
-    if (shells === 0) return rest;
-    return {
-      ...rest,
-      activity: 'background',
-      evidence: 'a background terminal runs',
-      background: { shells, agents: 0 },
-    };
+    const ended = afterTurn(cells, openQuestionsSchema.safeParse(view.memo).data);
+    return withShells({ ...ended, input }, backgroundShells(view), 'a background terminal runs');
   }
 
   if (isFresh(cells)) return { activity: 'starting', evidence: 'it is opening a conversation' };

@@ -1,9 +1,13 @@
+import { join } from 'node:path';
 import * as z from 'zod';
 import { oneLine, parseJson } from '../../base/text';
+import { DAY_MS } from '../../base/time';
 import type { Part } from '../../core/question/question';
-import type { Asking, Known, Signal } from '../cli';
-import { fromShown, questionAsk, singleChoice } from '../asks';
-import { turnSignals, type RecordedTurn } from '../recorded-turn';
+import type { Files, Place } from '../../engine/ports/executor';
+import { fromShown, questionAsk, singleChoice, toolQuestionSchema, type Asking } from '../asks';
+import type { Known, Origin, Signal, TranscriptReader } from '../cli';
+import { namesIn } from '../program';
+import { JsonLines, Tally, turnSignals, type RecordedTurn } from '../transcript';
 
 const tokens = z.object({ input_tokens: z.number(), output_tokens: z.number(), total_tokens: z.number() });
 
@@ -36,39 +40,49 @@ const payloadSchema = z.discriminatedUnion('type', [
 ]);
 const recordSchema = z.object({ timestamp: z.string(), payload: payloadSchema });
 
-const optionSchema = z.object({ label: z.string(), description: z.string().optional() });
-const questionsSchema = z.object({
-  questions: z.array(z.object({ question: z.string(), options: z.array(optionSchema).default([]) })),
-});
+const questionsSchema = z.object({ questions: z.array(toolQuestionSchema) });
 
-interface Turn extends RecordedTurn {
+interface CodexTurn extends RecordedTurn {
   plan?: string;
   /** The questions that the turn last stopped for, and those that it left open and went on. */
   questions?: readonly Part[];
   leftOpen?: readonly Part[];
 }
 
-/** What one of Codex's transcripts has said since `sinceMs`. It is given the records one at a time. */
-export class Rollout {
-  #turn?: Turn;
-  #tools: Signal[] = [];
-  #model?: string;
-  #contextPercent?: number;
+/** What one of Codex's transcripts has said since `sinceMs`. */
+class Transcript {
+  #turn?: CodexTurn;
   #total = { input_tokens: 0, output_tokens: 0 };
-  readonly #spent = { inputTokens: 0, outputTokens: 0 };
+  readonly #tally: Tally;
 
   constructor(
     readonly id: string,
-    readonly sinceMs: number,
-  ) {}
+    private readonly lines: JsonLines,
+    private readonly sinceMs: number,
+  ) {
+    this.#tally = new Tally(id);
+  }
 
-  add(value: unknown): void {
+  async read(known: Known): Promise<Signal[]> {
+    for await (const record of this.lines.added()) this.#add(record);
+    const turn = this.#turn;
+    const ask = known.asking && this.#inFull(known.asking);
+    return [
+      { type: 'conversation', id: this.id, transcript: this.lines.path },
+      ...turnSignals(turn, known),
+      ...this.#tally.signals(),
+      { type: 'memo', value: turn && turn.atMs >= (known.submittedAtMs ?? 0) ? turn.leftOpen : undefined },
+      ...(ask ? [{ type: 'in-full', ask } as const] : []),
+    ];
+  }
+
+  #add(value: unknown): void {
     const { data } = recordSchema.safeParse(value);
     if (!data) return;
     const { payload } = data;
     const atMs = Date.parse(data.timestamp);
     const isOurs = atMs >= this.sinceMs;
-    if (payload.type === 'thread_settings_applied') this.#model = payload.thread_settings.model;
+    if (payload.type === 'thread_settings_applied') this.#tally.model = payload.thread_settings.model;
     if (payload.type === 'token_count') this.#count(payload.info, isOurs);
     if (payload.type === 'task_started' && isOurs) this.#turn = { id: payload.turn_id, atMs };
     const turn = this.#turn;
@@ -84,45 +98,26 @@ export class Rollout {
       turn.outcome = { atMs, signal: { type: 'complaint', complaint: { text: payload.error.message } } };
   }
 
-  /** The state of things, and the tool calls since the last time. */
-  signals(known: Known): Signal[] {
-    const turn = this.#turn;
-    const percent = this.#contextPercent;
-    const ask = known.asking && this.#inFull(known.asking);
-    const signals: (Signal | undefined)[] = [
-      ...turnSignals(turn, known),
-      ...this.#tools.splice(0),
-      { type: 'usage', counter: this.id, total: { ...this.#spent, model: this.#model } },
-      percent === undefined ? undefined : { type: 'context', percent },
-      { type: 'memo', value: turn && turn.atMs >= (known.submittedAtMs ?? 0) ? turn.leftOpen : undefined },
-      ask && { type: 'in-full', ask },
-    ];
-    return signals.filter((signal) => signal !== undefined);
-  }
-
   #count(info: Extract<z.output<typeof payloadSchema>, { info: unknown }>['info'], isOurs: boolean): void {
     const { total_token_usage: total, last_token_usage: last, model_context_window: window } = info;
     if (isOurs) {
-      this.#spent.inputTokens += Math.max(0, total.input_tokens - this.#total.input_tokens);
-      this.#spent.outputTokens += Math.max(0, total.output_tokens - this.#total.output_tokens);
+      this.#tally.spent.inputTokens += Math.max(0, total.input_tokens - this.#total.input_tokens);
+      this.#tally.spent.outputTokens += Math.max(0, total.output_tokens - this.#total.output_tokens);
     }
     this.#total = total;
-    if (window) this.#contextPercent = Math.min(100, Math.round((100 * last.total_tokens) / window));
+    if (window) this.#tally.measureContext(last.total_tokens, window);
   }
 
-  #note(item: z.output<typeof itemSchema>, turn: Turn): void {
+  #note(item: z.output<typeof itemSchema>, turn: CodexTurn): void {
+    const { tools } = this.#tally;
     switch (item.type) {
       case 'UserMessage':
         turn.prompt ??= item.content.map(({ text }) => text).join('');
         turn.leftOpen = undefined;
         return;
       case 'AgentMessage': {
-        const asked = item.questions.map(({ title, options }) =>
-          singleChoice(
-            title,
-            options?.map((label) => ({ label })),
-          ),
-        );
+        const optionOf = (label: string) => ({ label });
+        const asked = item.questions.map(({ title, options }) => singleChoice(title, options?.map(optionOf)));
         turn.leftOpen = [...(turn.leftOpen ?? []), ...asked];
         return;
       }
@@ -130,15 +125,15 @@ export class Rollout {
         turn.plan = item.text.trim();
         return;
       case 'CommandExecution':
-        this.#tools.push({ type: 'tool', id: item.id, text: `Run ${oneLine(item.command.at(-1) ?? '')}` });
+        tools.push({ type: 'tool', id: item.id, text: `Run ${oneLine(item.command.at(-1) ?? '')}` });
         return;
       case 'FileChange': {
         const files = Object.keys(item.changes);
-        this.#tools.push({ type: 'tool', id: item.id, text: `Edit ${oneLine(files.join(', '))}`, edits: files.at(-1) });
+        tools.push({ type: 'tool', id: item.id, text: `Edit ${oneLine(files.join(', '))}`, edits: files.at(-1) });
         return;
       }
       case 'McpToolCall':
-        this.#tools.push({ type: 'tool', id: item.id, text: `${item.server} ${item.tool}` });
+        tools.push({ type: 'tool', id: item.id, text: `${item.server} ${item.tool}` });
     }
   }
 
@@ -148,4 +143,30 @@ export class Rollout {
     const rest = asking.kind === 'question' ? fromShown(questions, asking) : [];
     return rest.length > 0 ? questionAsk(rest) : undefined;
   }
+}
+
+/** The title cuts the id short, but leaves its time and 42 random bits. */
+const THREAD_ID = /\b[\da-f]{8}-[\da-f]{4}-[\da-f]{4}-[\da-f]{4}-[\da-f]{4,12}/;
+
+/** An id starts with its time, and its transcript is filed under that date. Codex's time zone may differ from ours. */
+async function find(files: Files, { facts: { home = '' }, atMs }: Origin, id: string): Promise<Transcript | undefined> {
+  const createdAtMs = parseInt(id.replace('-', '').slice(0, 12), 16);
+  for (const offsetMs of [0, -DAY_MS, DAY_MS]) {
+    const folder = join(home, 'sessions', ...new Date(createdAtMs + offsetMs).toISOString().slice(0, 10).split('-'));
+    const name = (await namesIn(files, folder)).find((file) => file.includes(id) && file.endsWith('.jsonl'));
+    if (name)
+      return new Transcript(name.slice(name.indexOf(id)).slice(0, 36), new JsonLines(files, join(folder, name)), atMs);
+  }
+  return undefined;
+}
+
+/** Follows the transcript of whichever conversation the title names. Codex writes none until the first prompt. */
+export function transcriptReader(origin: Origin, { files }: Place): TranscriptReader {
+  let current: Transcript | undefined;
+  return async (known) => {
+    const id = THREAD_ID.exec(known.title ?? '')?.[0] ?? known.conversation;
+    if (!id) return [];
+    if (!current?.id.startsWith(id)) current = await find(files, origin, id);
+    return current?.read(known) ?? [];
+  };
 }

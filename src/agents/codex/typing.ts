@@ -1,16 +1,24 @@
 import { plainText } from '../../base/text';
 import { choiceText } from '../../core/question/answers';
 import type { Ask, Reply } from '../../core/question/question';
-import type { Keyboard } from '../cli';
-import { denial } from '../denial';
-import { keys, paste } from '../keyboard';
+import { denial } from '../asks';
+import { keys, paste, type Keyboard, type Typing } from '../keyboard';
 import { IMPLEMENT, OTHER_ANSWER } from './dialogs';
 
+export const typing: Typing = {
+  // Codex trims both spaces. The first stops `!` and `/` being commands; the last closes the picker that `@` or `$` opens.
+  prompt: (text) => paste(` ${text} `),
+  // After keys that come all at once, but not after a paste, Enter is taken for a line break.
+  commands: { clear: paste('/clear'), init: paste('/init'), compact: paste('/compact') },
+  interrupt: keys.escape,
+  erase: `${keys.control('u')}\x7f`.repeat(20),
+};
+
 export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard): Promise<void> {
-  const { menu } = await keyboard.look();
+  const { menu } = await keyboard.readScreen();
   if (reply.kind === 'allow' && ask.kind === 'plan') {
     await keyboard.choose(IMPLEMENT);
-    // Codex goes back to its prompt, at rest, before it starts on the plan.
+    // Codex goes back to its prompt for a moment before it starts on the plan.
     return keyboard.expect(({ activity, message }) =>
       activity === 'idle'
         ? message !== undefined && !/^(Model changed|Proposed Plan)/.test(message)
@@ -28,9 +36,9 @@ export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard)
     return keyboard.prompt(answers.join('\n\n'));
   }
   for (const [index, choice] of reply.choices.entries()) {
-    // A label is drawn with its spaces changed, so it is found by its place.
-    const place = ask.parts[index]?.options.findIndex(({ label }) => label === choice.labels[0]) ?? -1;
-    const shown = (await keyboard.look()).menu?.labels[place];
+    // A label is drawn with its spaces changed, so it is found by its position.
+    const position = ask.parts[index]?.options.findIndex(({ label }) => label === choice.labels[0]) ?? -1;
+    const shown = (await keyboard.readScreen()).menu?.labels[position];
     await keyboard.select(shown ?? choice.labels[0] ?? OTHER_ANSWER);
     if (choice.text) {
       await keyboard.press(keys.tab);

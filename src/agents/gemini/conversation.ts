@@ -1,5 +1,5 @@
-import type { Sight } from '../cli';
-import { unwrap } from '../wrapped-text';
+import type { ScreenState } from '../screen';
+import { blocksOf, textOf, unwrap, type Block } from '../screen-text';
 
 /** An entry starts in the first column, or in the second for a prompt. The agent's own lines start in the third. */
 const ENTRY = /^([✦✕ℹ⚠╭]| ?> )/;
@@ -11,20 +11,14 @@ export const HALTED =
   /^(A potential loop was detected|Sending this message .* might exceed|The session has reached the maximum|Agent execution (stopped|blocked))/;
 
 /** The entries since the latest prompt, each as its lines. */
-function latestTurn(lines: readonly string[]): string[][] {
-  const entries: string[][] = [];
-  for (const line of lines.slice(lines.findLastIndex((each) => PROMPT.test(each)) + 1)) {
-    if (ENTRY.test(line)) entries.push([]);
-    entries.at(-1)?.push(line);
-  }
-  return entries;
-}
+const latestTurn = (lines: readonly string[]): Block[] =>
+  blocksOf(lines.slice(lines.findLastIndex((line) => PROMPT.test(line)) + 1), ENTRY).slice(1);
 
 /** Its lines up to the first blank one, less the mark. */
 const noticeOf = (entry: readonly string[]): string => unwrap(entry.join('\n').split('\n\n').slice(0, 1)).slice(2);
 
 /** What the conversation over the input box shows when no turn is running. */
-export function afterTurn(lines: readonly string[]): Sight {
+export function afterTurn(lines: readonly string[]): ScreenState {
   const idle = { activity: 'idle', evidence: 'the title is at rest over the input box' } as const;
   const prompt = lines.findLast((line) => PROMPT.test(line));
   // The last line is the row of hints, at the right or after the name of a hook that is running.
@@ -33,15 +27,7 @@ export function afterTurn(lines: readonly string[]): Sight {
     const [first = ''] = entry;
     const text = noticeOf(entry);
     if (prompt?.includes('> /compress') && COMPACTED.test(first)) return { ...idle, finished: 'compact' };
-    if (first.startsWith('✦'))
-      return {
-        ...idle,
-        message: entry
-          .filter((line) => !/^[^✦ ]/.test(line))
-          .map((line) => line.slice(2))
-          .join('\n')
-          .trim(),
-      };
+    if (first.startsWith('✦')) return { ...idle, message: textOf(entry.filter((line) => !/^[^✦ ]/.test(line))) };
     if (text.startsWith('Request cancelled')) return { ...idle, interrupted: true };
     if (text.startsWith('A GEMINI.md file already exists')) return { ...idle, finished: 'init' };
     if (text.startsWith('[API Error') || HALTED.test(text))

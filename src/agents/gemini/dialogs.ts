@@ -1,7 +1,6 @@
-import type { Asking, Sight } from '../cli';
-import { menuOf, numberedRows, type MenuRow } from '../screen';
-import { questionAsk } from '../asks';
-import { paragraphsOf, unwrap } from '../wrapped-text';
+import { commandAsk, dialogAsk, permissionAsk, planAsk, questionAsk, type Asking } from '../asks';
+import { showsAsk, type ScreenState } from '../screen';
+import { menuOf, numberedRows, paragraphsOf, unwrap, type MenuRow } from '../screen-text';
 
 export const ALLOW_ONCE = /^Allow once/;
 export const ACCEPT_PLAN = /^Yes, automatically/;
@@ -25,22 +24,13 @@ function permission(above: readonly string[]): Asking {
   const inner = above.filter((line) => line.startsWith('│')).map((line) => line.replace(/^│ ?|\s*│$/g, ''));
   const outer = above.filter((line) => !/^[╭│╰]/.test(line));
   const [, tool, subject = ''] = /^\? (\S+)\s+(.*)/.exec(outer[0] ?? '') ?? [];
-  const ask = { kind: 'permission', parts: [] } as const;
   const text = inner.join('\n');
   if (tool === 'Shell' || outer.some((line) => /^Allow execution of:? (\[|')/.test(line)))
-    return { ...ask, text: 'Run this command?', detail: { format: 'command', text }, tool: { name: 'shell' } };
+    return commandAsk('Run this command?', text, false);
+  const detail = { format: 'text', text } as const;
   if (outer.includes('Apply this change?'))
-    return {
-      ...ask,
-      text: `Apply this change? ${subject}`.trim(),
-      detail: { format: 'text', text },
-      tool: { name: 'edit' },
-    };
-  return {
-    ...ask,
-    text: paragraphsOf(outer).map(unwrap).join('\n').replace(/^\? /, ''),
-    ...(text && { detail: { format: 'text', text } }),
-  };
+    return permissionAsk(`Apply this change? ${subject}`.trim(), { detail, tool: { name: 'edit' } });
+  return permissionAsk(paragraphsOf(outer).map(unwrap).join('\n').replace(/^\? /, ''), text ? { detail } : {});
 }
 
 function plan(above: readonly string[]): Asking {
@@ -48,7 +38,7 @@ function plan(above: readonly string[]): Asking {
     .filter((line) => !line.startsWith('Ready to start implementation'))
     .join('\n')
     .trim();
-  return { kind: 'plan', text: 'Implement this plan?', parts: [], detail: { format: 'markdown', text } };
+  return planAsk({ format: 'markdown', text }, 'Implement this plan?');
 }
 
 function question(box: readonly string[], shown: readonly MenuRow[]): Asking {
@@ -69,20 +59,19 @@ function question(box: readonly string[], shown: readonly MenuRow[]): Asking {
 }
 
 /** What a box that has taken the input's place is asking. */
-export function atBox(lines: readonly string[]): Sight | undefined {
+export function readDialog(lines: readonly string[]): ScreenState | undefined {
   const box = boxOf(lines);
   const rows = numberedRows(box);
   const last = rows.at(-1);
   const menu = last && menuOf(rows);
   const above = box.slice(0, rows[0]?.line);
   const footer = unwrap(box.slice(last ? last.line + 1 + last.more.length : -3));
-  const asks = (ask: Asking, evidence: string): Sight => ({ activity: ask.kind, evidence, ask, menu });
 
-  if (menu && footer.includes('to edit plan')) return asks(plan(above), 'it offers to implement a plan');
+  if (menu && footer.includes('to edit plan')) return showsAsk(plan(above), 'it offers to implement a plan', menu);
   if (box[0] === 'Answer Questions' && footer.includes('Esc to cancel'))
-    return asks(question(box, rows), 'a question is on the screen');
+    return showsAsk(question(box, rows), 'a question is on the screen', menu);
   if (menu?.labels.some((label) => ALLOW_ONCE.test(label)))
-    return asks(permission(above), 'a request for approval is on the screen');
+    return showsAsk(permission(above), 'a request for approval is on the screen', menu);
 
   const words = paragraphsOf(above.filter((line) => !/^\s*[╭│╰]/.test(line)));
   const text = words
@@ -102,9 +91,7 @@ export function atBox(lines: readonly string[]): Sight | undefined {
   }
   // A finished tool is boxed too, but names no keys. The text of an inner box is left out: it may be an API key.
   if (!menu && (/^[✓x?o⊷-] /.test(box[0] ?? '') || !/\b(Enter|Esc) to /i.test(footer))) return undefined;
-  const options = menu?.labels.map((label) => ({ label })) ?? [];
+  const options = menu?.labels.map((label) => ({ label }));
   const advice = !menu ? 'Answer this in the terminal.' : text.startsWith('Do you trust') ? TRUST_ADVICE : '';
-  const whole = `${text}\n${advice}`.trim();
-  const parts = menu ? [{ text: whole, options, multiple: false, freeText: false }] : [];
-  return asks({ kind: 'dialog', text: whole, parts }, 'a dialog is on the screen');
+  return showsAsk(dialogAsk(`${text}\n${advice}`.trim(), options), 'a dialog is on the screen', menu);
 }

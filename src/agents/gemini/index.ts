@@ -1,14 +1,8 @@
 import type { Cli } from '../cli';
-import { keys, paste } from '../keyboard';
-import { answerOnScreen } from './typing';
-import { launch, refusals } from './launch';
-import { literal } from './literal';
-import { look } from './screen';
-import { oneShot } from './one-shot';
-import { records } from './records';
-
-/** For 40 ms after a paste has been drawn, Gemini CLI takes Enter for a line break. The rest is for a busy machine. */
-const ENTER_AFTER_MS = 150;
+import { launch, oneShot, refusals } from './launch';
+import { readScreen } from './screen';
+import { transcriptReader } from './transcript';
+import { answerOnScreen, typing } from './typing';
 
 export const gemini: Cli = {
   title: 'Gemini CLI',
@@ -27,16 +21,9 @@ export const gemini: Cli = {
   ],
   refusals,
   launch,
-  look,
-  records,
-  typing: {
-    // The space, which is trimmed, keeps a last backslash from escaping Enter.
-    prompt: (text) => paste(`${literal(text)} `),
-    commands: { clear: '/clear', init: '/init', compact: '/compress' },
-    enterAfterMs: ENTER_AFTER_MS,
-    interrupt: keys.escape,
-    erase: `${keys.control('u')}\x7f`.repeat(20),
-  },
+  readScreen,
+  transcriptReader,
+  typing,
   answerOnScreen,
   oneShot,
 };

@@ -1,10 +1,16 @@
 import { join } from 'node:path';
+import { stringify } from 'smol-toml';
+import * as z from 'zod';
+import type { Environment } from '../../base/environment';
 import { paragraphs } from '../../base/text';
 import type { PermissionMode } from '../../core/task/spec';
 import type { AgentOptions } from '../../engine/ports/agents';
-import type { CliLaunch, Start } from '../cli';
-import { geminiHome } from './home';
-import { isToolRule, policy, POLICY_FILE, userPolicies } from './policy';
+import type { Files, Place } from '../../engine/ports/executor';
+import type { CliLaunch, LaunchContext, OneShotMode } from '../cli';
+import { askForJson, jsonIn } from '../one-shot';
+import { homeOf } from '../program';
+import { projectName, readJson } from './transcript';
+import { literal } from './typing';
 
 const approvalModes: Partial<Record<PermissionMode, string>> = {
   ask: 'default',
@@ -16,6 +22,9 @@ const approvalModes: Partial<Record<PermissionMode, string>> = {
 /** Drover follows the session by these, or has a field for them. */
 const RESERVED_ARGS =
   /^(--(approval-mode|yolo|prompt|prompt-interactive|resume|session-id|worktree|screen-reader|acp)(=|$)|-[ypirw]$)/;
+
+const geminiHome = (env: Environment, place: Place): string =>
+  join(env.GEMINI_CLI_HOME ?? homeOf(env, place), '.gemini');
 
 export const refusals = ({ permissions, allowTools, denyTools, args }: AgentOptions): string[] => [
   ...args
@@ -34,10 +43,11 @@ export const refusals = ({ permissions, allowTools, denyTools, args }: AgentOpti
     ),
 ];
 
-export async function launch(start: Start): Promise<CliLaunch> {
+export async function launch(start: LaunchContext, place: Place): Promise<CliLaunch> {
   const { options, resume, env } = start;
+  const home = geminiHome(env, place);
   const rules = policy({ allow: options.allowTools, deny: options.denyTools, commands: start.allowCommands });
-  const policies = rules ? [join(start.folder, POLICY_FILE), ...(await userPolicies(env))] : [];
+  const policies = rules ? [join(start.folder, POLICY_FILE), ...(await userPolicies(place.files, home))] : [];
   const preface = paragraphs(start.guidance, options.instructions);
   // Gemini CLI starts again with the same arguments once a folder is trusted. It would run a prompt given here twice,
   // and refuse a --session-id as already used.
@@ -54,8 +64,88 @@ export async function launch(start: Start): Promise<CliLaunch> {
     env: { TERM_PROGRAM: undefined, GEMINI_CLI_IDE_SERVER_PORT: undefined, GEMINI_CLI_IDE_WORKSPACE_PATH: undefined },
     files: rules ? { [POLICY_FILE]: rules } : {},
     tookPrompt: false,
-    facts: { home: geminiHome(env) },
+    facts: { home },
     // The system prompt can only be replaced as a whole.
     ...(preface && { preface }),
   };
 }
+
+const POLICY_FILE = 'policy.toml';
+const SHELL_TOOL = 'run_shell_command';
+/** A tool's name, or the shell tool with the start of a command: `run_shell_command(git push)`. */
+const TOOL_RULE = /^(?:([\w*.-]+)|run_shell_command\((.+)\))$/s;
+
+/** Within the user's tier the highest priority wins, so their own refusals outrank what a task allows. */
+const allowed = { decision: 'allow', priority: 0, modes: ['default', 'autoEdit'] };
+const denied = { decision: 'deny', priority: 999 };
+
+const isToolRule = (rule: string): boolean => TOOL_RULE.test(rule);
+
+function matcher(rule: string) {
+  const [, toolName, commandPrefix] = TOOL_RULE.exec(rule) ?? [];
+  return toolName ? { toolName } : { toolName: SHELL_TOOL, commandPrefix };
+}
+
+/** Gemini CLI judges each part of a compound command by itself. One with quotes in it cannot be split safely. */
+const partsOf = (command: string): string[] =>
+  /['"`\\]/.test(command) ? [command] : [...new Set([command, ...command.split(/&&|\|\||[;|\n]/)])];
+
+/** The text of a policy file, or nothing if there are no rules. */
+function policy(rules: { allow?: readonly string[]; deny?: readonly string[]; commands?: readonly string[] }) {
+  const { allow = [], deny = [], commands = [] } = rules;
+  const prefixes = commands
+    .flatMap(partsOf)
+    .map((part) => part.trim())
+    .filter(Boolean);
+  const rule = [
+    ...allow.map((text) => ({ ...matcher(text), ...allowed })),
+    ...prefixes.map((commandPrefix) => ({ toolName: SHELL_TOOL, commandPrefix, ...allowed })),
+    ...deny.map((text) => ({ ...matcher(text), ...denied })),
+  ];
+  return rule.length > 0 ? stringify({ rule }) : undefined;
+}
+
+const policyPathsSchema = z.object({ policyPaths: z.array(z.string()).min(1) });
+
+/** `--policy` takes the place of the user's own policies, unless they are named too. */
+async function userPolicies(files: Files, home: string): Promise<string[]> {
+  const settings = await readJson(files, join(home, 'settings.json'), policyPathsSchema);
+  return settings?.policyPaths ?? [join(home, 'policies')];
+}
+
+const resultSchema = z.object({ response: z.string().optional(), error: z.object({ message: z.string() }).optional() });
+
+export const oneShot: OneShotMode = {
+  invoke: ({ prompt, schema, model, folder }) => ({
+    args: [
+      // It will not run without a terminal in a folder that is not trusted. This folder is our own, and empty.
+      '--skip-trust',
+      '--output-format=json',
+      // Without a model, a further call is spent on picking one.
+      `--model=${model ?? 'flash'}`,
+      `--policy=${join(folder, POLICY_FILE)}`,
+      '--extensions=none',
+      '--allowed-mcp-server-names=none',
+    ],
+    // It writes a report of each failure, with the prompt, to the temporary folder.
+    env: { TMPDIR: folder, TEMP: folder, TMP: folder },
+    files: { [POLICY_FILE]: policy({ deny: ['*'] }) ?? '' },
+    stdin: literal(askForJson(prompt, schema)),
+  }),
+
+  answer({ stdout, stderr }) {
+    // A failure comes on stderr, after a stack trace.
+    const json = stdout.trim() ? stdout : stderr.slice(stderr.lastIndexOf('\n{\n') + 1);
+    const { response, error } = resultSchema.safeParse(jsonIn(json)).data ?? {};
+    if (error) throw new Error(error.message);
+    return response && jsonIn(response);
+  },
+
+  // It saves every call as a conversation of the folder that it ran in.
+  async tidy(folder, env, place) {
+    const home = geminiHome(env, place);
+    const name = await projectName(place, home, folder);
+    if (!name) return;
+    for (const kept of ['tmp', 'history']) await place.files.remove(join(home, kept, name));
+  },
+};

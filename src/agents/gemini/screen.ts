@@ -1,7 +1,7 @@
-import type { Sight, View } from '../cli';
-import { unwrap } from '../wrapped-text';
-import { atBox } from './dialogs';
+import { withShells, type ScreenState, type View } from '../screen';
+import { unwrap } from '../screen-text';
 import { afterTurn } from './conversation';
+import { readDialog } from './dialogs';
 
 /** Gemini CLI indents the agent's text by two columns, so none of these can be the agent's. */
 const RULE = /^─{10,}$/;
@@ -39,7 +39,7 @@ function composerOf(lines: readonly string[]): Composer | undefined {
   return { top, input: mode + (isPlaceholder ? '' : text), shells: Number(shells ?? 0) };
 }
 
-export function look({ title, lines, memo }: View): Sight {
+export function readScreen({ title, lines, memo }: View): ScreenState {
   if (lines.some((line) => /^[\u2800-\u28ff] Resuming session/.test(line)))
     return { activity: 'starting', evidence: 'it is loading the conversation' };
   const busy = /^[✦⏲✋]/.test(title);
@@ -47,8 +47,8 @@ export function look({ title, lines, memo }: View): Sight {
   if (!composer) {
     if (lines.findLast(Boolean)?.startsWith(' Gemini CLI is restarting'))
       return { activity: 'starting', evidence: 'it is restarting' };
-    const sight = atBox(lines);
-    if (sight) return sight;
+    const dialog = readDialog(lines);
+    if (dialog) return dialog;
     if (!title && /Error resuming session: (Invalid session identifier|No previous sessions)/.test(lines.join('')))
       return { activity: 'starting', evidence: 'it found no such conversation', conversationMissing: true };
     if (busy && !(title.startsWith('✋') && lines.some(Boolean)))
@@ -74,7 +74,5 @@ export function look({ title, lines, memo }: View): Sight {
     return { activity: 'starting', evidence: 'it has not shown the conversation yet' };
   // The input box is drawn once before the start-up dialogs. The footer gains its branch only after that first frame.
   const doubtful = ended.finished === 'clear' && !lines.slice(composer.top).some((line) => / {2}branch\b/.test(line));
-  const rest = { ...ended, input, doubtful };
-  if (rest.activity !== 'idle' || shells === 0) return rest;
-  return { ...rest, activity: 'background', evidence: 'a background process runs', background: { shells, agents: 0 } };
+  return withShells({ ...ended, input, doubtful }, shells, 'a background process runs');
 }

@@ -1,19 +1,23 @@
-import { readFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import * as z from 'zod';
 import { oneLine } from '../../base/text';
 import type { Part } from '../../core/question/question';
-import type { Asking, Signal } from '../cli';
-import { fromShown, gist, questionAsk } from '../asks';
-import { replacementDiff } from '../replacement-diff';
-import { unspaced } from '../wrapped-text';
+import type { Files } from '../../engine/ports/executor';
+import {
+  commandAsk,
+  fromShown,
+  gist,
+  permissionAsk,
+  questionAsk,
+  replacementDiff,
+  toolQuestionSchema,
+  type Asking,
+} from '../asks';
+import type { Signal } from '../cli';
+import { textIn } from '../program';
+import { unspaced } from '../screen-text';
 
-const questionSchema = z.object({
-  question: z.string(),
-  type: z.string().default('choice'),
-  multiSelect: z.boolean().default(false),
-  options: z.array(z.object({ label: z.string(), description: z.string().optional() })).default([]),
-});
+const questionSchema = toolQuestionSchema.extend({ type: z.string().default('choice') });
 
 const argsSchema = z
   .object({
@@ -34,12 +38,12 @@ export const callSchema = z.object({
   status: z.string(),
   args: argsSchema.catch({}),
 });
-export type Call = z.output<typeof callSchema>;
+export type ToolCall = z.output<typeof callSchema>;
 
-const editedFile = ({ name, args }: Call, cwd: string): string | undefined =>
+const editedFile = ({ name, args }: ToolCall, cwd: string): string | undefined =>
   ['write_file', 'replace'].includes(name) && args.file_path ? resolve(cwd, args.file_path) : undefined;
 
-export function toolSignal(call: Call, cwd: string): Signal {
+export function toolSignal(call: ToolCall, cwd: string): Signal {
   const { id, name, args } = call;
   const edits = editedFile(call, cwd);
   const text = edits ? `Edit ${edits}` : args.command ? `Run ${args.command}` : `${name} ${args.file_path ?? ''}`;
@@ -52,9 +56,9 @@ function partOf({ question, type, multiSelect, options }: z.output<typeof questi
 }
 
 /** The one call that fits. If several do, which of them is on the screen is not known. */
-const only = (calls: readonly Call[]) => (calls.length === 1 ? calls[0] : undefined);
+const only = (calls: readonly ToolCall[]) => (calls.length === 1 ? calls[0] : undefined);
 
-function permission(shown: Asking, calls: readonly Call[], cwd: string): Asking | undefined {
+function permission(shown: Asking, calls: readonly ToolCall[], cwd: string): Asking | undefined {
   if (shown.tool?.name === 'shell') {
     // A long command loses its start or its end to a line such as "... 27 hidden (Ctrl+O) ...".
     const pieces = (shown.detail?.text ?? '').split(/^\.\.\. .*hidden.*$/m).map(unspaced);
@@ -62,8 +66,7 @@ function permission(shown: Asking, calls: readonly Call[], cwd: string): Asking 
       pieces.length > 1 ? pieces.every((piece) => whole.includes(piece)) : whole === pieces[0];
     const commands = calls.filter(({ name }) => name === 'run_shell_command');
     const command = only(commands.filter(({ args }) => fits(unspaced(args.command ?? ''))))?.args.command;
-    if (command === undefined) return undefined;
-    return { ...shown, detail: { format: 'command', text: command }, tool: { name: 'shell', subject: command } };
+    return command === undefined ? undefined : commandAsk(shown.text, command);
   }
   if (shown.tool?.name !== 'edit') return undefined;
   const edits = calls.filter((call) => editedFile(call, cwd));
@@ -73,14 +76,15 @@ function permission(shown: Asking, calls: readonly Call[], cwd: string): Asking 
   if (!file) return undefined;
   const diff = replacementDiff(call.args.old_string, call.args.new_string ?? call.args.content);
   const detail = { format: 'diff', text: diff } as const;
-  return { ...shown, text: `Change ${file}?`, detail, tool: { name: 'edit', subject: file }, location: { file } };
+  return permissionAsk(`Change ${file}?`, { detail, tool: { name: 'edit', subject: file }, location: { file } });
 }
 
 /** What the screen is asking, made whole from the calls that have yet to run. */
 export async function inFull(
   shown: Asking,
-  calls: readonly Call[],
+  calls: readonly ToolCall[],
   folders: { readonly cwd: string; readonly plans: string },
+  files: Files,
 ): Promise<Asking | undefined> {
   if (shown.kind === 'permission') return permission(shown, calls, folders.cwd);
   if (shown.kind === 'question') {
@@ -90,6 +94,6 @@ export async function inFull(
   }
   const name = calls.find((call) => call.name === 'exit_plan_mode')?.args.plan_filename;
   if (shown.kind !== 'plan' || !name) return undefined;
-  const text = await readFile(join(folders.plans, basename(name)), 'utf8').catch(() => '');
+  const text = await textIn(files, join(folders.plans, basename(name)));
   return text ? { ...shown, detail: { format: 'markdown', text } } : undefined;
 }

@@ -1,9 +1,37 @@
+import { dirname, join } from 'node:path';
+import stripJsonComments from 'strip-json-comments';
 import * as z from 'zod';
-import type { Known, Signal } from '../cli';
-import { JsonLines } from '../transcript';
-import { turnSignals, type RecordedTurn } from '../recorded-turn';
-import { callSchema, toolSignal, type Call } from './tools';
+import { parseJson } from '../../base/text';
+import type { Files, Place } from '../../engine/ports/executor';
+import type { Known, Origin, TranscriptReader } from '../cli';
+import { namesIn, textIn } from '../program';
+import { JsonLines, Tally, turnSignals, type RecordedTurn } from '../transcript';
 import { HALTED } from './conversation';
+import { RESUMING } from './screen';
+import { callSchema, inFull, toolSignal, type ToolCall } from './tools';
+
+const registrySchema = z.object({ projects: z.record(z.string(), z.string()) });
+
+/** One of Gemini CLI's own files, or nothing if it is missing or not as expected. */
+export async function readJson<Value>(
+  files: Files,
+  path: string,
+  schema: z.ZodType<Value>,
+): Promise<Value | undefined> {
+  return schema.safeParse(parseJson(stripJsonComments(await textIn(files, path)))).data;
+}
+
+/** The name under which Gemini CLI keeps what belongs to a folder. It has one once it has run there. */
+export async function projectName(
+  { files, platform }: Place,
+  home: string,
+  folder: string,
+): Promise<string | undefined> {
+  const path = await files.realPath(folder).catch(() => folder);
+  const registry = await readJson(files, join(home, 'projects.json'), registrySchema);
+  const name = registry?.projects[platform === 'win32' ? path.toLowerCase() : path];
+  return name && /^[\w-]+$/.test(name) ? name : undefined;
+}
 
 /** The transcript does not say how large the context may grow. These are the limits that Gemini CLI itself goes by. */
 const contextWindow = (model: string): number => (model.startsWith('gemma') ? 256_000 : 1_048_576);
@@ -29,31 +57,26 @@ type Message = z.output<typeof messageSchema>;
 const rewriteStart = z.object({ $set: z.strictObject({ sessionId: z.string() }) });
 const rewriteEnd = z.object({ $set: z.object({ lastUpdated: z.string() }) });
 
-/** What one of Gemini CLI's transcripts has said since `sinceMs`. A message is written again each time it grows. */
-export class Chat {
+/** What one of Gemini CLI's transcripts has said since the launch. A message is written again each time it grows. */
+class Transcript {
   header?: z.output<typeof headerSchema>;
   turn?: RecordedTurn;
   /** The calls that have yet to run. */
-  waiting: readonly Call[] = [];
+  waiting: readonly ToolCall[] = [];
 
-  readonly #lines: JsonLines;
-  readonly #spent = { inputTokens: 0, outputTokens: 0 };
+  readonly tally: Tally;
   #counted?: string;
-  #tools: Signal[] = [];
-  #model?: string;
-  #contextPercent?: number;
   #rewriting = false;
 
   constructor(
-    readonly path: string,
-    private readonly cwd: string,
-    private readonly sinceMs: number,
+    readonly lines: JsonLines,
+    private readonly origin: Origin,
   ) {
-    this.#lines = new JsonLines(path);
+    this.tally = new Tally(lines.path);
   }
 
   async catchUp(): Promise<void> {
-    for await (const record of this.#lines.added()) {
+    for await (const record of this.lines.added()) {
       this.header ??= headerSchema.safeParse(record).data;
       if (rewriteStart.safeParse(record).success) this.#rewriting = true;
       else if (rewriteEnd.safeParse(record).success) this.#rewriting = false;
@@ -62,26 +85,14 @@ export class Chat {
     }
   }
 
-  /** The state of things, and the tool calls since the last time. */
-  signals(known: Known): Signal[] {
-    const percent = this.#contextPercent;
-    const signals: (Signal | undefined)[] = [
-      ...turnSignals(this.turn, known),
-      ...this.#tools.splice(0),
-      { type: 'usage', counter: this.path, total: { ...this.#spent, model: this.#model } },
-      percent === undefined ? undefined : { type: 'context', percent },
-    ];
-    return signals.filter((signal) => signal !== undefined);
-  }
-
   #add(message: Message): void {
     const atMs = Date.parse(message.timestamp);
     if (this.#rewriting && message.type === 'user') return this.#measure(0);
     if (message.type === 'gemini' && message.tokens) {
-      this.#model = message.model || this.#model;
+      this.tally.model = message.model || this.tally.model;
       this.#measure(message.tokens.input);
     }
-    if (atMs < this.sinceMs) return;
+    if (atMs < this.origin.atMs) return;
     if (message.type === 'gemini') return this.#reply(message, atMs);
     if (message.type === 'user') {
       const prompt = message.content[0]?.text ?? '';
@@ -95,15 +106,77 @@ export class Chat {
   #reply({ id, content, tokens, toolCalls }: Extract<Message, { type: 'gemini' }>, atMs: number): void {
     if (tokens && id !== this.#counted) {
       this.#counted = id;
-      this.#spent.inputTokens += tokens.input;
-      this.#spent.outputTokens += tokens.output + tokens.thoughts;
+      this.tally.spent.inputTokens += tokens.input;
+      this.tally.spent.outputTokens += tokens.output + tokens.thoughts;
     }
     if (this.turn && content.trim()) this.turn.outcome = { atMs, signal: { type: 'message', text: content } };
     this.waiting = toolCalls.filter(({ status }) => !['success', 'error', 'cancelled'].includes(status));
-    this.#tools.push(...toolCalls.map((call) => toolSignal(call, this.cwd)));
+    this.tally.tools.push(...toolCalls.map((call) => toolSignal(call, this.origin.cwd)));
   }
 
   #measure(tokens: number): void {
-    this.#contextPercent = Math.min(100, Math.round((100 * tokens) / contextWindow(this.#model ?? '')));
+    this.tally.measureContext(tokens, contextWindow(this.tally.model ?? ''));
   }
+}
+
+/** A prompt reaches the transcript within this long of the title showing work, even on a busy machine. */
+const SAME_TURN_MS = 3000;
+
+/** The transcripts in a folder that have changed since the launch. */
+async function changedChats({ facts: { home = '' }, cwd, atMs }: Origin, place: Place): Promise<string[]> {
+  const name = await projectName(place, home, cwd);
+  if (!name) return [];
+  const folder = join(home, 'tmp', name, 'chats');
+  const changed = [];
+  for (const file of await namesIn(place.files, folder)) {
+    const stats = file.endsWith('.jsonl')
+      ? await place.files.stat(join(folder, file)).catch(() => undefined)
+      : undefined;
+    if (stats && stats.modifiedAtMs >= atMs) changed.push(join(folder, file));
+  }
+  return changed;
+}
+
+/**
+ * Which of a folder's conversations is this session's. Gemini CLI does not say, and a person may run another there.
+ * It is the known one, unless that was cleared: then it is the newer one whose prompt came with the turn's start.
+ */
+function ours(chats: readonly Transcript[], origin: Origin, known: Known): Transcript | undefined {
+  const id = known.conversation ?? (known.clearedAtMs === undefined ? origin.resume : undefined);
+  const current = chats.findLast(({ header }) => id !== undefined && header?.sessionId === id);
+  const turnAtMs = known.submittedAtMs ?? known.turnAtMs ?? Date.now();
+  const distance = (chat?: Transcript) => Math.abs((chat?.turn?.atMs ?? 0) - turnAtMs);
+  const sinceMs = Math.max(origin.atMs, known.clearedAtMs ?? 0, current?.turn?.atMs ?? 0);
+  const [newer] = chats
+    .filter(({ header, turn }) => turn && header?.kind === 'main' && Date.parse(header.startTime) >= sinceMs)
+    .sort((one, other) => distance(one) - distance(other));
+  // Only a clear that was typed by hand goes unreported.
+  return !current || (known.submittedAtMs === undefined && distance(newer) < Math.min(SAME_TURN_MS, distance(current)))
+    ? newer
+    : current;
+}
+
+export function transcriptReader(origin: Origin, place: Place): TranscriptReader {
+  const chats = new Map<string, Transcript>();
+  return async (known) => {
+    for (const path of await changedChats(origin, place)) {
+      const chat = chats.get(path) ?? new Transcript(new JsonLines(place.files, path), origin);
+      chats.set(path, chat);
+      await chat.catchUp();
+    }
+    const chat = ours([...chats.values()], origin, known);
+    const id = chat?.header?.sessionId;
+    const resuming = origin.resume && (known.turnAtMs ?? known.submittedAtMs ?? known.clearedAtMs) === undefined;
+    const memo = { type: 'memo', value: resuming ? RESUMING : undefined } as const;
+    if (!chat || !id) return [memo];
+    const folders = { cwd: origin.cwd, plans: join(dirname(dirname(chat.lines.path)), id, 'plans') };
+    const ask = known.asking && (await inFull(known.asking, chat.waiting, folders, place.files));
+    return [
+      { type: 'conversation', id, transcript: chat.lines.path },
+      memo,
+      ...turnSignals(chat.turn, known),
+      ...chat.tally.signals(),
+      ...(ask ? [{ type: 'in-full', ask } as const] : []),
+    ];
+  };
 }

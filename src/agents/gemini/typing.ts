@@ -2,18 +2,37 @@ import { hasCode } from '../../base/errors';
 import { plainText } from '../../base/text';
 import { choiceText } from '../../core/question/answers';
 import type { Ask, Choice, Part, Reply } from '../../core/question/question';
-import type { Keyboard, View } from '../cli';
-import { denial } from '../denial';
-import { keys, paste } from '../keyboard';
-import { answerNotTaken } from '../terminal/screen-keys';
+import { denial } from '../asks';
+import { answerNotTaken, keys, paste, type Keyboard, type Typing } from '../keyboard';
+import type { View } from '../screen';
 import { ACCEPT_PLAN, ALLOW_ONCE, boxOf } from './dialogs';
+
+/**
+ * Text that Gemini CLI passes on rather than acts on. It runs a leading `/` even after a space, and for `@word` it
+ * attaches any file whose name contains the word. A backslash is its only escape, and the model sees it; so an `@`
+ * inside a word, as in an address or a version, is left alone.
+ */
+export const literal = (text: string): string =>
+  text.replace(/^\s*\/(?![/*])/, '\\/').replace(/(?<![\\\p{L}\p{N}])@(?=\S)/gu, '\\@');
+
+/** For 40 ms after a paste has been drawn, Gemini CLI takes Enter for a line break. The rest is for a busy machine. */
+const ENTER_AFTER_MS = 150;
+
+export const typing: Typing = {
+  // The space, which is trimmed, keeps a last backslash from escaping Enter.
+  prompt: (text) => paste(`${literal(text)} `),
+  commands: { clear: '/clear', init: '/init', compact: '/compress' },
+  enterAfterMs: ENTER_AFTER_MS,
+  interrupt: keys.escape,
+  erase: `${keys.control('u')}\x7f`.repeat(20),
+};
 
 /** The field for feedback on a plan is the third row, whatever has been typed in it. */
 const FEEDBACK_ROW = 3;
 /** The row that ends a multiple choice is the last, and has no number. */
 const DONE_ROW = Infinity;
 /** Four options and the three rows that Gemini CLI adds, with room to spare. */
-const MAX_MOVES = 12;
+const MAX_PRESSES = 12;
 
 const notTaken = () => answerNotTaken('Gemini CLI did not show the expected choices');
 
@@ -26,10 +45,10 @@ const boxText = ({ lines }: View): string => boxOf(lines).join('\n');
 
 /**
  * Presses a key that must change `aspect`. Gemini CLI draws a page before it listens to it, so on a busy machine a key
- * can be lost. One that has changed nothing in all the time that a key is given is pressed once more.
+ * can be lost. If the wait for its effect runs out, it is pressed once more.
  */
 async function press(key: string, keyboard: Keyboard, aspect = boxText): Promise<void> {
-  const before = aspect((await keyboard.look()).view);
+  const before = aspect((await keyboard.readScreen()).view);
   const attempt = async (): Promise<void> => {
     await keyboard.press(key);
     await keyboard.expect(({ view }) => aspect(view) !== before);
@@ -48,8 +67,8 @@ async function write(text: string, keyboard: Keyboard): Promise<void> {
 
 /** Long lists scroll, so a row is reached by its number rather than by a label that may be out of sight. */
 async function moveTo(number: number, keyboard: Keyboard): Promise<void> {
-  for (let moves = 0; moves < MAX_MOVES; moves++) {
-    const selected = numberOf(pointedRow((await keyboard.look()).view));
+  for (let presses = 0; presses < MAX_PRESSES; presses++) {
+    const selected = numberOf(pointedRow((await keyboard.readScreen()).view));
     if (!selected || !number) break;
     if (selected === number) return;
     await press(selected < number ? keys.down : keys.up, keyboard);
@@ -60,7 +79,7 @@ async function moveTo(number: number, keyboard: Keyboard): Promise<void> {
 
 /** Presses Enter, and waits for the next page or the end of the dialog. */
 async function submit(keyboard: Keyboard): Promise<void> {
-  const page = (await keyboard.look()).ask?.text;
+  const page = (await keyboard.readScreen()).ask?.text;
   await press(keys.enter, keyboard);
   await keyboard.expect(({ ask, activity }) => activity !== 'unknown' && ask?.text !== page);
 }
@@ -98,6 +117,6 @@ export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard)
     if (!choice) throw notTaken();
     await answerPart(part, choice, keyboard);
   }
-  const { ask: left } = await keyboard.look();
+  const { ask: left } = await keyboard.readScreen();
   if (left?.text.startsWith('Review your answers')) await press(keys.enter, keyboard);
 }

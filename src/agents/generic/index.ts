@@ -1,22 +1,23 @@
 import { join } from 'node:path';
-import { paragraphs } from '../../base/text';
+import { lastLine, paragraphs } from '../../base/text';
+import type { Ask, Reply } from '../../core/question/question';
 import type { Profile } from '../../core/settings';
 import type { AgentOptions } from '../../engine/ports/agents';
-import type { Cli, CliLaunch, Start } from '../cli';
-import { keys, paste } from '../keyboard';
-import { answerByPattern } from './answers';
-import { lookByPattern } from './screen';
+import type { Place } from '../../engine/ports/executor';
+import type { Cli, CliLaunch, LaunchContext } from '../cli';
+import { answerNotTaken, keys, paste, type Keyboard } from '../keyboard';
+import { screenRules } from './screen';
 
 /** A program that does not repaint as it works gives no sign between bursts of output. */
 const QUIET_MS = 1000;
 /** Linux refuses an argument of 128 kB, and Windows a command line of 32 kB. */
-const MAX_ARGUMENT_BYTES = process.platform === 'win32' ? 24_000 : 100_000;
+const maxArgumentBytes = ({ platform }: Place): number => (platform === 'win32' ? 24_000 : 100_000);
 const PROMPT_FILE = 'prompt.md';
 
 /** Any other CLI, known only by what its profile says. */
 export function genericCli(name: string, profile: Profile): Cli {
   const uses = (placeholder: string): boolean => profile.args.some((arg) => arg.includes(`{${placeholder}}`));
-  const look = lookByPattern(profile);
+  const readScreen = screenRules(profile);
   let pastes = false;
   return {
     title: name,
@@ -26,10 +27,10 @@ export function genericCli(name: string, profile: Profile): Cli {
     keyVariables: [],
     accountVariables: [],
     refusals: (options) => refusals(name, options, uses('model')),
-    launch: (start) => launch(profile, start, uses('prompt') || uses('promptFile')),
-    look(view) {
+    launch: (start, place) => launch(profile, start, place, uses('prompt') || uses('promptFile')),
+    readScreen(view) {
       pastes = view.bracketedPaste;
-      return look(view);
+      return readScreen(view);
     },
     quietMs: QUIET_MS,
     typing: {
@@ -57,13 +58,13 @@ function refusals(name: string, options: AgentOptions, takesModel: boolean): str
   ].filter((refusal) => refusal !== false);
 }
 
-function launch(profile: Profile, start: Start, placesPrompt: boolean): CliLaunch {
+function launch(profile: Profile, start: LaunchContext, place: Place, hasPromptArg: boolean): CliLaunch {
   const { prompt, options } = start;
   const preface = paragraphs(start.guidance, options.instructions);
-  const typed = prompt === undefined || (!placesPrompt && profile.patterns.ready !== undefined);
+  const typed = prompt === undefined || (!hasPromptArg && profile.patterns.ready !== undefined);
   const text = typed ? undefined : paragraphs(preface, prompt);
   const promptFile = text && join(start.folder, PROMPT_FILE);
-  const tooLong = Buffer.byteLength(text ?? '') > MAX_ARGUMENT_BYTES;
+  const tooLong = Buffer.byteLength(text ?? '') > maxArgumentBytes(place);
   const values: Record<string, string | undefined> = {
     // A leading space keeps a prompt from being read as an option.
     prompt: tooLong ? `Read ${promptFile ?? ''} and do what it says.` : text?.replace(/^-/, ' -'),
@@ -71,7 +72,7 @@ function launch(profile: Profile, start: Start, placesPrompt: boolean): CliLaunc
     model: options.model,
   };
   const args: string[] = [];
-  for (const [index, arg] of [...profile.args, ...(placesPrompt || typed ? [] : ['{prompt}'])].entries()) {
+  for (const [index, arg] of [...profile.args, ...(hasPromptArg || typed ? [] : ['{prompt}'])].entries()) {
     const placeholders = /\{(prompt|promptFile|model)\}/g;
     if ([...arg.matchAll(placeholders)].every(([, key = '']) => values[key] !== undefined))
       args.push(arg.replace(placeholders, (_, key: string) => values[key] ?? ''));
@@ -84,4 +85,19 @@ function launch(profile: Profile, start: Start, placesPrompt: boolean): CliLaunc
     preface: typed && preface ? preface : undefined,
     tookPrompt: !typed,
   };
+}
+
+const YES_OR_NO = /\by(es)?\s*\/\s*no?\b|\(y\)es.*\(n\)o/i;
+
+/** Answers the two forms that need no knowledge of the CLI: a numbered menu, and a line that offers y/n. */
+async function answerByPattern(_ask: Ask, reply: Reply, keyboard: Keyboard): Promise<void> {
+  const { menu, view } = await keyboard.readScreen();
+  const allow = reply.kind === 'allow';
+  if (menu)
+    return keyboard.choose(
+      allow ? /^(yes|allow|approve)\b(?!.*(always|again|session|all\b))/i : /^(no|deny|reject)\b/i,
+    );
+  if (!YES_OR_NO.test(lastLine(view.lines.join('\n'))))
+    throw answerNotTaken('the screen shows neither a menu nor a y/n choice');
+  return keyboard.press(`${allow ? 'y' : 'n'}${keys.enter}`);
 }

@@ -1,6 +1,7 @@
 import type { Profile } from '../../core/settings';
-import type { Sight, View } from '../cli';
-import { menuOf, numberedRows } from '../screen';
+import { permissionAsk, planAsk } from '../asks';
+import { showsAsk, type ScreenState, type View } from '../screen';
+import { menuOf, numberedRows } from '../screen-text';
 
 /** What has scrolled further up than this is history. */
 const TAIL_LINES = 12;
@@ -9,7 +10,7 @@ const TAIL_LINES = 12;
  * Screen rules from a profile's patterns. A match is believed where the program is waiting: on the cursor's line, at
  * the very end of the output, or above a menu. Elsewhere in the tail it only backs up a judge's verdict.
  */
-export function lookByPattern({ patterns }: Profile): (view: View) => Sight {
+export function screenRules({ patterns }: Profile): (view: View) => ScreenState {
   const test = (name: keyof Profile['patterns'], text: string): boolean =>
     patterns[name] !== undefined && new RegExp(patterns[name], 'mu').test(text);
 
@@ -25,16 +26,14 @@ export function lookByPattern({ patterns }: Profile): (view: View) => Sight {
     const rows = numberedRows(tail);
     const menu = rows.length > 1 ? menuOf(rows) : undefined;
     const ready = waitsAt('ready');
-    const asking = (kind: 'permission' | 'plan') => ({
-      kind,
-      text: kind === 'plan' ? 'Go ahead with this plan?' : 'Allow this?',
-      detail: { format: 'text', text: (kind === 'plan' ? lines.slice(0, end) : tail).join('\n') } as const,
-      parts: [],
-    });
+    const detail = (shown: readonly string[]) => ({ format: 'text', text: shown.join('\n') }) as const;
+    const asks = {
+      permission: permissionAsk('Allow this?', { detail: detail(tail) }),
+      plan: planAsk(detail(lines.slice(0, end))),
+    };
 
     for (const kind of ['permission', 'plan'] as const)
-      if (waitsAt(kind) || (menu && !ready && test(kind, text)))
-        return { activity: kind, evidence: evidence(kind), ask: asking(kind), menu };
+      if (waitsAt(kind) || (menu && !ready && test(kind, text))) return showsAsk(asks[kind], evidence(kind), menu);
     if (ready ? tail.slice(-2).some((line) => test('working', line)) : test('working', text))
       return { activity: 'working', evidence: evidence('working') };
 

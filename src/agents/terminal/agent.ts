@@ -1,20 +1,18 @@
 import { createHash } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Environment } from '../../base/environment';
 import { DroverError } from '../../base/errors';
 import type { Logger } from '../../base/logger';
-import { oneLine, plainText } from '../../base/text';
+import { oneLine, parseJson, plainText } from '../../base/text';
 import type { Profile } from '../../core/settings';
+import { faultIn } from '../../core/stored';
 import type { Agent } from '../../engine/ports/agents';
 import type { Place } from '../../engine/ports/executor';
-import { runProgram } from '../../processes/run-program';
-import type { Cli, Origin } from '../cli';
-import { findProgram, type Program } from '../program';
-import { amended, askOnce } from '../one-shot';
-import { Follower } from './monitor';
+import { originSchema, type Cli, type Origin } from '../cli';
+import { askOnce } from '../one-shot';
+import { amended, findProgram, textIn, unshimmed, type FoundProgram } from '../program';
+import { Monitor } from './monitor';
 import { LiveSession } from './session';
-import { unshimmed } from '../shim';
 
 const ORIGIN_FILE = 'origin.json';
 const VERSION_WAIT_MS = 30_000;
@@ -34,15 +32,24 @@ export interface Definition extends Pick<Profile, 'args' | 'env' | 'model'> {
 /** Joins one CLI's own rules to the machinery that all of them share. */
 export function createAgent(definition: Definition, { place, logger }: AgentServices): Agent {
   const { name, cli, command } = definition;
-  const { sessions } = place;
+  const { sessions, files } = place;
   const { commands } = cli.typing;
 
-  async function find(env: Environment): Promise<Program> {
-    const program = await findProgram(command, { ...env, ...definition.env });
+  async function find(env: Environment): Promise<FoundProgram> {
+    const program = await findProgram(command, { ...env, ...definition.env }, place);
     if (program) return program;
     const install = cli.install ? `Install it with "${cli.install}"` : 'Install it';
     const message = `Cannot find ${cli.title} ("${command}"). ${install}, or give its path under "${name}" in the setting drover.agentPaths.`;
     throw new DroverError('agent_missing', message, { agent: name, install: cli.install });
+  }
+
+  /** Without its origin, a session can still be followed by its hooks and its screen, and has an exit to report. */
+  async function readOrigin(session: string): Promise<Origin> {
+    const origin = parseJson(await textIn(files, join(sessions.folder(session), ORIGIN_FILE)));
+    const fault = faultIn(originSchema, origin);
+    if (!fault) return origin as Origin;
+    logger.warn(`Could not use ${ORIGIN_FILE} of session ${session}: ${fault}`);
+    return { cwd: '', atMs: Date.now(), facts: {} };
   }
 
   return {
@@ -60,7 +67,7 @@ export function createAgent(definition: Definition, { place, logger }: AgentServ
     initFiles: cli.initFiles,
     keyVariables: cli.keyVariables,
     refusals: (options, env) =>
-      cli.refusals({ ...options, model: options.model ?? definition.model }, { ...env, ...definition.env }),
+      cli.refusals({ ...options, model: options.model ?? definition.model }, { ...env, ...definition.env }, place),
     locate: async (env) => (await find(env)).path,
 
     account(given) {
@@ -72,28 +79,25 @@ export function createAgent(definition: Definition, { place, logger }: AgentServ
 
     async version(given) {
       const { path, env } = await find(given);
-      const start = await unshimmed(path);
-      const { stdout, stderr } = await runProgram({
-        ...start,
-        args: [...start.args, '--version'],
-        env,
-        timeoutMs: VERSION_WAIT_MS,
-      });
+      const start = await unshimmed(files, path);
+      const args = [...start.args, '--version'];
+      const { stdout, stderr } = await place.exec({ ...start, args, env, timeoutMs: VERSION_WAIT_MS });
       return /\d+\.\d+[\w.-]*/.exec(stdout)?.[0] ?? oneLine(stdout || stderr, 60);
     },
 
     async launch(request) {
       const { path, env } = await find(request.env);
-      const start = await unshimmed(path);
+      const start = await unshimmed(files, path);
       const { model = definition.model, args } = request.options;
-      const launch = await cli.launch({
+      const context = {
         ...request,
         env,
         prompt: request.prompt === undefined ? undefined : plainText(request.prompt),
         options: { ...request.options, model, args: [...definition.args, ...args] },
         folder: sessions.folder(request.session),
         hookCommand: sessions.hookCommand,
-      });
+      };
+      const launch = await cli.launch(context, place);
       const { facts = {}, opening, preface, tookPrompt } = launch;
       const { cwd, resume } = request;
       const origin: Origin = { cwd, atMs: Date.now(), resume, zone: env.TZ, facts, opening, preface };
@@ -107,18 +111,16 @@ export function createAgent(definition: Definition, { place, logger }: AgentServ
     },
 
     async follow(request) {
-      const origin = await readFile(join(sessions.folder(request.session), ORIGIN_FILE), 'utf8')
-        .then((text) => JSON.parse(text) as Origin)
-        // A session whose folder is lost still has an exit to report.
-        .catch(() => ({ cwd: '', atMs: Date.now(), facts: {} }));
-      const follower = new Follower(cli, origin, request, logger);
-      await follower.attach(sessions);
-      return new LiveSession(follower);
+      const origin = await readOrigin(request.session);
+      const monitor = new Monitor(cli, origin, request, logger, cli.transcriptReader?.(origin, place));
+      await monitor.attach(sessions);
+      return new LiveSession(monitor);
     },
 
     async askOnce(request, signal) {
       const { path, env } = await find(request.env);
-      return askOnce({ cli, path, logger }, { ...request, env, model: request.model ?? definition.model }, signal);
+      const { model = definition.model } = request;
+      return askOnce({ cli, path, place, logger }, { ...request, env, model }, signal);
     },
   };
 }

@@ -1,18 +1,43 @@
 import type { Reading } from '../../core/session/reading';
 import type { JournalEntry, Screen } from '../../core/session/terminal';
-import type { Cli, Origin, Sight, Signal, View } from '../cli';
-import { unspaced } from '../wrapped-text';
-import { parseWriteId } from '../detector/input-id';
-import { blankMemory, isReadyForInput, isBusy, openTurn, type Memory } from './memory';
-import { readingOf } from '../detector/reading';
-import { hear, type Note, type Source } from './signals';
-import { beginTurn, forgetConversation, sawWork, take } from '../detector/turns';
-import { lastVerdict, REST_HOLD_MS, weigh, type Moment } from './verdict';
+import type { Cli, Origin, Signal } from '../cli';
+import type { ScreenState, View } from '../screen';
+import { unspaced } from '../screen-text';
+import {
+  blankMemory,
+  inputKinds,
+  isAtPrompt,
+  isWorking,
+  openTurn,
+  readingOf,
+  type DetectorMemory,
+  type InputKind,
+} from './memory';
+import { beginTurn, forgetConversation, hear, sawWork, take, type Note, type SignalSource } from './signals';
+import { lastVerdict, PROMPT_SETTLE_MS, weigh, type Timing } from './verdict';
+
+const stages = ['text', 'submit', 'interrupt', 'key'] as const;
+
+/** What one write to the terminal was for. The keeper journals only its id, so the id has to say it all. */
+export interface Write {
+  readonly stage: (typeof stages)[number];
+  readonly kind: InputKind;
+  readonly id: string;
+}
+
+export const writeId = ({ stage, kind, id }: Write): string => `${stage}:${kind}:${id}`;
+
+function parseWriteId(text: string): Write | undefined {
+  const [first, second, ...rest] = text.split(':');
+  const stage = stages.find((name) => name === first);
+  const kind = inputKinds.find((name) => name === second);
+  return stage && kind && { stage, kind, id: rest.join(':') };
+}
 
 /** Input that has had no effect for this long is lost. A prompt of 200 kB can take 20 s on a busy machine. */
 const INPUT_WAIT_MS = 45_000;
 /** Between two dialogs a CLI looks busy for an instant. */
-const ANSWERED_HOLD_MS = 400;
+const ANSWERED_SETTLE_MS = 400;
 
 /** A CLI that is told to end drops its hooks first, and is gone within this. */
 const SHUTDOWN_MS = 5000;
@@ -30,14 +55,14 @@ const noScreen = {
  * `settle` says when it wants to be asked again. A live session and a replay run this same code.
  */
 export class Detector {
-  readonly memory: Memory;
+  readonly memory: DetectorMemory;
   #screen?: Screen;
   #notes: Note[] = [];
 
   constructor(
     private readonly cli: Cli,
     private readonly origin: Origin,
-    from: { readonly memory?: Memory; readonly launchedWith?: string } = {},
+    from: { readonly memory?: DetectorMemory; readonly launchedWith?: string } = {},
   ) {
     const { atMs, resume } = origin;
     this.memory = from.memory ?? { ...blankMemory(atMs), conversation: resume, prompted: resume !== undefined };
@@ -74,11 +99,11 @@ export class Detector {
         return;
       case 'title':
         memory.title = entry.title;
-        this.#look(entry.atMs);
+        this.#readScreen(entry.atMs);
         return;
       case 'notification':
         memory.notification = entry.text;
-        this.#look(entry.atMs);
+        this.#readScreen(entry.atMs);
         return;
       case 'input':
         this.#wrote(entry.id, entry.atMs);
@@ -90,13 +115,13 @@ export class Detector {
     }
   }
 
-  signals(signals: readonly Signal[], source: Source): void {
+  signals(signals: readonly Signal[], source: SignalSource): void {
     const { memo } = this.memory;
     for (const signal of signals) {
       const note = hear(this.memory, signal, source);
       if (note) this.#notes.push(note);
     }
-    if (memo !== this.memory.memo) this.#look(source.atMs);
+    if (memo !== this.memory.memo) this.#readScreen(source.atMs);
   }
 
   screen(screen: Screen): void {
@@ -108,10 +133,10 @@ export class Detector {
     this.#screen = screen;
     memory.outputAtMs = screen.outputAtMs;
     memory.userInputAtMs = screen.userInputAtMs;
-    this.#look(Math.max(memory.sightAtMs, screen.outputAtMs));
+    this.#readScreen(Math.max(memory.onScreenSinceMs, screen.outputAtMs));
   }
 
-  judged(verdict: NonNullable<Memory['judged']>): void {
+  judged(verdict: NonNullable<DetectorMemory['judged']>): void {
     if (this.memory.verdict.activity === 'unknown') this.memory.judged = verdict;
   }
 
@@ -126,44 +151,43 @@ export class Detector {
     };
     const { quietMs } = this.cli;
     const writing = quietMs !== undefined && memory.outputAtMs > 0 && !reached(memory.outputAtMs + quietMs);
-    const sight: Sight = writing ? { activity: 'working', evidence: 'it is writing output' } : memory.sight;
+    const onScreen: ScreenState = writing ? { activity: 'working', evidence: 'it is writing output' } : memory.onScreen;
 
-    const movedOn = isBusy(sight.activity) || isReadyForInput(sight.activity);
-    if (movedOn && memory.held.some(({ shown }) => shown) && reached(memory.sightAtMs + ANSWERED_HOLD_MS))
-      memory.held = memory.held.filter(({ shown }) => !shown);
-    if (!isBusy(sight.activity) && !sight.ask) this.#settleInput(sight, reached);
-    memory.verdict = weigh(memory, sight, { nowMs, zone: this.origin.zone, reached }) ?? memory.verdict;
-    if (isReadyForInput(memory.verdict.activity)) this.#rested(sight);
+    const movedOn = isWorking(onScreen.activity) || isAtPrompt(onScreen.activity);
+    if (movedOn && memory.hookAsks.some(({ shown }) => shown) && reached(memory.onScreenSinceMs + ANSWERED_SETTLE_MS))
+      memory.hookAsks = memory.hookAsks.filter(({ shown }) => !shown);
+    if (!isWorking(onScreen.activity) && !onScreen.ask) this.#settleInput(onScreen, reached);
+    memory.verdict = weigh(memory, onScreen, { nowMs, zone: this.origin.zone, reached }) ?? memory.verdict;
+    if (isAtPrompt(memory.verdict.activity)) this.#backAtPrompt(onScreen);
     return wakeAtMs;
   }
 
-  #look(atMs: number): void {
+  #readScreen(atMs: number): void {
     const { memory } = this;
-    const before = memory.sight;
+    const before = memory.onScreen;
     // A quick turn can be over before the next screen comes, and the last one shows how the turn before it ended.
     const outdated = this.#screen && this.#screen.atMs < (openTurn(memory)?.atMs ?? 0);
-    const sight = this.cli.look(outdated ? { ...this.view, ...noScreen } : this.view);
-    memory.conversationMissing ||= sight.conversationMissing === true;
+    const onScreen = this.cli.readScreen(outdated ? { ...this.view, ...noScreen } : this.view);
+    memory.conversationMissing ||= onScreen.conversationMissing === true;
     if (memory.conversationMissing) memory.conversation = undefined;
-    memory.contextPercent = sight.contextPercent ?? memory.contextPercent;
-    memory.sight = sight;
-    if (sight.activity !== before.activity || fingerprint(sight) !== fingerprint(before)) {
-      memory.sightAtMs = atMs;
-      if (sight.ask) memory.asksSeen += 1;
+    memory.onScreen = onScreen;
+    if (onScreen.activity !== before.activity || fingerprint(onScreen) !== fingerprint(before)) {
+      memory.onScreenSinceMs = atMs;
+      if (onScreen.ask) memory.asksSeen += 1;
     }
     // A turn can reach its first ask without ever having looked busy.
-    if (sight.ask && sight.activity !== 'dialog' && !before.ask && memory.pending)
-      sawWork(memory, atMs, sight.evidence);
-    if (!isBusy(sight.activity)) {
-      if (!isReadyForInput(sight.activity)) for (const held of memory.held) held.shown = true;
-    } else if (!isBusy(before.activity)) sawWork(memory, atMs, sight.evidence);
+    if (onScreen.ask && onScreen.activity !== 'dialog' && !before.ask && memory.pending)
+      sawWork(memory, atMs, onScreen.evidence);
+    if (!isWorking(onScreen.activity)) {
+      if (!isAtPrompt(onScreen.activity)) for (const each of memory.hookAsks) each.shown = true;
+    } else if (!isWorking(before.activity)) sawWork(memory, atMs, onScreen.evidence);
   }
 
   #hookClosed({ hook, answered, atMs }: Extract<JournalEntry, { type: 'hook-closed' }>): void {
     const { memory } = this;
-    const closed = memory.held.find((held) => held.hook === hook);
+    const closed = memory.hookAsks.find((each) => each.hook === hook);
     if (!closed) return;
-    memory.held = memory.held.filter((held) => held !== closed);
+    memory.hookAsks = memory.hookAsks.filter((each) => each !== closed);
     memory.hookClosedAtMs = atMs;
     memory.abandoned = answered ? undefined : closed.ask;
   }
@@ -182,39 +206,39 @@ export class Detector {
   }
 
   /** Confirms, by the screen, a command that runs no turn; and gives up on input that came to nothing. */
-  #settleInput(sight: Sight, reached: Moment['reached']): void {
+  #settleInput(onScreen: ScreenState, reached: Timing['reached']): void {
     const { memory } = this;
     const { pending, outputAtMs } = memory;
     if (!pending) return;
-    const shown = sight.finished === pending.kind && outputAtMs > pending.atMs;
-    // A CLI with rules of its own has to show an empty conversation. Of any other, a response is all there is to see.
+    const shown = onScreen.finished === pending.kind && outputAtMs > pending.atMs;
+    // A built-in CLI proves a clear by showing an empty conversation. For any other, some output has to do.
     const provable = pending.kind === 'clear' && this.cli.quietMs === undefined;
-    const ran = !provable && pending.stirred && sight.input !== undefined;
-    if ((shown || ran) && reached(Math.max(pending.atMs, memory.sightAtMs) + REST_HOLD_MS)) {
+    const ran = !provable && pending.stirred && onScreen.input !== undefined;
+    if ((shown || ran) && reached(Math.max(pending.atMs, memory.onScreenSinceMs) + PROMPT_SETTLE_MS)) {
       if (pending.kind === 'clear') forgetConversation(memory);
       take(memory);
-    } else if (reached(Math.max(pending.atMs, memory.sightAtMs) + INPUT_WAIT_MS)) memory.pending = undefined;
+    } else if (reached(Math.max(pending.atMs, memory.onScreenSinceMs) + INPUT_WAIT_MS)) memory.pending = undefined;
   }
 
-  #rested(sight: Sight): void {
+  #backAtPrompt(onScreen: ScreenState): void {
     const { memory } = this;
     const { turn, verdict } = memory;
     memory.everRested = true;
     memory.abandoned = undefined;
     if (!turn || memory.pending) return;
-    turn.backgroundShown ||= sight.background !== undefined;
+    turn.backgroundShown ||= onScreen.background !== undefined;
     // Closing a limit's menu leaves a plain prompt, but the turn has still failed.
     if (verdict.trouble)
       turn.complaint ??= verdict.trouble.kind === 'api' ? { text: verdict.trouble.text } : verdict.trouble;
     if (turn.over) return;
     turn.over = true;
-    turn.shownMessage = sight.message;
+    turn.shownMessage = onScreen.message;
     if (turn.endedAtMs !== undefined) return;
-    turn.interrupted ||= sight.interrupted;
-    turn.takenBack = Boolean(sight.input) && (memory.userInputAtMs ?? 0) > turn.atMs;
+    turn.interrupted ||= onScreen.interrupted;
+    turn.takenBack = Boolean(onScreen.input) && (memory.userInputAtMs ?? 0) > turn.atMs;
   }
 }
 
 /** The same for one ask however its lines are wrapped. */
-const fingerprint = ({ ask }: Sight): string =>
+const fingerprint = ({ ask }: ScreenState): string =>
   ask ? unspaced([ask.text, ask.tool?.subject, ...ask.parts.map(({ text }) => text)].join('')) : '';

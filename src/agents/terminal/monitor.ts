@@ -2,32 +2,32 @@ import { isDeepStrictEqual } from 'node:util';
 import { DroverError, messageOf } from '../../base/errors';
 import type { Logger } from '../../base/logger';
 import type { Reading } from '../../core/session/reading';
-import type { JournalEntry } from '../../core/session/terminal';
+import type { JournalEntry, Screen } from '../../core/session/terminal';
 import type { FollowRequest } from '../../engine/ports/agents';
-import type { Sessions, Terminal } from '../../engine/ports/sessions';
-import type { Cli, Origin } from '../cli';
+import type { Sessions, Terminal, TerminalListener } from '../../engine/ports/sessions';
+import type { Cli, Origin, TranscriptReader } from '../cli';
 import { Detector } from './detector';
-import { isReadyForInput, isBusy, type Memory } from './memory';
+import { fromStored, isAtPrompt, isWorking, toStored, type DetectorMemory } from './memory';
 
-/** How often a CLI's own files are read during a turn, and how long after it they may still be written. */
-const RECORDS_EVERY_MS = 1000;
+/** How often the transcript is read during a turn, and how long after a turn it may still be written. */
+const TRANSCRIPT_EVERY_MS = 1000;
 /** The engine needs to know that somebody is typing, not of each key. */
 const KEYSTROKE_GRAIN_MS = 1000;
 
 /** Feeds a live session to its detector, keeps the detector's time, and tells the engine what changed. */
-export class Follower {
+export class Monitor {
   readonly detector: Detector;
   /** The reading that the engine was last told. */
   reading: Reading;
   #terminal?: Terminal;
   #cursor: number;
-  #holds = 0;
+  /** How many calls of `withoutUpdates` are under way. */
+  #muted = 0;
   #timer?: NodeJS.Timeout;
-  #recordsTimer?: NodeJS.Timeout;
-  #recordsRead = Promise.resolve();
-  /** The ask, or the end of a turn or of the process, for which the records have been read. */
+  #transcriptTimer?: NodeJS.Timeout;
+  #transcriptRead = Promise.resolve();
+  /** The ask, or the end of a turn or of the process, for which the transcript has been read. */
   #endRead?: string;
-  readonly #records?: ReturnType<NonNullable<Cli['records']>>;
   readonly #openHooks = new Set<number>();
   readonly #waiters = new Set<() => void>();
 
@@ -36,13 +36,24 @@ export class Follower {
     readonly origin: Origin,
     private readonly request: FollowRequest,
     private readonly logger: Logger,
+    private readonly transcript?: TranscriptReader,
   ) {
-    const memory = structuredClone(request.bookmark?.memory) as Memory | undefined;
+    const { memory, cursor = 0 } = this.#readBookmark() ?? {};
     this.detector = new Detector(cli, origin, { memory, launchedWith: request.launchedWith });
     this.reading = this.detector.reading;
-    this.#cursor = request.bookmark?.cursor ?? 0;
-    this.#records = cli.records?.(origin);
-    for (const { hook } of this.detector.memory.held) this.#openHooks.add(hook);
+    this.#cursor = cursor;
+    for (const { hook } of this.detector.memory.hookAsks) this.#openHooks.add(hook);
+  }
+
+  /** If the memory cannot be read, the detector starts afresh from as much of the journal as the keeper still has. */
+  #readBookmark(): { memory: DetectorMemory; cursor: number } | undefined {
+    const { bookmark } = this.request;
+    try {
+      return bookmark && { memory: fromStored(bookmark.memory), cursor: bookmark.cursor };
+    } catch (error) {
+      this.#warn('use the bookmark', error);
+      return undefined;
+    }
   }
 
   get terminal(): Terminal {
@@ -54,53 +65,44 @@ export class Follower {
     const { session, signal } = this.request;
     const stop = (): void => {
       clearTimeout(this.#timer);
-      clearTimeout(this.#recordsTimer);
+      clearTimeout(this.#transcriptTimer);
     };
     signal.addEventListener('abort', stop, { once: true });
-    await this.unobserved(async () => {
-      this.#terminal = await sessions.attach(
-        session,
-        this.#cursor,
-        {
-          entry: (entry) => this.#entry(entry),
-          screen: (screen) => {
-            this.detector.screen(screen);
-            this.update();
-          },
-        },
-        signal,
-      );
-      // They may confirm an input that the detector would otherwise give up on, having been away for so long.
-      if (this.detector.memory.pending) await this.#readRecords();
+    await this.withoutUpdates(async () => {
+      const listener: TerminalListener = {
+        entry: (entry) => this.#entry(entry),
+        screen: (screen) => this.#screen(screen),
+      };
+      this.#terminal = await sessions.attach(session, this.#cursor, listener, signal);
+      // After a long absence the detector would give up on a pending input, which the transcript may yet confirm.
+      if (this.detector.memory.pending) await this.#readTranscript();
       this.update();
       this.#endRead = this.#end();
-      await this.#readRecords();
+      await this.#readTranscript();
     });
   }
 
   /** Runs `action` while the engine is told nothing, and then tells it how things stand. */
-  async unobserved(action: () => Promise<void>): Promise<void> {
-    this.#holds += 1;
+  async withoutUpdates(action: () => Promise<void>): Promise<void> {
+    this.#muted += 1;
     try {
       await action();
     } finally {
-      this.#holds -= 1;
+      this.#muted -= 1;
       this.update();
     }
   }
 
   /** Brings the detector up to the screen as it is now, past the keeper's throttle. */
   async refresh(): Promise<void> {
-    if (this.detector.memory.exit) return;
-    this.detector.screen(await this.terminal.screen());
-    this.update();
+    if (!this.detector.memory.exit) this.#screen(await this.terminal.screen());
   }
 
-  /** Waits until `holds`, and says whether it does. Rejects if the session ends first. */
-  async until(holds: () => boolean, signal: AbortSignal, timeoutMs = Infinity): Promise<boolean> {
+  /** Waits for the condition, and says whether it came in time. Rejects if the session ends first. */
+  async until(condition: () => boolean, signal: AbortSignal, timeoutMs = Infinity): Promise<boolean> {
     const deadline = Date.now() + timeoutMs;
     const signals = [signal, this.request.signal];
-    while (!holds()) {
+    while (!condition()) {
       for (const each of signals) each.throwIfAborted();
       if (this.detector.memory.exit) throw this.exited();
       if (Date.now() >= deadline) return false;
@@ -130,17 +132,22 @@ export class Follower {
     clearTimeout(this.#timer);
     if (wakeAtMs !== undefined) this.#timer = setTimeout(() => this.#wake(), wakeAtMs - nowMs);
     this.#releaseHooks();
-    if (this.#holds === 0) this.#publish();
-    if (this.detector.memory.pending) this.#readRecordsSoon();
+    if (this.#muted === 0) this.#publish();
+    if (this.detector.memory.pending) this.#readTranscriptSoon();
     for (const wake of [...this.#waiters]) wake();
   }
 
-  /** A hold may have run out only because this process was stalled, so the screen gets the last word. */
+  /** The detector's wait may have run out only because this process was stalled, so the screen is read first. */
   #wake(): void {
     this.refresh().then(
       () => this.update(),
       (error: unknown) => this.#warn('read the screen', error),
     );
+  }
+
+  #screen(screen: Screen): void {
+    this.detector.screen(screen);
+    this.update();
   }
 
   #entry(entry: JournalEntry): void {
@@ -151,56 +158,57 @@ export class Follower {
     this.update();
   }
 
-  /** A held hook that is no ask, or no longer one, would keep the CLI waiting. */
+  /** Replies to each waiting hook that is not an open ask, since the CLI stands still until then. */
   #releaseHooks(): void {
     for (const seq of this.#openHooks) {
-      if (this.detector.memory.held.some(({ hook }) => hook === seq)) continue;
+      if (this.detector.memory.hookAsks.some(({ hook }) => hook === seq)) continue;
       this.#openHooks.delete(seq);
       this.terminal.reply(seq, {}).catch((error: unknown) => this.#warn('release a hook', error));
     }
   }
 
+  /** Names the stop that the CLI has come to, if the transcript may have more to say of it. */
   #end(): string | undefined {
     const { exit, verdict, turns, turn, vouched } = this.detector.memory;
     if (exit) return 'exit';
     if (verdict.ask) return verdict.ask.key;
     const toldAll = vouched && turn?.message !== undefined;
-    return turn && isReadyForInput(verdict.activity) && !toldAll ? `turn ${turns}` : undefined;
+    return turn && isAtPrompt(verdict.activity) && !toldAll ? `turn ${turns}` : undefined;
   }
 
   #publish(): void {
     const end = this.#end();
-    if (this.#records && end !== undefined && end !== this.#endRead) {
+    if (this.transcript && end !== undefined && end !== this.#endRead) {
       this.#endRead = end;
-      void this.unobserved(() => this.#readRecords());
+      void this.withoutUpdates(() => this.#readTranscript());
       return;
     }
     const { reading, memory } = this.detector;
-    // The records have just told of a question that the turn left open, which is about to take the place of this rest.
-    if (memory.sight.ask && isReadyForInput(reading.activity) && isBusy(this.reading.activity)) return;
+    // The transcript has just shown that the turn left a question open. Report that next, with no `idle` before it.
+    if (memory.onScreen.ask && isAtPrompt(reading.activity) && isWorking(this.reading.activity)) return;
     const notes = this.detector
       .takeNotes()
       .map((note) => ({ ...note, id: `${this.request.session}-${note.id ?? ''}` }));
     const changed = !isDeepStrictEqual(coarse(reading), coarse(this.reading));
-    if (isReadyForInput(reading.activity) && !isReadyForInput(this.reading.activity)) void this.#readRecords();
-    if (changed || isBusy(reading.activity)) this.#readRecordsSoon();
+    if (isAtPrompt(reading.activity) && !isAtPrompt(this.reading.activity)) void this.#readTranscript();
+    if (changed || isWorking(reading.activity)) this.#readTranscriptSoon();
     if (!changed && notes.length === 0) return;
     this.reading = reading;
-    this.request.onUpdate({ reading, notes, bookmark: { cursor: this.#cursor, memory: structuredClone(memory) } });
+    this.request.onUpdate({ reading, notes, bookmark: { cursor: this.#cursor, memory: toStored(memory) } });
   }
 
-  #readRecordsSoon(): void {
-    if (!this.#records || this.#recordsTimer || this.detector.memory.exit) return;
-    this.#recordsTimer = setTimeout(() => {
-      void this.#readRecords().then(() => {
-        this.#recordsTimer = undefined;
+  #readTranscriptSoon(): void {
+    if (!this.transcript || this.#transcriptTimer || this.detector.memory.exit) return;
+    this.#transcriptTimer = setTimeout(() => {
+      void this.#readTranscript().then(() => {
+        this.#transcriptTimer = undefined;
         this.update();
       });
-    }, RECORDS_EVERY_MS);
+    }, TRANSCRIPT_EVERY_MS);
   }
 
-  /** Reads one at a time, and never rejects: without its records a session is still followed by its screen. */
-  #readRecords(): Promise<void> {
+  /** Reads one at a time, and never rejects: without its transcript a session is still followed by its screen. */
+  #readTranscript(): Promise<void> {
     const read = async (): Promise<void> => {
       const { memory } = this.detector;
       const known = () => {
@@ -209,17 +217,16 @@ export class Follower {
         return { conversation, transcript, turnAtMs, submittedAtMs: pending?.atMs, clearedAtMs, asksSeen };
       };
       const before = known();
-      const signals = (await this.#records?.({ ...before, title: memory.title, asking: memory.sight.ask })) ?? [];
-      // If the session has moved on meanwhile, only what was spent is still true.
+      const signals = (await this.transcript?.({ ...before, title: memory.title, asking: memory.onScreen.ask })) ?? [];
+      // If the session has moved on meanwhile, only usage and tool calls are still true.
       const current = isDeepStrictEqual(before, known());
-      this.detector.signals(current ? signals : signals.filter(({ type }) => type === 'usage' || type === 'tool'), {
-        atMs: Date.now(),
-      });
+      const valid = current ? signals : signals.filter(({ type }) => type === 'usage' || type === 'tool');
+      this.detector.signals(valid, { atMs: Date.now() });
     };
-    this.#recordsRead = this.#recordsRead
+    this.#transcriptRead = this.#transcriptRead
       .then(read)
       .catch((error: unknown) => this.#warn('read the transcript', error));
-    return this.#recordsRead;
+    return this.#transcriptRead;
   }
 
   #warn(action: string, error: unknown): void {

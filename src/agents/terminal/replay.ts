@@ -1,15 +1,16 @@
-import { open } from 'node:fs/promises';
 import * as z from 'zod';
 import { DroverError, messageOf } from '../../base/errors';
+import { LineSplitter } from '../../base/lines';
 import { parseJson } from '../../base/text';
 import type { Activity } from '../../core/session/reading';
+import type { Files } from '../../engine/ports/executor';
 import type { Cli } from '../cli';
 import { Detector } from './detector';
 
 /** Output this close together is one frame, which a keeper's throttle would not split either. */
 const FRAME_MS = 15;
-/** Under unbroken output the screen is still looked at this often. */
-const LOOK_EVERY_MS = 100;
+/** Under unbroken output the screen is still read this often. */
+const READ_EVERY_MS = 100;
 /** A log ends with its last output, after which the screen stayed as it was. */
 const AFTERMATH_MS = 1000;
 
@@ -32,10 +33,10 @@ export interface ReplayLine {
 }
 
 /** Runs the detector over an asciicast v2 file, in the file's own time. Gives a line for each change. */
-export async function* replay(cli: Cli, file: string): AsyncGenerator<ReplayLine> {
+export async function* replayWith(cli: Cli, files: Files, file: string): AsyncGenerator<ReplayLine> {
   const refusal = (reason: string) => new DroverError('bad_recording', `Cannot replay ${file}: ${reason}.`);
   const { Emulator } = await import('../../terminal/emulator');
-  const lines = linesOf(file, refusal);
+  const lines = linesOf(files, file, refusal);
   const header = headerSchema.safeParse(parseJson((await lines.next()).value ?? '')).data;
   if (!header) {
     await lines.return();
@@ -58,7 +59,7 @@ export async function* replay(cli: Cli, file: string): AsyncGenerator<ReplayLine
 
   function* runUntil(untilMs: number): Generator<ReplayLine> {
     if (unseenSinceMs !== undefined) {
-      if (untilMs - outputAtMs < FRAME_MS && untilMs - unseenSinceMs < LOOK_EVERY_MS) return;
+      if (untilMs - outputAtMs < FRAME_MS && untilMs - unseenSinceMs < READ_EVERY_MS) return;
       detector.screen(emulator.screen({ atMs: outputAtMs, outputAtMs }));
       unseenSinceMs = undefined;
       wakeAtMs = outputAtMs;
@@ -96,14 +97,13 @@ export async function* replay(cli: Cli, file: string): AsyncGenerator<ReplayLine
   }
 }
 
-async function* linesOf(file: string, refusal: (reason: string) => Error): AsyncGenerator<string, void> {
-  let handle;
+async function* linesOf(files: Files, file: string, refusal: (reason: string) => Error): AsyncGenerator<string, void> {
+  const splitter = new LineSplitter();
   try {
-    handle = await open(file);
-    yield* handle.readLines();
+    for await (const chunk of files.readFrom(file, 0)) yield* [...splitter.push(chunk)].map(String);
   } catch (error) {
     throw refusal(messageOf(error));
-  } finally {
-    await handle?.close();
   }
+  // The last line may have no line feed of its own.
+  yield* [...splitter.push(Buffer.from('\n'))].map(String);
 }

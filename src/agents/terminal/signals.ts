@@ -1,10 +1,10 @@
 import { head, oneLine, tail } from '../../base/text';
 import type { Ask } from '../../core/question/question';
 import type { Update } from '../../engine/ports/agents';
-import type { Asking, Signal } from '../cli';
-import { openTurn, screenKey, type Memory } from './memory';
+import type { Asking } from '../asks';
+import type { Signal } from '../cli';
+import { isWorking, openTurn, screenKey, type DetectorMemory, type SeenTurn } from './memory';
 import { withTotal } from './spending';
-import { awaitsCommand, beginTurn, forgetConversation, take } from '../detector/turns';
 
 /** The memory is stored with every update, so what it quotes is bounded. */
 const MAX_TEXT = 100_000;
@@ -12,14 +12,14 @@ const TOOLS_REMEMBERED = 50;
 
 export type Note = Update['notes'][number];
 
-export interface Source {
+export interface SignalSource {
   readonly atMs: number;
   /** The journal entry, if the signal came by hook. */
   readonly hook?: { readonly seq: number; readonly held: boolean; readonly body: unknown };
 }
 
 /** Takes in what a hook or a transcript said, and gives a note for the timeline if it deserves one. */
-export function hear(memory: Memory, signal: Signal, source: Source): Note | undefined {
+export function hear(memory: DetectorMemory, signal: Signal, source: SignalSource): Note | undefined {
   const { turn } = memory;
   switch (signal.type) {
     case 'turn-began':
@@ -36,7 +36,7 @@ export function hear(memory: Memory, signal: Signal, source: Source): Note | und
       memory.inFull = keyed(signal.ask, screenKey(memory));
       break;
     case 'call-ended':
-      memory.held = memory.held.filter(({ call }) => call !== signal.call);
+      memory.hookAsks = memory.hookAsks.filter(({ call }) => call !== signal.call);
       break;
     case 'ready':
       if (!turn) memory.vouched = true;
@@ -76,7 +76,7 @@ export function hear(memory: Memory, signal: Signal, source: Source): Note | und
 
 type Of<Type> = Extract<Signal, { type: Type }>;
 
-function turnBegan(memory: Memory, { id, prompt }: Of<'turn-began'>, { atMs }: Source): Note | undefined {
+function turnBegan(memory: DetectorMemory, { id, prompt }: Of<'turn-began'>, { atMs }: SignalSource): Note | undefined {
   const last = memory.turn;
   const running = last && !last.over && last.endedAtMs === undefined;
   if (id !== undefined && id === last?.id && !running) return undefined;
@@ -99,8 +99,12 @@ const promptNote = (prompt: string, id: string | undefined, atMs: number): Note 
   detail: head(prompt, MAX_TEXT),
 });
 
-/** Unlike a hook, a transcript comes late, repeats itself, and promises no word of the turn's end. */
-function turnRecorded(memory: Memory, { id, prompt }: Of<'turn-began'>, { atMs }: Source): Note | undefined {
+/** Unlike a hook, a transcript comes late and repeats itself, and may never report the turn's end. */
+function turnRecorded(
+  memory: DetectorMemory,
+  { id, prompt }: Of<'turn-began'>,
+  { atMs }: SignalSource,
+): Note | undefined {
   if (id === memory.recordedTurn || awaitsCommand(memory)) return undefined;
   memory.recordedTurn = id;
   const turn = memory.pending ? beginTurn(memory, atMs, 'its transcript has the prompt') : memory.turn;
@@ -109,16 +113,20 @@ function turnRecorded(memory: Memory, { id, prompt }: Of<'turn-began'>, { atMs }
   return prompt === undefined || turn.inputAtMs !== undefined ? undefined : promptNote(prompt, id, atMs);
 }
 
-function turnEnded(memory: Memory, { interrupted, background, mayAsk }: Of<'turn-ended'>, atMs: number): void {
+function turnEnded(memory: DetectorMemory, { interrupted, background, mayAsk }: Of<'turn-ended'>, atMs: number): void {
   const { turn } = memory;
-  // With input pending, this is a late word about the turn before it.
+  // With input pending, this hook is late, and belongs to the turn before.
   if (!turn || memory.pending) return;
   Object.assign(turn, { endedAtMs: atMs, interrupted, background, doing: undefined });
   memory.vouched = !mayAsk && !turn.queued;
-  if (!background?.agents) memory.held = [];
+  if (!background?.agents) memory.hookAsks = [];
 }
 
-function toolCalled(memory: Memory, { id, text, edits }: Of<'tool'>, { atMs, hook }: Source): Note | undefined {
+function toolCalled(
+  memory: DetectorMemory,
+  { id, text, edits }: Of<'tool'>,
+  { atMs, hook }: SignalSource,
+): Note | undefined {
   if (memory.tools.includes(id)) return undefined;
   memory.tools = [...memory.tools, id].slice(-TOOLS_REMEMBERED);
   memory.lastEdited = edits ?? memory.lastEdited;
@@ -132,9 +140,9 @@ function toolCalled(memory: Memory, { id, text, edits }: Of<'tool'>, { atMs, hoo
   return { kind: 'tool', id: `tool-${id}`, atMs, text: oneLine(text) };
 }
 
-function asked(memory: Memory, { ask, call, keep }: Of<'asked'>, { hook }: Source): void {
+function asked(memory: DetectorMemory, { ask, call, keep }: Of<'asked'>, { hook }: SignalSource): void {
   if (!hook?.held) return;
-  memory.held.push({ hook: hook.seq, ask: keyed(ask, `hook-${hook.seq}`), call, body: keep ?? hook.body });
+  memory.hookAsks.push({ hook: hook.seq, ask: keyed(ask, `hook-${hook.seq}`), call, body: keep ?? hook.body });
 }
 
 const keyed = (ask: Asking, key: string): Ask => ({
@@ -142,3 +150,61 @@ const keyed = (ask: Asking, key: string): Ask => ({
   key,
   detail: ask.detail && { ...ask.detail, text: head(ask.detail.text, MAX_TEXT) },
 });
+
+/** Enough for an engine that takes over to find that an input it was about to send has gone in. */
+const INPUTS_REMEMBERED = 16;
+const LATE_PAINT_MS = 1000;
+
+/** Confirms the pending input. */
+export function take(memory: DetectorMemory): void {
+  if (!memory.pending) return;
+  const { id, kind, atMs } = memory.pending;
+  memory.taken = [...memory.taken, { id, kind }].slice(-INPUTS_REMEMBERED);
+  memory.pending = undefined;
+  // From now on the reading is about this input, so the last turn's message or error is dropped.
+  if (memory.turn) memory.turn = { atMs, over: true, announced: true };
+  if (memory.verdict.trouble) memory.verdict = { activity: 'working', evidence: 'it took new input' };
+}
+
+export function forgetConversation(memory: DetectorMemory): void {
+  memory.conversation = memory.transcript = memory.contextPercent = memory.memo = undefined;
+  memory.prompted = false;
+  if (memory.turn) memory.turn.complaint = undefined;
+}
+
+/** A clear or a compaction looks like work, but is no turn. */
+export const awaitsCommand = ({ pending }: DetectorMemory): boolean =>
+  pending?.kind === 'clear' || pending?.kind === 'compact';
+
+export function beginTurn(memory: DetectorMemory, atMs: number, evidence: string): SeenTurn {
+  if (awaitsCommand(memory)) memory.pending = undefined;
+  const turn = { atMs, inputAtMs: memory.pending?.atMs };
+  memory.prompted ||= memory.pending?.kind !== 'init';
+  take(memory);
+  memory.turns += 1;
+  memory.turn = turn;
+  memory.vouched = false;
+  memory.notification = memory.memo = undefined;
+  // The `idle` from before this input must not be mistaken for the end of its turn.
+  memory.verdict = { activity: 'working', evidence };
+  return turn;
+}
+
+/** The title or the screen has turned busy. */
+export function sawWork(memory: DetectorMemory, atMs: number, evidence: string): void {
+  if (memory.pending && awaitsCommand(memory)) {
+    memory.pending.stirred = true;
+    return;
+  }
+  const { turn } = memory;
+  // On a busy machine both hooks of a quick turn can come before it has been drawn at all.
+  if (turn?.endedAtMs !== undefined && !turn.seenWorking && atMs < turn.endedAtMs + LATE_PAINT_MS) {
+    turn.seenWorking = true;
+    return;
+  }
+  const open = openTurn(memory);
+  // Some CLIs spin as they start, which is no turn either.
+  if (!open && !memory.everRested && !memory.pending) return;
+  const carriesOn = open && (open.endedAtMs === undefined || isWorking(memory.verdict.activity));
+  (carriesOn ? open : beginTurn(memory, atMs, evidence)).seenWorking = true;
+}

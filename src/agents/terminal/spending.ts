@@ -1,18 +1,16 @@
-import { noUsage, type Usage } from '../../core/task/usage';
+import * as z from 'zod';
+import { noUsage, usageSchema, type Usage } from '../../core/task/usage';
 
 /** A CLI starts new counters at every clear. Only recent ones still move, so older ones are added up and dropped. */
 const MAX_COUNTERS = 32;
 
-interface Counter {
-  readonly name: string;
-  readonly before: Usage;
-  readonly total: Usage;
-}
+/** One running total, with what it stood at `before` this session. */
+const counterSchema = z.object({ name: z.string(), before: usageSchema, total: usageSchema });
+type Counter = z.output<typeof counterSchema>;
 
-export interface Spending {
-  readonly settled: Usage;
-  readonly counters: readonly Counter[];
-}
+/** `settled` is the sum of the counters that have been dropped. */
+export const spendingSchema = z.object({ settled: usageSchema, counters: z.array(counterSchema) });
+type Spending = z.output<typeof spendingSchema>;
 
 export const noSpending: Spending = { settled: noUsage, counters: [] };
 

@@ -4,10 +4,10 @@ import { DroverError } from '../../base/errors';
 import { plainText } from '../../base/text';
 import type { Activity } from '../../core/session/reading';
 import type { Input } from '../../engine/ports/agents';
-import { writeId, type InputKind, type Write } from '../detector/input-id';
-import { isReadyForInput } from './memory';
 import { keys } from '../keyboard';
-import type { Follower } from './monitor';
+import { writeId, type Write } from './detector';
+import { isAtPrompt, type InputKind } from './memory';
+import type { Monitor } from './monitor';
 import { ScreenKeys } from './screen-keys';
 
 /** A person who pressed a key this recently is still typing. */
@@ -19,39 +19,39 @@ const MAX_ENTERS = 3;
 const ECHO_WAIT_MS = 30_000;
 const COMMAND_SETTLE_MS = 500;
 
-const AT_PROMPT: readonly Activity[] = ['idle', 'limit', 'error'];
+const OPEN_DURING: readonly Activity[] = ['idle', 'limit', 'error'];
 
 interface Typed {
   readonly id: string;
   readonly kind: InputKind;
   readonly keys: string;
-  /** An activity, besides a plain rest, in which it may be typed. */
+  /** A further activity in which it may be typed. */
   readonly during?: Activity;
 }
 
 /** The one way in for automatic input. It types only at a prompt that it has just seen to be empty. */
 export class Gate {
-  constructor(private readonly follower: Follower) {}
+  constructor(private readonly monitor: Monitor) {}
 
   get open(): boolean {
-    return this.#openTo(AT_PROMPT);
+    return this.#openTo(OPEN_DURING);
   }
 
   #openTo(activities: readonly Activity[]): boolean {
-    const { verdict, sight, pending, exit, judged, userInputAtMs = 0 } = this.#memory;
+    const { verdict, onScreen, pending, exit, judged, userInputAtMs = 0 } = this.#memory;
     if (exit ?? pending ?? Date.now() < userInputAtMs + USER_PAUSE_MS) return false;
     // The verdict stands for a moment after the screen has changed, so both have to agree.
     const agreed =
-      activities.includes(verdict.activity) && (activities.includes(sight.activity) || judged !== undefined);
-    return agreed && (sight.input ?? sight.dismiss) !== undefined;
+      activities.includes(verdict.activity) && (activities.includes(onScreen.activity) || judged !== undefined);
+    return agreed && (onScreen.input ?? onScreen.dismiss) !== undefined;
   }
 
   get #memory() {
-    return this.follower.detector.memory;
+    return this.monitor.detector.memory;
   }
 
   async send(input: Input, signal: AbortSignal): Promise<void> {
-    const { cli, origin } = this.follower;
+    const { cli, origin } = this.monitor;
     if (this.#wasTaken(input.id)) return;
     if (this.#memory.taken.length === 0)
       for (const [index, command] of (origin.opening ?? []).entries()) await this.#opening(index, command, signal);
@@ -65,34 +65,37 @@ export class Gate {
     return this.#deliver({ ...input, keys: command }, signal);
   }
 
-  /** A prompt that is part of an answer. The CLI may still be showing its question above the box. */
-  aside(text: string, signal: AbortSignal): Promise<void> {
-    return this.#deliver({ id: randomUUID(), kind: 'aside', during: 'question', keys: this.#promptKeys(text) }, signal);
+  /** A prompt sent through it is part of an answer, so the CLI may still be showing its question above the box. */
+  keyboard(signal: AbortSignal): ScreenKeys {
+    return new ScreenKeys(this.monitor, signal, (text) =>
+      this.#deliver({ id: randomUUID(), kind: 'aside', during: 'question', keys: this.#promptKeys(text) }, signal),
+    );
   }
 
   #promptKeys(text: string, preface = ''): string {
     const plain = plainText(text).trim();
     if (!plain) throw this.#notTaken('the prompt is empty');
-    return this.follower.cli.typing.prompt(plainText(preface) + plain);
+    return this.monitor.cli.typing.prompt(plainText(preface) + plain);
   }
 
   async #deliver(input: Typed, signal: AbortSignal): Promise<void> {
-    const { follower } = this;
+    const { monitor } = this;
     const { id } = input;
     const submitted = (): boolean => this.#memory.pending?.id === id || this.#wasTaken(id);
     let stashed = false;
     if (!submitted()) {
       if (this.#memory.typed !== id) stashed = await this.#emptyPrompt(input.during, signal);
       await this.#type(input, 'submit', signal);
-      await follower.refresh();
+      await monitor.refresh();
     }
     const settled = (): boolean => this.#memory.pending?.id !== id;
     const submittedAtMs = Date.now();
-    for (let enters = 1; !(await follower.until(settled, signal, ENTER_AGAIN_MS));) {
-      await follower.refresh();
-      const { sight, outputAtMs, userInputAtMs = 0 } = this.#memory;
-      const stuck = isReadyForInput(sight.activity) && Boolean(sight.input) && Date.now() - outputAtMs >= ENTER_AGAIN_MS;
-      // What is in the box is ours only if no draft can have come back into it.
+    for (let enters = 1; !(await monitor.until(settled, signal, ENTER_AGAIN_MS));) {
+      await monitor.refresh();
+      const { onScreen, outputAtMs, userInputAtMs = 0 } = this.#memory;
+      const stuck =
+        isAtPrompt(onScreen.activity) && Boolean(onScreen.input) && Date.now() - outputAtMs >= ENTER_AGAIN_MS;
+      // Enter is pressed again only if the text in the box cannot be a person's draft.
       if (settled() || !stuck || stashed || userInputAtMs > submittedAtMs || enters >= MAX_ENTERS) continue;
       await this.#write({ stage: 'key', kind: input.kind, id: `${id}:enter-${enters++}` }, keys.enter);
     }
@@ -107,28 +110,28 @@ export class Gate {
     if (this.#memory.typed !== id) await this.#emptyPrompt(undefined, signal);
     await this.#type({ id, kind: 'aside', keys: command }, 'key', signal);
     await delay(COMMAND_SETTLE_MS, undefined, { signal });
-    await this.follower.until(() => this.#memory.sight.input === '', signal, ECHO_WAIT_MS);
+    await this.monitor.until(() => this.#memory.onScreen.input === '', signal, ECHO_WAIT_MS);
   }
 
   async #type({ id, kind, keys: text }: Typed, stage: 'submit' | 'key', signal: AbortSignal): Promise<void> {
-    const { follower } = this;
-    const { enterAfterMs } = follower.cli.typing;
+    const { monitor } = this;
+    const { enterAfterMs } = monitor.cli.typing;
     signal.throwIfAborted();
     if (enterAfterMs === undefined) {
       await this.#write({ stage, kind, id }, text + keys.enter);
       return;
     }
     if (!(await this.#write({ stage: 'text', kind, id }, text)) && this.#memory.typed !== id) return;
-    const shown = (): boolean => Boolean(this.#memory.sight.input);
-    const covered = (): boolean => this.#memory.sight.activity === 'dialog';
+    const shown = (): boolean => Boolean(this.#memory.onScreen.input);
+    const covered = (): boolean => this.#memory.onScreen.activity === 'dialog';
     for (;;) {
-      await follower.until(() => shown() || covered(), signal, ECHO_WAIT_MS);
+      await monitor.until(() => shown() || covered(), signal, ECHO_WAIT_MS);
       await delay(enterAfterMs, undefined, { signal });
-      await follower.refresh();
+      await monitor.refresh();
       if (shown()) break;
       if (!covered()) throw this.#notTaken('the text did not show in its input box');
       // A dialog has come up since the text went in, and Enter would accept it. It may also have swallowed the text.
-      await this.#untilOpen(AT_PROMPT, signal);
+      await this.#untilOpen(OPEN_DURING, signal);
       if (!shown()) await this.#write({ stage: 'key', kind, id: randomUUID() }, text);
     }
     await this.#write({ stage, kind, id }, keys.enter);
@@ -136,37 +139,37 @@ export class Gate {
 
   /** Waits until the box is there, empty and left alone. Says whether a draft had to be put aside. */
   async #emptyPrompt(during: Activity | undefined, signal: AbortSignal): Promise<boolean> {
-    const { follower } = this;
-    const { erase, stash } = follower.cli.typing;
-    const screen = new ScreenKeys(follower, signal);
+    const { monitor } = this;
+    const { erase, stash } = monitor.cli.typing;
+    const screen = this.keyboard(signal);
     for (let stashed = false; ;) {
-      await this.#untilOpen(during ? [...AT_PROMPT, during] : AT_PROMPT, signal);
-      const { sight, userInputAtMs } = this.#memory;
-      if (sight.input === '') return stashed;
-      if (sight.input === undefined && sight.dismiss) await screen.choose(sight.dismiss);
+      await this.#untilOpen(during ? [...OPEN_DURING, during] : OPEN_DURING, signal);
+      const { onScreen, userInputAtMs } = this.#memory;
+      if (onScreen.input === '') return stashed;
+      if (onScreen.input === undefined && onScreen.dismiss) await screen.choose(onScreen.dismiss);
       // Nobody has typed here, so this is a prompt of ours that an interrupt put back.
       else if (userInputAtMs === undefined && erase) await screen.press(erase);
       else if (stash && !stashed) {
         await screen.press(stash);
         stashed = true;
-      } else await follower.until(() => !this.#memory.sight.input, signal);
+      } else await monitor.until(() => !this.#memory.onScreen.input, signal);
     }
   }
 
-  /** Resolves straight after a fresh look at the screen has found the gate open. */
+  /** Resolves straight after a fresh reading of the screen has found the gate open. */
   async #untilOpen(activities: readonly Activity[], signal: AbortSignal): Promise<void> {
     const open = (): boolean => this.#openTo(activities);
     for (;;) {
       signal.throwIfAborted();
-      await this.follower.refresh();
+      await this.monitor.refresh();
       if (open()) return;
       // The end of a pause in the user's typing is no event, so it has to be looked for.
-      while (!(await this.follower.until(open, signal, USER_PAUSE_MS / 4)));
+      while (!(await this.monitor.until(open, signal, USER_PAUSE_MS / 4)));
     }
   }
 
   #write(write: Write, data: string): Promise<boolean> {
-    return this.follower.terminal.write(writeId(write), data);
+    return this.monitor.terminal.write(writeId(write), data);
   }
 
   #wasTaken(id: string): boolean {
@@ -174,8 +177,8 @@ export class Gate {
   }
 
   #notTaken(reason: string): DroverError {
-    const { title } = this.follower.cli;
-    if (this.#memory.exit) return this.follower.exited();
+    const { title } = this.monitor.cli;
+    if (this.#memory.exit) return this.monitor.exited();
     return new DroverError('input_not_taken', `${title} did not take the input: ${reason}. Look at its terminal.`);
   }
 }

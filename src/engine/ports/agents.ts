@@ -76,9 +76,9 @@ export interface AgentSession {
   interrupt(): Promise<void>;
   /** The end of the screen, and when it last changed, for a judge. */
   screenTail(): { readonly text: string; readonly outputAtMs: number };
-  /** Takes a verdict on an `unknown` screen. It holds until there is more output, and alone permits no typing. */
+  /** Takes a verdict on an `unknown` screen. It lasts until there is more output, and does not by itself allow typing. */
   judged(activity: 'idle' | 'plan', evidence: string): void;
-  /** Whether `send` could type now. After a verdict that takes the profile's ready pattern too. */
+  /** Whether `send` could type now. After a judge's verdict, the profile's ready pattern has to match as well. */
   readonly acceptsInput: boolean;
   limit(limits: Limits): Promise<void>;
   acknowledge(cursor: number): void;

@@ -31,6 +31,8 @@ export interface Files {
   stat(path: string): Promise<{ size: number; modifiedAtMs: number }>;
   exists(path: string): Promise<boolean>;
   realPath(path: string): Promise<string>;
+  /** Looks a program up as a shell would, given the values of `PATH` and, for Windows, `PATHEXT`. */
+  findExecutable(name: string, path: string, extensions?: string): Promise<string | undefined>;
   /** Makes its parents too. */
   makeFolder(path: string): Promise<void>;
   /** Returns the path of a new, empty folder whose name starts with `prefix`. */
@@ -42,6 +44,8 @@ export interface Files {
 /** Where processes run, with the files that they see. */
 export interface Place {
   readonly platform: NodeJS.Platform;
+  /** The account that its processes run as. */
+  readonly user: { home(): string; readonly isRoot: boolean };
   readonly sessions: Sessions;
   readonly files: Files;
   /** Rejects with `program_timeout` if the program takes too long. However it ends, so have its children. */

@@ -1,13 +1,15 @@
 import { createReadStream, existsSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, readFile, realpath, rm, stat, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import which from 'which';
 import type { Executor, Files, Place } from '../../engine/ports/executor';
 import { runProgram } from '../../processes/run-program';
 
 export const localFiles: Files = {
   read: (path) => readFile(path),
-  readFrom: (path, start) => createReadStream(path, { start }),
+  // A pipe can be read only if no position is given.
+  readFrom: (path, start) => createReadStream(path, start > 0 ? { start } : {}),
   write: (path, content) => writeFile(path, content),
   list: async (folder) =>
     (await readdir(folder, { withFileTypes: true })).map((entry) => ({
@@ -18,6 +20,7 @@ export const localFiles: Files = {
   exists: (path) => Promise.resolve(existsSync(path)),
   realPath: (path) => realpath(path),
   makeFolder: (path) => mkdir(path, { recursive: true }).then(() => undefined),
+  findExecutable: async (name, path, pathExt) => (await which(name, { path, pathExt, nothrow: true })) ?? undefined,
   makeTemporaryFolder: (prefix) => mkdtemp(join(tmpdir(), prefix)),
   remove: (path) => rm(path, { recursive: true, force: true, maxRetries: 3 }),
 };
@@ -25,6 +28,7 @@ export const localFiles: Files = {
 /** This machine. Processes work in the local worktrees themselves, so there is nothing to push or pull. */
 export const localPlace = ({ sessions, callMcpTool }: Pick<Place, 'sessions' | 'callMcpTool'>): Place => ({
   platform: process.platform,
+  user: { home: homedir, isRoot: process.getuid?.() === 0 },
   sessions,
   files: localFiles,
   exec: runProgram,

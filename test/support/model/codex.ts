@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { stringify } from 'smol-toml';
+import { DENIAL_OPENING } from '../../../src/agents/asks';
 import { hookHandlers } from '../../../src/agents/codex/hooks';
-import { DENIAL_OPENING } from '../../../src/agents/denial';
 import { writeFiles } from '../scratch';
 import type { ModelReply } from './script';
 import type { HttpReply, PinnedCli } from './wire';

@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { DENIAL_OPENING } from '../../../src/agents/denial';
+import { DENIAL_OPENING } from '../../../src/agents/asks';
 import { writeFiles } from '../scratch';
 import type { ModelReply } from './script';
 import type { HttpReply, PinnedCli } from './wire';
