@@ -46,6 +46,12 @@ module.exports = {
       from: {},
       to: { path: `^src/engine/(?!(${engineFolders.replaceAll(' ', '|')})/)[^/]+/` },
     },
+    {
+      name: 'only-the-registry-joins-agent-folders',
+      severity: 'error',
+      from: { path: '^src/agents/(?!registry\\.ts)([^/]+)' },
+      to: { path: '^src/agents/[^/]+/', pathNot: '^src/agents/$1/' },
+    },
     layer('processes', ['engine/ports']),
     layer(adapters, ['engine/ports', 'processes', 'terminal']),
     layer('cli', ['api', 'host']),

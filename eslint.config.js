@@ -44,6 +44,20 @@ export default defineConfig(
     },
   },
   {
+    files: ['src/agents/**'],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        {
+          patterns: [
+            { regex: '^(node:)?(fs|child_process|os|process|which)(/|$)|/processes/', message: 'Use the Place.' },
+          ],
+        },
+      ],
+      'no-restricted-globals': ['error', { name: 'process', message: 'Use the Place.' }],
+    },
+  },
+  {
     files: ['test/**', 'scripts/**', '*.{js,cjs}', '.*.cjs'],
     extends: [ts.configs.recommended],
     languageOptions: { globals: { ...globals.node, ...globals.mocha } },
