@@ -18,7 +18,7 @@ for (const version of versions())
       home = join(scratch('old'), 'home');
       execFileSync('tar', ['-xzmf', fixture(version, 'home.tar.gz'), '--no-same-owner', '-C', join(home, '..')]);
       const store = await openStore({ home, wasmPath: join(root, 'dist/sql-wasm.wasm'), logger: console });
-      sessions = store.sessions({ live: true }).filter(({ bookmark }) => bookmark);
+      sessions = store.sessions('live').filter(({ bookmark }) => bookmark);
       await store.close();
       assert.ok(sessions.length >= 5);
     });
