@@ -46,20 +46,16 @@ export class Emulator {
       logLevel: 'off',
     });
     this.#terminal = terminal;
-    this.#modes = new TrackedModes(terminal);
+    this.#modes = new TrackedModes(terminal, () => {
+      const both = this.#serializer.serialize({ scrollback: 0, excludeModes: true });
+      this.#left = { drawing: both.slice(both.indexOf(ALTERNATE_SCREEN) + ALTERNATE_SCREEN.length), since: 0 };
+    });
     terminal.loadAddon(this.#serializer);
     terminal.onTitleChange((title) => listener.title?.(title));
     terminal.onData((data) => data && listener.answer?.(data));
     for (const final of COUNTED_SEQUENCES) {
       terminal.parser.registerCsiHandler({ final }, ([count]) => Number(count) > MAX_COUNT);
     }
-    terminal.parser.registerCsiHandler({ prefix: '?', final: 'l' }, (modes) => {
-      if (modes.includes(1049) && terminal.buffer.active.type === 'alternate') {
-        const both = this.#serializer.serialize({ scrollback: 0, excludeModes: true });
-        this.#left = { drawing: both.slice(both.indexOf(ALTERNATE_SCREEN) + ALTERNATE_SCREEN.length), since: 0 };
-      }
-      return false;
-    });
     terminal.parser.registerOscHandler(9, (text) => {
       // A leading number marks a progress report or the like, which shares this code.
       if (!/^\d+(;|$)/.test(text)) listener.notification?.(text);

@@ -3,6 +3,7 @@ import type { Terminal } from '@xterm/headless';
 const SHOW_CURSOR = 25;
 const SGR_MOUSE = 1006;
 const SGR_PIXEL_MOUSE = 1016;
+const ALTERNATE_BUFFER = 1049;
 
 type Region = { readonly top: number; readonly bottom: number };
 
@@ -16,7 +17,11 @@ export class TrackedModes {
   /** Each buffer has a scroll region of its own. Rows count from 1. */
   #regions: { normal?: Region; alternate?: Region } = {};
 
-  constructor(private readonly terminal: Terminal) {
+  /** `leavingAlternate` is told here because a second handler for the same sequences would slow a flood. */
+  constructor(
+    private readonly terminal: Terminal,
+    private readonly leavingAlternate: () => void,
+  ) {
     const { parser, buffer } = terminal;
     parser.registerCsiHandler({ prefix: '?', final: 'h' }, (modes) => this.#switch(modes, true));
     parser.registerCsiHandler({ prefix: '?', final: 'l' }, (modes) => this.#switch(modes, false));
@@ -57,7 +62,9 @@ export class TrackedModes {
   #switch(modes: readonly unknown[], on: boolean): false {
     for (const mode of modes) {
       if (mode === SHOW_CURSOR) this.cursorVisible = on;
-      if (mode === SGR_MOUSE || mode === SGR_PIXEL_MOUSE) this.#sgrMouse = on && mode === SGR_MOUSE;
+      else if (mode === SGR_MOUSE || mode === SGR_PIXEL_MOUSE) this.#sgrMouse = on && mode === SGR_MOUSE;
+      else if (mode === ALTERNATE_BUFFER && !on && this.terminal.buffer.active.type === 'alternate')
+        this.leavingAlternate();
     }
     return false;
   }
