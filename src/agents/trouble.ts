@@ -72,7 +72,7 @@ type Fields = Readonly<Record<string, string | undefined>>;
 type Offset = (atMs: number) => number;
 
 /** When a limit ends, by the CLI's own words. A time with no date gives the earliest instant that it can mean. */
-export function resetTime(text: string, nowMs: number, localZone?: string): number | undefined {
+function resetTime(text: string, nowMs: number, localZone?: string): number | undefined {
   const squeezed = unspaced(text.toLowerCase());
   const epoch = EPOCH.exec(squeezed)?.[1];
   if (epoch) return Number(epoch) * 1000;

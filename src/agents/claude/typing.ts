@@ -11,7 +11,7 @@ const BEFORE_IMAGE_TYPE = /(?<=\.)(?=png|jpe?g|gif|webp)/i;
 /** A space does not disarm a command, nor a word that quits. A backslash does, and a model reads past it. */
 const COMMAND = /^(\/|(exit|quit|:w?q!?)$)/i;
 
-export const pasted = (text: string): string =>
+const pasted = (text: string): string =>
   (text.match(PIECE) ?? [])
     .flatMap((piece) => piece.split(BEFORE_IMAGE_TYPE))
     .map(paste)

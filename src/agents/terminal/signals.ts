@@ -173,7 +173,7 @@ export function forgetConversation(memory: DetectorMemory): void {
 }
 
 /** A clear or a compaction looks like work, but is no turn. */
-export const awaitsCommand = ({ pending }: DetectorMemory): boolean =>
+const awaitsCommand = ({ pending }: DetectorMemory): boolean =>
   pending?.kind === 'clear' || pending?.kind === 'compact';
 
 export function beginTurn(memory: DetectorMemory, atMs: number, evidence: string): SeenTurn {
