@@ -3,8 +3,8 @@ import { methods, type Api } from '../api/api';
 import { DroverError, messageOf } from '../base/errors';
 import { activeStates } from '../core/task/task';
 import { connect, startDetachedServe, type Connection } from '../host/connect';
+import { notify, runs } from './commands/dialogs';
 import { setContext } from './context-keys';
-import { inertMessage } from './inert-text';
 import { editorSetting } from './settings';
 
 /** VS Code gives an extension 5 s to stop, and the engine needs most of them to drain. */
@@ -58,10 +58,9 @@ async function hasWorkPending(api: Api): Promise<boolean> {
 }
 
 function onTrouble(error: unknown): void {
-  const message = inertMessage(`Drover cannot reach its engine. ${messageOf(error)}`);
-  void vscode.window
-    .showErrorMessage(message, 'Show Output')
-    .then((show) => show && vscode.commands.executeCommand('drover.showOutput'));
+  void notify('Error', `Drover cannot reach its engine. ${messageOf(error)}`, {
+    'Show Output': runs('drover.showOutput'),
+  });
 }
 
 /** Calls that only read or stop. Any other, a new one included, is refused in an untrusted window. */

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
-import * as vscode from 'vscode';
-import type { Api } from '../api/api';
+import type * as vscode from 'vscode';
+import type { Api, Subscription } from '../api/api';
 import { messageOf } from '../base/errors';
 import { Commands } from './commands/commands';
+import { runs } from './commands/dialogs';
 import { registerCommandLine, registerDoctor } from './commands/machine';
 import { registerQueue } from './commands/queue';
 import { registerSessions } from './commands/sessions';
@@ -35,7 +36,7 @@ export async function startEditor(
   engine: Api,
   log: vscode.LogOutputChannel,
 ): Promise<void> {
-  const own = <Part extends vscode.Disposable>(part: Part): Part => {
+  const own = <Part extends Subscription>(part: Part): Part => {
     context.subscriptions.push(part);
     return part;
   };
@@ -46,7 +47,7 @@ export async function startEditor(
       ?.title ?? name;
 
   const board = own(new Board(api, log, { folders: foldersInView(workspaceState) }));
-  const commands = own(new Commands(api, new Targets(api, board, titleOf), log));
+  const commands = new Commands(api, new Targets(api, board, titleOf), log, context.subscriptions);
   const documents = own(new ReadOnlyDocuments());
   const drafts = own(new Drafts(join(globalStorageUri.fsPath, 'drafts'), commands));
   const comments = own(new LineComments(api, commands));
@@ -68,12 +69,8 @@ export async function startEditor(
   registerLanding(commands, api, diffs, drafts);
   registerDoctor(commands, api, documents);
   commands.add('showReport', () => panels.showReport());
-  commands.add('openSettings', () =>
-    vscode.commands.executeCommand('workbench.action.openSettings', `@ext:${extension.id}`),
-  );
-  commands.add('openWalkthrough', () =>
-    vscode.commands.executeCommand('workbench.action.openWalkthrough', `${extension.id}#start`),
-  );
+  commands.add('openSettings', runs('workbench.action.openSettings', `@ext:${extension.id}`));
+  commands.add('openWalkthrough', runs('workbench.action.openWalkthrough', `${extension.id}#start`));
 
   for (const chore of [registerCommandLine(commands, context), drafts.sweep()])
     chore.catch((error: unknown) => log.warn(messageOf(error)));

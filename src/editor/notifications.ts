@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
 import type { Api } from '../api/api';
-import { inertMessage } from './inert-text';
+import { notify, runs } from './commands/dialogs';
 import { editorSetting } from './settings';
 import type { Board } from './tree/board';
-import { announcementOf, type Announcement } from './tree/overview';
+import { announcementOf } from './tree/overview';
 
 /** How long events are gathered into one notification. A question that a rule answers meanwhile is never shown. */
 const GATHER_MS = 3000;
@@ -28,7 +28,9 @@ export function showNotifications(api: Api, board: Board): vscode.Disposable {
     const announcement = setting === 'off' ? undefined : announcementOf(tasks, setting === 'all');
     if (!announcement) return;
     quietUntilMs = Date.now() + QUIET_MS;
-    void show(announcement);
+    const { isWarning, message, actions } = announcement;
+    const buttons = Object.entries(actions).map(([label, command]) => [label, runs(...command)] as const);
+    void notify(isWarning ? 'Warning' : 'Information', message, Object.fromEntries(buttons));
   }
 
   return vscode.Disposable.from(
@@ -51,11 +53,5 @@ export function showNotifications(api: Api, board: Board): vscode.Disposable {
 /** Adds what was found while no window was open. An older engine has no such call. */
 async function showNotices(api: Api, fresh: readonly string[]): Promise<void> {
   const kept = await api.takeNotices({ audience: 'editor' }).catch(() => []);
-  for (const notice of new Set([...kept, ...fresh])) void vscode.window.showWarningMessage(inertMessage(notice));
-}
-
-async function show({ message, isWarning, actions }: Announcement): Promise<void> {
-  const showMessage = isWarning ? vscode.window.showWarningMessage : vscode.window.showInformationMessage;
-  const action = actions[(await showMessage(message, ...Object.keys(actions))) ?? ''];
-  if (action) await vscode.commands.executeCommand(...action);
+  for (const notice of new Set([...kept, ...fresh])) void notify('Warning', notice);
 }

@@ -4,7 +4,7 @@ import type { Api } from '../api/api';
 import { messageOf } from '../base/errors';
 import { coalesce } from '../base/lanes';
 import { settingsSchema } from '../core/settings';
-import { inertLine } from './inert-text';
+import { notify, runs } from './commands/dialogs';
 
 /** The settings that the engine never sees. */
 interface EditorSettings {
@@ -38,7 +38,9 @@ export async function followSettings(api: Api, context: vscode.ExtensionContext)
         if (value === undefined) pushed.delete(key);
         else pushed.add(key);
       } catch (error) {
-        void reportRefused(key, error);
+        void notify('Warning', `The setting drover.${key} was not applied. ${messageOf(error)}`, {
+          'Open Setting': runs('workbench.action.openSettings', `drover.${key}`),
+        });
       }
     }
     if (!isDeepStrictEqual(before, [...pushed])) await context.globalState.update(PUSHED_KEYS, [...pushed]);
@@ -51,10 +53,4 @@ export async function followSettings(api: Api, context: vscode.ExtensionContext)
     }),
   );
   await push();
-}
-
-async function reportRefused(key: string, error: unknown): Promise<void> {
-  const message = inertLine(`The setting drover.${key} was not applied. ${messageOf(error)}`, 500);
-  if (await vscode.window.showWarningMessage(message, 'Open Setting'))
-    await vscode.commands.executeCommand('workbench.action.openSettings', `drover.${key}`);
 }

@@ -26,7 +26,7 @@ describe('what the user types in a window with Auto Save off, on the installed V
   before(async () => {
     stage.repo = repository();
     stage.model = await startModel((request) => stage.reply(request));
-    const settings = { 'files.autoSave': 'off', 'drover.notifications': 'off', 'drover.revealQuestions': false };
+    const settings = { 'files.autoSave': 'off', 'drover.notifications': 'off' };
     bench = await startWorkbench({ env: cliEnvironment(stage.model, { trust: [stage.repo] }), settings });
     stage.window = await bench.open(stage.repo);
     await stage.window.showSidebar();
@@ -49,8 +49,9 @@ describe('what the user types in a window with Auto Save off, on the installed V
     const answered = () => until('an answer', () => answers.shift());
 
     async function openPicker(asked, row) {
-      await until(asked, async () => (await client.api.questions()).some(({ text }) => text.includes(asked)));
-      await stage.window.row('Needs you 1').waitFor();
+      // The palette lists the command only once the window knows of this question. The tree may still show the last.
+      await stage.shows(stage.page.locator('.review-widget:visible'), asked);
+      await stage.shows(stage.window.statusItem, 'needs you');
       await stage.window.command('Drover: Answer Question');
       await stage.quickRow(row).waitFor();
     }
@@ -87,8 +88,23 @@ describe('what the user types in a window with Auto Save off, on the installed V
 
       await openPicker('node -e 3', 'Always allow');
       await stage.page.keyboard.press('Escape');
-      await stage.replyIn(stage.thread('node -e 3'), 'yes', 'Answer');
+      await stage.replyIn(stage.thread(''), 'yes', 'Answer');
       assert.equal(await answered(), 'Allow');
+      await reach(task, 'review');
+    });
+
+    it('has both the ticked choices and the typed text of a multiple choice', async () => {
+      stage.script(
+        'Export',
+        turn({ ask: [{ question: 'Which formats?', options: ['CSV', 'JSON'], multiple: true }] }, 'Done.'),
+      );
+      const task = await submit({ prompt: 'Export' });
+      await openPicker('Which formats?', 'JSON');
+      await stage.quickRow('JSON').click();
+      await stage.shows(stage.page.locator('.quick-input-count'), '1 Selected');
+      await input().fill('cs');
+      await input().press('Enter');
+      assert.equal(await answered(), 'JSON, cs');
       await reach(task, 'review');
     });
   });
@@ -127,6 +143,22 @@ describe('what the user types in a window with Auto Save off, on the installed V
       await stage.shows(stage.page.locator('.monaco-editor[data-uri^="untitled"] .view-lines'), 'Oats by hand');
       assert.deepEqual([await stage.page.locator('.tab.dirty').count(), existsSync(worktree)], [1, false]);
       await stage.window.command('View: Revert and Close Editor');
+    });
+
+    it('is saved only if the user agrees, when it is in their own checkout', async () => {
+      await reach(await submit(shell('Spelt', 'echo Spelt > spelt.txt', { isolation: 'none' })), 'review');
+      await stage.open('spelt.txt');
+      await stage.page.locator('.view-line', { hasText: /^Spelt$/ }).click();
+      await stage.page.keyboard.insertText(' by hand');
+      await stage.page.locator('.tab.dirty').waitFor();
+      await stage.window.rowMenu('Spelt', /^Show Changes$/);
+      const save = stage.page.locator('.monaco-dialog-box').getByRole('button', { name: 'Save', exact: true });
+      await save.waitFor();
+      assert.equal(readFileSync(join(stage.repo, 'spelt.txt'), 'utf8'), 'Spelt\n');
+      await save.click();
+      await tab('Changes: Spelt').waitFor();
+      assert.equal(readFileSync(join(stage.repo, 'spelt.txt'), 'utf8'), 'Spelt by hand\n');
+      await stage.tidy();
     });
 
     it('stops a command if it cannot be saved', async () => {

@@ -3,19 +3,17 @@ import type { Api } from '../../api/api';
 import { DroverError, hasCode, messageOf } from '../../base/errors';
 import type { TaskAction } from '../../core/task/actions';
 import type { TaskView } from '../../core/task/view';
-import { inertMessage } from '../inert-text';
-import { withCancel } from './dialogs';
+import { notify, runs, withCancel, type Buttons } from './dialogs';
 import { eachInTurn } from './each-in-turn';
 import type { Targets } from './targets';
 
 /** Registers commands. Each finds its own target, and each error is shown with buttons that may mend it. */
-export class Commands implements vscode.Disposable {
-  readonly #registrations: vscode.Disposable[] = [];
-
+export class Commands {
   constructor(
     private readonly api: Api,
     readonly targets: Targets,
     private readonly log: vscode.LogOutputChannel,
+    private readonly subscriptions: vscode.ExtensionContext['subscriptions'],
   ) {}
 
   add(name: string, run: (...args: unknown[]) => unknown): void {
@@ -26,7 +24,7 @@ export class Commands implements vscode.Disposable {
         this.#report(name, error, () => guarded(...args));
       }
     };
-    this.#registrations.push(vscode.commands.registerCommand(`drover.${name}`, guarded));
+    this.subscriptions.push(vscode.commands.registerCommand(`drover.${name}`, guarded));
   }
 
   /** A command on one task, and on one of its sessions if the caller names one. */
@@ -50,16 +48,14 @@ export class Commands implements vscode.Disposable {
     this.forTasks(action, (tasks) => eachInTurn(tasks, run));
   }
 
-  dispose(): void {
-    for (const registration of this.#registrations.splice(0)) registration.dispose();
-  }
-
   /** The notification is not awaited: it can stay for ever, and a caller of the command should not wait on it. */
   #report(name: string, error: unknown, retry: () => Promise<void>): void {
     if (hasCode(error, 'cancelled')) return;
     if (error instanceof DroverError) this.log.warn(`${name}: ${error.message}`);
     else this.log.error(`${name}:`, error);
-    offerRemedies(this.api, error, retry).catch((next: unknown) => this.#report(name, next, retry));
+    notify('Error', messageOf(error), remediesFor(this.api, error, retry)).catch((next: unknown) =>
+      this.#report(name, next, retry),
+    );
   }
 }
 
@@ -70,33 +66,26 @@ export function sessionIn([first, second]: readonly unknown[]): string | undefin
   return typeof session === 'string' ? session : undefined;
 }
 
-type Remedies = Readonly<Record<string, () => Thenable<unknown>>>;
-
-const command =
-  (name: string, ...args: unknown[]) =>
-  () =>
-    vscode.commands.executeCommand(name, ...args);
-
 /** Buttons for an error. One that repairs the cause goes on to run the command again. */
-function remediesFor(api: Api, error: unknown, retry: () => Promise<void>): Remedies {
-  if (!(error instanceof DroverError)) return { 'Show Output': command('drover.showOutput') };
+function remediesFor(api: Api, error: unknown, retry: () => Promise<void>): Buttons {
+  if (!(error instanceof DroverError)) return { 'Show Output': runs('drover.showOutput') };
   const { code, data } = error;
   switch (code) {
     case 'untrusted_workspace':
-      return { 'Manage Workspace Trust': command('workbench.trust.manage') };
+      return { 'Manage Workspace Trust': runs('workbench.trust.manage') };
     case 'no_folder':
-      return { 'Open Folder': command('vscode.openFolder') };
+      return { 'Open Folder': runs('vscode.openFolder') };
     case 'not_a_repository':
-      return { 'Initialize Repository': command('git.init'), 'Open Folder': command('vscode.openFolder') };
+      return { 'Initialize Repository': runs('git.init'), 'Open Folder': runs('vscode.openFolder') };
     case 'no_commits':
-      return { 'Open Source Control': command('workbench.view.scm') };
+      return { 'Open Source Control': runs('workbench.view.scm') };
     case 'git_missing':
     case 'git_too_old':
-      return { 'Run Doctor': command('drover.doctor') };
+      return { 'Run Doctor': runs('drover.doctor') };
     case 'agent_missing':
       return {
-        'Set Its Path': command('workbench.action.openSettings', 'drover.agentPaths'),
-        'Run Doctor': command('drover.doctor'),
+        'Set Its Path': runs('workbench.action.openSettings', 'drover.agentPaths'),
+        'Run Doctor': runs('drover.doctor'),
       };
     case 'dubious_ownership':
       return { 'Trust This Repository': () => api.trustRepository({ path: String(data.path) }).then(retry) };
@@ -110,12 +99,6 @@ function remediesFor(api: Api, error: unknown, retry: () => Promise<void>): Reme
     case 'workspace_preparing':
       return { 'Try Again': retry };
     default:
-      return { 'Show Output': command('drover.showOutput') };
+      return { 'Show Output': runs('drover.showOutput') };
   }
-}
-
-async function offerRemedies(api: Api, error: unknown, retry: () => Promise<void>): Promise<void> {
-  const remedies = remediesFor(api, error, retry);
-  const chosen = await vscode.window.showErrorMessage(inertMessage(messageOf(error)), ...Object.keys(remedies));
-  await remedies[chosen ?? '']?.();
 }

@@ -2,7 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { count } from '../../base/text';
 import type { TaskView } from '../../core/task/view';
-import { inertLine } from '../inert-text';
+import { inertLine, inertMessage } from '../inert-text';
 
 /** How long the status bar confirms a command whose effect may be out of sight. */
 const CONFIRMATION_MS = 4000;
@@ -18,6 +18,24 @@ export const separator = (label: string): vscode.QuickPickItem => ({ label, kind
 
 export const sayDone = (message: string): void =>
   void vscode.window.setStatusBarMessage(`$(check) ${message}`, CONFIRMATION_MS);
+
+/** The buttons of a notification, and what each does. */
+export type Buttons = Readonly<Record<string, () => unknown>>;
+
+export const runs =
+  (command: string, ...args: unknown[]) =>
+  () =>
+    vscode.commands.executeCommand(command, ...args);
+
+/** Shows a notification, and resolves once it is closed and its button's work is done. */
+export async function notify(level: 'Information' | 'Warning' | 'Error', text: string, buttons: Buttons = {}) {
+  const chosen = await vscode.window[`show${level}Message`](inertMessage(text), ...Object.keys(buttons));
+  await buttons[chosen ?? '']?.();
+}
+
+/** The trimmed text, or nothing if the user left. */
+export const askForLine = async (options: vscode.InputBoxOptions): Promise<string | undefined> =>
+  (await vscode.window.showInputBox({ ignoreFocusOut: true, ...options }))?.trim();
 
 export const confirm = async (question: string, detail: string, action: string): Promise<boolean> =>
   (await vscode.window.showWarningMessage(question, { modal: true, detail }, action)) === action;

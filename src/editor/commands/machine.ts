@@ -8,9 +8,8 @@ import { DroverError, unlessMissing } from '../../base/errors';
 import { oneLine } from '../../base/text';
 import { findingsOf, type Finding } from '../../core/report/diagnosis';
 import type { ReadOnlyDocuments } from '../documents';
-import { inertMessage } from '../inert-text';
 import type { Commands } from './commands';
-import { withCancel } from './dialogs';
+import { notify, withCancel } from './dialogs';
 
 const marks: Record<Finding['level'], string> = { ok: '✓', absent: '–', warning: '⚠', error: '✗' };
 
@@ -83,7 +82,7 @@ export async function registerCommandLine(commands: Commands, context: vscode.Ex
     const reach = isOnPath
       ? 'Try "drover --help" in a terminal.'
       : `New terminals in the editor find it. For others, add ${folder} to your PATH.`;
-    void vscode.window.showInformationMessage(inertMessage(`Installed ${path}. ${reach}`));
+    void notify('Information', `Installed ${path}. ${reach}`);
   });
 
   const current = await installed();

@@ -7,7 +7,7 @@ import { currentFolder } from '../folders';
 import { inertLine } from '../inert-text';
 import { openTerminal } from '../terminal';
 import { sessionIn, type Commands } from './commands';
-import { nameOf, withSpinner } from './dialogs';
+import { nameOf, notify, withSpinner } from './dialogs';
 
 type ShowTask = (task: string, session?: string) => void;
 
@@ -55,9 +55,7 @@ export function registerSessions(commands: Commands, api: Api, showTask: ShowTas
       path,
     }));
     if (items.length === 0)
-      return void vscode.window.showInformationMessage(
-        `${inertLine(basename(folder))} has no worktree of yours that is not a task already.`,
-      );
+      return void notify('Information', `${basename(folder)} has no worktree of yours that is not a task already.`);
     const picked = await vscode.window.showQuickPick(items, {
       title: 'Adopt Worktree',
       placeHolder: 'It becomes a task, as it is',

@@ -101,19 +101,13 @@ export class TaskForm {
         return model === undefined ? undefined : { model: model.trim() || undefined };
       }
       case 'permissions': {
-        const picked = await pick(
-          'Permissions',
-          spec.permissions,
-          permissionModes.map((value) => ({ label: value, description: permissionWords[value], value })),
-        );
+        const modes = permissionModes.map((value) => ({ label: value, description: permissionWords[value], value }));
+        const picked = await pick('Permissions', spec.permissions, modes);
         return picked && { permissions: picked.value };
       }
       case 'base': {
-        const picked = await pick(
-          'Base',
-          spec.base ?? facts.currentBranch,
-          facts.branches.map((value) => ({ label: inertLine(value), value })),
-        );
+        const branches = facts.branches.map((value) => ({ label: inertLine(value), value }));
+        const picked = await pick('Base', spec.base ?? facts.currentBranch, branches);
         return picked && { base: picked.value };
       }
       case 'check': {

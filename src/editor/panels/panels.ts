@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import type { Logger } from '../../base/logger';
 import type { TaskPageState } from '../../webview/messages/pages';
-import { ReportPanel } from './report-panel';
+import { showReportIn } from './report-panel';
 import { TaskPanel } from './task-panel';
 
 export interface Panels {
@@ -18,7 +18,7 @@ const REPORT_VIEW = 'drover.report';
 export function registerPanels(context: vscode.ExtensionContext, api: Api, log: Logger): Panels {
   const parts = { api, log, extensionUri: context.extensionUri };
   const tasks = new Map<string, TaskPanel>();
-  let report: ReportPanel | undefined;
+  let report: vscode.WebviewPanel | undefined;
 
   function adoptTask(panel: vscode.WebviewPanel, task: string): TaskPanel {
     const shown = new TaskPanel(panel, task, parts);
@@ -28,7 +28,7 @@ export function registerPanels(context: vscode.ExtensionContext, api: Api, log: 
   }
 
   function adoptReport(panel: vscode.WebviewPanel): void {
-    report = new ReportPanel(panel, parts);
+    showReportIn((report = panel), parts);
     panel.onDidDispose(() => (report = undefined));
   }
 
@@ -44,7 +44,7 @@ export function registerPanels(context: vscode.ExtensionContext, api: Api, log: 
     }),
     vscode.window.registerWebviewPanelSerializer(REPORT_VIEW, {
       deserializeWebviewPanel(panel) {
-        report?.page.panel.dispose();
+        report?.dispose();
         adoptReport(panel);
         return Promise.resolve();
       },
@@ -63,7 +63,7 @@ export function registerPanels(context: vscode.ExtensionContext, api: Api, log: 
       if (session) shown.select(session);
     },
     showReport() {
-      if (report) report.page.panel.reveal();
+      if (report) report.reveal();
       else adoptReport(create(REPORT_VIEW, 'Drover Report'));
     },
   };

@@ -81,7 +81,10 @@ function pickChoice(question: QuestionView, part: Part, title: string, withdrawn
     box.onDidHide(() => resolve(undefined));
     if (withdrawn.isCancellationRequested) resolve(undefined);
     else box.show();
-  }).finally(() => vscode.Disposable.from(cancellation, box).dispose());
+  }).finally(() => {
+    cancellation.dispose();
+    box.dispose();
+  });
 }
 
 /** Typed text means what it would on the command line. Nothing if it is no answer to this part. */

@@ -8,7 +8,7 @@ import { formatMoment } from '../../base/time';
 import type { Checkpoint } from '../../core/review/review';
 import type { TaskView } from '../../core/task/view';
 import type { Commands } from '../commands/commands';
-import { confirm, nameOf, sayDone, withSpinner } from '../commands/dialogs';
+import { askForLine, confirm, nameOf, sayDone, withSpinner } from '../commands/dialogs';
 import { inertLine } from '../inert-text';
 import type { Diffs } from './diffs';
 import type { LineComments } from './line-comments';
@@ -22,18 +22,17 @@ export function registerReview(commands: Commands, api: Api, diffs: Diffs, comme
 
   commands.forTask('requestChanges', async (task) => {
     const pending = (await api.comments({ task: task.id })).filter(({ sent }) => !sent).length;
-    const text = await vscode.window.showInputBox({
+    const text = await askForLine({
       title: `Request Changes to ${nameOf([task])}`,
       prompt:
         pending > 0
           ? `This sends your ${count(pending, 'comment')}. Add a note if you like.`
           : 'You can also comment on lines in Show Changes.',
       placeHolder: 'What should the agent change?',
-      ignoreFocusOut: true,
       validateInput: (value) => (pending > 0 || value.trim() ? undefined : 'Say what to change.'),
     });
     if (text === undefined) return;
-    await api.requestChanges({ task: task.id, text: text.trim() || undefined });
+    await api.requestChanges({ task: task.id, text: text || undefined });
     await Promise.all([comments.refresh(task.id), diffs.close(task.id)]);
     sayDone(`Sent ${nameOf([task])} back to its agent`);
   });

@@ -5,9 +5,9 @@ import type { LandingPreview, LandingResult } from '../../core/review/review';
 import { landStrategies, type LandStrategy } from '../../core/task/spec';
 import type { TaskView } from '../../core/task/view';
 import type { Commands } from '../commands/commands';
-import { confirm, nameOf, withCancel } from '../commands/dialogs';
+import { askForLine, confirm, nameOf, notify, runs, withCancel } from '../commands/dialogs';
 import type { Drafts } from '../compose/drafts';
-import { inertLine, inertMessage } from '../inert-text';
+import { inertLine } from '../inert-text';
 import type { Diffs } from './diffs';
 
 /** An option that is absent takes each task's own value. */
@@ -50,14 +50,8 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
     for (const { id } of tasks) earlier.delete(id);
     if (earlier.size > 0) {
       const detail = `It builds on work that has not landed:\n${[...earlier.values()].map((title) => `• ${inertLine(title)}`).join('\n')}`;
-      if (
-        !(await confirm(
-          `Land ${count(earlier.size, 'earlier task')} before ${nameOf(tasks)}?`,
-          detail,
-          'Land Them First',
-        ))
-      )
-        return;
+      const question = `Land ${count(earlier.size, 'earlier task')} before ${nameOf(tasks)}?`;
+      if (!(await confirm(question, detail, 'Land Them First'))) return;
     }
 
     const comments = await Promise.all(tasks.map(({ id }) => api.comments({ task: id })));
@@ -73,23 +67,19 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
   });
 
   commands.forTask('createPullRequest', async (task) => {
-    const prompt = "This pushes the task's branch.";
-    const title = (
-      await vscode.window.showInputBox({
-        title: 'Title of the Pull Request',
-        value: task.title,
-        prompt,
-        ignoreFocusOut: true,
-      })
-    )?.trim();
+    const title = await askForLine({
+      title: 'Title of the Pull Request',
+      value: task.title,
+      prompt: "This pushes the task's branch.",
+    });
     if (!title) return;
     const opened = await withCancel('Creating the pull request', (signal) =>
       api.createPullRequest({ task: task.id, title }, signal),
     );
     for (const { url } of opened)
-      void vscode.window
-        .showInformationMessage(`Opened ${inertLine(url, 300)}`, 'Open in Browser')
-        .then((open) => open && vscode.env.openExternal(vscode.Uri.parse(url)));
+      void notify('Information', `Opened ${url}`, {
+        'Open in Browser': () => vscode.env.openExternal(vscode.Uri.parse(url)),
+      });
   });
 }
 
@@ -142,8 +132,6 @@ async function announce(results: readonly LandingResult[]): Promise<void> {
   const sentences = only
     ? [only.detail]
     : [...(landed.length > 0 ? [`Landed ${nameOf(landed)}.`] : []), ...incomplete.map(({ detail }) => detail)];
-  const message = inertMessage(sentences.join(' '));
-  if (!incomplete[0]) await vscode.window.showInformationMessage(message);
-  else if (await vscode.window.showWarningMessage(message, 'Show Log'))
-    await vscode.commands.executeCommand('drover.showLog', incomplete[0].task);
+  if (!incomplete[0]) await notify('Information', sentences.join(' '));
+  else await notify('Warning', sentences.join(' '), { 'Show Log': runs('drover.showLog', incomplete[0].task) });
 }

@@ -1,16 +1,17 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
-import type { Api, methods } from '../../api/api';
+import type { Api, methods, Subscription } from '../../api/api';
 import { DroverError, messageOf } from '../../base/errors';
 import { coalesce } from '../../base/lanes';
 import type { Logger } from '../../base/logger';
 import { nameFiles } from '../../core/review/review';
 import type { TaskView } from '../../core/task/view';
+import { notify } from '../commands/dialogs';
 import { interceptCalls } from '../connection';
 import { allTabs, closeTabs } from '../documents';
 import { realPath } from '../folders';
-import { inertLine, inertMessage } from '../inert-text';
+import { inertLine } from '../inert-text';
 import { isWithin } from '../paths';
 import type { Board } from '../tree/board';
 
@@ -100,9 +101,9 @@ export function savingEditsFirst(api: Api): Api {
       );
   }
 
-  return interceptCalls(api, NEEDS_NO_FILES, (params: Params = {}) => {
-    const namesWorkspace = params.task ?? params.tasks ?? params.question ?? params.adopt;
-    return namesWorkspace && unsavedDocuments().length > 0 ? saveFor(params) : undefined;
+  return interceptCalls(api, NEEDS_NO_FILES, (params?: Params) => {
+    const namesWorkspace = params?.task ?? params?.tasks ?? params?.question ?? params?.adopt;
+    return params && namesWorkspace && unsavedDocuments().length > 0 ? saveFor(params) : undefined;
   });
 }
 
@@ -112,7 +113,7 @@ export function closeRemovedWorktrees(
   board: Board,
   closeDiffs: (task: string) => Promise<void>,
   log: Logger,
-): vscode.Disposable {
+): Subscription {
   /** By task, since the engine forgets a worktree's path when it removes it. */
   const known = new Map<string, { main: string; all: string[] }>();
 
@@ -164,5 +165,5 @@ async function closeFilesIn(folders: readonly string[]): Promise<void> {
   );
   if (unsaved.length === 0) return;
   const message = `The worktree that held ${namesOf(unsaved)} was removed. Your unsaved text is in an untitled editor.`;
-  void vscode.window.showWarningMessage(inertMessage(message));
+  void notify('Warning', message);
 }

@@ -6,7 +6,7 @@ import { count } from '../../base/text';
 import { decodeTaskFile } from '../../core/task-file/decode';
 import type { Problem } from '../../core/task-file/problem';
 import type { Commands } from '../commands/commands';
-import { nameOf, sayDone, withCancel, withSpinner } from '../commands/dialogs';
+import { askForLine, nameOf, sayDone, withCancel, withSpinner } from '../commands/dialogs';
 import type { Drafts } from '../compose/drafts';
 import { currentFolder } from '../folders';
 import { fileNameOf } from '../inert-text';
@@ -87,7 +87,7 @@ export function registerTaskFiles(commands: Commands, api: Api, drafts: Drafts):
   commands.add('elaborateTask', async () => {
     const { root: folder } = await api.inspectFolder({ folder: currentFolder() });
     const prompt = 'A model turns one line into a task file, for you to read before it is queued.';
-    const line = (await vscode.window.showInputBox({ title: 'Elaborate Task', prompt, ignoreFocusOut: true }))?.trim();
+    const line = await askForLine({ title: 'Elaborate Task', prompt });
     if (!line) return;
     const text = await withCancel('Elaborating the task', (signal) => api.elaborate({ folder, line }, signal));
     await openNew(`${fileNameOf(line)}.drover.yaml`, text, { folder });
