@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import markdownIt from 'markdown-it';
-import { laneOf } from '../../src/core/report/lanes';
 import { reportMarkdown } from '../../src/core/report/markdown';
-import { formatCost, nextActionOf, outcomeOf, spendTable } from '../../src/core/report/report';
+import { formatCost, laneOf, nextActionOf, outcomeOf, spendTable } from '../../src/core/report/report';
 import { activities } from '../../src/core/session/reading';
 import { axisOf } from '../../src/webview/report/ticks';
 

@@ -1,10 +1,9 @@
 // What follows a stretch of work: the end of the run, a question, or another cycle.
 import { count, formatDuration, tail } from '../../base/text';
-import { measure, positionOf, reclose, whyOpen } from './breaker';
-import { claimsCompletion } from './completion';
+import { afresh, measure, observe, positionOf, reclose, whyOpen } from './breaker';
 import { beginCycle, tally } from './cycle';
 import { change, end, enter, isReadyForInput, tell, type Machine } from './machine';
-import { afresh, observe } from './stall';
+import { claimsCompletion } from './prompts';
 import type { Assessment, BreakerChoice, RespawnState } from './state';
 
 const MAX_FAILURE_LENGTH = 6000;

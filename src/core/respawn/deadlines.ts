@@ -1,5 +1,5 @@
 import { MINUTE_MS } from '../../base/time';
-import { stallDueMs } from './stall';
+import { stallDueMs } from './breaker';
 import type { RespawnPhase, RespawnState } from './state';
 
 /** How long each step may take before its fallback. A confirmation normally comes in a fraction of that. */

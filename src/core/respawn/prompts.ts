@@ -1,8 +1,7 @@
-import { head, paragraphs } from '../../base/text';
+import { head, lastLine, paragraphs } from '../../base/text';
 import type { TurnInput } from '../task/progress';
 import { fenced } from '../turn/prompts';
 import { positionOf } from './breaker';
-import { claimsCompletion } from './completion';
 import type { Instruction, RespawnState } from './state';
 
 /** What a fresh context is told, besides what the machine keeps itself. */
@@ -98,4 +97,28 @@ export function inputFor(turn: Instruction, state: RespawnState, memory: Memory)
   const onlyForTheNote = turn === 'update' && kickstart !== false;
   const text = paragraphs(state.forgetful && recap(state, memory), request, !onlyForTheNote && standing(state, memory));
   return { kind: 'prompt', text, opening: state.forgetful || turn === 'goal' };
+}
+
+const bare = (text: string): string =>
+  text
+    .replace(/[*`"'“”‘’]/g, '')
+    .replace(/[\s.!]+$/, '')
+    .toLowerCase();
+
+/**
+ * Whether a message ends with the phrase, as a line or a sentence of its own. "I will end with PHRASE" and an echo of
+ * the prompt do not: no prompt of Drover's ends with it.
+ */
+export function claimsCompletion(message: string, phrase: string): boolean {
+  const line = bare(lastLine(message.replace(/\n```\s*$/, '')));
+  const wanted = bare(phrase);
+  return wanted !== '' && line.endsWith(wanted) && !/[\p{L}\p{N}_,:]\s*$/u.test(line.slice(0, -wanted.length));
+}
+
+/** A final message as the user should read it. */
+export function withoutPhrase(message: string, phrase: string): string {
+  const lines = message.trimEnd().split('\n');
+  return lines.length > 1 && bare(lastLine(message)) === bare(phrase)
+    ? lines.slice(0, -1).join('\n').trimEnd()
+    : message;
 }

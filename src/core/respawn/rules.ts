@@ -2,11 +2,10 @@
 import { formatDuration, head, oneLine, tail } from '../../base/text';
 import type { TurnEnd } from '../task/progress';
 import { afterTrip, assess, outOfTime } from './assessment';
-import { discount } from './breaker';
+import { afresh, discount, MAX_RECOVERIES, observe, stallDueMs } from './breaker';
 import { afterKeptContext, completeCycle, initialise, kickstart, refreshContext } from './cycle';
 import { LOOK_AGAIN_MS, nextTickMs } from './deadlines';
 import { change, end, enter, isAtWork, isReadyForInput, tell, type Machine, type RespawnChange } from './machine';
-import { afresh, MAX_RECOVERIES, observe, stallDueMs } from './stall';
 import type { Moment, RespawnEvent, RespawnPhase, RespawnState } from './state';
 
 type Rules = {

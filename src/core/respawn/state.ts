@@ -3,9 +3,8 @@ import { diffSizeSchema, type DiffSize } from '../review/review';
 import type { Activity } from '../session/reading';
 import type { Stored } from '../stored';
 import type { TurnEnd } from '../task/progress';
-import { breakerSchema, newBreaker } from './breaker';
+import { breakerSchema, newBreaker, stallSchema } from './breaker';
 import { respawnOptionsSchema, type RespawnOptions } from './options';
-import { stallSchema } from './stall';
 
 export const respawnPhaseSchema = z.enum([
   'watching',

@@ -13,8 +13,7 @@ import {
   type Defaults,
   type WrittenTask,
 } from './fields';
-import { invalidTask, MAX_PROBLEMS, type Complain, type Path, type Problem } from './problem';
-import { validate } from './validate';
+import { invalidTask, MAX_PROBLEMS, validate, type Complain, type Path, type Problem } from './problem';
 
 export interface TaskContext extends SpecContext {
   /** Whether a name under `after` that is not in the file is the id of a stored task. */

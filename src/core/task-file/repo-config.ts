@@ -4,8 +4,7 @@ import type { McpServer, RepoSettings } from '../task/spec';
 import { decodeTaskFile } from './decode';
 import { parseSource } from './document';
 import { defaultsFields, withoutExtensions, type Defaults } from './fields';
-import { invalidTask, MAX_PROBLEMS, type Problem } from './problem';
-import { validate } from './validate';
+import { invalidTask, MAX_PROBLEMS, validate, type Problem } from './problem';
 import { byName, group, keyword, listOf, name, text, verbatim } from './values';
 
 /** Where a repository keeps its settings, from its root. */

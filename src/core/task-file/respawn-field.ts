@@ -1,8 +1,7 @@
 import type * as z from 'zod';
 import { presetNames, presets, type RespawnOptions } from '../respawn/options';
-import { fieldName, invalidTask, type Problem } from './problem';
+import { fieldName, invalidTask, validate, type Problem } from './problem';
 import { readSwitch } from './quantities';
-import { validate } from './validate';
 import * as value from './values';
 
 const switchOrPrompt = value.scalar(

@@ -1,6 +1,6 @@
 import { dayOf, HOUR_MS } from '../../base/time';
-import { laneOf } from '../../core/report/lanes';
 import {
+  laneOf,
   nextActionOf,
   noteOf,
   outcomeOf,

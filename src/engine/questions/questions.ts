@@ -8,8 +8,7 @@ import {
   questionView,
   withChoices,
 } from '../../core/question/answers';
-import { covers, grantFor } from '../../core/question/grants';
-import type { Answer, Ask, Question, ToolUse } from '../../core/question/question';
+import { covers, grantFor, type Answer, type Ask, type Question, type ToolUse } from '../../core/question/question';
 import { conversationOf, type Task } from '../../core/task/task';
 import type { Store } from '../ports/store';
 import type { Change } from '../state/change';

@@ -1,4 +1,4 @@
-import { withoutPhrase } from '../../core/respawn/completion';
+import { withoutPhrase } from '../../core/respawn/prompts';
 import { actionKey, beginRespawn } from '../../core/respawn/state';
 import type { TurnEnd } from '../../core/task/progress';
 import { Failure, type Run } from '../state/run';

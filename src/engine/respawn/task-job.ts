@@ -1,7 +1,7 @@
 import { hasCode, messageOf } from '../../base/errors';
 import { answerText, choose, chosen } from '../../core/question/answers';
-import { withoutPhrase } from '../../core/respawn/completion';
 import { isAtWork, isReadyForInput, type RespawnChange } from '../../core/respawn/machine';
+import { withoutPhrase } from '../../core/respawn/prompts';
 import type { Assessment, RespawnState } from '../../core/respawn/state';
 import { commitMessage } from '../../core/review/review';
 import type { TurnEnd } from '../../core/task/progress';

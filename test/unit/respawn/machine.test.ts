@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { measure, newBreaker } from '../../../src/core/respawn/breaker';
-import { claimsCompletion, withoutPhrase } from '../../../src/core/respawn/completion';
 import { nextTickMs } from '../../../src/core/respawn/deadlines';
-import { advance, transitions } from '../../../src/core/respawn/rules';
 import { presets } from '../../../src/core/respawn/options';
+import { claimsCompletion, withoutPhrase } from '../../../src/core/respawn/prompts';
+import { advance, transitions } from '../../../src/core/respawn/rules';
 import { beginRespawn, isRespawning } from '../../../src/core/respawn/state';
 import { activities } from '../../../src/core/session/reading';
 
