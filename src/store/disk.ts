@@ -11,7 +11,7 @@ export const UNFINISHED = '.unfinished';
 
 export const checksumOf = (data: string | Buffer): string => crc32(data).toString(16).padStart(8, '0');
 
-/** No blocks, no quota, or a limit on file size: to a user these are one thing. */
+/** To the user, a used-up quota and a limit on file size are a full disk too. */
 export const isDiskFull = (error: unknown): boolean => hasCode(error, 'ENOSPC', 'EDQUOT', 'EFBIG');
 
 /** Rethrows a lack of space as advice, and anything else as it is. */

@@ -116,7 +116,7 @@ export class Journal {
     return bytes.length;
   }
 
-  /** Fails if the disk has no room to make up for what the reserve has lost. */
+  /** Grows the blank space at the end back to its full size. It fails if the disk is full. */
   async refillReserve(): Promise<void> {
     const file = await this.#openFile();
     const { size } = await file.stat();

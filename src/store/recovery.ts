@@ -56,7 +56,7 @@ export async function findSnapshots(sources: Sources): Promise<Snapshots> {
   const found = await Promise.all(names.map((name) => readSnapshot(join(sources.folder, name))));
   const good = found.find((snapshot) => snapshot.state === 'good');
   for (const snapshot of found) {
-    // A newer Drover may seal its files in another way, so its header counts even when the checksum is wrong.
+    // A newer Drover may use another kind of checksum, so its header counts even when the checksum is wrong.
     if (snapshot.state !== 'missing') refuseNewer(sources, snapshot.version ?? 0);
     if (snapshot === good) break;
   }

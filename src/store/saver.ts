@@ -12,7 +12,7 @@ import { writeSnapshot } from './snapshot';
 import type { Texts } from './texts';
 import type { WriterMark } from './writer-mark';
 
-/** A snapshot costs as much as the database is large, so a larger one waits for more of the journal. */
+/** A larger database takes longer to write, so it lets the journal grow further between snapshots. */
 const snapshotAfterBytes = (databaseBytes: number) => Math.max(1 << 20, databaseBytes / 16);
 /** Less than this replays faster than a snapshot is written, so a short command leaves it in the journal. */
 const SNAPSHOT_AT_CLOSE_BYTES = 128 << 10;
@@ -30,7 +30,7 @@ export class Saver {
   readonly #database: Database;
   readonly #version: number;
   readonly #journal: Journal;
-  /** By row, so that a row that changes many times while the disk is full is held once. */
+  /** Keyed by row, so that only the latest change to each is kept while the disk is full. */
   readonly #unsaved = new Map<string, Change>();
   /** Counts deletions. A row put after one is not merged with the same row put before it. */
   #deletions = 0;
@@ -136,7 +136,7 @@ export class Saver {
     this.#database.apply([setCounter('journal', number)]);
     const bytes = this.#database.export();
     await texts.settle(textsInUse(this.#database), async () => {
-      // The export is ahead of record `number`. Replaying over it is harmless only if the journal gets as far.
+      // The export can hold changes made after record `number`. A replay would undo them unless they are saved.
       await this.save();
       await writeSnapshot(join(folder, LATEST), bytes, async () => {
         // From here on files are renamed and deleted, and a kill may leave any of them missing.

@@ -7,7 +7,7 @@ import { readAtOnce, writeDurably } from './disk';
 const TRAILER_MARK = Buffer.from('drover:crc32');
 const TRAILER_BYTES = TRAILER_MARK.length + 4;
 
-/** The parts of SQLite's header that never vary, by offset. They lie on both sides of the version. */
+/** The parts of SQLite's header that never vary, by offset. The version lies between them. */
 const SQLITE_CONSTANTS = [
   [0, Buffer.from('SQLite format 3\0')],
   [21, Buffer.from([64, 32, 32])],
@@ -15,7 +15,7 @@ const SQLITE_CONSTANTS = [
 ] as const;
 const USER_VERSION_OFFSET = 60;
 
-/** A few milliseconds of summing, after which the editor gets its turn. */
+/** The checksum is worked out this much at a time, so that the editor is never held up for long. */
 const SLICE_BYTES = 4 << 20;
 
 export type Snapshot =

@@ -11,7 +11,7 @@ import { PRIVATE_FOLDER, writeDurably } from './disk';
 const LONG_TEXT_CHARS = 4096;
 /** Enough for the prompts and results of every task that is running. */
 const CACHE_CHARS = 8 << 20;
-/** A string that happens to start like this is moved out too, so none in a row is ever mistaken for a reference. */
+/** Marks a hash in a row. A short string that starts like this is moved out too, so it is never mistaken for one. */
 const REFERENCE = '\ue000text:';
 
 const hashOf = (text: string) => createHash('sha256').update(text, 'utf16le').digest('hex');
@@ -77,7 +77,7 @@ export class Texts {
       await snapshot();
       for (const name of await readdir(this.folder)) {
         if (wanted.has(name)) continue;
-        // Without a pause between the test and the deletion, no row can come to want it in between.
+        // The deletion is synchronous, so that no row can start to use the text after the test above.
         rmSync(join(this.folder, name), { force: true });
         await setImmediate();
       }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Stored } from '../stored';
 
-export const locationSchema = z.object({
+const locationSchema = z.object({
   /** An absolute path. */
   file: z.string(),
   /** Counted from 1. */
@@ -16,7 +16,7 @@ export const optionSchema = z.object({
 export type Option = Stored<typeof optionSchema>;
 
 /** One thing to answer. An agent can ask several at once. */
-export const partSchema = z.object({
+const partSchema = z.object({
   text: z.string(),
   options: z.array(optionSchema),
   multiple: z.boolean(),
@@ -25,7 +25,7 @@ export const partSchema = z.object({
 export type Part = Stored<typeof partSchema>;
 
 /** What the user chose or wrote for one part. */
-export const choiceSchema = z.object({
+const choiceSchema = z.object({
   labels: z.array(z.string()),
   text: z.string().optional(),
 });

@@ -166,7 +166,7 @@ function marksOf(entries: readonly TimelineEntry[]) {
   for (const { lane, kind, atMs } of entries.toSorted((a, b) => a.atMs - b.atMs)) {
     if (!lane) continue;
     if (kind === 'state') running = lane === 'working';
-    // What a session does while its task waits, or after it is over, is not the task's doing.
+    // A session's activity is not charted while its task waits, or after the task is over.
     else if (!running && lane !== 'limit') continue;
     // A limit sends its task back to the queue, but it is the limit that the task is waiting for.
     if (lane === 'queued' && marks.at(-1)?.activity === 'limit') continue;

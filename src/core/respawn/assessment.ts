@@ -1,6 +1,6 @@
-// What follows a stretch of work: the end of the run, a question, or another cycle.
+// What follows a stretch of work: the end of the job, a question, or another cycle.
 import { count, formatDuration, tail } from '../../base/text';
-import { afresh, measure, observe, positionOf, reclose, whyOpen } from './breaker';
+import { resetStall, measure, resetStallIfChanged, positionOf, reclose, whyOpen } from './breaker';
 import { beginCycle, tally } from './cycle';
 import { change, end, enter, isReadyForInput, tell, type Machine } from './machine';
 import { claimsCompletion } from './prompts';
@@ -19,7 +19,7 @@ export function assess(before: Machine, { tree, diff, check, outdated }: Assessm
   const machine = change(before, {
     breaker,
     guidance: undefined,
-    stall: breaker.stale === 0 ? observe(stall, tree, before.nowMs) : stall,
+    stall: breaker.stale === 0 ? resetStallIfChanged(stall, tree, before.nowMs) : stall,
     checkFailure: checkFailure === undefined ? undefined : tail(checkFailure, MAX_FAILURE_LENGTH),
     verdict: { outcome: outcomeOf(work, breaker.stale), diff },
   });
@@ -55,7 +55,7 @@ export function afterTrip(
   const { breaker, stall } = machine.state;
   if (choice === 'review') return end(machine, { outcome: 'review' });
   if (choice === 'fail') return end(machine, { outcome: 'stuck', detail: `Respawn gave up: ${whyOpen(breaker)}.` });
-  return beginCycle(change(machine, { guidance, breaker: reclose(breaker), stall: afresh(stall, machine.nowMs) }));
+  return beginCycle(change(machine, { guidance, breaker: reclose(breaker), stall: resetStall(stall, machine.nowMs) }));
 }
 
 const done = (machine: Machine, why: string): Machine =>

@@ -73,7 +73,7 @@ function signatureOf(output: string): string {
   return hash.toString(36);
 }
 
-/** Time without progress. It runs on across turns and cycles, and only a change in the trees starts it afresh. */
+/** Time without progress. It is counted across turns and cycles, and is reset when the files change. */
 export const stallSchema = z.object({
   sinceMs: z.number(),
   tree: z.string().optional(),
@@ -84,10 +84,10 @@ export type Stall = Stored<typeof stallSchema>;
 
 export const MAX_RECOVERIES = 3;
 
-export const afresh = (stall: Stall, nowMs: number): Stall => ({ ...stall, sinceMs: nowMs, warned: false });
+export const resetStall = (stall: Stall, nowMs: number): Stall => ({ ...stall, sinceMs: nowMs, warned: false });
 
-export const observe = (stall: Stall, tree: string | undefined, nowMs: number): Stall =>
-  tree === undefined || tree === stall.tree ? stall : { ...afresh(stall, nowMs), tree };
+export const resetStallIfChanged = (stall: Stall, tree: string | undefined, nowMs: number): Stall =>
+  tree === undefined || tree === stall.tree ? stall : { ...resetStall(stall, nowMs), tree };
 
 /** When the warning is due, or after the warning, the recovery. */
 export const stallDueMs = ({ sinceMs, warned }: Stall, stuckAfterMs: number): number =>

@@ -23,7 +23,7 @@ export function refreshContext(before: Machine): Machine {
   return afterKeptContext(tell(machine, 'decision', why));
 }
 
-/** The CLI's own init would only read again what the context still holds. */
+/** Without a clear the CLI's own init is skipped, since the context still holds what it would read. */
 export const afterKeptContext = (machine: Machine): Machine =>
   machine.state.options.clear && machine.state.options.init === true ? kickstart(machine) : initialise(machine);
 

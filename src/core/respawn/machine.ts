@@ -1,4 +1,4 @@
-// What the rules are written with. Each rule takes the machine and returns it changed.
+// The building blocks of respawn's rules. Each rule takes the machine and returns it changed.
 import type { EventBody } from '../task/events';
 import type { TimelineNote } from '../task/timeline';
 import type { Instruction, Moment, RespawnEnding, RespawnPhase, RespawnState } from './state';
@@ -13,7 +13,7 @@ export interface RespawnChange {
 /** The change so far, with the facts that the rules read. */
 export interface Machine extends RespawnChange {
   readonly moment: Moment;
-  /** On the run's own clock. */
+  /** On respawn's own clock. */
   readonly nowMs: number;
 }
 

@@ -6,7 +6,7 @@ export const respawnOptionsSchema = z.object({
   maxCycles: z.number(),
   /** Time at a usage limit, paused, queued or waiting for the user does not count. */
   durationMs: z.number(),
-  /** `phrase`: the completion phrase and a passing check end the run. `check`: a passing check alone does. */
+  /** `phrase`: the completion phrase and a passing check end the job. `check`: a passing check alone does. */
   until: z.enum(['phrase', 'check']),
   phrase: z.string(),
   /** Each step of a cycle is on, off, or on with the user's own prompt. */

@@ -83,7 +83,7 @@ function standing({ options, work, checkFailure, breaker, guidance }: RespawnSta
   );
 }
 
-/** What is typed for a turn. The memory rides on the first prompt that an emptied context gets, whichever that is. */
+/** What is typed for a turn. The first prompt after a clear also carries the memory. */
 export function inputFor(turn: Instruction, state: RespawnState, memory: Memory): TurnInput {
   const { update, init, kickstart } = state.options;
   if (turn === 'watch' || turn === 'clear' || turn === 'compact' || (turn === 'init' && init === true))

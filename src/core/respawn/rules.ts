@@ -2,7 +2,7 @@
 import { formatDuration, head, oneLine, tail } from '../../base/text';
 import type { TurnEnd } from '../task/progress';
 import { afterTrip, assess, outOfTime } from './assessment';
-import { afresh, discount, MAX_RECOVERIES, observe, stallDueMs } from './breaker';
+import { resetStall, discount, MAX_RECOVERIES, resetStallIfChanged, stallDueMs } from './breaker';
 import { afterKeptContext, completeCycle, initialise, kickstart, refreshContext } from './cycle';
 import { LOOK_AGAIN_MS, nextTickMs } from './deadlines';
 import { change, end, enter, isAtWork, isReadyForInput, tell, type Machine, type RespawnChange } from './machine';
@@ -113,7 +113,7 @@ function compacted(machine: Machine): Machine {
 function initEnded(machine: Machine, { end: turn }: { end: TurnEnd }): Machine {
   if (turn.outcome !== 'completed') return kickstart(tell(machine, 'decision', 'Init failed; going on.', turn.message));
   if (machine.state.options.init === true) return kickstart(machine);
-  // The user's own init prompt carries the memory, so the agent may have got on with the job.
+  // The user's own init prompt includes the goal, so the agent may have worked on it.
   const briefed = change(machine, { forgetful: false, work: workOf(turn) });
   if (!turn.changed) return kickstart(briefed);
   return enter(completeCycle(tell(briefed, 'decision', 'No kickstart: init set the agent working.')), 'assessing');
@@ -138,7 +138,7 @@ function afterInterrupt(machine: Machine): Machine {
   return machine.state.interrupted === 'compacting' ? compacted(machine) : enter(machine, 'assessing');
 }
 
-/** An interrupt is a key press, so it too must not meet a dialog, a CLI that is retrying, or a person. */
+/** An interrupt is a key press, so it waits while a dialog is open, the CLI is retrying or the user is typing. */
 const mayIntervene = (moment: Moment): boolean => !moment.userTyping && (isAtWork(moment) || isReadyForInput(moment));
 
 const lookAgain = (machine: Machine): Machine => change(machine, { lookAgainMs: machine.nowMs + LOOK_AGAIN_MS });
@@ -153,7 +153,7 @@ function fallback(why: string, then: (machine: Machine) => Machine) {
 function watchTheClock(before: Machine, { tree }: { tree?: string }): Machine {
   const { nowMs, state, moment } = before;
   if (nowMs >= state.options.durationMs) return outOfTime(before);
-  const stall = observe(state.stall, tree, nowMs);
+  const stall = resetStallIfChanged(state.stall, tree, nowMs);
   const machine = change(before, { stall });
   if (nowMs < stallDueMs(stall, state.options.stuckAfterMs)) return machine;
 
@@ -165,11 +165,11 @@ function watchTheClock(before: Machine, { tree }: { tree?: string }): Machine {
   const recoveries = stall.recoveries + 1;
   const noted = tell(machine, 'decision', `${idleFor}: interrupting (recovery ${recoveries} of ${MAX_RECOVERIES}).`);
   return interrupt(
-    change(noted, { stall: { ...afresh(stall, nowMs), recoveries }, work: { message: '', stuck: true } }),
+    change(noted, { stall: { ...resetStall(stall, nowMs), recoveries }, work: { message: '', stuck: true } }),
   );
 }
 
-/** A cycle never starts on a working agent, so its turn is ended first. In a dialog, the turn's own end will do. */
+/** A cycle never starts on a working agent, so it is interrupted first. In a dialog, the turn may just end. */
 function cycleNow(before: Machine): Machine {
   const machine = change(tell(before, 'decision', 'You asked for a cycle now.'), { forced: true });
   return mayIntervene(machine.moment) ? interrupt(change(machine, { work: { message: '' } })) : machine;
@@ -180,7 +180,7 @@ function pause(machine: Machine): Machine {
   return change(tell(machine, 'decision', 'You paused respawn.'), { phase: 'paused', pause: paused });
 }
 
-/** The run's clock goes back to where it stood at the pause. */
+/** Respawn's clock goes back to where it stood at the pause. */
 function unpause(machine: Machine): Machine {
   const { offsetMs, pause: { phase, atMs } = { phase: 'assessing', atMs: machine.nowMs } } = machine.state;
   return { ...change(machine, { phase, pause: undefined, offsetMs: offsetMs + machine.nowMs - atMs }), nowMs: atMs };

@@ -6,7 +6,7 @@ import type { TurnEnd } from '../task/progress';
 import { breakerSchema, newBreaker, stallSchema } from './breaker';
 import { respawnOptionsSchema, type RespawnOptions } from './options';
 
-export const respawnPhaseSchema = z.enum([
+const respawnPhaseSchema = z.enum([
   'watching',
   /** The agent is idle, and its work is being measured and checked. */
   'assessing',
@@ -28,17 +28,17 @@ export const respawnPhaseSchema = z.enum([
 export type RespawnPhase = Stored<typeof respawnPhaseSchema>;
 
 /** What a turn begins with. `watch` types nothing: the agent is at work already. */
-export const instructionSchema = z.enum(['goal', 'watch', 'update', 'clear', 'compact', 'init', 'kickstart']);
+const instructionSchema = z.enum(['goal', 'watch', 'update', 'clear', 'compact', 'init', 'kickstart']);
 export type Instruction = Stored<typeof instructionSchema>;
 
-export const respawnEndingSchema = z.discriminatedUnion('outcome', [
+const respawnEndingSchema = z.discriminatedUnion('outcome', [
   /** `review` is the user's choice at an open breaker. */
   z.object({ outcome: z.enum(['done', 'stopped', 'review', 'skipped']) }),
   z.object({ outcome: z.enum(['unfinished', 'stuck']), detail: z.string() }),
 ]);
 export type RespawnEnding = Stored<typeof respawnEndingSchema>;
 
-/** Times in here are on the run's own clock: the attempt's running time, less `offsetMs`. */
+/** Times in here are on respawn's own clock: the attempt's running time, less `offsetMs`. */
 export const respawnStateSchema = z.object({
   options: respawnOptionsSchema,
   phase: respawnPhaseSchema,
@@ -49,9 +49,9 @@ export const respawnStateSchema = z.object({
   /** Set while that action is a turn. */
   turn: instructionSchema.optional(),
   actionSinceMs: z.number(),
-  /** A deadline passed at a moment when nothing could be done about it. */
+  /** When to look again at a deadline that passed during a dialog, a retry or the user's typing. */
   lookAgainMs: z.number().optional(),
-  /** The running time before the run began, and that spent paused. */
+  /** The running time before respawn began, plus the time that it has been paused. */
   offsetMs: z.number(),
   pause: z.object({ phase: respawnPhaseSchema, atMs: z.number() }).optional(),
   /** The phase whose turn is being interrupted. */
@@ -59,7 +59,7 @@ export const respawnStateSchema = z.object({
   /** Respawn Now: the next cycle clears however little context is used. */
   forced: z.boolean().optional(),
 
-  /** The context has been emptied, and no prompt has brought the memory back yet. */
+  /** The context has been cleared, and the agent has not been told its goal and notes again yet. */
   forgetful: z.boolean(),
   /** The latest hand-over note. */
   note: z.string().optional(),

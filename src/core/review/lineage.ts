@@ -5,8 +5,8 @@ export const hasUnlandedWork = ({ review, spec }: Task): boolean =>
   spec.isolation === 'worktree' && !review.landed && (review.diff?.files ?? 0) > 0;
 
 /**
- * The tasks whose unlanded work a task builds on, however indirectly, each after those that it follows. Removing a
- * task gives up its claim to land first.
+ * The tasks whose unlanded work a task builds on, however indirectly, each after those that it follows. A removed
+ * task is left out, since it need not land first.
  */
 export function unlandedPredecessors(task: Task, lookUp: (id: string) => Task | undefined): Task[] {
   const seen = new Set<string>();

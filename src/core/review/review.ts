@@ -16,7 +16,7 @@ export interface DiffSpan {
   readonly to: 'now' | number;
 }
 
-export const checkResultSchema = z.object({
+const checkResultSchema = z.object({
   outcome: z.enum(['passed', 'failed']),
   /** The fingerprint of the trees that it tested. */
   tree: z.string(),
@@ -28,7 +28,7 @@ export const checkResultSchema = z.object({
 export type CheckResult = Stored<typeof checkResultSchema>;
 
 /** Files in which a task would conflict with another task, or with its base when `task` is absent. */
-export const conflictSchema = z.object({
+const conflictSchema = z.object({
   task: z.string().optional(),
   title: z.string(),
   files: z.array(z.string()),
@@ -57,7 +57,7 @@ export interface RepoChanges {
   readonly files: readonly FileChange[];
 }
 
-/** A task's diff, with what heads it. */
+/** A task's diff, with the summary and the check that are shown above it. */
 export interface TaskChanges {
   readonly task: string;
   readonly title: string;
@@ -96,7 +96,7 @@ export interface LandingPreview {
 }
 
 /** `returned`: a conflict or a failing check went back to the task's agent. `refused`: nothing changed. */
-export const landingResultSchema = z.object({
+const landingResultSchema = z.object({
   task: z.string(),
   title: z.string(),
   outcome: z.enum(['landed', 'returned', 'refused']),
@@ -108,8 +108,8 @@ export const landingResultSchema = z.object({
 export type LandingResult = Stored<typeof landingResultSchema>;
 
 /** A task's place in the merge queue, with all that a later engine needs to carry on. */
-export const landingRequestSchema = z.object({
-  /** Its place in the queue, which no other request of this task has had. */
+const landingRequestSchema = z.object({
+  /** Its place in the queue. Each request of a task gets a new number. */
   order: z.number(),
   strategy: z.enum(landStrategies),
   message: z.string(),
@@ -126,7 +126,7 @@ export type LandingRequest = Stored<typeof landingRequestSchema>;
 export const reviewSchema = z.object({
   /** The fingerprint of its trees at the latest checkpoint. */
   tree: z.string().optional(),
-  /** The same, but a landing that only brings it up to date leaves this alone. */
+  /** Like `tree`, but it does not change when landing merges the base in. */
   work: z.string().optional(),
   /** How many checkpoints it has. */
   checkpoints: z.number().optional(),

@@ -6,7 +6,7 @@ export const usesAgent = ({ spec }: Task): boolean => spec.steps.some(({ kind })
 
 const takesSlot = (task: Task): boolean => !isInteractive(task) && !isLanding(task.status);
 
-/** What only one task can have at a time: a checkout that it works in directly, and its schedule's turn. */
+/** What only one task can have at a time: a checkout that it works in directly, and the schedule that it belongs to. */
 function claimsOf(task: Task): string[] {
   const folders = task.spec.isolation === 'none' ? task.workspace.repos.map(({ path }) => `folder ${path}`) : [];
   const scheduled = task.series !== undefined || task.spec.schedule?.kind === 'cron';
@@ -26,7 +26,7 @@ export class Occupancy {
     for (const key of ['all', `batch ${task.batch.key}`, ...agent]) this.#counts.set(key, this.slots(key) + 1);
   }
 
-  /** Keeps others from what a task has begun on, while it takes no slot. */
+  /** Reserves a task's folder and schedule, without taking a slot. */
   claim(task: Task): void {
     for (const claim of claimsOf(task)) if (!this.#claims.has(claim)) this.#claims.set(claim, task);
   }

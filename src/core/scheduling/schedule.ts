@@ -25,7 +25,7 @@ export function schedule(queue: Queue): Plan {
     if (task.status.state === 'waiting') occupancy.claim(task);
   }
   const free = tasks.filter(({ id, status }) => status.state === 'queued' && !waits.has(id));
-  // A task that is between turns or attempts has left work in its folder, and its firing is not over.
+  // A task between turns or attempts keeps its folder, and its schedule's next run still waits for it.
   for (const task of free.filter(isUnderWay)) if (!occupancy.rivalOf(task)) occupancy.claim(task);
 
   const start: string[] = [];
@@ -46,10 +46,10 @@ export function schedule(queue: Queue): Plan {
 const isUnderWay = ({ progress, status }: Task): boolean =>
   progress !== undefined || (status.state === 'queued' && status.notBefore?.reason === 'backoff');
 
-/** Its own turn met the limit, so whatever its steps are, starting it again would only meet that again. */
+/** Its turn was stopped by a hold on its account, so it waits for that account even if it has no prompt step. */
 const wasHeld = ({ progress }: Task): boolean => progress?.turn?.held === true;
 
-/** The reasons are tried from the one that tells the user most, and that lasts longest. */
+/** When several reasons apply, the user is told the one that is likely to last longest. */
 function whyNot(task: Task, queue: Queue, occupancy: Occupancy): QueueWait | undefined {
   if (queue.diskFull) return { reason: 'disk', detail: 'The disk is full. Free some space to go on.' };
   if (isInteractive(task))
@@ -120,7 +120,7 @@ function level({ spec, status, stateSinceMs }: Task, nowMs: number): number {
 }
 
 /** Run Now, then tasks that have started, then priority, then age. Ties keep their order. */
-export function inStartOrder(tasks: readonly Task[], nowMs: number): Task[] {
+function inStartOrder(tasks: readonly Task[], nowMs: number): Task[] {
   return tasks
     .map((task) => ({ task, lead: task.runNow ? 2 : task.progress ? 1 : 0, level: level(task, nowMs) }))
     .sort((a, b) => b.lead - a.lead || b.level - a.level || a.task.createdAtMs - b.task.createdAtMs)

@@ -12,7 +12,7 @@ export function retryDelayMs({ delayMs, backoff }: RetryPolicy, failedAttempts: 
   return Math.max(delayMs, Math.min(delayMs * factor, MAX_BACKOFF_MS));
 }
 
-/** The first firing later than `afterMs`. Asking from the present makes all the firings that were missed count as one. */
+/** The first firing later than `afterMs`. Callers pass the present time, so missed firings count as one. */
 export function nextFiring(schedule: Schedule, afterMs: number): number | undefined {
   if (schedule.kind === 'once') return schedule.atMs > afterMs ? schedule.atMs : undefined;
   return new Cron(schedule.expression, { timezone: schedule.zone }).nextRun(new Date(afterMs))?.getTime();

@@ -22,7 +22,7 @@ export const activities = [
 export type Activity = (typeof activities)[number];
 
 /** Why a turn ended badly. `login` and `credit` need a person; `api` is any other error. */
-export const troubleSchema = z.discriminatedUnion('kind', [
+const troubleSchema = z.discriminatedUnion('kind', [
   z.object({
     kind: z.literal('limit'),
     text: z.string(),

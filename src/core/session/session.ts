@@ -5,7 +5,7 @@ import { exitSchema, type Exit } from './exit';
 import { activities, readingSchema } from './reading';
 
 /** One process in a pseudo-terminal. */
-export const sessionViewSchema = z.object({
+const sessionViewSchema = z.object({
   id: z.string(),
   task: z.string(),
   attempt: z.number(),
@@ -28,7 +28,7 @@ export const sessionViewSchema = z.object({
 export type SessionView = Stored<typeof sessionViewSchema>;
 
 /** How far a session's journal has been read, and what the detector made of it up to there. */
-export const bookmarkSchema = z.object({
+const bookmarkSchema = z.object({
   cursor: z.number(),
   memory: z.unknown().optional(),
 });

@@ -25,23 +25,23 @@ export const assignmentSchema = z.object({
 export type Assignment = Stored<typeof assignmentSchema>;
 
 /** The step at hand. Its index is the number of results before it. */
-export const stepProgressSchema = z.object({
+const stepProgressSchema = z.object({
   /** The attempt's running time when the step began. */
   startedAfterMs: z.number(),
   /** How many times it has asked for input and been answered. */
   round: z.number(),
   answer: z.string().optional(),
-  /** An MCP call has no keeper, so this is all that tells a later engine that it may have happened. */
+  /** Set before an MCP call. The call has no keeper, so only this tells a later engine that it may have happened. */
   called: z.boolean().optional(),
   /** What an MCP call returned, kept while its request for input waits. */
   output: z.string().optional(),
   skip: z.boolean().optional(),
-  /** The task's own agent, while a step that names another has taken its place. */
+  /** The task's own agent, to go back to after a step that names another. */
   ownAgent: assignmentSchema.optional(),
 });
 export type StepProgress = Stored<typeof stepProgressSchema>;
 
-export const turnInputSchema = z.discriminatedUnion('kind', [
+const turnInputSchema = z.discriminatedUnion('kind', [
   /** An `opening` prompt makes sense to an agent that remembers nothing. */
   z.object({
     kind: z.literal('prompt'),
@@ -55,7 +55,7 @@ export const turnInputSchema = z.discriminatedUnion('kind', [
 ]);
 export type TurnInput = Stored<typeof turnInputSchema>;
 
-export const turnEndSchema = z.discriminatedUnion('outcome', [
+const turnEndSchema = z.discriminatedUnion('outcome', [
   z.object({ outcome: z.literal('completed'), message: z.string(), changed: z.boolean() }),
   z.object({ outcome: z.enum(['failed', 'skipped']), message: z.string() }),
 ]);
@@ -65,11 +65,11 @@ export type TurnEnd = Stored<typeof turnEndSchema>;
 export type Ending = Pick<TurnEnd, 'outcome' | 'message'>;
 
 /** The agent's turn at hand. Answers, follow-ups and restarts give it new input under the same key. */
-export const turnSchema = z.object({
+const turnSchema = z.object({
   key: z.string(),
   input: turnInputSchema,
   inputId: z.string(),
-  /** Respawn's own business with the agent, during which no plan is accepted unseen. */
+  /** One of respawn's steps between stretches of work. No plan is accepted automatically during it. */
   housekeeping: z.boolean().optional(),
   /** The fingerprint of the trees before the input. */
   tree: z.string().optional(),
@@ -90,7 +90,7 @@ export const turnSchema = z.object({
 });
 export type Turn = Stored<typeof turnSchema>;
 
-export const conversationSchema = z.object({
+const conversationSchema = z.object({
   agent: z.string(),
   model: z.string().optional(),
   /** Its latest session, which may have ended. */

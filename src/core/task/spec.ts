@@ -11,7 +11,7 @@ export type PermissionMode = (typeof permissionModes)[number];
 export const landStrategies = ['squash', 'merge', 'rebase'] as const;
 export type LandStrategy = (typeof landStrategies)[number];
 
-export const stepSchema = z.discriminatedUnion('kind', [
+const stepSchema = z.discriminatedUnion('kind', [
   z.object({
     name: z.string().optional(),
     kind: z.literal('prompt'),
@@ -35,7 +35,7 @@ export const stepSchema = z.discriminatedUnion('kind', [
 ]);
 export type Step = Stored<typeof stepSchema>;
 
-export const retryPolicySchema = z.object({
+const retryPolicySchema = z.object({
   /** Counts the first attempt. */
   attempts: z.number(),
   delayMs: z.number(),
@@ -43,13 +43,12 @@ export const retryPolicySchema = z.object({
 });
 export type RetryPolicy = Stored<typeof retryPolicySchema>;
 
-export const questionPolicySchema = z.object({
+const questionPolicySchema = z.object({
   afterMs: z.number(),
   then: z.enum(['wait', 'deny', 'skip', 'fail', 'decide']),
 });
-export type QuestionPolicy = Stored<typeof questionPolicySchema>;
 
-export const scheduleSchema = z.discriminatedUnion('kind', [
+const scheduleSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('cron'), expression: z.string(), zone: z.string().optional() }),
   z.object({ kind: z.literal('once'), atMs: z.number() }),
 ]);
@@ -99,7 +98,7 @@ export const taskSpecSchema = z.object({
 });
 export type TaskSpec = Stored<typeof taskSpecSchema>;
 
-export const mcpServerSchema = z.union([
+const mcpServerSchema = z.union([
   z.object({ command: z.string(), args: z.array(z.string()), env: z.record(z.string(), z.string()) }),
   z.object({ url: z.string(), headers: z.record(z.string(), z.string()) }),
 ]);

@@ -13,7 +13,7 @@ export type TaskState = (typeof taskStates)[number];
 
 export type QueueReason = 'slot' | 'task' | 'time' | 'backoff' | 'limit' | 'budget' | 'pause' | 'disk';
 
-export const phaseSchema = z.enum(['preparing', 'step', 'checking', 'landing']);
+const phaseSchema = z.enum(['preparing', 'step', 'checking', 'landing']);
 export type Phase = Stored<typeof phaseSchema>;
 
 export const failureReasonSchema = z.enum(['error', 'check', 'timeout', 'budget', 'stuck', 'unfinished']);

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { activities } from '../session/reading';
 import type { Stored } from '../stored';
 
-export const timelineNoteSchema = z.object({
+const timelineNoteSchema = z.object({
   kind: z.enum([
     'state',
     'prompt',

@@ -8,7 +8,7 @@ import { conversationOf, isInteractive, type Task } from '../task/task';
 export interface TurnFacts {
   readonly task: Task;
   readonly turn: Turn;
-  /** Of the conversation's latest session, live or ended. */
+  /** The reading of the conversation's latest session, live or ended. */
   readonly reading: Reading | undefined;
   readonly openQuestions: readonly Question[];
   readonly canResume: boolean;
@@ -32,7 +32,7 @@ const BUSY: readonly Activity[] = ['working', 'retrying', 'background', 'permiss
 
 export const isBusy = (reading: Reading | undefined): boolean => !!reading && BUSY.includes(reading.activity);
 
-/** The questions that the task cannot go on without: not a plan about to be accepted, nor an added session's. */
+/** Neither a plan about to be accepted nor a question in a session that the user added blocks the task. */
 const blockingQuestions = (task: Task, open: readonly Question[]): Question[] =>
   open.filter(
     ({ session, deadline }) => deadline?.then !== 'accept' && (!session || session === conversationOf(task)?.session),
@@ -63,7 +63,7 @@ export function decideTurn(facts: TurnFacts): TurnDecision {
   return { kind: reading.activity === 'background' && !reading.background?.agents ? 'background' : 'watch' };
 }
 
-/** A clear or a compaction is no turn of the agent's, so a reading's message and interrupt are from the one before. */
+/** The agent does not reply to a clear or a compaction, so a reading's message and interrupt are older. */
 export const isSilent = ({ input }: Turn): boolean => input.kind === 'clear' || input.kind === 'compact';
 
 const lastActivity = (reading: Reading): Activity | undefined => (reading.exit ? reading.beforeExit : reading.activity);
@@ -123,9 +123,9 @@ export function mayGoOn(task: Task, reading: Reading | undefined, openQuestions:
 }
 
 export interface TurnContext {
-  /** The user is talking to the agent in its terminal, so its questions need no carrying. */
+  /** The user is talking to the agent in its terminal, and sees its questions there. */
   readonly interactive: boolean;
-  /** Respawn wraps this turn. */
+  /** Respawn began this turn. */
   readonly respawning: boolean;
   readonly followUpWaiting: boolean;
 }

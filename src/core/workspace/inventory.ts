@@ -18,7 +18,7 @@ export type Mismatch =
 /** The one ready row that fits what is wanted, or why there is none. */
 export function matchRow(inventory: readonly InventoryRow[], wanted: Wanted): { row: InventoryRow } | Mismatch {
   const rows = inventory.filter(({ repo }) => repo === wanted.repo);
-  // Once a repository has had a row with a branch, a row without one is a leftover, and never a stand-in.
+  // Once a repository has a row with a branch, its rows without one are out of date and never match.
   const candidates = rows.some(({ branch }) => branch !== undefined)
     ? rows.filter(({ branch }) => branch !== undefined && branch === wanted.branch)
     : rows;

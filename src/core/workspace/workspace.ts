@@ -8,7 +8,7 @@ const FIRST_PORT = 20_000;
 const PORTS_PER_TASK = 10;
 
 /** A repository that a task works in. */
-export const repoSchema = z.object({
+const repoSchema = z.object({
   /** The top folder of the user's checkout. */
   path: z.string(),
   /** Where the work lands. Absent when the base is a tag, a commit or a detached HEAD. */
@@ -23,13 +23,13 @@ export const repoSchema = z.object({
 export type Repo = Stored<typeof repoSchema>;
 
 /** A worktree's commits, and its files on top of them. The two are one commit if nothing was uncommitted. */
-export const savedWorkSchema = z.object({
+const savedWorkSchema = z.object({
   head: z.string(),
   files: z.string(),
 });
 export type SavedWork = Stored<typeof savedWorkSchema>;
 
-export const inventoryRowSchema = z.object({
+const inventoryRowSchema = z.object({
   repo: z.string(),
   branch: z.string().optional(),
   worktree: z.string().optional(),
@@ -40,7 +40,7 @@ export const inventoryRowSchema = z.object({
   start: z.string(),
   /** The latest commits of the base that landing set out to merge in, oldest first. */
   updates: z.array(z.string()).optional(),
-  /** Set once the files are all there. It names this build's setup and teardown, so that each runs once. */
+  /** Set once the files are all there. The ids of setup and teardown derive from it, so that each runs once. */
   build: z.string().optional(),
   /** The local files that were copied in, and are never committed. */
   copied: z.array(z.string()).optional(),
@@ -58,9 +58,9 @@ export const workspaceSchema = z.object({
   port: z.number().optional(),
   /** Paths in the first repository whose changes are neither committed nor counted, such as what init wrote. */
   leftOut: z.array(z.string()).optional(),
-  /** By task that it started from: that task's `review.work` at the time. */
+  /** For each task that it started from, that task's `review.work` at the time. */
   followed: z.record(z.string(), z.string()).optional(),
-  /** Its branches are to go with its worktrees. */
+  /** Its branches are deleted along with its worktrees. */
   discarded: z.boolean().optional(),
   /** It was removed while in review, so that is where restoring takes it. */
   removedInReview: z.boolean().optional(),

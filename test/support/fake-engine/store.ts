@@ -1,5 +1,19 @@
 import { join } from 'node:path';
+import { questionSchema } from '../../../src/core/question/question';
+import { sessionSchema } from '../../../src/core/session/session';
+import { readStored } from '../../../src/core/stored';
+import { eventSchema } from '../../../src/core/task/events';
+import { attemptSchema, taskSchema } from '../../../src/core/task/task';
 import type { Store, TaskFiles } from '../../../src/engine/ports/store';
+
+/** The real store would refuse to read a row that does not fit, so here writing one fails the test. */
+const schemas = {
+  tasks: taskSchema,
+  attempts: attemptSchema,
+  sessions: sessionSchema,
+  questions: questionSchema,
+  events: eventSchema,
+};
 
 /** What the wire and the disk do to a value. */
 export const throughJson = (value) => (value === undefined ? undefined : JSON.parse(JSON.stringify(value)));
@@ -43,7 +57,10 @@ export function fakeStore(): Store {
       const events = (writes.events ?? []).map((event) => ({ ...event, seq: ++lastSeq }));
       for (const [name, table] of Object.entries(tables)) {
         for (const row of (name === 'events' ? events : writes[name]) ?? [])
-          table.set(row.seq ?? row.id ?? `${row.task}/${row.number}`, throughJson(row));
+          table.set(
+            row.seq ?? row.id ?? `${row.task}/${row.number}`,
+            readStored(schemas[name], throughJson(row), name),
+          );
         for (const task of writes.forget ?? [])
           for (const [key, row] of table) if ((row.task ?? row.id) === task) table.delete(key);
       }
