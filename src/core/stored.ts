@@ -17,7 +17,8 @@ export type Stored<Schema extends z.ZodType> = Frozen<z.output<Schema>>;
 
 /** What is wrong with content that was read from disk, if anything. It names a field, and never quotes a value. */
 export function faultIn(schema: z.ZodType, content: unknown): string | undefined {
-  if (z.validate(schema, content, JITLESS)) return undefined;
+  const fits: boolean = z.validate(schema, content, JITLESS);
+  if (fits) return undefined;
   // JSON writes NaN and Infinity as null, so null passes wherever a number does.
   const withoutNulls: unknown = JSON.parse(JSON.stringify(content ?? null), (_name, part: unknown) => part ?? 0);
   const path = schema.safeParse(withoutNulls, JITLESS).error?.issues[0]?.path;

@@ -72,6 +72,7 @@ const HARMLESS: (keyof typeof methods)[] = [
   'output',
   'resize',
   'queue',
+  'takeNotices',
   'settings',
   'report',
   'exportTask',

@@ -16,7 +16,7 @@ export const optionSchema = z.object({
 export type Option = Stored<typeof optionSchema>;
 
 /** One thing to answer. An agent can ask several at once. */
-const partSchema = z.object({
+export const partSchema = z.object({
   text: z.string(),
   options: z.array(optionSchema),
   multiple: z.boolean(),
