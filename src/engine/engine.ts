@@ -75,6 +75,7 @@ function reactToChanges(parts: ReturnType<typeof buildParts>, signal: AbortSigna
     parts.mergeQueue.update(task);
     parts.closing.cleanUpIfOver(task);
     parts.unlanded.refreshIfChanged(task);
+    parts.rescans.followSessions(task);
   }
 
   notifier.listen((id) => {

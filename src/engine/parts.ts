@@ -41,6 +41,7 @@ import { Respawn } from './respawn/respawn';
 import { Closing } from './review/closing';
 import { Comments } from './review/comments';
 import { Diffs } from './review/diffs';
+import { Rescans } from './review/rescans';
 import { UnlandedWork } from './review/unlanded-work';
 import { Attempts } from './run/attempt';
 import { Control } from './run/control';
@@ -118,9 +119,10 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const sessions = new TaskSessions(
     { clock, store, executor, tasks, ledger, background, environments, settings }, signal);
   const commands = new Commands({ tasks, background, environments, sessions }, signal);
+  const saveEdits = (task: string): Promise<string> => workspaces.saveEdits(task);
   const live = new LiveAgents(
-    { clock, agents, tasks, values, ledger, notifier, background, environments, settings, questions, holds, sessions },
-    signal);
+    { clock, agents, tasks, values, ledger, notifier, background, environments, settings, questions, holds, sessions,
+      saveEdits }, signal);
   const spare = new SpareAgents(
     { clock, tasks, ledger, notifier, background, settings, holds, sessions, live }, signal);
   const starter = new AgentStarter({ agents, tasks, taskFiles, environments, settings, sessions, live, spare });
@@ -130,7 +132,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const repositories = new Repositories({ git, localFiles, tasks, inventory });
   const setup = new Setup({ clock, ledger, commands });
   const builder = new Builder({ home, localFiles, tasks, ledger, settings, questions, inventory, setup });
-  const checkpoints = new Checkpoints({ localFiles, tasks, ledger, sessions, gitFor }, signal);
+  const checkpoints = new Checkpoints({ localFiles, tasks, values, ledger, sessions, gitFor }, signal);
   const removal = new Removal({ executor, localFiles, tasks, ledger, setup }, signal);
   const repair = new Repair({ localFiles, tasks, inventory, builder });
   const workspaces = new Workspaces(
@@ -140,12 +142,12 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const adviser = { agents, settings, logger };
   const judge = new Judge({ clock, agents, settings, logger });
 
-  const conversations = new Conversations({ clock, taskFiles, questions, sessions, starter, workspaces });
+  const conversations = new Conversations({ clock, taskFiles, questions, sessions, starter, gitFor, workspaces });
   const unclear = new UnclearSessions({ clock, notifier, environments, settings, questions, live, judge });
   const delivery = new Delivery({ clock, notifier, sessions, live, unclear });
   const accounts = new AccountTrouble({ questions, holds, live, workspaces });
   const loop = new TurnLoop({ clock, agents, settings, questions, live, conversations, delivery, unclear, accounts });
-  const turns = new Turns({ environments, questions, live, workspaces, loop });
+  const turns = new Turns({ values, environments, questions, live, workspaces, loop });
 
   const moments = new Moments({ clock, agents, settings, live });
   const memory = new JobMemory({ taskFiles, questions, gitFor });
@@ -157,7 +159,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     { clock, tasks, ledger, taskFiles, environments, holds, sessions, live, workspaces, adviser });
   const steps = new Steps(
     { clock, agents, taskFiles, environments, settings, sessions, commands, workspaces, turns, respawn });
-  const attempts = new Attempts({ live, workspaces, checks, turns, respawn, preparation, steps });
+  const attempts = new Attempts({ live, checkpoints, workspaces, checks, turns, respawn, preparation, steps });
   const wrapUp = new WrapUp({ tasks, ledger, questions, sessions, live, workspaces });
   const isDispatching = (): boolean => dispatcher.dispatching;
   const runs = new Runs(
@@ -173,12 +175,13 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   sendAlerts({ clock, system, tasks, events, background, settings, logger, questions }, signal);
 
   const diffs = new Diffs({ tasks, gitFor, checkpoints, workspaces });
-  const comments = new Comments({ clock, tasks, values, ledger, gitFor, control, diffs });
+  const comments = new Comments({ clock, tasks, values, ledger, gitFor, workspaces, control, diffs });
   const closing = new Closing({ tasks, ledger, background, environments, sessions, inventory, workspaces, control });
   const unlanded = new UnlandedWork({ tasks, ledger, background, logger, gitFor, inventory, workspaces });
+  const rescans = new Rescans({ clock, tasks, background, logger, sessions, inventory, workspaces, unlanded }, signal);
 
   const landings = new LandingRequests(
-    { clock, tasks, ledger, notifier, background, settings, sessions, inventory, control, closing });
+    { clock, tasks, ledger, notifier, background, settings, sessions, inventory, workspaces, control, closing });
   const landing = { tasks, ledger, background, gitFor, setup, checkpoints, workspaces, checks };
   const mergeQueue = new MergeQueue({ tasks, ledger, background, control, closing, landing }, signal);
   const pullRequests = new PullRequests({ git, forge, tasks, ledger, workspaces });
@@ -187,23 +190,24 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     { clock, tasks, values, ledger, questions, holds, sessions, dispatcher, storeNotices: store.notices });
   const handlers: Service['handlers'] = {
     ...submittingHandlers({ tasks, ledger, taskFiles, environments, repositories, intake, views }),
-    ...listingHandlers({ tasks, ledger, taskFiles, repositories, views }),
+    ...listingHandlers({ tasks, ledger, taskFiles, repositories, rescans, views }),
     ...steeringHandlers({ clock, ledger, questions, live, control, views }),
     ...questionHandlers({ tasks, ledger, questions, repositories }),
     ...sessionHandlers({ tasks, sessions, commands, starter, workspaces }),
     ...respawnHandlers({ ledger, questions, live, moments, runs, views }),
     ...queueHandlers({ tasks, machine, holds, repositories, control, dispatcher, housekeeping, views }),
-    ...reviewHandlers({ tasks, ledger, gitFor, diffs, comments, closing, unlanded, landings, pullRequests, views }),
+    ...reviewHandlers({ tasks, ledger, gitFor, diffs, comments, closing, rescans, landings, pullRequests, views }),
     ...workspaceHandlers({ git, ledger, environments, repositories, workspaces, closing, views }),
     ...adviceHandlers({ agents, localFiles, settings, logger }),
     ...doctorHandlers({ home, agents, git, settings }),
     takeNotices: ({ audience }) => store.takeNotices(audience),
-    report: (scope) => buildReport({ clock, tasks, values, taskFiles, questions, sessions, repositories, views }, scope),
+    report: (scope) => buildReport(
+      { clock, tasks, values, taskFiles, questions, sessions, repositories, rescans, views }, scope),
   };
 
   return {
     tasks, ledger, notifier, background, live, spare, inventory, runs, dispatcher, keepAwake,
-    closing, unlanded, landings, mergeQueue, handlers,
+    closing, unlanded, rescans, landings, mergeQueue, handlers,
     feeds: feeds({ clock, store, tasks, ledger, notifier, events, background, sessions, spare, views }, signal),
     recover: () => recoverSessions({ clock, tasks, ledger, background, sessions, commands, live }),
     watchDeadlines: () => watchDeadlines(

@@ -1,9 +1,15 @@
 import { DroverError } from '../base/errors';
+import type { Hunk } from '../core/review/comments';
+import { MARKER_PATTERN } from '../core/review/markers';
 import type { FileChange } from '../core/review/review';
+import { literalPathspec } from './refs';
 import type { GitRunner } from './runner';
 
 /** A file or a patch crosses the socket whole, and no editor shows a diff of more. */
 const MAX_BYTES = 20 * 1024 * 1024;
+
+/** More than this might not fit on a command line, so the whole tree is searched instead. */
+const MAX_NAMED_PATHS = 100;
 
 /** Plumbing, so that none of the user's diff settings changes the output. */
 const DIFF = ['diff-tree', '-r', '--find-renames'];
@@ -47,9 +53,38 @@ export async function fileAt(git: GitRunner, revision: string, path: string): Pr
   return (await git.call(['cat-file', 'blob', id])).stdout;
 }
 
-export async function withMarkers(git: GitRunner, revision: string, paths: readonly string[]): Promise<string[]> {
-  if (paths.length === 0) return [];
-  const args = ['grep', '-z', '-l', '-I', '--no-color', '--no-recurse-submodules', '-E', '^(<{7}|>{7}) ', revision];
-  const marked = new Set(await git.fields(args, { accept: [0, 1] }));
-  return paths.filter((path) => marked.has(`${revision}:${path}`));
+export async function hunks(git: GitRunner, from: string, to: string, file: Pick<FileChange, 'path' | 'oldPath'>) {
+  const paths = [file.path, file.oldPath ?? file.path].map(literalPathspec);
+  const diff = await git.text([...DIFF, '--patch', '--text', '--unified=0', from, to, '--', ...paths], {
+    cacheBy: [from, to],
+  });
+  const side = (start = '', count = '1') => ({ start: Number(start), count: Number(count) });
+  const headers = [...diff.matchAll(/\n@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/g)];
+  return headers.map(([, ...numbers]): Hunk => ({
+    before: side(...numbers.slice(0, 2)),
+    after: side(...numbers.slice(2)),
+  }));
+}
+
+export async function markerLines(git: GitRunner, revision: string, paths: readonly string[]) {
+  const found = new Map<string, string[]>();
+  const wanted = new Set(paths);
+  if (wanted.size === 0) return found;
+  // As text, since lockfiles and generated code are often marked as binary only to keep them out of diffs.
+  const flags = [
+    '-z',
+    '--text',
+    '--only-matching',
+    '--no-color',
+    '--no-line-number',
+    '--no-column',
+    '--no-recurse-submodules',
+  ];
+  const named = wanted.size <= MAX_NAMED_PATHS ? [...wanted].map(literalPathspec) : [];
+  const output = await git.text(['grep', ...flags, '-E', MARKER_PATTERN, revision, '--', ...named], { accept: [0, 1] });
+  for (const [, name = '', line = ''] of output.matchAll(/([^\0]*)\0([^\n]*)\n?/gy)) {
+    const path = name.slice(`${revision}:`.length);
+    if (wanted.has(path) && !found.get(path)?.push(line)) found.set(path, [line]);
+  }
+  return found;
 }

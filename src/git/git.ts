@@ -6,7 +6,7 @@ import type { Logger } from '../base/logger';
 import { isGitTooOld, OLDEST_GIT } from '../base/versions';
 import type { Checkout, Git } from '../engine/ports/git';
 import { author, commitAll } from './commits';
-import { changes, fileAt, patch, withMarkers } from './diffs';
+import { changes, fileAt, hunks, markerLines, patch } from './diffs';
 import { copyLocalFiles, ignoredNames } from './local-files';
 import { merge, mergeIn, replay, unmergedFiles } from './merges';
 import { assertMovable, moveBranch } from './move-branch';
@@ -73,7 +73,8 @@ export function createGit({ logger }: { logger: Logger }): Git {
       changes: here(changes),
       patch: here(patch),
       fileAt: here(fileAt),
-      withMarkers: here(withMarkers),
+      hunks: here(hunks),
+      markerLines: here(markerLines),
 
       merge: here(merge),
       join: here(joinCommits),

@@ -82,10 +82,12 @@ export const isAncestor = async (git: GitRunner, ancestor: string, commit: strin
 export const mergeBases = (git: GitRunner, commit: string, others: readonly string[]): Promise<string[]> =>
   git.lines(['merge-base', '--all', commit, ...others], { accept: [0, 1], cacheBy: [commit, ...others] });
 
-export const subjects = (git: GitRunner, from: string, to: string, limit: number): Promise<string[]> =>
-  git.lines(['rev-list', '--no-commit-header', '--format=%s', `--max-count=${limit}`, `${from}..${to}`], {
-    cacheBy: [from, to],
+export function subjects(git: GitRunner, from: string | undefined, to: string, limit: number): Promise<string[]> {
+  const range = from === undefined ? ['--no-merges', to] : [`${from}..${to}`];
+  return git.lines(['rev-list', '--no-commit-header', '--format=%s', `--max-count=${limit}`, ...range], {
+    cacheBy: [from ?? to, to],
   });
+}
 
 export const commitsTouching = (git: GitRunner, from: string, to: string, paths: readonly string[], limit: number) =>
   git.lines([

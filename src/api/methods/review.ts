@@ -7,6 +7,8 @@ import type { AdoptableWorktree, FolderFacts } from '../../core/workspace/worksp
 import { absolutePath, change, environment, query, task } from '../method';
 
 const checkpoint = z.int().min(1);
+/** Conflict markers that the base does not have are meant, or will be resolved later. */
+const allowMarkers = z.boolean().default(false);
 const line = z.int().min(1);
 const comment = z.string().min(1).max(200);
 const text = z.string().trim().min(1).max(20_000);
@@ -35,10 +37,13 @@ export const reviewMethods = {
 
   /** Oldest first. */
   checkpoints: query({ task }).returns<readonly Checkpoint[]>(),
-  /** Puts the files of a task that is not running back as they were. What they hold now becomes a checkpoint first. */
-  restoreCheckpoint: change({ task, checkpoint }).returns<TaskView>(),
+  /**
+   * Puts the files of a task that is not running back as they were. What they hold now becomes a checkpoint first.
+   * One that conflicts with what the base has brought since is refused with `restore_conflict`, unless `allowMarkers`.
+   */
+  restoreCheckpoint: change({ task, checkpoint, allowMarkers }).returns<TaskView>(),
 
-  /** Oldest first. */
+  /** Oldest first, each at the lines that it has moved to. */
   comments: query({ task }).returns<readonly LineComment[]>(),
   addComment: change({
     task,
@@ -54,7 +59,7 @@ export const reviewMethods = {
   /** Sends `text` and every unsent comment, as one follow-up, to the task's conversation. */
   requestChanges: change({ task, text: text.optional() }).returns<TaskView>(),
 
-  /** Looks for changes made outside Drover: new conflicts, and work that was merged by hand. */
+  /** Looks for changes made outside Drover: edits, new conflicts, and work that was merged by hand. */
   refreshReview: query({}).returns(),
 
   landingPreview: query({ task }).returns<LandingPreview>(),
@@ -69,6 +74,7 @@ export const reviewMethods = {
     message: text.optional(),
     push: z.boolean().optional(),
     withPredecessors: z.boolean().default(false),
+    allowMarkers,
     environment,
   }).returns<LandingResult[]>(),
   /** Pushes the task's branch and opens a pull request with `gh`, in each repository that it changed. */

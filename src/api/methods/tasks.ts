@@ -50,6 +50,8 @@ export const taskMethods = {
     search: z.string().optional(),
     limit: z.int().min(1).optional(),
     offset: z.int().min(0).optional(),
+    /** `false` answers at once from the last reading of the files, for a client that watches for changes. */
+    rescan: z.boolean().default(true),
   }).returns<TaskView[]>(),
   get: query({ task }).returns<TaskDetail>(),
   timeline: query({ task, limit: z.int().min(1).max(20_000).default(1000) }).returns<readonly TimelineEntry[]>(),
@@ -69,6 +71,11 @@ export const taskMethods = {
   skipStep: change({ task }).returns<TaskView>(),
   cancel: change({ task }).returns<TaskView>(),
   retry: change({ task, environment }).returns<TaskView>(),
+  /**
+   * Starts the check of a task that is in review or has failed, on its files as they are. `command` replaces its check.
+   * A pass takes a failed task to review, and a failure leaves a task in the state that it had.
+   */
+  check: change({ task, command: z.string().trim().min(1).optional(), environment }).returns<TaskView>(),
   archive: change({ task, archived: z.boolean().default(true) }).returns<TaskView>(),
   /** Cancels every queued, running and waiting task. */
   stopAll: change({ folders: z.array(absolutePath).optional() }).returns<TaskView[]>(),

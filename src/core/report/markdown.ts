@@ -2,6 +2,7 @@ import { count, formatDuration, oneLine, paragraphs } from '../../base/text';
 import { sizeText } from '../review/review';
 import {
   agentOf,
+  flagsOf,
   formatCost,
   groupsOf,
   outcomeTitles,
@@ -39,6 +40,7 @@ function item(task: ReportedTask): string {
   return [
     `- **${literal(task.title)}**${facts.length > 0 ? ` (${literal(facts.join(', '))})` : ''}`,
     task.note && `  - ${literal(task.note).replace(/^[#+=-]|(?<=^\d+)[.)]/, '\\$&')}`,
+    ...flagsOf(task).map((flag) => `  - ${literal(flag)}`),
     task.next && `  - Next: ${advice[task.next](task.id)}.`,
   ]
     .filter(Boolean)

@@ -1,16 +1,28 @@
 import { count, formatUsd, oneLine } from '../../base/text';
+import { nameFiles } from '../review/review';
 import { allows } from '../task/actions';
 import type { TimelineEntry } from '../task/timeline';
 import type { TaskView } from '../task/view';
 
 /** In the order in which a person should deal with them. */
-export const outcomes = ['waiting', 'ready', 'unchecked', 'failed', 'held', 'active', 'done', 'cancelled'] as const;
+export const outcomes = [
+  'waiting',
+  'ready',
+  'unchecked',
+  'flagged',
+  'failed',
+  'held',
+  'active',
+  'done',
+  'cancelled',
+] as const;
 export type Outcome = (typeof outcomes)[number];
 
 export const outcomeTitles: Readonly<Record<Outcome, string>> = {
   waiting: 'Needs you',
   ready: 'Checked and ready',
   unchecked: 'Ready, not checked',
+  flagged: 'Not ready: look first',
   failed: 'Failed',
   held: 'Held by a limit',
   active: 'In progress',
@@ -29,8 +41,10 @@ export interface Span {
 
 export interface ReportedTask extends TaskView {
   readonly outcome: Outcome;
-  /** Its open question, why it failed or waits, or else its summary. */
+  /** Its open question, why it failed or waits, or else its description. */
   readonly note?: string;
+  /** What its agent decided by itself because nobody answered. */
+  readonly assumptions: readonly string[];
   readonly next?: NextAction;
   readonly lane: readonly Span[];
 }
@@ -64,6 +78,7 @@ export function outcomeOf(task: TaskView): Outcome {
       return task.state;
     case 'review':
       if (task.questions > 0) return 'waiting';
+      if (task.markers || task.caveats || task.check === 'failed') return 'flagged';
       return task.check === 'passed' ? 'ready' : 'unchecked';
     default:
       if (task.questions > 0) return 'waiting';
@@ -72,7 +87,10 @@ export function outcomeOf(task: TaskView): Outcome {
 }
 
 const isReadyToLand = (task: TaskView): boolean =>
-  allows(task, 'land') && task.check === 'passed' && !task.stale && task.conflicts.every((conflict) => conflict.task);
+  allows(task, 'land') &&
+  outcomeOf(task) === 'ready' &&
+  !task.stale &&
+  task.conflicts.every((conflict) => conflict.task);
 
 export function nextActionOf(task: TaskView): NextAction | undefined {
   switch (outcomeOf(task)) {
@@ -80,6 +98,7 @@ export function nextActionOf(task: TaskView): NextAction | undefined {
       return task.questions > 0 ? 'answer' : 'send';
     case 'ready':
     case 'unchecked':
+    case 'flagged':
       if (isReadyToLand(task)) return 'land';
       return task.diff?.files ? 'review' : 'watch';
     case 'failed':
@@ -96,9 +115,21 @@ export function nextActionOf(task: TaskView): NextAction | undefined {
 
 export function noteOf(task: TaskView, question: string | undefined): string | undefined {
   const finished = task.state === 'review' || task.state === 'done';
-  const note = question ?? (finished ? task.summary : (task.detail ?? task.session?.doing));
+  const note = question ?? (finished ? (task.description ?? task.summary) : (task.detail ?? task.session?.doing));
   // Agents write Markdown, whose headings and bold are only clutter in one line of plain text.
   return note ? oneLine(note.replace(/^#+ |\*\*(?=\w)([^*\n]+)\*\*/gm, '$1'), 300) : undefined;
+}
+
+/** What the user should know before trusting a task's work, a sentence each. */
+export function flagsOf(task: TaskView & { readonly assumptions?: readonly string[] }): string[] {
+  const { markers, caveats = [], check, state, assumptions = [] } = task;
+  return [
+    ...(markers ? [`Conflict markers in ${nameFiles(markers)}.`] : []),
+    ...(state === 'review' && check === 'failed' ? ['Its check fails.'] : []),
+    ...(state === 'review' && check === 'stale' ? ['Its files have changed since its check ran.'] : []),
+    ...caveats,
+    ...assumptions.map((text) => `Assumed: ${oneLine(text, 300)}`),
+  ];
 }
 
 /** Every task names an agent, even one of commands alone. This is the name only if that agent has done something. */

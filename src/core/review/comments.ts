@@ -13,6 +13,8 @@ export const lineCommentSchema = z.object({
   endLine: z.number(),
   /** Those lines as they were when the comment was made. */
   quote: z.string(),
+  /** The revision in which they were at those numbers. It is stored, and not shown to clients. */
+  revision: z.string().optional(),
   text: z.string(),
   /** It has gone to the agent with a request for changes, and can no longer be edited. */
   sent: z.boolean(),
@@ -20,6 +22,7 @@ export const lineCommentSchema = z.object({
 });
 export type LineComment = Stored<typeof lineCommentSchema>;
 
+const REQUEST_OPENING = 'I reviewed your work and need changes.';
 const MAX_QUOTED_LINES = 12;
 const MAX_QUOTED_LINE = 200;
 
@@ -44,6 +47,41 @@ export function requestText(
     const heading = `${index + 1}. ${where}${side === 'old' ? ' (as it was before your change)' : ''}`;
     return [heading, ...quoted, comment.text].join('\n');
   });
-  const opening = `I reviewed your work and need changes.${items.length > 0 ? ' Deal with each numbered comment.' : ''}`;
+  const opening = `${REQUEST_OPENING}${items.length > 0 ? ' Deal with each numbered comment.' : ''}`;
   return [opening, ...(text === undefined ? [] : [text]), ...items].join('\n\n');
+}
+
+/** The user's own words in a follow-up, without what `requestText` put around them. */
+export function wordsOfRequest(followUp: string): string {
+  if (!followUp.startsWith(REQUEST_OPENING)) return followUp;
+  const lines = followUp.split('\n').slice(1);
+  return lines.filter((line) => line && !/^(> |\d+\. .*:\d+)/.test(line)).join('; ');
+}
+
+/** Lines of a file that were replaced by others. Where there are none, `start` is the line that they come after. */
+export interface Hunk {
+  readonly before: { readonly start: number; readonly count: number };
+  readonly after: { readonly start: number; readonly count: number };
+}
+
+/** Where a line is after a diff. One that was rewritten or deleted goes to what stands in its place. */
+export function lineAfter(line: number, hunks: readonly Hunk[]): number {
+  let shift = 0;
+  for (const { before, after } of hunks) {
+    if (line < before.start + (before.count === 0 ? 1 : 0)) break;
+    if (line < before.start + before.count)
+      return Math.max(1, after.start + Math.min(line - before.start, Math.max(0, after.count - 1)));
+    shift += after.count - before.count;
+  }
+  return line + shift;
+}
+
+/** The line nearest to `near` at which a file has the quoted lines, if it has them. */
+export function findQuote(text: string, quote: string, near: number): number | undefined {
+  const lines = text.split(/\r?\n/).map((line) => head(line, MAX_QUOTED_LINE));
+  const quoted = quote.split('\n');
+  const found = lines.flatMap((_, index) =>
+    quoted.every((line, at) => lines[index + at] === line) ? [index + 1] : [],
+  );
+  return found.sort((one, other) => Math.abs(one - near) - Math.abs(other - near))[0];
 }

@@ -20,6 +20,8 @@ const checkResultSchema = z.object({
   outcome: z.enum(['passed', 'failed']),
   /** The fingerprint of the trees that it tested. */
   tree: z.string(),
+  /** The fingerprint just after it, if the files changed while it ran. */
+  left: z.string().optional(),
   session: z.string(),
   /** The end of its output. */
   output: z.string(),
@@ -63,7 +65,12 @@ export interface TaskChanges {
   readonly title: string;
   /** The agent's final message. */
   readonly summary?: string;
+  /** What the whole change does, as it now stands. */
+  readonly description?: string;
   readonly assumptions: readonly string[];
+  readonly caveats: readonly string[];
+  /** The files that hold conflict markers that the base does not have. */
+  readonly markers: readonly string[];
   readonly check?: {
     readonly standing: 'passed' | 'failed' | 'stale';
     readonly command: string;
@@ -93,6 +100,10 @@ export interface LandingPreview {
   readonly targets: readonly { readonly repo: string; readonly branch: string }[];
   /** The unlanded tasks that it follows, in the order in which they would land before it. */
   readonly predecessors: readonly { readonly id: string; readonly title: string }[];
+  /** With its base, and with every other task that has not landed. */
+  readonly conflicts: readonly Conflict[];
+  /** The files whose conflict markers will stop it, unless they are allowed. */
+  readonly markers: readonly string[];
 }
 
 /** `returned`: a conflict or a failing check went back to the task's agent. `refused`: nothing changed. */
@@ -115,6 +126,8 @@ const landingRequestSchema = z.object({
   message: z.string(),
   push: z.boolean(),
   auto: z.boolean(),
+  /** The user has said that its conflict markers are meant. */
+  allowMarkers: z.boolean().optional(),
   /** The user's own edits have been committed. */
   committed: z.boolean().optional(),
   /** By repository: the commit that its base is about to be moved to. */
@@ -124,12 +137,14 @@ export type LandingRequest = Stored<typeof landingRequestSchema>;
 
 /** What is known of a task's work. */
 export const reviewSchema = z.object({
-  /** The fingerprint of its trees at the latest checkpoint. */
+  /** The fingerprint of its trees when they were last read. */
   tree: z.string().optional(),
   /** Like `tree`, but it does not change when landing merges the base in. */
   work: z.string().optional(),
   /** How many checkpoints it has. */
   checkpoints: z.number().optional(),
+  /** The fingerprint at the latest checkpoint, while the user's edits since then are in none. */
+  checkpointed: z.string().optional(),
   /** The checkpoint at which it last went back to its agent. */
   reviewed: z.number().optional(),
   diff: diffSizeSchema.optional(),
@@ -144,6 +159,8 @@ export const reviewSchema = z.object({
   noAutoLandFor: z.string().optional(),
   /** How many landings in a row have gone back to the agent. */
   returns: z.number().optional(),
+  /** Identifies the message with which the latest one did, which is no follow-up of the user's. */
+  returnedWith: z.string().optional(),
   /** By repository: the files in which landing left conflicts to resolve. */
   conflicted: z.record(z.string(), z.array(z.string())).optional(),
 });
@@ -155,6 +172,10 @@ export function checkStanding({ check, tree, diff }: Review): 'passed' | 'failed
   if (check.tree !== tree) return 'stale';
   return check.outcome === 'passed' && !diff?.files ? undefined : check.outcome;
 }
+
+/** Whether the check passed, and nothing has touched the files since it ended. It may have written some itself. */
+export const isAsCheckLeftIt = ({ check, tree }: Review): boolean =>
+  check?.outcome === 'passed' && (tree === check.tree || tree === check.left);
 
 /** The one place where a diff's size is worked out. */
 export const sizeOf = (files: readonly FileChange[]): DiffSize => ({

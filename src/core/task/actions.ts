@@ -29,7 +29,7 @@ const rules = {
 
   answerQuestion: (task) => task.questions > 0,
   sendFollowUp: (task) =>
-    inState('queued', 'running', 'waiting', 'review')(task) && task.attempts > 0 && task.phase !== 'landing',
+    inState('queued', 'running', 'waiting', 'review', 'failed')(task) && task.attempts > 0 && task.phase !== 'landing',
   interrupt: (task) => task.state === 'running' && task.session?.kind === 'agent',
   finish: (task) => isLive(task) && (task.interactive || task.reason === 'interrupted'),
   cancel: inState('queued', 'running', 'waiting'),
@@ -52,7 +52,7 @@ const rules = {
   showNewChanges: (task) => hasWorktree(task) && task.state === 'review',
   compareCheckpoint: hasWorktree,
   restoreCheckpoint: (task) => hasWorktree(task) && !task.inPlace && task.state !== 'running',
-  requestChanges: inState('review'),
+  requestChanges: (task) => inState('review')(task) || (inState('failed')(task) && hasChanges(task)),
   land: hasWorkToTake,
   createPullRequest: hasWorkToTake,
   markDone: inState('review'),

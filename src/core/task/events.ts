@@ -20,6 +20,7 @@ const eventBodySchema = z.discriminatedUnion('type', [
   event('task.completed', {
     state: z.enum(['review', 'done']),
     summary: z.string().optional(),
+    description: z.string().optional(),
     diff: diffSizeSchema.optional(),
   }),
   event('task.failed', { reason: failureReasonSchema, detail: z.string() }),

@@ -2,10 +2,10 @@ import { DroverError } from '../../base/errors';
 import { head, oneLine } from '../../base/text';
 import type { EventBody } from './events';
 import { freshProgress, runningMs } from './progress';
-import type { Attempt, Status, Task, TaskState } from './task';
+import { describedAs, type Attempt, type Status, type Task, type TaskState } from './task';
 import type { TimelineNote } from './timeline';
 
-/** Only landing takes a task from `review` to `running`; only restoring a removed one takes it out of `done`. */
+/** Only a landing or a check takes a stopped task straight to `running`; only restoring a removed one takes it out of `done`. */
 const successors: Record<TaskState, readonly TaskState[]> = {
   draft: ['queued', 'cancelled'],
   queued: ['running', 'failed', 'cancelled'],
@@ -13,7 +13,7 @@ const successors: Record<TaskState, readonly TaskState[]> = {
   waiting: ['running', 'queued', 'failed', 'cancelled'],
   review: ['done', 'queued', 'running', 'cancelled'],
   done: ['review'],
-  failed: ['queued', 'cancelled', 'done'],
+  failed: ['queued', 'running', 'cancelled', 'done'],
   cancelled: ['queued', 'review', 'done'],
 };
 
@@ -37,12 +37,13 @@ export function transition(task: Task, to: Status, nowMs: number): Transition {
   }
 
   const starts = isWorking(to) && !task.progress;
-  const progress = starts ? freshProgress : task.progress;
+  const progress = starts ? (task.nextProgress ?? freshProgress) : task.progress;
   const next: Task = {
     ...task,
     status: to,
     stateSinceMs: nowMs,
     attempts: task.attempts + (starts ? 1 : 0),
+    nextProgress: to.state === 'queued' ? task.nextProgress : undefined,
     runNow: to.state === 'queued' ? task.runNow : undefined,
     progress: progress && {
       ...progress,
@@ -52,7 +53,8 @@ export function transition(task: Task, to: Status, nowMs: number): Transition {
   return { task: next, events: eventsOf(next, from, starts), attempt: attemptChange(next, from, starts, nowMs) };
 }
 
-function eventsOf({ status, spec, attempts, summary, review }: Task, from: Status, starts: boolean): EventBody[] {
+function eventsOf(task: Task, from: Status, starts: boolean): EventBody[] {
+  const { status, spec, attempts, summary, review } = task;
   switch (status.state) {
     case 'draft':
       return [];
@@ -66,7 +68,13 @@ function eventsOf({ status, spec, attempts, summary, review }: Task, from: Statu
     case 'done':
       if (!isWorking(from)) return [];
       return [
-        { type: 'task.completed', state: status.state, summary: summary && head(summary, 2000), diff: review.diff },
+        {
+          type: 'task.completed',
+          state: status.state,
+          summary: summary && head(summary, 2000),
+          description: describedAs(task),
+          diff: review.diff,
+        },
       ];
     case 'failed':
       return [{ type: 'task.failed', reason: status.reason, detail: status.detail }];

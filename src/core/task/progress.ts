@@ -113,6 +113,12 @@ export const progressSchema = z.object({
   planApproved: z.boolean().optional(),
   /** The user said to take the work to review as it stands: it is checked, but not sent for repair. */
   finishing: z.boolean().optional(),
+  /** The user asked for nothing but a check, of a task that was in this state. */
+  checkOnly: z.enum(['review', 'failed']).optional(),
+  /** It goes on from a failed attempt, and the user's follow-up comes before the steps that are left. */
+  followUpFirst: z.boolean().optional(),
+  /** How many of the results are from before the user stepped in. A failure among those no longer fails the attempt. */
+  excusedSteps: z.number().optional(),
   /** The check that is running, and the trees that it tests. */
   checking: z.object({ key: z.string(), tree: z.string() }).optional(),
   repairs: z.number(),
@@ -135,3 +141,28 @@ export const freshProgress: Progress = {
 /** Time spent running in this attempt. Waiting, being queued and sitting out a limit do not count. */
 export const runningMs = ({ clock }: Progress, nowMs: number): number =>
   clock.spentMs + (clock.sinceMs === undefined ? 0 : Math.max(0, nowMs - clock.sinceMs));
+
+/** The first failed step that no later prompt has had the chance to deal with. */
+export function openFailure({ results, excusedSteps = 0 }: Progress): StepResult | undefined {
+  const lastPrompt = results.findLastIndex(({ kind, outcome }) => kind === 'prompt' && outcome !== 'skipped');
+  return results.slice(Math.max(excusedSteps, lastPrompt)).find(({ outcome }) => outcome === 'failed');
+}
+
+/**
+ * Where a follow-up takes a failed attempt up, with its conversations. The follow-up stands in for a prompt that failed.
+ * A command that failed is run again after it, and so are the steps after that one.
+ */
+export function afterFailure(progress: Progress): Progress | undefined {
+  const { results, conversations, planApproved } = progress;
+  if (conversations.length === 0 && results.every(({ outcome }) => outcome === 'skipped')) return undefined;
+  const failed = openFailure(progress);
+  const kept = failed ? results.slice(0, failed.index + (failed.kind === 'prompt' ? 1 : 0)) : results;
+  return {
+    ...freshProgress,
+    results: kept,
+    conversations,
+    planApproved,
+    followUpFirst: true,
+    excusedSteps: kept.length,
+  };
+}

@@ -1,6 +1,8 @@
 import * as z from 'zod';
+import { oneLine, paragraphs, plainText } from '../../base/text';
 import { toolUseSchema } from '../question/question';
 import { respawnStateSchema } from '../respawn/state';
+import { descriptionSchema, type Description } from '../review/description';
 import { reviewSchema } from '../review/review';
 import type { Stored } from '../stored';
 import { workspaceSchema } from '../workspace/workspace';
@@ -57,6 +59,10 @@ export const taskSchema = z.object({
   attempts: z.number(),
   /** Absent until an attempt starts, and again when the next one is due. */
   progress: progressSchema.optional(),
+  /** What the next attempt starts from, if not from the first step. */
+  nextProgress: progressSchema.optional(),
+  /** It has just gone back to work, and what the user edited meanwhile has yet to be saved. */
+  saveEditsFirst: z.boolean().optional(),
   /** What ended the attempt before, to tell the next one. */
   lastFailure: z.string().optional(),
   /** Messages that wait for the agent to be idle. */
@@ -69,6 +75,9 @@ export const taskSchema = z.object({
   review: reviewSchema,
   /** The agent's final message, or the last command's output. */
   summary: z.string().optional(),
+  description: descriptionSchema.optional(),
+  /** Why the work may be incomplete whatever its check says, such as a refused command. */
+  caveats: z.array(z.string()).optional(),
   /** What the agent decided by itself because nobody answered. */
   assumptions: z.array(z.string()),
   warning: z.string().optional(),
@@ -95,6 +104,29 @@ export type Attempt = Stored<typeof attemptSchema>;
 export const activeStates = ['queued', 'running', 'waiting'] as const satisfies TaskState[];
 
 export const isActive = ({ status }: Task): boolean => activeStates.some((state) => state === status.state);
+
+/** It has stopped with a worktree of its own, so whatever changes there is the user's part of its work. */
+export const takesEdits = (task: Task): boolean =>
+  ['review', 'failed', 'cancelled'].includes(task.status.state) && task.spec.isolation !== 'none';
+
+const MAX_CAVEATS = 20;
+
+export const withCaveat = ({ caveats = [] }: Task, text: string): Pick<Task, 'caveats'> => ({
+  caveats: [...new Set([...caveats, oneLine(text, 300)])].slice(-MAX_CAVEATS),
+});
+
+/** What the whole change does. A task that has changed nothing, or has no agent, has no description. */
+export function descriptionOf({ description, summary, spec, review }: Task): Description | undefined {
+  if (!review.diff?.files) return undefined;
+  // Tasks that release 0.1.0 finished have only their last reply.
+  const reply = spec.steps.at(-1)?.kind === 'prompt' ? plainText(summary ?? '').trim() : '';
+  return description ?? (reply ? { body: reply } : undefined);
+}
+
+export function describedAs(task: Task): string | undefined {
+  const description = descriptionOf(task);
+  return description && (paragraphs(description.subject, description.body) || undefined);
+}
 
 /** A task with no steps is driven by the user, in its agent's terminal. */
 export const isInteractive = ({ spec }: Task): boolean => spec.steps.length === 0;

@@ -46,7 +46,13 @@ export interface TaskView {
   readonly questions: number;
   /** The start of the summary. `TaskDetail` has all of it. */
   readonly summary?: string;
+  /** What the whole change does as it now stands, cut short like the summary. */
+  readonly description?: string;
   readonly warning?: string;
+  /** Why the work may be incomplete whatever its check says: a refused command, or a job that was stopped early. */
+  readonly caveats?: readonly string[];
+  /** The files that hold conflict markers that the base does not have. */
+  readonly markers?: readonly string[];
   readonly usage: Usage;
   readonly diff?: DiffSize;
   readonly check?: 'passed' | 'failed' | 'stale';

@@ -46,6 +46,8 @@ const inventoryRowSchema = z.object({
   copied: z.array(z.string()).optional(),
   /** The latest checkpoint, or what was saved at removal. */
   saved: savedWorkSchema.optional(),
+  /** The files in that which hold conflict markers that the base does not have. */
+  markers: z.array(z.string()).optional(),
   /** The commit of the base that holds this work. */
   landed: z.string().optional(),
 });
@@ -130,3 +132,7 @@ export interface FolderFacts {
   /** Settings that its lockfile, manifest and ignored files suggest. */
   readonly proposal: { readonly setup?: string; readonly copy: readonly string[]; readonly check?: string };
 }
+
+/** The files of all its repositories that hold new conflict markers. */
+export const markersOf = (workspace: Workspace): string[] =>
+  taskReposOf(workspace).flatMap(({ row }) => row.markers ?? []);

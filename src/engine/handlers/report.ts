@@ -12,6 +12,7 @@ import {
 import type { Task } from '../../core/task/task';
 import type { TaskView } from '../../core/task/view';
 import type { Questions } from '../questions/questions';
+import type { Rescans } from '../review/rescans';
 import type { TaskSessions } from '../sessions/task-sessions';
 import { spentOn } from '../state/spending';
 import type { State } from '../state/state';
@@ -27,6 +28,7 @@ interface Parts extends Pick<State, 'clock' | 'tasks' | 'values' | 'taskFiles'> 
   readonly questions: Questions;
   readonly sessions: TaskSessions;
   readonly repositories: Repositories;
+  readonly rescans: Rescans;
   readonly views: Views;
 }
 
@@ -34,10 +36,11 @@ export async function buildReport(
   parts: Parts,
   { folders, hours }: { folders?: readonly string[]; hours: number },
 ): Promise<Report> {
-  const { clock, tasks, taskFiles, repositories, views } = parts;
+  const { clock, tasks, taskFiles, repositories, rescans, views } = parts;
+  const repos = await repositories.rootsOf(folders);
+  await rescans.beforeShowing(tasks.query({ repos, states: ['review', 'failed'], shelves: ['none'] }));
   const toMs = clock.now();
   const fromMs = toMs - hours * HOUR_MS;
-  const repos = await repositories.rootsOf(folders);
   const states = ['queued', 'running', 'waiting', 'review'] as const;
   const unfinished = tasks.query({ repos, states, shelves: ['none'] });
   const finished = tasks.query({ repos, states: ['done', 'failed', 'cancelled'], sinceMs: fromMs });
@@ -54,6 +57,7 @@ export async function buildReport(
       ...view,
       outcome: outcomeOf(view),
       note: noteOf(view, questions.find(({ task }) => task === view.id)?.text),
+      assumptions: tasks.get(view.id).assumptions,
       next: nextActionOf(view),
       lane: started ? laneOf(await taskFiles.readTimeline(view.id, TIMELINE_ENTRIES), fromMs, toMs) : [],
     });

@@ -6,7 +6,7 @@ import type { LandingRequests } from '../landing/requests';
 import type { Closing } from '../review/closing';
 import type { Comments } from '../review/comments';
 import type { Diffs } from '../review/diffs';
-import type { UnlandedWork } from '../review/unlanded-work';
+import type { Rescans } from '../review/rescans';
 import type { State } from '../state/state';
 import type { GitFor } from '../workspace/own-work';
 import type { Views } from './views';
@@ -16,7 +16,7 @@ interface Parts extends Pick<State, 'tasks' | 'ledger'> {
   readonly diffs: Diffs;
   readonly comments: Comments;
   readonly closing: Closing;
-  readonly unlanded: UnlandedWork;
+  readonly rescans: Rescans;
   readonly landings: LandingRequests;
   readonly pullRequests: PullRequests;
   readonly views: Views;
@@ -24,7 +24,7 @@ interface Parts extends Pick<State, 'tasks' | 'ledger'> {
 
 /** The calls that show a task's work, comment on it and land it. */
 export function reviewHandlers(parts: Parts) {
-  const { tasks, ledger, gitFor, diffs, comments, closing, unlanded, landings, pullRequests, views } = parts;
+  const { tasks, ledger, gitFor, diffs, comments, closing, rescans, landings, pullRequests, views } = parts;
   const idOf = (task: string) => tasks.get(task).id;
 
   return {
@@ -46,12 +46,15 @@ export function reviewHandlers(parts: Parts) {
       views.task(await ledger.once(task, key, (found) => comments.request(found, text, key))),
 
     async refreshReview() {
-      await unlanded.refresh();
+      await rescans.all();
       closing.retryCleanUps();
       return undefined;
     },
 
-    landingPreview: ({ task }) => landings.preview(tasks.get(task)),
+    async landingPreview({ task }) {
+      await rescans.beforeShowing([tasks.get(task)]);
+      return landings.preview(tasks.get(task));
+    },
     land: (params, signal) => landings.land(params, signal),
     createPullRequest: ({ task, ...request }, signal) => pullRequests.create(tasks.get(task), request, signal),
   } satisfies SomeHandlers;

@@ -1,7 +1,7 @@
 import type { SomeHandlers } from '../../api/api';
 import { queuedStatus } from '../../core/scheduling/timing';
 import { isLanding, refusal } from '../../core/task/lifecycle';
-import { isActive, isInteractive, type Task } from '../../core/task/task';
+import { isActive, isInteractive, withCaveat, type Task } from '../../core/task/task';
 import { isBusy } from '../../core/turn/decisions';
 import type { Questions } from '../questions/questions';
 import type { Control } from '../run/control';
@@ -62,7 +62,8 @@ export function steeringHandlers({ clock, ledger, questions, live, control, view
         if (!progress || !(interrupted || (isInteractive(task) && isActive(task) && !isLanding(status)))) {
           throw refusal('finish', task, 'Only an interactive session or an interrupted task can be finished by hand.');
         }
-        return { task: { progress: { ...progress, finishing: true } } };
+        const caveat = interrupted && withCaveat(task, 'It was interrupted, and finished as it stood.');
+        return { task: { progress: { ...progress, finishing: true }, ...caveat } };
       }),
 
     skipStep: (call) =>
@@ -82,6 +83,9 @@ export function steeringHandlers({ clock, ledger, questions, live, control, view
       }),
 
     retry: ({ environment, ...call }) => act(call, ({ id }) => control.retry(id, environment, call.key)),
+
+    check: ({ command, environment, ...call }) =>
+      act(call, ({ id }) => control.check(id, command, environment, call.key)),
 
     archive: ({ archived, ...call }) =>
       change(call, (task) => {

@@ -1,9 +1,9 @@
 import { head } from '../../base/text';
 import { checkStanding } from '../../core/review/review';
 import { isTaskCommand, sessionView, type Session } from '../../core/session/session';
-import { conversationOf, isInteractive, type Task } from '../../core/task/task';
+import { conversationOf, describedAs, isInteractive, type Task } from '../../core/task/task';
 import type { QueueView, TaskDetail, TaskView } from '../../core/task/view';
-import { mainWorktreeOf } from '../../core/workspace/workspace';
+import { mainWorktreeOf, markersOf } from '../../core/workspace/workspace';
 import type { Holds } from '../questions/holds';
 import type { Questions } from '../questions/questions';
 import type { Dispatcher } from '../queue/dispatcher';
@@ -45,6 +45,7 @@ export class Views {
     return {
       ...this.task(task),
       ...{ summary, spec, workspace, assumptions },
+      description: describedAs(task),
       results: progress?.results ?? [],
       history: this.parts.tasks.attemptsOf(id),
       sessions: this.parts.sessions.of(id).map(sessionView),
@@ -72,6 +73,8 @@ export class Views {
       const { branch = null, worktree = null } = mainWorktreeOf(workspace);
       const { reason = null, ...why } = this.#why(task);
       const session = mainSession(task, sessions);
+      const description = describedAs(task);
+      const markers = markersOf(workspace);
       return {
         ...{ id, title: spec.title, state: status.state, reason, attempts: task.attempts, branch, worktree, ...why },
         phase: status.state === 'running' ? status.phase : undefined,
@@ -91,7 +94,10 @@ export class Views {
         respawn: respawn && { phase: respawn.phase, cycle: respawn.cycle },
         questions: questions.filter((question) => question.task === id).length,
         summary: task.summary && head(task.summary, SUMMARY_START_CHARS),
+        description: description && head(description, SUMMARY_START_CHARS),
         warning: task.warning,
+        caveats: task.caveats,
+        markers: markers.length > 0 ? markers : undefined,
         usage: task.usage,
         diff: review.diff,
         check: checkStanding(review),

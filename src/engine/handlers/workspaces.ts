@@ -28,11 +28,11 @@ export function workspaceHandlers({ ledger, environments, git, repositories, wor
     restore: ({ task, environment, key }, signal) =>
       once(task, key, ({ id }) => closing.restore(id, environment, key, signal)),
 
-    restoreCheckpoint: ({ task, checkpoint, key }) =>
+    restoreCheckpoint: ({ task, checkpoint, allowMarkers, key }) =>
       once(task, key, async (found) => {
         const { id, status } = found;
         if (status.state !== 'waiting' || status.reason === 'question') assertStopped(found, 'restore a checkpoint of');
-        await workspaces.restoreCheckpoint(id, checkpoint);
+        await workspaces.restoreCheckpoint(id, checkpoint, allowMarkers);
         await ledger.commit(id, { key, notes: [{ kind: 'state', text: `Put back to checkpoint ${checkpoint}` }] });
       }),
 

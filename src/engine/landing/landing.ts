@@ -1,11 +1,11 @@
 import { DroverError, messageOf } from '../../base/errors';
 import { unlandedPredecessors } from '../../core/review/lineage';
-import { nameFiles, pathsOf, type LandingRequest } from '../../core/review/review';
+import { isAsCheckLeftIt, nameFiles, pathsOf, type LandingRequest } from '../../core/review/review';
 import { isLanding } from '../../core/task/lifecycle';
 import type { Task } from '../../core/task/task';
 import { isLockfile } from '../../core/workspace/proposal';
 import { recoveryRef } from '../../core/workspace/refs';
-import { taskReposOf } from '../../core/workspace/workspace';
+import { markersOf, taskReposOf } from '../../core/workspace/workspace';
 import type { State } from '../state/state';
 import type { Checkpoints } from '../workspace/checkpoints';
 import type { Checks } from '../workspace/checks';
@@ -89,34 +89,46 @@ export class Landing {
     if (predecessor)
       throw new DroverError('unlanded_predecessors', `it builds on "${predecessor.spec.title}", which has not landed.`);
     await workspaces.prepare(this.id, this.signal);
-    const { committed } = this.#request;
+    const { committed, auto, allowMarkers } = this.#request;
     if (committed) await workspaces.checkpointUpdate(this.id, 'Landing, taken up again');
-    else await workspaces.checkpoint(this.id, 'Your edits');
+    else await workspaces.saveEdits(this.id);
 
     const conflicted: Record<string, readonly string[]> = {};
     for (const { repo, row, folder } of await this.parts.checkpoints.reposOnDisk(this.#task)) {
-      const git = at(folder);
-      const marked = await git.withMarkers(
-        row.saved?.files ?? row.start,
-        this.#task.review.conflicted?.[repo.path] ?? [],
-      );
+      const left = allowMarkers ? [] : (this.#task.review.conflicted?.[repo.path] ?? []);
+      const marked = left.filter((path) => row.markers?.includes(path));
       // After the commit, only this request's own merge can have left files unmerged, and nobody has been told of them.
-      conflicted[repo.path] = committed && marked.length === 0 ? await git.unmergedFiles() : marked;
+      conflicted[repo.path] = committed && marked.length === 0 ? await at(folder).unmergedFiles() : marked;
     }
     const conflict = conflictIn(this.#task, conflicted);
     if (conflict) return conflict;
 
+    this.#assertNoMarkers();
     if (committed) return this.#assertUntouched(at);
+    if (auto && this.#task.spec.check && !isAsCheckLeftIt(this.#task.review))
+      throw new DroverError(
+        'changed_while_landing',
+        'its files have changed since its check. Review that, then land it.',
+      );
 
     // If an earlier landing moved only some of its bases, the task may have changed those repositories again since.
     const rows = Object.fromEntries(this.#task.workspace.repos.map(({ path }) => [path, { landed: undefined }]));
     if (this.#task.workspace.inventory.some(({ landed }) => landed)) await ledger.commit(this.id, { rows });
-    if (this.#request.auto) await this.#setAsideUncommitted(at);
+    if (auto) await this.#setAsideUncommitted(at);
     await workspaces.commit(this.id, this.#request.message.split('\n', 1)[0] ?? '', this.signal);
     if (!this.#task.review.diff?.files)
       throw new DroverError('nothing_to_land', 'it has changed nothing. Mark it done instead.');
     await this.#amendRequest({ committed: true });
     return undefined;
+  }
+
+  #assertNoMarkers(): void {
+    const files = markersOf(this.#task.workspace);
+    if (files.length === 0 || this.#request.allowMarkers) return;
+    const advice = 'Resolve them, or if they are meant, land it with --allow-markers.';
+    throw new DroverError('conflict_markers', `there are conflict markers in ${nameFiles(files)}. ${advice}`, {
+      files,
+    });
   }
 
   /** With nobody to look, only what the task committed lands, and not whatever its check left lying about. */
@@ -148,6 +160,7 @@ export class Landing {
       const targets = await this.#targets(at);
       const conflict = await this.#update(targets);
       if (conflict) return conflict;
+      this.#assertNoMarkers();
 
       const changing = await Promise.all(
         targets

@@ -7,6 +7,7 @@ import { isInteractive, type Task } from '../../core/task/task';
 import { taskReposOf } from '../../core/workspace/workspace';
 import type { Closing } from '../review/closing';
 import type { Control } from '../run/control';
+import { derivedId } from '../state/ids';
 import type { State } from '../state/state';
 import { Landing, type LandingParts } from './landing';
 import type { Setback } from './setback';
@@ -110,6 +111,7 @@ export class MergeQueue {
       review: {
         ...settled(task, { outcome: 'returned', detail, code }),
         returns: returns + 1,
+        returnedWith: derivedId([instructions]),
         reviewed: checkpoints,
         conflicted,
       },

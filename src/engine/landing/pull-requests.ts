@@ -3,14 +3,13 @@ import { DroverError } from '../../base/errors';
 import { oneLine } from '../../base/text';
 import { hasUnlandedWork } from '../../core/review/lineage';
 import { refusal, UNTIL_IT_ENDS } from '../../core/task/lifecycle';
-import { isActive, type Task } from '../../core/task/task';
+import { descriptionOf, isActive, takesEdits, type Task } from '../../core/task/task';
 import { taskReposOf } from '../../core/workspace/workspace';
 import type { Forge } from '../ports/forge';
 import type { Git } from '../ports/git';
 import type { State } from '../state/state';
 import { originOf } from '../workspace/own-work';
 import type { Workspaces } from '../workspace/workspaces';
-import { descriptionOf } from './requests';
 import { upstreamOf } from './targets';
 
 interface Parts extends Pick<State, 'tasks' | 'ledger'> {
@@ -32,8 +31,10 @@ export class PullRequests {
   /** Opens one for each repository that the task changed. The task stays as it is until its work is found merged. */
   async create(task: Task, request: Request, signal: AbortSignal): Promise<{ repo: string; url: string }[]> {
     const { tasks, ledger, git, forge, workspaces } = this.parts;
-    const { title = task.spec.title, body = descriptionOf(task), draft, environment } = request;
     if (isActive(task)) throw refusal('make a pull request of', task, UNTIL_IT_ENDS);
+    if (takesEdits(task)) await workspaces.saveEdits(task.id);
+    const described = descriptionOf(tasks.get(task.id));
+    const { title = described?.subject ?? task.spec.title, body = described?.body ?? '', draft, environment } = request;
     if (task.workspace.inventory.some(({ status }) => status === 'ready'))
       await workspaces.commit(task.id, title, signal);
     const committed = tasks.get(task.id);

@@ -1,32 +1,35 @@
 import type * as z from 'zod';
 import type { reviewMethods } from '../../api/methods/review';
 import { DroverError, wasCancelled } from '../../base/errors';
-import { head, plainText } from '../../base/text';
+import { plainText } from '../../base/text';
 import { hasUnlandedWork, unlandedPredecessors } from '../../core/review/lineage';
-import { checkStanding, type LandingPreview, type LandingRequest, type LandingResult } from '../../core/review/review';
+import {
+  commitMessage,
+  isAsCheckLeftIt,
+  type LandingPreview,
+  type LandingRequest,
+  type LandingResult,
+} from '../../core/review/review';
 import { isLanding, refusal } from '../../core/task/lifecycle';
-import type { Task } from '../../core/task/task';
+import { descriptionOf, type Task } from '../../core/task/task';
+import { markersOf, taskReposOf } from '../../core/workspace/workspace';
 import type { Closing } from '../review/closing';
 import type { Control } from '../run/control';
 import type { TaskSessions } from '../sessions/task-sessions';
 import type { State } from '../state/state';
 import type { Inventory } from '../workspace/inventory';
-
-const MAX_MESSAGE_BODY = 2000;
+import type { Workspaces } from '../workspace/workspaces';
 
 type LandCall = z.output<(typeof reviewMethods)['land']['params']>;
-type Choices = Partial<Pick<LandingRequest, 'strategy' | 'message' | 'push'>>;
+type Choices = Partial<Pick<LandingRequest, 'strategy' | 'message' | 'push' | 'allowMarkers'>>;
 
 interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'notifier' | 'background' | 'settings'> {
   readonly sessions: TaskSessions;
   readonly inventory: Inventory;
+  readonly workspaces: Workspaces;
   readonly control: Control;
   readonly closing: Closing;
 }
-
-/** What the agent said of its work. A command's output is no description. */
-export const descriptionOf = ({ spec, summary = '' }: Task): string =>
-  spec.steps.at(-1)?.kind === 'prompt' ? plainText(summary).trim() : '';
 
 /** Puts tasks in the merge queue, for the user or by `land: auto`. */
 export class LandingRequests {
@@ -37,12 +40,15 @@ export class LandingRequests {
   preview(task: Task): LandingPreview {
     const { tasks, settings } = this.parts;
     const { title, land } = task.spec;
+    const { subject = title, body } = descriptionOf(task) ?? {};
     return {
-      message: `${plainText(title)}\n\n${head(descriptionOf(task), MAX_MESSAGE_BODY)}`.trim(),
+      message: commitMessage(plainText(subject), body),
       strategy: land.strategy ?? settings().landStrategy,
       push: land.push ?? settings().pushAfterLanding,
       targets: task.workspace.repos.flatMap(({ path, baseBranch: branch }) => (branch ? [{ repo: path, branch }] : [])),
       predecessors: unlandedPredecessors(task, tasks.find).map(({ id, spec }) => ({ id, title: spec.title })),
+      conflicts: task.review.conflicts ?? [],
+      markers: markersOf(task.workspace),
     };
   }
 
@@ -58,8 +64,8 @@ export class LandingRequests {
   }
 
   async land(call: LandCall, signal: AbortSignal): Promise<LandingResult[]> {
-    const { tasks, closing } = this.parts;
-    const { key, environment, strategy, push } = call;
+    const { tasks, workspaces, closing } = this.parts;
+    const { key, environment, strategy, push, allowMarkers } = call;
     const named = [...new Set(call.tasks.map((id) => tasks.get(id).id))];
     if (call.message !== undefined && named.length > 1)
       throw new DroverError('invalid_params', 'A message is for one task. Land them one at a time, or leave it out.');
@@ -72,11 +78,15 @@ export class LandingRequests {
     for (const { id, status } of fresh())
       if (status.state === 'done') await closing.restore(id, environment, undefined, signal);
 
+    // The message describes the files as they are now.
+    await Promise.all(fresh().map(({ id }) => workspaces.rescan(id).catch(() => undefined)));
     const joining = fresh();
     for (const task of joining) assertLandable(task);
     const messageFor = ({ id }: Task) => (named.includes(id) ? call.message : undefined);
     await Promise.all(
-      joining.map((task) => this.#enqueue(task, { strategy, push, message: messageFor(task) }, false, key)),
+      joining.map((task) =>
+        this.#enqueue(task, { strategy, push, allowMarkers, message: messageFor(task) }, false, key),
+      ),
     );
 
     try {
@@ -105,11 +115,13 @@ export class LandingRequests {
   }
 
   #landsItself(task: Task): boolean {
-    const { spec, status, review, shelf } = task;
+    const { spec, status, review, shelf, workspace } = task;
     if (spec.land.when !== 'auto' || status.state !== 'review' || shelf || !hasUnlandedWork(task)) return false;
     // After a refusal or a restore, only another turn of its agent or the user lands it.
     if (review.noAutoLandFor === review.work) return false;
-    if (spec.check && checkStanding(review) !== 'passed') return false;
+    // Files that the user has edited since wait for the user.
+    const committed = taskReposOf(workspace).every(({ row }) => row.saved?.files === row.saved?.head);
+    if (spec.check ? !isAsCheckLeftIt(review) : !committed) return false;
     return unlandedPredecessors(task, this.parts.tasks.find).every((other) => isLanding(other.status));
   }
 
@@ -122,6 +134,7 @@ export class LandingRequests {
       message: choices.message ?? usual.message,
       push: choices.push ?? usual.push,
       auto,
+      allowMarkers: choices.allowMarkers,
     };
     return this.parts.ledger.commit(task.id, {
       key,

@@ -64,7 +64,7 @@ export interface Place {
 export interface Executor {
   /** The same place each time, from any engine. It is called for every use, so it must be quick after the first. */
   open(task: Task, signal: AbortSignal): Promise<Place>;
-  /** Deletes whatever the place keeps for a task whose worktrees have gone. */
+  /** Deletes whatever the place keeps for a task whose worktrees have gone. It may be called again. */
   release(task: Task): Promise<void>;
 }
 

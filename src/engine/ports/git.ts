@@ -1,4 +1,5 @@
 import type { Environment } from '../../base/environment';
+import type { Hunk } from '../../core/review/comments';
 import type { FileChange } from '../../core/review/review';
 
 /** The top folder of a checkout, and what is checked out there. */
@@ -74,8 +75,8 @@ interface Refs {
   isAncestor(ancestor: string, commit: string): Promise<boolean>;
   /** The latest commits that `commit` shares with any of `others`. */
   mergeBases(commit: string, others: readonly string[]): Promise<string[]>;
-  /** The subjects of the commits after `from` up to `to`, the latest first. */
-  subjects(from: string, to: string, limit: number): Promise<string[]>;
+  /** The subjects of the commits up to `to`, and after `from` if there is one, the latest first. */
+  subjects(from: string | undefined, to: string, limit: number): Promise<string[]>;
   /** The latest commits on the first-parent line of `to`, after `from`, that touch any of `paths`. */
   commitsTouching(from: string, to: string, paths: readonly string[], limit: number): Promise<string[]>;
 }
@@ -113,8 +114,10 @@ interface Contents {
   changes(from: string, to: string): Promise<FileChange[]>;
   patch(from: string, to: string, folder?: string): Promise<string>;
   fileAt(revision: string, path: string): Promise<Buffer | undefined>;
-  /** Those of `paths` that hold a conflict marker in `revision`. */
-  withMarkers(revision: string, paths: readonly string[]): Promise<string[]>;
+  /** How one file differs between two revisions, in the order of its lines. */
+  hunks(from: string, to: string, file: Pick<FileChange, 'path' | 'oldPath'>): Promise<Hunk[]>;
+  /** By those of `paths` that have any in `revision`: the lines that match `MARKER_PATTERN`. */
+  markerLines(revision: string, paths: readonly string[]): Promise<Map<string, string[]>>;
 }
 
 interface Merges {

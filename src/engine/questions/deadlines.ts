@@ -1,6 +1,7 @@
 import { formatDuration, oneLine } from '../../base/text';
 import { APPROVE } from '../../core/question/answers';
 import type { Question } from '../../core/question/question';
+import { withCaveat } from '../../core/task/task';
 import { Alarm } from '../state/alarm';
 import { Failure } from '../state/run';
 import type { State } from '../state/state';
@@ -48,16 +49,24 @@ function expire(
     const notes = [{ kind: 'decision', text, detail: question.detail?.text } as const];
     return questions.answer(question, { by: 'deadline', choices: [{ labels: [APPROVE] }] }, { notes });
   }
-  const { progress, assumptions } = tasks.get(question.task);
+  const asker = tasks.get(question.task);
+  const { progress, assumptions } = asker;
+  const decides = then === 'decide' && question.kind === 'question';
   const task = {
+    ...(!decides && withCaveat(asker, caveatFor(question, then === 'skip'))),
     ...(then === 'skip' && progress?.step && { progress: { ...progress, step: { ...progress.step, skip: true } } }),
-    ...(then === 'decide' &&
-      question.kind === 'question' && { assumptions: [...assumptions, `${unanswered}, so the agent decided.`] }),
+    ...(decides && { assumptions: [...assumptions, `${unanswered}, so the agent decided.`] }),
   };
-  const result = RESULTS[then === 'decide' && question.kind !== 'question' ? 'deny' : then];
+  const result = RESULTS[then === 'decide' && !decides ? 'deny' : then];
   return questions.answer(
     question,
     { by: 'deadline', choices: [] },
     { task, notes: [{ kind: 'decision', text: `${unanswered}, so ${result}` }] },
   );
+}
+
+function caveatFor({ kind, text, detail }: Question, skipped: boolean): string {
+  const command = detail?.format === 'command' && !text.includes(detail.text) ? ` ${detail.text}` : '';
+  const what = skipped ? 'A step was skipped' : kind === 'question' ? 'Left open' : 'Refused';
+  return `${what}, because nobody answered: ${text}${command}`;
 }

@@ -8,7 +8,7 @@ import type { Files } from '../ports/executor';
 import type { Run } from '../state/run';
 import type { State } from '../state/state';
 import { stored } from '../state/values';
-import type { GitFor } from '../workspace/own-work';
+import { treesOf, type GitFor } from '../workspace/own-work';
 import type { Workspaces } from '../workspace/workspaces';
 
 const BACKUP = 'before-init.json';
@@ -64,7 +64,7 @@ export class OwnFiles {
   /** After an update that changed the trees: a new file that is plainly a note stays in the worktree, uncommitted. */
   async leaveOutNotes(run: Run): Promise<void> {
     const { gitFor, workspaces } = this.parts;
-    const [before, after] = [run.turn.tree, run.task.review.tree].map((fingerprint) => fingerprint?.split('+')[0]);
+    const [before, after] = [run.turn.tree, run.task.review.tree].map((fingerprint) => treesOf(fingerprint ?? '')[0]);
     if (!before || !after) return;
     const at = await gitFor(run.id);
     const notes = (await at(run.folder).changes(before, after))

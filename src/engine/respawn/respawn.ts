@@ -1,9 +1,10 @@
-import { withoutPhrase } from '../../core/respawn/prompts';
-import { actionKey, beginRespawn } from '../../core/respawn/state';
-import type { TurnEnd } from '../../core/task/progress';
-import { Failure, type Run } from '../state/run';
-import { control } from './controller';
 import { TaskJob, type JobParts } from './task-job';
+import { Failure, type Run } from '../state/run';
+import type { TurnEnd } from '../../core/task/progress';
+import { actionKey, beginRespawn } from '../../core/respawn/state';
+import { control } from './controller';
+import { claimsCompletion, withoutPhrase } from '../../core/respawn/prompts';
+import { isInteractive, withCaveat } from '../../core/task/task';
 
 export class Respawn {
   constructor(private readonly parts: JobParts) {}
@@ -17,9 +18,9 @@ export class Respawn {
     const { respawn, spec } = run.task;
     const options = respawn?.options ?? spec.respawn;
     // Switched on ahead of its step, it begins again here, so that its time and its figures count from now.
-    const early =
+    const beforeItsStep =
       respawn?.turn === 'goal' && respawn.phase === 'watching' && job.delivery(actionKey(respawn)) === 'unsent';
-    if (options && (!respawn || early))
+    if (options && (!respawn || beforeItsStep))
       await run.commit({}, { task: { respawn: beginRespawn(options, 'goal', job.moment(), respawn?.serial) } });
     await job.stopIfUserFinished();
 
@@ -31,7 +32,11 @@ export class Respawn {
     const state = job.state();
     const message = withoutPhrase(state.work.message || (run.task.summary ?? ''), state.options.phrase);
     const finishing = ending.outcome === 'review' || run.progress.finishing;
-    await run.commit({ turn: undefined, finishing }, message ? { task: { summary: message } } : {});
+    const early = ending.outcome === 'stopped' || ending.outcome === 'review';
+    const unfinished = early && !isInteractive(run.task) && !claimsCompletion(state.work.message, state.options.phrase);
+    const caveat = 'Respawn was stopped before the agent had said that the job was done.';
+    const task = { ...(message && { summary: message }), ...(unfinished && withCaveat(run.task, caveat)) };
+    await run.commit({ turn: undefined, finishing }, { task });
     if (ending.outcome === 'skipped') return { outcome: 'skipped', message };
     return { outcome: 'completed', message, changed: Boolean(run.task.review.diff?.files) };
   }

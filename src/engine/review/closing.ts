@@ -72,7 +72,10 @@ export class Closing {
     assertOver();
     // The branch is what is kept, so it has to hold the user's own edits too.
     const ready = task.workspace.inventory.some(({ status }) => status === 'ready');
-    if (ready) await workspaces.commit(task.id, task.spec.title, signal);
+    if (ready) {
+      await workspaces.saveEdits(task.id);
+      await workspaces.commit(task.id, task.spec.title, signal);
+    }
     assertOver();
     await ledger.commit(task.id, { key, status: { state: 'done' }, review: { conflicts: [], stale: false } });
     await this.cleanUp(task.id);

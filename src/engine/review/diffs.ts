@@ -8,9 +8,9 @@ import {
   type RepoChanges,
   type TaskChanges,
 } from '../../core/review/review';
-import { isActive, type Task } from '../../core/task/task';
+import { describedAs, isActive, takesEdits, type Task } from '../../core/task/task';
 import { checkpointRefs } from '../../core/workspace/refs';
-import { taskReposOf, type TaskRepo } from '../../core/workspace/workspace';
+import { markersOf, taskReposOf, type TaskRepo } from '../../core/workspace/workspace';
 import type { Checkout } from '../ports/git';
 import type { State } from '../state/state';
 import { checkpointCommit, type Checkpoints } from '../workspace/checkpoints';
@@ -30,6 +30,7 @@ export class Diffs {
   constructor(private readonly parts: Parts) {}
 
   async changes(id: string, span: DiffSpan): Promise<TaskChanges> {
+    if (span.to === 'now') await this.catchUp(id);
     const at = await this.parts.gitFor(id);
     const repos = await Promise.all(
       (await this.ends(id, span, at)).map(async (ends) => ({
@@ -37,14 +38,18 @@ export class Diffs {
         files: await at(ends.repo).changes(ends.from, ends.to),
       })),
     );
-    const { spec, summary, assumptions, review } = this.parts.tasks.get(id);
+    const task = this.parts.tasks.get(id);
+    const { spec, summary, assumptions, caveats = [], review, workspace } = task;
     const standing = checkStanding(review);
     const { check } = review;
     return {
       task: id,
       title: spec.title,
       summary,
+      description: describedAs(task),
       assumptions,
+      caveats,
+      markers: markersOf(workspace),
       check: standing &&
         check && { standing, command: spec.check?.command ?? '', output: check.output, session: check.session },
       stale: review.stale ?? false,
@@ -55,6 +60,7 @@ export class Diffs {
   }
 
   async patch(id: string, span: DiffSpan): Promise<string> {
+    if (span.to === 'now') await this.catchUp(id);
     const at = await this.parts.gitFor(id);
     const all = await this.ends(id, span, at);
     const patches = all.map(({ repo, from, to }) =>
@@ -72,16 +78,13 @@ export class Diffs {
       .sort((one, other) => one.number - other.number);
   }
 
-  /** Takes in what the user has edited since the task stopped, so that its size, check and followers are judged on it. */
+  /** Saves what the user has edited since the task stopped, as a checkpoint that a review can refer to. */
   async catchUp(id: string): Promise<void> {
-    const task = this.parts.tasks.get(id);
-    // Once a task has left the user's own folder, what changes there is no longer its work.
-    if (isActive(task) || task.status.state === 'done' || task.spec.isolation === 'none') return;
-    await this.parts.workspaces.checkpoint(id, 'Your edits');
+    if (takesEdits(this.parts.tasks.get(id))) await this.parts.workspaces.saveEdits(id);
   }
 
+  /** The two revisions of each repository's diff, as of the latest reading. */
   async ends(id: string, span: DiffSpan, at: GitAt): Promise<Ends[]> {
-    if (span.to === 'now') await this.catchUp(id);
     const task = this.parts.tasks.get(id);
     const since = span.from === 'review' ? task.review.reviewed : span.from;
     if (since === undefined)

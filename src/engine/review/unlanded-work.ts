@@ -104,7 +104,7 @@ export class UnlandedWork {
       rows[repo.path] = { landed };
     }
     // The user may have gone on editing since the checkpoint that was found merged.
-    const tree = await workspaces.checkpoint(task.id, 'Your edits');
+    const tree = await workspaces.saveEdits(task.id);
     if (tree !== task.review.tree || tasks.get(task.id).status.state !== 'review') return;
     await ledger.commit(task.id, {
       status: { state: 'done' },

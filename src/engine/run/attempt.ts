@@ -1,22 +1,28 @@
-import { count, paragraphs, tail } from '../../base/text';
-import { isRespawning } from '../../core/respawn/state';
-import { commitMessage, type CheckResult } from '../../core/review/review';
-import { LOST_TEXT } from '../../core/stored';
-import { isInteractive, type Task } from '../../core/task/task';
-import { isBusy, quitByUser } from '../../core/turn/decisions';
-import { repairPrompt } from '../../core/turn/prompts';
-import type { Respawn } from '../respawn/respawn';
 import type { LiveAgents } from '../sessions/live-agents';
-import type { Change } from '../state/change';
-import { Failure, Suspension, type Run } from '../state/run';
-import type { TurnRequest, Turns } from '../turn/turns';
-import type { Checks } from '../workspace/checks';
+import type { Checkpoints } from '../workspace/checkpoints';
 import type { Workspaces } from '../workspace/workspaces';
+import type { Checks } from '../workspace/checks';
+import type { TurnRequest, Turns } from '../turn/turns';
+import type { Respawn } from '../respawn/respawn';
 import type { Preparation } from './prepare';
 import type { Steps } from './steps';
+import { Failure, Suspension, type Run } from '../state/run';
+import { isRespawning } from '../../core/respawn/state';
+import { descriptionOf, isInteractive, withCaveat, type Task } from '../../core/task/task';
+import { commitMessage, nameFiles, type CheckResult } from '../../core/review/review';
+import { isBusy, quitByUser } from '../../core/turn/decisions';
+import type { Change } from '../state/change';
+import { repairPrompt } from '../../core/turn/prompts';
+import { taskReposOf } from '../../core/workspace/workspace';
+import { count, paragraphs, tail } from '../../base/text';
+import { LOST_TEXT } from '../../core/stored';
+import { openFailure } from '../../core/task/progress';
+
+const CHANGED_DURING_CHECK = 'These files changed while its check ran:';
 
 interface Parts {
   readonly live: LiveAgents;
+  readonly checkpoints: Checkpoints;
   readonly workspaces: Workspaces;
   readonly checks: Checks;
   readonly turns: Turns;
@@ -31,9 +37,18 @@ export class Attempts {
 
   /** Takes a task from wherever its progress stands to review. Starting, resuming and retrying are all this. */
   async carryOut(run: Run): Promise<void> {
-    const { workspaces, checks, respawn, preparation, steps } = this.parts;
+    const { workspaces, respawn, preparation, steps } = this.parts;
     failIfTextIsLost(run.task);
+    if (run.task.saveEditsFirst) {
+      await workspaces.saveEdits(run.id);
+      await run.commit({}, { task: { saveEditsFirst: undefined } });
+    }
+    if (run.progress.checkOnly) return this.#checkOnly(run);
     if (!run.progress.prepared) await preparation.prepare(run);
+    if (run.progress.followUpFirst) {
+      await this.#takeFurtherTurns(run);
+      await run.commit({ followUpFirst: undefined });
+    }
     for (let step; (step = run.task.spec.steps[run.progress.results.length]);) await steps.carryOut(run, step);
     failIfStepFailed(run);
     if (isRespawning(run.task.respawn)) await respawn.drive(run);
@@ -41,11 +56,35 @@ export class Attempts {
 
     for (;;) {
       await this.#takeFurtherTurns(run);
-      if (!run.progress.checking) await workspaces.commit(run.id, workMessage(run.task), run.signal);
-      const check = await checks.inRun(run);
+      const check = await this.#commitAndCheck(run);
       if (check?.outcome === 'failed' && !run.progress.finishing) await this.#repair(run, check);
       else if (run.task.followUps.length === 0) return finish(run);
     }
+  }
+
+  async #checkOnly(run: Run): Promise<void> {
+    const check = await this.#commitAndCheck(run);
+    if (run.progress.checkOnly === 'failed' && check?.outcome !== 'passed')
+      throw checkFailure(run.task, 0, check?.output ?? '');
+    return finish(run);
+  }
+
+  /** The files are read again afterwards, since a result says nothing of what the check, or the user, wrote meanwhile. */
+  async #commitAndCheck(run: Run): Promise<CheckResult | undefined> {
+    const { checkpoints, workspaces, checks } = this.parts;
+    if (!run.progress.checking) await workspaces.commit(run.id, workMessage(run.task), run.signal);
+    const check = await checks.inRun(run);
+    if (!check) return undefined;
+    const left = await workspaces.checkpoint(run.id, 'After its check');
+    if (left !== check.tree) {
+      const files = nameFiles(await checkpoints.filesBetween(run.task, check.tree, left));
+      const warning = `${CHANGED_DURING_CHECK} ${files}. If the check writes them, add them to .gitignore.`;
+      const notes = [{ kind: 'warning', text: warning } as const];
+      await run.commit({}, { task: { warning }, review: { check: { ...check, left } }, notes });
+    } else if (run.task.warning?.startsWith(CHANGED_DURING_CHECK)) {
+      await run.commit({}, { task: { warning: undefined } });
+    }
+    return check;
   }
 
   /** An interactive task waits between the user's turns, until they finish it or quit its agent. */
@@ -77,10 +116,8 @@ export class Attempts {
   async #repair(run: Run, { output }: CheckResult): Promise<void> {
     const { task, progress } = run;
     const { command = '', repairs: allowed = 0 } = task.spec.check ?? {};
-    if (progress.conversations.length === 0 || progress.repairs >= allowed) {
-      const after = progress.repairs > 0 ? ` after ${count(progress.repairs, 'repair')}` : '';
-      throw new Failure('check', paragraphs(`The check failed${after}: ${command}`, tail(output, 4000)));
-    }
+    if (progress.conversations.length === 0 || progress.repairs >= allowed)
+      throw checkFailure(task, progress.repairs, output);
     const repairs = progress.repairs + 1;
     const text = `Sent the check's failure to the agent (repair ${repairs} of ${allowed})`;
     await run.commit({ repairs }, { notes: [{ kind: 'decision', text }] });
@@ -88,9 +125,18 @@ export class Attempts {
   }
 }
 
-/** The message for committing a task's work. A command's output is no description of it. */
-export const workMessage = ({ spec, progress, summary }: Task): string =>
-  commitMessage(spec.title, progress?.conversations.length ? summary : undefined);
+/** The message for committing a task's work on its own branch. A later commit there holds only the latest turn's. */
+export function workMessage(task: Task): string {
+  const { subject = task.spec.title, body } = descriptionOf(task) ?? {};
+  const isFirst = taskReposOf(task.workspace).every(({ row }) => (row.saved?.head ?? row.start) === row.start);
+  const byAgent = task.progress?.conversations.length && !task.progress.checkOnly;
+  return commitMessage(subject, isFirst ? body : byAgent ? task.summary : undefined);
+}
+
+function checkFailure({ spec }: Task, repairs: number, output: string): Failure {
+  const after = repairs > 0 ? ` after ${count(repairs, 'repair')}` : '';
+  return new Failure('check', paragraphs(`The check failed${after}: ${spec.check?.command ?? ''}`, tail(output, 4000)));
+}
 
 /** The stand-in for a lost text must never be given to an agent or a shell as if the user had written it. */
 function failIfTextIsLost({ spec, progress, followUps }: Task): void {
@@ -101,7 +147,7 @@ function failIfTextIsLost({ spec, progress, followUps }: Task): void {
 }
 
 function failIfStepFailed({ task: { spec }, progress }: Run): void {
-  const failed = progress.results.find(({ outcome }) => outcome === 'failed');
+  const failed = progress.results.slice(progress.excusedSteps).find(({ outcome }) => outcome === 'failed');
   if (!failed || (spec.check && spec.continueOnFailure)) return;
   const { index, name, exitCode, output } = failed;
   const heading = spec.steps.length > 1 || failed.kind !== 'prompt';
@@ -110,10 +156,13 @@ function failIfStepFailed({ task: { spec }, progress }: Run): void {
 }
 
 function finish(run: Run): Promise<void> {
-  const toRead = run.progress.conversations.length > 0 || !!run.task.review.diff?.files;
+  const { task, progress } = run;
+  const toRead = progress.conversations.length > 0 || !!task.review.diff?.files;
+  const failed = openFailure(progress);
+  const caveat = failed && withCaveat(task, `Its step "${failed.name}" failed, and was not run again.`);
   // If it comes back from review, its workspace is checked again and it has all its repairs again.
   return run.commit(
-    { prepared: false, repairs: 0, finishing: false },
-    { status: { state: toRead ? 'review' : 'done' } },
+    { prepared: false, repairs: 0, finishing: false, checkOnly: undefined, excusedSteps: progress.results.length },
+    { status: { state: toRead ? 'review' : 'done' }, task: caveat },
   );
 }

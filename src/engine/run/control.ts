@@ -1,7 +1,9 @@
 import type { Environment } from '../../base/environment';
 import { DroverError, hasCode } from '../../base/errors';
 import { isLanding, refusal } from '../../core/task/lifecycle';
+import { afterFailure } from '../../core/task/progress';
 import { isActive, owedFollowUps, type Task } from '../../core/task/task';
+import { DEFAULT_REPAIRS } from '../../core/task-file/build-spec';
 import { mainWorktreeOf } from '../../core/workspace/workspace';
 import type { Questions } from '../questions/questions';
 import { merged, type Change } from '../state/change';
@@ -50,12 +52,34 @@ export class Control {
     if (tasks.get(id).status.state === status.state) await ledger.commit(id, { ...nextAttempt(tasks.get(id)), key });
   }
 
+  /** Commits what is in a stopped task's worktree and checks it, with no turn of its agent. It waits for no slot. */
+  async check(id: string, command: string | undefined, environment: Environment, key?: string): Promise<void> {
+    const { tasks, ledger, environments, workspaces } = this.parts;
+    checkable(tasks.get(id), command);
+    await environments.revive(id, environment);
+    await workspaces.attach(id);
+    await workspaces.saveEdits(id);
+    const task = tasks.get(id);
+    const { check, progress } = checkable(task, command);
+    if (!task.review.diff?.files)
+      throw refusal('check', task, 'It has changed nothing. Send a follow-up, or retry it.');
+    const changed = check.command !== task.spec.check?.command;
+    await ledger.commit(id, {
+      key,
+      status: { state: 'running', phase: 'checking' },
+      task: { spec: { ...task.spec, check }, progress, shelf: undefined, respawn: undefined },
+      review: { check: undefined },
+      notes: changed ? [{ kind: 'decision', text: `You changed its check to: ${check.command}` }] : [],
+    });
+  }
+
   /** Gives the agent a message: now if the task has stopped or is asking, and otherwise when its turn is over. */
   async sendBack(id: string, text: string, also: Omit<Change, 'status'> = {}): Promise<Task> {
     const { tasks, ledger, questions } = this.parts;
     const task = tasks.get(id);
     if (task.status.state === 'done') throw refusal('send to', task, 'Queue a new task instead.');
     if (task.shelf === 'removed') throw refusal('send to', task, 'Restore it first.');
+    if (isActive(task) && task.progress?.checkOnly) throw refusal('send to', task, 'Wait for its check, or cancel it.');
     if (task.followUps.length >= MAX_FOLLOW_UPS)
       throw refusal('send to', task, `${MAX_FOLLOW_UPS} follow-ups are waiting already.`);
 
@@ -65,8 +89,7 @@ export class Control {
       await questions.answer(asking, { by: 'user', choices: [{ labels: [], text }] }, also);
       return tasks.get(id);
     }
-    const finished = task.status.state === 'review' || isLanding(task.status);
-    const back: Change = finished ? { status: { state: 'queued' } } : hasStopped(task) ? nextAttempt(task) : {};
+    const back = backToWork(task);
     return ledger.commit(
       id,
       merged(also, back, {
@@ -76,7 +99,28 @@ export class Control {
   }
 }
 
+function checkable(task: Task, command = task.spec.check?.command) {
+  const { status, shelf, spec, progress } = task;
+  if (shelf === 'removed') throw refusal('check', task, 'Restore it first.');
+  if ((status.state !== 'review' && status.state !== 'failed') || !progress)
+    throw refusal('check', task, 'Only a task that is in review or has failed can be checked again.');
+  if (command === undefined) throw refusal('check', task, 'It has no check, so give a command.');
+  const idle = { step: undefined, turn: undefined, checking: undefined, clock: { spentMs: 0 } };
+  const check = { command, repairs: spec.check?.repairs ?? DEFAULT_REPAIRS };
+  return { check, progress: { ...progress, ...idle, checkOnly: status.state } };
+}
+
 const hasStopped = ({ status }: Task): boolean => status.state === 'failed' || status.state === 'cancelled';
+
+/** What a follow-up does to a task that is not at work. The user has now seen its caveats, and said what to do. */
+function backToWork(task: Task): Change {
+  const { status, progress } = task;
+  if (isLanding(status)) return { status: { state: 'queued' } };
+  if (status.state === 'review') return { status: { state: 'queued' }, task: { caveats: undefined } };
+  if (status.state !== 'failed') return hasStopped(task) ? nextAttempt(task) : {};
+  const nextProgress = progress && afterFailure(progress);
+  return merged(nextAttempt(task), { task: { nextProgress } });
+}
 
 function nextAttempt(task: Task): Change {
   const { spec, usage, progress } = task;
@@ -85,6 +129,12 @@ function nextAttempt(task: Task): Change {
     const advice = 'Queue a new task that has its branch as the base.';
     throw new DroverError('budget_spent', `Cannot retry "${spec.title}": its budget is spent. ${advice}`);
   }
-  const fresh = { progress: undefined, respawn: undefined, shelf: undefined, followUps: owedFollowUps(task) };
+  const fresh = {
+    progress: undefined,
+    respawn: undefined,
+    shelf: undefined,
+    caveats: undefined,
+    followUps: owedFollowUps(task),
+  };
   return { status: { state: 'queued' }, task: { ...fresh, agent: progress?.step?.ownAgent ?? task.agent } };
 }

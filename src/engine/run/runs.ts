@@ -3,14 +3,15 @@ import { Scope } from '../../base/scope';
 import type { Reading } from '../../core/session/reading';
 import { isLanding } from '../../core/task/lifecycle';
 import type { Progress, Turn } from '../../core/task/progress';
-import { conversationOf, isActive, timeoutAtMs, type Status, type Task } from '../../core/task/task';
+import { conversationOf, isActive, timeoutAtMs, type Task } from '../../core/task/task';
 import { isBusy, mayGoOn } from '../../core/turn/decisions';
 import type { Questions } from '../questions/questions';
 import type { LiveAgents } from '../sessions/live-agents';
 import { Alarm } from '../state/alarm';
-import type { Change } from '../state/change';
+import { merged, type Change } from '../state/change';
 import { Failure, Run, Suspension, timedOut } from '../state/run';
 import type { State } from '../state/state';
+import { reposWithFolders } from '../workspace/checkpoints';
 import type { Attempts } from './attempt';
 import { failing, type WrapUp } from './wrap-up';
 
@@ -49,11 +50,12 @@ export class Runs {
   }
 
   /** Starts a queued task. Its new status takes the slot here and now, before any process is started. */
-  start({ id, progress }: Task): void {
+  start(task: Task): void {
     const { ledger, background } = this.parts;
-    const phase = progress?.prepared ? 'step' : 'preparing';
-    background.run(ledger.commit(id, { status: { state: 'running', phase } }));
-    this.consider(id);
+    const phase = task.progress?.prepared ? 'step' : 'preparing';
+    const saveEditsFirst = reposWithFolders(task).length > 0 || undefined;
+    background.run(ledger.commit(task.id, { status: { state: 'running', phase }, task: { saveEditsFirst } }));
+    this.consider(task.id);
   }
 
   /** Gives a task a run if it is running and has none, and takes it back to work if what it waited for has come. */
@@ -78,8 +80,12 @@ export class Runs {
 
   /** Takes a waiting task back to work: at once if its session lives, else through the queue. */
   resume(task: Task, also: Change = {}): Promise<Task> {
-    const status: Status = this.parts.live.of(task) ? { state: 'running', phase: 'step' } : { state: 'queued' };
-    return this.parts.ledger.commit(task.id, { ...also, status });
+    const agent = this.parts.live.of(task);
+    if (!agent) return this.parts.ledger.commit(task.id, { ...also, status: { state: 'queued' } });
+    // An agent that asked in the middle of its turn does not wait for the run. The edits are saved before it is answered.
+    const wasAsking = task.status.state === 'waiting' && task.status.reason === 'question' && isBusy(agent.reading);
+    const resuming: Change = { status: { state: 'running', phase: 'step' }, task: { saveEditsFirst: !wasAsking } };
+    return this.parts.ledger.commit(task.id, merged(also, resuming));
   }
 
   /** Has a new run take over from what is stored, with the task's status and sessions as they are. */
@@ -142,7 +148,7 @@ export class Runs {
     // When the disk has room again, the task is run from what was stored.
     if (takenOver() || cause === REENTER || (hasCode(cause, 'disk_full') && ledger.saveFault)) return;
     if (cause instanceof Suspension) {
-      await ledger.commit(id, { status: cause.status });
+      await Promise.all([wrapUp.saveOpenTurn(id), ledger.commit(id, { status: cause.status })]);
       return;
     }
 

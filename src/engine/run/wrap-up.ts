@@ -21,7 +21,7 @@ interface Parts extends Pick<State, 'tasks' | 'ledger'> {
   readonly workspaces: Workspaces;
 }
 
-/** What is done for a task that fails or is stopped. It has to get to its end on a full disk, or with the worktree gone. */
+/** What is done for a task whose run ends early. It has to get to its end on a full disk, or with the worktree gone. */
 export class WrapUp {
   constructor(private readonly parts: Parts) {}
 
@@ -37,6 +37,13 @@ export class WrapUp {
     const task = tasks.get(id);
     if (isActive(task) && mainWorktreeOf(task.workspace).worktree)
       await this.#noteFault(id, workspaces.checkpoint(id, 'Stopped'));
+  }
+
+  /** For a task that has to wait in the middle of a turn, so that what changes after this is known to be the user's. */
+  async saveOpenTurn(id: string): Promise<void> {
+    const { tasks, workspaces } = this.parts;
+    const turn = tasks.get(id).progress?.turn;
+    if (turn && !turn.end && !turn.held) await this.#noteFault(id, workspaces.checkpoint(id, 'Before waiting'));
   }
 
   commitWork(id: string, signal: AbortSignal): Promise<void> {
@@ -60,14 +67,14 @@ export function failing(task: Task, { reason, message }: Failure, nowMs: number)
   const detail = boundedFailure(message);
   const steps = stepEnded(task, task.progress?.step && { outcome: 'failed', output: detail }, true, nowMs);
   const { retry } = task.spec;
-  if (!retry || reason === 'budget' || task.attempts >= retry.attempts) {
+  if (!retry || reason === 'budget' || task.attempts >= retry.attempts || task.progress?.checkOnly) {
     return merged(steps, { status: { state: 'failed', reason, detail }, task: { lastFailure: detail } });
   }
   const delayMs = retryDelayMs(retry, task.attempts);
   const text = `Attempt ${task.attempts} of ${retry.attempts} failed, so the next starts in ${formatDuration(delayMs)}`;
   return merged(steps, {
     status: { state: 'queued', notBefore: { atMs: nowMs + delayMs, reason: 'backoff' } },
-    task: { lastFailure: detail, progress: undefined, respawn: undefined },
+    task: { lastFailure: detail, progress: undefined, respawn: undefined, caveats: undefined },
     notes: [{ kind: 'decision', text, detail }],
   });
 }

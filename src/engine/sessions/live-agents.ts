@@ -1,7 +1,7 @@
 import { hasCode, messageOf } from '../../base/errors';
 import { Scope } from '../../base/scope';
 import { HOUR_MS, MINUTE_MS } from '../../base/time';
-import { replyTo } from '../../core/question/answers';
+import { lapsedInto, replyTo } from '../../core/question/answers';
 import type { Question } from '../../core/question/question';
 import type { Reading } from '../../core/session/reading';
 import type { Session } from '../../core/session/session';
@@ -26,6 +26,7 @@ interface Parts extends Pick<
   readonly sessions: TaskSessions;
   readonly questions: Questions;
   readonly holds: Holds;
+  readonly saveEdits: (task: string) => Promise<unknown>;
 }
 
 export interface LiveAgent {
@@ -166,8 +167,13 @@ export class LiveAgents {
   }
 
   async #deliver(agent: LiveAgent, session: AgentSession, question: Question): Promise<void> {
-    const { ledger, questions } = this.parts;
+    const { ledger, questions, saveEdits } = this.parts;
     agent.answering.add(question.id);
+    // The answer sets the agent writing again, and the user has had the time to edit. It must get there even so.
+    if (question.answer?.by !== 'rule' && lapsedInto(question) !== 'accept') {
+      const warn = (error: unknown) => ledger.note(agent.task, { kind: 'warning', text: messageOf(error) });
+      await saveEdits(agent.task).catch(warn);
+    }
     try {
       await session.answer(question.key, await ledger.afterSaving(replyTo(question)), agent.scope.signal);
     } catch (error) {

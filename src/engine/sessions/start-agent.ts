@@ -1,6 +1,5 @@
 import type { Session } from '../../core/session/session';
-import { isInteractive, type Task } from '../../core/task/task';
-import { GUIDANCE } from '../../core/turn/prompts';
+import type { Task } from '../../core/task/task';
 import type { Agents } from '../ports/agents';
 import type { Change } from '../state/change';
 import type { State } from '../state/state';
@@ -22,6 +21,7 @@ interface AgentStart {
   readonly owner: Session['owner'];
   /** The workspace's folders, the main one first. */
   readonly folders: readonly string[];
+  readonly guidance?: string;
   readonly resume?: string;
   readonly prompt?: { readonly id: string; readonly text: string };
   /** Stored with the session's row, before its process starts. */
@@ -34,7 +34,7 @@ export class AgentStarter {
 
   start(taskId: string, request: AgentStart, signal: AbortSignal): Promise<void> {
     const { tasks, taskFiles, environments, settings, agents, sessions, live, spare } = this.parts;
-    const { id, agent, model, owner, folders, resume, prompt, intent = () => ({}) } = request;
+    const { id, agent, model, owner, folders, guidance, resume, prompt, intent = () => ({}) } = request;
     return spare.withRoom(signal, async () => {
       const place = await sessions.placeOf(taskId);
       const task = tasks.get(taskId);
@@ -48,7 +48,7 @@ export class AgentStarter {
         cwd,
         env: place.environment(await environments.of(task)),
         options: { ...spec, model, permissions },
-        guidance: owner === 'user' || isInteractive(task) ? undefined : GUIDANCE,
+        guidance,
         folders: readsResults ? [...others, await taskFiles.sharedFolder(taskId)] : others,
         allowCommands: spec.check ? [spec.check.command] : [],
         resume,

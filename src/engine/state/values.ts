@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { toolUseSchema } from '../../core/question/question';
 import { lineCommentSchema } from '../../core/review/comments';
+import { historyEntrySchema } from '../../core/review/description';
 import { holdSchema } from '../../core/scheduling/queue';
 import type { Store } from '../ports/store';
 
@@ -21,6 +22,7 @@ const value = <Value>(key: string, schema: z.ZodType<Value>): StoredValue<Value>
 const numbersByName = z.record(z.string(), z.number());
 const grants = z.array(toolUseSchema).readonly();
 const comments = z.array(lineCommentSchema).readonly();
+const history = z.array(historyEntrySchema).readonly();
 const paths = z.array(z.string()).readonly();
 
 export const stored = {
@@ -33,6 +35,8 @@ export const stored = {
   /** What the user has always allowed in a repository. */
   grants: (repo: string) => value(`grants:${repo}`, grants),
   comments: (task: string) => value(`comments:${task}`, comments),
+  /** What has changed a task's files, from which it is described. */
+  history: (task: string) => value(`history:${task}`, history),
   /** Dollars, by agent. */
   spent: (day: string) => value(`spent:${day}`, numbersByName),
   /** The files to put back after an agent's init. This outlives an attempt that is cancelled during init. */

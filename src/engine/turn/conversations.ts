@@ -1,10 +1,11 @@
 import { paragraphs, tail } from '../../base/text';
 import { answerText } from '../../core/question/answers';
+import { commitMessageGuidance } from '../../core/review/description';
 import { describeExit, type Exit } from '../../core/session/exit';
 import type { Ending, Turn, TurnInput } from '../../core/task/progress';
 import { conversationOf, isInteractive, type Task } from '../../core/task/task';
 import type { TurnDecision } from '../../core/turn/decisions';
-import { BACKGROUND_NUDGE, CARRY_ON, pastAnswer, recap } from '../../core/turn/prompts';
+import { BACKGROUND_NUDGE, CARRY_ON, GUIDANCE, pastAnswer, recap } from '../../core/turn/prompts';
 import type { Questions } from '../questions/questions';
 import type { AgentStarter } from '../sessions/start-agent';
 import type { TaskSessions } from '../sessions/task-sessions';
@@ -12,6 +13,7 @@ import { merged, type Change } from '../state/change';
 import { sessionId } from '../state/ids';
 import type { Run } from '../state/run';
 import type { State } from '../state/state';
+import type { GitFor } from '../workspace/own-work';
 import type { Workspaces } from '../workspace/workspaces';
 import { writeResults } from './results';
 
@@ -24,11 +26,14 @@ export const HANDOVER_NOTE = 'handover.md';
 const MAX_NOTE_BYTES = 20_000;
 const MAX_ANSWERS = 20;
 const EXIT_OUTPUT_BYTES = 4000;
+/** Enough to show a repository's style. */
+const RECENT_SUBJECTS = 8;
 
 interface Parts extends Pick<State, 'clock' | 'taskFiles'> {
   readonly questions: Questions;
   readonly sessions: TaskSessions;
   readonly starter: AgentStarter;
+  readonly gitFor: GitFor;
   readonly workspaces: Workspaces;
 }
 
@@ -55,10 +60,10 @@ export class Conversations {
         notes: afresh ? [{ kind: 'decision', text }] : [],
       };
     };
-    const folders = await workspaces.attach(run.id);
+    const [folders, guidance] = await Promise.all([workspaces.attach(run.id), this.#guidance(run.task)]);
     const prompt = input.kind === 'prompt' ? { id: run.turn.inputId, text: input.text } : undefined;
     const owner = isInteractive(run.task) ? 'user' : 'task';
-    await starter.start(run.id, { id, agent: name, model, owner, folders, resume, prompt, intent }, signal);
+    await starter.start(run.id, { id, agent: name, model, owner, folders, guidance, resume, prompt, intent }, signal);
   }
 
   /** Readies a turn whose session has ended for a new session, with any answers that the old one never got. */
@@ -101,6 +106,15 @@ export class Conversations {
     const session = { id: conversationOf(task)?.session ?? '', task: task.id };
     const { text } = await this.parts.sessions.output(session, EXIT_OUTPUT_BYTES);
     return paragraphs(`${name} ${describeExit(cause)} before it had finished.`, tail(text.trim(), 1500));
+  }
+
+  async #guidance(task: Task): Promise<string | undefined> {
+    if (isInteractive(task)) return undefined;
+    const [repo] = task.workspace.repos;
+    if (!repo || task.spec.isolation === 'none') return GUIDANCE;
+    const git = (await this.parts.gitFor(task.id))(repo.path);
+    const subjects = await git.subjects(undefined, repo.baseCommit, RECENT_SUBJECTS).catch(() => []);
+    return `${GUIDANCE}\n${commitMessageGuidance(subjects)}`;
   }
 
   /** The turn's input, made to stand alone for an agent that remembers nothing. */

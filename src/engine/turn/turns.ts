@@ -1,15 +1,19 @@
 import { resolve } from 'node:path';
 import { head, lastLine } from '../../base/text';
 import { answerText, ASSUMPTION, lapsedInto } from '../../core/question/answers';
-import { endsWithQuestion, type InputRequest } from '../../core/question/need-input';
+import { endsWithQuestion, inputRequest, type InputRequest } from '../../core/question/need-input';
 import type { Question } from '../../core/question/question';
+import { wordsOfRequest } from '../../core/review/comments';
+import { takeCommitMessage, type HistoryEntry } from '../../core/review/description';
 import type { Ending, Turn, TurnEnd, TurnInput } from '../../core/task/progress';
 import { stepText } from '../../core/task/spec';
-import { conversationOf, isInteractive } from '../../core/task/task';
+import { conversationOf, isInteractive, type Task } from '../../core/task/task';
 import { afterTurn, isSilent } from '../../core/turn/decisions';
 import type { Questions } from '../questions/questions';
 import type { LiveAgents } from '../sessions/live-agents';
 import { merged, type Change } from '../state/change';
+import { historyChange, historyOf } from '../state/history';
+import { derivedId } from '../state/ids';
 import type { Run } from '../state/run';
 import type { State } from '../state/state';
 import type { Workspaces } from '../workspace/workspaces';
@@ -30,7 +34,7 @@ export interface TurnRequest {
   readonly also?: Change;
 }
 
-interface Parts extends Pick<State, 'environments'> {
+interface Parts extends Pick<State, 'values' | 'environments'> {
   readonly questions: Questions;
   readonly live: LiveAgents;
   readonly workspaces: Workspaces;
@@ -103,19 +107,25 @@ export class Turns {
   }
 
   async #recordEnd(run: Run, ending: Ending): Promise<void> {
-    const { workspaces, environments } = this.parts;
+    const { values, workspaces, environments } = this.parts;
     const { outcome } = ending;
-    const message = environments.mask(run.id, ending.message);
+    const { rest: message, commitMessage } = takeCommitMessage(environments.mask(run.id, ending.message));
+    const history = historyOf(values, run.task);
     const tree = isSilent(run.turn) ? run.turn.tree : await workspaces.checkpoint(run.id, 'End of turn');
     const { task, turn } = run;
     const end: TurnEnd =
       outcome === 'completed' ? { outcome, message, changed: tree !== turn.tree } : { outcome, message };
     const assumed = message.split('\n').flatMap((line) => line.split(ASSUMPTION).slice(1, 2));
     const assumptions = [...task.assumptions, ...assumed.map((text) => text.replace(/^[*_\s]+/, ''))];
+    const entry =
+      outcome === 'completed' ? historyEntry(task, turn, history.at(-1), message, commitMessage) : undefined;
+    const described = historyChange(values, task, entry, history);
     await run.commitTurn(
       { end },
       {
+        values: described.values,
         task: {
+          ...described.task,
           ...(outcome === 'completed' && message && !turn.housekeeping && { summary: message }),
           ...(warnsOfNoProgress(task) && { warning: undefined }),
           assumptions: assumptions.slice(-MAX_ASSUMPTIONS),
@@ -138,6 +148,24 @@ async function beginTurn(
     { serial, turn: { ...turn, inputId, tree: run.task.review.tree, restarts: 0, unclearQuestions: 0 } },
     merged(also, input.kind === 'watch' ? {} : { notes: [{ kind: 'prompt', text, detail: text }] }),
   );
+}
+
+/** What a turn adds to the history from which its task is described. */
+function historyEntry(
+  { review }: Task,
+  { key, input, followUp, housekeeping }: Turn,
+  last: HistoryEntry | undefined,
+  message: string,
+  commitMessage: string | undefined,
+): HistoryEntry | undefined {
+  const { checkpoints: checkpoint = 0, tree = '', diff, returnedWith } = review;
+  if (!diff?.files) return last && last.restored !== 0 ? { checkpoint, tree, restored: 0 } : undefined;
+  if (housekeeping || inputRequest(message) || (tree === last?.tree && !commitMessage)) return undefined;
+  const byUser = followUp !== undefined && derivedId([followUp]) !== returnedWith;
+  // The further turns that the user did not ask for are repairs and resolved conflicts, which add nothing to tell.
+  const isMending = followUp === undefined ? key.startsWith('turn:') && input.kind === 'prompt' : !byUser;
+  const line = isMending ? undefined : followUp === undefined ? message : wordsOfRequest(followUp);
+  return { checkpoint, tree, account: message, commitMessage, line };
 }
 
 function workAtHand({ task, progress }: Run): string {

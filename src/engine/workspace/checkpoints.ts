@@ -1,24 +1,50 @@
 import { DroverError } from '../../base/errors';
 import { oneLine } from '../../base/text';
-import { sizeOf } from '../../core/review/review';
+import type { HistoryEntry } from '../../core/review/description';
+import { hasNewMarkers } from '../../core/review/markers';
+import { nameFiles, sizeOf, type RepoChanges } from '../../core/review/review';
 import type { Task } from '../../core/task/task';
 import { checkpointRefs } from '../../core/workspace/refs';
-import { folderOf, taskReposOf, type TaskRepo } from '../../core/workspace/workspace';
+import { folderOf, taskReposOf, type Repo, type TaskRepo } from '../../core/workspace/workspace';
 import type { Files } from '../ports/executor';
 import type { Checkout } from '../ports/git';
 import type { TaskSessions } from '../sessions/task-sessions';
+import { merged, type Change } from '../state/change';
+import { historyChange } from '../state/history';
 import type { State } from '../state/state';
-import { exclusionsOf, fingerprintOf, originOf, savedWork, type GitAt, type GitFor } from './own-work';
+import {
+  baseTip,
+  exclusionsOf,
+  fingerprintOf,
+  originOf,
+  savedWork,
+  treesOf,
+  type GitAt,
+  type GitFor,
+} from './own-work';
+
+/** They are kept in the task's row, and nobody reads a longer list. */
+const MAX_MARKED_FILES = 200;
 
 type RepoOnDisk = TaskRepo & { readonly folder: string };
 
-interface Parts extends Pick<State, 'tasks' | 'ledger'> {
+/** Who changed the files, and so what is made of the change. */
+export type Cause =
+  /** The task, or Drover for it. */
+  | { readonly by: 'task'; readonly label: string }
+  /** Merging the base in, which is no change to the task's own work. */
+  | { readonly by: 'base'; readonly label: string }
+  | { readonly by: 'restore'; readonly label: string; readonly checkpoint: number }
+  /** Unless `numbered`, it only brings what is said of the task up to date, so that each save does not add a checkpoint. */
+  | { readonly by: 'user'; readonly label: string; readonly numbered: boolean };
+
+interface Parts extends Pick<State, 'tasks' | 'values' | 'ledger'> {
   readonly localFiles: Files;
   readonly gitFor: GitFor;
   readonly sessions: TaskSessions;
 }
 
-/** Numbered copies of a task's files, as commits under private refs. */
+/** The one reading of a task's files. Its size, its check's standing, its markers and its description all come from here. */
 export class Checkpoints {
   constructor(
     private readonly parts: Parts,
@@ -38,65 +64,97 @@ export class Checkpoints {
     if (reposWithFolders(tasks.get(id)).length > 0) await (await sessions.placeOf(id)).pull(this.signal);
   }
 
-  /**
-   * Saves every worktree under the next number, unless nothing has changed. `update` says that the change came from the
-   * base. Returns the fingerprint.
-   */
-  async take(id: string, label: string, update = false): Promise<string> {
+  /** Saves every worktree, under the next number if it differs from the last. Returns the fingerprint. */
+  async take(id: string, cause: Cause): Promise<string> {
     const { tasks, ledger, gitFor } = this.parts;
     await this.pull(id);
     const at = await gitFor(id);
     const task = tasks.get(id);
     const repos = await this.reposOnDisk(task);
-    this.#warnOfMissing(task, repos);
+    const numbered = cause.by !== 'user' || cause.numbered;
+    if (numbered) this.#warnOfMissing(task, repos);
     if (repos.length === 0) return task.review.tree ?? '';
 
     const scanned = await Promise.all(
       repos.map(async (repo) => ({ ...repo, scan: await at(repo.folder).scan(exclusionsOf(task, repo.row)) })),
     );
     const tree = fingerprintOf(scanned.map(({ scan }) => scan.tree));
-    const changed = tree !== task.review.tree;
+    const { tree: known, checkpoints = 0, checkpointed = known ?? '' } = task.review;
     const moved = scanned.some(({ row, scan }) => scan.head !== (row.saved?.head ?? row.start));
-    const { checkpoints = 0 } = task.review;
-    if (!changed && !moved && checkpoints > 0) return tree;
+    // Its setup failed, and nobody has touched the worktree since.
+    if (known === undefined && cause.by === 'user' && !moved && !scanned.some(({ scan }) => scan.dirty)) return tree;
 
-    // Committing what the latest checkpoint holds makes no new one.
-    const number = changed || checkpoints === 0 ? checkpoints + 1 : undefined;
-    const taken = await Promise.all(
-      scanned.map(async ({ repo, row, scan }) => {
-        const git = at(repo.path);
-        const isCommitted = number === undefined && !scan.dirty;
-        const commit = isCommitted ? scan.head : await git.join(scan.tree, scan.parents, oneLine(label));
-        const [origin] = await Promise.all([
-          originOf(git, { repo, row }, commit),
-          git.setRef(checkpointRefs(id) + String(number ?? 'latest'), commit),
-        ]);
-        return { repo: repo.path, saved: savedWork({ ...scan, commit }), files: await git.changes(origin, commit) };
-      }),
-    );
-    await ledger.commit(id, {
-      rows: Object.fromEntries(taken.map(({ repo, saved }) => [repo, { saved }])),
+    const isNew = numbered && (tree !== checkpointed || (checkpoints === 0 && cause.by !== 'user'));
+    const searched = scanned.every(({ row }) => !row.saved || row.markers);
+    if (tree === known && !moved && !isNew && searched) return tree;
+
+    const number = isNew ? checkpoints + 1 : undefined;
+    const ref = checkpointRefs(id) + String(number ?? 'latest');
+    const saving = scanned.map(async ({ repo, row, scan }) => {
+      const git = at(repo.path);
+      const commit = isNew || scan.dirty ? await git.join(scan.tree, scan.parents, oneLine(cause.label)) : scan.head;
+      const [origin] = await Promise.all([originOf(git, { repo, row }, commit), git.setRef(ref, commit)]);
+      const files = await git.changes(origin, commit);
+      const unchanged = tree === known && row.markers;
+      const markers = unchanged || (await newMarkers(git, task, repo, { from: origin, to: commit, files }));
+      return { repo: repo.path, files, row: { saved: savedWork({ ...scan, commit }), markers } };
+    });
+    const saved = await Promise.all(saving);
+    const reading: Change = {
+      rows: Object.fromEntries(saved.map(({ repo, row }) => [repo, row])),
       review: {
         tree,
-        diff: sizeOf(taken.flatMap(({ files }) => files)),
+        diff: sizeOf(saved.flatMap(({ files }) => files)),
         checkpoints: number ?? checkpoints,
-        ...(changed && !update && { work: tree }),
+        checkpointed: isNew || tree === checkpointed ? undefined : checkpointed,
+        ...(tree !== known && cause.by !== 'base' && { work: tree }),
       },
-    });
+    };
+    const edited = cause.by === 'user' ? await this.filesBetween(task, checkpointed, tree) : [];
+    const entry = { checkpoint: number ?? checkpoints, tree };
+    await ledger.commit(id, merged(reading, this.#describing(tasks.get(id), cause, entry, edited)));
     return tree;
   }
 
+  /** The paths that differ between two fingerprints of a task. */
+  async filesBetween({ id, workspace }: Task, from: string, to: string): Promise<string[]> {
+    const [before, after] = [treesOf(from), treesOf(to)];
+    if (from === to || before.length !== workspace.repos.length || after.length !== before.length) return [];
+    const at = await this.parts.gitFor(id);
+    const changes = workspace.repos.map(({ path }, index) => at(path).changes(before[index] ?? '', after[index] ?? ''));
+    return (await Promise.all(changes)).flat().map(({ path }) => path);
+  }
+
   /** Changes only the files, so that going back is itself something to review, commit or undo. */
-  async restoreFiles(at: GitAt, task: Task, number: number): Promise<void> {
-    const restores = (await this.reposOnDisk(task)).map(async (repo) => {
+  async restoreFiles(at: GitAt, task: Task, number: number, allowMarkers: boolean): Promise<void> {
+    const planning = (await this.reposOnDisk(task)).map(async (repo) => {
       const git = at(repo.folder);
       const wanted = await checkpointCommit(git, task, number);
       const now = (await git.snapshot('Before restoring', exclusionsOf(task, repo.row))).commit;
       // A checkpoint from before the base was merged in must not take the base's changes out again.
       const [then, since] = await Promise.all([originOf(git, repo, wanted), originOf(git, repo, now)]);
-      return { git, now, to: then === since ? wanted : (await git.merge(since, wanted, then)).tree };
+      return { git, now, ...(then === since ? { tree: wanted, conflicts: [] } : await git.merge(since, wanted, then)) };
     });
-    for (const { git, now, to } of await Promise.all(restores)) await git.restoreFiles(now, to);
+    const restores = await Promise.all(planning);
+    const files = restores.flatMap(({ conflicts }) => conflicts);
+    if (files.length > 0 && !allowMarkers) {
+      const why = `it conflicts with what its base has brought since, in ${nameFiles(files)}`;
+      const message = `Checkpoint ${number} of "${task.spec.title}" was not restored: ${why}. Restoring it anyway leaves conflict markers to resolve.`;
+      throw new DroverError('restore_conflict', message, { files });
+    }
+    for (const { git, now, tree } of restores) await git.restoreFiles(now, tree);
+  }
+
+  /** A turn adds its own entry to the history. This adds those of the user. */
+  #describing(task: Task, cause: Cause, entry: HistoryEntry, edited: readonly string[]): Change {
+    const { values } = this.parts;
+    if (cause.by === 'restore') return historyChange(values, task, { ...entry, restored: cause.checkpoint });
+    // In the middle of a turn, or in the user's own folder, nothing says whose edits these are or that they belong.
+    const midTurn = task.progress?.turn && !task.progress.turn.end;
+    if (cause.by !== 'user' || midTurn || task.spec.isolation === 'none') return {};
+    const line = `Edited by hand: ${nameFiles(edited, 5)}`;
+    const change = historyChange(values, task, edited.length > 0 ? { ...entry, line } : undefined);
+    return cause.numbered ? change : { ...historyChange(values, task), task: change.task };
   }
 
   #warnOfMissing(task: Task, found: readonly RepoOnDisk[]): void {
@@ -109,11 +167,30 @@ export class Checkpoints {
   }
 }
 
-const reposWithFolders = ({ workspace }: Task): RepoOnDisk[] =>
+export const reposWithFolders = ({ workspace }: Task): RepoOnDisk[] =>
   taskReposOf(workspace).flatMap((repo) => {
     const folder = folderOf(repo.row);
     return folder === undefined ? [] : [{ ...repo, folder }];
   });
+
+/** The files with conflict markers that the base does not have. */
+async function newMarkers(git: Checkout, { review }: Task, repo: Repo, { from, to, files }: Omit<RepoChanges, 'repo'>) {
+  // A task can start from conflicting work, and those markers are no part of its own diff.
+  const inherited = review.conflicted?.[repo.path] ?? [];
+  const changed = files.filter(({ status, added, binary }) => status !== 'deleted' && (added > 0 || binary));
+  const found = await git.markerLines(to, [...changed.map(({ path }) => path), ...inherited]);
+  if (found.size === 0) return [];
+
+  const oldPaths = new Map(files.map(({ path, oldPath = path }) => [path, oldPath]));
+  const paths = [...found.keys()].flatMap((path) => [path, oldPaths.get(path) ?? path]);
+  const base = (await baseTip(git, { repo })) ?? repo.baseCommit;
+  const [inBase, atOrigin] = await Promise.all([git.markerLines(base, paths), git.markerLines(from, paths)]);
+  const marked = [...found].filter(([path, lines]) => {
+    const isNewTo = (other: typeof found) => hasNewMarkers(lines, other.get(oldPaths.get(path) ?? path));
+    return isNewTo(inBase) && (inherited.includes(path) || isNewTo(atOrigin));
+  });
+  return marked.map(([path]) => path).slice(0, MAX_MARKED_FILES);
+}
 
 export async function checkpointCommit(git: Checkout, task: Task, number: number): Promise<string> {
   const commit = await git.resolve(checkpointRefs(task.id) + String(number));

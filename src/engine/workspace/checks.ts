@@ -41,7 +41,9 @@ export class Checks {
       const result = await this.parts.commands.runFor(run, { key, kind: 'check', command, cwd: run.folder });
       const { exit, output } = result;
       if (exit.cause === 'deadline') throw timedOut(run.task);
-      const choice = couldNotRun(exit) ? await this.#askAboutCheck(run, key, command, output) : undefined;
+      // The user who asked for just this check is there to read why it failed.
+      const asks = couldNotRun(exit) && !run.progress.checkOnly;
+      const choice = asks ? await this.#askAboutCheck(run, key, command, output) : undefined;
       if (choice === FAIL) throw new Failure('check', paragraphs(`The check could not run: ${command}`, output));
       // A check that was cut off says nothing, and unlike a step it is safe to run again.
       if (choice !== undefined || exit.cause === 'lost') {
@@ -102,7 +104,7 @@ export class Checks {
 const hasPassed = ({ check, tree = '' }: Review): boolean => check?.outcome === 'passed' && check.tree === tree;
 
 async function beginCheck(run: Run, tree: string) {
-  await run.untilDispatching();
+  if (!run.progress.checkOnly) await run.untilDispatching();
   const { key, serial } = run.nextKey('check');
   await run.commit({ serial, checking: { key, tree } }, { status: { state: 'running', phase: 'checking' } });
   return { key, tree };

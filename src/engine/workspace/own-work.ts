@@ -26,6 +26,8 @@ export const exclusionsOf = ({ workspace }: Task, { repo, copied }: InventoryRow
 
 export const fingerprintOf = (trees: readonly string[]): string => trees.join('+');
 
+export const treesOf = (fingerprint: string): string[] => fingerprint.split('+').filter(Boolean);
+
 export const savedWork = ({ head, commit, dirty }: Snapshot): SavedWork => ({ head, files: dirty ? commit : head });
 
 export const baseTip = async (git: Checkout, { repo }: Pick<TaskRepo, 'repo'>): Promise<string | undefined> =>

@@ -3,7 +3,7 @@ import { DroverError, wasCancelled } from '../../base/errors';
 import { Lanes } from '../../base/lanes';
 import { plainText } from '../../base/text';
 import { nameFiles } from '../../core/review/review';
-import type { Task } from '../../core/task/task';
+import { takesEdits, type Task } from '../../core/task/task';
 import { recoveryRef } from '../../core/workspace/refs';
 import { rowOf, taskReposOf, type InventoryRow, type Repo } from '../../core/workspace/workspace';
 import type { State } from '../state/state';
@@ -13,6 +13,8 @@ import { confirmRow, listedWorktree, requireReusable, type Inventory } from './i
 import { exclusionsOf, fingerprintOf, HOOK_LIMIT_MS, type GitAt, type GitFor } from './own-work';
 import type { Removal } from './removal';
 import { canMoveUp, type Repair } from './repair';
+
+const USERS_EDITS = { by: 'user', label: 'Your edits', numbered: true } as const;
 
 interface Parts extends Pick<State, 'tasks' | 'ledger' | 'background'> {
   readonly gitFor: GitFor;
@@ -26,6 +28,8 @@ interface Parts extends Pick<State, 'tasks' | 'ledger' | 'background'> {
 /** The way in to a task's worktrees. It makes one change to a workspace at a time, and each can be repeated after a crash. */
 export class Workspaces {
   readonly #lanes = new Lanes();
+  /** By task: how many jobs that write to its workspace are waiting or under way. */
+  readonly #writing = new Map<string, number>();
 
   constructor(private readonly parts: Parts) {}
 
@@ -60,12 +64,26 @@ export class Workspaces {
 
   /** Saves the files to private refs, stores `review.tree` and `review.diff`, and returns the fingerprint. */
   checkpoint(id: string, label: string): Promise<string> {
-    return this.#lanes.run(id, () => this.parts.checkpoints.take(id, label));
+    return this.#lanes.run(id, () => this.parts.checkpoints.take(id, { by: 'task', label }));
   }
 
   /** A checkpoint after the base was merged in, which is no change to the task's own work. */
   checkpointUpdate(id: string, label: string): Promise<string> {
-    return this.#lanes.run(id, () => this.parts.checkpoints.take(id, label, true));
+    return this.#lanes.run(id, () => this.parts.checkpoints.take(id, { by: 'base', label }));
+  }
+
+  /** Whatever can write to a workspace calls this first. It makes a checkpoint only if something has changed. */
+  saveEdits(id: string): Promise<string> {
+    return this.#lanes.run(id, () => this.parts.checkpoints.take(id, USERS_EDITS));
+  }
+
+  /** Brings what is said of a stopped task up to date with its files. A job that is writing them will do that itself. */
+  async rescan(id: string): Promise<void> {
+    const { tasks, checkpoints } = this.parts;
+    if (this.#writing.has(id) || !takesEdits(tasks.get(id))) return;
+    await this.#lanes.run(id, async () => {
+      if (takesEdits(tasks.get(id))) await checkpoints.take(id, { ...USERS_EDITS, numbered: false });
+    });
   }
 
   /** Commits what is uncommitted on the task's branches, then checkpoints. A refusal rejects, keeping the changes. */
@@ -85,24 +103,24 @@ export class Workspaces {
           await at(worktree, signal).commitAll(plainText(message), HOOK_LIMIT_MS, exclusionsOf(task, row));
         }
       } catch (error) {
-        await checkpoints.take(id, label).catch(() => undefined);
+        await checkpoints.take(id, { by: 'task', label }).catch(() => undefined);
         throw error;
       }
-      return checkpoints.take(id, label);
+      return checkpoints.take(id, { by: 'task', label });
     });
   }
 
   /** For this and those below, the task's processes must have been stopped. */
-  restoreCheckpoint(id: string, number: number): Promise<void> {
+  restoreCheckpoint(id: string, number: number, allowMarkers: boolean): Promise<void> {
     const { tasks, checkpoints } = this.parts;
     return this.#exclusively(id, async (at) => {
       const { title, isolation } = tasks.get(id).spec;
       if (isolation === 'none')
         throw new DroverError('in_place', `"${title}" ran in your own folder, where Drover never changes files.`);
       await this.attach(id);
-      await checkpoints.take(id, `Before going back to checkpoint ${number}`);
-      await checkpoints.restoreFiles(at, tasks.get(id), number);
-      await checkpoints.take(id, `Back at checkpoint ${number}`);
+      await checkpoints.take(id, USERS_EDITS);
+      await checkpoints.restoreFiles(at, tasks.get(id), number, allowMarkers);
+      await checkpoints.take(id, { by: 'restore', label: `Back at checkpoint ${number}`, checkpoint: number });
     });
   }
 
@@ -117,16 +135,26 @@ export class Workspaces {
   restore(id: string, signal: AbortSignal): Promise<void> {
     return this.#cancellable(id, signal, async (at) => {
       await this.parts.repair.restore(id, at, signal);
-      await this.parts.checkpoints.take(id, 'Restored');
+      await this.parts.checkpoints.take(id, { by: 'task', label: 'Restored' });
     });
   }
 
   repair(id: string, signal: AbortSignal): Promise<void> {
-    return this.#cancellable(id, signal, (at) => this.parts.repair.repair(id, at, signal));
+    return this.#cancellable(id, signal, async (at) => {
+      // A repair may run setup again. It is also the cure for a worktree that cannot be read.
+      await this.parts.checkpoints.take(id, USERS_EDITS).catch(() => undefined);
+      await this.parts.repair.repair(id, at, signal);
+    });
   }
 
   #exclusively<Result>(id: string, job: (at: GitAt) => Promise<Result>): Promise<Result> {
-    return this.#lanes.run(id, async () => job(await this.parts.gitFor(id)));
+    const count = (change: number) => {
+      const jobs = (this.#writing.get(id) ?? 0) + change;
+      if (jobs > 0) this.#writing.set(id, jobs);
+      else this.#writing.delete(id);
+    };
+    count(1);
+    return this.#lanes.run(id, async () => job(await this.parts.gitFor(id))).finally(() => count(-1));
   }
 
   /** For building that a caller may give up on, whose setup must not go on running. */
@@ -144,7 +172,7 @@ export class Workspaces {
     const { tasks, ledger, background, checkpoints } = this.parts;
     const repos = taskReposOf(tasks.get(id).workspace);
     if (repos.some(({ repo, row }) => row.kind === 'adopted' || repo.settings.setup !== undefined)) {
-      await checkpoints.take(id, 'Start');
+      await checkpoints.take(id, { by: 'task', label: 'Start' });
       return;
     }
     const tree = fingerprintOf(await Promise.all(repos.map(({ repo, row }) => at(repo.path).treeOf(row.start))));

@@ -18,6 +18,7 @@ const looks: Readonly<Record<Outcome, { icon: string; tone: string }>> = {
   waiting: { icon: 'bell-dot', tone: 'yellow' },
   ready: { icon: 'pass', tone: 'green' },
   unchecked: { icon: 'git-pull-request', tone: 'green' },
+  flagged: { icon: 'warning', tone: 'yellow' },
   failed: { icon: 'error', tone: 'red' },
   held: { icon: 'watch', tone: 'purple' },
   active: { icon: 'play-circle', tone: 'blue' },

@@ -1,6 +1,7 @@
 // As much of git as worktrees, checkpoints, commits and the forecast need. Landing is tested on real git, in test/git.
 import { createHash } from 'node:crypto';
 import { DroverError } from '../../../src/base/errors';
+import { MARKER_PATTERN } from '../../../src/core/review/markers';
 import type { Git } from '../../../src/engine/ports/git';
 
 const HEADS = 'refs/heads/';
@@ -90,7 +91,7 @@ class FakeCheckout {
   }
 
   async subjects(from, to, limit) {
-    const before = this.git.history(this.#id(from));
+    const before = from ? this.git.history(this.#id(from)) : [];
     const commits = this.git.history(this.#id(to)).filter((commit) => !before.includes(commit));
     return commits.slice(0, limit).map((commit) => this.git.objects.get(commit).subject);
   }
@@ -144,6 +145,13 @@ class FakeCheckout {
       removed: countOnlyIn(before[path], after[path]),
       binary: false,
     }));
+  }
+
+  async markerLines(revision, paths) {
+    const files = this.filesAt(revision);
+    const isMarker = (line) => new RegExp(MARKER_PATTERN).test(line);
+    const found = paths.map((path) => [path, linesOf(files[path]).filter(isMarker)]);
+    return new Map(found.filter(([, lines]) => lines.length > 0));
   }
 
   /** File by file: one that both sides have changed, each in its own way, conflicts and stays ours. */
