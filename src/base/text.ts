@@ -56,3 +56,7 @@ export function parseJson(text: string): unknown {
     return undefined;
   }
 }
+
+/** Files for a sentence: the first few, and how many more. */
+export const nameFiles = (files: readonly string[], max = 10): string =>
+  files.slice(0, max).join(', ') + (files.length > max ? ` and ${files.length - max} more` : '');

@@ -1,5 +1,4 @@
-import { count, formatUsd, oneLine } from '../../base/text';
-import { nameFiles } from '../review/review';
+import { count, formatUsd, nameFiles, oneLine } from '../../base/text';
 import { allows } from '../task/actions';
 import type { TimelineEntry } from '../task/timeline';
 import type { TaskView } from '../task/view';

@@ -201,10 +201,6 @@ export function overlap(paths: readonly string[], others: readonly string[]): st
   return paths.filter((path) => files.has(path) || folders.has(path) || foldersOf(path).some((up) => files.has(up)));
 }
 
-/** Files for a sentence: the first few, and how many more. */
-export const nameFiles = (files: readonly string[], max = 10): string =>
-  files.slice(0, max).join(', ') + (files.length > max ? ` and ${files.length - max} more` : '');
-
 const MAX_COMMIT_BODY_CHARS = 4000;
 
 /** An agent's own account of its work can be of any length. */

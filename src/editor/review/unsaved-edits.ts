@@ -5,7 +5,7 @@ import type { Api, methods, Subscription } from '../../api/api';
 import { DroverError, messageOf } from '../../base/errors';
 import { coalesce } from '../../base/lanes';
 import type { Logger } from '../../base/logger';
-import { nameFiles } from '../../core/review/review';
+import { nameFiles } from '../../base/text';
 import type { TaskView } from '../../core/task/view';
 import { notify } from '../commands/dialogs';
 import { interceptCalls } from '../connection';

@@ -1,6 +1,7 @@
 import { DroverError, messageOf } from '../../base/errors';
+import { nameFiles } from '../../base/text';
 import { unlandedPredecessors } from '../../core/review/lineage';
-import { isAsCheckLeftIt, nameFiles, pathsOf, type LandingRequest } from '../../core/review/review';
+import { isAsCheckLeftIt, pathsOf, type LandingRequest } from '../../core/review/review';
 import { isLanding } from '../../core/task/lifecycle';
 import type { Task } from '../../core/task/task';
 import { isLockfile } from '../../core/workspace/proposal';

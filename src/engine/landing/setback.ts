@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import { nameFiles, type Review } from '../../core/review/review';
+import { nameFiles } from '../../base/text';
+import type { Review } from '../../core/review/review';
 import type { Task } from '../../core/task/task';
 import { taskReposOf } from '../../core/workspace/workspace';
 import type { CommandResult } from '../sessions/commands';

@@ -1,5 +1,6 @@
 import { DroverError } from '../../base/errors';
-import { nameFiles, type LandingRequest } from '../../core/review/review';
+import { nameFiles } from '../../base/text';
+import type { LandingRequest } from '../../core/review/review';
 import type { TaskRepo } from '../../core/workspace/workspace';
 import type { Checkout, Upstream } from '../ports/git';
 import { baseTip, floorOf, HOOK_LIMIT_MS } from '../workspace/own-work';

@@ -1,22 +1,22 @@
-import type { LiveAgents } from '../sessions/live-agents';
-import type { Checkpoints } from '../workspace/checkpoints';
-import type { Workspaces } from '../workspace/workspaces';
-import type { Checks } from '../workspace/checks';
-import type { TurnRequest, Turns } from '../turn/turns';
-import type { Respawn } from '../respawn/respawn';
-import type { Preparation } from './prepare';
-import type { Steps } from './steps';
-import { Failure, Suspension, type Run } from '../state/run';
+import { count, nameFiles, paragraphs, tail } from '../../base/text';
 import { isRespawning } from '../../core/respawn/state';
-import { descriptionOf, isInteractive, withCaveat, type Task } from '../../core/task/task';
-import { commitMessage, nameFiles, type CheckResult } from '../../core/review/review';
-import { isBusy, quitByUser } from '../../core/turn/decisions';
-import type { Change } from '../state/change';
-import { repairPrompt } from '../../core/turn/prompts';
-import { taskReposOf } from '../../core/workspace/workspace';
-import { count, paragraphs, tail } from '../../base/text';
+import { commitMessage, type CheckResult } from '../../core/review/review';
 import { LOST_TEXT } from '../../core/stored';
 import { openFailure } from '../../core/task/progress';
+import { descriptionOf, isInteractive, withCaveat, type Task } from '../../core/task/task';
+import { isBusy, quitByUser } from '../../core/turn/decisions';
+import { repairPrompt } from '../../core/turn/prompts';
+import { taskReposOf } from '../../core/workspace/workspace';
+import type { Respawn } from '../respawn/respawn';
+import type { LiveAgents } from '../sessions/live-agents';
+import type { Change } from '../state/change';
+import { Failure, Suspension, type Run } from '../state/run';
+import type { TurnRequest, Turns } from '../turn/turns';
+import type { Checkpoints } from '../workspace/checkpoints';
+import type { Checks } from '../workspace/checks';
+import type { Workspaces } from '../workspace/workspaces';
+import type { Preparation } from './prepare';
+import type { Steps } from './steps';
 
 const CHANGED_DURING_CHECK = 'These files changed while its check ran:';
 

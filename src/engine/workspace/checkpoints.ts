@@ -1,8 +1,8 @@
 import { DroverError } from '../../base/errors';
-import { oneLine } from '../../base/text';
+import { nameFiles, oneLine } from '../../base/text';
 import type { HistoryEntry } from '../../core/review/description';
 import { hasNewMarkers } from '../../core/review/markers';
-import { nameFiles, sizeOf, type RepoChanges } from '../../core/review/review';
+import { sizeOf, type RepoChanges } from '../../core/review/review';
 import type { Task } from '../../core/task/task';
 import { checkpointRefs } from '../../core/workspace/refs';
 import { folderOf, taskReposOf, type Repo, type TaskRepo } from '../../core/workspace/workspace';

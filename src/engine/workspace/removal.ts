@@ -1,5 +1,5 @@
 import { DroverError } from '../../base/errors';
-import { nameFiles } from '../../core/review/review';
+import { nameFiles } from '../../base/text';
 import { BRANCHES, checkpointRefs, privateRefs, recoveryRef } from '../../core/workspace/refs';
 import {
   folderOf,

@@ -1,7 +1,7 @@
 import { DroverError } from '../../base/errors';
+import { nameFiles } from '../../base/text';
 import { chosen } from '../../core/question/answers';
 import { unlandedPredecessors } from '../../core/review/lineage';
-import { nameFiles } from '../../core/review/review';
 import { usesAgent } from '../../core/scheduling/occupancy';
 import type { Task } from '../../core/task/task';
 import { BRANCHES } from '../../core/workspace/refs';

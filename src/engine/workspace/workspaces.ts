@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import { DroverError, wasCancelled } from '../../base/errors';
 import { Lanes } from '../../base/lanes';
-import { plainText } from '../../base/text';
-import { nameFiles } from '../../core/review/review';
+import { nameFiles, plainText } from '../../base/text';
 import { takesEdits, type Task } from '../../core/task/task';
 import { recoveryRef } from '../../core/workspace/refs';
 import { rowOf, taskReposOf, type InventoryRow, type Repo } from '../../core/workspace/workspace';
