@@ -148,3 +148,12 @@ export async function unlessMissing<Value>(pending: Promise<Value>): Promise<Val
 
 /** Whether an Api call's signal says that its caller gave up. One who only lost the connection may call again. */
 export const wasCancelled = (signal: AbortSignal): boolean => signal.aborted && !hasCode(signal.reason, 'disconnected');
+
+/** For a change that holds on a full disk too, and is saved when there is room. */
+export async function evenIfDiskFull(change: Promise<unknown>): Promise<void> {
+  try {
+    await change;
+  } catch (error) {
+    if (!hasCode(error, 'disk_full')) throw error;
+  }
+}

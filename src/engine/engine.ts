@@ -36,6 +36,7 @@ export async function startEngine(ports: Ports): Promise<Engine> {
     throw error;
   });
   parts.watchDeadlines();
+  parts.mergeQueue.settleMoves(parts.inventory.tasks());
   reactToChanges(parts, signal);
   if (tasks.active().some(({ status }) => status.state !== 'queued')) await settle(CATCH_UP_MS);
 
@@ -49,6 +50,7 @@ export async function startEngine(ports: Ports): Promise<Engine> {
     async close() {
       dispatcher.dispatching = false;
       await settle(DRAIN_MS);
+      ports.git.letGo();
       const drained = Promise.allSettled([runs.close(), spare.endFinished()]);
       await Promise.race([drained, sleep(ports.clock, LET_GO_MS, signal).catch(() => undefined)]);
       await ledger.save().catch(() => undefined);

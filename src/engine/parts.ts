@@ -6,6 +6,7 @@ import { Judge } from './advice/judge';
 import { adviceHandlers } from './handlers/advice';
 import { doctorHandlers } from './handlers/doctor';
 import { feeds } from './handlers/feeds';
+import { mindingFullDisk } from './handlers/full-disk';
 import { listingHandlers } from './handlers/listing';
 import { questionHandlers } from './handlers/questions';
 import { queueHandlers } from './handlers/queue';
@@ -164,7 +165,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const isDispatching = (): boolean => dispatcher.dispatching;
   const runs = new Runs(
     { clock, tasks, ledger, notifier, background, logger, questions, live, attempts, wrapUp, isDispatching }, signal);
-  const control = new Control({ tasks, ledger, environments, questions, workspaces, runs });
+  const control = new Control({ tasks, ledger, notifier, environments, questions, workspaces, runs }, signal);
 
   const dispatcher = new Dispatcher(
     { clock, tasks, values, ledger, notifier, background, settings, holds, runs }, signal);
@@ -191,7 +192,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const handlers: Service['handlers'] = {
     ...submittingHandlers({ tasks, ledger, taskFiles, environments, repositories, intake, views }),
     ...listingHandlers({ tasks, ledger, taskFiles, repositories, rescans, views }),
-    ...steeringHandlers({ clock, ledger, questions, live, control, views }),
+    ...steeringHandlers({ clock, tasks, ledger, questions, live, control, views }),
     ...questionHandlers({ tasks, ledger, questions, repositories }),
     ...sessionHandlers({ tasks, sessions, commands, starter, workspaces }),
     ...respawnHandlers({ ledger, questions, live, moments, runs, views }),
@@ -207,7 +208,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
 
   return {
     tasks, ledger, notifier, background, live, spare, inventory, runs, dispatcher, keepAwake,
-    closing, unlanded, rescans, landings, mergeQueue, handlers,
+    closing, unlanded, rescans, landings, mergeQueue, handlers: mindingFullDisk(handlers, ledger),
     feeds: feeds({ clock, store, tasks, ledger, notifier, events, background, sessions, spare, views }, signal),
     recover: () => recoverSessions({ clock, tasks, ledger, background, sessions, commands, live }),
     watchDeadlines: () => watchDeadlines(

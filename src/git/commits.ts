@@ -6,13 +6,12 @@ import type { Environment } from '../base/environment';
 import { DroverError } from '../base/errors';
 import type { Exclusions } from '../engine/ports/git';
 import { mergeHeads, position, treeOf } from './refs';
-import { outputOf, type CallOptions, type GitRunner, type GitResult } from './runner';
+import { type CallOptions, type GitRunner, type GitResult } from './runner';
 import { commitTreeArgs, DROVER_IDENTITY, stageAll } from './snapshots';
 
 const NO_IDENTITY = /Please tell me who you are|empty ident name/;
 
-export function commitRefused(result: GitResult): DroverError {
-  const output = outputOf(result);
+export function commitRefused({ output }: GitResult): DroverError {
   return new DroverError('commit_refused', `Git refused the commit, and the changes are kept: ${output}`, { output });
 }
 
@@ -32,14 +31,19 @@ export function commitAll(git: GitRunner, message: string, limitMs: number, excl
       return git.text(['write-tree']);
     };
     const commit = () =>
-      callAsUser(git, ['commit', '--quiet', '--cleanup=whitespace', '--file=-'], { input: message, limitMs });
+      callAsUser(git, ['commit', '--quiet', '--cleanup=whitespace', '--file=-'], {
+        input: message,
+        limitMs,
+        changes: git.folder,
+      });
 
     const tree = await stage();
     if (tree === (await treeOf(git, head)) && (await mergeHeads(gitDir)).length === 0) return false;
     let result = await commit();
     // A formatting hook fails after it has mended the files, and passes the second time.
     if (result.code !== 0 && (await stage()) !== tree) result = await commit();
-    if (result.code !== 0) throw commitRefused(result);
+    // Git may have been stopped after it had committed, as in a post-commit hook.
+    if (result.code !== 0 && (await position(git)).head === head) throw commitRefused(result);
     return true;
   });
 }

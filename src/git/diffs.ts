@@ -32,6 +32,32 @@ export async function changes(git: GitRunner, from: string, to: string): Promise
   });
 }
 
+/** The mode of a submodule or a nested repository, which a tree holds as the id of a commit. */
+export const GITLINK = '160000';
+
+interface Side {
+  readonly mode: string;
+  readonly id: string;
+}
+
+export interface Entry {
+  readonly path: string;
+  readonly before?: Side;
+  readonly after?: Side;
+}
+
+/** Each path that differs between two trees. A rename is two of them. */
+export async function entries(git: GitRunner, from: string, to: string): Promise<Entry[]> {
+  const args = ['diff-tree', '-r', '-z', '--raw', '--no-renames', '--ignore-submodules=none', from, to];
+  const fields = await git.fields(args, { cacheBy: [from, to] });
+  const side = (mode = '', id = '') => (Number(mode) === 0 ? undefined : { mode, id });
+  return fields.flatMap((record, index) => {
+    if (index % 2 === 1) return [];
+    const [oldMode, newMode, oldId, newId] = record.slice(1).split(' ');
+    return [{ path: fields[index + 1] ?? '', before: side(oldMode, oldId), after: side(newMode, newId) }];
+  });
+}
+
 export async function patch(git: GitRunner, from: string, to: string, folder?: string): Promise<string> {
   const prefixes = folder === undefined ? [] : [`--src-prefix=a/${folder}/`, `--dst-prefix=b/${folder}/`];
   const { stdout } = await git.call(['-c', 'core.quotePath=false', ...DIFF, '--patch', ...prefixes, from, to]);

@@ -1,4 +1,5 @@
 import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { Environment } from '../base/environment';
 import { DroverError } from '../base/errors';
 import { Lanes } from '../base/lanes';
@@ -7,18 +8,21 @@ import { isGitTooOld, OLDEST_GIT } from '../base/versions';
 import type { Checkout, Git } from '../engine/ports/git';
 import { author, commitAll } from './commits';
 import { changes, fileAt, hunks, markerLines, patch } from './diffs';
+import { commits, commitsMadeOn, formerTips } from './history';
 import { copyLocalFiles, ignoredNames } from './local-files';
+import { clearStaleLocks } from './locks';
 import { merge, mergeIn, replay, unmergedFiles } from './merges';
-import { assertMovable, moveBranch } from './move-branch';
+import { assertMovable, moveBranch, settleMove } from './move-branch';
 import * as refs from './refs';
 import * as remotes from './remotes';
 import { GitRunner, type SharedState } from './runner';
+import { RunningCalls } from './running-calls';
 import { joinCommits, restoreFiles, scan, snapshot } from './snapshots';
 import * as worktrees from './worktrees';
-import { clearStaleLocks } from './worktrees';
 
-export function createGit({ logger }: { logger: Logger }): Git {
-  const shared: SharedState = { logger, lanes: new Lanes(), commonDirs: new Map(), cache: new Map() };
+export function createGit({ home, logger }: { home: string; logger: Logger }): Git {
+  const running = new RunningCalls(join(home, 'git'));
+  const shared: SharedState = { logger, running, lanes: new Lanes(), commonDirs: new Map(), cache: new Map() };
   /** The values of PATH whose git is known to be recent enough. */
   const approved = new Set<string | undefined>();
 
@@ -35,8 +39,8 @@ export function createGit({ logger }: { logger: Logger }): Git {
     approved.add(environment.PATH);
   }
 
-  function at(folder: string, environment: Environment, signal?: AbortSignal): Checkout {
-    const git = new GitRunner(folder, environment, shared, signal);
+  function at(folder: string, environment: Environment, signal?: AbortSignal, secrets?: readonly string[]): Checkout {
+    const git = new GitRunner(folder, environment, shared, signal, secrets);
     const here =
       <Args extends unknown[], Result>(operation: (git: GitRunner, ...args: Args) => Result) =>
       (...args: Args) =>
@@ -52,6 +56,9 @@ export function createGit({ logger }: { logger: Logger }): Git {
       deleteRefs: here(refs.deleteRefs),
       isAncestor: here(refs.isAncestor),
       mergeBases: here(refs.mergeBases),
+      commits: here(commits),
+      formerTips: here(formerTips),
+      commitsMadeOn: here(commitsMadeOn),
       subjects: here(refs.subjects),
       commitsTouching: here(refs.commitsTouching),
 
@@ -84,6 +91,7 @@ export function createGit({ logger }: { logger: Logger }): Git {
       unmergedFiles: here(unmergedFiles),
       assertMovable: here(assertMovable),
       moveBranch: here(moveBranch),
+      settleMove: here(settleMove),
 
       upstream: here(remotes.upstream),
       fetch: here(remotes.fetch),
@@ -91,5 +99,5 @@ export function createGit({ logger }: { logger: Logger }): Git {
     };
   }
 
-  return { at, version };
+  return { at, version, letGo: () => (running.lettingGo = true) };
 }

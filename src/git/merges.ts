@@ -1,5 +1,6 @@
 import type { Merge } from '../engine/ports/git';
 import { callAsUser, commitRefused, signedCommit } from './commits';
+import { commits } from './history';
 import { mergeHeads, position, treeOf } from './refs';
 import { gitError, type GitRunner } from './runner';
 import { commitTreeArgs, DROVER_IDENTITY } from './snapshots';
@@ -28,20 +29,21 @@ async function onCommonParent(git: GitRunner, base: string, sides: readonly stri
 
 export async function replay(
   git: GitRunner,
-  from: string,
+  without: readonly string[],
   to: string,
   onto: string,
   limitMs: number,
 ): Promise<{ commit: string; conflicts: readonly string[] }> {
-  const range = ['--reverse', '--topo-order', '--no-merges', '--parents', to, '--not', from, onto];
   let commit = onto;
-  for (const line of await git.lines(['rev-list', ...range])) {
-    const [original = '', parent] = line.split(' ');
+  for (const { id: original, parents } of await commits(git, to, [...without, onto])) {
+    const [parent, other] = parents;
+    if (other !== undefined) continue;
+    if (parent === undefined) return { commit, conflicts: ['.'] };
     if (parent === commit) {
       commit = original;
       continue;
     }
-    const { tree, conflicts } = await merge(git, commit, original, parent ?? from);
+    const { tree, conflicts } = await merge(git, commit, original, parent);
     if (conflicts.length > 0) return { commit, conflicts };
     if (tree === (await treeOf(git, commit))) continue;
 
@@ -63,7 +65,7 @@ export function mergeIn(git: GitRunner, commit: string, message: string, limitMs
     // Both sides have already passed the user's hooks, and a commit-msg hook could reject Drover's own message.
     const flags = ['--ff', '--commit', '--no-edit', '--no-verify', '--no-verify-signatures', '--no-autostash'];
     const args = ['merge', ...flags, `--message=${message}`, commit];
-    const result = await callAsUser(git, args, { limitMs });
+    const result = await callAsUser(git, args, { limitMs, changes: git.folder });
     if (result.code === 0) return [];
     const conflicts = await unmergedFiles(git);
     if (conflicts.length > 0) return conflicts;

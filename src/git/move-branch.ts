@@ -1,24 +1,42 @@
+import { gitError, type GitRunner } from './runner';
+import { editedPaths, forgetMove, moveFolder, prepareMove, settle } from './unfinished-move';
+import { DroverError, messageOf } from '../base/errors';
+import { isAncestor, position, resolve } from './refs';
+import { CHECKOUT_LIMIT_MS, worktrees } from './worktrees';
+import { changes } from './diffs';
+import { overlap, pathsOf } from '../core/review/review';
+import { nameFiles } from '../base/text';
 import { existsSync } from 'node:fs';
 import { lstat, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { DroverError } from '../base/errors';
-import { nameFiles } from '../base/text';
-import { overlap, pathsOf } from '../core/review/review';
-import { changes } from './diffs';
-import { isAncestor, position, resolve } from './refs';
-import { gitError, type GitRunner } from './runner';
-import { CHECKOUT_LIMIT_MS, worktrees } from './worktrees';
 
 const UNFINISHED = { MERGE_HEAD: 'merge', CHERRY_PICK_HEAD: 'cherry-pick', REVERT_HEAD: 'revert' };
 
 export async function assertMovable(git: GitRunner, branch: string, from: string, to: string): Promise<void> {
+  await settleMove(git);
   const checkout = await checkoutOf(git, branch);
   if (checkout) await assertClear(checkout, from, to);
+}
+
+export async function settleMove(git: GitRunner): Promise<void> {
+  if (existsSync(await moveFolder(git))) await git.exclusively(() => settleOrExplain(git));
+}
+
+async function settleOrExplain(git: GitRunner, exited = false): Promise<void> {
+  try {
+    await settle(git, exited);
+  } catch (error) {
+    throw new DroverError(
+      'checkout_busy',
+      `a landing in ${git.folder} was cut short, and its files could not all be put back yet: ${messageOf(error)} Mend that, then land again.`,
+    );
+  }
 }
 
 export function moveBranch(git: GitRunner, branch: string, from: string, to: string): Promise<boolean> {
   const ref = `refs/heads/${branch}`;
   return git.exclusively(async () => {
+    await settleOrExplain(git);
     const checkout = await checkoutOf(git, branch);
     if (checkout) await assertClear(checkout, from, to);
     // Each of these is one process that moves the files and the ref, so killing the engine cannot separate the two.
@@ -29,7 +47,10 @@ export function moveBranch(git: GitRunner, branch: string, from: string, to: str
 
     if ((await resolve(git, ref)) !== from) return false;
     const env = { GIT_REFLOG_ACTION: 'drover: land' };
-    const result = await (checkout ?? git).call(args, { env, accept: 'any', limitMs: CHECKOUT_LIMIT_MS });
+    const options = { env, accept: 'any', limitMs: CHECKOUT_LIMIT_MS, changes: await moveFolder(git) } as const;
+    if (checkout) await prepareMove(git, { checkout: checkout.folder, branch, from, to });
+    const result = await (checkout ?? git).call(args, options);
+    await (result.code === 0 ? forgetMove(git) : settleOrExplain(git, result.code > 0));
     // The exit code is not enough: a hook can fail after the branch has moved.
     const now = await resolve(git, ref);
     if (now === from) throw gitError(args, (checkout ?? git).folder, result);
@@ -63,9 +84,7 @@ async function assertClear(checkout: GitRunner, from: string, to: string): Promi
     if (existsSync(join(gitDir, file))) throw busy(checkout.folder, operation);
 
   const incoming = await changes(checkout, from, to);
-  const status = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=all'];
-  const edited = (await checkout.fields(status)).map((entry) => entry.slice('XY '.length));
-  const files = new Set(overlap(edited, pathsOf(incoming)));
+  const files = new Set(overlap(await editedPaths(checkout), pathsOf(incoming)));
   // Status leaves out ignored files, and one of those can be where a new file is to go.
   for (const { path, status: kind } of incoming) {
     if (kind !== 'added' && kind !== 'renamed') continue;

@@ -27,6 +27,7 @@ export async function locate(git: GitRunner): Promise<Location> {
 
 /** A checkout's own git folder, and its HEAD. */
 export async function position(git: GitRunner): Promise<{ gitDir: string; head: string }> {
+  await git.shared.running.afterEarlier(git.folder, git.signal);
   const linked = await linkedGitDir(git.folder);
   const known = linked && (await linkedHead(linked));
   if (known) return { gitDir: linked, head: known };

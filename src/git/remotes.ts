@@ -1,8 +1,9 @@
 import { DroverError } from '../base/errors';
 import { MINUTE_MS } from '../base/time';
+import { trackingRef } from '../core/workspace/refs';
 import type { Upstream } from '../engine/ports/git';
-import { resolve } from './refs';
-import { outputOf, type GitRunner } from './runner';
+import { isAncestor, resolve } from './refs';
+import type { GitRunner } from './runner';
 
 /** Long enough for a large push and its hook; short enough that a dead network frees the merge queue. */
 const NETWORK_LIMIT_MS = 5 * MINUTE_MS;
@@ -16,18 +17,41 @@ export async function upstream(git: GitRunner, branch: string): Promise<Upstream
 }
 
 export async function fetch(git: GitRunner, { remote, branch }: Upstream): Promise<string | undefined> {
-  const tracking = `refs/remotes/${remote}/${branch}`;
+  const tracking = trackingRef({ remote, branch });
   const refspec = `+refs/heads/${branch}:${tracking}`;
-  const args = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--', remote, refspec];
+  // The reflog is what remembers a commit that was force-pushed away.
+  const args = [
+    '-c',
+    'core.logAllRefUpdates=true',
+    'fetch',
+    '--quiet',
+    '--no-tags',
+    '--no-write-fetch-head',
+    '--',
+    remote,
+    refspec,
+  ];
   const result = await git.call(args, { accept: 'any', limitMs: NETWORK_LIMIT_MS });
   if (result.code === 0) return resolve(git, tracking);
   if (result.stderr.includes("couldn't find remote ref")) return undefined;
-  throw new DroverError('fetch_failed', `${branch} could not be fetched from ${remote}: ${outputOf(result)}`);
+  throw new DroverError('fetch_failed', `${branch} could not be fetched from ${remote}: ${result.output}`);
 }
 
-export async function push(git: GitRunner, commit: string, { remote, branch }: Upstream): Promise<void> {
-  const args = ['push', '--quiet', '--', remote, `${commit}:refs/heads/${branch}`];
-  const result = await git.call(args, { accept: 'any', limitMs: NETWORK_LIMIT_MS });
+export async function push(
+  git: GitRunner,
+  commit: string,
+  { remote, branch }: Upstream,
+  expected?: string,
+): Promise<void> {
+  // A lease would also allow a forced push, so it is taken only for a commit that needs none.
+  const leased = expected !== undefined && (await isAncestor(git, expected, commit));
+  const lease = leased ? [`--force-with-lease=refs/heads/${branch}:${expected}`] : [];
+  const args = ['push', '--quiet', ...lease, '--', remote, `${commit}:refs/heads/${branch}`];
+  const result = await git.call(args, {
+    accept: 'any',
+    limitMs: NETWORK_LIMIT_MS,
+    changes: `${git.folder} ${remote} ${branch}`,
+  });
   if (result.code !== 0)
-    throw new DroverError('push_failed', `${branch} could not be pushed to ${remote}: ${outputOf(result)}`);
+    throw new DroverError('push_failed', `${branch} could not be pushed to ${remote}: ${result.output}`);
 }

@@ -6,10 +6,14 @@ import type { Environment } from '../base/environment';
 import { DroverError, messageOf } from '../base/errors';
 import type { Lanes } from '../base/lanes';
 import type { Logger } from '../base/logger';
-import { Scope } from '../base/scope';
+import { Scope, unlessAborted } from '../base/scope';
+import { maskSecrets } from '../base/secrets';
 import { formatDuration, oneLine, plainText, tail } from '../base/text';
+import { MINUTE_MS } from '../base/time';
 import { OLDEST_GIT } from '../base/versions';
-import { startProgram, waitForExit } from '../processes/run-program';
+import { waitForExit } from '../processes/run-program';
+import type { RunningCalls } from './running-calls';
+import { filesForOutput, startOnPipes } from './spawn';
 
 /** Another git, such as the user's or an agent's, rarely holds a lock for longer than these pauses add up to. */
 const LOCK_PAUSES_MS = [25, 50, 100, 200, 400, 800, 1600];
@@ -18,7 +22,13 @@ const MAX_CACHED_RESULTS = 200;
 const MAX_CACHED_BYTES = 16 << 10;
 /** A hook may leave a daemon that keeps git's output open. Git's own output is read within this time of its exit. */
 const HOOK_DRAIN_MS = 500;
+/** How long the next engine waits for a call that has no limit of its own. */
+const LEFT_RUNNING_LIMIT_MS = 10 * MINUTE_MS;
+/** A logout or a closing editor signals every process, git too. This is time for the engine to hear of it itself. */
+const AFTER_SIGNAL_MS = 1000;
+const MAX_OUTPUT_LENGTH = 4000;
 
+const HOST_SIGNALS: readonly unknown[] = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 const LOCK_CONFLICT = /\.lock': File exists|could not lock config file|failed to read .*commondir/;
 
 /** Set when Drover is started from a git hook or alias. They would point every call at that repository. */
@@ -39,6 +49,10 @@ export interface GitResult {
   readonly code: number;
   readonly stdout: Buffer;
   readonly stderr: string;
+  /** For messages and the log, if it failed: the end of what git and its hooks printed, with secrets masked. */
+  readonly output: string;
+  /** A signal that Drover did not send ended it. */
+  readonly interrupted: boolean;
 }
 
 export interface CallOptions {
@@ -48,6 +62,8 @@ export interface CallOptions {
   readonly accept?: readonly number[] | 'any';
   /** For a call that runs the user's hooks or uses the network. */
   readonly limitMs?: number;
+  /** The folder, or whatever else, that it changes. It outlives the engine, and the next waits for it before using that. */
+  readonly changes?: string;
   /** A ref that only Drover writes. If it is still locked after the retries, a killed git left the lock. */
   readonly ownRef?: string;
   /** Every revision that the result depends on. If all of them are object ids, the result is cached. */
@@ -58,6 +74,7 @@ export interface CallOptions {
 export interface SharedState {
   readonly logger: Logger;
   readonly lanes: Lanes;
+  readonly running: RunningCalls;
   /** By checkout: the folder that holds its repository's refs and objects. */
   readonly commonDirs: Map<string, string>;
   /** By folder and arguments, the oldest first. */
@@ -73,6 +90,7 @@ export class GitRunner {
     environment: Environment,
     readonly shared: SharedState,
     readonly signal?: AbortSignal,
+    private readonly secrets: readonly string[] = [],
   ) {
     const given = Object.entries(Object.keys(environment).length > 0 ? environment : process.env);
     const kept = given.flatMap(([name, value]) =>
@@ -82,7 +100,7 @@ export class GitRunner {
   }
 
   in(folder: string): GitRunner {
-    return new GitRunner(folder, this.environment, this.shared, this.signal);
+    return new GitRunner(folder, this.environment, this.shared, this.signal, this.secrets);
   }
 
   async call(args: readonly string[], options: CallOptions = {}): Promise<GitResult> {
@@ -110,13 +128,18 @@ export class GitRunner {
     return (await this.call(args, options)).stdout.toString().split('\0').slice(0, -1);
   }
 
-  /** Jobs that write what a repository's worktrees share, such as refs, run one at a time. */
-  async exclusively<Result>(job: () => Promise<Result>): Promise<Result> {
-    const { commonDirs, lanes } = this.shared;
+  /** The folder that holds what the repository's worktrees share. */
+  async commonDir(): Promise<string> {
+    const { commonDirs } = this.shared;
     const commonDir =
       commonDirs.get(this.folder) ?? (await this.text(['rev-parse', '--path-format=absolute', '--git-common-dir']));
     commonDirs.set(this.folder, commonDir);
-    return lanes.run(commonDir, job);
+    return commonDir;
+  }
+
+  /** Jobs that write what a repository's worktrees share, such as refs, run one at a time. */
+  async exclusively<Result>(job: () => Promise<Result>): Promise<Result> {
+    return this.shared.lanes.run(await this.commonDir(), job);
   }
 
   write(args: readonly string[], options?: CallOptions): Promise<GitResult> {
@@ -126,6 +149,10 @@ export class GitRunner {
   async #callWithRetries(args: readonly string[], options: CallOptions): Promise<GitResult> {
     const { accept = [0] } = options;
     let result = await this.#spawn(args, options);
+    if (result.interrupted) {
+      await sleep(AFTER_SIGNAL_MS, undefined, { signal: this.signal });
+      result = await this.#spawn(args, options);
+    }
     for (const pauseMs of LOCK_PAUSES_MS) {
       if (result.code === 0 || !LOCK_CONFLICT.test(result.stderr)) break;
       await sleep(pauseMs, undefined, { signal: this.signal });
@@ -137,47 +164,54 @@ export class GitRunner {
       result = await this.#spawn(args, options);
     }
     if (accept === 'any' || accept.includes(result.code)) return result;
-    this.shared.logger.warn(`git ${oneLine(args.join(' '), 200)} in ${this.folder}: ${oneLine(result.stderr, 500)}`);
+    this.shared.logger.warn(`git ${oneLine(args.join(' '), 200)} in ${this.folder}: ${oneLine(result.output, 500)}`);
     throw gitError(args, this.folder, result);
   }
 
-  async #spawn(args: readonly string[], { input, env, limitMs }: CallOptions): Promise<GitResult> {
+  async #spawn(args: readonly string[], { input, env, limitMs, changes }: CallOptions): Promise<GitResult> {
+    const { running } = this.shared;
+    for (const subject of new Set([this.folder, changes ?? this.folder]))
+      await running.afterEarlier(subject, this.signal);
     this.signal?.throwIfAborted();
     if (!existsSync(this.folder)) throw new DroverError('folder_missing', `The folder ${this.folder} does not exist.`);
 
-    const child = startProgram({ command: 'git', args, cwd: this.folder, env: { ...this.environment, ...env } });
-    const output: Buffer[] = [];
-    let stderr = '';
-    child.stdout.on('data', (chunk: Buffer) => output.push(chunk));
-    child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr += text));
-    child.stdin.end(input);
+    const start = changes === undefined ? startOnPipes : await filesForOutput();
+    const started = start({ command: 'git', args, cwd: this.folder, env: { ...this.environment, ...env } });
+    const { child } = started;
+    child.stdin?.end(input);
 
-    const stop = new Scope(this.signal);
+    const [stop, leave] = [new Scope(), new Scope()];
+    const onAbort = () => (changes !== undefined && running.lettingGo ? leave : stop).end(this.signal?.reason);
+    this.signal?.addEventListener('abort', onAbort);
     const timer = limitMs === undefined ? undefined : setTimeout(() => stop.end(), limitMs);
-    const drainMs = timer && HOOK_DRAIN_MS;
     // On SIGTERM git removes its lock files.
-    const code = await waitForExit(child, { stop: stop.signal, stopWith: 'SIGTERM', drainMs }).catch(
-      (error: unknown) => {
-        stderr = messageOf(error);
-      },
+    const exit = waitForExit(child, { stop: stop.signal, stopWith: 'SIGTERM', drainMs: timer && HOOK_DRAIN_MS });
+    const ended = exit.then(
+      async (code) => ({ code, ...(await started.output()) }),
+      async (error: unknown) => ({ code: null, ...(await started.output()), stderr: messageOf(error) }),
     );
-    const stopped = code !== 0 && stop.signal.aborted;
-    clearTimeout(timer);
-    stop.end();
-    if (stopped) {
-      this.signal?.throwIfAborted();
-      stderr += `\nIt did not finish within ${formatDuration(limitMs ?? 0)}, and was stopped.`;
+    if (this.signal?.aborted) onAbort();
+    if (changes !== undefined && child.pid !== undefined) {
+      const untilMs = Date.now() + (limitMs ?? LEFT_RUNNING_LIMIT_MS);
+      running.keep(child.pid, changes, untilMs, ended).catch(() => undefined);
     }
-    return { code: code ?? -1, stdout: Buffer.concat(output), stderr };
+
+    const { code, stdout, stderr } = await unlessAborted(ended, leave.signal).finally(() => {
+      clearTimeout(timer);
+      this.signal?.removeEventListener('abort', onAbort);
+      child.unref();
+    });
+    const stopped = code !== 0 && stop.signal.aborted;
+    if (stopped) this.signal?.throwIfAborted();
+    const why = stopped
+      ? `It did not finish within ${formatDuration(limitMs ?? 0)}, and was stopped.`
+      : child.signalCode && `It was ended by ${child.signalCode}.`;
+    const printed = () => plainText(`${stdout.subarray(-16 * MAX_OUTPUT_LENGTH).toString()}\n${stderr}\n${why ?? ''}`);
+    const output = code === 0 ? '' : tail(maskSecrets(printed(), this.secrets).trim(), MAX_OUTPUT_LENGTH);
+    const interrupted = !stopped && HOST_SIGNALS.includes(child.signalCode);
+    return { code: code ?? -1, stdout, stderr, output: output || `exit code ${code ?? -1}`, interrupted };
   }
 }
-
-const MAX_OUTPUT_LENGTH = 4000;
-
-/** The end of what git and its hooks printed, for an error message. */
-export const outputOf = ({ code, stdout, stderr }: GitResult): string =>
-  tail(plainText(`${stdout.subarray(-MAX_OUTPUT_LENGTH).toString()}\n${stderr}`).trim(), MAX_OUTPUT_LENGTH) ||
-  `exit code ${code}`;
 
 export function gitError(args: readonly string[], folder: string, result: GitResult): DroverError {
   if (/spawn git ENOENT/.test(result.stderr))
@@ -201,5 +235,5 @@ export function gitError(args: readonly string[], folder: string, result: GitRes
       { folder },
     );
 
-  return new DroverError('git_failed', `git ${args[0] ?? ''} failed in ${folder}: ${outputOf(result)}`);
+  return new DroverError('git_failed', `git ${args[0] ?? ''} failed in ${folder}: ${result.output}`);
 }

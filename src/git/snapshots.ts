@@ -51,13 +51,17 @@ export async function restoreFiles(git: GitRunner, from: string, to: string): Pr
   await withIndexCopy(gitDir, async (env) => {
     await git.call(['read-tree', '--reset', from], { env });
     await git.call(['update-index', '-q', '--refresh'], { env, accept: [0, 1] });
-    await git.call(['read-tree', '-m', '-u', '--no-recurse-submodules', from, to], { env, limitMs: CHECKOUT_LIMIT_MS });
+    await git.call(['read-tree', '-m', '-u', '--no-recurse-submodules', from, to], {
+      env,
+      limitMs: CHECKOUT_LIMIT_MS,
+      changes: git.folder,
+    });
   });
 }
 
 export async function stageAll(git: GitRunner, exclusions: Exclusions = {}, env?: Environment): Promise<void> {
   const args = ['add', '--all', '--ignore-errors'];
-  const added = await git.call(args, { env, accept: [0, 1] });
+  const added = await git.call(args, { env, accept: [0, 1], changes: env ? undefined : git.folder });
   if (added.code !== 0 && !onlyEmptyRepositories(added.stderr)) throw gitError(args, git.folder, added);
 
   const forPaths = async (command: readonly string[], paths: readonly string[] = []) => {

@@ -1,17 +1,14 @@
 import { existsSync } from 'node:fs';
-import { lstat, readdir, readFile, readlink, rm, rmdir, stat } from 'node:fs/promises';
-import { dirname, join, normalize, sep } from 'node:path';
-import { setTimeout } from 'node:timers/promises';
+import { lstat, readFile, rmdir } from 'node:fs/promises';
+import { dirname, join, normalize } from 'node:path';
 import { DroverError } from '../base/errors';
 import { MINUTE_MS } from '../base/time';
 import type { Worktree } from '../engine/ports/git';
-import { linkedGitDir, resolve } from './refs';
+import { resolve } from './refs';
 import type { GitRunner } from './runner';
 
 /** A checkout may download submodules and LFS files, but must not hold up its repository for ever. */
 export const CHECKOUT_LIMIT_MS = 30 * MINUTE_MS;
-/** Where the system cannot tell whether git is running, a lock counts as stale once it is unchanged for this long. */
-const STALE_LOCK_MS = 5000;
 
 export async function worktrees(git: GitRunner): Promise<Worktree[]> {
   const records = (await git.text(['worktree', 'list', '--porcelain', '-z'])).split('\0\0').filter(Boolean);
@@ -29,13 +26,20 @@ export async function addWorktree(
   { branch, commit, create }: { branch: string; commit: string; create: boolean },
 ): Promise<void> {
   const where = create ? ['--no-track', '-b', branch, path, commit] : [path, branch];
-  await git.write(['worktree', 'add', ...where], { limitMs: CHECKOUT_LIMIT_MS, ownRef: `refs/heads/${branch}` });
+  await git.write(['worktree', 'add', ...where], {
+    limitMs: CHECKOUT_LIMIT_MS,
+    ownRef: `refs/heads/${branch}`,
+    changes: path,
+  });
 }
 
 export async function populate(git: GitRunner): Promise<void> {
   if (existsSync(join(git.folder, '.gitmodules'))) {
     await git.write(['submodule', 'init']);
-    await git.call(['submodule', 'update', '--init', '--recursive'], { limitMs: CHECKOUT_LIMIT_MS });
+    await git.call(['submodule', 'update', '--init', '--recursive'], {
+      limitMs: CHECKOUT_LIMIT_MS,
+      changes: git.folder,
+    });
   }
   const attributes = await readFile(join(git.folder, '.gitattributes'), 'utf8').catch(() => '');
   if (!/^[^#\n]*\sfilter=lfs\b/m.test(attributes)) return;
@@ -50,7 +54,11 @@ export async function populate(git: GitRunner): Promise<void> {
 export async function removeWorktree(git: GitRunner, path: string, options?: { halfMade: boolean }): Promise<void> {
   if ((await lstat(path).catch(() => undefined))?.isSymbolicLink())
     throw new DroverError('worktree_replaced', `${path} has been replaced by a link, so Drover will not delete it.`);
-  await git.write(['worktree', 'remove', '--force', ...(options?.halfMade ? ['--force'] : []), path]);
+  // Outside the repository's lane, so that other tasks do not wait too.
+  await git.shared.running.afterEarlier(path, git.signal);
+  await git.write(['worktree', 'remove', '--force', ...(options?.halfMade ? ['--force'] : []), path], {
+    changes: path,
+  });
   // The task's own folder goes with its last worktree. While it holds anything, this fails.
   await rmdir(dirname(path)).catch(() => undefined);
 }
@@ -60,7 +68,10 @@ export async function reconnectWorktree(git: GitRunner, path: string): Promise<v
 }
 
 export async function attachHead(git: GitRunner, branch: string): Promise<void> {
-  await git.write(['checkout', '--quiet', '--no-track', '-B', branch], { limitMs: CHECKOUT_LIMIT_MS });
+  await git.write(['checkout', '--quiet', '--no-track', '-B', branch], {
+    limitMs: CHECKOUT_LIMIT_MS,
+    changes: git.folder,
+  });
 }
 
 export async function unsavedRepositories(git: GitRunner): Promise<string[]> {
@@ -83,42 +94,4 @@ async function hasUnsavedWork(git: GitRunner): Promise<boolean> {
   if (!(await resolve(git, 'HEAD'))) return false;
   if (await git.text(['rev-list', '-1', 'HEAD', '--branches', '--not', '--remotes', '--tags'])) return true;
   return (await unsavedRepositories(git)).length > 0;
-}
-
-/** Removes the locks that a killed git left in a worktree. Usually there are none, so it starts no process. */
-export async function clearStaleLocks({ folder, signal }: GitRunner, branch: string | undefined): Promise<string[]> {
-  const gitDir = await linkedGitDir(folder);
-  if (gitDir === undefined) return [];
-  const own = (await readdir(gitDir).catch(() => []))
-    .filter((name) => name.endsWith('.lock'))
-    .map((name) => join(gitDir, name));
-  const locks = branch === undefined ? own : [...own, join(gitDir, '..', '..', 'refs', 'heads', `${branch}.lock`)];
-
-  const before = await Promise.all(locks.map(identityOf));
-  if (before.every((identity) => identity === undefined)) return [];
-  const running = await isGitRunningIn(folder);
-  if (running) return [];
-  if (running === undefined) await setTimeout(STALE_LOCK_MS, undefined, { signal });
-
-  const after = await Promise.all(locks.map(identityOf));
-  const stale = locks.filter((_, index) => after[index] !== undefined && after[index] === before[index]);
-  await Promise.all(stale.map((lock) => rm(lock, { force: true })));
-  return stale;
-}
-
-const identityOf = (path: string): Promise<string | undefined> =>
-  stat(path).then(
-    ({ ino, mtimeMs }) => `${ino} ${mtimeMs}`,
-    () => undefined,
-  );
-
-/** A `git commit` that waits for its editor or a hook holds a lock for as long as it likes. */
-async function isGitRunningIn(folder: string): Promise<boolean | undefined> {
-  if (process.platform !== 'linux') return undefined;
-  for (const pid of (await readdir('/proc')).filter((name) => /^\d+$/.test(name))) {
-    const cwd = await readlink(`/proc/${pid}/cwd`).catch(() => '');
-    if (!(cwd + sep).startsWith(folder + sep)) continue;
-    if ((await readFile(`/proc/${pid}/comm`, 'utf8').catch(() => '')).startsWith('git')) return true;
-  }
-  return false;
 }

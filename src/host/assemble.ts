@@ -51,7 +51,7 @@ export async function assemble({ home, dist, logger }: Installation, displaced: 
       local,
       executor: localExecutor(local),
       agents: createAgents({ place: local, logger }),
-      git: createGit({ logger }),
+      git: createGit({ home, logger }),
       forge: github,
       clock: systemClock,
       system: createSystem({ logger }),

@@ -37,8 +37,8 @@ export function user({
   users.push(self);
 
   /** Starts the command. Its `out` and `err` grow as it prints, and `ended` gives them with its exit code. */
-  self.start = (args, { cwd = repo, input = undefined } = {}) => {
-    const child = Object.assign(spawn(command, args, { cwd, env: self.env }), { out: '', err: '' });
+  self.start = (args, { cwd = repo, input = undefined, detached = false } = {}) => {
+    const child = Object.assign(spawn(command, args, { cwd, env: self.env, detached }), { out: '', err: '' });
     child.stdout.setEncoding('utf8').on('data', (text) => (child.out += text));
     child.stderr.setEncoding('utf8').on('data', (text) => (child.err += text));
     child.stdin.on('error', () => {}).end(input);

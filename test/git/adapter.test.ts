@@ -12,7 +12,7 @@ import { bareEnvironment, commitFiles, git, repository, scratch, writeFiles } fr
 import { until } from '../support/until';
 import { branchWith, hook, program, read } from './repositories';
 
-const adapter = createGit({ logger: quiet });
+const adapter = createGit({ home: scratch('drover'), logger: quiet });
 const environment = bareEnvironment();
 const at = (folder, env = environment) => adapter.at(folder, env);
 const LIMIT_MS = 60_000;

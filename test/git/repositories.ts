@@ -38,6 +38,12 @@ export const landOne = async (drover, { id }, options = {}) => (await drover.api
 export const changedPaths = async (drover, { id }, range = {}) =>
   (await drover.api.changes({ task: id, ...range })).repos.flatMap(({ files }) => files.map(({ path }) => path));
 
+/** A `gh` that opens any pull request, in the environment to call with. */
+export const withGh = ({ env }) => ({
+  ...env,
+  PATH: `${program('gh', 'cat > /dev/null; echo https://example.com/pull/1')}:${env.PATH}`,
+});
+
 export const branchesOf = (repo) => git(repo, 'for-each-ref', '--format=%(refname:short)', 'refs/heads').split('\n');
 
 /** A repository's settings, as a file. JSON is YAML. */

@@ -47,10 +47,14 @@ interface LandOptions extends JsonOption {
 
 const land = (tasks: string[], { json, ...options }: LandOptions) =>
   withApi(async (api) => {
+    const onInterrupt = () =>
+      tell('Interrupted. A task whose base has begun to move still lands. `drover list` shows which did.');
+    interrupted.addEventListener('abort', onInterrupt);
     const results = await api.land({ tasks, ...options }, interrupted).catch((error: unknown) => {
       if (!hasCode(error, 'unlanded_predecessors')) throw error;
       throw new DroverError('unlanded_predecessors', `${messageOf(error)}\n--with-predecessors lands them first.`);
     });
+    interrupted.removeEventListener('abort', onInterrupt);
     if (json) printJson(results);
     for (const { outcome, detail, code } of results) {
       if (outcome !== 'landed' || code) {

@@ -54,3 +54,9 @@ export const recoveryRef = (task: string, commit: string): string =>
   `${privateRefs(task)}recovery/${commit.slice(0, 12)}`;
 
 export const BRANCHES = 'refs/heads/';
+
+export const trackingRef = ({ remote, branch }: { remote: string; branch: string }): string =>
+  `refs/remotes/${remote}/${branch}`;
+
+/** The copy of a task's commits that its pull request was given, if it could not be given the commits themselves. */
+export const publishedRef = (task: string): string => `${privateRefs(task)}published`;

@@ -10,7 +10,7 @@ import { merged, type Change } from '../state/change';
 import type { State } from '../state/state';
 import type { Views } from './views';
 
-interface Parts extends Pick<State, 'clock' | 'ledger'> {
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger'> {
   readonly questions: Questions;
   readonly live: LiveAgents;
   readonly control: Control;
@@ -18,7 +18,7 @@ interface Parts extends Pick<State, 'clock' | 'ledger'> {
 }
 
 /** The calls that change one task's course. */
-export function steeringHandlers({ clock, ledger, questions, live, control, views }: Parts) {
+export function steeringHandlers({ clock, tasks, ledger, questions, live, control, views }: Parts) {
   const act = async ({ task, key }: { task: string; key?: string }, work: (task: Task) => Promise<unknown>) =>
     views.task(await ledger.once(task, key, work));
   const change = (call: { task: string; key?: string }, decide: (task: Task) => Change) =>
@@ -77,9 +77,11 @@ export function steeringHandlers({ clock, ledger, questions, live, control, view
       }),
 
     cancel: (call) =>
-      act(call, (task) => {
-        if (task.status.state === 'done') throw refusal('cancel', task, 'There is nothing left to stop.');
-        return control.cancel(task.id, call.key);
+      act(call, async (task) => {
+        if (task.status.state !== 'done') await control.cancel(task.id, call.key);
+        const now = tasks.get(task.id);
+        const advice = now.review.landed ? 'Its work has landed.' : 'There is nothing left to stop.';
+        if (now.status.state === 'done') throw refusal('cancel', now, advice);
       }),
 
     retry: ({ environment, ...call }) => act(call, ({ id }) => control.retry(id, environment, call.key)),

@@ -1,23 +1,25 @@
-import { DroverError, messageOf } from '../../base/errors';
-import { nameFiles } from '../../base/text';
-import { unlandedPredecessors } from '../../core/review/lineage';
-import { isAsCheckLeftIt, pathsOf, type LandingRequest } from '../../core/review/review';
-import { isLanding } from '../../core/task/lifecycle';
-import type { Task } from '../../core/task/task';
-import { isLockfile } from '../../core/workspace/proposal';
-import { recoveryRef } from '../../core/workspace/refs';
-import { markersOf, taskReposOf } from '../../core/workspace/workspace';
 import type { State } from '../state/state';
-import type { Checkpoints } from '../workspace/checkpoints';
-import type { Checks } from '../workspace/checks';
 import { baseTip, floorOf, HOOK_LIMIT_MS, type GitAt, type GitFor } from '../workspace/own-work';
 import type { Setup } from '../workspace/setup';
+import type { Checkpoints } from '../workspace/checkpoints';
 import type { Workspaces } from '../workspace/workspaces';
+import type { Checks } from '../workspace/checks';
+import { DroverError, evenIfDiskFull, messageOf } from '../../base/errors';
 import { conflictIn, failedCheck, type Setback } from './setback';
-import { resultOf, targetOf, updateFor, upstreamOf, type Target } from './targets';
+import type { Task } from '../../core/task/task';
+import { isAsCheckLeftIt, pathsOf, type LandingRequest } from '../../core/review/review';
+import { isLanding } from '../../core/task/lifecycle';
+import { markersOf, taskReposOf } from '../../core/workspace/workspace';
+import { unlandedPredecessors } from '../../core/review/lineage';
+import { nameFiles } from '../../base/text';
+import { recoveryRef } from '../../core/workspace/refs';
+import { resultOf, targetOf, updateFor, type Target } from './targets';
+import { isLockfile } from '../../core/workspace/proposal';
+import { pushBase, shortIds } from './remote-base';
 
 /** Each try runs the check again. A base that moves faster than that needs a person. */
 const MAX_TRIES = 5;
+const MAX_SUBJECTS_NOTED = 50;
 
 export interface LandingParts extends Pick<State, 'tasks' | 'ledger' | 'background'> {
   readonly gitFor: GitFor;
@@ -46,7 +48,7 @@ export class Landing {
   async run(): Promise<Landed | Setback> {
     const at = await this.parts.gitFor(this.id);
     const request = this.#request;
-    const finished = await this.#findMovedBases(at);
+    const finished = await this.parts.background.beforeClosing(this.#findMovedBases(at));
     const setback = finished ? undefined : ((await this.#commitWorktrees(at)) ?? (await this.#tryUntilMoved(at)));
     return setback ?? { landed: true, pushFault: request.push ? await this.#push(at) : undefined };
   }
@@ -75,6 +77,7 @@ export class Landing {
       const landed = moves[taskRepo.repo.path];
       if (landed === undefined || taskRepo.row.landed !== undefined) continue;
       const git = at(taskRepo.repo.path);
+      await git.settleMove();
       const tip = await baseTip(git, taskRepo);
       if (tip !== undefined && (await git.isAncestor(landed, tip))) await this.#markLanded(taskRepo.repo.path, landed);
       else all = false;
@@ -159,7 +162,7 @@ export class Landing {
   async #tryUntilMoved(at: GitAt): Promise<Setback | undefined> {
     for (let tries = 1; tries <= MAX_TRIES; tries++) {
       const targets = await this.#targets(at);
-      const conflict = await this.#update(targets);
+      const conflict = await this.#update(targets, at);
       if (conflict) return conflict;
       this.#assertNoMarkers();
 
@@ -194,16 +197,20 @@ export class Landing {
     return (await Promise.all(targets)).filter((target) => target !== undefined);
   }
 
-  async #update(targets: readonly Target[]): Promise<Setback | undefined> {
+  async #update(targets: readonly Target[], at: GitAt): Promise<Setback | undefined> {
     const { ledger, setup, workspaces } = this.parts;
     const conflicted: Record<string, readonly string[]> = {};
     for (const target of targets) {
-      const { git, repo, row, head, onto, branch } = target;
+      const { git, repo, row, head, branch } = target;
       const update = await updateFor(target);
-      if (await git.isAncestor(update, head)) continue;
-      const updates = [await floorOf(git, row, head), onto];
+      if (update === undefined) continue;
+      const updates = [await floorOf(git, row, head), update];
       await ledger.commit(this.id, { rows: { [repo.path]: { updates } }, workspace: { followed: {} } });
-      const files = await git.mergeIn(update, `Merge ${branch} into ${row.branch ?? 'the task'}`, HOOK_LIMIT_MS);
+      await this.#noteDropped(target);
+      this.signal.throwIfAborted();
+      // With no signal: half a merge would pass for the task's own edits.
+      const message = `Merge ${branch} into ${row.branch ?? 'the task'}`;
+      const files = await at(row.worktree ?? '').mergeIn(update, message, HOOK_LIMIT_MS);
       conflicted[repo.path] = files;
       if (files.length === 0) await git.populate();
     }
@@ -220,6 +227,14 @@ export class Landing {
         await setup.run(this.id, taskRepo, `${repo.path}:${base}:${this.#request.order}`, this.signal);
     }
     return undefined;
+  }
+
+  async #noteDropped({ git, onto, dropped, branch }: Target): Promise<void> {
+    for (const commit of dropped) {
+      const subjects = await git.subjects(onto, commit, MAX_SUBJECTS_NOTED);
+      const text = `It was built on ${shortIds([commit])}, which ${branch} is not to hold, so only its own work lands.`;
+      this.parts.ledger.note(this.id, { kind: 'decision', text, detail: subjects.join('\n'), id: `dropped:${commit}` });
+    }
   }
 
   /** Says whether every base was still where the check had it. */
@@ -246,19 +261,21 @@ export class Landing {
     return true;
   }
 
+  /** The base has moved whether or not there is room to say so. */
   async #markLanded(repo: string, landed: string): Promise<void> {
-    await this.parts.ledger.commit(this.id, { rows: { [repo]: { landed } } });
+    await evenIfDiskFull(this.parts.ledger.commit(this.id, { rows: { [repo]: { landed } } }));
   }
 
   async #push(at: GitAt): Promise<DroverError | undefined> {
     try {
       for (const { repo, row } of taskReposOf(this.#task.workspace)) {
         if (row.landed === undefined || repo.baseBranch === undefined) continue;
-        const git = at(repo.path, this.signal);
-        await git.push(row.landed, await upstreamOf(git, repo.baseBranch));
+        await pushBase(at(repo.path, this.signal), repo.baseBranch, row.landed);
       }
       return undefined;
     } catch (error) {
+      // An engine that is closing leaves the push to the next.
+      this.signal.throwIfAborted();
       return new DroverError('push_failed', messageOf(error));
     }
   }

@@ -41,6 +41,19 @@ export class MergeQueue {
     else if (task.review.landing) this.parts.background.run(this.#settleWithdrawn(task));
   }
 
+  /** A checkout that the last engine could not put back gets another try. A landing under way sees to its own. */
+  settleMoves(tasks: readonly Task[]): void {
+    const { background, landing } = this.parts;
+    for (const { id, workspace, review } of tasks) {
+      if (review.landing || review.lastLanding?.code !== 'checkout_busy') continue;
+      const settling = landing
+        .gitFor(id)
+        .then((at) => Promise.all(workspace.repos.map(({ path }) => at(path).settleMove())));
+      // If it fails again, the next landing says why.
+      void background.beforeClosing(settling).catch(() => undefined);
+    }
+  }
+
   #advance(): void {
     const { tasks, background } = this.parts;
     const claimed = new Set([...this.#underWay.values()].flatMap(({ repos }) => repos));
@@ -106,7 +119,7 @@ export class MergeQueue {
       await ledger.commit(id, { review: { conflicted } });
       throw new DroverError(code, `${cause}. Mend that in its worktree, then land again.`);
     }
-    const detail = `"${task.spec.title}" went back to its agent: ${cause}.`;
+    const detail = `"${task.spec.title}" went back to its agent: ${cause}.${partlyLanded(task)}`;
     await control.sendBack(id, instructions, {
       review: {
         ...settled(task, { outcome: 'returned', detail, code }),
@@ -123,7 +136,7 @@ export class MergeQueue {
     const { tasks, ledger } = this.parts;
     const task = tasks.get(id);
     if (!isLanding(task.status)) return;
-    const detail = `Cannot land "${task.spec.title}": ${messageOf(error)}`;
+    const detail = `Cannot land "${task.spec.title}": ${messageOf(error)}${partlyLanded(task)}`;
     const code = error instanceof DroverError ? error.code : 'landing_failed';
     await ledger.commit(id, {
       status: { state: 'review' },
@@ -134,11 +147,18 @@ export class MergeQueue {
   }
 
   async #settleWithdrawn(task: Task): Promise<void> {
-    const detail = `"${task.spec.title}" was taken out of the merge queue.`;
+    const detail = `"${task.spec.title}" was taken out of the merge queue.${partlyLanded(task)}`;
     await this.parts.ledger.commit(task.id, {
+      task: partlyLanded(task) ? { warning: detail } : undefined,
       review: { ...settled(task, { outcome: 'refused', detail, code: 'withdrawn' }), noAutoLandFor: task.review.work },
     });
   }
+}
+
+/** The bases of several repositories cannot move as one. */
+function partlyLanded({ workspace }: Task): string {
+  const paths = taskReposOf(workspace).flatMap(({ repo, row }) => (row.landed === undefined ? [] : [repo.path]));
+  return paths.length === 0 ? '' : ` Its work in ${paths.join(' and ')} has already landed.`;
 }
 
 const settled = ({ id, spec }: Task, result: Omit<LandingResult, 'task' | 'title'>) => ({

@@ -1,16 +1,20 @@
-import type { Environment } from '../../base/environment';
-import { DroverError } from '../../base/errors';
-import { oneLine } from '../../base/text';
-import { hasUnlandedWork } from '../../core/review/lineage';
-import { refusal, UNTIL_IT_ENDS } from '../../core/task/lifecycle';
-import { descriptionOf, isActive, takesEdits, type Task } from '../../core/task/task';
-import { taskReposOf } from '../../core/workspace/workspace';
-import type { Forge } from '../ports/forge';
-import type { Git } from '../ports/git';
 import type { State } from '../state/state';
-import { originOf } from '../workspace/own-work';
+import type { Checkout, Git } from '../ports/git';
+import type { Forge } from '../ports/forge';
 import type { Workspaces } from '../workspace/workspaces';
-import { upstreamOf } from './targets';
+import type { Environment } from '../../base/environment';
+import { descriptionOf, isActive, takesEdits, type Task } from '../../core/task/task';
+import { refusal, UNTIL_IT_ENDS } from '../../core/task/lifecycle';
+import { hasUnlandedWork, unlandedPredecessors } from '../../core/review/lineage';
+import { DroverError } from '../../base/errors';
+import { taskReposOf, type TaskRepo } from '../../core/workspace/workspace';
+import { baseTip, HOOK_LIMIT_MS, originOf } from '../workspace/own-work';
+import { fetchBase, rebasedOnRemote, shortIds, upstreamOf } from './remote-base';
+import { publishedRef } from '../../core/workspace/refs';
+import { oneLine } from '../../base/text';
+import { floorsOf, inPlaceOf } from '../workspace/dropped';
+import { droppedUnder, rebased } from './targets';
+import { nameFiles } from '../../core/review/review';
 
 interface Parts extends Pick<State, 'tasks' | 'ledger'> {
   readonly git: Git;
@@ -54,7 +58,9 @@ export class PullRequests {
 
       const { remote, branch: base } = await upstreamOf(checkout, repo.baseBranch);
       const site = await forge.open(repo.path, environment);
-      await checkout.push(commit, { remote, branch: row.branch });
+      const published = await this.#publishable(checkout, committed, { repo, row }, repo.baseBranch, title);
+      await checkout.push(published, { remote, branch: row.branch });
+      if (published !== commit) await checkout.setRef(publishedRef(task.id), published);
       const url = await site.openPullRequest(
         { head: row.branch, base, title: oneLine(title, 250), body, draft },
         signal,
@@ -63,5 +69,39 @@ export class PullRequests {
       opened.push({ repo: repo.path, url });
     }
     return opened;
+  }
+
+  /** The task's commit, or a copy of its work if that commit holds any that were dropped from the base or the remote. */
+  async #publishable(git: Checkout, task: Task, { repo, row }: TaskRepo, branch: string, title: string) {
+    const { find } = this.parts.tasks;
+    const head = row.saved?.head ?? row.start;
+    const tip = (await baseTip(git, { repo })) ?? repo.baseCommit;
+    const fetched = await fetchBase(git, branch, tip);
+    const onto = fetched.dropped.length > 0 ? await rebasedOnRemote(git, branch, tip, fetched) : tip;
+    const kept = [onto, fetched.theirs ?? onto];
+
+    // The work of unlanded predecessors goes along, so only what they in turn were given can have been dropped.
+    const rowsOf = ({ workspace }: Task) => workspace.inventory.filter((each) => each.repo === repo.path);
+    const line = [...unlandedPredecessors(task, find), task];
+    const floors = line.flatMap((each) =>
+      rowsOf(each).flatMap((own) => (unlandedPredecessors(each, find).length > 0 ? [] : floorsOf(own))),
+    );
+    const droppedFrom = (commit: string) =>
+      droppedUnder(git, line.flatMap(rowsOf), floors, { branch, head: commit, kept });
+    const dropped = await droppedFrom(head);
+    if (dropped.length === 0) return head;
+
+    const { tree, conflicts } = await git.merge(head, await inPlaceOf(git, onto, dropped, branch));
+    if (conflicts.length > 0)
+      throw new DroverError(
+        'conflict',
+        `"${task.spec.title}" builds on ${shortIds(dropped)}, which ${branch} no longer holds, and without that it conflicts in ${nameFiles(conflicts)}. In its worktree, run "git rebase --onto ${onto.slice(0, 8)} ${shortIds(dropped.slice(-1))}", then try again.`,
+      );
+    // Nothing is forced, so a further push has to go on from the last.
+    const last = await git.resolve(publishedRef(task.id));
+    if (last === undefined || (await droppedFrom(last)).length > 0)
+      return rebased({ git, head, onto, dropped }, tree, title);
+    if ((await git.treeOf(last)) === tree) return last;
+    return git.author(tree, (await git.isAncestor(onto, last)) ? [last] : [last, onto], title, HOOK_LIMIT_MS);
   }
 }

@@ -1,24 +1,18 @@
-import type * as z from 'zod';
 import type { reviewMethods } from '../../api/methods/review';
-import { DroverError, wasCancelled } from '../../base/errors';
-import { plainText } from '../../base/text';
-import { hasUnlandedWork, unlandedPredecessors } from '../../core/review/lineage';
-import {
-  commitMessage,
-  isAsCheckLeftIt,
-  type LandingPreview,
-  type LandingRequest,
-  type LandingResult,
-} from '../../core/review/review';
-import { isLanding, refusal } from '../../core/task/lifecycle';
-import { descriptionOf, type Task } from '../../core/task/task';
-import { markersOf, taskReposOf } from '../../core/workspace/workspace';
-import type { Closing } from '../review/closing';
-import type { Control } from '../run/control';
-import type { TaskSessions } from '../sessions/task-sessions';
+import { commitMessage, isAsCheckLeftIt, type LandingPreview, type LandingRequest, type LandingResult } from '../../core/review/review';
 import type { State } from '../state/state';
+import type { TaskSessions } from '../sessions/task-sessions';
 import type { Inventory } from '../workspace/inventory';
 import type { Workspaces } from '../workspace/workspaces';
+import type { Control } from '../run/control';
+import type { Closing } from '../review/closing';
+import { descriptionOf, type Task } from '../../core/task/task';
+import { plainText } from '../../base/text';
+import { hasUnlandedWork, unlandedPredecessors } from '../../core/review/lineage';
+import { markersOf, taskReposOf } from '../../core/workspace/workspace';
+import { DroverError, evenIfDiskFull, wasCancelled } from '../../base/errors';
+import { isLanding, refusal } from '../../core/task/lifecycle';
+import type * as z from 'zod';
 
 type LandCall = z.output<(typeof reviewMethods)['land']['params']>;
 type Choices = Partial<Pick<LandingRequest, 'strategy' | 'message' | 'push' | 'allowMarkers'>>;
@@ -85,7 +79,7 @@ export class LandingRequests {
     const messageFor = ({ id }: Task) => (named.includes(id) ? call.message : undefined);
     await Promise.all(
       joining.map((task) =>
-        this.#enqueue(task, { strategy, push, allowMarkers, message: messageFor(task) }, false, key),
+        evenIfDiskFull(this.#enqueue(task, { strategy, push, allowMarkers, message: messageFor(task) }, false, key)),
       ),
     );
 
@@ -147,9 +141,9 @@ export class LandingRequests {
   async #resultOf(id: string, signal: AbortSignal): Promise<LandingResult> {
     const { tasks, ledger, notifier, closing } = this.parts;
     while (tasks.get(id).review.landing) await notifier.next(id, signal);
-    await ledger.save();
+    await evenIfDiskFull(ledger.save());
     const { review, spec } = tasks.get(id);
-    if (review.landed) await closing.cleanUp(id);
+    if (review.landed) await evenIfDiskFull(closing.cleanUp(id));
     const told = review.lastLanding;
     if (told && (told.outcome === 'landed' || !review.landed)) return told;
     return { task: id, title: spec.title, outcome: 'landed', detail: `"${spec.title}" is already on its base branch.` };

@@ -29,7 +29,7 @@ export function conflictIn({ workspace }: Task, conflicted: NonNullable<Review['
     cause: `it conflicts with ${base} in ${nameFiles(files)}`,
     instructions: [
       `Other work has landed on ${base}. I merged it into your branch, and these files conflict: ${nameFiles(files, MAX_FILES_LISTED)}`,
-      'Edit each so that it keeps what both sides meant and has no conflict markers. A file without markers is binary, or one side deleted it: keep it or delete it. Do not abort the merge. You need not commit.',
+      'Edit each so that it keeps what both sides meant and has no conflict markers. A file without markers is binary, or one side deleted it: keep it or delete it. What the other side took out stays out, since it may have been dropped on purpose. Do not abort the merge. You need not commit.',
     ].join('\n\n'),
     conflicted,
   };

@@ -1,9 +1,10 @@
-import { DroverError } from '../../base/errors';
-import { nameFiles } from '../../base/text';
-import type { LandingRequest } from '../../core/review/review';
-import type { TaskRepo } from '../../core/workspace/workspace';
-import type { Checkout, Upstream } from '../ports/git';
+import type { InventoryRow, TaskRepo } from '../../core/workspace/workspace';
+import type { Checkout } from '../ports/git';
 import { baseTip, floorOf, HOOK_LIMIT_MS } from '../workspace/own-work';
+import { fetchBase, rebasedOnRemote, shortIds } from './remote-base';
+import { droppedIn, floorsOf, inPlaceOf, pastsOfBase } from '../workspace/dropped';
+import { DroverError } from '../../base/errors';
+import type { LandingRequest } from '../../core/review/review';
 
 /** One repository's part in one try at landing. */
 export interface Target extends TaskRepo {
@@ -17,6 +18,8 @@ export interface Target extends TaskRepo {
   /** The task's commits before the base is merged in. */
   readonly head: string;
   readonly hasWork: boolean;
+  /** The latest commits under the task's own that `onto` does not hold: dropped, or there only as copies. */
+  readonly dropped: readonly string[];
 }
 
 /** A repository that the task did not change is brought up to date too if it can be, since the check may read it. */
@@ -26,8 +29,9 @@ export async function targetOf(git: Checkout, taskRepo: TaskRepo, push: boolean)
   // Measured without the base's tip, so that work which has already reached the base still counts, and is found landed.
   const hasWork = (await git.changes(await floorOf(git, taskRepo.row, head), head)).length > 0;
   if (branch !== undefined && tip !== undefined) {
-    const onto = push && hasWork ? await rebasedOnRemote(git, branch, tip) : tip;
-    return { ...taskRepo, git, branch, tip, head, onto, hasWork };
+    const onto = push && hasWork ? await rebasedOnRemote(git, branch, tip, await fetchBase(git, branch, tip)) : tip;
+    const dropped = await droppedUnder(git, [taskRepo.row], floorsOf(taskRepo.row), { branch, head, kept: [onto] });
+    return { ...taskRepo, git, branch, tip, head, onto, hasWork, dropped };
   }
   if (!hasWork) return undefined;
   throw branch === undefined
@@ -38,51 +42,54 @@ export async function targetOf(git: Checkout, taskRepo: TaskRepo, push: boolean)
     : new DroverError('base_missing', `the branch ${branch} no longer exists in ${path}. Make it again, then land.`);
 }
 
-export async function upstreamOf(git: Checkout, branch: string): Promise<Upstream> {
-  const upstream = await git.upstream(branch);
-  if (upstream) return upstream;
-  throw new DroverError('no_remote', `${branch} has no remote to push to. Add one, or give the branch an upstream.`);
-}
+/** The latest commits in `head` that are neither the work of `rows` nor held by `kept`. */
+export async function droppedUnder(
+  git: Checkout,
+  rows: readonly InventoryRow[],
+  floors: readonly string[],
+  { branch, head, kept }: { branch: string; head: string; kept: readonly string[] },
+): Promise<string[]> {
+  const dropped = await droppedIn(git, head, kept, [{ before: floors }, ...(await pastsOfBase(git, branch, rows))]);
+  const adopted = rows.find(({ kind }) => kind === 'adopted');
+  if (!adopted || dropped.length === 0) return dropped;
 
-async function rebasedOnRemote(git: Checkout, branch: string, tip: string): Promise<string> {
-  const upstream = await upstreamOf(git, branch);
-  const theirs = await git.fetch(upstream);
-  if (theirs === undefined || (await git.isAncestor(theirs, tip))) return tip;
-  if (await git.isAncestor(tip, theirs)) return theirs;
-  const { commit, conflicts } = await git.replay(theirs, tip, theirs, HOOK_LIMIT_MS);
-  if (conflicts.length === 0) return commit;
+  // The user may have taken these off the base on purpose, to go on with them here. Only they can say.
+  const given = await droppedIn(git, head, kept, [{ before: floors }]);
+  const unclear = dropped.filter((commit) => !given.includes(commit));
+  if (unclear.length === 0) return dropped;
   throw new DroverError(
     'base_diverged',
-    `unpushed commits on ${branch} conflict with ${upstream.remote}/${upstream.branch} in ${nameFiles(conflicts)}. Pull, then land again.`,
+    `its branch holds ${shortIds(unclear)}, which was dropped from ${branch}. In its worktree, run "git rebase --onto ${branch} ${shortIds(unclear.slice(-1))}" to leave that out, or "git rebase --force-rebase ${branch}" to keep it, then try again.`,
   );
 }
 
-/**
- * What to merge into the task's branch. If the base holds the work under the task's only as a squashed or rebased copy,
- * this is a commit that says so, and git then merges from there instead of finding that work in conflict with itself.
- */
-export async function updateFor({ git, row, head, onto, branch }: Target): Promise<string> {
-  const floor = await floorOf(git, row, head);
-  if (await git.isAncestor(floor, onto)) return onto;
-  return git.join(
-    await git.treeOf(onto),
-    [onto, floor],
-    `Take ${branch} in place of the work that this task started from`,
-  );
+/** What to merge into the task's branch, if it is not up to date. */
+export async function updateFor({ git, head, onto, dropped, branch }: Target): Promise<string | undefined> {
+  const trees = await Promise.all([onto, ...dropped].map((commit) => git.treeOf(commit)));
+  if (new Set(trees).size === 1 && (await git.isAncestor(onto, head))) return undefined;
+  return inPlaceOf(git, onto, dropped, branch);
+}
+
+type Work = Pick<Target, 'git' | 'head' | 'onto' | 'dropped'>;
+
+/** The task's own commits on top of `onto`, ending in `tree`. */
+export async function rebased({ git, head, onto, dropped }: Work, tree: string, message: string): Promise<string> {
+  const { commit } = await git.replay(dropped, head, onto, HOOK_LIMIT_MS);
+  // From the first commit that conflicts, the only known resolution is the final one, so the rest become one commit.
+  return (await git.treeOf(commit)) === tree ? commit : git.author(tree, [commit], message, HOOK_LIMIT_MS);
 }
 
 /** The commit that the base is to be moved to. Its tree is always `tree`, the one that was checked. */
 export async function resultOf(target: Target, tree: string, { strategy, message }: LandingRequest): Promise<string> {
-  const { git, row, head, onto } = target;
+  const { git, head, onto, dropped } = target;
   switch (strategy) {
     case 'squash':
       return git.author(tree, [onto], message, HOOK_LIMIT_MS);
-    case 'merge':
-      return git.author(tree, [onto, head], message, HOOK_LIMIT_MS);
-    case 'rebase': {
-      const { commit } = await git.replay(row.start, head, onto, HOOK_LIMIT_MS);
-      // From the first commit that conflicts, the only known resolution is the final one, so the rest become one commit.
-      return (await git.treeOf(commit)) === tree ? commit : git.author(tree, [commit], message, HOOK_LIMIT_MS);
+    case 'merge': {
+      const side = dropped.length === 0 ? head : await rebased(target, tree, message);
+      return git.author(tree, [onto, side], message, HOOK_LIMIT_MS);
     }
+    case 'rebase':
+      return rebased(target, tree, message);
   }
 }

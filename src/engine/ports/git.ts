@@ -25,6 +25,11 @@ export interface Ref {
   readonly atMs: number;
 }
 
+export interface Commit {
+  readonly id: string;
+  readonly parents: readonly string[];
+}
+
 /** A worktree's files, untracked ones too, as a tree. */
 export interface Scan {
   readonly tree: string;
@@ -75,6 +80,12 @@ interface Refs {
   isAncestor(ancestor: string, commit: string): Promise<boolean>;
   /** The latest commits that `commit` shares with any of `others`. */
   mergeBases(commit: string, others: readonly string[]): Promise<string[]>;
+  /** The commits that `tip` holds and none of `without` does, each after its parents. */
+  commits(tip: string, without: readonly string[]): Promise<Commit[]>;
+  /** Every commit that a ref has pointed at, as far as its reflog goes. */
+  formerTips(ref: string): Promise<string[]>;
+  /** Those of them that were made on it, and not merged in. */
+  commitsMadeOn(ref: string): Promise<string[]>;
   /** The subjects of the commits up to `to`, and after `from` if there is one, the latest first. */
   subjects(from: string | undefined, to: string, limit: number): Promise<string[]>;
   /** The latest commits on the first-parent line of `to`, after `from`, that touch any of `paths`. */
@@ -127,9 +138,9 @@ interface Merges {
   join(tree: string, parents: readonly string[], message: string): Promise<string>;
   /** A commit of the user's, signed if they sign, and with a message that their `commit-msg` hook has passed. */
   author(tree: string, parents: readonly string[], message: string, limitMs: number): Promise<string>;
-  /** Copies the commits after `from` up to `to` onto `onto`, and stops before the first that conflicts. */
+  /** Copies the commits of `to` onto `onto`, but for those of `without`. It stops before the first that conflicts. */
   replay(
-    from: string,
+    without: readonly string[],
     to: string,
     onto: string,
     limitMs: number,
@@ -141,6 +152,8 @@ interface Merges {
   assertMovable(branch: string, from: string, to: string): Promise<void>;
   /** Moves a branch, and the checkout that has it, keeping uncommitted edits. Returns false if it is not at `from`. */
   moveBranch(branch: string, from: string, to: string): Promise<boolean>;
+  /** If a `moveBranch` in this repository was cut short, sees it to its end or puts the checkout back as it was. */
+  settleMove(): Promise<void>;
 }
 
 interface Remotes {
@@ -148,15 +161,17 @@ interface Remotes {
   upstream(branch: string): Promise<Upstream | undefined>;
   /** The remote branch's commit now, if there is such a branch. */
   fetch(upstream: Upstream): Promise<string | undefined>;
-  /** Never forces. */
-  push(commit: string, upstream: Upstream): Promise<void>;
+  /** Never forces. With `expected`, it also fails if the remote's branch has been moved back from there. */
+  push(commit: string, upstream: Upstream, expected?: string): Promise<void>;
 }
 
 /** Git in one folder. Every failure is a `DroverError` with git's own words. */
 export type Checkout = Refs & Worktrees & Contents & Merges & Remotes;
 
 export interface Git {
-  /** An empty environment stands for this process's own. */
-  at(folder: string, environment: Environment, signal?: AbortSignal): Checkout;
+  /** An empty environment stands for this process's own. `secrets` are masked in what git and its hooks print. */
+  at(folder: string, environment: Environment, signal?: AbortSignal, secrets?: readonly string[]): Checkout;
   version(environment: Environment): Promise<string>;
+  /** From now on an abort only stops the waiting: a git that is changing files goes on, and the next engine waits for it. */
+  letGo(): void;
 }

@@ -85,14 +85,16 @@ export class Closing {
     const { tasks, ledger, inventory, control } = this.parts;
     return this.#lanes.run(id, async () => {
       if (isActive(tasks.get(id)) && !isLanding(tasks.get(id).status)) await control.stop(id);
-      const { status, shelf, workspace } = tasks.get(id);
-      const inReview = status.state === 'review' || isLanding(status);
-      // Stored first, so that nothing starts or lands it while its folder goes, and a later engine finishes the job.
-      await ledger.commit(id, {
-        status: status.state === 'done' || status.state === 'failed' ? undefined : { state: 'cancelled' },
-        task: { shelf: 'removed', warning: undefined },
-        workspace: { discarded, removedInReview: inReview || workspace.removedInReview },
-        review: { conflicts: [], stale: false },
+      const { shelf, inReview } = await control.whenBaseIsStill(id, async ({ status, shelf, workspace }) => {
+        const inReview = status.state === 'review' || isLanding(status);
+        // Stored first, so that nothing starts or lands it while its folder goes, and a later engine finishes the job.
+        await ledger.commit(id, {
+          status: status.state === 'done' || status.state === 'failed' ? undefined : { state: 'cancelled' },
+          task: { shelf: 'removed', warning: undefined },
+          workspace: { discarded, removedInReview: inReview || workspace.removedInReview },
+          review: { conflicts: [], stale: false },
+        });
+        return { shelf, inReview };
       });
       try {
         await this.#release(id);

@@ -1,5 +1,5 @@
 import type { Environment } from '../../base/environment';
-import { DroverError, hasCode } from '../../base/errors';
+import { DroverError, evenIfDiskFull } from '../../base/errors';
 import { isLanding, refusal } from '../../core/task/lifecycle';
 import { afterFailure } from '../../core/task/progress';
 import { isActive, owedFollowUps, type Task } from '../../core/task/task';
@@ -14,7 +14,7 @@ import type { Runs } from './runs';
 /** More than a person writes while one turn runs. It bounds what a program can pile up. */
 const MAX_FOLLOW_UPS = 50;
 
-interface Parts extends Pick<State, 'tasks' | 'ledger' | 'environments'> {
+interface Parts extends Pick<State, 'tasks' | 'ledger' | 'notifier' | 'environments'> {
   readonly questions: Questions;
   readonly workspaces: Workspaces;
   readonly runs: Runs;
@@ -22,17 +22,30 @@ interface Parts extends Pick<State, 'tasks' | 'ledger' | 'environments'> {
 
 /** Stopping a task, and sending it back to work. */
 export class Control {
-  constructor(private readonly parts: Parts) {}
+  constructor(
+    private readonly parts: Parts,
+    private readonly signal: AbortSignal,
+  ) {}
 
   /** Takes effect on a full disk too: the processes are ended now, and the state is saved when there is room. */
   async cancel(id: string, key?: string): Promise<void> {
-    try {
-      await this.parts.runs.stop(id, ({ status }) =>
-        status.state === 'done' ? {} : { key, status: { state: 'cancelled' } },
-      );
-    } catch (error) {
-      if (!hasCode(error, 'disk_full')) throw error;
+    const { tasks, ledger, runs } = this.parts;
+    const cancelled: Change = { key, status: { state: 'cancelled' } };
+    if (isLanding(tasks.get(id).status)) {
+      // Stored at once, since the landing would go on to move the base while its check was being ended.
+      await this.whenBaseIsStill(id, async ({ status }) => {
+        if (isLanding(status)) await evenIfDiskFull(ledger.commit(id, cancelled));
+      });
+      if (tasks.get(id).status.state === 'done') return;
     }
+    await evenIfDiskFull(runs.stop(id, ({ status }) => (status.state === 'done' ? {} : cancelled)));
+  }
+
+  /** A landing that has begun to move its base cannot be called off, so `act` is given the task as that leaves it. */
+  async whenBaseIsStill<Result>(id: string, act: (task: Task) => Result | Promise<Result>): Promise<Result> {
+    const { tasks, notifier } = this.parts;
+    while (isMovingBase(tasks.get(id))) await notifier.next(id, this.signal);
+    return act(tasks.get(id));
   }
 
   /** Ends the task's run and all its sessions, and withdraws its questions. One that was at work is cancelled. */
@@ -80,6 +93,7 @@ export class Control {
     if (task.status.state === 'done') throw refusal('send to', task, 'Queue a new task instead.');
     if (task.shelf === 'removed') throw refusal('send to', task, 'Restore it first.');
     if (isActive(task) && task.progress?.checkOnly) throw refusal('send to', task, 'Wait for its check, or cancel it.');
+    if (isMovingBase(task)) throw refusal('send to', task, 'Its base is being moved.');
     if (task.followUps.length >= MAX_FOLLOW_UPS)
       throw refusal('send to', task, `${MAX_FOLLOW_UPS} follow-ups are waiting already.`);
 
@@ -109,6 +123,8 @@ function checkable(task: Task, command = task.spec.check?.command) {
   const check = { command, repairs: spec.check?.repairs ?? DEFAULT_REPAIRS };
   return { check, progress: { ...progress, ...idle, checkOnly: status.state } };
 }
+
+const isMovingBase = ({ status, review }: Task): boolean => isLanding(status) && review.landing?.moves !== undefined;
 
 const hasStopped = ({ status }: Task): boolean => status.state === 'failed' || status.state === 'cancelled';
 

@@ -13,7 +13,8 @@ export const gitForTasks =
   (git: Git, environments: Environments): GitFor =>
   async (task) => {
     const { environment, env } = await environments.read(task);
-    return (folder, signal) => git.at(folder, environment ? { ...environment, ...env } : {}, signal);
+    return (folder, signal) =>
+      git.at(folder, environment ? { ...environment, ...env } : {}, signal, Object.values(env));
   };
 
 /** A hook that runs a test suite gets time to finish. One that waits for a key does not hold a task all night. */

@@ -5,11 +5,13 @@ import { unlandedPredecessors } from '../../core/review/lineage';
 import { usesAgent } from '../../core/scheduling/occupancy';
 import type { Task } from '../../core/task/task';
 import { BRANCHES } from '../../core/workspace/refs';
-import { taskReposOf, type Repo } from '../../core/workspace/workspace';
+import { taskReposOf, type Repo, type TaskRepo } from '../../core/workspace/workspace';
 import type { Checkout } from '../ports/git';
 import type { Questions } from '../questions/questions';
 import type { State } from '../state/state';
 import type { Tasks } from '../state/tasks';
+import { droppedIn, inPlaceOf, localPast, pastsOfBase, remotePast } from './dropped';
+import { baseTip } from './own-work';
 
 const RESOLVE = 'Let the agent resolve it';
 const AGAIN = 'Try again';
@@ -65,15 +67,32 @@ async function headsToMerge(tasks: Tasks, git: Checkout, task: Task, repo: Repo)
       // A task that changed nothing passes on only the work that it followed itself, if that has not landed since.
       const passesOn = predecessor.review.diff?.files || unlandedPredecessors(predecessor, tasks.find).length > 0;
       const tip = branch === undefined ? undefined : await git.resolve(BRANCHES + branch);
-      if (passesOn) heads.push(tip ?? saved?.head ?? start);
+      if (passesOn) heads.push(...(await withoutDropped(git, taskRepo, tip ?? saved?.head ?? start)));
       else needsBase = true;
     } else if (!followed.some((other) => !other.review.landed && other.after.includes(predecessor.id))) {
       needsBase = true;
-      // Work that was merged on the remote may not have reached the local base yet.
-      heads.push(landed);
+      if (await isStillLanded(git, taskRepo, landed)) heads.push(landed);
     }
   }
   return needsBase || heads.length === 0 ? [repo.baseCommit, ...heads] : heads;
+}
+
+/** A predecessor's commit, and what takes out of it whatever has been dropped from its base since. */
+async function withoutDropped(git: Checkout, { repo, row }: TaskRepo, head: string): Promise<string[]> {
+  const tip = await baseTip(git, { repo });
+  if (repo.baseBranch === undefined || tip === undefined || row.kind === 'adopted') return [head];
+  const pasts = [{ before: [repo.baseCommit] }, ...(await pastsOfBase(git, repo.baseBranch, [row]))];
+  const dropped = await droppedIn(git, head, [tip], pasts);
+  return dropped.length === 0 ? [head] : [head, await inPlaceOf(git, tip, dropped, repo.baseBranch)];
+}
+
+/** Work that was merged on the remote may not have reached the local base yet. Work that was dropped stays out. */
+async function isStillLanded(git: Checkout, { repo }: TaskRepo, landed: string): Promise<boolean> {
+  const tip = await baseTip(git, { repo });
+  if (repo.baseBranch === undefined || tip === undefined || (await git.isAncestor(landed, tip))) return true;
+  const { now: [theirs] = [] } = await remotePast(git, await git.upstream(repo.baseBranch));
+  if (theirs === undefined || !(await git.isAncestor(landed, theirs))) return false;
+  return (await droppedIn(git, landed, [tip], [await localPast(git, repo.baseBranch)])).length === 0;
 }
 
 async function mergeAll(git: Checkout, [first = '', ...others]: readonly string[]): Promise<StartingPoint> {

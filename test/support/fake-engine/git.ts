@@ -20,6 +20,7 @@ export class FakeGit implements Git {
   ) {}
 
   at = (folder) => new FakeCheckout(this, folder);
+  letGo = () => undefined;
   version = async () => '2.45.0';
 
   /** Makes a repository with one commit, on `trunk`. */
@@ -68,8 +69,10 @@ class FakeCheckout {
   isAncestor = async (ancestor, commit) => this.git.history(commit).includes(ancestor);
   join = async (tree, parents, message) => this.git.commit(tree, parents, message);
 
-  // These repositories have no remotes, submodules, locks or ignored files.
+  // These repositories have no remotes, reflogs, submodules, locks or ignored files.
   upstream = async () => undefined;
+  formerTips = async () => [];
+  commitsMadeOn = async () => [];
   populate = async () => undefined;
   unsavedRepositories = async () => [];
   clearStaleLocks = async () => [];
@@ -88,6 +91,12 @@ class FakeCheckout {
     const theirs = new Set(others.flatMap((other) => this.git.history(other)));
     const shared = this.git.history(commit).filter((each) => theirs.has(each));
     return shared.slice(0, 1);
+  }
+
+  async commits(tip, without) {
+    const before = new Set(without.flatMap((other) => this.git.history(other)));
+    const ids = this.git.history(tip).filter((id) => !before.has(id));
+    return ids.reverse().map((id) => ({ id, parents: this.git.objects.get(id).parents }));
   }
 
   async subjects(from, to, limit) {

@@ -1,0 +1,50 @@
+import { spawn, type ChildProcess } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { open, rm, statfs, type FileHandle } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { startProgram, type Command } from '../processes/run-program';
+
+export interface Started {
+  readonly child: ChildProcess;
+  /** What it printed. To be called once, when it has ended. */
+  output(): Promise<{ stdout: Buffer; stderr: string }>;
+}
+
+export function startOnPipes(command: Command): Started {
+  const child = startProgram(command);
+  const chunks: Buffer[] = [];
+  let stderr = '';
+  child.stdout.on('data', (chunk: Buffer) => chunks.push(chunk));
+  child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr += text));
+  return { child, output: () => Promise.resolve({ stdout: Buffer.concat(chunks), stderr }) };
+}
+
+/** A pipe would break when this process dies, and kill git or its hook at the next line that it prints. */
+export async function filesForOutput(): Promise<(command: Command) => Started> {
+  const [out, err] = await Promise.all([namelessFile(), namelessFile()]);
+  const contentOf = (file: FileHandle) => buffer(file.createReadStream({ start: 0 }));
+
+  return ({ command, args, cwd, env }) => {
+    const detached = process.platform !== 'win32';
+    const child = spawn(command, args, { cwd, env, detached, windowsHide: true, stdio: ['pipe', out.fd, err.fd] });
+    child.stdin?.on('error', () => undefined);
+    return {
+      child,
+      async output() {
+        const [stdout, stderr] = await Promise.all([contentOf(out), contentOf(err)]);
+        // Git's own word of a full disk has nowhere to go either.
+        const isFull = child.exitCode !== 0 && (await statfs(tmpdir())).bavail === 0;
+        return { stdout, stderr: stderr.toString() + (isFull ? `\nThe disk that holds ${tmpdir()} is full.` : '') };
+      },
+    };
+  };
+}
+
+async function namelessFile(): Promise<FileHandle> {
+  const path = join(tmpdir(), `drover-output-${randomUUID()}`);
+  const file = await open(path, 'ax+', 0o600);
+  await rm(path);
+  return file;
+}
