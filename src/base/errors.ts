@@ -68,6 +68,7 @@ type ApiErrorCode =
   | 'question_unknown'
   | 'repo_repeated'
   | 'repo_unknown'
+  | 'repository_moved'
   | 'restore_conflict'
   | 'script_unknown'
   | 'session_exited'

@@ -15,3 +15,19 @@ export const secretPattern = (parts: readonly string[]): RegExp =>
 
 export const maskSecrets = (text: string, values: readonly string[]): string =>
   text.replace(secretPattern(secretParts(values)), MASK);
+
+const PLACEHOLDER = /\u{10fffd}(\d+)\u{10fffd}/gu;
+
+const withTexts = (value: unknown, change: (text: string) => string): unknown =>
+  value === undefined
+    ? undefined
+    : JSON.parse(JSON.stringify(value), (_key, each: unknown) => (typeof each === 'string' ? change(each) : each));
+
+/** For JSON that has to be read back as it was: each of `parts` becomes its number. */
+export function hideSecrets(value: unknown, parts: readonly string[]): unknown {
+  const pattern = secretPattern(parts);
+  return withTexts(value, (text) => text.replace(pattern, (found) => `\u{10fffd}${parts.indexOf(found)}\u{10fffd}`));
+}
+
+export const revealSecrets = (value: unknown, parts: readonly string[]): unknown =>
+  withTexts(value, (text) => text.replace(PLACEHOLDER, (_, index) => parts[Number(index)] ?? MASK));

@@ -74,6 +74,7 @@ import { Checkpoints } from './workspace/checkpoints';
 import { Checks } from './workspace/checks';
 import { Inventory } from './workspace/inventory';
 import { gitForTasks } from './workspace/own-work';
+import { Relocation } from './workspace/relocation';
 import { Removal } from './workspace/removal';
 import { Repair } from './workspace/repair';
 import { Repositories } from './workspace/repositories';
@@ -128,14 +129,15 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     { clock, tasks, ledger, notifier, background, settings, holds, sessions, live }, signal);
   const starter = new AgentStarter({ agents, tasks, taskFiles, environments, settings, sessions, live, spare });
 
-  const gitFor = gitForTasks(git, environments);
+  const gitFor = gitForTasks(git, tasks, environments);
   const inventory = new Inventory({ tasks, values, ledger, environments });
   const repositories = new Repositories({ git, localFiles, tasks, inventory });
   const setup = new Setup({ clock, ledger, commands });
   const builder = new Builder({ home, localFiles, tasks, ledger, settings, questions, inventory, setup });
   const checkpoints = new Checkpoints({ localFiles, tasks, values, ledger, sessions, gitFor }, signal);
   const removal = new Removal({ executor, localFiles, tasks, ledger, setup }, signal);
-  const repair = new Repair({ localFiles, tasks, inventory, builder });
+  const repair = new Repair({ localFiles, tasks, ledger, inventory, builder });
+  const relocation = new Relocation({ git, localFiles, tasks, values, ledger, inventory });
   const workspaces = new Workspaces(
     { tasks, ledger, background, gitFor, inventory, builder, checkpoints, removal, repair });
   const checks = new Checks({ clock, ledger, questions, commands });
@@ -148,7 +150,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const delivery = new Delivery({ clock, notifier, sessions, live, unclear });
   const accounts = new AccountTrouble({ questions, holds, live, workspaces });
   const loop = new TurnLoop({ clock, agents, settings, questions, live, conversations, delivery, unclear, accounts });
-  const turns = new Turns({ values, environments, questions, live, workspaces, loop });
+  const turns = new Turns({ values, questions, live, workspaces, loop });
 
   const moments = new Moments({ clock, agents, settings, live });
   const memory = new JobMemory({ taskFiles, questions, gitFor });
@@ -164,7 +166,8 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const wrapUp = new WrapUp({ tasks, ledger, questions, sessions, live, workspaces });
   const isDispatching = (): boolean => dispatcher.dispatching;
   const runs = new Runs(
-    { clock, tasks, ledger, notifier, background, logger, questions, live, attempts, wrapUp, isDispatching }, signal);
+    { clock, tasks, ledger, notifier, background, logger, environments, questions, live, attempts, wrapUp,
+      isDispatching }, signal);
   const control = new Control({ tasks, ledger, notifier, environments, questions, workspaces, runs }, signal);
 
   const dispatcher = new Dispatcher(
@@ -185,7 +188,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     { clock, tasks, ledger, notifier, background, settings, sessions, inventory, workspaces, control, closing });
   const landing = { tasks, ledger, background, gitFor, setup, checkpoints, workspaces, checks };
   const mergeQueue = new MergeQueue({ tasks, ledger, background, control, closing, landing }, signal);
-  const pullRequests = new PullRequests({ git, forge, tasks, ledger, workspaces });
+  const pullRequests = new PullRequests({ git, forge, tasks, ledger, environments, workspaces });
 
   const views = new Views(
     { clock, tasks, values, ledger, questions, holds, sessions, dispatcher, storeNotices: store.notices });
@@ -198,7 +201,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     ...respawnHandlers({ ledger, questions, live, moments, runs, views }),
     ...queueHandlers({ tasks, machine, holds, repositories, control, dispatcher, housekeeping, views }),
     ...reviewHandlers({ tasks, ledger, gitFor, diffs, comments, closing, rescans, landings, pullRequests, views }),
-    ...workspaceHandlers({ git, ledger, environments, repositories, workspaces, closing, views }),
+    ...workspaceHandlers({ git, ledger, environments, repositories, relocation, workspaces, closing, views }),
     ...adviceHandlers({ agents, localFiles, settings, logger }),
     ...doctorHandlers({ home, agents, git, settings }),
     takeNotices: ({ audience }) => store.takeNotices(audience),

@@ -5,9 +5,10 @@ import { join } from 'node:path';
 import type { Environment } from '../base/environment';
 import { DroverError } from '../base/errors';
 import type { Exclusions } from '../engine/ports/git';
+import { commitTreeArgs, DROVER_IDENTITY } from './own-commits';
 import { mergeHeads, position, treeOf } from './refs';
-import { type CallOptions, type GitRunner, type GitResult } from './runner';
-import { commitTreeArgs, DROVER_IDENTITY, stageAll } from './snapshots';
+import type { CallOptions, GitResult, GitRunner } from './runner';
+import { stageAll } from './snapshots';
 
 const NO_IDENTITY = /Please tell me who you are|empty ident name/;
 

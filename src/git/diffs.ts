@@ -2,6 +2,8 @@ import { DroverError } from '../base/errors';
 import type { Hunk } from '../core/review/comments';
 import { MARKER_PATTERN } from '../core/review/markers';
 import type { FileChange } from '../core/review/review';
+import { entryOf, GITLINK, type Entry } from './entries';
+import { emptyTree, filesOfNested, pointerOf } from './nested';
 import { literalPathspec } from './refs';
 import type { GitRunner } from './runner';
 
@@ -12,65 +14,96 @@ const MAX_BYTES = 20 * 1024 * 1024;
 const MAX_NAMED_PATHS = 100;
 
 /** Plumbing, so that none of the user's diff settings changes the output. */
-const DIFF = ['diff-tree', '-r', '--find-renames'];
+const DIFF = ['diff-tree', '-r', '--find-renames', '--ignore-submodules=none'];
 const STATUSES: Readonly<Record<string, FileChange['status']>> = { A: 'added', D: 'deleted', R: 'renamed' };
 
-export async function changes(git: GitRunner, from: string, to: string): Promise<FileChange[]> {
+/** As git sees them, with a nested repository as one entry. */
+export async function plainChanges(git: GitRunner, from: string, to: string) {
   const fields = (await git.fields([...DIFF, '-z', '--raw', '--numstat', from, to], { cacheBy: [from, to] })).reverse();
   const next = () => fields.pop() ?? '';
 
   // First a raw record for each file, then a line count for each, in the same order.
-  const files: Pick<FileChange, 'path' | 'oldPath' | 'status'>[] = [];
+  const named: Pick<FileChange, 'path' | 'oldPath' | 'status'>[] = [];
+  const pointers: Entry[] = [];
   while (fields.at(-1)?.startsWith(':')) {
-    const status = STATUSES[/ ([A-Z])\d*$/.exec(next())?.[1] ?? ''] ?? 'modified';
-    files.push(status === 'renamed' ? { status, oldPath: next(), path: next() } : { status, path: next() });
+    const record = next();
+    const status = STATUSES[/ ([A-Z])\d*$/.exec(record)?.[1] ?? ''] ?? 'modified';
+    const file = status === 'renamed' ? { status, oldPath: next(), path: next() } : { status, path: next() };
+    named.push(file);
+    if (record.includes(` ${GITLINK} `)) pointers.push(entryOf(record, file.path));
   }
-  return files.map((file) => {
+  const files = named.map((file): FileChange => {
     const [added, removed] = next().split('\t');
     if (file.status === 'renamed') fields.length -= 2;
     return { ...file, added: Number(added) || 0, removed: Number(removed) || 0, binary: added === '-' };
   });
+  return { files, pointers };
 }
 
-/** The mode of a submodule or a nested repository, which a tree holds as the id of a commit. */
-export const GITLINK = '160000';
-
-interface Side {
-  readonly mode: string;
-  readonly id: string;
+/** The two trees of each nested repository that has changed, where both can be had. */
+async function nestedSpans(git: GitRunner, pointers: readonly Entry[], within: string) {
+  const spans: { path: string; from: string; to: string }[] = [];
+  for (const { path, before, after } of pointers) {
+    const [old, now] = [pointerOf(before), pointerOf(after)];
+    if (now === undefined || now === old) continue;
+    const to = await filesOfNested(git, within + path, now);
+    const from = old === undefined ? await emptyTree(git) : await filesOfNested(git, within + path, old);
+    if (from !== undefined && to !== undefined) spans.push({ path: within + path, from, to });
+  }
+  return spans;
 }
 
-export interface Entry {
-  readonly path: string;
-  readonly before?: Side;
-  readonly after?: Side;
+async function changesWithin(git: GitRunner, from: string, to: string, within: string): Promise<FileChange[]> {
+  const { files, pointers } = await plainChanges(git, from, to);
+  const all = [
+    files.map((file) => ({
+      ...file,
+      path: within + file.path,
+      ...(file.oldPath && { oldPath: within + file.oldPath }),
+    })),
+  ];
+  for (const span of await nestedSpans(git, pointers, within))
+    all.push(await changesWithin(git, span.from, span.to, `${span.path}/`));
+  return all.flat();
 }
 
-/** Each path that differs between two trees. A rename is two of them. */
-export async function entries(git: GitRunner, from: string, to: string): Promise<Entry[]> {
-  const args = ['diff-tree', '-r', '-z', '--raw', '--no-renames', '--ignore-submodules=none', from, to];
-  const fields = await git.fields(args, { cacheBy: [from, to] });
-  const side = (mode = '', id = '') => (Number(mode) === 0 ? undefined : { mode, id });
-  return fields.flatMap((record, index) => {
-    if (index % 2 === 1) return [];
-    const [oldMode, newMode, oldId, newId] = record.slice(1).split(' ');
-    return [{ path: fields[index + 1] ?? '', before: side(oldMode, oldId), after: side(newMode, newId) }];
-  });
+export const changes = (git: GitRunner, from: string, to: string): Promise<FileChange[]> =>
+  changesWithin(git, from, to, '');
+
+async function patchWithin(git: GitRunner, from: string, to: string, top: string, within: string): Promise<Buffer> {
+  const prefixes = [`--src-prefix=a/${top}${within}`, `--dst-prefix=b/${top}${within}`];
+  const { stdout } = await git.call(['-c', 'core.quotePath=false', ...DIFF, '--patch', ...prefixes, from, to]);
+  const pointers = stdout.includes('Subproject commit') ? (await plainChanges(git, from, to)).pointers : [];
+  const parts = [stdout];
+  for (const span of await nestedSpans(git, pointers, within))
+    parts.push(await patchWithin(git, span.from, span.to, top, `${span.path}/`));
+  return Buffer.concat(parts);
 }
 
 export async function patch(git: GitRunner, from: string, to: string, folder?: string): Promise<string> {
-  const prefixes = folder === undefined ? [] : [`--src-prefix=a/${folder}/`, `--dst-prefix=b/${folder}/`];
-  const { stdout } = await git.call(['-c', 'core.quotePath=false', ...DIFF, '--patch', ...prefixes, from, to]);
-  if (stdout.length > MAX_BYTES)
+  const whole = await patchWithin(git, from, to, folder === undefined ? '' : `${folder}/`, '');
+  if (whole.length > MAX_BYTES)
     throw new DroverError('too_large', `The diff is over 20 MB. Run "git diff ${from} ${to}" in ${git.folder}.`);
-  return stdout.toString();
+  return whole.toString();
 }
 
-export async function fileAt(git: GitRunner, revision: string, path: string): Promise<Buffer | undefined> {
+async function nestedFileAt(git: GitRunner, revision: string, path: string, within: string) {
+  const folders = [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+  if (folders.length === 0) return undefined;
+  for (const entry of await git.fields(['--literal-pathspecs', 'ls-tree', '-z', revision, '--', ...folders])) {
+    const [, commit, folder = ''] = /^\d+ commit (\w+)\t(.*)$/s.exec(entry) ?? [];
+    const tree = commit && folders.includes(folder) && (await filesOfNested(git, within + folder, commit));
+    if (tree) return fileAt(git, tree, path.slice(folder.length + 1), `${within}${folder}/`);
+  }
+  return undefined;
+}
+
+export async function fileAt(git: GitRunner, revision: string, path: string, within = ''): Promise<Buffer | undefined> {
   if (/(^|\/)\.\.(\/|$)|^\/|\0/.test(path)) return undefined;
   const [entry = ''] = await git.fields(['--literal-pathspecs', 'ls-tree', '-z', '--long', revision, '--', path]);
   const [, type, id = '', size, name] = /^\d+ (\w+) (\w+) +(\S+)\t(.*)$/s.exec(entry) ?? [];
-  if (name !== path || type === 'tree') return undefined;
+  if (name !== path) return nestedFileAt(git, revision, path, within);
+  if (type === 'tree') return undefined;
   if (type === 'commit') return Buffer.from(`Subproject commit ${id}\n`);
   if (Number(size) > MAX_BYTES) throw new DroverError('too_large', `${path} is over 20 MB, too large to show.`);
   // With filters, as it would be checked out: its line endings, and an LFS file's real content.

@@ -5,7 +5,7 @@ import { DroverError } from '../base/errors';
 import { Lanes } from '../base/lanes';
 import type { Logger } from '../base/logger';
 import { isGitTooOld, OLDEST_GIT } from '../base/versions';
-import type { Checkout, Git } from '../engine/ports/git';
+import type { Checkout, Git, OnBehalf } from '../engine/ports/git';
 import { author, commitAll } from './commits';
 import { changes, fileAt, hunks, markerLines, patch } from './diffs';
 import { commits, commitsMadeOn, formerTips } from './history';
@@ -13,6 +13,7 @@ import { copyLocalFiles, ignoredNames } from './local-files';
 import { clearStaleLocks } from './locks';
 import { merge, mergeIn, replay, unmergedFiles } from './merges';
 import { assertMovable, moveBranch, settleMove } from './move-branch';
+import { unpublishedWork, unsavedRepositories } from './nested';
 import * as refs from './refs';
 import * as remotes from './remotes';
 import { GitRunner, type SharedState } from './runner';
@@ -39,8 +40,8 @@ export function createGit({ home, logger }: { home: string; logger: Logger }): G
     approved.add(environment.PATH);
   }
 
-  function at(folder: string, environment: Environment, signal?: AbortSignal, secrets?: readonly string[]): Checkout {
-    const git = new GitRunner(folder, environment, shared, signal, secrets);
+  function at(folder: string, environment: Environment, signal?: AbortSignal, task?: OnBehalf): Checkout {
+    const git = new GitRunner(folder, environment, shared, signal, task);
     const here =
       <Args extends unknown[], Result>(operation: (git: GitRunner, ...args: Args) => Result) =>
       (...args: Args) =>
@@ -66,10 +67,12 @@ export function createGit({ home, logger }: { home: string; logger: Logger }): G
       addWorktree: here(worktrees.addWorktree),
       populate: here(worktrees.populate),
       removeWorktree: here(worktrees.removeWorktree),
+      isLinked: here(worktrees.isLinked),
       reconnectWorktree: here(worktrees.reconnectWorktree),
       attachHead: here(worktrees.attachHead),
       clearStaleLocks: here(clearStaleLocks),
-      unsavedRepositories: here(worktrees.unsavedRepositories),
+      unsavedRepositories: here(unsavedRepositories),
+      unpublishedWork: here(unpublishedWork),
       copyLocalFiles: here(copyLocalFiles),
       ignoredNames: here(ignoredNames),
 

@@ -1,7 +1,6 @@
 import { readdir, readFile, readlink, rm, stat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { linkedGitDir } from './refs';
 import type { GitRunner } from './runner';
 
 /** Where the system cannot tell whether git is running, a lock counts as stale once it is unchanged for this long. */
@@ -12,7 +11,7 @@ const BETWEEN_LOOKS_MS = 100;
 
 /** Removes the locks that a killed git left in a worktree. Usually there are none, so it starts no process. */
 export async function clearStaleLocks(git: GitRunner, branch: string | undefined): Promise<string[]> {
-  const gitDir = await linkedGitDir(git.folder);
+  const gitDir = (await git.link())?.gitDir;
   if (gitDir === undefined) return [];
   const own = (await readdir(gitDir).catch(() => []))
     .filter((name) => name.endsWith('.lock'))

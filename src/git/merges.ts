@@ -1,12 +1,9 @@
 import type { Merge } from '../engine/ports/git';
 import { callAsUser, commitRefused, signedCommit } from './commits';
 import { commits } from './history';
+import { commitTreeArgs, SCAFFOLD } from './own-commits';
 import { mergeHeads, position, treeOf } from './refs';
 import { gitError, type GitRunner } from './runner';
-import { commitTreeArgs, DROVER_IDENTITY } from './snapshots';
-
-/** With a fixed date, a temporary commit gets the same id each time, so repeated forecasts add nothing to the repository. */
-const SCAFFOLD = { ...DROVER_IDENTITY, GIT_AUTHOR_DATE: '@1 +0000', GIT_COMMITTER_DATE: '@1 +0000' };
 
 export async function merge(git: GitRunner, ours: string, theirs: string, base?: string): Promise<Merge> {
   const sides = base === undefined ? [ours, theirs] : await onCommonParent(git, base, [ours, theirs]);

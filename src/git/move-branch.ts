@@ -3,7 +3,7 @@ import { editedPaths, forgetMove, moveFolder, prepareMove, settle } from './unfi
 import { DroverError, messageOf } from '../base/errors';
 import { isAncestor, position, resolve } from './refs';
 import { CHECKOUT_LIMIT_MS, worktrees } from './worktrees';
-import { changes } from './diffs';
+import { plainChanges } from './diffs';
 import { overlap, pathsOf } from '../core/review/review';
 import { nameFiles } from '../base/text';
 import { existsSync } from 'node:fs';
@@ -83,7 +83,7 @@ async function assertClear(checkout: GitRunner, from: string, to: string): Promi
   for (const [file, operation] of Object.entries(UNFINISHED))
     if (existsSync(join(gitDir, file))) throw busy(checkout.folder, operation);
 
-  const incoming = await changes(checkout, from, to);
+  const { files: incoming } = await plainChanges(checkout, from, to);
   const files = new Set(overlap(await editedPaths(checkout), pathsOf(incoming)));
   // Status leaves out ignored files, and one of those can be where a new file is to go.
   for (const { path, status: kind } of incoming) {

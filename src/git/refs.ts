@@ -1,8 +1,8 @@
-import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, normalize, resolve as resolvePath } from 'node:path';
 import { DroverError } from '../base/errors';
 import type { Location, Ref } from '../engine/ports/git';
+import { textOf } from './links';
 import { isObjectId, type GitRunner } from './runner';
 
 /** More paths than this might not fit on a command line. A commit that touched them all is found by any of them. */
@@ -28,7 +28,7 @@ export async function locate(git: GitRunner): Promise<Location> {
 /** A checkout's own git folder, and its HEAD. */
 export async function position(git: GitRunner): Promise<{ gitDir: string; head: string }> {
   await git.shared.running.afterEarlier(git.folder, git.signal);
-  const linked = await linkedGitDir(git.folder);
+  const linked = (await git.link())?.gitDir;
   const known = linked && (await linkedHead(linked));
   if (known) return { gitDir: linked, head: known };
   // If a worktree has lost its link to the repository, git must not find another repository above it.
@@ -100,14 +100,6 @@ export const commitsTouching = (git: GitRunner, from: string, to: string, paths:
 // a reftable or anything unusual they give nothing, and the caller asks git.
 
 const PLAIN_BRANCH = /^refs\/heads(\/[\w-]+(\.[\w-]+)*)+$/;
-
-const textOf = async (path: string): Promise<string> => (await readFile(path, 'utf8').catch(() => '')).trim();
-
-/** Where a linked worktree keeps its index and HEAD. */
-export async function linkedGitDir(worktree: string): Promise<string | undefined> {
-  const link = /^gitdir: (.*)/.exec(await textOf(join(worktree, '.git')))?.[1];
-  return link && resolvePath(worktree, link);
-}
 
 /** The commit of a branch that has a file of its own, which outranks any packed entry. */
 async function looseBranch(commonDir: string, ref: string): Promise<string | undefined> {

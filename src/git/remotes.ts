@@ -6,7 +6,7 @@ import { isAncestor, resolve } from './refs';
 import type { GitRunner } from './runner';
 
 /** Long enough for a large push and its hook; short enough that a dead network frees the merge queue. */
-const NETWORK_LIMIT_MS = 5 * MINUTE_MS;
+export const NETWORK_LIMIT_MS = 5 * MINUTE_MS;
 
 export async function upstream(git: GitRunner, branch: string): Promise<Upstream | undefined> {
   const setting = (name: string) => git.text(['config', '--get', `branch.${branch}.${name}`], { accept: [0, 1] });

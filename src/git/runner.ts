@@ -11,7 +11,9 @@ import { maskSecrets } from '../base/secrets';
 import { formatDuration, oneLine, plainText, tail } from '../base/text';
 import { MINUTE_MS } from '../base/time';
 import { OLDEST_GIT } from '../base/versions';
+import type { OnBehalf } from '../engine/ports/git';
 import { waitForExit } from '../processes/run-program';
+import { assertNotMoved, linkedGitDir, linkOf } from './links';
 import type { RunningCalls } from './running-calls';
 import { filesForOutput, startOnPipes } from './spawn';
 
@@ -56,7 +58,7 @@ export interface GitResult {
 }
 
 export interface CallOptions {
-  readonly input?: string;
+  readonly input?: string | Buffer;
   readonly env?: Environment;
   /** The exit codes that do not count as a failure. By default, only 0. */
   readonly accept?: readonly number[] | 'any';
@@ -90,7 +92,7 @@ export class GitRunner {
     environment: Environment,
     readonly shared: SharedState,
     readonly signal?: AbortSignal,
-    private readonly secrets: readonly string[] = [],
+    private readonly task?: OnBehalf,
   ) {
     const given = Object.entries(Object.keys(environment).length > 0 ? environment : process.env);
     const kept = given.flatMap(([name, value]) =>
@@ -100,7 +102,33 @@ export class GitRunner {
   }
 
   in(folder: string): GitRunner {
-    return new GitRunner(folder, this.environment, this.shared, this.signal, this.secrets);
+    return new GitRunner(
+      folder,
+      this.environment,
+      this.shared,
+      this.signal,
+      this.task && { ...this.task, repo: undefined },
+    );
+  }
+
+  /** Where a linked worktree's index and HEAD are. For a task's, the repository says, since the task can rewrite `.git`. */
+  async link(): Promise<{ gitDir: string; intact: boolean } | undefined> {
+    const { folder, task } = this;
+    if (task?.repo !== undefined) assertNotMoved(task.repo);
+    if (task?.repo === undefined || task.repo === folder) {
+      const gitDir = task?.repo === undefined ? await linkedGitDir(folder) : undefined;
+      return gitDir === undefined ? undefined : { gitDir, intact: true };
+    }
+    const link = await linkOf(await this.in(task.repo).commonDir(), folder);
+    if (link || !existsSync(folder)) return link;
+    const repair = 'Repair the workspace to build it again from the work that was last saved.';
+    const message = `${folder} is no longer a worktree of ${task.repo}. ${repair}`;
+    throw new DroverError('workspace_reuse_unsafe', message, {
+      task: task.id,
+      repo: task.repo,
+      problem: 'disagrees',
+      repair,
+    });
   }
 
   async call(args: readonly string[], options: CallOptions = {}): Promise<GitResult> {
@@ -172,11 +200,13 @@ export class GitRunner {
     const { running } = this.shared;
     for (const subject of new Set([this.folder, changes ?? this.folder]))
       await running.afterEarlier(subject, this.signal);
+    const link = this.task?.repo === undefined ? undefined : await this.link();
+    const own = link?.intact === false && { GIT_DIR: link.gitDir, GIT_WORK_TREE: this.folder };
     this.signal?.throwIfAborted();
     if (!existsSync(this.folder)) throw new DroverError('folder_missing', `The folder ${this.folder} does not exist.`);
 
     const start = changes === undefined ? startOnPipes : await filesForOutput();
-    const started = start({ command: 'git', args, cwd: this.folder, env: { ...this.environment, ...env } });
+    const started = start({ command: 'git', args, cwd: this.folder, env: { ...this.environment, ...own, ...env } });
     const { child } = started;
     child.stdin?.end(input);
 
@@ -207,7 +237,7 @@ export class GitRunner {
       ? `It did not finish within ${formatDuration(limitMs ?? 0)}, and was stopped.`
       : child.signalCode && `It was ended by ${child.signalCode}.`;
     const printed = () => plainText(`${stdout.subarray(-16 * MAX_OUTPUT_LENGTH).toString()}\n${stderr}\n${why ?? ''}`);
-    const output = code === 0 ? '' : tail(maskSecrets(printed(), this.secrets).trim(), MAX_OUTPUT_LENGTH);
+    const output = code === 0 ? '' : tail(maskSecrets(printed(), this.task?.secrets ?? []).trim(), MAX_OUTPUT_LENGTH);
     const interrupted = !stopped && HOST_SIGNALS.includes(child.signalCode);
     return { code: code ?? -1, stdout, stderr, output: output || `exit code ${code ?? -1}`, interrupted };
   }

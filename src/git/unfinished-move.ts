@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { hasCode } from '../base/errors';
 import { MINUTE_MS } from '../base/time';
-import { entries, GITLINK, type Entry } from './diffs';
+import { entries, GITLINK, type Entry } from './entries';
 import { clearLocksOfKilledGit } from './locks';
 import { isAncestor, position, resolve } from './refs';
 import type { GitRunner } from './runner';

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
-import { lstat, readFile, rmdir } from 'node:fs/promises';
+import { readFile, rmdir } from 'node:fs/promises';
 import { dirname, join, normalize } from 'node:path';
 import { DroverError } from '../base/errors';
 import { MINUTE_MS } from '../base/time';
 import type { Worktree } from '../engine/ports/git';
-import { resolve } from './refs';
+import { isSymbolicLink, linkOf, relink } from './links';
+import { relinkSubmodules } from './nested';
 import type { GitRunner } from './runner';
 
 /** A checkout may download submodules and LFS files, but must not hold up its repository for ever. */
@@ -52,7 +53,7 @@ export async function populate(git: GitRunner): Promise<void> {
 }
 
 export async function removeWorktree(git: GitRunner, path: string, options?: { halfMade: boolean }): Promise<void> {
-  if ((await lstat(path).catch(() => undefined))?.isSymbolicLink())
+  if (await isSymbolicLink(path))
     throw new DroverError('worktree_replaced', `${path} has been replaced by a link, so Drover will not delete it.`);
   // Outside the repository's lane, so that other tasks do not wait too.
   await git.shared.running.afterEarlier(path, git.signal);
@@ -63,8 +64,17 @@ export async function removeWorktree(git: GitRunner, path: string, options?: { h
   await rmdir(dirname(path)).catch(() => undefined);
 }
 
-export async function reconnectWorktree(git: GitRunner, path: string): Promise<void> {
+export const isLinked = async (git: GitRunner, path: string): Promise<boolean> =>
+  (await linkOf(await git.commonDir(), path))?.intact ?? false;
+
+export async function reconnectWorktree(git: GitRunner, path: string): Promise<string | undefined> {
+  const commonDir = await git.commonDir();
+  if (!existsSync(path)) return undefined;
+  const aside = await relink(commonDir, path);
   await git.write(['worktree', 'repair', path], { accept: 'any' });
+  const link = await linkOf(commonDir, path);
+  if (link?.intact) await relinkSubmodules(git.in(path), link.gitDir);
+  return aside;
 }
 
 export async function attachHead(git: GitRunner, branch: string): Promise<void> {
@@ -72,26 +82,4 @@ export async function attachHead(git: GitRunner, branch: string): Promise<void> 
     limitMs: CHECKOUT_LIMIT_MS,
     changes: git.folder,
   });
-}
-
-export async function unsavedRepositories(git: GitRunner): Promise<string[]> {
-  const [tracked, untracked] = await Promise.all([
-    git.fields(['ls-files', '-z', '--stage']),
-    git.fields(['ls-files', '-z', '--others', '--exclude-standard']),
-  ]);
-  const paths = [
-    ...tracked.filter((entry) => entry.startsWith('160000 ')).map((entry) => entry.slice(entry.indexOf('\t') + 1)),
-    ...untracked.filter((path) => path.endsWith('/')).map((path) => path.slice(0, -1)),
-  ];
-  const unsaved: string[] = [];
-  for (const path of paths.filter((nested) => existsSync(join(git.folder, nested, '.git'))))
-    if (await hasUnsavedWork(git.in(join(git.folder, path)))) unsaved.push(path);
-  return unsaved;
-}
-
-async function hasUnsavedWork(git: GitRunner): Promise<boolean> {
-  if (await git.text(['status', '--porcelain', '--untracked-files=normal'])) return true;
-  if (!(await resolve(git, 'HEAD'))) return false;
-  if (await git.text(['rev-list', '-1', 'HEAD', '--branches', '--not', '--remotes', '--tags'])) return true;
-  return (await unsavedRepositories(git)).length > 0;
 }

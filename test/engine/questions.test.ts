@@ -29,6 +29,19 @@ describe('questions from an agent', () => {
     });
   }
 
+  it("show none of the task's secrets, and the agent still gets the option that was chosen", async () => {
+    const env = { ONE: 'made-up-one', TWO: 'made-up-two' };
+    const ask = [{ question: 'Is it made-up-one?', options: Object.values(env) }];
+    const drover = await start({ script: turn({ shell: 'login made-up-one' }, { ask }, 'I used made-up-two.') });
+    const id = await drover.add({ prompt: 'Log in', env });
+    const { detail, options } = await drover.answer(id, 'Deny');
+    assert.deepEqual([detail.text, options], ['login [masked]', ['Allow', 'Deny']]);
+    await drover.answer(id, '[masked] (2)');
+    const task = await drover.reach(id, 'review');
+    assert.match(JSON.stringify(lastResult(drover)), /made-up-two/);
+    assert.doesNotMatch(JSON.stringify([task, drover.events, await drover.api.timeline({ task: id })]), /made-up/);
+  });
+
   it('include start-up dialogs', async () => {
     const drover = await start({ cli: { dialog: ['No, exit', 'Yes, I trust it'] } });
     const id = await drover.add({ prompt: 'Hello' });

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { openTaskFiles } from '../../src/store/task-files';
 import { dismissUsers, gate, shell, user } from '../cli/drover';
 import { open, recordingLogger, sampleTask } from '../store/samples';
-import { scratch } from '../support/scratch';
+import { commitFiles, git, scratch } from '../support/scratch';
 import { until } from '../support/until';
 import { describeSystem } from './describe-system';
 
@@ -70,6 +70,30 @@ describeSystem('the store, on a full disk', mounting, () => {
 describeSystem('the drover command, on a full disk', mounting, function () {
   this.timeout(120_000);
   afterEach(() => dismissUsers().finally(unmountAll));
+
+  it('does nothing later that it has refused', async () => {
+    const disk = smallDisk('40m');
+    const { run, drover, ok, json, repo } = user({ home: join(disk, 'home') });
+    const [id] = await run(shell('Work', 'touch a'));
+    assert.throws(() => writeFileSync(join(disk, 'filler'), Buffer.alloc(40 << 20)), { code: 'ENOSPC' });
+    for (const command of ['land', 'remove']) {
+      const { code, err } = await drover(command, id);
+      assert.deepEqual([code, /is full.*Nothing was changed/.test(err)], [1, true], err);
+    }
+    rmSync(join(disk, 'filler'));
+    await ok('serve', '--until-empty');
+    assert.deepEqual([(await json('list'))[0].state, git(repo, 'log', '--format=%s')], ['review', 'Start']);
+  });
+
+  it('leaves the checkout as it was when a landing does not fit', async () => {
+    const repo = smallDisk('2m');
+    git(repo, 'init', '-qb', 'trunk');
+    commitFiles(repo, { a: 'old', z: 'old' }, 'Start');
+    const { run, drover } = user({ repo });
+    const [id] = await run(shell('Work', 'echo new > a; yes | head -c 3000000 > m; echo new > z'));
+    assert.equal((await drover('land', id)).code, 1);
+    assert.deepEqual([git(repo, 'log', '--format=%s'), git(repo, 'status', '--porcelain')], ['Start', '']);
+  });
 
   it('takes no new work, and still cancels', async () => {
     const disk = smallDisk('40m');

@@ -32,7 +32,7 @@ describe('The judge', () => {
     return self;
   }
   const consider = (which, signal = new AbortController().signal) =>
-    judge.consider(which, { env: {}, mask: (text) => text, onJudging: (asking) => shown.push(asking) }, signal);
+    judge.consider(which, { env: {}, onJudging: (asking) => shown.push(asking) }, signal);
   async function answer(yes: boolean) {
     await clock.tickAsync(0);
     calls.at(-1).resolve({ yes, reason: 'so it seems' });

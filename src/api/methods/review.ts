@@ -95,6 +95,11 @@ export const reviewMethods = {
   restore: change({ task, environment }).returns<TaskView>(),
   /** The remedy for `workspace_reuse_unsafe`, whose `data.repair` says in a sentence what this will do. */
   repairWorkspace: change({ task, environment }).returns<TaskView>(),
+  /**
+   * The remedy for `repository_moved`: points the tasks of `from`, its `data.path`, at the repository that holds `to`.
+   * Without `from`, it finds the one that has gone and whose tasks' work is in `to`.
+   */
+  relocateRepository: change({ from: absolutePath.optional(), to: absolutePath, environment }).returns<TaskView[]>(),
 
   /** Refuses with `not_a_repository`, `no_commits`, `git_missing`, `git_too_old` or `dubious_ownership`. */
   inspectFolder: query({ folder: absolutePath, environment }).returns<FolderFacts>(),

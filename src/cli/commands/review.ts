@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { DroverError, hasCode, messageOf } from '../../base/errors';
 import { oneLine } from '../../base/text';
@@ -6,7 +7,7 @@ import { jsonOption, taskArgument, type JsonOption } from '../arguments';
 import { tellIfStalled, withApi } from '../engine';
 import { EXIT, interrupted } from '../exit';
 import { print, printJson, printTable, tell, write, type Colour } from '../output';
-import { diffSize } from '../wording';
+import { diffSize, taskRow } from '../wording';
 
 function colourOf(line: string): Colour | undefined {
   if (/^(diff |\+\+\+ |--- )/.test(line)) return 'bold';
@@ -66,6 +67,13 @@ const land = (tasks: string[], { json, ...options }: LandOptions) =>
     await tellIfStalled(api, await Promise.all(returned.map(({ task }) => api.get({ task }))));
   });
 
+const relocate = (folder: string, { from, json }: JsonOption & { from?: string }) =>
+  withApi(async (api) => {
+    const tasks = await api.relocateRepository({ to: resolve(folder), from: from && resolve(from) });
+    if (json) printJson(tasks);
+    else printTable(tasks.map((task) => taskRow(task)));
+  });
+
 export function addReviewCommands(program: Command): void {
   program
     .command('diff')
@@ -88,4 +96,12 @@ export function addReviewCommands(program: Command): void {
     .option('--with-predecessors', 'first land the tasks that these follow')
     .addOption(jsonOption())
     .action(land);
+
+  program
+    .command('relocate')
+    .description('point the tasks of a repository that was moved at its new place')
+    .argument('[folder]', 'where it is now', '.')
+    .option('--from <folder>', 'where it was, if Drover cannot tell')
+    .addOption(jsonOption('print the tasks as JSON'))
+    .action(relocate);
 }

@@ -18,6 +18,7 @@ const SIMPLE = [
   ['retry', 'retry', 'queue a failed or cancelled task again, in the same workspace'],
   ['done', 'markDone', 'finish a task in review without landing it, keeping its branch'],
   ['remove', 'remove', "delete a task's worktrees, after saving its work"],
+  ['repair', 'repairWorkspace', "mend a task's worktree, or build it again from its saved work"],
   ['restore', 'restore', 'bring back a removed task, with its work'],
 ] as const;
 

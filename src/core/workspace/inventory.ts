@@ -32,11 +32,12 @@ export function matchRow(inventory: readonly InventoryRow[], wanted: Wanted): { 
 /** How git's own list differs from a row, if it does. */
 export function compareWithGit(
   row: InventoryRow,
-  listed: { readonly branch?: string; readonly missing: boolean } | undefined,
+  listed: { readonly branch?: string; readonly missing: boolean; readonly unlinked?: boolean } | undefined,
 ): Mismatch | undefined {
   const disagrees = (found: string): Mismatch => ({ problem: 'disagrees', found: `${row.worktree ?? ''} ${found}` });
   if (!listed) return disagrees('is not a worktree that git knows');
   if (listed.missing) return disagrees('has been deleted');
+  if (listed.unlinked) return disagrees('has had its .git deleted, replaced or pointed elsewhere');
   if (row.branch === undefined || listed.branch === row.branch) return undefined;
   return disagrees(`is on ${listed.branch ?? 'a detached HEAD'}, not on ${row.branch}`);
 }

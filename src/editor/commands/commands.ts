@@ -96,6 +96,19 @@ function remediesFor(api: Api, error: unknown, retry: () => Promise<void>): Butt
             api.repairWorkspace({ task: String(data.task) }, signal),
           ).then(retry),
       };
+    case 'repository_moved':
+      return {
+        async 'Locate Repository…'() {
+          const from = String(data.path);
+          const [folder] =
+            (await vscode.window.showOpenDialog({
+              title: `Where is ${from} now?`,
+              canSelectFolders: true,
+              canSelectFiles: false,
+            })) ?? [];
+          if (folder) await api.relocateRepository({ from, to: folder.fsPath }).then(retry);
+        },
+      };
     case 'workspace_preparing':
       return { 'Try Again': retry };
     default:

@@ -1,4 +1,6 @@
+import { DroverError } from '../../base/errors';
 import type { Logger } from '../../base/logger';
+import { maskSecrets } from '../../base/secrets';
 import type { Settings } from '../../core/settings';
 import type { Agents, OneShot } from '../ports/agents';
 
@@ -23,9 +25,15 @@ async function adviser({ agents, settings }: AdviserParts, env: OneShot<unknown>
 
 export async function askAdviser<Answer>(
   parts: AdviserParts,
-  request: Omit<OneShot<Answer>, 'model'>,
+  { secrets = [], ...request }: Omit<OneShot<Answer>, 'model'> & { readonly secrets?: readonly string[] },
   signal: AbortSignal,
 ): Promise<Answer> {
   const agent = await adviser(parts, request.env);
-  return agent.askOnce({ ...request, model: parts.settings().adviserModel || undefined }, signal);
+  try {
+    return await agent.askOnce({ ...request, model: parts.settings().adviserModel || undefined }, signal);
+  } catch (error) {
+    // A CLI that fails may print the key that it was given.
+    if (error instanceof DroverError) throw new DroverError(error.code, maskSecrets(error.message, secrets));
+    throw error;
+  }
 }

@@ -25,8 +25,7 @@ export interface Ruling {
 
 interface Consultation {
   readonly env: Environment;
-  /** Hides the task's secrets, since the judge may be another company's model. */
-  readonly mask: (text: string) => string;
+  readonly secrets?: readonly string[];
   readonly onJudging: (asking: boolean) => void;
 }
 
@@ -71,7 +70,7 @@ export class Judge {
 
   async #ask(
     session: AgentSession,
-    { env, mask }: Omit<Consultation, 'onJudging'>,
+    { env, secrets }: Omit<Consultation, 'onJudging'>,
     signal: AbortSignal,
   ): Promise<Ruling> {
     const { text, outputAtMs } = session.screenTail();
@@ -80,10 +79,10 @@ export class Judge {
     const dropped = { verdict: 'dropped', reason: 'the session moved on while it was being judged' } as const;
     let reason = '';
     if (movedOn()) return dropped;
-    for (const { verdict, prompt } of screenQuestions(mask(text))) {
+    for (const { verdict, prompt } of screenQuestions(text)) {
       const ruling = await askAdviser(
         this.parts,
-        { prompt, schema: rulingSchema, env, timeoutMs: ANSWER_WAIT_MS },
+        { prompt, schema: rulingSchema, env, secrets, timeoutMs: ANSWER_WAIT_MS },
         signal,
       );
       signal.throwIfAborted();

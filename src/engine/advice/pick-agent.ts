@@ -19,13 +19,14 @@ interface Choosing {
   readonly spec: TaskSpec;
   readonly env: Environment;
   /** The agents that are installed, are not at a limit, and can honour the task's options. */
+  readonly secrets?: readonly string[];
   readonly candidates: readonly string[];
 }
 
 /** Chooses for `agent: auto`. Any failure takes the default, or the first candidate if the default is not one. */
 export async function pickAgent(
   adviser: AdviserParts,
-  { spec, env, candidates }: Choosing,
+  { spec, env, secrets, candidates }: Choosing,
   signal: AbortSignal,
 ): Promise<{ name: string; model?: string; reason: string }> {
   const { agents, settings, logger } = adviser;
@@ -47,7 +48,7 @@ export async function pickAgent(
     });
     const answer = await askAdviser(
       adviser,
-      { prompt: promptFor(spec, offers), schema, env, timeoutMs: ANSWER_WAIT_MS },
+      { prompt: promptFor(spec, offers), schema, env, secrets, timeoutMs: ANSWER_WAIT_MS },
       signal,
     );
     const model = offers.find(({ name }) => name === answer.agent)?.models.find((each) => each === answer.model);

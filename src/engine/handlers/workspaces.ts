@@ -4,6 +4,7 @@ import { isActive, type Task } from '../../core/task/task';
 import type { Git } from '../ports/git';
 import type { Closing } from '../review/closing';
 import type { State } from '../state/state';
+import type { Relocation } from '../workspace/relocation';
 import type { Repositories } from '../workspace/repositories';
 import type { Workspaces } from '../workspace/workspaces';
 import type { Views } from './views';
@@ -11,13 +12,23 @@ import type { Views } from './views';
 interface Parts extends Pick<State, 'ledger' | 'environments'> {
   readonly git: Git;
   readonly repositories: Repositories;
+  readonly relocation: Relocation;
   readonly workspaces: Workspaces;
   readonly closing: Closing;
   readonly views: Views;
 }
 
 /** The calls that remove, restore and repair workspaces, and those about the user's repositories. */
-export function workspaceHandlers({ ledger, environments, git, repositories, workspaces, closing, views }: Parts) {
+export function workspaceHandlers({
+  ledger,
+  environments,
+  git,
+  repositories,
+  relocation,
+  workspaces,
+  closing,
+  views,
+}: Parts) {
   const once = async (task: string, key: string | undefined, work: (task: Task) => Promise<unknown>) =>
     views.task(await ledger.once(task, key, work));
 
@@ -44,6 +55,8 @@ export function workspaceHandlers({ ledger, environments, git, repositories, wor
         await workspaces.repair(found.id, signal);
         await ledger.commit(found.id, { key });
       }),
+
+    relocateRepository: async (request) => views.tasks(await relocation.relocate(request)),
 
     inspectFolder: ({ folder, environment }) => repositories.inspect(folder, environment),
     adoptableWorktrees: async ({ folder, environment }) =>

@@ -13,6 +13,7 @@ import { markersOf, taskReposOf } from '../../core/workspace/workspace';
 import { unlandedPredecessors } from '../../core/review/lineage';
 import { nameFiles } from '../../base/text';
 import { recoveryRef } from '../../core/workspace/refs';
+import { assertNestedPublished } from './nested-work';
 import { resultOf, targetOf, updateFor, type Target } from './targets';
 import { isLockfile } from '../../core/workspace/proposal';
 import { pushBase, shortIds } from './remote-base';
@@ -162,6 +163,15 @@ export class Landing {
   async #tryUntilMoved(at: GitAt): Promise<Setback | undefined> {
     for (let tries = 1; tries <= MAX_TRIES; tries++) {
       const targets = await this.#targets(at);
+      for (const { git, row, head, onto, dropped } of targets) {
+        const [origin, withHistory] = [await floorOf(git, row, head), this.#request.strategy !== 'squash'];
+        await assertNestedPublished(git, row.worktree ?? '', {
+          head,
+          origin,
+          without: [onto, ...dropped],
+          withHistory,
+        });
+      }
       const conflict = await this.#update(targets, at);
       if (conflict) return conflict;
       this.#assertNoMarkers();

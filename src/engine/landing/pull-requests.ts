@@ -1,22 +1,22 @@
-import type { State } from '../state/state';
-import type { Checkout, Git } from '../ports/git';
-import type { Forge } from '../ports/forge';
-import type { Workspaces } from '../workspace/workspaces';
 import type { Environment } from '../../base/environment';
-import { descriptionOf, isActive, takesEdits, type Task } from '../../core/task/task';
-import { refusal, UNTIL_IT_ENDS } from '../../core/task/lifecycle';
-import { hasUnlandedWork, unlandedPredecessors } from '../../core/review/lineage';
 import { DroverError } from '../../base/errors';
-import { taskReposOf, type TaskRepo } from '../../core/workspace/workspace';
-import { baseTip, HOOK_LIMIT_MS, originOf } from '../workspace/own-work';
-import { fetchBase, rebasedOnRemote, shortIds, upstreamOf } from './remote-base';
+import { nameFiles, oneLine } from '../../base/text';
+import { hasUnlandedWork, unlandedPredecessors } from '../../core/review/lineage';
+import { refusal, UNTIL_IT_ENDS } from '../../core/task/lifecycle';
+import { descriptionOf, isActive, takesEdits, type Task } from '../../core/task/task';
 import { publishedRef } from '../../core/workspace/refs';
-import { oneLine } from '../../base/text';
+import { folderOf, taskReposOf, type TaskRepo } from '../../core/workspace/workspace';
+import type { Forge } from '../ports/forge';
+import type { Checkout, Git } from '../ports/git';
+import type { State } from '../state/state';
 import { floorsOf, inPlaceOf } from '../workspace/dropped';
+import { baseTip, floorOf, HOOK_LIMIT_MS, originOf } from '../workspace/own-work';
+import type { Workspaces } from '../workspace/workspaces';
+import { assertNestedPublished } from './nested-work';
+import { fetchBase, rebasedOnRemote, shortIds, upstreamOf } from './remote-base';
 import { droppedUnder, rebased } from './targets';
-import { nameFiles } from '../../core/review/review';
 
-interface Parts extends Pick<State, 'tasks' | 'ledger'> {
+interface Parts extends Pick<State, 'tasks' | 'ledger' | 'environments'> {
   readonly git: Git;
   readonly forge: Forge;
   readonly workspaces: Workspaces;
@@ -34,7 +34,7 @@ export class PullRequests {
 
   /** Opens one for each repository that the task changed. The task stays as it is until its work is found merged. */
   async create(task: Task, request: Request, signal: AbortSignal): Promise<{ repo: string; url: string }[]> {
-    const { tasks, ledger, git, forge, workspaces } = this.parts;
+    const { tasks, ledger, environments, git, forge, workspaces } = this.parts;
     if (isActive(task)) throw refusal('make a pull request of', task, UNTIL_IT_ENDS);
     if (takesEdits(task)) await workspaces.saveEdits(task.id);
     const described = descriptionOf(tasks.get(task.id));
@@ -45,9 +45,11 @@ export class PullRequests {
     if (!hasUnlandedWork(committed))
       throw new DroverError('nothing_to_land', `"${task.spec.title}" has no commits to make a pull request of.`);
 
+    const secrets = await environments.secrets(task.id);
     const opened = [];
     for (const { repo, row } of taskReposOf(committed.workspace)) {
-      const checkout = git.at(repo.path, environment, signal);
+      const at = (folder: string) => git.at(folder, environment, signal, { id: task.id, repo: repo.path, secrets });
+      const checkout = at(repo.path);
       const commit = row.saved?.head ?? row.start;
       if ((await checkout.changes(await originOf(checkout, { repo, row }, commit), commit)).length === 0) continue;
       if (repo.baseBranch === undefined || row.branch === undefined)
@@ -57,7 +59,13 @@ export class PullRequests {
         );
 
       const { remote, branch: base } = await upstreamOf(checkout, repo.baseBranch);
-      const site = await forge.open(repo.path, environment);
+      const site = await forge.open(repo.path, environment, secrets);
+      const folder = folderOf(row);
+      if (folder !== undefined) {
+        const without = [(await baseTip(checkout, { repo })) ?? repo.baseCommit];
+        const work = { head: commit, origin: await floorOf(checkout, row, commit), without, withHistory: true };
+        await assertNestedPublished(at(folder), folder, work, `Cannot make a pull request of "${task.spec.title}": `);
+      }
       const published = await this.#publishable(checkout, committed, { repo, row }, repo.baseBranch, title);
       await checkout.push(published, { remote, branch: row.branch });
       if (published !== commit) await checkout.setRef(publishedRef(task.id), published);

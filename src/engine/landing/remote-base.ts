@@ -1,5 +1,5 @@
 import { DroverError } from '../../base/errors';
-import { nameFiles } from '../../core/review/review';
+import { nameFiles } from '../../base/text';
 import { BRANCHES } from '../../core/workspace/refs';
 import type { Checkout, Upstream } from '../ports/git';
 import { droppedIn, inPlaceOf, localPast, remotePast } from '../workspace/dropped';

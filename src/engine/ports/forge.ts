@@ -15,6 +15,9 @@ export interface ForgeRepository {
 
 /** The site that hosts a repository's pull requests. */
 export interface Forge {
-  /** The repository that a checkout belongs to. Rejects with `gh_missing` if there is no way to reach the site. */
-  open(folder: string, environment: Environment): Promise<ForgeRepository>;
+  /**
+   * The repository that a checkout belongs to. Rejects with `gh_missing` if there is no way to reach the site.
+   * `secrets` are masked in what it says.
+   */
+  open(folder: string, environment: Environment, secrets: readonly string[]): Promise<ForgeRepository>;
 }

@@ -30,7 +30,7 @@ export interface Commit {
   readonly parents: readonly string[];
 }
 
-/** A worktree's files, untracked ones too, as a tree. */
+/** A worktree's files, untracked ones too, as a tree. A nested repository's edits are a commit in it. */
 export interface Scan {
   readonly tree: string;
   readonly head: string;
@@ -62,6 +62,21 @@ export interface Merge {
 export interface Upstream {
   readonly remote: string;
   readonly branch: string;
+}
+
+/** A nested repository with uncommitted edits, or with a `commit` that its remote lacks. */
+export interface UnpublishedWork {
+  readonly path: string;
+  readonly commit?: string;
+}
+
+/** The task that git is run for. */
+export interface OnBehalf {
+  readonly id: string;
+  /** Masked in what git and its hooks print. */
+  readonly secrets: readonly string[];
+  /** The checkout that the folder is, or is a worktree of. If that has gone, calls reject with `repository_moved`. */
+  readonly repo?: string;
 }
 
 interface Refs {
@@ -100,14 +115,18 @@ interface Worktrees {
   populate(): Promise<void>;
   /** Deletes a worktree that git lists, whatever it holds. `halfMade` also breaks the lock of an unfinished add. */
   removeWorktree(path: string, options?: { halfMade: boolean }): Promise<void>;
-  /** Mends the links between this repository and a worktree, as far as git can. */
-  reconnectWorktree(path: string): Promise<void>;
+  /** Whether a worktree's `.git` still leads to this repository. */
+  isLinked(path: string): Promise<boolean>;
+  /** Mends the links between this repository and a worktree. Returns where it put a `.git` folder that was in the way. */
+  reconnectWorktree(path: string): Promise<string | undefined>;
   /** Puts this worktree's HEAD on `branch`, made or moved to where HEAD is. No file changes. */
   attachHead(branch: string): Promise<void>;
   /** Deletes the locks that a killed git left in this linked worktree or on its branch, and returns them. */
   clearStaleLocks(branch: string | undefined): Promise<string[]>;
   /** Submodules and nested repositories with changes or commits that exist nowhere else. */
   unsavedRepositories(): Promise<string[]>;
+  /** The first of them with uncommitted edits, or that any of these spans points at a commit that is only here. */
+  unpublishedWork(spans: readonly (readonly [from: string, to: string])[]): Promise<UnpublishedWork | undefined>;
   /** Copies the untracked files that `globs` or `.worktreeinclude` name, and returns their paths. */
   copyLocalFiles(worktree: string, globs: readonly string[]): Promise<string[]>;
   /** The names in this folder that git ignores. */
@@ -122,6 +141,7 @@ interface Contents {
   restoreFiles(from: string, to: string): Promise<void>;
   /** Commits all changes, with the user's hooks and signing, or refuses with `commit_refused`. Says if there were any. */
   commitAll(message: string, limitMs: number, exclusions?: Exclusions): Promise<boolean>;
+  /** Like `patch` and `fileAt`, it goes into nested repositories. */
   changes(from: string, to: string): Promise<FileChange[]>;
   patch(from: string, to: string, folder?: string): Promise<string>;
   fileAt(revision: string, path: string): Promise<Buffer | undefined>;
@@ -169,8 +189,8 @@ interface Remotes {
 export type Checkout = Refs & Worktrees & Contents & Merges & Remotes;
 
 export interface Git {
-  /** An empty environment stands for this process's own. `secrets` are masked in what git and its hooks print. */
-  at(folder: string, environment: Environment, signal?: AbortSignal, secrets?: readonly string[]): Checkout;
+  /** An empty environment stands for this process's own. */
+  at(folder: string, environment: Environment, signal?: AbortSignal, task?: OnBehalf): Checkout;
   version(environment: Environment): Promise<string>;
   /** From now on an abort only stops the waiting: a git that is changing files goes on, and the next engine waits for it. */
   letGo(): void;

@@ -56,7 +56,8 @@ export class Preparation {
       return agent.refusals(spec, env).length > 0 || holds.on(agent.account(env)) ? [] : [name];
     };
     const found = await Promise.all(agents.names(settings()).map((name) => usable(name).catch(() => [])));
-    const { name, model, reason } = await pickAgent(adviser, { spec, env, candidates: found.flat() }, run.signal);
+    const choosing = { spec, env, secrets: await this.parts.environments.secrets(run.id), candidates: found.flat() };
+    const { name, model, reason } = await pickAgent(adviser, choosing, run.signal);
     const agent = { name, model: spec.model ?? model, account: agents.get(name, settings()).account(env) };
     await run.commit({}, { task: { agent }, notes: [{ kind: 'decision', text: `Chose ${name}: ${reason}` }] });
   }

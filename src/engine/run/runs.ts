@@ -23,7 +23,10 @@ interface Running {
   readonly over: Promise<void>;
 }
 
-interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'notifier' | 'background' | 'logger'> {
+interface Parts extends Pick<
+  State,
+  'clock' | 'tasks' | 'ledger' | 'notifier' | 'background' | 'logger' | 'environments'
+> {
   readonly questions: Questions;
   readonly live: LiveAgents;
   readonly attempts: Attempts;
@@ -142,7 +145,7 @@ export class Runs {
   }
 
   async #afterThrow(id: string, cause: unknown): Promise<void> {
-    const { clock, tasks, ledger, logger, wrapUp } = this.parts;
+    const { clock, tasks, ledger, logger, environments, wrapUp } = this.parts;
     const takenOver = () =>
       this.#stopping.has(id) || this.#scope.signal.aborted || tasks.get(id).status.state !== 'running';
     // When the disk has room again, the task is run from what was stored.
@@ -153,8 +156,10 @@ export class Runs {
     }
 
     const expected = cause instanceof Failure || cause instanceof DroverError;
-    if (!expected) logger.error(`Task ${id}: ${cause instanceof Error ? String(cause.stack) : String(cause)}`);
-    const failure = cause instanceof Failure ? cause : new Failure('error', messageOf(cause));
+    // The system's own errors can quote a variable's value.
+    const mask = (text: string) => environments.mask(id, text);
+    if (!expected) logger.error(mask(`Task ${id}: ${cause instanceof Error ? String(cause.stack) : String(cause)}`));
+    const failure = cause instanceof Failure ? cause : new Failure('error', mask(messageOf(cause)));
     await wrapUp.endSessionsAndSave(id, 'task');
     if (failure.reason === 'unfinished') await wrapUp.commitWork(id, this.signal);
     if (!takenOver()) await wrapUp.conclude(id, failing(tasks.get(id), failure, clock.now()));

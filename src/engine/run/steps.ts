@@ -135,15 +135,16 @@ export class Steps {
     const env = place.environment(await environments.of(run.task));
     await run.commit({ step: { ...at, called: true } });
     const call = { server, tool, args, cwd: run.folder, env, answer: at.answer };
-    const { ok, output } = await place.callMcpTool(call, run.signal);
-    if (inputRequest(output)) await run.commit({ step: { ...at, output: environments.mask(run.id, output) } });
+    const { ok, output: said } = await place.callMcpTool(call, run.signal);
+    const output = environments.mask(run.id, said);
+    if (inputRequest(output)) await run.commit({ step: { ...at, output } });
     return { outcome: ok ? 'completed' : 'failed', output };
   }
 
   async #shortened(run: Run, outcome: StepOutcome): Promise<StepOutcome> {
-    const { environments, taskFiles } = this.parts;
-    const output = environments.mask(run.id, outcome.output);
-    if (output.length <= MAX_INLINE_CHARS) return { ...outcome, output };
+    const { taskFiles } = this.parts;
+    const { output } = outcome;
+    if (output.length <= MAX_INLINE_CHARS) return outcome;
     const outputFile = await taskFiles.writeShared(run.id, `step-${run.progress.results.length + 1}.txt`, output);
     return { ...outcome, output: tail(output, MAX_INLINE_CHARS), outputFile };
   }

@@ -12,6 +12,7 @@ import type { Limits } from '../ports/sessions';
 import type { Holds } from '../questions/holds';
 import type { Questions } from '../questions/questions';
 import type { State } from '../state/state';
+import { followMasked } from './masking';
 import { recording, type Observation } from './recording';
 import { keeperDeadlineAtMs, type TaskSessions } from './task-sessions';
 
@@ -95,9 +96,9 @@ export class LiveAgents {
     this.#live.set(id, agent);
     scope.signal.addEventListener('abort', () => this.#live.delete(id));
     try {
-      await environments.secrets(task);
       const onUpdate = (update: Update) => this.#record(agent, update);
-      agent.session = await cli.follow({ session: id, bookmark, launchedWith, onUpdate, signal: scope.signal });
+      const request = { session: id, bookmark, launchedWith, onUpdate, signal: scope.signal };
+      agent.session = await followMasked(cli, request, await environments.secrets(task));
       if (!agent.reading) this.#record(agent, { reading: agent.session.reading });
       this.parts.notifier.changed(task);
     } catch (error) {

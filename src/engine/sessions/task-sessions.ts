@@ -1,3 +1,4 @@
+import { maskSecrets } from '../../base/secrets';
 import { describeExit, type Exit } from '../../core/session/exit';
 import type { Session } from '../../core/session/session';
 import { timeoutAtMs, type Task } from '../../core/task/task';
@@ -79,7 +80,9 @@ export class TaskSessions {
   }
 
   async output({ id, task }: Pick<Session, 'id' | 'task'>, maxBytes: number): ReturnType<Sessions['output']> {
-    return (await this.keepersOf(task)).output(id, maxBytes);
+    const output = await (await this.keepersOf(task)).output(id, maxBytes);
+    // The keeper masks its log, but cannot know a secret that has colours inside it until those are taken out.
+    return { ...output, text: maskSecrets(output.text, await this.parts.environments.secrets(task)) };
   }
 
   async recordExit(id: string, exit: Exit, atMs = this.parts.clock.now()): Promise<void> {

@@ -157,6 +157,7 @@ export class Ledger {
   #append(id: string, notes: NonNullable<Change['notes']>): void {
     const { clock, tasks, environments, taskFiles } = this.parts;
     const attempt = tasks.find(id)?.attempts ?? 0;
+    // Programs' output was masked as it came in. This is for what the user wrote: prompts, commands and answers.
     const entries = notes.map(({ text, detail, atMs = clock.now(), ...note }) => ({
       ...note,
       text: oneLine(environments.mask(id, text), 500),

@@ -34,7 +34,7 @@ export interface TurnRequest {
   readonly also?: Change;
 }
 
-interface Parts extends Pick<State, 'values' | 'environments'> {
+interface Parts extends Pick<State, 'values'> {
   readonly questions: Questions;
   readonly live: LiveAgents;
   readonly workspaces: Workspaces;
@@ -78,8 +78,8 @@ export class Turns {
 
   /** Puts a step's request for input to the user. `session` is that of the agent that asked, if one did. */
   askForInput(run: Run, key: string, request: InputRequest, session?: string): Promise<Question> {
-    const { environments, questions, live } = this.parts;
-    const whole = environments.mask(run.id, request.question.trim() || workAtHand(run));
+    const { questions, live } = this.parts;
+    const whole = request.question.trim() || workAtHand(run);
     const asksLast = whole.length > MAX_HEADING_CHARS && endsWithQuestion(whole);
     const heading = head(asksLast ? lastLine(whole) : whole, MAX_HEADING_CHARS);
     const named =
@@ -107,9 +107,9 @@ export class Turns {
   }
 
   async #recordEnd(run: Run, ending: Ending): Promise<void> {
-    const { values, workspaces, environments } = this.parts;
+    const { values, workspaces } = this.parts;
     const { outcome } = ending;
-    const { rest: message, commitMessage } = takeCommitMessage(environments.mask(run.id, ending.message));
+    const { rest: message, commitMessage } = takeCommitMessage(ending.message);
     const history = historyOf(values, run.task);
     const tree = isSilent(run.turn) ? run.turn.tree : await workspaces.checkpoint(run.id, 'End of turn');
     const { task, turn } = run;

@@ -38,13 +38,13 @@ export class UnclearSessions {
     if (!agent || !session) return run.nextChange(undefined, signal);
 
     const env = await environments.of(run.task);
-    const mask = (text: string) => environments.mask(run.id, text);
+    const secrets = await environments.secrets(run.id);
     const onJudging = (asking: boolean) => live.showDoing(agent, asking ? 'a model is judging its screen' : undefined);
     const ruling = await scoped(signal, async (scope) => {
       const movedOn = async () => {
         while (agent.reading?.activity === 'unknown') await notifier.next(run.id, scope.signal);
       };
-      return run.park(Promise.race([judge.consider(session, { env, mask, onJudging }, scope.signal), movedOn()]));
+      return run.park(Promise.race([judge.consider(session, { env, secrets, onJudging }, scope.signal), movedOn()]));
     });
     if (ruling?.verdict !== 'off') return undefined;
     const text = `Drover cannot tell whether ${run.task.agent.name} has finished (${ruling.reason}). Has it?`;
@@ -102,12 +102,11 @@ export class UnclearSessions {
 
   /** Asks whether to stop waiting for the session. The question is withdrawn if the session moves on by itself. */
   async #ask(run: Run, agent: LiveAgent, text: string, stop: string): Promise<undefined> {
-    const { questions, environments } = this.parts;
-    await questions.ask(run.id, {
+    await this.parts.questions.ask(run.id, {
       key: keyOf(run),
       kind: 'question',
       text,
-      detail: { format: 'text', text: environments.mask(run.id, agent.session?.screenTail().text ?? '') },
+      detail: { format: 'text', text: agent.session?.screenTail().text ?? '' },
       parts: [choose(text, [stop, KEEP_WAITING])],
       lapses: { session: agent.id, activity: agent.reading?.activity ?? 'unknown' },
     });

@@ -69,11 +69,20 @@ export async function confirmRow(git: Checkout, task: Task, repo: Repo): Promise
   if ('problem' in match) return match;
   const { worktree } = match.row;
   if (worktree === undefined) return { problem: 'missing' };
-  return compareWithGit(match.row, await listedWorktree(git, match.row)) ?? { row: { ...match.row, worktree } };
+  const listed = await listedWorktree(git, match.row);
+  const unlinked = match.row.kind !== 'inPlace' && !(await git.isLinked(worktree));
+  return compareWithGit(match.row, listed && { ...listed, unlinked }) ?? { row: { ...match.row, worktree } };
 }
 
 export async function requireReusable(git: Checkout, task: Task, repo: Repo): Promise<ReadyRow> {
   const found = await confirmRow(git, task, repo);
   if ('problem' in found) throw reuseRefusal({ id: task.id, title: task.spec.title }, wantedBy(task, repo), found);
   return found.row;
+}
+
+/** Mends a worktree's `.git`. A repository that the task made in its place may hold commits, so it is kept. */
+export async function reconnect(git: Checkout, ledger: State['ledger'], id: string, worktree: string): Promise<void> {
+  const aside = await git.reconnectWorktree(worktree);
+  if (aside !== undefined)
+    ledger.note(id, { kind: 'decision', text: `Moved the repository that had replaced its .git to ${aside}.` });
 }

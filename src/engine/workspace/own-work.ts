@@ -4,17 +4,23 @@ import { BRANCHES } from '../../core/workspace/refs';
 import type { InventoryRow, SavedWork, TaskRepo } from '../../core/workspace/workspace';
 import type { Checkout, Exclusions, Git, Snapshot } from '../ports/git';
 import type { Environments } from '../state/environments';
+import type { Tasks } from '../state/tasks';
 
 /** Git in any folder, with one task's environment. */
 export type GitAt = (folder: string, signal?: AbortSignal) => Checkout;
 export type GitFor = (task: string) => Promise<GitAt>;
 
 export const gitForTasks =
-  (git: Git, environments: Environments): GitFor =>
-  async (task) => {
-    const { environment, env } = await environments.read(task);
-    return (folder, signal) =>
-      git.at(folder, environment ? { ...environment, ...env } : {}, signal, Object.values(env));
+  (git: Git, tasks: Tasks, environments: Environments): GitFor =>
+  async (id) => {
+    const { environment, env } = await environments.read(id);
+    return (folder, signal) => {
+      const { repos, inventory } = tasks.get(id).workspace;
+      const repo =
+        repos.find(({ path }) => path === folder)?.path ?? inventory.find(({ worktree }) => worktree === folder)?.repo;
+      const task = { id, repo, secrets: Object.values(env) };
+      return git.at(folder, environment ? { ...environment, ...env } : {}, signal, task);
+    };
   };
 
 /** A hook that runs a test suite gets time to finish. One that waits for a key does not hold a task all night. */

@@ -1,19 +1,13 @@
-import { DroverError } from '../../base/errors';
-import { nameFiles } from '../../base/text';
-import { BRANCHES, checkpointRefs, privateRefs, recoveryRef } from '../../core/workspace/refs';
-import {
-  folderOf,
-  taskReposOf,
-  type InventoryRow,
-  type SavedWork,
-  type TaskRepo,
-} from '../../core/workspace/workspace';
-import type { Executor, Files } from '../ports/executor';
-import type { Checkout, Worktree } from '../ports/git';
 import type { State } from '../state/state';
-import { listedWorktree } from './inventory';
-import { savedWork, type GitAt } from './own-work';
+import type { Executor, Files } from '../ports/executor';
 import type { Setup } from './setup';
+import { savedWork, type GitAt } from './own-work';
+import { folderOf, taskReposOf, type InventoryRow, type SavedWork, type TaskRepo } from '../../core/workspace/workspace';
+import { BRANCHES, checkpointRefs, privateRefs, recoveryRef } from '../../core/workspace/refs';
+import { listedWorktree, reconnect } from './inventory';
+import type { Checkout, Worktree } from '../ports/git';
+import { DroverError, hasCode } from '../../base/errors';
+import { nameFiles } from '../../base/text';
 
 interface Parts extends Pick<State, 'tasks' | 'ledger'> {
   readonly executor: Executor;
@@ -32,7 +26,7 @@ export class Removal {
     const { executor, localFiles, tasks, ledger } = this.parts;
     const task = tasks.get(id);
     const all = taskReposOf(task.workspace);
-    const there = await Promise.all(all.map(({ repo }) => localFiles.exists(repo.path)));
+    const there = await Promise.all(all.map(({ repo }) => isThere(at(repo.path), repo.path, localFiles)));
     const taskRepos = all.filter((_, index) => there[index]);
     for (const taskRepo of taskRepos) await refuseUnsaved(at, task.spec.title, taskRepo);
 
@@ -75,6 +69,7 @@ export class Removal {
 
     if (row.kind !== 'made' || row.worktree === undefined) return;
     if (listed) {
+      if (present && !(await git.isLinked(row.worktree))) await reconnect(git, ledger, id, row.worktree);
       if (present) await setup.tearDown(id, taskRepo, this.signal);
       try {
         await git.removeWorktree(row.worktree, { halfMade: row.build === undefined });
@@ -104,6 +99,14 @@ export class Removal {
     await git.setRef(recoveryRef(id, tip), tip);
     await git.deleteRefs([BRANCHES + branch]);
   }
+}
+
+async function isThere(git: Checkout, repo: string, files: Files): Promise<boolean> {
+  if (!(await files.exists(repo))) return false;
+  return git.worktrees().then(
+    () => true,
+    (error: unknown) => !hasCode(error, 'repository_moved'),
+  );
 }
 
 /** A ref holds only a pointer to a nested repository's commit, and its data goes with the worktree. */

@@ -5,11 +5,11 @@ import type { Files } from '../ports/executor';
 import type { Checkout } from '../ports/git';
 import type { State } from '../state/state';
 import type { Builder } from './builder';
-import { confirmRow, listedWorktree, type Inventory } from './inventory';
+import { confirmRow, listedWorktree, reconnect, type Inventory } from './inventory';
 import type { GitAt } from './own-work';
 import { lastSaved } from './removal';
 
-interface Parts extends Pick<State, 'tasks'> {
+interface Parts extends Pick<State, 'tasks' | 'ledger'> {
   readonly localFiles: Files;
   readonly inventory: Inventory;
   readonly builder: Builder;
@@ -43,7 +43,7 @@ export class Repair {
   }
 
   async #repairRepo(task: Task, repo: Repo, at: GitAt, signal: AbortSignal): Promise<void> {
-    const { localFiles, inventory, builder } = this.parts;
+    const { localFiles, ledger, inventory, builder } = this.parts;
     const git = at(repo.path);
     const current = rowOf(task.workspace, repo);
     if (!current || 'row' in (await confirmRow(git, task, repo))) return;
@@ -53,7 +53,7 @@ export class Repair {
     for (const row of rows) {
       if (!(await localFiles.exists(folderOf(row) ?? ''))) continue;
       const folder = row.worktree ?? '';
-      if (row.kind !== 'inPlace') await git.reconnectWorktree(folder);
+      if (row.kind !== 'inPlace') await reconnect(git, ledger, task.id, folder);
       const listed = await listedWorktree(git, row);
       if (!listed) continue;
 

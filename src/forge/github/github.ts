@@ -1,5 +1,6 @@
 import which from 'which';
 import { DroverError, messageOf } from '../../base/errors';
+import { maskSecrets } from '../../base/secrets';
 import { lastLine, plainText, tail } from '../../base/text';
 import { MINUTE_MS } from '../../base/time';
 import type { Forge } from '../../engine/ports/forge';
@@ -10,7 +11,7 @@ const GH_LIMIT_MS = 5 * MINUTE_MS;
 
 /** GitHub, through the user's own `gh` and its login. */
 export const github: Forge = {
-  async open(cwd, environment) {
+  async open(cwd, environment, secrets) {
     const command = await which('gh', { path: environment.PATH ?? environment.Path, nothrow: true });
     if (!command)
       throw new DroverError('gh_missing', 'A pull request needs the GitHub CLI. Install gh and run "gh auth login".');
@@ -26,7 +27,7 @@ export const github: Forge = {
         if (code === 0) return lastLine(stdout);
         const existing = /already exists:\s*(https?:\S+)/.exec(stderr)?.[1];
         if (existing) return existing;
-        const words = tail(plainText(stderr).trim(), 2000) || 'it gave no reason.';
+        const words = tail(maskSecrets(plainText(stderr), secrets).trim(), 2000) || 'it gave no reason.';
         throw new DroverError('gh_failed', `gh could not open the pull request: ${words}`);
       },
     };

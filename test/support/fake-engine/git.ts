@@ -73,6 +73,7 @@ class FakeCheckout {
   upstream = async () => undefined;
   formerTips = async () => [];
   commitsMadeOn = async () => [];
+  isLinked = async () => true;
   populate = async () => undefined;
   unsavedRepositories = async () => [];
   clearStaleLocks = async () => [];
