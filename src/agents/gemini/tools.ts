@@ -61,9 +61,13 @@ const only = (calls: readonly ToolCall[]) => (calls.length === 1 ? calls[0] : un
 function permission(shown: Asking, calls: readonly ToolCall[], cwd: string): Asking | undefined {
   if (shown.tool?.name === 'shell') {
     // A long command loses its start or its end to a line such as "... 27 hidden (Ctrl+O) ...".
-    const pieces = (shown.detail?.text ?? '').split(/^\.\.\. .*hidden.*$/m).map(unspaced);
+    const text = shown.detail?.text ?? '';
+    const pieces = text.split(/^\.\.\. .*hidden.*$/m).map(unspaced);
+    // In the dialog's first frame a tall command can lack its last lines, with no such mark.
+    const fitsUnmarked = (whole: string) =>
+      text.includes('\n') ? whole.startsWith(unspaced(text)) : whole === unspaced(text);
     const fits = (whole: string) =>
-      pieces.length > 1 ? pieces.every((piece) => whole.includes(piece)) : whole === pieces[0];
+      pieces.length > 1 ? pieces.every((piece) => whole.includes(piece)) : fitsUnmarked(whole);
     const commands = calls.filter(({ name }) => name === 'run_shell_command');
     const command = only(commands.filter(({ args }) => fits(unspaced(args.command ?? ''))))?.args.command;
     return command === undefined ? undefined : commandAsk(shown.text, command);
