@@ -63,6 +63,7 @@ type ApiErrorCode =
   | 'one_shot_failed'
   | 'program_timeout'
   | 'push_failed'
+  | 'grant_unknown'
   | 'question_ambiguous'
   | 'question_closed'
   | 'question_unknown'

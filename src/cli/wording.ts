@@ -33,7 +33,7 @@ export function statusText(task: TaskView): string {
           task.warning,
         ]
       : [
-          task.detail ?? task.reason,
+          task.permission ? `asks to run: ${task.permission}` : (task.detail ?? task.reason),
           task.diff?.files && diffSize(task.diff),
           task.check && `check ${task.check}`,
           task.landed && 'landed',

@@ -12,6 +12,7 @@ import { Targets } from './commands/targets';
 import { Drafts } from './compose/drafts';
 import { registerNewTask } from './compose/new-task';
 import { ReadOnlyDocuments } from './documents';
+import { showGrants } from './grants';
 import { showNotifications } from './notifications';
 import { registerPanels } from './panels/panels';
 import { registerQuestions } from './questions/commands';
@@ -56,6 +57,7 @@ export async function startEditor(
 
   own(closeRemovedWorktrees(api, board, (task) => diffs.close(task), log));
   own(showTree(commands, api, board));
+  own(showGrants(commands, api, board));
   own(showStatusBar(board));
   own(showNotifications(api, board));
   own(registerFiltering(commands, board, workspaceState));

@@ -16,6 +16,7 @@ import { reviewHandlers } from './handlers/review';
 import { sessionHandlers } from './handlers/sessions';
 import { steeringHandlers } from './handlers/steering';
 import { submittingHandlers } from './handlers/submitting';
+import { noticingUser } from './handlers/user-actions';
 import { Views } from './handlers/views';
 import { workspaceHandlers } from './handlers/workspaces';
 import { MergeQueue } from './landing/merge-queue';
@@ -27,7 +28,9 @@ import type { Forge } from './ports/forge';
 import type { Git } from './ports/git';
 import type { Store, TaskFiles } from './ports/store';
 import type { Clock, System } from './ports/system';
+import { Absence } from './questions/absence';
 import { watchDeadlines } from './questions/deadlines';
+import { Grants } from './questions/grants';
 import { Holds } from './questions/holds';
 import { Questions } from './questions/questions';
 import { sendAlerts } from './queue/alerts';
@@ -115,7 +118,9 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const machine = new MachineSettings(values, ledger);
   const settings = machine.current;
 
-  const questions = new Questions({ clock, store, tasks, values, ledger, settings });
+  const grants = new Grants({ store, tasks, values, ledger });
+  const absence = new Absence({ store, tasks, values, ledger });
+  const questions = new Questions({ clock, store, tasks, ledger, settings, grants, absence });
   const holds = new Holds({ clock, values, ledger, settings, questions });
 
   const sessions = new TaskSessions(
@@ -196,7 +201,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     ...submittingHandlers({ tasks, ledger, taskFiles, environments, repositories, intake, views }),
     ...listingHandlers({ tasks, ledger, taskFiles, repositories, rescans, views }),
     ...steeringHandlers({ clock, tasks, ledger, questions, live, control, views }),
-    ...questionHandlers({ tasks, ledger, questions, repositories }),
+    ...questionHandlers({ tasks, ledger, questions, grants, repositories }),
     ...sessionHandlers({ tasks, sessions, commands, starter, workspaces }),
     ...respawnHandlers({ ledger, questions, live, moments, runs, views }),
     ...queueHandlers({ tasks, machine, holds, repositories, control, dispatcher, housekeeping, views }),
@@ -211,7 +216,8 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
 
   return {
     tasks, ledger, notifier, background, live, spare, inventory, runs, dispatcher, keepAwake,
-    closing, unlanded, rescans, landings, mergeQueue, handlers: mindingFullDisk(handlers, ledger),
+    closing, unlanded, rescans, landings, mergeQueue,
+    handlers: noticingUser(mindingFullDisk(handlers, ledger), () => background.run(absence.end())),
     feeds: feeds({ clock, store, tasks, ledger, notifier, events, background, sessions, spare, views }, signal),
     recover: () => recoverSessions({ clock, tasks, ledger, background, sessions, commands, live }),
     watchDeadlines: () => watchDeadlines(

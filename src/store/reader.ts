@@ -13,7 +13,7 @@ import type { Texts } from './texts';
 
 type Reads = Pick<
   Store,
-  'task' | 'tasks' | 'attempts' | 'session' | 'sessions' | 'question' | 'questions' | 'events' | 'value'
+  'task' | 'tasks' | 'attempts' | 'session' | 'sessions' | 'question' | 'questions' | 'events' | 'value' | 'valueKeys'
 >;
 
 const nouns = {
@@ -63,6 +63,8 @@ export class Reader {
         : this.#oldestFirst('questions', questionSchema, 'task = ?', query.task),
     events: (afterSeq) => this.#select('events', eventSchema, 'events WHERE id > ? ORDER BY id', [afterSeq]),
     value: (key, schema) => this.#select('named_values', schema, 'named_values WHERE id = ?', [key])[0],
+    valueKeys: (start) =>
+      this.database.column('SELECT id FROM named_values WHERE instr(id, ?) = 1 ORDER BY id', [start]).map(String),
   };
 
   /** Drops what has been cached of the rows that are about to change. */

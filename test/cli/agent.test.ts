@@ -80,6 +80,7 @@ describe('the drover command with Claude Code', function () {
       assert.deepEqual([ended.code, message.test(ended.err)], [code, true], ended.err);
     }
     assert.equal((await json('questions'))[0].id, first);
+    assert.match((await drover('list')).out, /asks to run: node -e 1/);
 
     assert.match((await drover('answer', first, '--text', 'Allow')).err, /refused, with your reason "Allow"/);
     assert.match((await drover('answer', await asked(2), 'Use', 'yarn')).err, /refused, with your reason "Use yarn"/);
@@ -87,6 +88,14 @@ describe('the drover command with Claude Code', function () {
     assert.equal((await run.ended).code, 0);
     const results = model.requests.findLast(({ kind }) => kind === 'turn').history;
     assert.match(results, /Use yarn/);
+
+    const [grant] = await json('grants');
+    assert.match((await drover('grants')).out, new RegExp(`${grant.id} +task ${grant.task} +Run exactly: node -e 3`));
+    assert.equal((await drover('grants', '--revoke', grant.id, 'nothing')).code, 1);
+    assert.match((await drover('grants', '--revoke', grant.id)).err, /Revoked: Run exactly: node -e 3/);
+    assert.deepEqual(await json('grants', '--all'), []);
+    const added = await json('add', 'Later', '--draft', '--allow', 'npm run', '--allow', 'git add');
+    assert.deepEqual((await json('show', added.id)).spec.allow, ['npm run', 'git add']);
   });
 
   it('interrupts a turn, sends a follow-up, and answers a question in parts', async () => {

@@ -93,6 +93,25 @@ describe('what the user types in a window with Auto Save off, on the installed V
       await reach(task, 'review');
     });
 
+    it('can allow a prefix, which the Standing Permissions view shows and revokes', async () => {
+      stage.script('Make them', turn({ shell: 'mkdir one' }, { shell: 'mkdir two' }, 'Done.'));
+      const task = await submit({ prompt: 'Make them', permissions: 'ask' });
+      await openPicker('mkdir one', 'Always allow "mkdir …"');
+      await stage.window.row('asks to run mkdir one').waitFor();
+      await stage.window.screenshot('prefix-offer');
+      await stage.window.pick('Always allow "mkdir …"');
+      assert.equal(await answered(), 'Always allow "mkdir …" in this repository');
+      await reach(task, 'review');
+
+      await stage.window.command('Drover: Show Standing Permissions');
+      const row = stage.page.getByRole('treeitem', { name: 'Run mkdir, with any arguments' });
+      await row.hover();
+      await stage.window.screenshot('standing-permissions');
+      await row.getByRole('button', { name: 'Revoke Standing Permission' }).click();
+      await row.waitFor({ state: 'detached' });
+      assert.ok((await client.api.grants()).every(({ prefix }) => prefix === undefined));
+    });
+
     it('has both the ticked choices and the typed text of a multiple choice', async () => {
       stage.script(
         'Export',

@@ -1,7 +1,10 @@
 import assert from 'node:assert/strict';
 import { effectOf, readChoices, withChoices } from '../../src/core/question/answers';
 
-const permission = withChoices({ kind: 'permission', text: 'Run it?', tool: { name: 'shell', subject: 'ls' } });
+const permission = withChoices(
+  { kind: 'permission', text: 'Run it?', tool: { name: 'shell', subject: 'ls' } },
+  { reach: '', prefixes: [] },
+);
 const plan = withChoices({ kind: 'plan', text: 'Go on?' });
 const did = (question, answer) => effectOf(question, readChoices(question, answer)[0]).did;
 

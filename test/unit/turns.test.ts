@@ -3,9 +3,9 @@ import { getEventListeners } from 'node:events';
 import FakeTimers from '@sinonjs/fake-timers';
 import { Scope } from '../../src/base/scope';
 import { plainText } from '../../src/base/text';
+import { covers, grantFor } from '../../src/core/permission/grants';
 import { readChoices, replyTo, withChoices } from '../../src/core/question/answers';
 import { inputRequest } from '../../src/core/question/need-input';
-import { covers, grantFor } from '../../src/core/question/question';
 import { transition } from '../../src/core/task/lifecycle';
 import { freshProgress } from '../../src/core/task/progress';
 import { newTask } from '../../src/core/task/task';
@@ -145,7 +145,10 @@ describe('the lifecycle', () => {
 });
 
 describe('a permission', () => {
-  const ask = withChoices({ kind: 'permission', text: 'Run it?', tool: { name: 'shell', subject: 'ls' } });
+  const ask = withChoices(
+    { kind: 'permission', text: 'Run it?', tool: { name: 'shell', subject: 'ls' } },
+    { reach: '', prefixes: [] },
+  );
   const reply = (text) => replyTo({ ...ask, answer: { choices: readChoices(ask, text) } }).kind;
 
   it('is granted by a label or a plain yes, and by nothing else', () => {

@@ -10,6 +10,7 @@ import type { CliLaunch, LaunchContext, OneShotMode } from '../cli';
 import { paste } from '../keyboard';
 import { askForJson, jsonIn } from '../one-shot';
 import { homeOf, textIn } from '../program';
+import { escalationAdvice, writeRules } from './allowed-commands';
 import { hookHandlers } from './hooks';
 
 type Value = string | number | boolean | readonly Value[] | { readonly [key: string]: Value };
@@ -76,7 +77,9 @@ export const refusals = (options: AgentOptions): string[] => [
 
 export async function launch(start: LaunchContext, place: Place): Promise<CliLaunch> {
   const { options, resume, env } = start;
-  const instructions = paragraphs(start.guidance, options.instructions);
+  const unsandboxed = options.permissions === 'bypass' ? [] : start.allowCommands;
+  if (start.ownsFolder) await writeRules(place.files, start.cwd, unsandboxed);
+  const instructions = paragraphs(start.guidance, ...escalationAdvice(unsandboxed), options.instructions);
   const fits = Buffer.byteLength(instructions) <= MAX_INSTRUCTIONS_BYTES;
   const developerInstructions = paragraphs((await userConfig(env, place)).developer_instructions, instructions);
   // The hook is asked before Codex's own reviewer, and would take every decision away from it.

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { GrantView } from '../../core/permission/grants';
 import type { QuestionView } from '../../core/question/question';
 import { priorities } from '../../core/task/spec';
 import { taskStates } from '../../core/task/task';
@@ -92,6 +93,10 @@ export const taskMethods = {
   }).returns(),
   /** Stops a question from answering itself at its deadline, such as a plan about to be accepted. */
   holdQuestion: change({ question: z.string().min(1) }).returns(),
+  /** The standing permissions: those of repositories, then those of tasks that are not done. */
+  grants: query({ folders: z.array(absolutePath).optional() }).returns<GrantView[]>(),
+  /** Takes a standing permission back, by its id. The next such request asks again. */
+  revokeGrant: change({ grant: z.string().min(1).max(200) }).returns(),
 
   /** `start` switches respawn on for a live task, with a preset or options as in a task file. `now` begins a cycle. */
   respawn: change({

@@ -6,7 +6,7 @@ import type { Choice, Part, QuestionView } from '../../core/question/question';
 import { allOption, foldersFor, jsonOption, textFrom, wholeNumber, type JsonOption } from '../arguments';
 import { tellIfStalled, withApi } from '../engine';
 import { unlessInterrupted } from '../exit';
-import { print, printJson, tell } from '../output';
+import { print, printJson, printTable, tell, type Styled } from '../output';
 import { questionText } from '../wording';
 
 const questions = (options: JsonOption & { all?: boolean }) =>
@@ -86,6 +86,28 @@ async function answer(id: string, words: string[], options: AnswerOptions, comma
   });
 }
 
+const grants = (options: JsonOption & { all?: boolean; revoke?: string[] }) =>
+  withApi(async (api) => {
+    if (options.revoke) {
+      const before = await api.grants();
+      const ids = [...new Set(options.revoke)];
+      const named = before.filter(({ id }) => ids.includes(id));
+      // The engine refuses an unknown id, and with those first a typing mistake changes nothing.
+      const unknown = ids.filter((id) => !named.some((grant) => grant.id === id));
+      for (const grant of [...unknown, ...named.map(({ id }) => id)]) await api.revokeGrant({ grant });
+      return options.json ? printJson(named) : named.forEach(({ text }) => tell(`Revoked: ${text}`));
+    }
+    const folders = foldersFor(options);
+    const held = await api.grants({ folders });
+    if (options.json) return printJson(held);
+    if (held.length === 0)
+      return tell(`No standing permissions${folders ? ' in this repository. --all shows the others' : ''}.`);
+    printTable([
+      ['ID', 'FOR', 'ALLOWS'].map((name): Styled => [name, 'bold']),
+      ...held.map(({ id, repo, task, text }) => [id, task ? `task ${task}` : repo, text.replaceAll('\n', ' ⏎ ')]),
+    ]);
+  });
+
 export function addQuestionCommands(program: Command): void {
   program
     .command('questions')
@@ -106,4 +128,12 @@ export function addQuestionCommands(program: Command): void {
         .conflicts('text'),
     )
     .action(answer);
+
+  program
+    .command('grants')
+    .description('list the standing permissions that you have given, or revoke some')
+    .option('--revoke <id...>', 'take these back, so that the next such request asks again')
+    .addOption(allOption())
+    .addOption(jsonOption())
+    .action(grants);
 }

@@ -121,6 +121,7 @@ export function addStartCommands(program: Command): void {
     .addOption(new Option('--priority <level>', 'its place in the queue').choices(priorities))
     .option('--base <branch>', 'what it starts from and lands on')
     .option('--check <command>', 'the command that decides whether the work is good')
+    .option('--allow <prefix>', 'the start of commands that need no permission; can be repeated', collect)
     .option('--after <id>', 'a task whose work it starts from; can be repeated', collect)
     .option('--respawn <preset>', 'keep the agent going on fresh context: default or overnight')
     .option('--timeout <duration>', 'the most running time, such as 2h')

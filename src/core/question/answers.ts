@@ -4,8 +4,8 @@ import { nearestLabel } from './near-miss';
 import type { Ask, Choice, Part, Question, QuestionView, Reply } from './question';
 
 export const ALLOW = 'Allow';
-export const ALLOW_FOR_TASK = 'Allow for this task';
-export const ALLOW_IN_REPOSITORY = 'Always allow in this repository';
+const ALLOW_FOR_TASK = 'Allow for this task';
+const ALLOW_IN_REPOSITORY = 'Always allow in this repository';
 export const APPROVE = 'Approve';
 const DENY = 'Deny';
 const REJECT = 'Reject';
@@ -20,15 +20,53 @@ export const choose = (text: string, labels: readonly string[], freeText = false
   freeText,
 });
 
-/** Gives a permission or a plan the choices that are the same for every CLI. Free text refuses, and says why. */
-export function withChoices(ask: Ask): Ask {
-  if (ask.kind === 'plan') return { ...ask, parts: [choose(ask.text, [APPROVE, REJECT], true)] };
-  if (ask.kind !== 'permission') return ask;
-  const standing = ask.tool?.subject === undefined ? [] : [ALLOW_FOR_TASK, ALLOW_IN_REPOSITORY];
-  return { ...ask, parts: [choose(ask.text, [ALLOW, ...standing, DENY], true)] };
+/** What a permission can be allowed for, beyond this once. */
+export interface Offer {
+  /** What allowing its like would cover, in words. */
+  readonly reach: string;
+  readonly prefixes: readonly string[];
 }
 
-type Kind = Pick<Ask, 'kind'>;
+interface StandingChoice {
+  readonly label: string;
+  readonly scope: 'task' | 'repository';
+  /** Absent if it allows only the same request again. */
+  readonly prefixes?: readonly string[];
+}
+
+const listed = (prefixes: readonly string[]): string => prefixes.map((prefix) => `"${prefix} …"`).join(' and ');
+
+function standingChoices(prefixes: readonly string[] = []): StandingChoice[] {
+  const exact: StandingChoice[] = [
+    { label: ALLOW_FOR_TASK, scope: 'task' },
+    { label: ALLOW_IN_REPOSITORY, scope: 'repository' },
+  ];
+  if (prefixes.length === 0) return exact;
+  return [
+    ...exact,
+    { label: `Allow ${listed(prefixes)} for this task`, scope: 'task', prefixes },
+    { label: `Always allow ${listed(prefixes)} in this repository`, scope: 'repository', prefixes },
+  ];
+}
+
+/** The standing permission that a label stands for, if any. */
+export const standingChoice = ({ prefixes }: Pick<Question, 'prefixes'>, label: string | undefined) =>
+  standingChoices(prefixes).find((choice) => choice.label === label);
+
+/** Gives a permission or a plan the choices that are the same for every CLI. Free text refuses, and says why. */
+export function withChoices(ask: Ask, offer?: Offer): Ask & Pick<Question, 'prefixes'> {
+  if (ask.kind === 'plan') return { ...ask, parts: [choose(ask.text, [APPROVE, REJECT], true)] };
+  if (ask.kind !== 'permission') return ask;
+  const standing = (offer ? standingChoices(offer.prefixes) : []).map(({ label, prefixes }) => ({
+    label,
+    description: prefixes ? 'with any arguments' : offer?.reach,
+  }));
+  const options = [{ label: ALLOW }, ...standing, { label: DENY }];
+  const parts = [{ text: ask.text, options, multiple: false, freeText: true }];
+  return { ...ask, parts, ...(offer?.prefixes.length && { prefixes: offer.prefixes }) };
+}
+
+type Kind = Pick<Question, 'kind' | 'prefixes'>;
 
 /** Whether the answer allows or refuses something. */
 export const decides = ({ kind }: Kind): boolean => kind === 'permission' || kind === 'plan';
@@ -55,6 +93,15 @@ function fromText(part: Part, text: string, yesOrNo: boolean): Choice {
     (yesOrNo && /^(y|yes|ok|allow|approve|accept)$/i.test(text.trim()) ? part.options[0] : undefined) ??
     (yesOrNo && /^(n|no|deny|reject)$/i.test(text.trim()) ? part.options.at(-1) : undefined);
   if (whole) return { labels: [whole.label] };
+  // A label that names a prefix has marks that a shell drops or a keyboard lacks.
+  const bare = (label: string) =>
+    label
+      .toLowerCase()
+      .replace(/["“”…]|\.{3}/g, '')
+      .replace(/\s+/g, ' ')
+      .trim();
+  const unmarked = yesOrNo && part.options.find(({ label }) => label.includes('…') && bare(label) === bare(text));
+  if (unmarked) return { labels: [unmarked.label] };
   // Sent as the user's own words, a near miss of "Allow" would refuse.
   const meant =
     yesOrNo &&
@@ -110,8 +157,9 @@ export function effectOf(question: Kind, choice: Choice): { will: string; did: s
   }
   if (label === DENY || label === REJECT) return { will: 'refuse', did: 'refused' };
   if (label === APPROVE) return { will: 'approve the plan', did: 'approved the plan' };
-  const scope =
-    { [ALLOW_FOR_TASK]: 'for this task', [ALLOW_IN_REPOSITORY]: 'always in this repository' }[label] ?? 'once';
+  const standing = standingChoice(question, label);
+  const where = !standing ? 'once' : standing.scope === 'task' ? 'for this task' : 'always in this repository';
+  const scope = standing?.prefixes ? `${listed(standing.prefixes)} ${where}` : where;
   return { will: `allow ${scope}`, did: `allowed ${scope}` };
 }
 

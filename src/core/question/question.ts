@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { oneLine } from '../../base/text';
 import type { Stored } from '../stored';
 
 const locationSchema = z.object({
@@ -80,6 +81,8 @@ export const questionSchema = askSchema.extend({
   lapses: z.object({ session: z.string(), activity: z.string() }).optional(),
   /** How far the answer has got to the session's agent: `told` in a prompt, as the session had ended, or `taken`. */
   delivery: z.enum(['told', 'taken']).optional(),
+  /** The command prefixes that its choices offer to allow. */
+  prefixes: z.array(z.string()).optional(),
   attempt: z.number(),
   askedAtMs: z.number(),
   /** When it answers itself, and how. */
@@ -95,25 +98,12 @@ export const questionViewSchema = questionSchema
   .extend({ title: z.string(), options: z.array(z.string()) });
 export type QuestionView = Stored<typeof questionViewSchema>;
 
-const ANY_FILE = 'any file in the workspace';
+/** The command that a permission is about, as far as it is known. */
+export const commandAskedAbout = ({ kind, detail }: Pick<Ask, 'kind' | 'detail'>): string | undefined =>
+  kind === 'permission' && detail?.format === 'command' ? detail.text : undefined;
 
-/**
- * The standing permission that would cover a tool use: this exact command or input, or for an edit inside the
- * workspace, any other edit there.
- */
-export function grantFor(tool: ToolUse | undefined, worktrees: readonly string[]): ToolUse | undefined {
-  if (tool?.subject === undefined) return undefined;
-  const { name, subject } = tool;
-  return name === 'edit' && worktrees.some((folder) => isOrdinaryFileIn(folder, subject))
-    ? { name, subject: ANY_FILE }
-    : { name, subject };
+/** A question for where its detail is not shown. Some CLIs leave the command out of their own words. */
+export function headline(ask: Pick<Ask, 'kind' | 'text' | 'detail'>): string {
+  const command = commandAskedAbout(ask);
+  return command ? `Run ${oneLine(command, 250)}?` : ask.text;
 }
-
-/** A dotted name can lead out of the folder (`..`), or to what makes git and the agent run things (`.git`, `.claude`). */
-function isOrdinaryFileIn(folder: string, path: string): boolean {
-  const rest = path.slice(folder.length);
-  return path.startsWith(folder) && /^[\\/]/.test(rest) && !/[\\/]\./.test(rest);
-}
-
-export const covers = (grants: readonly ToolUse[], wanted: ToolUse | undefined): boolean =>
-  grants.some(({ name, subject }) => name === wanted?.name && subject === wanted.subject);

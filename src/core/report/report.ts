@@ -115,6 +115,7 @@ export function nextActionOf(task: TaskView): NextAction | undefined {
 export function noteOf(task: TaskView, question: string | undefined): string | undefined {
   const finished = task.state === 'review' || task.state === 'done';
   const note = question ?? (finished ? (task.description ?? task.summary) : (task.detail ?? task.session?.doing));
+  if (note && task.permission !== undefined) return oneLine(note, 300);
   // Agents write Markdown, whose headings and bold are only clutter in one line of plain text.
   return note ? oneLine(note.replace(/^#+ |\*\*(?=\w)([^*\n]+)\*\*/gm, '$1'), 300) : undefined;
 }

@@ -56,6 +56,7 @@ export function buildSpec(task: WrittenTask, context: SpecContext, complain: Com
     plans: task.plans ?? respawn?.plans ?? 'ask',
     context: task.context ?? [],
     instructions: task.instructions ?? undefined,
+    allow: task.allow?.length ? task.allow : undefined,
     allowTools: task.allowTools ?? [],
     denyTools: task.denyTools ?? [],
     args: task.args ?? [],

@@ -66,6 +66,7 @@ function writeFields(spec: TaskSpec): Record<string, unknown> {
     continueOnFailure: spec.continueOnFailure,
     context: spec.context,
     instructions: spec.instructions,
+    allow: spec.allow,
     allowTools: spec.allowTools,
     denyTools: spec.denyTools,
     args: spec.args,

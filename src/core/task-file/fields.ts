@@ -1,6 +1,9 @@
 // The fields of a task, as written. This one source gives both the validator and the JSON Schema.
 import * as z from 'zod';
+import { faultInPrefix } from '../permission/prefixes';
 import { landStrategies, permissionModes, priorities, type LandStrategy } from '../task/spec';
+import { quoted } from './problem';
+import { Unreadable } from './quantities';
 import { splitSchedule } from './read-schedule';
 import { respawnField } from './respawn-field';
 import * as value from './values';
@@ -108,6 +111,18 @@ const env = value.byName(value.verbatim.nullish()).superRefine((variables, conte
     context.addIssue({ code: 'custom', path: [variable], message: 'This cannot be the name of a variable.' });
 });
 
+function readPrefix(written: string): string {
+  // Text pasted from a page or a document often has no-break spaces.
+  const prefix = value
+    .readText(written)
+    .trim()
+    .replace(/\p{Zs}/gu, ' ');
+  const fault = faultInPrefix(prefix);
+  if (fault) throw new Unreadable(`${quoted(prefix)} ${fault}.`);
+  return prefix;
+}
+const prefix = value.scalar('the start of a command', readPrefix, 1000).meta({ examples: ['npm run', 'npx mocha'] });
+
 /** `null` undoes a default. */
 const option = <Schema extends z.ZodType>(schema: Schema, description: string) =>
   schema.nullish().describe(description);
@@ -129,6 +144,7 @@ const options = {
   fallback: option(listOf('an agent', name), 'Agents that take over, in order, at a usage limit.'),
   context: option(listOf('a file', name), 'Files that the agent is told to read.'),
   instructions: option(text, "Added to the agent's system prompt."),
+  allow: option(listOf('the start of a command', prefix), 'Commands that need no permission, by their first words.'),
   allowTools: option(listOf('a rule', name), "Tools that need no permission, in the CLI's own rule syntax."),
   denyTools: option(listOf('a rule', name), "Tools that are refused, in the CLI's own rule syntax."),
   args: option(listOf('an argument', value.verbatim), 'Extra arguments for the CLI, one an item.'),
@@ -148,6 +164,7 @@ const hints = {
   ...meant('retry', 'retries', 'attempts'),
   ...meant('schedule', 'cron'),
   ...meant('base', 'branch'),
+  ...meant('allow', 'allowCommands', 'allowedCommands', 'allowlist'),
   ...meant('allowTools', 'allowedTools'),
   ...meant('denyTools', 'disallowedTools'),
   run: 'A command is a step: write "steps: [{run: COMMAND}]".',

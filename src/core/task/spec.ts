@@ -74,6 +74,8 @@ export const taskSpecSchema = z.object({
   plans: z.enum(['ask', 'accept']),
   context: z.array(z.string()),
   instructions: z.string().optional(),
+  /** Command prefixes that need no permission. */
+  allow: z.array(z.string()).optional(),
   allowTools: z.array(z.string()),
   denyTools: z.array(z.string()),
   args: z.array(z.string()),

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { oneLine, paragraphs, plainText } from '../../base/text';
-import { toolUseSchema } from '../question/question';
+import { grantSchema } from '../permission/grants';
 import { respawnStateSchema } from '../respawn/state';
 import { descriptionSchema, type Description } from '../review/description';
 import { reviewSchema } from '../review/review';
@@ -69,7 +69,7 @@ export const taskSchema = z.object({
   followUps: z.array(z.string()),
   respawn: respawnStateSchema.optional(),
   /** Tool uses that the user allowed for this task. */
-  grants: z.array(toolUseSchema),
+  grants: z.array(grantSchema),
 
   workspace: workspaceSchema,
   review: reviewSchema,

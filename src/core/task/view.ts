@@ -44,6 +44,8 @@ export interface TaskView {
   readonly respawn?: { readonly phase: string; readonly cycle: number };
   /** How many of its questions are open. */
   readonly questions: number;
+  /** The command that it waits for permission to run, cut to one line. */
+  readonly permission?: string;
   /** The start of the summary. `TaskDetail` has all of it. */
   readonly summary?: string;
   /** What the whole change does as it now stands, cut short like the summary. */

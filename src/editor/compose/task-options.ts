@@ -25,10 +25,17 @@ export const respawnPresets = [
 ];
 
 /** Why a task would stop and wait if nobody were there. */
-export function stallWarning({ permissions, plans, questions, check, allowTools }: TaskSpec): string | undefined {
+export function stallWarning({
+  permissions,
+  plans,
+  questions,
+  check,
+  allow,
+  allowTools,
+}: TaskSpec): string | undefined {
   if (questions && questions.then !== 'wait') return undefined;
   if (permissions === 'ask') return 'Unattended, it will stall at its first edit.';
   if (permissions === 'plan' && plans === 'ask') return 'Unattended, it will stall at its plan.';
-  if (permissions === 'auto' || permissions === 'bypass' || check || allowTools.length > 0) return undefined;
+  if (permissions === 'auto' || permissions === 'bypass' || check || allow || allowTools.length > 0) return undefined;
   return 'Unattended, it will stall when it runs your tests. A check is allowed from the start.';
 }

@@ -78,7 +78,7 @@ export function announcementOf(tasks: readonly TaskView[], includesReview: boole
   const title = `"${inertLine(first.title, 80)}"`;
   if (asking.length > 0)
     return {
-      message: `${title} needs you.`,
+      message: first.permission ? `${title} asks to run: ${inertLine(first.permission, 200)}` : `${title} needs you.`,
       isWarning,
       actions: { 'Show Question': ['drover.nextWaiting', first.id] },
     };

@@ -170,6 +170,7 @@ export function tooltipAt(task: TaskView, nowMs: number): string {
   const { session } = task;
   const facts: [string, string | false | undefined][] = [
     ['Now', task.state === 'failed' ? `failed: ${task.detail ?? ''}` : statusAt(task, nowMs)],
+    ['Command', task.permission],
     ['Evidence', session && joined(session.evidence, session.screenOnly && 'from the screen alone, with no hooks')],
     ['Warning', task.warning],
     ['Stale', task.stale && 'a task that it follows has changed since it started'],

@@ -84,6 +84,7 @@ export function statusAt(task: TaskView, nowMs: number): string {
       if (task.session && task.phase !== 'landing') return sessionWordsAt(task.session, nowMs);
       return `${task.phase === 'step' ? 'running' : (task.phase ?? 'running')} ${elapsed}`;
     case 'waiting': {
+      if (task.permission) return joined(`asks to run ${oneLine(task.permission, 60)}`, elapsed);
       const asking = task.session?.activity;
       const isAgentAsking =
         task.reason === 'question' && (asking === 'permission' || asking === 'plan' || asking === 'dialog');

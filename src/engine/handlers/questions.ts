@@ -3,17 +3,19 @@ import { DroverError } from '../../base/errors';
 import { oneLine } from '../../base/text';
 import { questionView, readChoices } from '../../core/question/answers';
 import type { Question } from '../../core/question/question';
+import type { Grants } from '../questions/grants';
 import type { Questions } from '../questions/questions';
 import type { State } from '../state/state';
 import type { Repositories } from '../workspace/repositories';
 
 interface Parts extends Pick<State, 'tasks' | 'ledger'> {
   readonly questions: Questions;
+  readonly grants: Grants;
   readonly repositories: Repositories;
 }
 
-/** The calls about questions. */
-export function questionHandlers({ tasks, ledger, questions, repositories }: Parts) {
+/** The calls about questions and standing permissions. */
+export function questionHandlers({ tasks, ledger, questions, grants, repositories }: Parts) {
   /** By its id, or by the start of its own or its task's id. */
   function find(id: string): Question {
     const exact = questions.find(id);
@@ -48,6 +50,13 @@ export function questionHandlers({ tasks, ledger, questions, repositories }: Par
     async holdQuestion({ question: id }) {
       const question = requireOpen(find(id));
       await ledger.commit(question.task, { questions: [{ ...question, deadline: undefined }] });
+      return undefined;
+    },
+
+    grants: async ({ folders }) => grants.list(await repositories.rootsOf(folders)),
+
+    async revokeGrant({ grant, key }) {
+      await grants.revoke(grant, key);
       return undefined;
     },
   } satisfies SomeHandlers;

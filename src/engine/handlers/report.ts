@@ -1,4 +1,5 @@
 import { dayOf, HOUR_MS } from '../../base/time';
+import { headline } from '../../core/question/question';
 import {
   laneOf,
   nextActionOf,
@@ -53,10 +54,11 @@ export async function buildReport(
   const reported: ReportedTask[] = [];
   for (const view of listed.slice(0, MOST_TASKS)) {
     const started = view.attempts > 0 && (view.state !== 'review' || view.stateSinceMs > fromMs);
+    const question = questions.find(({ task }) => task === view.id);
     reported.push({
       ...view,
       outcome: outcomeOf(view),
-      note: noteOf(view, questions.find(({ task }) => task === view.id)?.text),
+      note: noteOf(view, question && headline(question)),
       assumptions: tasks.get(view.id).assumptions,
       next: nextActionOf(view),
       lane: started ? laneOf(await taskFiles.readTimeline(view.id, TIMELINE_ENTRIES), fromMs, toMs) : [],

@@ -1,4 +1,5 @@
-import { head } from '../../base/text';
+import { head, oneLine } from '../../base/text';
+import { commandAskedAbout } from '../../core/question/question';
 import { checkStanding } from '../../core/review/review';
 import { isTaskCommand, sessionView, type Session } from '../../core/session/session';
 import { conversationOf, describedAs, isInteractive, type Task } from '../../core/task/task';
@@ -74,6 +75,8 @@ export class Views {
       const { reason = null, ...why } = this.#why(task);
       const session = mainSession(task, sessions);
       const description = describedAs(task);
+      const asked = questions.filter((question) => question.task === id);
+      const command = asked.map(commandAskedAbout).find(Boolean);
       const markers = markersOf(workspace);
       return {
         ...{ id, title: spec.title, state: status.state, reason, attempts: task.attempts, branch, worktree, ...why },
@@ -92,7 +95,8 @@ export class Views {
         step: progress?.step && progress.results.length,
         session: session && sessionView(session),
         respawn: respawn && { phase: respawn.phase, cycle: respawn.cycle },
-        questions: questions.filter((question) => question.task === id).length,
+        questions: asked.length,
+        permission: command && oneLine(command, SUMMARY_START_CHARS),
         summary: task.summary && head(task.summary, SUMMARY_START_CHARS),
         description: description && head(description, SUMMARY_START_CHARS),
         warning: task.warning,

@@ -25,6 +25,8 @@ export interface LaunchRequest {
   readonly folders: readonly string[];
   /** Shell commands that need no permission, such as the check. */
   readonly allowCommands: readonly string[];
+  /** Drover made `cwd`, so a CLI may be given settings there. Otherwise it is the user's own folder. */
+  readonly ownsFolder?: boolean;
   /** The conversation to resume. */
   readonly resume?: string;
   readonly prompt?: string;

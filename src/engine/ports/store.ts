@@ -69,6 +69,8 @@ export interface Store {
   events(afterSeq: number): readonly DroverEvent[];
   readonly lastSeq: number;
   value<Value>(key: string, schema: z.ZodType<Value>): Value | undefined;
+  /** The keys of the values that start so, in order. */
+  valueKeys(start: string): readonly string[];
   close(): Promise<void>;
 }
 

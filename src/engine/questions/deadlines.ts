@@ -1,6 +1,6 @@
 import { formatDuration, oneLine } from '../../base/text';
 import { APPROVE } from '../../core/question/answers';
-import type { Question } from '../../core/question/question';
+import { headline, type Question } from '../../core/question/question';
 import { withCaveat } from '../../core/task/task';
 import { Alarm } from '../state/alarm';
 import { Failure } from '../state/run';
@@ -42,7 +42,7 @@ function expire(
   question: Question,
   { atMs, then }: NonNullable<Question['deadline']>,
 ) {
-  const unanswered = `Nobody answered "${oneLine(question.text)}" in ${formatDuration(atMs - question.askedAtMs)}`;
+  const unanswered = `Nobody answered "${oneLine(headline(question))}" in ${formatDuration(atMs - question.askedAtMs)}`;
   if (then === 'fail') return failTask(question.task, new Failure('error', `${unanswered}.`));
   if (then === 'accept') {
     const text = 'Accepted the plan, because the task has `plans: accept` and nobody objected';
@@ -58,15 +58,16 @@ function expire(
     ...(decides && { assumptions: [...assumptions, `${unanswered}, so the agent decided.`] }),
   };
   const result = RESULTS[then === 'decide' && !decides ? 'deny' : then];
+  const wasBrief = atMs - question.askedAtMs < (asker.spec.questions?.afterMs ?? 0);
+  const why = wasBrief ? '. The wait was short, because nobody answered an earlier permission either' : '';
   return questions.answer(
     question,
     { by: 'deadline', choices: [] },
-    { task, notes: [{ kind: 'decision', text: `${unanswered}, so ${result}` }] },
+    { task, notes: [{ kind: 'decision', text: `${unanswered}, so ${result}${why}` }] },
   );
 }
 
-function caveatFor({ kind, text, detail }: Question, skipped: boolean): string {
-  const command = detail?.format === 'command' && !text.includes(detail.text) ? ` ${detail.text}` : '';
-  const what = skipped ? 'A step was skipped' : kind === 'question' ? 'Left open' : 'Refused';
-  return `${what}, because nobody answered: ${text}${command}`;
+function caveatFor(question: Question, skipped: boolean): string {
+  const what = skipped ? 'A step was skipped' : question.kind === 'question' ? 'Left open' : 'Refused';
+  return `${what}, because nobody answered: ${headline(question)}`;
 }

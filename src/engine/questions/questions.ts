@@ -1,21 +1,13 @@
-import {
-  ALLOW,
-  ALLOW_FOR_TASK,
-  ALLOW_IN_REPOSITORY,
-  answerText,
-  APPROVE,
-  chosen,
-  questionView,
-  withChoices,
-} from '../../core/question/answers';
-import { covers, grantFor, type Answer, type Ask, type Question, type ToolUse } from '../../core/question/question';
+import { ALLOW, answerText, APPROVE, chosen, decides, questionView, withChoices } from '../../core/question/answers';
+import { headline, type Answer, type Ask, type Question } from '../../core/question/question';
 import { conversationOf, type Task } from '../../core/task/task';
 import type { Store } from '../ports/store';
 import type { Change } from '../state/change';
 import { derivedId } from '../state/ids';
 import { Suspension } from '../state/run';
 import type { State } from '../state/state';
-import { stored } from '../state/values';
+import type { Absence } from './absence';
+import type { Grants } from './grants';
 
 /** A question, and who puts it. */
 export type Asking = Ask &
@@ -24,10 +16,10 @@ export type Asking = Ask &
     readonly fromAgent?: boolean;
   };
 
-const repoGrants = (task: Task) => stored.grants(task.workspace.repos[0]?.path ?? '');
-
-interface Parts extends Pick<State, 'clock' | 'tasks' | 'values' | 'ledger' | 'settings'> {
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'settings'> {
   readonly store: Pick<Store, 'question' | 'questions'>;
+  readonly grants: Grants;
+  readonly absence: Absence;
 }
 
 /** Opens, answers and withdraws questions. Answers are only stored here: whoever asked reads them and acts. */
@@ -78,7 +70,7 @@ export class Questions {
   opening(task: Task, { fromAgent = false, ...ask }: Asking): Change {
     const askedAtMs = this.parts.clock.now();
     const asked: Question = {
-      ...withChoices(ask),
+      ...withChoices(ask, this.parts.grants.offerFor(task, ask)),
       id: this.idOf(task, ask),
       task: task.id,
       attempt: task.attempts,
@@ -90,14 +82,14 @@ export class Questions {
       const answer: Answer = { by: 'rule', choices: known.choices, atMs: askedAtMs };
       return {
         questions: [{ ...asked, state: 'answered', answer }, ...known.uses],
-        notes: [{ kind: 'decision', text: `${known.reason}: ${ask.text}`, detail: ask.detail?.text }],
+        notes: [{ kind: 'decision', text: `${known.reason}: ${headline(ask)}`, detail: ask.detail?.text }],
       };
     }
     const question = { ...asked, deadline: this.#deadline(task, asked, fromAgent) };
     return {
       questions: [question],
       events: [{ type: 'question.asked', question: questionView(question, task.spec.title) }],
-      notes: [{ kind: ask.kind === 'plan' ? 'plan' : 'question', text: ask.text, detail: ask.detail?.text }],
+      notes: [{ kind: ask.kind === 'plan' ? 'plan' : 'question', text: headline(ask), detail: ask.detail?.text }],
     };
   }
 
@@ -117,7 +109,7 @@ export class Questions {
     const task = this.parts.tasks.get(open.task);
     const question: Question = { ...open, state: 'answered', answer: { ...answer, atMs: this.parts.clock.now() } };
     const label = chosen(question);
-    const grant = question.kind === 'permission' ? this.#grantFor(task, question) : undefined;
+    const granted = this.parts.grants.givenBy(task, question);
     const planApproved =
       question.kind === 'plan' && label === APPROVE && question.session === conversationOf(task)?.session;
     const text = answerText(question);
@@ -128,14 +120,13 @@ export class Questions {
       key: also.key,
       notes: also.notes ?? [{ kind: 'answer', text, detail: text }],
       task: {
-        ...(grant && label === ALLOW_FOR_TASK && { grants: [...task.grants, grant] }),
+        ...granted?.task,
         ...(planApproved && task.progress && { progress: { ...task.progress, planApproved } }),
         ...also.task,
       },
-      values: grant && label === ALLOW_IN_REPOSITORY ? repoGrants(task).set([...this.#repoGrants(task), grant]) : {},
+      values: answer.by === 'deadline' ? this.parts.absence.afterDeadline(question) : granted?.values,
     });
-    const standing = label === ALLOW_FOR_TASK || label === ALLOW_IN_REPOSITORY;
-    await Promise.all([saved, ...(standing ? this.#allowCovered() : [])]);
+    await Promise.all([saved, ...(granted ? this.#allowCovered() : [])]);
   }
 
   /** Asks again, after an answer that could not be delivered. */
@@ -151,20 +142,18 @@ export class Questions {
   }
 
   #allowCovered(): Promise<void>[] {
-    const covered = this.open().filter((open) => this.#isGranted(this.parts.tasks.get(open.task), open));
-    return covered.map((open) =>
-      this.answer(
-        open,
-        { by: 'rule', choices: [{ labels: [ALLOW] }] },
-        { notes: [{ kind: 'decision', text: `Allowed by your standing permission: ${open.text}` }] },
-      ),
-    );
+    const { tasks, grants } = this.parts;
+    return this.open().flatMap((open) => {
+      const reason = grants.reasonToAllow(tasks.get(open.task), open);
+      if (!reason) return [];
+      const notes = [{ kind: 'decision', text: `${reason}: ${headline(open)}`, detail: open.detail?.text } as const];
+      return this.answer(open, { by: 'rule', choices: [{ labels: [ALLOW] }] }, { notes });
+    });
   }
 
   #knownAnswer(task: Task, question: Question) {
-    if (this.#isGranted(task, question)) {
-      return { choices: [{ labels: [ALLOW] }], reason: 'Allowed by your standing permission', uses: [] };
-    }
+    const reason = this.parts.grants.reasonToAllow(task, question);
+    if (reason) return { choices: [{ labels: [ALLOW] }], reason, uses: [] };
     if (question.session === undefined) return undefined;
     // The user answered this while its agent was stopped, and now the resumed agent asks the very same thing.
     const earlier = this.of(task.id).find(
@@ -173,24 +162,6 @@ export class Questions {
     if (!earlier?.answer) return undefined;
     const uses = [{ ...earlier, delivery: 'taken' } as const];
     return { choices: earlier.answer.choices, reason: 'Answered as you did before the agent was resumed', uses };
-  }
-
-  #isGranted(task: Task, question: Question): boolean {
-    return (
-      question.kind === 'permission' &&
-      covers([...task.grants, ...this.#repoGrants(task)], this.#grantFor(task, question))
-    );
-  }
-
-  #grantFor(task: Task, { tool }: Question): ToolUse | undefined {
-    return grantFor(
-      tool,
-      task.workspace.inventory.flatMap(({ worktree }) => worktree ?? []),
-    );
-  }
-
-  #repoGrants(task: Task): readonly ToolUse[] {
-    return this.parts.values.get(repoGrants(task)) ?? [];
   }
 
   #deadline({ spec, progress }: Task, question: Question, fromAgent: boolean): Question['deadline'] {
@@ -203,10 +174,13 @@ export class Questions {
     const { afterMs, then } = spec.questions;
     // A start-up dialog, or a question of Drover's own, has no safe answer but to give up.
     const answerable = kind !== 'dialog' && (fromAgent || (step && then !== 'decide'));
-    return answerable || then === 'fail' ? { atMs: askedAtMs + afterMs, then } : undefined;
+    if (then === 'fail') return { atMs: askedAtMs + afterMs, then };
+    return answerable ? { atMs: askedAtMs + this.parts.absence.waitMs(question, afterMs), then } : undefined;
   }
 }
 
-const isSameAsk = (one: Ask, other: Ask): boolean =>
-  JSON.stringify([one.kind, one.text, one.detail, one.parts, one.tool]) ===
-  JSON.stringify([other.kind, other.text, other.detail, other.parts, other.tool]);
+/** The choices at a permission or a plan are Drover's own, and vary with what has been granted since. */
+const essenceOf = (ask: Ask): string =>
+  JSON.stringify([ask.kind, ask.text, ask.detail, decides(ask) ? [] : ask.parts, ask.tool]);
+
+const isSameAsk = (one: Ask, other: Ask): boolean => essenceOf(one) === essenceOf(other);

@@ -1,4 +1,4 @@
-import type { Question } from '../../core/question/question';
+import { headline, type Question } from '../../core/question/question';
 import type { Reading } from '../../core/session/reading';
 import type { Session } from '../../core/session/session';
 import { conversationOf, type Task } from '../../core/task/task';
@@ -72,7 +72,7 @@ function questionChanges(questions: Questions, task: Task, row: Session, reading
 
   return [
     questions.withdrawal(withdrawn),
-    { notes: withdrawn.map(({ text }) => ({ kind: 'answer', text: `Settled in the terminal: ${text}` })) },
+    { notes: withdrawn.map((each) => ({ kind: 'answer', text: `Settled in the terminal: ${headline(each)}` })) },
     { questions: taken.map((question) => ({ ...question, delivery: 'taken' })) },
     ...fresh.map((ask) => {
       const location = ask.location ?? (lastEdited && ask.kind !== 'plan' ? { file: lastEdited } : undefined);

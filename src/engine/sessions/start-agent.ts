@@ -51,6 +51,7 @@ export class AgentStarter {
         guidance,
         folders: readsResults ? [...others, await taskFiles.sharedFolder(taskId)] : others,
         allowCommands: spec.check ? [spec.check.command] : [],
+        ownsFolder: task.workspace.inventory.some(({ kind, worktree }) => kind === 'made' && worktree === cwd),
         resume,
         prompt: prompt?.text,
       });

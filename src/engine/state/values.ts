@@ -1,6 +1,6 @@
 // The small values that are stored beside the rows. Their keys and shapes are part of the stored format.
 import * as z from 'zod';
-import { toolUseSchema } from '../../core/question/question';
+import { grantSchema } from '../../core/permission/grants';
 import { lineCommentSchema } from '../../core/review/comments';
 import { historyEntrySchema } from '../../core/review/description';
 import { holdSchema } from '../../core/scheduling/queue';
@@ -20,10 +20,10 @@ const value = <Value>(key: string, schema: z.ZodType<Value>): StoredValue<Value>
 });
 
 const numbersByName = z.record(z.string(), z.number());
-const grants = z.array(toolUseSchema).readonly();
+const grants = z.array(grantSchema).readonly();
 const comments = z.array(lineCommentSchema).readonly();
 const history = z.array(historyEntrySchema).readonly();
-const paths = z.array(z.string()).readonly();
+const strings = z.array(z.string()).readonly();
 
 export const stored = {
   /** Only the settings that the user has set, so that a new release can change a default. */
@@ -34,13 +34,17 @@ export const stored = {
   ports: value('workspaces', numbersByName),
   /** What the user has always allowed in a repository. */
   grants: (repo: string) => value(`grants:${repo}`, grants),
+  /** The keys of the latest calls that revoked a grant. */
+  revocationKeys: value('revocation-keys', strings),
+  /** The tasks that have had a permission refused by a deadline since the user last acted. */
+  refusedWhileAway: value('refused-while-away', strings),
   comments: (task: string) => value(`comments:${task}`, comments),
   /** What has changed a task's files, from which it is described. */
   history: (task: string) => value(`history:${task}`, history),
   /** Dollars, by agent. */
   spent: (day: string) => value(`spent:${day}`, numbersByName),
   /** The files to put back after an agent's init. This outlives an attempt that is cancelled during init. */
-  initFiles: (task: string) => value(`init-files:${task}`, paths),
+  initFiles: (task: string) => value(`init-files:${task}`, strings),
 };
 
 export class Values {

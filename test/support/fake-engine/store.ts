@@ -82,6 +82,7 @@ export function fakeStore(): Store {
     question: (id) => tables.questions.get(id),
     questions: (query) => rows('questions', query === 'open' ? ({ state }) => state === 'open' : of(query.task)),
     events: (afterSeq) => rows('events', ({ seq }) => seq > afterSeq),
+    valueKeys: (start) => [...values.keys()].filter((key) => key.startsWith(start) && values.get(key)).sort(),
     value: (key, schema) => (values.get(key) === undefined ? undefined : schema.parse(values.get(key))),
   };
 }

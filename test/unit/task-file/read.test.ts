@@ -22,6 +22,7 @@ describe('a task file', () => {
       plans: 'accept',
       context: ['docs/api.md'],
       instructions: 'Be brief.',
+      allow: ['npm run', 'npx mocha'],
       allowTools: ['Bash(npm:*)'],
       denyTools: ['WebFetch'],
       args: ['--verbose'],

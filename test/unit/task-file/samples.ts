@@ -30,6 +30,7 @@ tasks:
     plans: accept
     context: [docs/api.md]
     instructions: Be brief.
+    allow: [npm run, npx mocha]
     allowTools: ['Bash(npm:*)']
     denyTools: [WebFetch]
     args: [--verbose]
