@@ -126,7 +126,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const sessions = new TaskSessions(
     { clock, store, executor, tasks, ledger, background, environments, settings }, signal);
   const commands = new Commands({ tasks, background, environments, sessions }, signal);
-  const saveEdits = (task: string): Promise<string> => workspaces.saveEdits(task);
+  const saveEdits = (task: string): Promise<void> => workspaces.saveEdits(task);
   const live = new LiveAgents(
     { clock, agents, tasks, values, ledger, notifier, background, environments, settings, questions, holds, sessions,
       saveEdits }, signal);

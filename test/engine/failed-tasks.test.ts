@@ -105,6 +105,23 @@ describe('a task that has failed', () => {
 describe('a new check of a task in review', () => {
   const start = useFakeDrover();
 
+  it('can be cancelled, which leaves the task in review and able to take a follow-up', async () => {
+    const drover = await start({
+      script: turn(write('a'), 'Done.'),
+      commands: { test: {}, slow: { takesMs: HOUR_MS } },
+    });
+    const id = await drover.add({ prompt: 'Work', check: 'test' });
+    await drover.reach(id, 'review');
+    await drover.api.check({ task: id, command: 'slow' });
+    await drover.pass(1000);
+    await assert.rejects(drover.api.send({ task: id, text: 'Too soon' }), /Wait for its check/);
+    const { state, check } = await drover.api.cancel({ task: id });
+    assert.deepEqual([state, check], ['review', undefined]);
+    await drover.api.send({ task: id, text: 'More' });
+    assert.equal((await drover.reach(id, 'review', 2 * HOUR_MS)).check, 'passed');
+    assert.deepEqual(prompts(drover), ['Work', 'More']);
+  });
+
   it('runs although it has passed, and on a failure leaves the task in review, unrepaired and not retried', async () => {
     let code = 0;
     const drover = await start({ script: turn(write('a'), 'Done.'), commands: { test: () => ({ code }) } });

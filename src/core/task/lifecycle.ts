@@ -47,6 +47,7 @@ export function transition(task: Task, to: Status, nowMs: number): Transition {
     runNow: to.state === 'queued' ? task.runNow : undefined,
     progress: progress && {
       ...progress,
+      checkOnly: isWorking(to) ? progress.checkOnly : undefined,
       clock: { spentMs: runningMs(progress, nowMs), sinceMs: isWorking(to) ? nowMs : undefined },
     },
   };

@@ -3,7 +3,7 @@ import type { sessionMethods } from '../../api/methods/sessions';
 import { DroverError } from '../../base/errors';
 import { oneLine } from '../../base/text';
 import { sessionView, type Session } from '../../core/session/session';
-import { isActive, takesEdits, type Task } from '../../core/task/task';
+import type { Task } from '../../core/task/task';
 import type { Commands } from '../sessions/commands';
 import type { AgentStarter } from '../sessions/start-agent';
 import type { TaskSessions } from '../sessions/task-sessions';
@@ -45,7 +45,7 @@ export function sessionHandlers({
       const command = script === undefined ? undefined : scriptOf(task, script);
       const folders = await workspaces.attach(task.id);
       if (task.status.state === 'running') await workspaces.checkpoint(task.id, 'Before your session');
-      else if (isActive(task) || takesEdits(task)) await workspaces.saveEdits(task.id);
+      else await workspaces.saveEdits(task.id);
       if (agent === undefined)
         await commands.start(task.id, { key, kind: command ? 'script' : 'shell', command, cwd: folders[0] ?? '' });
       else await starter.start(task.id, { id, agent, owner: 'user', folders }, signal);

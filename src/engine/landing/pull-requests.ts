@@ -3,7 +3,7 @@ import { DroverError } from '../../base/errors';
 import { nameFiles, oneLine } from '../../base/text';
 import { hasUnlandedWork, unlandedPredecessors } from '../../core/review/lineage';
 import { refusal, UNTIL_IT_ENDS } from '../../core/task/lifecycle';
-import { descriptionOf, isActive, takesEdits, type Task } from '../../core/task/task';
+import { descriptionOf, isActive, type Task } from '../../core/task/task';
 import { publishedRef } from '../../core/workspace/refs';
 import { folderOf, taskReposOf, type TaskRepo } from '../../core/workspace/workspace';
 import type { Forge } from '../ports/forge';
@@ -36,7 +36,7 @@ export class PullRequests {
   async create(task: Task, request: Request, signal: AbortSignal): Promise<{ repo: string; url: string }[]> {
     const { tasks, ledger, environments, git, forge, workspaces } = this.parts;
     if (isActive(task)) throw refusal('make a pull request of', task, UNTIL_IT_ENDS);
-    if (takesEdits(task)) await workspaces.saveEdits(task.id);
+    await workspaces.saveEdits(task.id);
     const described = descriptionOf(tasks.get(task.id));
     const { title = described?.subject ?? task.spec.title, body = described?.body ?? '', draft, environment } = request;
     if (task.workspace.inventory.some(({ status }) => status === 'ready'))

@@ -104,8 +104,9 @@ export class UnlandedWork {
       rows[repo.path] = { landed };
     }
     // The user may have gone on editing since the checkpoint that was found merged.
-    const tree = await workspaces.saveEdits(task.id);
-    if (tree !== task.review.tree || tasks.get(task.id).status.state !== 'review') return;
+    await workspaces.saveEdits(task.id);
+    const now = tasks.get(task.id);
+    if (now.review.tree !== task.review.tree || now.status.state !== 'review') return;
     await ledger.commit(task.id, {
       status: { state: 'done' },
       task: { warning: undefined },

@@ -162,7 +162,7 @@ function finish(run: Run): Promise<void> {
   const caveat = failed && withCaveat(task, `Its step "${failed.name}" failed, and was not run again.`);
   // If it comes back from review, its workspace is checked again and it has all its repairs again.
   return run.commit(
-    { prepared: false, repairs: 0, finishing: false, checkOnly: undefined, excusedSteps: progress.results.length },
+    { prepared: false, repairs: 0, finishing: false, excusedSteps: progress.results.length },
     { status: { state: toRead ? 'review' : 'done' }, task: caveat },
   );
 }

@@ -30,6 +30,10 @@ export class Control {
   /** Takes effect on a full disk too: the processes are ended now, and the state is saved when there is room. */
   async cancel(id: string, key?: string): Promise<void> {
     const { tasks, ledger, runs } = this.parts;
+    if (tasks.get(id).progress?.checkOnly) {
+      await evenIfDiskFull(runs.stop(id, (task) => ({ ...withoutItsCheck(task), key })));
+      return;
+    }
     const cancelled: Change = { key, status: { state: 'cancelled' } };
     if (isLanding(tasks.get(id).status)) {
       // Stored at once, since the landing would go on to move the base while its check was being ended.
@@ -92,7 +96,7 @@ export class Control {
     const task = tasks.get(id);
     if (task.status.state === 'done') throw refusal('send to', task, 'Queue a new task instead.');
     if (task.shelf === 'removed') throw refusal('send to', task, 'Restore it first.');
-    if (isActive(task) && task.progress?.checkOnly) throw refusal('send to', task, 'Wait for its check, or cancel it.');
+    if (task.progress?.checkOnly) throw refusal('send to', task, 'Wait for its check, or cancel it.');
     if (isMovingBase(task)) throw refusal('send to', task, 'Its base is being moved.');
     if (task.followUps.length >= MAX_FOLLOW_UPS)
       throw refusal('send to', task, `${MAX_FOLLOW_UPS} follow-ups are waiting already.`);
@@ -122,6 +126,14 @@ function checkable(task: Task, command = task.spec.check?.command) {
   const idle = { step: undefined, turn: undefined, checking: undefined, clock: { spentMs: 0 } };
   const check = { command, repairs: spec.check?.repairs ?? DEFAULT_REPAIRS };
   return { check, progress: { ...progress, ...idle, checkOnly: status.state } };
+}
+
+/** Cancelling a check that the user asked for leaves the task where it was, since its work is no less finished. */
+function withoutItsCheck({ progress }: Task): Change {
+  if (!progress?.checkOnly) return {};
+  const failed = { state: 'failed', reason: 'check', detail: 'Its check was cancelled.' } as const;
+  const status = progress.checkOnly === 'failed' ? failed : { state: progress.checkOnly };
+  return { status, task: { progress: { ...progress, checking: undefined } } };
 }
 
 const isMovingBase = ({ status, review }: Task): boolean => isLanding(status) && review.landing?.moves !== undefined;

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { DroverError, wasCancelled } from '../../base/errors';
 import { Lanes } from '../../base/lanes';
 import { nameFiles, plainText } from '../../base/text';
-import { takesEdits, type Task } from '../../core/task/task';
+import { isActive, takesEdits, type Task } from '../../core/task/task';
 import { recoveryRef } from '../../core/workspace/refs';
 import { rowOf, taskReposOf, type InventoryRow, type Repo } from '../../core/workspace/workspace';
 import type { State } from '../state/state';
@@ -72,8 +72,11 @@ export class Workspaces {
   }
 
   /** Whatever can write to a workspace calls this first. It makes a checkpoint only if something has changed. */
-  saveEdits(id: string): Promise<string> {
-    return this.#lanes.run(id, () => this.parts.checkpoints.take(id, USERS_EDITS));
+  saveEdits(id: string): Promise<void> {
+    return this.#lanes.run(id, async () => {
+      const task = this.parts.tasks.get(id);
+      if (isActive(task) || takesEdits(task)) await this.parts.checkpoints.take(id, USERS_EDITS);
+    });
   }
 
   /** Brings what is said of a stopped task up to date with its files. A job that is writing them will do that itself. */
