@@ -72,6 +72,16 @@ describe('edits by hand', () => {
     assert.equal(git(drover.repo, 'show', `refs/drover/${task.id}/checkpoints/2:a.txt`), 'mine');
   });
 
+  it('that were written over can still be found after the task has landed', async () => {
+    const drover = await start();
+    const task = await finished(drover, 'echo made > a.txt');
+    writeFiles(task.worktree, { 'a.txt': 'mine\n' });
+    await drover.api.restoreCheckpoint({ task: task.id, checkpoint: 1 });
+    assert.equal((await landOne(drover, task)).outcome, 'landed');
+    const saved = git(drover.repo, 'log', '--glob=refs/drover', '--format=%H', '--grep=^Your edits$');
+    assert.equal(git(drover.repo, 'show', `${saved}:a.txt`), 'mine');
+  });
+
   it('are not set aside by `land: auto` when the user is mending a refused landing', async () => {
     const drover = await start();
     writeFiles(drover.repo, { 'a.txt': 'in the way\n' });

@@ -1,13 +1,19 @@
-import type { State } from '../state/state';
-import type { Executor, Files } from '../ports/executor';
-import type { Setup } from './setup';
-import { savedWork, type GitAt } from './own-work';
-import { folderOf, taskReposOf, type InventoryRow, type SavedWork, type TaskRepo } from '../../core/workspace/workspace';
-import { BRANCHES, checkpointRefs, privateRefs, recoveryRef } from '../../core/workspace/refs';
-import { listedWorktree, reconnect } from './inventory';
-import type { Checkout, Worktree } from '../ports/git';
 import { DroverError, hasCode } from '../../base/errors';
 import { nameFiles } from '../../base/text';
+import { BRANCHES, checkpointRefs, privateRefs, recoveryRef } from '../../core/workspace/refs';
+import {
+  folderOf,
+  taskReposOf,
+  type InventoryRow,
+  type SavedWork,
+  type TaskRepo,
+} from '../../core/workspace/workspace';
+import type { Executor, Files } from '../ports/executor';
+import type { Checkout, Worktree } from '../ports/git';
+import type { State } from '../state/state';
+import { listedWorktree, reconnect } from './inventory';
+import { savedWork, type GitAt } from './own-work';
+import type { Setup } from './setup';
 
 interface Parts extends Pick<State, 'tasks' | 'ledger'> {
   readonly executor: Executor;
@@ -36,7 +42,7 @@ export class Removal {
       const git = at(repo.path);
       const unused = await this.#isUnused(id, git, taskRepo);
       if (task.workspace.discarded || row.landed !== undefined || unused) await this.#deleteBranch(id, git, row);
-      if (row.landed !== undefined) await dropRefs(git, checkpointRefs(id));
+      if (row.landed !== undefined) await foldCheckpoints(git, id);
       // A command that runs every hour and changes nothing must not add refs for ever.
       else if (unused && task.status.state === 'done' && task.review.checkpoints === 1)
         await dropRefs(git, privateRefs(id));
@@ -133,6 +139,18 @@ export async function lastSaved(git: Checkout, row: InventoryRow, listed: Worktr
   const known = await git.resolve(listed?.commit ?? BRANCHES + (row.branch ?? ''));
   const head = known ?? row.saved?.head ?? row.start;
   return row.saved?.head === head ? row.saved : { head, files: head };
+}
+
+/** An edit of the user's that was later written over is only in a checkpoint, so one ref goes on holding them all. */
+async function foldCheckpoints(git: Checkout, id: string): Promise<void> {
+  const prefix = checkpointRefs(id);
+  const all = await git.refs(prefix);
+  const commits = [...new Set(all.map(({ commit }) => commit))];
+  const [first] = commits;
+  if (first === undefined) return;
+  const folded = await git.join(await git.treeOf(first), commits, 'The checkpoints of a task that has landed');
+  await git.setRef(recoveryRef(id, folded), folded);
+  await git.deleteRefs(all.map(({ name }) => prefix + name));
 }
 
 async function dropRefs(git: Checkout, prefix: string): Promise<void> {
