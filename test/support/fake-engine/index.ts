@@ -55,7 +55,7 @@ function fakePlace(time, shared): Place {
   };
 }
 
-function fakeSystem() {
+export function fakeSystem() {
   const system = {
     /** What was posted to the webhook. */
     posts: [],
@@ -71,7 +71,7 @@ function fakeSystem() {
 }
 
 /** Calls arrive as they do over the socket: as JSON, with a key and an environment, and through their schemas. */
-function fakeApi(engine, time): Api {
+export function fakeApi(engine, time): Api {
   const calls = Object.entries(methods).map(([name, { params }]) => {
     async function call(given, signal = new AbortController().signal) {
       const filled = {

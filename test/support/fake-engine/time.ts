@@ -16,6 +16,9 @@ export class FakeTime implements Clock {
   readonly #waits = new Set<() => unknown>();
   #isDriving = false;
 
+  /** For ports that do real I/O after all: `runOneCall` finishes one waiting call, and says whether there was any. */
+  constructor(private readonly runOneCall = undefined) {}
+
   now = () => this.#timers.now;
 
   setTimer = (delayMs, ring) => {
@@ -74,7 +77,7 @@ export class FakeTime implements Clock {
       await setImmediate();
       for (const look of waits) await look();
       const unchanged = waits.length === this.#waits.size && waits.every((wait) => this.#waits.has(wait));
-      if (unchanged) this.#timers.next();
+      if (unchanged && !(this.runOneCall && (await this.runOneCall()))) this.#timers.next();
     }
     this.#isDriving = false;
   }
