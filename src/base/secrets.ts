@@ -16,12 +16,18 @@ export const secretPattern = (parts: readonly string[]): RegExp =>
 export const maskSecrets = (text: string, values: readonly string[]): string =>
   text.replace(secretPattern(secretParts(values)), MASK);
 
+/** Private-use characters around a secret's number. */
 const PLACEHOLDER = /\u{10fffd}(\d+)\u{10fffd}/gu;
 
-const withTexts = (value: unknown, change: (text: string) => string): unknown =>
-  value === undefined
-    ? undefined
-    : JSON.parse(JSON.stringify(value), (_key, each: unknown) => (typeof each === 'string' ? change(each) : each));
+/** Changes each text in a JSON value. A key can be text too, such as the question that an answer is filed under. */
+function withTexts(value: unknown, change: (text: string) => string): unknown {
+  if (typeof value === 'string') return change(value);
+  if (Array.isArray(value)) return value.map((each) => withTexts(each, change));
+  if (typeof value !== 'object' || value === null) return value;
+  // A field's name stays, or a value such as "session" would make `session_id` unreadable once it is masked.
+  const keyOf = (key: string) => (/^[a-z_]+$/i.test(key) ? key : change(key));
+  return Object.fromEntries(Object.entries(value).map(([key, each]) => [keyOf(key), withTexts(each, change)]));
+}
 
 /** For JSON that has to be read back as it was: each of `parts` becomes its number. */
 export function hideSecrets(value: unknown, parts: readonly string[]): unknown {

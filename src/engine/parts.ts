@@ -217,7 +217,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   return {
     tasks, ledger, notifier, background, live, spare, inventory, runs, dispatcher, keepAwake,
     closing, unlanded, rescans, landings, mergeQueue,
-    handlers: noticingUser(mindingFullDisk(handlers, ledger), () => background.run(absence.end())),
+    handlers: noticingUser(mindingFullDisk(handlers, store), () => background.run(absence.end())),
     feeds: feeds({ clock, store, tasks, ledger, notifier, events, background, sessions, spare, views }, signal),
     recover: () => recoverSessions({ clock, tasks, ledger, background, sessions, commands, live }),
     watchDeadlines: () => watchDeadlines(

@@ -116,11 +116,11 @@ export class Journal {
     return bytes.length;
   }
 
-  /** Grows the blank space at the end back to its full size. It fails if the disk is full. */
-  async refillReserve(): Promise<void> {
+  /** Grows the blank space at the end back to its full size, and by `extraBytes`. It fails if the disk is full. */
+  async refillReserve(extraBytes = 0): Promise<void> {
     const file = await this.#openFile();
     const { size } = await file.stat();
-    await writeAt(file, Buffer.alloc(Math.max(0, this.#end + RESERVE_BYTES - size)), size);
+    await writeAt(file, Buffer.alloc(Math.max(0, this.#end + RESERVE_BYTES + extraBytes - size)), size);
   }
 
   /** Goes on in a new file, so that this one can be deleted some day. Returns the new file's path. */

@@ -16,6 +16,8 @@ import type { WriterMark } from './writer-mark';
 const snapshotAfterBytes = (databaseBytes: number) => Math.max(1 << 20, databaseBytes / 16);
 /** Less than this replays faster than a snapshot is written, so a short command leaves it in the journal. */
 const SNAPSHOT_AT_CLOSE_BYTES = 128 << 10;
+/** More than the records of any one call come to. */
+const ROOM_FOR_A_CALL_BYTES = 64 << 10;
 
 interface Parts {
   readonly folder: string;
@@ -64,6 +66,15 @@ export class Saver {
       return this.#append().catch((error: unknown) => explainDiskFull(error, this.parts.folder));
     });
     return this.#nextSave;
+  }
+
+  requireRoom(): Promise<void> {
+    return this.#inTurn(async () => {
+      await this.parts.mark.assertHeld();
+      await this.#journal
+        .refillReserve(ROOM_FOR_A_CALL_BYTES)
+        .catch((error: unknown) => explainDiskFull(error, this.parts.folder));
+    });
   }
 
   /** Never rejects: the journal still has everything, and a later snapshot will try again. */

@@ -82,6 +82,7 @@ function storeOn(database: Database, texts: Texts, saver: Saver, notices: Notice
       return events;
     },
     save: () => saver.save(),
+    requireRoom: () => saver.requireRoom(),
     close: () => (closing ??= saver.close().finally(() => database.close())),
   };
 

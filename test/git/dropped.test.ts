@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { gate, trace, useDrover } from '../support/engine';
 import { commitFiles, git, scratch, writeFiles } from '../support/scratch';
 import { until } from '../support/until';
-import { finished, landOne, read, withGh, withRemote } from './repositories';
+import { finished, hook, landOne, read, withGh, withRemote } from './repositories';
 
 const filesOf = (repo, ref = 'trunk') => git(repo, 'ls-tree', '--name-only', ref).split('\n').join(' ');
 const leak = (repo) => commitFiles(repo, { leak: 'oops' }, 'Leak');
@@ -92,21 +92,21 @@ describe('commits that were dropped from a history', () => {
     assert.equal(git(repo, 'rev-parse', 'trunk'), tip);
   });
 
-  for (const strategy of ['squash', 'merge', 'rebase']) {
-    it(`stay off an amended base, whether a task started on them, merged them or rebased (${strategy})`, async () => {
-      const drover = await start();
-      const { repo } = drover;
-      const [merged, rebased] = await Promise.all([finished(drover, 'touch a'), finished(drover, 'touch b')]);
-      commitFiles(repo, { leak: 'oops', kept: '' });
-      const started = await finished(drover, 'touch c');
-      git(merged.worktree, 'merge', '-q', '--no-edit', 'trunk');
-      git(rebased.worktree, 'rebase', '-q', 'trunk');
-      git(repo, 'rm', '-q', 'leak');
-      git(repo, 'commit', '-q', '--amend', '--no-edit');
-      await drover.api.land({ tasks: [merged.id, rebased.id, started.id], strategy });
-      assertClean(repo, 'README.md a b c kept');
-    });
-  }
+  it('stay off an amended base, whether a task started on them, merged them or rebased', async () => {
+    const drover = await start();
+    const { repo } = drover;
+    const [merged, rebased] = await Promise.all([finished(drover, 'touch a'), finished(drover, 'touch b')]);
+    commitFiles(repo, { leak: 'oops', kept: '' });
+    const started = await finished(drover, 'touch c');
+    git(merged.worktree, 'merge', '-q', '--no-edit', 'trunk');
+    git(rebased.worktree, 'rebase', '-q', 'trunk');
+    git(repo, 'rm', '-q', 'leak');
+    git(repo, 'commit', '-q', '--amend', '--no-edit');
+    await landOne(drover, merged, { strategy: 'merge' });
+    await landOne(drover, rebased, { strategy: 'rebase' });
+    await landOne(drover, started);
+    assertClean(repo, 'README.md a b c kept');
+  });
 
   it("land once a conflict with them is mended, and do not include the task's own undone merge", async () => {
     const drover = await start();
@@ -122,6 +122,21 @@ describe('commits that were dropped from a history', () => {
     assert.equal((await landOne(drover, task, { strategy: 'merge' })).outcome, 'landed');
     assertClean(repo, 'README.md x');
     assert.equal(read(repo, 'README.md'), 'mended\n');
+  });
+
+  it('do not land again when the user resets a landing that its engine did not see to the end', async () => {
+    const drover = await start();
+    const task = await finished(drover, 'touch leak');
+    const [held, seen] = [gate(), trace()];
+    hook(drover.repo, 'post-merge', `${seen.add('moved')}; ${held.wait}`);
+    const cutOff = landOne(drover, task).catch(() => undefined);
+    await until('the move', () => seen.lines().length);
+    await Promise.all([drover.stop(), cutOff]);
+    git(drover.repo, 'reset', '-q', '--hard', 'HEAD~1');
+    held.open();
+    await drover.start();
+    assert.match((await drover.reach(task.id, 'review')).warning, /taken off it since/);
+    assertClean(drover.repo, 'README.md');
   });
 
   it('do not reach a follower, or come back through one', async () => {

@@ -98,14 +98,14 @@ describe("a session's log", () => {
   it('leaves no secret anywhere on disk, while the engine still gets hooks as they were sent', async () => {
     const [TOKEN, KEY] = ['tok-"9$x.7Qz', 'first-line-of-key\nsecond-line-of-key'];
     const script = String.raw`printf '%s ' "$TOKEN" "$KEY" $DROVER_HOOK_SECRET true; printf '\033]0;%s\007' "$TOKEN"
-      node -p 'JSON.stringify({ command: "use " + process.env.TOKEN })' | $HOOK note tool; echo posted; read go`;
+      node -p 'JSON.stringify({ command: "use " + process.env.TOKEN, [process.env.TOKEN]: 1 })' | $HOOK note tool; echo posted; read go`;
     const session = await fixture.start(script, { env: { TOKEN, KEY }, secrets: [TOKEN, KEY, 'true'] });
     await session.printed('posted');
-    assert.deepEqual((await (await session.attach()).entry('hook')).body, { command: `use ${TOKEN}` });
+    assert.deepEqual((await (await session.attach()).entry('hook')).body, { command: `use ${TOKEN}`, [TOKEN]: 1 });
     await fixture.sessions.end(session.id);
 
     assert.equal(await session.text(), '[masked] [masked]\n[masked] [masked] true posted\n');
-    assert.deepEqual((await (await session.attach()).entry('hook')).body, { command: 'use [masked]' });
+    assert.deepEqual((await (await session.attach()).entry('hook')).body, { command: 'use [masked]', '[masked]': 1 });
     for (const name of readdirSync(session.folder)) {
       assert.doesNotMatch(readFileSync(join(session.folder, name), 'utf8'), /7Qz|line-of-key/, name);
       assert.equal(statSync(join(session.folder, name)).mode & 0o077, 0, name);

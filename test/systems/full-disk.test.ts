@@ -43,11 +43,11 @@ describeSystem('the store, on a full disk', mounting, () => {
     const summary = 'long '.repeat(2000);
     store.write({ tasks: [sampleTask('a', { state: 'running' })] });
     await store.save();
-    await files.writePrivate('a', { env: { KEPT: '1' } });
+    await files.writePrivate('a', { env: { KEPT: '1' }, mcpServers: {} });
     assert.throws(() => writeFileSync(join(home, 'filler'), Buffer.alloc(3 << 20)), { code: 'ENOSPC' });
 
-    await assert.rejects(files.writePrivate('a', { env: {} }), { code: 'disk_full' });
-    assert.deepEqual(await files.readPrivate('a'), { env: { KEPT: '1' } });
+    await assert.rejects(files.writePrivate('a', { env: {}, mcpServers: {} }), { code: 'disk_full' });
+    assert.deepEqual(await files.readPrivate('a'), { env: { KEPT: '1' }, mcpServers: {} });
     store.write({ tasks: [sampleTask('a', { state: 'cancelled', summary })] });
     await assert.rejects(store.save(), { code: 'disk_full', message: /is full.*Free some space/ });
     await assert.rejects(store.save(), { code: 'disk_full' });

@@ -1,6 +1,6 @@
 import { methods, type Service } from '../../api/api';
 import { DroverError, hasCode, messageOf } from '../../base/errors';
-import type { Ledger } from '../state/ledger';
+import type { Store } from '../ports/store';
 
 type Handler = (params: unknown, signal: AbortSignal) => unknown;
 type Name = keyof typeof methods;
@@ -14,15 +14,14 @@ const WORTH_TRYING: readonly Name[] = ['configure', 'pauseQueue'];
  * A change holds from the moment it is made, and is saved when there is room. So on a full disk a call is refused
  * before it changes anything, and one that the disk fills under says that it is not undone.
  */
-export function mindingFullDisk(handlers: Service['handlers'], ledger: Ledger): Service['handlers'] {
+export function mindingFullDisk(handlers: Service['handlers'], store: Pick<Store, 'requireRoom'>): Service['handlers'] {
   const guarded = (name: Name, handler: Handler): Handler => {
     if (!('key' in methods[name].params.shape) || NEED_NO_ROOM.includes(name)) return handler;
     return async (params, signal) => {
-      if (!WORTH_TRYING.includes(name)) await ledger.requireRoom().catch(adding('Nothing was changed.'));
+      if (!WORTH_TRYING.includes(name)) await store.requireRoom().catch(adding('Nothing was changed.'));
       try {
         return await handler(params, signal);
       } catch (error) {
-        if (ledger.saveFault === undefined) throw error;
         return adding('What had been changed by then stands, and is saved when there is room.')(error);
       }
     };

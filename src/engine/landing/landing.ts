@@ -1,22 +1,22 @@
-import type { State } from '../state/state';
-import { baseTip, floorOf, HOOK_LIMIT_MS, type GitAt, type GitFor } from '../workspace/own-work';
-import type { Setup } from '../workspace/setup';
-import type { Checkpoints } from '../workspace/checkpoints';
-import type { Workspaces } from '../workspace/workspaces';
-import type { Checks } from '../workspace/checks';
 import { DroverError, evenIfDiskFull, messageOf } from '../../base/errors';
-import { conflictIn, failedCheck, type Setback } from './setback';
-import type { Task } from '../../core/task/task';
+import { nameFiles } from '../../base/text';
+import { unlandedPredecessors } from '../../core/review/lineage';
 import { isAsCheckLeftIt, pathsOf, type LandingRequest } from '../../core/review/review';
 import { isLanding } from '../../core/task/lifecycle';
-import { markersOf, taskReposOf } from '../../core/workspace/workspace';
-import { unlandedPredecessors } from '../../core/review/lineage';
-import { nameFiles } from '../../base/text';
-import { recoveryRef } from '../../core/workspace/refs';
-import { assertNestedPublished } from './nested-work';
-import { resultOf, targetOf, updateFor, type Target } from './targets';
+import type { Task } from '../../core/task/task';
 import { isLockfile } from '../../core/workspace/proposal';
+import { BRANCHES, recoveryRef } from '../../core/workspace/refs';
+import { markersOf, taskReposOf } from '../../core/workspace/workspace';
+import type { State } from '../state/state';
+import type { Checkpoints } from '../workspace/checkpoints';
+import type { Checks } from '../workspace/checks';
+import { baseTip, floorOf, HOOK_LIMIT_MS, type GitAt, type GitFor } from '../workspace/own-work';
+import type { Setup } from '../workspace/setup';
+import type { Workspaces } from '../workspace/workspaces';
+import { assertNestedPublished } from './nested-work';
 import { pushBase, shortIds } from './remote-base';
+import { conflictIn, failedCheck, type Setback } from './setback';
+import { resultOf, targetOf, updateFor, type Target } from './targets';
 
 /** Each try runs the check again. A base that moves faster than that needs a person. */
 const MAX_TRIES = 5;
@@ -81,6 +81,11 @@ export class Landing {
       await git.settleMove();
       const tip = await baseTip(git, taskRepo);
       if (tip !== undefined && (await git.isAncestor(landed, tip))) await this.#markLanded(taskRepo.repo.path, landed);
+      else if ((await git.formerTips(BRANCHES + (taskRepo.repo.baseBranch ?? ''))).includes(landed))
+        throw new DroverError(
+          'base_diverged',
+          `its commit reached the base, and has been taken off it since. Land it again if you want it there.`,
+        );
       else all = false;
     }
     if (!all) await this.#amendRequest({ moves: undefined });

@@ -54,6 +54,8 @@ export interface Store {
    * no room, though a reserve still gets the first hundred or so small saves onto the disk.
    */
   save(): Promise<void>;
+  /** Sets room aside for the saves of one call, or rejects with `disk_full`. */
+  requireRoom(): Promise<void>;
 
   task(id: string): Task | undefined;
   /** The latest change of state first. */

@@ -122,12 +122,6 @@ export class Ledger {
     return read;
   }
 
-  /** Rejects with `disk_full` if a change could not be saved now. The store finds that out only by writing. */
-  async requireRoom(): Promise<void> {
-    if (this.saveFault === undefined) this.#write({ values: { room: undefined } });
-    await this.save();
-  }
-
   async save(): Promise<void> {
     const { store, events } = this.parts;
     const upTo = store.lastSeq;

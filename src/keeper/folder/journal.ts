@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { hasCode } from '../../base/errors';
-import { MASK, secretPattern } from '../../base/secrets';
+import { hideSecrets, revealSecrets } from '../../base/secrets';
 import { parseJson } from '../../base/text';
 import type { Exit } from '../../core/session/exit';
 import type { JournalEntry, JournalEvent } from '../../core/session/terminal';
@@ -76,18 +76,14 @@ export type ExitEntry = Extract<JournalEntry, { type: 'exit' }>;
 
 /** On a full disk a keeper sends entries that it could not write, so an exit written for it must come after any. */
 const AFTER_ALL = 1e15;
-/** Private-use characters around a secret's number. */
-const PLACEHOLDER = /\u{10fffd}(\d+)\u{10fffd}/gu;
 
 /** An entry as a line on disk. A secret is stored as its number, which only the living keeper can read back. */
 function journalLine(entry: JournalEntry, secrets: readonly string[]): string {
-  const pattern = secretPattern(secrets);
-  const hide = (text: string) => text.replace(pattern, (found) => `\u{10fffd}${secrets.indexOf(found)}\u{10fffd}`);
-  const line = JSON.stringify(entry, function (this: unknown, key, value: unknown) {
-    const isOwnWord = (this === entry && ['type', 'channel', 'id'].includes(key)) || entry.type === 'exit';
-    return typeof value === 'string' && !isOwnWord ? hide(value) : value;
+  const fields = Object.entries(entry).map(([key, value]: [string, unknown]) => {
+    const isOwnWord = ['type', 'channel', 'id'].includes(key) || entry.type === 'exit';
+    return [key, isOwnWord ? value : hideSecrets(value, secrets)] as const;
   });
-  return `${line}\n`;
+  return `${JSON.stringify(Object.fromEntries(fields))}\n`;
 }
 
 /** The entries after `cursor`, read a segment at a time. A segment is named for its first entry. */
@@ -126,6 +122,5 @@ function linesOf(path: string): string[] {
 
 /** A kill can tear the last line, which then was never sent to anyone. */
 function parseEntry(line: string, secrets: readonly string[]): JournalEntry | undefined {
-  const restored = line.replace(PLACEHOLDER, (_, index) => JSON.stringify(secrets[Number(index)] ?? MASK).slice(1, -1));
-  return parseJson(restored) as JournalEntry | undefined;
+  return revealSecrets(parseJson(line), secrets) as JournalEntry | undefined;
 }

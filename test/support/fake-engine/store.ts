@@ -68,6 +68,7 @@ export function fakeStore(): Store {
       return events;
     },
     save: async () => undefined,
+    requireRoom: async () => undefined,
     close: async () => undefined,
 
     task: (id) => tables.tasks.get(id),
