@@ -20,7 +20,7 @@ describe("the Api's manual", () => {
     assert.deepEqual(
       column('Type', 0).sort(),
       read('src/core/task/events.ts')
-        .match(/(?<=^ {2}')\w+\.\w+/gm)
+        .match(/(?<=^ {2}event\(')\w+\.\w+/gm)
         .sort(),
     );
   });
