@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { CancellationTokenSource } from 'vscode-jsonrpc/node';
 import type { Environment } from '../base/environment';
-import { DroverError, messageOf } from '../base/errors';
+import { DroverError, hasCode, messageOf } from '../base/errors';
 import type { Logger } from '../base/logger';
 import type { Frame, Viewer } from '../core/session/session';
 import type { DroverEvent } from '../core/task/events';
@@ -51,6 +51,11 @@ export function createApi({ wire, streams, environment }: ClientParts): Api {
         return (await rpc.sendRequest<{ value?: unknown }>(name, params, token)).value;
       } catch (error) {
         const refusal = fromWire(error);
+        // Release 0.1.0 may still be the host. It refuses this field, and never rescans anyway.
+        if (hasCode(refusal, 'invalid_params') && 'rescan' in params && params.rescan === false) {
+          params = { ...params, rescan: undefined };
+          continue;
+        }
         if (refusal ?? !closed.aborted) throw refusal ?? error;
       }
     }

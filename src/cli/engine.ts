@@ -43,9 +43,9 @@ export async function withApi<Result>(work: (api: Api) => Promise<Result>, { dis
   }
 }
 
-/** Nothing polls git, so a command that shows tasks first has the engine look for work that was merged by hand. */
+/** For a command whose own call does not look at every task in review, where work may have been edited or merged by hand. */
 export async function refreshReview(api: Api): Promise<void> {
-  if ((await api.list({ states: ['review'], limit: 1 })).length === 0) return;
+  if ((await api.list({ states: ['review'], limit: 1, rescan: false })).length === 0) return;
   await unlessAborted(api.refreshReview(), AbortSignal.timeout(REFRESH_WAIT_MS)).catch((error: unknown) =>
     tell(`Conflicts and merges made by hand may not be shown yet. ${messageOf(error)}`),
   );

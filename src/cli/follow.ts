@@ -65,7 +65,9 @@ export async function follow(
         if ('seq' in item) {
           lastSeq = item.seq;
           if (followed.ids?.has(item.task) === false) continue;
-          const view = tasks.get(item.task) ?? (await api.get({ task: item.task }).catch(() => undefined));
+          // An event comes ahead of its change, and the line for this one says whether the task is ready.
+          const known = item.type === 'task.completed' && !json ? undefined : tasks.get(item.task);
+          const view = known ?? (await api.get({ task: item.task }).catch(() => undefined));
           progress.event(item, view);
           continue;
         }
@@ -110,7 +112,7 @@ export class Progress {
 
   event(event: DroverEvent, task: TaskView | undefined): void {
     if (this.json) return printJsonLine(event);
-    const text = eventText(event, task?.steps ?? 1);
+    const text = eventText(event, task);
     if (text === undefined) return;
     const time = new Date(event.at).toTimeString().slice(0, 8);
     const title = task ? `${oneLine(task.title, 50)}: ` : '';

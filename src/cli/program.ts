@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { VERSION } from '../api/protocol';
+import { addCheckCommand } from './commands/check';
 import { addInspectCommands } from './commands/inspect';
 import { addMachineCommands } from './commands/machine';
 import { addQuestionCommands } from './commands/questions';
@@ -12,7 +13,7 @@ import { streams, write } from './output';
 const GROUPS = {
   'Start work:': [addStartCommands],
   'See what is happening:': [addInspectCommands, addSessionCommands],
-  'Answer and review:': [addQuestionCommands, addReviewCommands],
+  'Answer and review:': [addQuestionCommands, addReviewCommands, addCheckCommand],
   'Steer a task:': [addSteerCommands],
   'The queue and this machine:': [addMachineCommands],
 };

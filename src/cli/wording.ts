@@ -1,9 +1,10 @@
-import { formatDuration, oneLine } from '../base/text';
+import { count, formatDuration, nameFiles, oneLine } from '../base/text';
 import type { QuestionView } from '../core/question/question';
+import { briefFlagsOf, flagsOf, isFlagged } from '../core/report/report';
 import { sizeText, type DiffSize } from '../core/review/review';
 import type { DroverEvent } from '../core/task/events';
 import type { TaskState } from '../core/task/task';
-import type { TaskView } from '../core/task/view';
+import type { TaskDetail, TaskView } from '../core/task/view';
 import { indented, type Colour, type Line, type Styled } from './output';
 
 const STATE_COLOURS: Readonly<Record<TaskState, Colour>> = {
@@ -17,7 +18,7 @@ const STATE_COLOURS: Readonly<Record<TaskState, Colour>> = {
   cancelled: 'dim',
 };
 
-export const stateOf = ({ state }: TaskView): Styled => [state, STATE_COLOURS[state]];
+export const stateOf = (task: TaskView): Styled => [task.state, isFlagged(task) ? 'yellow' : STATE_COLOURS[task.state]];
 
 export const diffSize = (size: DiffSize): string => sizeText(size, '-');
 
@@ -33,15 +34,27 @@ export function statusText(task: TaskView): string {
           task.warning,
         ]
       : [
-          task.permission ? `asks to run: ${task.permission}` : (task.detail ?? task.reason),
+          oneLine(task.permission ? `asks to run: ${task.permission}` : (task.detail ?? task.reason ?? ''), 200),
+          ...briefFlagsOf(task),
           task.diff?.files && diffSize(task.diff),
           task.check && `check ${task.check}`,
           task.landed && 'landed',
           conflicts.length > 0 && `conflicts with ${conflicts.map(({ title }) => title).join(' and ')}`,
+          task.stale && 'a task that it follows has changed',
+          task.assumed && count(task.assumed, 'assumption'),
           task.shelf,
         ];
-  return oneLine(facts.filter(Boolean).join(', '), 200);
+  return oneLine(facts.filter(Boolean).join(', '), 400);
 }
+
+/** What to know before landing a task, a sentence each. */
+export const warningsOf = (task: TaskDetail): string[] =>
+  [
+    ...flagsOf(task),
+    ...task.conflicts.map(({ title, files }) => `Conflicts with ${title} in ${nameFiles(files)}.`),
+    ...(task.stale ? ['A task that it follows has changed since it started.'] : []),
+    ...(task.warning ? [task.warning] : []),
+  ].map((text) => oneLine(text, 500));
 
 /** Id, state, time in that state, and title with standing: a row for `aligned`. */
 export function taskRow(task: TaskView): Line {
@@ -72,7 +85,8 @@ export function questionText({ id, text, detail, parts, location, deadline }: Qu
 }
 
 /** An event for a person, or nothing if another line says the same or it is too small to mention. */
-export function eventText(event: DroverEvent, steps: number): Styled | undefined {
+export function eventText(event: DroverEvent, task: TaskView | undefined): Styled | undefined {
+  const steps = task?.steps ?? 1;
   switch (event.type) {
     case 'task.queued':
     case 'task.resumed':
@@ -84,6 +98,7 @@ export function eventText(event: DroverEvent, steps: number): Styled | undefined
       return event.reason === 'question' ? undefined : [`waiting: ${event.reason}`, 'yellow'];
     case 'task.completed': {
       const size = event.diff?.files ? `, ${diffSize(event.diff)}` : '';
+      if (task && isFlagged(task)) return [`in review, but not ready: ${statusText(task)}`, 'yellow'];
       return [(event.state === 'review' ? 'ready for review' : 'done') + size, 'green'];
     }
     case 'task.failed':

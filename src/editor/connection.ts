@@ -50,7 +50,10 @@ export async function connectWindow(
 
 /** Assumes that work is pending if the engine is slow to answer, since a `serve` with nothing to do ends at once. */
 async function hasWorkPending(api: Api): Promise<boolean> {
-  const pending = api.list({ states: [...activeStates], limit: 1 }, AbortSignal.timeout(PENDING_WORK_WAIT_MS));
+  const pending = api.list(
+    { states: [...activeStates], limit: 1, rescan: false },
+    AbortSignal.timeout(PENDING_WORK_WAIT_MS),
+  );
   return pending.then(
     ({ length }) => length > 0,
     () => true,

@@ -17,10 +17,11 @@ import { showNotifications } from './notifications';
 import { registerPanels } from './panels/panels';
 import { registerQuestions } from './questions/commands';
 import { QuestionThreads } from './questions/threads';
-import { refreshOnFocus, registerReview } from './review/commands';
+import { registerReview } from './review/commands';
 import { Diffs } from './review/diffs';
 import { registerLanding } from './review/landing';
 import { LineComments } from './review/line-comments';
+import { refreshAfterUserChanges } from './review/refreshing';
 import { closeRemovedWorktrees, savingEditsFirst } from './review/unsaved-edits';
 import { registerTaskFiles } from './task-files/commands';
 import { Board } from './tree/board';
@@ -51,8 +52,8 @@ export async function startEditor(
   const commands = new Commands(api, new Targets(api, board, titleOf), log, context.subscriptions);
   const documents = own(new ReadOnlyDocuments());
   const drafts = own(new Drafts(join(globalStorageUri.fsPath, 'drafts'), commands));
-  const comments = own(new LineComments(api, commands));
-  const diffs = own(new Diffs(api, board, comments));
+  const comments = own(new LineComments(api, commands, log));
+  const diffs = own(new Diffs(api, engine, board, comments));
   const panels = registerPanels(context, api, log);
 
   own(closeRemovedWorktrees(api, board, (task) => diffs.close(task), log));
@@ -77,5 +78,5 @@ export async function startEditor(
   for (const chore of [registerCommandLine(commands, context), drafts.sweep()])
     chore.catch((error: unknown) => log.warn(messageOf(error)));
   await board.load();
-  own(refreshOnFocus(api, log));
+  own(refreshAfterUserChanges(api, board, log));
 }

@@ -9,6 +9,7 @@ import { startModel, turn } from '../support/model';
 import { repository } from '../support/scratch';
 import { until } from '../support/until';
 import { startWorkbench } from '../support/workbench';
+import { handEdits } from './day/hand-edits';
 import { Stage } from './day/stage';
 
 const dist = join(import.meta.dirname, '../../dist');
@@ -128,11 +129,15 @@ describe('what the user types in a window with Auto Save off, on the installed V
     });
   });
 
+  describe('a change by hand', () => handEdits(stage, { api: () => client.api, submit, reach }));
+
   describe('an unsaved edit', () => {
     /** Gives a task in review, whose diff is open with this text typed in it. */
     async function edited(title, text) {
       const task = await reach(await submit(shell(title, `echo ${title} > sown.txt`)), 'review');
-      await stage.window.row(`${title}, 1 file`).waitFor();
+      // The forecast redraws the row, and VS Code drops the argument of a click that comes just then.
+      const { conflicts } = (await client.api.list()).find(({ id }) => id === task.id);
+      await stage.window.row(new RegExp(`${title}, 1 file${conflicts.length > 0 ? '.*conflicts' : ''}`)).waitFor();
       await stage.window.rowAction(title, 'Show Changes');
       await stage.page.locator('.editor.modified .view-line', { hasText: new RegExp(`^${title}$`) }).click();
       await stage.page.keyboard.press('End');

@@ -45,6 +45,14 @@ describe('the Api over its socket', () => {
       assert.deepEqual(await api.timeline({ task: 'a' }), { task: 'a', limit: 1000 });
     });
 
+    it('is made again without `rescan` if the host is too old to know that field', async () => {
+      const list = ({ rescan }) =>
+        rescan ? ['listed'] : Promise.reject(new DroverError('invalid_params', 'Unknown.'));
+      const { api } = await add({ handlers: { list } });
+      assert.deepEqual(await api.list({ rescan: false }), ['listed']);
+      await assert.rejects(api.list({ rescan: false, limit: 0 }), { code: 'invalid_params' });
+    });
+
     it('passes plain JSON, in the hosting process too', async () => {
       const kept = { at: new Date(0), absent: undefined, list: [] };
       const { api, connection } = await add({ handlers: { get: () => kept, endSession: () => {} } });

@@ -5,11 +5,11 @@ import { taskView } from './editor/views';
 describe('a follow-up is offered', () => {
   const offered = (fields) => allows(taskView('t', { attempts: 1, ...fields }), 'sendFollowUp');
 
-  it('from the start of the work until its review, also while the task is back in the queue', () => {
+  it('from the start of the work until its review or failure, also while the task is back in the queue', () => {
     const states = ['draft', 'queued', 'running', 'waiting', 'review', 'done', 'failed', 'cancelled'];
     assert.deepEqual(
       states.filter((state) => offered({ state })),
-      ['queued', 'running', 'waiting', 'review'],
+      ['queued', 'running', 'waiting', 'review', 'failed'],
     );
   });
 

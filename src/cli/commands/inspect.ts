@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { formatDuration, oneLine } from '../../base/text';
-import { formatCost } from '../../core/report/report';
+import { flagsOf, formatCost } from '../../core/report/report';
 import { stepText } from '../../core/task/spec';
 import { taskStates, type TaskState } from '../../core/task/task';
 import type { TaskDetail } from '../../core/task/view';
@@ -29,7 +29,7 @@ const list = (options: ListOptions) =>
     const { state: states, search, limit } = options;
     const shelves = options.archived ? (['none', 'archived', 'removed'] as const) : (['none'] as const);
     const folders = foldersFor(options);
-    await refreshReview(api);
+    if (states && !states.includes('review')) await refreshReview(api);
     const tasks = await api.list({ folders, states, search, limit, shelves: [...shelves] });
     if (options.json) printJson(tasks);
     else if (tasks.length === 0) tell(folders ? 'No tasks in this repository. --all shows the others.' : 'No tasks.');
@@ -66,8 +66,11 @@ function printTask(task: TaskDetail): void {
   printSection('Steps', steps.join('\n'));
   printSection('Sessions', task.sessions.map(({ id, kind, label }) => `${id}  ${kind}: ${oneLine(label)}`).join('\n'));
   printSection('Conflicts', task.conflicts.map(({ title, files }) => `${title}: ${files.join(', ')}`).join('\n'));
+  printSection('Look first', flagsOf({ ...task, assumptions: [] }).join('\n'));
   printSection('Assumptions', task.assumptions.join('\n'));
-  printSection('Summary', task.summary);
+  printSection('Description', task.description);
+  if (task.summary?.trim() !== task.description)
+    printSection(task.description ? 'Last reply' : 'Summary', task.summary);
 }
 
 const show = (id: string, { json }: JsonOption) =>
@@ -103,7 +106,7 @@ export function addInspectCommands(program: Command): void {
 
   program
     .command('show')
-    .description("show a task's state, steps, sessions and final message")
+    .description("show a task's state, steps, sessions, description and last reply")
     .addArgument(taskArgument())
     .addOption(jsonOption())
     .action(show);

@@ -7,7 +7,7 @@ import { settingsSchema, type Settings } from '../../core/settings';
 import { suggest } from '../../core/task-file/problem';
 import { replayLog } from '../../host/replay';
 import { allOption, foldersFor, jsonOption, wholeNumber, type JsonOption } from '../arguments';
-import { refreshReview, tellIfStalled, withApi } from '../engine';
+import { tellIfStalled, withApi } from '../engine';
 import { EXIT, interrupted } from '../exit';
 import { flushed, isBacklogged, print, printJson, printJsonLine, printTable, toJson } from '../output';
 
@@ -15,7 +15,6 @@ const LEVEL_COLOURS = { ok: 'green', absent: 'dim', warning: 'yellow', error: 'r
 
 const report = (options: JsonOption & { all?: boolean; hours?: number }) =>
   withApi(async (api) => {
-    await refreshReview(api);
     const found = await api.report({ folders: foldersFor(options), hours: options.hours });
     if (options.json) printJson(found);
     else print(reportMarkdown(found).trimEnd());
@@ -40,7 +39,7 @@ const pause = (paused: boolean) =>
   withApi(async (api) => {
     await api.pauseQueue({ paused });
     print(paused ? 'The queue is paused. Running tasks go on.' : 'The queue is no longer paused.');
-    if (!paused) await tellIfStalled(api, await api.list({ states: ['queued'], limit: 1 }));
+    if (!paused) await tellIfStalled(api, await api.list({ states: ['queued'], limit: 1, rescan: false }));
   });
 
 /** With or without the `drover.` that it has in the editor. */

@@ -4,10 +4,10 @@ import { DroverError, hasCode, messageOf } from '../../base/errors';
 import { oneLine } from '../../base/text';
 import { landStrategies, type LandStrategy } from '../../core/task/spec';
 import { jsonOption, taskArgument, type JsonOption } from '../arguments';
-import { tellIfStalled, withApi } from '../engine';
+import { refreshReview, tellIfStalled, withApi } from '../engine';
 import { EXIT, interrupted } from '../exit';
 import { print, printJson, printTable, tell, write, type Colour } from '../output';
-import { diffSize, taskRow } from '../wording';
+import { diffSize, taskRow, warningsOf } from '../wording';
 
 function colourOf(line: string): Colour | undefined {
   if (/^(diff |\+\+\+ |--- )/.test(line)) return 'bold';
@@ -30,7 +30,10 @@ const diff = (task: string, options: JsonOption & { stat?: boolean; sinceReview?
       printTable(
         files.map(({ added, removed, path }) => [[`+${added}`, 'green'], [`-${removed}`, 'red'], oneLine(path, 500)]),
       );
-      return print(diffSize(size));
+      print(diffSize(size));
+      await refreshReview(api);
+      for (const warning of warningsOf(await api.get({ task }))) print([warning, 'yellow']);
+      return;
     }
     const patch = await api.patch(range);
     if (patch === '') tell('The task has changed nothing.');
@@ -44,6 +47,7 @@ interface LandOptions extends JsonOption {
   readonly message?: string;
   readonly push?: boolean;
   readonly withPredecessors?: boolean;
+  readonly allowMarkers?: boolean;
 }
 
 const land = (tasks: string[], { json, ...options }: LandOptions) =>
@@ -79,9 +83,9 @@ export function addReviewCommands(program: Command): void {
     .command('diff')
     .description("print a task's changes as a patch")
     .addArgument(taskArgument())
-    .option('--stat', 'only the files and their sizes')
+    .option('--stat', 'only the files and their sizes, and what to know before landing')
     .option('--since-review', 'only what changed since changes were last requested')
-    .addOption(jsonOption('print the files, the check and the final message as JSON'))
+    .addOption(jsonOption('print the files, the check and the description as JSON'))
     .action(diff);
 
   program
@@ -94,6 +98,7 @@ export function addReviewCommands(program: Command): void {
     .option('--push', 'push the base afterwards')
     .option('--no-push', 'do not push, whatever the task or the settings say')
     .option('--with-predecessors', 'first land the tasks that these follow')
+    .option('--allow-markers', 'land conflict markers too, since they are meant')
     .addOption(jsonOption())
     .action(land);
 

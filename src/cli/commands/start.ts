@@ -1,15 +1,16 @@
 import { Option, type Command } from 'commander';
 import type { Api } from '../../api/api';
+import { oneLine } from '../../base/text';
 import { allows } from '../../core/task/actions';
 import { permissionModes, priorities } from '../../core/task/spec';
 import { activeStates } from '../../core/task/task';
 import type { TaskView } from '../../core/task/view';
 import { jsonOption, readSource, textFrom, wholeNumber, type JsonOption } from '../arguments';
-import { tellIfStalled, withApi } from '../engine';
+import { refreshReview, tellIfStalled, withApi } from '../engine';
 import { EXIT, interrupted, unlessInterrupted } from '../exit';
 import { follow, isUnderWay, type Followed } from '../follow';
-import { aligned, print, printJson, printTable, render, tell } from '../output';
-import { taskRow } from '../wording';
+import { aligned, indented, print, printJson, printTable, render, tell } from '../output';
+import { taskRow, warningsOf } from '../wording';
 
 const succeeded = ({ state }: TaskView) => state === 'review' || state === 'done';
 
@@ -22,14 +23,21 @@ function followedTasks(api: Api, submitted: readonly TaskView[]): Followed {
   };
 }
 
-function printResults(tasks: readonly TaskView[], { json }: JsonOption): void {
-  if (json) {
-    for (const row of aligned(tasks.filter((task) => !succeeded(task)).map(taskRow))) tell(render(row));
-    return;
-  }
+function tellOfFailures(tasks: readonly TaskView[]): void {
+  for (const row of aligned(tasks.filter((task) => !succeeded(task)).map(taskRow))) tell(render(row));
+}
+
+async function printResults(api: Api, ended: readonly TaskView[]): Promise<void> {
+  // The forecast follows the end of the last task, so its conflicts are not known yet.
+  await refreshReview(api);
+  const tasks = await Promise.all(ended.map(({ id }) => api.get({ task: id })));
   print();
   printTable(tasks.map(taskRow));
   const inReview = tasks.filter(({ state }) => state === 'review');
+  for (const task of inReview) {
+    const warnings = warningsOf(task).join('\n');
+    if (warnings) print(`\n${task.id} ${oneLine(task.title, 80)}\n`, [indented(warnings), 'yellow']);
+  }
   const id = inReview.length > 1 ? 'ID' : inReview[0]?.id;
   const ending = inReview.some((task) => allows(task, 'land')) ? 'land with `drover land' : 'end with `drover done';
   if (id) print([`\nReview with \`drover diff ${id}\`, and ${ending} ${id}\`.`, 'dim']);
@@ -50,9 +58,11 @@ async function run(file: string, options: JsonOption & { concurrency?: number })
       const following = follow(api, submit, options);
       // Dispatching begins only now, so that a bad file starts nothing that was queued before.
       await Promise.race([accepted, following]);
-      return withApi(() => following, { dispatch: true });
+      const ended = await withApi(() => following, { dispatch: true });
+      if (options.json) tellOfFailures(ended);
+      else await printResults(api, ended);
+      return ended;
     });
-    printResults(tasks, options);
     process.exitCode = tasks.every(succeeded) ? EXIT.ok : EXIT.failed;
   } finally {
     if (interrupted.aborted && submitted.length > 0)
@@ -62,7 +72,7 @@ async function run(file: string, options: JsonOption & { concurrency?: number })
 
 async function serve(options: JsonOption & { untilEmpty?: boolean }): Promise<void> {
   const everything = (api: Api): Followed => ({
-    read: () => api.list({ states: [...activeStates] }),
+    read: () => api.list({ states: [...activeStates], rescan: false }),
     // A session that the user drives ends when they say so, and needs no dispatcher meanwhile.
     isOver: (tasks) =>
       options.untilEmpty === true && !tasks.some((task) => isUnderWay(task) && !(task.interactive && task.session)),

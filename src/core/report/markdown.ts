@@ -1,5 +1,6 @@
 import { count, formatDuration, oneLine, paragraphs } from '../../base/text';
 import { sizeText } from '../review/review';
+import { allows } from '../task/actions';
 import {
   agentOf,
   flagsOf,
@@ -28,6 +29,17 @@ const advice: Readonly<Record<NextAction, (id: string) => string>> = {
   watch: (id) => `read its log with \`drover logs ${id}\``,
 };
 
+/** A retry runs the first prompt again, which is not the only way on from a failure. */
+function adviceFor(task: ReportedTask, next: NextAction): string {
+  const { id } = task;
+  if (next !== 'retry') return advice[next](id);
+  const others = [
+    allows(task, 'sendFollowUp') && `say what to mend with \`drover send ${id} TEXT\``,
+    allows(task, 'runCheck') && `check it again with \`drover check ${id}\``,
+  ].filter(Boolean);
+  return [others.join(', '), advice.retry(id)].filter(Boolean).join(', or ');
+}
+
 function item(task: ReportedTask): string {
   const { diff, conflicts } = task;
   const facts = [
@@ -41,7 +53,7 @@ function item(task: ReportedTask): string {
     `- **${literal(task.title)}**${facts.length > 0 ? ` (${literal(facts.join(', '))})` : ''}`,
     task.note && `  - ${literal(task.note).replace(/^[#+=-]|(?<=^\d+)[.)]/, '\\$&')}`,
     ...flagsOf(task).map((flag) => `  - ${literal(flag)}`),
-    task.next && `  - Next: ${advice[task.next](task.id)}.`,
+    task.next && `  - Next: ${adviceFor(task, task.next)}.`,
   ]
     .filter(Boolean)
     .join('\n');

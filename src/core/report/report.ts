@@ -68,6 +68,10 @@ export interface Report {
   readonly spend: readonly Spend[];
 }
 
+/** Whether it is in review, but not ready. */
+export const isFlagged = ({ state, markers, caveats, check }: TaskView): boolean =>
+  state === 'review' && (markers !== undefined || caveats !== undefined || check === 'failed');
+
 export function outcomeOf(task: TaskView): Outcome {
   switch (task.state) {
     case 'waiting':
@@ -77,7 +81,7 @@ export function outcomeOf(task: TaskView): Outcome {
       return task.state;
     case 'review':
       if (task.questions > 0) return 'waiting';
-      if (task.markers || task.caveats || task.check === 'failed') return 'flagged';
+      if (isFlagged(task)) return 'flagged';
       return task.check === 'passed' ? 'ready' : 'unchecked';
     default:
       if (task.questions > 0) return 'waiting';
@@ -119,6 +123,12 @@ export function noteOf(task: TaskView, question: string | undefined): string | u
   // Agents write Markdown, whose headings and bold are only clutter in one line of plain text.
   return note ? oneLine(note.replace(/^#+ |\*\*(?=\w)([^*\n]+)\*\*/gm, '$1'), 300) : undefined;
 }
+
+/** Why a task is not ready whatever its check says, in a few words each for a row. */
+export const briefFlagsOf = ({ markers, caveats }: TaskView): string[] => [
+  ...(markers ? [`conflict markers in ${oneLine(nameFiles(markers, 2), 60)}`] : []),
+  ...(caveats ? ['may be incomplete'] : []),
+];
 
 /** What the user should know before trusting a task's work, a sentence each. */
 export function flagsOf(task: TaskView & { readonly assumptions?: readonly string[] }): string[] {

@@ -16,6 +16,7 @@ const isRespawning: Rule = (task) =>
   isLive(task) && task.respawn !== undefined && !['stopping', 'ended'].includes(task.respawn.phase);
 const isRespawnPaused: Rule = (task) => task.respawn?.phase === 'paused';
 const hasChanges: Rule = (task) => Boolean(task.diff?.files);
+const canBeChecked: Rule = (task) => inState('review', 'failed')(task) && hasChanges(task);
 const hasWorkToTake: Rule = (task) =>
   inState('review', 'done')(task) && hasChanges(task) && !task.landed && !task.inPlace;
 
@@ -53,6 +54,8 @@ const rules = {
   compareCheckpoint: hasWorktree,
   restoreCheckpoint: (task) => hasWorktree(task) && !task.inPlace && task.state !== 'running',
   requestChanges: (task) => inState('review')(task) || (inState('failed')(task) && hasChanges(task)),
+  runCheck: canBeChecked,
+  changeCheck: canBeChecked,
   land: hasWorkToTake,
   createPullRequest: hasWorkToTake,
   markDone: inState('review'),

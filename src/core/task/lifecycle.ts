@@ -1,5 +1,7 @@
 import { DroverError } from '../../base/errors';
 import { head, oneLine } from '../../base/text';
+import { checkStanding } from '../review/review';
+import { markersOf } from '../workspace/workspace';
 import type { EventBody } from './events';
 import { freshProgress, runningMs } from './progress';
 import { describedAs, type Attempt, type Status, type Task, type TaskState } from './task';
@@ -105,7 +107,7 @@ function attemptChange(task: Task, from: Status, starts: boolean, nowMs: number)
 }
 
 /** The timeline's entry for a new state. */
-export function stateNote(status: Status): TimelineNote {
+export function stateNote({ status, caveats, review, workspace }: Task): TimelineNote {
   switch (status.state) {
     case 'queued':
       return { kind: 'state', text: 'Queued', lane: 'queued' };
@@ -115,8 +117,12 @@ export function stateNote(status: Status): TimelineNote {
       return { kind: 'state', text: 'Waiting for you', lane: 'waiting' };
     case 'failed':
       return { kind: 'state', text: `Failed: ${status.detail}`, detail: status.detail, lane: 'ended' };
+    case 'review': {
+      const isReady = !caveats && markersOf(workspace).length === 0 && checkStanding(review) !== 'failed';
+      return { kind: 'state', text: isReady ? 'Ready for review' : 'In review, but not ready', lane: 'ended' };
+    }
     default: {
-      const text = { draft: 'Draft', review: 'Ready for review', done: 'Done', cancelled: 'Cancelled' }[status.state];
+      const text = { draft: 'Draft', done: 'Done', cancelled: 'Cancelled' }[status.state];
       return { kind: 'state', text, lane: 'ended' };
     }
   }

@@ -55,6 +55,8 @@ export interface TaskView {
   readonly caveats?: readonly string[];
   /** The files that hold conflict markers that the base does not have. */
   readonly markers?: readonly string[];
+  /** How many things its agent decided by itself, if any. `TaskDetail` has them as `assumptions`. */
+  readonly assumed?: number;
   readonly usage: Usage;
   readonly diff?: DiffSize;
   readonly check?: 'passed' | 'failed' | 'stale';

@@ -1,9 +1,7 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { DroverError, messageOf } from '../../base/errors';
-import { coalesce } from '../../base/lanes';
-import type { Logger } from '../../base/logger';
-import { count } from '../../base/text';
+import { DroverError } from '../../base/errors';
+import { count, nameFiles } from '../../base/text';
 import { formatMoment } from '../../base/time';
 import type { Checkpoint } from '../../core/review/review';
 import type { TaskView } from '../../core/task/view';
@@ -36,6 +34,27 @@ export function registerReview(commands: Commands, api: Api, diffs: Diffs, comme
     await Promise.all([comments.refresh(task.id), diffs.close(task.id)]);
     sayDone(`Sent ${nameOf([task])} back to its agent`);
   });
+
+  async function check(task: TaskView, command?: string): Promise<void> {
+    await withSpinner('Starting the check', () => api.check({ task: task.id, command }));
+    sayDone(`Checking ${nameOf([task])}`);
+  }
+
+  async function changeCheck(task: TaskView, value: string | undefined): Promise<void> {
+    const command = await askForLine({
+      title: `Check for ${nameOf([task])}`,
+      value,
+      prompt: "This becomes the task's check, and runs now in its worktree.",
+      placeHolder: 'npm test',
+      validateInput: (text) => (text.trim() ? undefined : 'Give a command.'),
+    });
+    // The box drops line breaks, which must not change a script that was left as it was.
+    if (command) await check(task, command === value?.replace(/[\r\n]/g, '').trim() ? undefined : command);
+  }
+
+  const commandOf = async ({ id }: TaskView) => (await api.get({ task: id })).spec.check?.command;
+  commands.forTask('runCheck', async (task) => ((await commandOf(task)) ? check(task) : changeCheck(task, undefined)));
+  commands.forTask('changeCheck', async (task) => changeCheck(task, await commandOf(task)));
 
   async function pickCheckpoint(task: TaskView, title: string): Promise<Checkpoint | undefined> {
     const items = (await api.checkpoints({ task: task.id })).toReversed().map((checkpoint) => ({
@@ -73,21 +92,17 @@ export function registerReview(commands: Commands, api: Api, diffs: Diffs, comme
     if (checkpoint === undefined) return;
     const detail = 'The files as they are now become a checkpoint first, so this can be undone.';
     if (!(await confirm(`Put ${nameOf([task])} back to checkpoint ${checkpoint}?`, detail, 'Restore'))) return;
-    await withSpinner('Restoring', () => api.restoreCheckpoint({ task: task.id, checkpoint }));
+    const restore = (allowMarkers?: true) =>
+      withSpinner('Restoring', () => api.restoreCheckpoint({ task: task.id, checkpoint, allowMarkers }));
+    try {
+      await restore();
+    } catch (error) {
+      if (!(error instanceof DroverError) || error.code !== 'restore_conflict') throw error;
+      const files = inertLine(nameFiles(error.data.files as string[]), 600);
+      const why = `It conflicts with what the base has brought since, in ${files}. The task cannot land until you resolve the markers.`;
+      if (!(await confirm(`Restore checkpoint ${checkpoint} with conflict markers?`, why, 'Restore Anyway'))) return;
+      await restore(true);
+    }
     sayDone(`Restored checkpoint ${checkpoint}`);
   });
-}
-
-/** Nothing polls git, so this looks for merges made by hand when the window gets focus or a git command ends. */
-export function refreshOnFocus(api: Api, log: Logger): vscode.Disposable {
-  const refresh = coalesce(async () => {
-    if (!vscode.workspace.isTrusted) return;
-    await api.refreshReview().catch((error: unknown) => log.warn(`Could not look for conflicts: ${messageOf(error)}`));
-  });
-  return vscode.Disposable.from(
-    vscode.window.onDidChangeWindowState(({ focused }) => focused && refresh()),
-    vscode.window.onDidEndTerminalShellExecution(
-      ({ execution }) => /\b(git|gh)\b/.test(execution.commandLine.value) && refresh(),
-    ),
-  );
 }

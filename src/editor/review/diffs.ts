@@ -1,17 +1,16 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { oneLine, paragraphs, plainText, tail } from '../../base/text';
+import { oneLine } from '../../base/text';
 import type { DiffSpan, TaskChanges } from '../../core/review/review';
 import { actionWords } from '../../core/task/actions';
 import type { TaskView } from '../../core/task/view';
 import { withSpinner } from '../commands/dialogs';
 import { setContext } from '../context-keys';
 import { allTabs, closeTabs } from '../documents';
-import { codeBlock, inertSource } from '../inert-text';
 import type { Board } from '../tree/board';
-import { joined, sizeWords } from '../tree/wording';
 import type { LineComments } from './line-comments';
 import { serveRevisions, sideUri, summaryUri } from './revisions';
+import { summaryOf } from './wording';
 
 /** The stable API shows nothing of a multi-file diff but its tab's label, so the label names the task. */
 const taskIn = (tab: vscode.Tab | undefined): string | undefined =>
@@ -21,8 +20,10 @@ const taskIn = (tab: vscode.Tab | undefined): string | undefined =>
 export class Diffs implements vscode.Disposable {
   readonly #subscriptions: vscode.Disposable;
 
+  /** `engine` saves no edits, which a summary that is redrawn by itself must not do. */
   constructor(
     private readonly api: Api,
+    engine: Api,
     board: Board,
     private readonly comments: LineComments,
   ) {
@@ -30,18 +31,30 @@ export class Diffs implements vscode.Disposable {
       const task = board.task(this.taskInFront ?? '');
       setContext('reviewActions', task ? actionWords([task]) : '');
     };
-    this.#subscriptions = vscode.Disposable.from(
-      serveRevisions(async (address) => {
+    const revisions = serveRevisions(async (address) => {
+      if ('span' in address) {
         // Reading the summary is also how a diff that was restored after a reload gets its comments back.
-        if ('span' in address) return Buffer.from(summaryOf(await this.#load(address.task, address.span)));
-        const file = await api.fileAt(address);
-        return file ? Buffer.from(file.base64, 'base64') : undefined;
-      }),
+        const changes = await this.#load(engine, address.task, address.span);
+        return Buffer.from(summaryOf(await engine.get({ task: address.task }), changes));
+      }
+      const file = await api.fileAt(address);
+      return file ? Buffer.from(file.base64, 'base64') : undefined;
+    });
+    this.#subscriptions = vscode.Disposable.from(
+      revisions,
       vscode.window.tabGroups.onDidChangeTabs(track),
       vscode.window.tabGroups.onDidChangeTabGroups(track),
       board.onChange((changed) => {
         track();
-        for (const id of changed) if (!board.task(id)?.worktree) comments.detach(id);
+        for (const id of changed) {
+          const task = board.task(id);
+          if (!task?.worktree) comments.detach(id);
+          // A running task changes with each thing that its agent does.
+          else if (task.state !== 'running') {
+            revisions.redrawSummaries(id);
+            comments.follow(id);
+          }
+        }
       }),
     );
   }
@@ -51,7 +64,7 @@ export class Diffs implements vscode.Disposable {
   }
 
   async show(task: TaskView, span: DiffSpan, heading: string): Promise<void> {
-    const { repos } = await withSpinner('Comparing', () => this.#load(task.id, span));
+    const { repos } = await withSpinner('Comparing', () => this.#load(this.api, task.id, span));
     const summary = summaryUri(task.id, span);
     const files = repos.flatMap((changes) =>
       changes.files.map(({ path, oldPath = path, status }) => {
@@ -73,27 +86,9 @@ export class Diffs implements vscode.Disposable {
     this.#subscriptions.dispose();
   }
 
-  async #load(task: string, span: DiffSpan): Promise<TaskChanges> {
-    const changes = await this.api.changes({ task, ...span });
+  async #load(api: Api, task: string, span: DiffSpan): Promise<TaskChanges> {
+    const changes = await api.changes({ task, ...span });
     await this.comments.attach(changes, span);
     return changes;
   }
-}
-
-/** Enough of a failed check's output to see why. Its log has the rest. */
-const OUTPUT_CHARACTERS = 2000;
-
-const standingWords = { passed: '✓ Check passed', failed: '✗ Check failed', stale: '⚠ Changed since its check' };
-
-/** The page that heads a task's diff. */
-function summaryOf({ title, summary, assumptions, check, stale, size }: TaskChanges): string {
-  const blocks = [
-    `# ${oneLine(title, 200)}\n${joined(check ? `${standingWords[check.standing]}: ${oneLine(check.command)}` : 'Not checked', sizeWords(size))}`,
-    stale && '⚠ A task that this one follows has changed since it started.',
-    summary && plainText(summary).trim(),
-    assumptions.length > 0 &&
-      ['## Decided without you', ...assumptions.map((text) => `- ${oneLine(text, 2000)}`)].join('\n'),
-    check?.standing === 'failed' && `## Output of the check\n${codeBlock(tail(check.output, OUTPUT_CHARACTERS))}`,
-  ];
-  return inertSource(`${paragraphs(...blocks)}\n`);
 }

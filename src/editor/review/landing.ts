@@ -5,15 +5,17 @@ import type { LandingPreview, LandingResult } from '../../core/review/review';
 import { landStrategies, type LandStrategy } from '../../core/task/spec';
 import type { TaskView } from '../../core/task/view';
 import type { Commands } from '../commands/commands';
-import { askForLine, confirm, nameOf, notify, runs, withCancel } from '../commands/dialogs';
+import { askForLine, confirm, nameOf, notify, runs, separator, withCancel } from '../commands/dialogs';
 import type { Drafts } from '../compose/drafts';
 import { inertLine } from '../inert-text';
 import type { Diffs } from './diffs';
+import { landingWarnings } from './wording';
 
 /** An option that is absent takes each task's own value. */
 interface LandOptions {
   readonly strategy?: LandStrategy;
   readonly push?: boolean;
+  readonly allowMarkers?: boolean;
 }
 
 interface LandRequest extends LandOptions {
@@ -55,8 +57,16 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
     }
 
     const comments = await Promise.all(tasks.map(({ id }) => api.comments({ task: id })));
-    const choice = await askOptions(tasks, previews, comments.flat().filter(({ sent }) => !sent).length);
+    // The previews have had every task's files read, so these are fresher than the tree's.
+    const landing = await Promise.all(
+      [...earlier.keys(), ...tasks.map(({ id }) => id)].map((task) => api.get({ task })),
+    );
+    const choice = await askOptions(tasks, previews, landing, comments.flat().filter(({ sent }) => !sent).length);
     if (!choice) return;
+    if ('looksAt' in choice) {
+      await vscode.commands.executeCommand('drover.showChanges', choice.looksAt);
+      return;
+    }
     const request = {
       ...choice.options,
       tasks: tasks.map(({ id, title }) => ({ id, title })),
@@ -83,34 +93,63 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
   });
 }
 
-async function askOptions(tasks: readonly TaskView[], previews: readonly LandingPreview[], unsent: number) {
+interface LandItem extends vscode.QuickPickItem {
+  readonly does?: 'land' | 'message' | 'strategy' | 'push';
+  readonly looksAt?: string;
+}
+
+/** `landing` is the tasks, after any predecessors that land with them. */
+async function askOptions(
+  tasks: readonly TaskView[],
+  previews: readonly LandingPreview[],
+  landing: readonly TaskView[],
+  unsent: number,
+): Promise<{ looksAt: string } | { options: LandOptions; editsMessage: boolean } | undefined> {
   const branches = [...new Set(previews.flatMap(({ targets }) => targets.map(({ branch }) => branch)))];
-  const warnings = [
-    tasks.some(({ check }) => check === 'failed') && 'its check failed',
-    tasks.some(({ conflicts }) => conflicts.some(({ task }) => task === undefined)) &&
-      'it conflicts with its base, and will go back to its agent',
+  const hasMarkers = landing.some(({ markers }) => markers);
+  const warnings = landingWarnings(landing).map(({ task, text, detail }): LandItem => ({
+    label: `$(warning) ${inertLine(text)}`,
+    detail: detail && inertLine(detail, 300),
+    looksAt: task,
+  }));
+  const cautions = [
+    hasMarkers && 'the conflict markers land too',
     unsent > 0 && `${count(unsent, 'comment')} not sent`,
-  ].filter((warning) => warning !== false);
-  let options: LandOptions = {};
+  ].filter(Boolean);
+  let options: LandOptions = hasMarkers ? { allowMarkers: true } : {};
   for (;;) {
     const strategies = [...new Set(previews.map(({ strategy }) => options.strategy ?? strategy))];
     const push = options.push ?? previews.some((preview) => preview.push);
     const subject = tasks.length === 1 && strategies[0] !== 'rebase' && previews[0]?.message.split('\n')[0];
-    const items = [
+    const actions: LandItem[] = [
       {
         does: 'land',
-        label: `$(git-merge) Land on ${inertLine(branches.join(', '))}`,
-        detail: warnings.length > 0 ? `$(warning) ${warnings.join('; ')}` : undefined,
+        label: `$(git-merge) Land ${hasMarkers ? 'Anyway ' : ''}on ${inertLine(branches.join(', '))}`,
+        detail: cautions.length > 0 ? `$(warning) ${cautions.join('; ')}` : undefined,
       },
-      ...(subject ? [{ does: 'message', label: '$(edit) Edit Message', description: inertLine(subject) }] : []),
+      ...(subject
+        ? [
+            {
+              does: 'message' as const,
+              label: `$(edit) Edit Message${hasMarkers ? ' and Land Anyway' : ''}`,
+              description: inertLine(subject),
+            },
+          ]
+        : []),
       { does: 'strategy', label: '$(git-commit) Strategy', description: strategies.join(', ') },
       { does: 'push', label: '$(repo-push) Push Afterwards', description: push ? 'yes' : 'no' },
     ];
+    const looks = [separator('Look first'), ...warnings];
+    // Enter takes the first row, which must never be the one that lands conflict markers.
+    const items: LandItem[] = hasMarkers
+      ? [...looks, separator(''), ...actions]
+      : [...actions, ...(warnings.length > 0 ? looks : [])];
     const picked = await vscode.window.showQuickPick(items, {
       title: `Land ${nameOf(tasks)}`,
       placeHolder: 'The check runs on the result before the base moves',
     });
     if (!picked) return undefined;
+    if (picked.looksAt) return { looksAt: picked.looksAt };
     if (picked.does === 'land' || picked.does === 'message')
       return { options, editsMessage: picked.does === 'message' };
     if (picked.does === 'push') options = { ...options, push: !push };
@@ -133,5 +172,10 @@ async function announce(results: readonly LandingResult[]): Promise<void> {
     ? [only.detail]
     : [...(landed.length > 0 ? [`Landed ${nameOf(landed)}.`] : []), ...incomplete.map(({ detail }) => detail)];
   if (!incomplete[0]) await notify('Information', sentences.join(' '));
+  else if (incomplete[0].code === 'conflict_markers')
+    await notify('Warning', sentences.join(' '), {
+      'Show Changes': runs('drover.showChanges', incomplete[0].task),
+      'Land…': runs('drover.land', incomplete[0].task),
+    });
   else await notify('Warning', sentences.join(' '), { 'Show Log': runs('drover.showLog', incomplete[0].task) });
 }

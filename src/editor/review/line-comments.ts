@@ -1,6 +1,9 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import type { LineComment } from '../../core/review/comments';
+import { messageOf } from '../../base/errors';
+import { coalesce } from '../../base/lanes';
+import type { Logger } from '../../base/logger';
+import { findQuote, quoteLines, type LineComment } from '../../core/review/comments';
 import type { DiffSpan, TaskChanges } from '../../core/review/review';
 import type { Commands } from '../commands/commands';
 import { inertMarkdown } from '../inert-text';
@@ -18,7 +21,7 @@ interface ShownComment extends vscode.Comment {
 
 interface TaskComments {
   documents: readonly Commentable[];
-  /** By document and lines, so that comments on the same lines share a thread. */
+  /** By document and first comment, so that a thread that moves keeps what is being typed in it. */
   readonly threads: Map<string, vscode.CommentThread>;
 }
 
@@ -26,10 +29,17 @@ interface TaskComments {
 export class LineComments implements vscode.Disposable {
   readonly #controller = vscode.comments.createCommentController('drover.review', 'Drover Review');
   readonly #tasks = new Map<string, TaskComments>();
+  readonly #moved = new Set<string>();
+  /** A file that was saved, reverted or reloaded has the lines that the engine knows again. */
+  readonly #watch = vscode.workspace.onDidChangeTextDocument(({ document }) => {
+    const task = !document.isDirty && this.#locate(document.uri)?.task;
+    if (task) this.follow(task);
+  });
 
   constructor(
     private readonly api: Api,
     commands: Commands,
+    private readonly log: Logger,
   ) {
     this.#controller.options = {
       prompt: 'Comment for the agent…',
@@ -45,9 +55,9 @@ export class LineComments implements vscode.Disposable {
     commands.add('saveComment', async (comment) => {
       const { task, stored, body } = comment as ShownComment;
       await api.editComment({ task, comment: stored.id, text: typeof body === 'string' ? body : body.value });
-      await this.refresh(task);
+      await this.#stopEditing(comment as ShownComment);
     });
-    commands.add('cancelCommentEdit', (comment) => this.refresh((comment as ShownComment).task));
+    commands.add('cancelCommentEdit', (comment) => this.#stopEditing(comment as ShownComment));
     commands.add('deleteComment', async (comment) => {
       const { task, stored } = comment as ShownComment;
       await api.deleteComment({ task, comment: stored.id });
@@ -75,9 +85,11 @@ export class LineComments implements vscode.Disposable {
     const known = this.#tasks.get(task) ?? { documents: [], threads: new Map<string, vscode.CommentThread>() };
     const isReplaced = (old: Commentable) =>
       documents.some(({ repo, path, side }) => repo === old.repo && path === old.path && side === old.side);
+    const hasNew = documents.some(({ uri }) => !this.#locate(uri));
     known.documents = [...documents, ...known.documents.filter((old) => !isReplaced(old))];
     this.#tasks.set(task, known);
-    this.#offerRanges();
+    // That rebuilds every open thread, and takes the focus if one has a reply in the making.
+    if (hasNew) this.#offerRanges();
     await this.refresh(task);
   }
 
@@ -85,6 +97,18 @@ export class LineComments implements vscode.Disposable {
     for (const thread of this.#tasks.get(task)?.threads.values() ?? []) thread.dispose();
     if (this.#tasks.delete(task)) this.#offerRanges();
   }
+
+  /** Moves a task's threads to where their lines now are, in the background. */
+  follow(task: string): void {
+    this.#moved.add(task);
+    this.#followMoved().catch((error: unknown) => this.log.warn(`Could not move the comments: ${messageOf(error)}`));
+  }
+
+  readonly #followMoved = coalesce(async () => {
+    const tasks = [...this.#moved];
+    this.#moved.clear();
+    await Promise.all(tasks.map((task) => this.refresh(task)));
+  });
 
   async refresh(task: string): Promise<void> {
     if (!this.#tasks.has(task)) return;
@@ -107,8 +131,11 @@ export class LineComments implements vscode.Disposable {
       group.comments.push(shownOf(task, stored));
       groups.set(key, group);
     }
-    for (const [key, thread] of threads) if (!groups.has(key) && threads.delete(key)) thread.dispose();
-    for (const [key, group] of groups) {
+    const wanted = new Map(
+      [...groups.values()].map((group) => [`${group.uri.toString()} ${group.comments[0]?.stored.id}`, group]),
+    );
+    for (const [key, thread] of threads) if (!wanted.has(key) && threads.delete(key)) thread.dispose();
+    for (const [key, group] of wanted) {
       const thread = threads.get(key) ?? this.#controller.createCommentThread(group.uri, group.range, group.comments);
       const isPending = group.comments.some(({ stored }) => !stored.sent);
       const status = isPending ? 'pending' : 'sent';
@@ -116,7 +143,8 @@ export class LineComments implements vscode.Disposable {
         thread.collapsibleState = isPending
           ? vscode.CommentThreadCollapsibleState.Expanded
           : vscode.CommentThreadCollapsibleState.Collapsed;
-      thread.comments = group.comments;
+      place(thread, group.range);
+      if (contentOf(thread.comments as ShownComment[]) !== contentOf(group.comments)) thread.comments = group.comments;
       thread.contextValue = status;
       thread.label = isPending ? 'Goes to the agent with Request Changes' : 'Sent to the agent';
       thread.state = isPending ? vscode.CommentThreadState.Unresolved : vscode.CommentThreadState.Resolved;
@@ -125,6 +153,7 @@ export class LineComments implements vscode.Disposable {
   }
 
   dispose(): void {
+    this.#watch.dispose();
     this.#controller.dispose();
   }
 
@@ -149,29 +178,65 @@ export class LineComments implements vscode.Disposable {
     if (!found || !thread.range) return;
     const { task, document } = found;
     const { repo, path, side } = document;
-    await this.api.addComment({
-      task,
-      repo,
-      path,
-      side,
-      line: thread.range.start.line + 1,
-      endLine: thread.range.end.line + 1,
-      text,
-    });
+    const { line, endLine } = await this.#linesOnceSaved(task, thread, thread.range);
+    await this.api.addComment({ task, repo, path, side, line, endLine, text });
     if (thread.comments.length === 0) thread.dispose();
     await this.refresh(task);
   }
 
-  #startEditing(comment: ShownComment): void {
-    const thread = [...(this.#tasks.get(comment.task)?.threads.values() ?? [])].find(({ comments }) =>
+  /** A comment's lines are those on disk, so this saves the task's edits first. */
+  async #linesOnceSaved(task: string, thread: vscode.CommentThread, { start, end }: vscode.Range) {
+    const shown = { line: start.line + 1, endLine: end.line + 1 };
+    const document = unsavedDocument(thread.uri);
+    const quote = document && quoteLines(document.getText(), shown.line, shown.endLine);
+    if (document) await this.api.changes({ task });
+
+    // VS Code keeps the range of a new thread up to date, but not that of one with comments.
+    const [first] = thread.comments as ShownComment[];
+    if (first) return (await this.api.comments({ task })).find(({ id }) => id === first.stored.id) ?? shown;
+    // Formatting on save can move the line.
+    const line = (document && quote ? findQuote(document.getText(), quote, shown.line) : undefined) ?? shown.line;
+    return { line, endLine: line + shown.endLine - shown.line };
+  }
+
+  #threadOf(comment: ShownComment): vscode.CommentThread | undefined {
+    return [...(this.#tasks.get(comment.task)?.threads.values() ?? [])].find(({ comments }) =>
       comments.includes(comment),
     );
+  }
+
+  #stopEditing(comment: ShownComment): Promise<void> {
+    const thread = this.#threadOf(comment);
+    if (thread)
+      thread.comments = thread.comments.map((each) =>
+        each === comment ? shownOf(comment.task, comment.stored) : each,
+      );
+    return this.refresh(comment.task);
+  }
+
+  #startEditing(comment: ShownComment): void {
+    const thread = this.#threadOf(comment);
     if (!thread) return;
     comment.mode = vscode.CommentMode.Editing;
     comment.body = comment.stored.text;
     thread.comments = [...thread.comments];
   }
 }
+
+const unsavedDocument = (file: vscode.Uri): vscode.TextDocument | undefined =>
+  vscode.workspace.textDocuments.find(({ uri, isDirty }) => isDirty && uri.toString() === file.toString());
+
+/** The engine's lines are those on disk. While a file has unsaved edits, VS Code moves its threads along with them. */
+function place(thread: vscode.CommentThread, range: vscode.Range): void {
+  if (unsavedDocument(thread.uri)) return;
+  // VS Code does not say that it has moved a thread, and ignores the range that it was last given.
+  thread.range = range.with({ end: range.end.translate(0, 1) });
+  thread.range = range;
+}
+
+/** Comments are replaced only when this changes, since that ends the editing of one. */
+const contentOf = (comments: readonly ShownComment[]): string =>
+  JSON.stringify(comments.map(({ stored: { id, text, sent } }) => [id, text, sent]));
 
 const shownOf = (task: string, stored: LineComment): ShownComment => ({
   task,

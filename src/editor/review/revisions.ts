@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import * as vscode from 'vscode';
-import type { RepoChanges, DiffSpan } from '../../core/review/review';
+import type { DiffSpan, RepoChanges } from '../../core/review/review';
 
 const REVIEW_SCHEME = 'drover-review';
+const SUMMARY_PATH = '/Summary.md';
 
 /** A URI holds all that is needed to read it again, so a diff comes back after a reload. */
 type Address = { readonly task: string } & (
@@ -17,7 +18,7 @@ const uriOf = (path: string, address: Address): vscode.Uri =>
   vscode.Uri.file(path).with({ scheme: REVIEW_SCHEME, query: JSON.stringify(address) });
 
 export const summaryUri = (task: string, span: DiffSpan): vscode.Uri =>
-  uriOf('/Summary.md', { task, span, atMs: Date.now() });
+  uriOf(SUMMARY_PATH, { task, span, atMs: Date.now() });
 
 /**
  * One side of a file in a diff. The new side is the real file where there is one, so that it can be edited. Both sides
@@ -32,15 +33,17 @@ export function sideUri(task: string, changes: RepoChanges, path: string, side: 
 }
 
 /** Serves review URIs as read-only files, which unlike a content provider also lets VS Code show images. */
-export function serveRevisions(read: (address: Address) => Promise<Uint8Array | undefined>): vscode.Disposable {
-  const never = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
+export function serveRevisions(read: (address: Address) => Promise<Uint8Array | undefined>) {
+  const changed = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
+  /** VS Code reads a file again only if its time has moved on. */
+  let redraws = 0;
   const refuse = (uri: vscode.Uri) => {
     throw vscode.FileSystemError.NoPermissions(uri);
   };
   const provider: vscode.FileSystemProvider = {
-    onDidChangeFile: never.event,
+    onDidChangeFile: changed.event,
     watch: () => new vscode.Disposable(() => undefined),
-    stat: () => ({ type: vscode.FileType.File, ctime: 0, mtime: 0, size: 0 }),
+    stat: ({ path }) => ({ type: vscode.FileType.File, ctime: 0, mtime: path === SUMMARY_PATH ? redraws : 0, size: 0 }),
     async readFile(uri) {
       const bytes = await read(addressOf(uri));
       if (!bytes) throw vscode.FileSystemError.FileNotFound(uri);
@@ -52,8 +55,19 @@ export function serveRevisions(read: (address: Address) => Promise<Uint8Array | 
     delete: refuse,
     rename: refuse,
   };
-  return vscode.Disposable.from(
-    never,
+  const registration = vscode.Disposable.from(
+    changed,
     vscode.workspace.registerFileSystemProvider(REVIEW_SCHEME, provider, { isReadonly: true, isCaseSensitive: true }),
   );
+  return {
+    redrawSummaries(task: string): void {
+      const open = vscode.workspace.textDocuments.filter(
+        ({ uri }) => uri.scheme === REVIEW_SCHEME && uri.path === SUMMARY_PATH && addressOf(uri).task === task,
+      );
+      if (open.length === 0) return;
+      redraws++;
+      changed.fire(open.map(({ uri }) => ({ type: vscode.FileChangeType.Changed, uri })));
+    },
+    dispose: () => void registration.dispose(),
+  };
 }

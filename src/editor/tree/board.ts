@@ -167,16 +167,18 @@ export class Board {
 
   async #read(): Promise<void> {
     const { folders, search, states = taskStates } = this.filter;
+    // What a rescan finds comes as a change, so the tree need not wait for one.
+    const list: Api['list'] = (query) => this.api.list({ ...query, rescan: false });
     const page = async (id: GroupId, shelves: ('none' | 'archived' | 'removed')[], wanted: TaskState[]) =>
-      wanted.length > 0 ? this.api.list({ folders, search, shelves, states: wanted, limit: this.#limit(id) + 1 }) : [];
+      wanted.length > 0 ? list({ folders, search, shelves, states: wanted, limit: this.#limit(id) + 1 }) : [];
     const readsOpen = this.#openIsStale;
     this.#openIsStale = false;
     const changesDuringRead: Changes[] = (this.#changesDuringRead = []);
 
     const [queue, open, found, finished, archived] = await Promise.all([
       this.api.queue(),
-      readsOpen ? this.api.list({ states: openStates }) : undefined,
-      search === undefined ? undefined : this.api.list({ search, states: openStates }),
+      readsOpen ? list({ states: openStates }) : undefined,
+      search === undefined ? undefined : list({ search, states: openStates }),
       page(
         'finished',
         ['none'],

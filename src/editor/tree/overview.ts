@@ -1,9 +1,11 @@
 import { count, formatUsd, oneLine } from '../../base/text';
 import { formatMoment } from '../../base/time';
+import { flagsOf, isFlagged } from '../../core/report/report';
+import { allows } from '../../core/task/actions';
 import type { QueueView, TaskView } from '../../core/task/view';
 import { inertLine } from '../inert-text';
 import type { Board, Filter } from './board';
-import { joined } from './wording';
+import { conflictWords, joined } from './wording';
 
 export const needsYouWords = (amount: number): string => `${count(amount, 'task')} need${amount === 1 ? 's' : ''} you`;
 
@@ -51,20 +53,25 @@ export interface Announcement {
   readonly actions: Readonly<Record<string, readonly [command: string, ...args: string[]]>>;
 }
 
+const tasksAre = (amount: number): string => `${count(amount, 'task')} ${amount === 1 ? 'is' : 'are'}`;
+
 /** One notification about these tasks, from the state that each is in now. */
 export function announcementOf(tasks: readonly TaskView[], includesReview: boolean): Announcement | undefined {
   const asking = tasks.filter(({ questions }) => questions > 0);
   const failed = tasks.filter(({ state }) => state === 'failed');
-  const ready = includesReview ? tasks.filter(({ state, questions }) => state === 'review' && questions === 0) : [];
-  const [first, second] = [...asking, ...failed, ...ready];
+  const inReview = includesReview ? tasks.filter(({ state, questions }) => state === 'review' && questions === 0) : [];
+  const flagged = inReview.filter(isFlagged);
+  const ready = inReview.filter((task) => !isFlagged(task));
+  const [first, second] = [...asking, ...failed, ...inReview];
   if (!first) return undefined;
-  const isWarning = failed.length > 0;
+  const isWarning = failed.length > 0 || flagged.length > 0;
 
   if (second) {
     const parts = [
       asking.length > 0 && needsYouWords(asking.length),
       failed.length > 0 && `${count(failed.length, 'task')} failed`,
-      ready.length > 0 && `${count(ready.length, 'task')} ${ready.length === 1 ? 'is' : 'are'} ready for review`,
+      flagged.length > 0 && `${tasksAre(flagged.length)} in review but not ready`,
+      ready.length > 0 && `${tasksAre(ready.length)} ready for review`,
     ];
     const message = `${parts.filter(Boolean).join(', ')}.`;
     const show = { 'Show Tasks': ['drover.tasks.focus'] } as const;
@@ -82,12 +89,20 @@ export function announcementOf(tasks: readonly TaskView[], includesReview: boole
       isWarning,
       actions: { 'Show Question': ['drover.nextWaiting', first.id] },
     };
-  if (isWarning) {
-    const actions = { 'Show Log': ['drover.showLog', first.id], Retry: ['drover.retry', first.id] } as const;
+  if (failed.length > 0) {
+    const followUp =
+      allows(first, 'sendFollowUp') && ({ 'Send Follow-up': ['drover.sendFollowUp', first.id] } as const);
+    const actions = {
+      'Show Log': ['drover.showLog', first.id],
+      ...followUp,
+      Retry: ['drover.retry', first.id],
+    } as const;
     return { message: `${title} failed. ${inertLine(first.detail ?? '', 400)}`, isWarning, actions };
   }
+  const standing = flagged.length > 0 ? 'is in review, but not ready.' : 'is ready for review.';
+  const facts = [...flagsOf(first), ...first.conflicts.map((conflict) => `${conflictWords(conflict)}.`)];
   return {
-    message: `${title} is ready for review.`,
+    message: `${title} ${standing} ${inertLine(facts.join(' '), 400)}`.trim(),
     isWarning,
     actions: { 'Show Changes': ['drover.showChanges', first.id] },
   };

@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { formatDuration, head, oneLine } from '../../base/text';
+import { flagsOf, isFlagged } from '../../core/report/report';
 import type { Activity } from '../../core/session/reading';
 import type { SessionView } from '../../core/session/session';
 import { actionWords } from '../../core/task/actions';
@@ -78,7 +79,7 @@ export function iconOf(task: TaskView): Icon {
     case 'waiting':
       return ['debug-pause', ATTENTION];
     case 'review':
-      if (task.conflicts.length > 0 || task.stale || task.check === 'failed') return WARNING;
+      if (task.conflicts.length > 0 || task.stale || isFlagged(task)) return WARNING;
       return task.check === 'passed' ? ['verified', GOOD] : ['git-pull-request'];
     case 'done':
       return [task.landed ? 'git-merge' : 'pass', GOOD];
@@ -108,6 +109,9 @@ export function childRows(task: TaskDetail, nowMs: number): ChildRow[] {
       icon: WARNING,
     };
   });
+  const flags = flagsOf(task).map((flag, index): ChildRow => {
+    return { key: `flag ${index}`, label: oneLine(flag), description: '', tooltip: oneLine(flag, 600), icon: WARNING };
+  });
   const steps =
     task.steps > 1 || task.sessions.length === 0
       ? task.spec.steps.map((step, index) => stepRow(task, step, index))
@@ -115,7 +119,7 @@ export function childRows(task: TaskDetail, nowMs: number): ChildRow[] {
   const sessions = task.sessions.filter(
     (session, index) => !session.exit || index >= task.sessions.length - SESSIONS_SHOWN,
   );
-  return [...conflicts, ...steps, ...sessions.map((session) => sessionRow(task, session, nowMs))];
+  return [...flags, ...conflicts, ...steps, ...sessions.map((session) => sessionRow(task, session, nowMs))];
 }
 
 function stepRow(task: TaskDetail, step: Step, index: number): ChildRow {
@@ -172,6 +176,8 @@ export function tooltipAt(task: TaskView, nowMs: number): string {
     ['Now', task.state === 'failed' ? `failed: ${task.detail ?? ''}` : statusAt(task, nowMs)],
     ['Command', task.permission],
     ['Evidence', session && joined(session.evidence, session.screenOnly && 'from the screen alone, with no hooks')],
+    ...flagsOf(task).map((flag): [string, string] => ['Look first', flag]),
+    ['Assumptions', task.assumed !== undefined && `${task.assumed}, listed under its row`],
     ['Warning', task.warning],
     ['Stale', task.stale && 'a task that it follows has changed since it started'],
     ...task.conflicts.map((conflict): [string, string] => [
@@ -189,6 +195,7 @@ export function tooltipAt(task: TaskView, nowMs: number): string {
   const lines = facts.flatMap(([name, value]) =>
     value ? [`**${inertMarkdown(name)}:** ${inertMarkdown(head(value, 600))}`] : [],
   );
-  const summary = task.summary ? ['---', inertMarkdown(head(task.summary, 600))] : [];
+  const account = task.description ?? task.summary;
+  const summary = account ? ['---', inertMarkdown(head(account, 600))] : [];
   return [`### ${inertMarkdown(task.title)}`, lines.join('  \n'), ...summary].join('\n\n');
 }

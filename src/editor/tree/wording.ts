@@ -1,5 +1,6 @@
-import { formatDuration, formatUsd, oneLine } from '../../base/text';
+import { count, formatDuration, formatUsd, oneLine } from '../../base/text';
 import { MINUTE_MS } from '../../base/time';
+import { briefFlagsOf } from '../../core/report/report';
 import { sizeText, type Conflict, type DiffSize } from '../../core/review/review';
 import type { Activity } from '../../core/session/reading';
 import type { SessionView } from '../../core/session/session';
@@ -91,7 +92,11 @@ export function statusAt(task: TaskView, nowMs: number): string {
       return joined(isAgentAsking ? activityWords[asking] : (waitingWords[task.reason ?? ''] ?? 'waiting'), elapsed);
     }
     case 'review':
-      return joined(task.diff ? sizeWords(task.diff) : 'no changes', task.check && checkWords[task.check]);
+      return joined(
+        ...briefFlagsOf(task),
+        task.diff ? sizeWords(task.diff) : 'no changes',
+        task.check && checkWords[task.check],
+      );
     case 'done':
       return task.landed ? 'landed' : 'done';
     case 'failed':
@@ -107,7 +112,9 @@ export function describeAt(task: TaskView, nowMs: number): string {
     task.shelf === 'removed' && 'removed',
     statusAt(task, nowMs),
     conflicting.length > 0 && `conflicts in ${oneLine(conflicting.join(', '), 60)}`,
+    ...(task.state === 'failed' ? briefFlagsOf(task) : []),
     task.stale && 'stale',
+    task.assumed !== undefined && count(task.assumed, 'assumption'),
     isLive && task.steps > 1 && task.step !== undefined && `step ${task.step + 1} of ${task.steps}`,
     isLive && task.respawn && task.respawn.phase !== 'ended' && `cycle ${task.respawn.cycle}, ${task.respawn.phase}`,
     (task.state === 'queued' || task.state === 'draft') && task.priority !== 'normal' && task.priority,

@@ -102,6 +102,7 @@ export class Views {
         warning: task.warning,
         caveats: task.caveats,
         markers: markers.length > 0 ? markers : undefined,
+        assumed: task.assumptions.length || undefined,
         usage: task.usage,
         diff: review.diff,
         check: checkStanding(review),

@@ -62,7 +62,7 @@ export class Ledger {
     const events = queued.map(({ id, spec }) => ({ type: 'task.queued', at, task: id, title: spec.title }) as const);
     const ids = tasks.map(({ id }) => id);
     this.#write({ tasks, events });
-    for (const task of queued) this.#append(task.id, [stateNote(task.status)]);
+    for (const task of queued) this.#append(task.id, [stateNote(task)]);
     try {
       await this.save();
     } catch (error) {
@@ -90,7 +90,7 @@ export class Ledger {
       events: [...(change.events ?? []), ...events].map((event) => ({ ...event, at, task: task.id })),
       values: change.values,
     });
-    const moved = task.status.state === before.status.state ? [] : [stateNote(task.status)];
+    const moved = task.status.state === before.status.state ? [] : [stateNote(task)];
     this.note(task.id, ...moved, ...(change.notes ?? []));
     await this.save();
     return task;

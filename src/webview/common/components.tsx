@@ -1,5 +1,5 @@
 import { count, oneLine } from '../../base/text';
-import { agentOf } from '../../core/report/report';
+import { agentOf, flagsOf, isFlagged } from '../../core/report/report';
 import type { DiffSize } from '../../core/review/review';
 import type { TaskView } from '../../core/task/view';
 
@@ -57,6 +57,22 @@ export const Fact = ({ icon, text, tone }: { icon: string; text: string; tone?: 
   </li>
 );
 
+/** What to know before trusting a task's work. How its check stands is among its facts. */
+export function Flags({ task }: { task: TaskView }) {
+  const flags = flagsOf({ ...task, check: undefined });
+  if (flags.length === 0) return null;
+  return (
+    <ul class="flags yellow" aria-label="Look first" tabIndex={0}>
+      {flags.map((flag) => (
+        <li key={flag}>
+          <Icon name="warning" />
+          {oneLine(flag, 400)}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
 /** List items that say who did a task's work and how it stands. */
 export const WorkFacts = ({ task }: { task: TaskView }) => (
   <>
@@ -67,7 +83,9 @@ export const WorkFacts = ({ task }: { task: TaskView }) => (
         <Diff size={task.diff} />
       </li>
     )}
-    {task.check && <Fact {...checks[task.check]} />}
+    {task.check && (
+      <Fact {...checks[task.check]} {...(task.check === 'passed' && isFlagged(task) && { tone: 'grey' })} />
+    )}
     {task.landed && <Fact icon="git-merge" tone="purple" text="Landed" />}
     {task.stale && <Fact icon="warning" tone="yellow" text="A task that it follows has changed" />}
     {task.conflicts.length > 0 && (

@@ -10,7 +10,8 @@ import {
   type ReportedTask,
   type Spend,
 } from '../../core/report/report';
-import { Button, Fact, Icon, WorkFacts } from '../common/components';
+import { allows } from '../../core/task/actions';
+import { Button, Fact, Flags, Icon, WorkFacts } from '../common/components';
 import { pageActions, type PageAction } from '../messages/pages';
 import { editor } from './editor';
 
@@ -50,6 +51,16 @@ export function Tally({ report }: { report: Report }) {
   );
 }
 
+/** Shown as icons beside a task's next action. */
+function otherActions(task: ReportedTask): PageAction[] {
+  const applies: [PageAction, boolean][] = [
+    ['review', task.next === 'land'],
+    ['send', task.state === 'failed' && allows(task, 'sendFollowUp')],
+    ['check', allows(task, 'runCheck') && (task.state === 'failed' || task.check === 'stale')],
+  ];
+  return applies.flatMap(([action, can]) => (can ? [action] : []));
+}
+
 function Row({ task }: { task: ReportedTask }) {
   const title = oneLine(task.title, 200);
   const cost = formatCost(task.usage);
@@ -63,13 +74,16 @@ function Row({ task }: { task: ReportedTask }) {
           </button>
         </h3>
         {task.note && <p class="note">{task.note}</p>}
+        <Flags task={task} />
         <ul class="facts">
           <WorkFacts task={task} />
           {cost && <Fact icon="credit-card" text={cost} />}
           {task.attempts > 1 && <Fact icon="debug-restart" text={`${task.attempts} attempts`} />}
         </ul>
       </div>
-      {task.next === 'land' && <Button {...pageActions.review} look="tool" subject={title} onClick={act('review')} />}
+      {otherActions(task).map((action) => (
+        <Button key={action} {...pageActions[action]} look="tool" subject={title} onClick={act(action)} />
+      ))}
       {task.next && (
         <Button
           {...pageActions[task.next]}

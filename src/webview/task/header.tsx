@@ -1,10 +1,11 @@
 import { useEffect, useState } from 'preact/hooks';
 import { formatDuration, oneLine } from '../../base/text';
+import { isFlagged } from '../../core/report/report';
 import type { Activity } from '../../core/session/reading';
 import { allows } from '../../core/task/actions';
 import type { TaskState } from '../../core/task/task';
 import type { TaskView } from '../../core/task/view';
-import { Button, Fact, Icon, WorkFacts } from '../common/components';
+import { Button, Fact, Flags, Icon, WorkFacts } from '../common/components';
 import { pageActions, type PageAction } from '../messages/pages';
 import { editor } from './editor';
 
@@ -19,6 +20,8 @@ const states: Readonly<Record<TaskState, { label: string; icon: string; tone: st
   cancelled: { label: 'Cancelled', icon: 'circle-slash', tone: 'grey' },
 };
 
+const notReady = { label: 'Not ready', icon: 'warning', tone: 'yellow' };
+
 const interruptible: readonly (Activity | undefined)[] = ['working', 'background', 'retrying'];
 
 /** The few commands that a task most likely needs next. The tree's menu has the rest. */
@@ -28,6 +31,10 @@ function actionsFor(task: TaskView): PageAction[] {
     ['finish', allows(task, 'finish')],
     ['cancel', allows(task, 'cancel')],
     ['review', task.shelf !== 'removed' && Boolean(task.diff?.files)],
+    [
+      'check',
+      allows(task, 'runCheck') && (task.state === 'failed' || task.check === 'failed' || task.check === 'stale'),
+    ],
     ['land', task.state === 'review' && allows(task, 'land')],
     ['done', allows(task, 'markDone') && !allows(task, 'land')],
     ['retry', allows(task, 'retry')],
@@ -61,7 +68,7 @@ function Now({ task: { state, session, phase, detail, stateSinceMs } }: { task: 
 }
 
 export function Header({ task }: { task: TaskView }) {
-  const { label, icon, tone } = states[task.state];
+  const { label, icon, tone } = isFlagged(task) ? notReady : states[task.state];
   return (
     <header class="heading">
       <div class="about">
@@ -81,13 +88,14 @@ export function Header({ task }: { task: TaskView }) {
           {task.respawn && <Fact icon="sync" text={`Cycle ${task.respawn.cycle}, ${task.respawn.phase}`} />}
           <WorkFacts task={task} />
         </ul>
+        <Flags task={task} />
       </div>
       <div class="actions">
         {actionsFor(task).map((action) => (
           <Button
             key={action}
             {...pageActions[action]}
-            look={action === 'land' || action === 'retry' ? 'primary' : 'secondary'}
+            look={(action === 'land' && !isFlagged(task)) || action === 'retry' ? 'primary' : 'secondary'}
             onClick={() => editor.post({ type: 'act', action })}
           />
         ))}

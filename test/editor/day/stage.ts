@@ -105,16 +105,23 @@ export class Stage {
     return this.page.locator('.review-widget:visible', { hasText: text }).first();
   }
 
-  /** Comments on a line of the open diff. The gutter's button comes only on a hover after the file takes comments. */
   async comment(line, text) {
+    await this.openThread(line);
+    await this.replyIn(this.thread(''), text, 'Add Comment');
+  }
+
+  /** On a line of the open diff. The gutter's button comes only on a hover after the file takes comments. */
+  async openThread(line) {
     const button = this.page.locator('.editor.modified .comment-range-glyph.line-hover');
     await until('the button to comment', async () => {
       await this.page.mouse.move(0, 0);
-      await this.page.locator('.editor.modified .view-line', { hasText: line }).hover();
-      return (await button.count()) > 0;
+      const row = this.page.locator('.editor.modified .view-line', { hasText: line });
+      await row.hover();
+      // It lingers for a moment on the line that had it before.
+      return (await button.count()) > 0 && Math.abs((await button.boundingBox())?.y - (await row.boundingBox())?.y) < 5;
     });
     await button.click({ force: true });
-    await this.replyIn(this.thread(''), text, 'Add Comment');
+    await this.thread('').waitFor();
   }
 
   /** Writes in a thread's reply box, and presses its button. */

@@ -13,7 +13,8 @@ function engineWith(tasks) {
     rowsRead: 0,
     gate: undefined,
     queue: async () => queue,
-    async list({ folders, states, shelves = ['none'], search, limit }) {
+    async list({ folders, states, shelves = ['none'], search, limit, rescan }) {
+      assert.equal(rescan, false, 'the tree must not wait for a scan');
       const found = [...stored.values()]
         .filter((task) => states.includes(task.state) && shelves.includes(task.shelf ?? 'none'))
         .filter((task) => (!folders || folders.includes(task.repos[0])) && task.title.includes(search ?? ''))
