@@ -18,10 +18,13 @@ const isGrant = (argument: unknown): argument is GrantView =>
   typeof argument === 'object' && argument !== null && 'text' in argument && 'repo' in argument;
 
 function rowOf(grant: GrantView): vscode.TreeItem {
-  const { id, name, text, repo } = grant;
+  const { id, name, text, repo, prefix, subject = text } = grant;
+  // The sidebar is narrow, and the icon already says that it is a command.
+  const command = prefix === undefined ? subject : `${prefix} …`;
   return {
     id,
-    label: inertLine(text, 200),
+    label: inertLine(name === 'shell' ? command : text, 200),
+    accessibilityInformation: { label: oneLine(`${text}, ${holderOf(grant)}`, 300) },
     description: inertLine(holderOf(grant)),
     tooltip: plainText(`${text}\n\nAllowed ${holderOf(grant)}\n${repo}`),
     iconPath: new vscode.ThemeIcon(name === 'shell' ? 'terminal' : name === 'edit' ? 'edit' : 'tools'),
