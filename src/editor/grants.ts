@@ -21,14 +21,13 @@ function rowOf(grant: GrantView): vscode.TreeItem {
   const { id, name, text, repo, prefix, subject = text } = grant;
   // The sidebar is narrow, and the icon already says that it is a command.
   const command = prefix === undefined ? subject : `${prefix} …`;
-  return {
+  return Object.assign(new vscode.TreeItem(inertLine(name === 'shell' ? command : text, 200)), {
     id,
-    label: inertLine(name === 'shell' ? command : text, 200),
     accessibilityInformation: { label: oneLine(`${text}, ${holderOf(grant)}`, 300) },
     description: inertLine(holderOf(grant)),
     tooltip: plainText(`${text}\n\nAllowed ${holderOf(grant)}\n${repo}`),
     iconPath: new vscode.ThemeIcon(name === 'shell' ? 'terminal' : name === 'edit' ? 'edit' : 'tools'),
-  };
+  });
 }
 
 /** The Standing Permissions view, for the repositories that the tree shows. It reads nothing while it is hidden. */
