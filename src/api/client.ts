@@ -27,6 +27,8 @@ interface ClientParts {
   readonly wire: () => Promise<Wire>;
   readonly streams: ClientStreams;
   readonly environment: Environment;
+  /** A cancelled call rejects at once. `answered` settles when the engine has acted on that. */
+  readonly onCancel?: (answered: Promise<unknown>) => void;
 }
 
 /** Copies the argument, since the caller may change it before the call is repeated. */
@@ -42,7 +44,7 @@ function asJson(name: string, params: object): object {
 }
 
 /** The Api, on whichever engine runs. A call that one engine leaves unanswered is made again on the next. */
-export function createApi({ wire, streams, environment }: ClientParts): Api {
+export function createApi({ wire, streams, environment, onCancel }: ClientParts): Api {
   async function untilAnswered(name: string, params: object, { token }: CancellationTokenSource): Promise<unknown> {
     for (;;) {
       const { rpc, closed } = await wire();
@@ -72,13 +74,14 @@ export function createApi({ wire, streams, environment }: ClientParts): Api {
     const cancellation = new CancellationTokenSource();
     const over = new AbortController();
     return new Promise((resolve, reject) => {
+      if (signal?.aborted) return reject(callCancelled(name));
+      const answered = untilAnswered(name, json, cancellation).then(resolve, reject);
       const cancel = () => {
         cancellation.cancel();
+        onCancel?.(answered);
         reject(callCancelled(name));
       };
-      if (signal?.aborted) return cancel();
       signal?.addEventListener('abort', cancel, { signal: over.signal });
-      untilAnswered(name, json, cancellation).then(resolve, reject);
     }).finally(() => over.abort());
   }
 

@@ -6,7 +6,7 @@ import { Judge } from './advice/judge';
 import { adviceHandlers } from './handlers/advice';
 import { doctorHandlers } from './handlers/doctor';
 import { feeds } from './handlers/feeds';
-import { mindingFullDisk } from './handlers/full-disk';
+import { refusingOnFullDisk } from './handlers/full-disk';
 import { listingHandlers } from './handlers/listing';
 import { questionHandlers } from './handlers/questions';
 import { queueHandlers } from './handlers/queue';
@@ -145,7 +145,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const relocation = new Relocation({ git, localFiles, tasks, values, ledger, inventory });
   const workspaces = new Workspaces(
     { tasks, ledger, background, gitFor, inventory, builder, checkpoints, removal, repair });
-  const checks = new Checks({ clock, ledger, questions, commands });
+  const checks = new Checks({ clock, ledger, questions, commands, checkpoints, workspaces });
 
   const adviser = { agents, settings, logger };
   const judge = new Judge({ clock, agents, settings, logger });
@@ -167,7 +167,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     { clock, tasks, ledger, taskFiles, environments, holds, sessions, live, workspaces, adviser });
   const steps = new Steps(
     { clock, agents, taskFiles, environments, settings, sessions, commands, workspaces, turns, respawn });
-  const attempts = new Attempts({ live, checkpoints, workspaces, checks, turns, respawn, preparation, steps });
+  const attempts = new Attempts({ live, workspaces, checks, turns, respawn, preparation, steps });
   const wrapUp = new WrapUp({ tasks, ledger, questions, sessions, live, workspaces });
   const isDispatching = (): boolean => dispatcher.dispatching;
   const runs = new Runs(
@@ -217,7 +217,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   return {
     tasks, ledger, notifier, background, live, spare, inventory, runs, dispatcher, keepAwake,
     closing, unlanded, rescans, landings, mergeQueue,
-    handlers: noticingUser(mindingFullDisk(handlers, store), () => background.run(absence.end())),
+    handlers: noticingUser(refusingOnFullDisk(handlers, store), () => background.run(absence.end())),
     feeds: feeds({ clock, store, tasks, ledger, notifier, events, background, sessions, spare, views }, signal),
     recover: () => recoverSessions({ clock, tasks, ledger, background, sessions, commands, live }),
     watchDeadlines: () => watchDeadlines(

@@ -6,6 +6,7 @@ import { openWire, type Wire } from '../api/wire';
 import type { Environment } from '../base/environment';
 import { DroverError, messageOf } from '../base/errors';
 import type { Logger } from '../base/logger';
+import { unlessAborted } from '../base/scope';
 import { elect } from './election';
 import { host, type Hosting, type Start } from './hosting';
 
@@ -13,6 +14,7 @@ import { host, type Hosting, type Start } from './hosting';
 const GREETING_TIMEOUT_MS = 30_000;
 /** An engine that cannot start needs a person to fix the cause, so there is no hurry to try again. */
 const RETRY_MS = 5000;
+const CANCEL_WAIT_MS = 3000;
 
 export interface Connection {
   readonly api: Api;
@@ -47,6 +49,7 @@ class Membership {
   #socket: Socket | undefined;
   #resumed: Promise<unknown> | undefined;
   #retry: NodeJS.Timeout | undefined;
+  readonly #cancelling = new Set<Promise<unknown>>();
 
   constructor(
     private readonly options: JoinOptions,
@@ -71,7 +74,16 @@ class Membership {
     await this.#resign();
   }
 
+  /** The engine carries on with the calls of a client that has gone, so it has to hear of a cancellation first. */
+  readonly onCancel = (answered: Promise<unknown>): void => {
+    const heard = unlessAborted(answered, AbortSignal.timeout(CANCEL_WAIT_MS))
+      .catch(() => undefined)
+      .finally(() => this.#cancelling.delete(heard));
+    this.#cancelling.add(heard);
+  };
+
   async leave(): Promise<void> {
+    if (this.#cancelling.size > 0) await Promise.all(this.#cancelling);
     this.#left.abort(closedError());
     clearTimeout(this.#retry);
     this.#socket?.destroy();
@@ -154,7 +166,12 @@ export async function joinEngine(options: JoinOptions, start: Start): Promise<Co
     throw error;
   });
   return {
-    api: createApi({ wire: () => membership.wire(), streams: membership.streams, environment: options.environment }),
+    api: createApi({
+      wire: () => membership.wire(),
+      streams: membership.streams,
+      environment: options.environment,
+      onCancel: membership.onCancel,
+    }),
     home: options.home,
     get hosting() {
       return membership.hosting !== undefined;

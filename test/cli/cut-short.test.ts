@@ -55,6 +55,21 @@ describe('a landing that is cut short', function () {
     });
   }
 
+  it('is called off by Ctrl+C during its check, though the command was the host', async () => {
+    const me = user();
+    const [held, runs] = [gate(), trace()];
+    const check = `if [ -e late ]; then ${runs.add('ran')}; ${held.wait}; fi`;
+    const [id] = await me.run({ ...shell('Work', 'touch x'), check });
+    const tip = commitFiles(me.repo, { late: '' });
+    const landing = me.start(['land', id], { detached: true });
+    await until('the check', () => runs.lines().length);
+    process.kill(-landing.pid, 'SIGINT');
+    await landing.ended;
+    held.open();
+    await me.ok('serve', '--until-empty');
+    assert.deepEqual([(await me.json('list'))[0].state, git(me.repo, 'rev-parse', 'HEAD')], ['review', tip]);
+  });
+
   it('is finished after git was killed too', async () => {
     const me = await beforeLanding();
     const { landing, group } = await me.inFilter();

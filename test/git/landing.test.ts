@@ -126,6 +126,47 @@ describe('landing', () => {
     );
   });
 
+  it('refuses if a file is edited during the check, and lands the edit the next time', async () => {
+    const drover = await start();
+    const { check, open, begun } = slowCheck();
+    const task = await finished(drover, 'echo task > x', { check });
+    commitFiles(drover.repo, { late: '' }, 'Late');
+    const landing = landOne(drover, task);
+    await begun();
+    writeFiles(task.worktree, { x: 'mine' });
+    open();
+    assert.equal((await landing).code, 'changed_while_landing');
+    assert.equal((await landOne(drover, task)).outcome, 'landed');
+    assert.equal(read(drover.repo, 'x'), 'mine');
+  });
+
+  it('names a file that was added during the check, counts only what landed, and can bring it back', async () => {
+    const drover = await start();
+    const { check, open, begun } = slowCheck();
+    const task = await finished(drover, 'echo task > x', { check });
+    commitFiles(drover.repo, { late: '' }, 'Late');
+    const landing = landOne(drover, task);
+    await begun();
+    writeFiles(task.worktree, { notes: 'mine' });
+    open();
+    assert.match((await landing).detail, /^Landed .* not landed: notes\./);
+    const { diff, check: standing } = await drover.get(task.id);
+    assert.deepEqual([diff.files, standing, existsSync(join(drover.repo, 'notes'))], [1, 'passed', false]);
+    await drover.api.restore({ task: task.id });
+    assert.equal(read((await drover.get(task.id)).worktree, 'notes'), 'mine');
+  });
+
+  it('never lands what a check mended before it passed, and takes a file that it stamps each time', async () => {
+    const drover = await start();
+    const check = 'echo good > x; echo $$ > stamp';
+    const task = await finished(drover, 'echo bad > x; touch stamp', { check, land: 'auto' });
+    assert.deepEqual([task.state, task.check], ['review', 'stale']);
+    writeFiles(task.worktree, { x: 'bad\n', stamp: '' });
+    assert.equal((await landOne(drover, task)).code, 'changed_while_landing');
+    assert.equal((await landOne(drover, task)).outcome, 'landed');
+    assert.equal(read(drover.repo, 'x'), 'good\n');
+  });
+
   it('is carried on by the next engine, with the same check', async () => {
     const drover = await start();
     const { check, open, begun, runs } = slowCheck();

@@ -16,7 +16,17 @@ describe('a typed answer', () => {
       ['Alow', 'allwo', 'Allow.', 'a', 'allow once', 'yes please', 'Yes!', 'approved', 'sure', '1'],
     ],
     [permission, 'Allow for this task', ['allow task', 'Allow for task', 'allow-for-this-task', 'Allow for', '2']],
-    [permission, 'Always allow in this repository', ['Always allow', 'always', 'allow always', 'Always allow in repo']],
+    [
+      permission,
+      'Always allow in this repository',
+      [
+        'Always allow',
+        'always',
+        'Always allow in this repository, but take care',
+        'allow always',
+        'Always allow in repo',
+      ],
+    ],
     [permission, 'Deny', ['Denny', 'den', '4']],
     [plan, 'Approve', ['Aprove', 'approved', 'Approve the plan', 'go ahead', 'LGTM']],
     [plan, 'Reject', ['Rejct', 'rejected']],

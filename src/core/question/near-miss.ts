@@ -22,13 +22,17 @@ function resembles(typed: string, word: string): boolean {
 
 /**
  * The label that a text was probably meant to be, at a permission or a plan, whose last label refuses. A text with any
- * word of its own is a reason, and no near miss.
+ * word of its own is a reason, and no near miss, unless it opens with a label that agrees.
  */
 export function nearestLabel(text: string, labels: readonly string[]): string | undefined {
   const words = wordsOf(text);
   const joined = words.join('');
   if (joined === '') return undefined;
   if (/^\d$/.test(joined)) return labels[Number(joined) - 1];
+  // "Allow, but be careful" agrees, and as a reason it would refuse.
+  const opening = wordsOf(text.split(/[,;:.!]\s/, 1)[0] ?? '').join('');
+  const opened = labels.slice(0, -1).find((label) => wordsOf(label).join('') === opening);
+  if (opened) return opened;
   const whole = labels.find((label) => resembles(joined, wordsOf(label).join('')));
   // "Deny it" and "No!" do what was meant when they are sent as a reason.
   if (whole) return whole === labels.at(-1) && words.length > 1 ? undefined : whole;

@@ -47,12 +47,14 @@ function item(task: ReportedTask): string {
     diff?.files && sizeText(diff, '-'),
     formatCost(task.usage),
     task.landed && 'landed',
+    task.stale && 'a task that it follows has changed',
     conflicts.length > 0 && `conflicts with ${conflicts.map(({ title }) => title).join(', ')}`,
   ].filter(Boolean);
   return [
     `- **${literal(task.title)}**${facts.length > 0 ? ` (${literal(facts.join(', '))})` : ''}`,
     task.note && `  - ${literal(task.note).replace(/^[#+=-]|(?<=^\d+)[.)]/, '\\$&')}`,
     ...flagsOf(task).map((flag) => `  - ${literal(flag)}`),
+    task.warning && `  - ${literal(oneLine(task.warning, 300))}`,
     task.next && `  - Next: ${adviceFor(task, task.next)}.`,
   ]
     .filter(Boolean)
@@ -69,7 +71,7 @@ export function reportMarkdown(report: Report): string {
   const rows = [...days, all].map(({ label, cells, total }) => [label, ...cells, total]);
   const blocks = [
     '# Drover report',
-    `${count(report.tasks.length + report.omitted, 'task')} in the ${period} to ${until}.`,
+    `${count(report.tasks.length + report.omitted, 'task')} in the ${period} before ${until}.`,
     ...sections,
     report.omitted > 0 && `${count(report.omitted, 'more task')} not shown.`,
     days.length > 0 && `## Spend\n\n${table(['Day', ...agents, 'Total'], rows)}`,

@@ -22,6 +22,8 @@ const checkResultSchema = z.object({
   tree: z.string(),
   /** The fingerprint just after it, if the files changed while it ran. */
   left: z.string().optional(),
+  /** Files that it was given changed while it ran, so it may have tested other contents than those of `tree`. */
+  unsure: z.boolean().optional(),
   session: z.string(),
   /** The end of its output. */
   output: z.string(),
@@ -169,13 +171,13 @@ export type Review = Stored<typeof reviewSchema>;
 /** How the check stands for the tree as it is now. An unchanged tree never shows as checked. */
 export function checkStanding({ check, tree, diff }: Review): 'passed' | 'failed' | 'stale' | undefined {
   if (!check) return undefined;
-  if (check.tree !== tree) return 'stale';
+  if (check.tree !== tree || (check.unsure && check.outcome === 'passed')) return 'stale';
   return check.outcome === 'passed' && !diff?.files ? undefined : check.outcome;
 }
 
-/** Whether the check passed, and nothing has touched the files since it ended. It may have written some itself. */
+/** Whether the check passed, and nothing has touched the files since it ended. It may have added some itself. */
 export const isAsCheckLeftIt = ({ check, tree }: Review): boolean =>
-  check?.outcome === 'passed' && (tree === check.tree || tree === check.left);
+  check?.outcome === 'passed' && !check.unsure && (tree === check.tree || tree === check.left);
 
 /** The one place where a diff's size is worked out. */
 export const sizeOf = (files: readonly FileChange[]): DiffSize => ({

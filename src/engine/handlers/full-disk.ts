@@ -14,7 +14,10 @@ const WORTH_TRYING: readonly Name[] = ['configure', 'pauseQueue'];
  * A change holds from the moment it is made, and is saved when there is room. So on a full disk a call is refused
  * before it changes anything, and one that the disk fills under says that it is not undone.
  */
-export function mindingFullDisk(handlers: Service['handlers'], store: Pick<Store, 'requireRoom'>): Service['handlers'] {
+export function refusingOnFullDisk(
+  handlers: Service['handlers'],
+  store: Pick<Store, 'requireRoom'>,
+): Service['handlers'] {
   const guarded = (name: Name, handler: Handler): Handler => {
     if (!('key' in methods[name].params.shape) || NEED_NO_ROOM.includes(name)) return handler;
     return async (params, signal) => {

@@ -1,7 +1,7 @@
 import { DroverError, evenIfDiskFull, messageOf } from '../../base/errors';
 import { nameFiles } from '../../base/text';
 import { unlandedPredecessors } from '../../core/review/lineage';
-import { isAsCheckLeftIt, pathsOf, type LandingRequest } from '../../core/review/review';
+import { isAsCheckLeftIt, pathsOf, type LandingRequest, type Review } from '../../core/review/review';
 import { isLanding } from '../../core/task/lifecycle';
 import type { Task } from '../../core/task/task';
 import { isLockfile } from '../../core/workspace/proposal';
@@ -30,8 +30,10 @@ export interface LandingParts extends Pick<State, 'tasks' | 'ledger' | 'backgrou
   readonly checks: Checks;
 }
 
-interface Landed {
+export interface Landed {
   readonly landed: true;
+  /** What was known of its files when they were checked. Its worktree may have gained others since. */
+  readonly reading?: Pick<Review, 'tree' | 'diff'>;
   readonly pushFault?: DroverError;
 }
 
@@ -40,6 +42,8 @@ interface Landed {
  * killed anywhere in here. The next starts from the top, and the request says what must not be done twice.
  */
 export class Landing {
+  #reading: Landed['reading'];
+
   constructor(
     private readonly parts: LandingParts,
     private readonly id: string,
@@ -51,7 +55,9 @@ export class Landing {
     const request = this.#request;
     const finished = await this.parts.background.beforeClosing(this.#findMovedBases(at));
     const setback = finished ? undefined : ((await this.#commitWorktrees(at)) ?? (await this.#tryUntilMoved(at)));
-    return setback ?? { landed: true, pushFault: request.push ? await this.#push(at) : undefined };
+    return (
+      setback ?? { landed: true, reading: this.#reading, pushFault: request.push ? await this.#push(at) : undefined }
+    );
   }
 
   get #task(): Task {
@@ -189,6 +195,7 @@ export class Landing {
       // The user should not sit through a check to hear that their own edits are in the way.
       for (const { target, tree } of changing) await target.git.assertMovable(target.branch, target.tip, tree);
 
+      this.#reading = { tree: this.#task.review.tree, diff: this.#task.review.diff };
       const failure = await this.parts.checks.atLanding(this.#task, this.#request, this.signal);
       if (failure) return failedCheck(this.#task, failure);
       if (await this.parts.background.beforeClosing(this.#moveBases(changing, at))) return undefined;

@@ -1,6 +1,7 @@
 import { DroverError, messageOf } from '../../base/errors';
 import { Scope } from '../../base/scope';
-import type { LandingResult } from '../../core/review/review';
+import { nameFiles } from '../../base/text';
+import { pathsOf, type LandingResult } from '../../core/review/review';
 import { usesAgent } from '../../core/scheduling/occupancy';
 import { isLanding } from '../../core/task/lifecycle';
 import { isInteractive, type Task } from '../../core/task/task';
@@ -9,11 +10,12 @@ import type { Closing } from '../review/closing';
 import type { Control } from '../run/control';
 import { derivedId } from '../state/ids';
 import type { State } from '../state/state';
-import { Landing, type LandingParts } from './landing';
+import { Landing, type Landed, type LandingParts } from './landing';
 import type { Setback } from './setback';
 
 /** Past this, `land: auto` and an agent that cannot mend the fault would pass the task back and forth all night. */
 const MAX_AUTO_RETURNS = 3;
+const MERGE_IS_OPEN = 'The merge is left open, and you need not commit it. ';
 
 interface Parts extends Pick<State, 'tasks' | 'ledger' | 'background'> {
   readonly control: Control;
@@ -71,7 +73,7 @@ export class MergeQueue {
     this.#underWay.set(task.id, { order: orderOf(task), repos, scope });
     try {
       const end = await new Landing(this.parts.landing, task.id, scope.signal).run();
-      if ('landed' in end) await background.beforeClosing(this.#finish(task.id, end.pushFault));
+      if ('landed' in end) await background.beforeClosing(this.#finish(task.id, end));
       else if (!scope.signal.aborted) await this.#giveBack(task.id, end);
     } catch (error) {
       if (!scope.signal.aborted) await this.#refuse(task.id, error);
@@ -85,7 +87,7 @@ export class MergeQueue {
     }
   }
 
-  async #finish(id: string, pushFault: DroverError | undefined): Promise<void> {
+  async #finish(id: string, { reading, pushFault }: Landed): Promise<void> {
     const { tasks, ledger, closing } = this.parts;
     // Before it is done, so that whoever waits for that, and then exits, leaves no worktree behind.
     await closing.releaseUnlessUsed(id);
@@ -95,12 +97,13 @@ export class MergeQueue {
     );
     const where = commits.map(({ branch, commit }) => `${branch} as ${commit.slice(0, 8)}`).join(' and on ');
     const pushed = pushFault ? `, but ${pushFault.message}` : task.review.landing?.push ? ', and pushed it.' : '.';
-    const detail = `Landed "${task.spec.title}" on ${where}${pushed}`;
+    const detail = `Landed "${task.spec.title}" on ${where}${pushed}${await this.#leftOut(task, reading?.tree)}`;
     await ledger.commit(id, {
       status: { state: 'done' },
       task: pushFault && { warning: detail },
       review: {
         ...settled(task, { outcome: 'landed', detail, code: pushFault?.code }),
+        ...reading,
         landed: true,
         conflicts: [],
         stale: false,
@@ -110,6 +113,14 @@ export class MergeQueue {
     });
   }
 
+  /** Files written during a landing are the check's litter or the user's work, and only the user can say which. */
+  async #leftOut(task: Task, landed: string | undefined): Promise<string> {
+    const { checkpoints } = this.parts.landing;
+    const changes = await checkpoints.changesBetween(task, landed ?? '', task.review.tree ?? '').catch(() => []);
+    if (landed === undefined || changes.length === 0) return '';
+    return ` Written meanwhile, and not landed: ${nameFiles(pathsOf(changes))}. Restoring the task brings that back.`;
+  }
+
   async #giveBack(id: string, { code, cause, instructions, conflicted }: Setback): Promise<void> {
     const { tasks, ledger, control } = this.parts;
     const task = tasks.get(id);
@@ -117,7 +128,10 @@ export class MergeQueue {
     const hasAgent = usesAgent(task) || isInteractive(task);
     if (!hasAgent || (landing?.auto && returns >= MAX_AUTO_RETURNS)) {
       await ledger.commit(id, { review: { conflicted } });
-      throw new DroverError(code, `${cause}. Mend that in its worktree, then land again.`);
+      throw new DroverError(
+        code,
+        `${cause}. ${code === 'conflict' ? MERGE_IS_OPEN : ''}Mend that in its worktree, then land again.`,
+      );
     }
     const detail = `"${task.spec.title}" went back to its agent: ${cause}.${partlyLanded(task)}`;
     await control.sendBack(id, instructions, {

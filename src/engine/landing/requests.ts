@@ -1,5 +1,11 @@
 import type { reviewMethods } from '../../api/methods/review';
-import { commitMessage, isAsCheckLeftIt, type LandingPreview, type LandingRequest, type LandingResult } from '../../core/review/review';
+import {
+  commitMessage,
+  isAsCheckLeftIt,
+  type LandingPreview,
+  type LandingRequest,
+  type LandingResult,
+} from '../../core/review/review';
 import type { State } from '../state/state';
 import type { TaskSessions } from '../sessions/task-sessions';
 import type { Inventory } from '../workspace/inventory';
@@ -65,8 +71,9 @@ export class LandingRequests {
       throw new DroverError('invalid_params', 'A message is for one task. Land them one at a time, or leave it out.');
 
     const ids = this.#inOrder(named, call.withPredecessors);
-    const isNew = ({ review, status, requestKeys }: Task) =>
-      !review.landed && !isLanding(status) && !(key !== undefined && requestKeys.includes(key));
+    const isRepeat = ({ requestKeys }: Task) => key !== undefined && requestKeys.includes(key);
+    const isNew = (task: Task) => !task.review.landed && !isLanding(task.status) && !isRepeat(task);
+    const landedBefore = new Set(ids.filter((id) => tasks.get(id).review.landed && !isRepeat(tasks.get(id))));
     const fresh = () => ids.map((id) => tasks.get(id)).filter(isNew);
     for (const task of fresh()) assertLandable(task);
     for (const { id, status } of fresh())
@@ -85,7 +92,7 @@ export class LandingRequests {
 
     try {
       const results: LandingResult[] = [];
-      for (const id of ids) results.push(await this.#resultOf(id, signal));
+      for (const id of ids) results.push(await this.#resultOf(id, landedBefore.has(id), signal));
       return results;
     } catch (error) {
       // A window that reloads, or a command that is killed, has not changed its mind.
@@ -138,15 +145,18 @@ export class LandingRequests {
     });
   }
 
-  async #resultOf(id: string, signal: AbortSignal): Promise<LandingResult> {
+  async #resultOf(id: string, landedBefore: boolean, signal: AbortSignal): Promise<LandingResult> {
     const { tasks, ledger, notifier, closing } = this.parts;
     while (tasks.get(id).review.landing) await notifier.next(id, signal);
     await evenIfDiskFull(ledger.save());
     const { review, spec } = tasks.get(id);
     if (review.landed) await evenIfDiskFull(closing.cleanUp(id));
     const told = review.lastLanding;
+    const already = `"${spec.title}" is already on its base branch.`;
+    if (landedBefore && told?.code === 'push_failed')
+      return { ...told, detail: `${already} Its push failed then, and Drover does not try again: push it with git.` };
     if (told && (told.outcome === 'landed' || !review.landed)) return told;
-    return { task: id, title: spec.title, outcome: 'landed', detail: `"${spec.title}" is already on its base branch.` };
+    return { task: id, title: spec.title, outcome: 'landed', detail: already };
   }
 
   async #withdraw(id: string): Promise<void> {

@@ -1,4 +1,4 @@
-import { count, nameFiles, paragraphs, tail } from '../../base/text';
+import { count, paragraphs, tail } from '../../base/text';
 import { isRespawning } from '../../core/respawn/state';
 import { commitMessage, type CheckResult } from '../../core/review/review';
 import { LOST_TEXT } from '../../core/stored';
@@ -12,17 +12,13 @@ import type { LiveAgents } from '../sessions/live-agents';
 import type { Change } from '../state/change';
 import { Failure, Suspension, type Run } from '../state/run';
 import type { TurnRequest, Turns } from '../turn/turns';
-import type { Checkpoints } from '../workspace/checkpoints';
 import type { Checks } from '../workspace/checks';
 import type { Workspaces } from '../workspace/workspaces';
 import type { Preparation } from './prepare';
 import type { Steps } from './steps';
 
-const CHANGED_DURING_CHECK = 'These files changed while its check ran:';
-
 interface Parts {
   readonly live: LiveAgents;
-  readonly checkpoints: Checkpoints;
   readonly workspaces: Workspaces;
   readonly checks: Checks;
   readonly turns: Turns;
@@ -69,22 +65,9 @@ export class Attempts {
     return finish(run);
   }
 
-  /** The files are read again afterwards, since a result says nothing of what the check, or the user, wrote meanwhile. */
   async #commitAndCheck(run: Run): Promise<CheckResult | undefined> {
-    const { checkpoints, workspaces, checks } = this.parts;
-    if (!run.progress.checking) await workspaces.commit(run.id, workMessage(run.task), run.signal);
-    const check = await checks.inRun(run);
-    if (!check) return undefined;
-    const left = await workspaces.checkpoint(run.id, 'After its check');
-    if (left !== check.tree) {
-      const files = nameFiles(await checkpoints.filesBetween(run.task, check.tree, left));
-      const warning = `${CHANGED_DURING_CHECK} ${files}. If the check writes them, add them to .gitignore.`;
-      const notes = [{ kind: 'warning', text: warning } as const];
-      await run.commit({}, { task: { warning }, review: { check: { ...check, left } }, notes });
-    } else if (run.task.warning?.startsWith(CHANGED_DURING_CHECK)) {
-      await run.commit({}, { task: { warning: undefined } });
-    }
-    return check;
+    if (!run.progress.checking) await this.parts.workspaces.commit(run.id, workMessage(run.task), run.signal);
+    return this.parts.checks.inRun(run);
   }
 
   /** An interactive task waits between the user's turns, until they finish it or quit its agent. */

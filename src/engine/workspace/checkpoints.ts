@@ -2,7 +2,7 @@ import { DroverError } from '../../base/errors';
 import { nameFiles, oneLine } from '../../base/text';
 import type { HistoryEntry } from '../../core/review/description';
 import { hasNewMarkers } from '../../core/review/markers';
-import { sizeOf, type RepoChanges } from '../../core/review/review';
+import { pathsOf, sizeOf, type FileChange, type RepoChanges } from '../../core/review/review';
 import type { Task } from '../../core/task/task';
 import { checkpointRefs } from '../../core/workspace/refs';
 import { folderOf, taskReposOf, type Repo, type TaskRepo } from '../../core/workspace/workspace';
@@ -110,19 +110,19 @@ export class Checkpoints {
         ...(tree !== known && cause.by !== 'base' && { work: tree }),
       },
     };
-    const edited = cause.by === 'user' ? await this.filesBetween(task, checkpointed, tree) : [];
+    const edited = cause.by === 'user' ? pathsOf(await this.changesBetween(task, checkpointed, tree)) : [];
     const entry = { checkpoint: number ?? checkpoints, tree };
     await ledger.commit(id, merged(reading, this.#describing(tasks.get(id), cause, entry, edited)));
     return tree;
   }
 
-  /** The paths that differ between two fingerprints of a task. */
-  async filesBetween({ id, workspace }: Task, from: string, to: string): Promise<string[]> {
+  /** The files that differ between two fingerprints of a task. */
+  async changesBetween({ id, workspace }: Task, from: string, to: string): Promise<FileChange[]> {
     const [before, after] = [treesOf(from), treesOf(to)];
     if (from === to || before.length !== workspace.repos.length || after.length !== before.length) return [];
     const at = await this.parts.gitFor(id);
     const changes = workspace.repos.map(({ path }, index) => at(path).changes(before[index] ?? '', after[index] ?? ''));
-    return (await Promise.all(changes)).flat().map(({ path }) => path);
+    return (await Promise.all(changes)).flat();
   }
 
   /** Changes only the files, so that going back is itself something to review, commit or undo. */

@@ -1,20 +1,24 @@
 import { DroverError } from '../../base/errors';
-import { lastLine, paragraphs, tail } from '../../base/text';
+import { lastLine, nameFiles, paragraphs, tail } from '../../base/text';
 import { HOUR_MS } from '../../base/time';
 import { choose, chosen } from '../../core/question/answers';
-import type { CheckResult, LandingRequest, Review } from '../../core/review/review';
+import { pathsOf, type CheckResult, type LandingRequest, type Review } from '../../core/review/review';
 import { couldNotRun } from '../../core/session/exit';
 import type { Task } from '../../core/task/task';
 import { mainWorktreeOf } from '../../core/workspace/workspace';
 import type { Questions } from '../questions/questions';
 import type { CommandResult, Commands } from '../sessions/commands';
-import type { Change } from '../state/change';
+import { merged, type Change } from '../state/change';
 import { Failure, timedOut, type Run } from '../state/run';
 import type { State } from '../state/state';
+import type { Checkpoints } from './checkpoints';
+import type { Workspaces } from './workspaces';
 
 /** For a landing task with no `timeout`. A check that hangs would stop every task behind it. */
 const LANDING_CHECK_LIMIT_MS = HOUR_MS;
 const MAX_OUTPUT_CHARS = 8000;
+
+const CHANGED_DURING_CHECK = 'These files changed while its check ran:';
 
 const TRY_AGAIN = 'Run it again';
 const SKIP = 'Finish without the check';
@@ -23,6 +27,8 @@ const FAIL = 'Fail the task';
 interface Parts extends Pick<State, 'clock' | 'ledger'> {
   readonly questions: Questions;
   readonly commands: Commands;
+  readonly checkpoints: Checkpoints;
+  readonly workspaces: Workspaces;
 }
 
 /** Runs a task's check on the files of its latest checkpoint. A pass on those same files is never run again. */
@@ -34,7 +40,10 @@ export class Checks {
     const command = run.task.spec.check?.command;
     if (command === undefined) return undefined;
     const { review } = run.task;
-    if (hasPassed(review)) return review.check;
+    if (hasPassed(review)) {
+      if (run.task.warning) await run.commit({}, warningOf(run.task, []));
+      return review.check;
+    }
 
     for (;;) {
       const { key, tree } = run.progress.checking ?? (await beginCheck(run, review.tree ?? ''));
@@ -51,15 +60,17 @@ export class Checks {
         if (choice === SKIP) return undefined;
         continue;
       }
-      const change = this.#recording(result, tree, `The check ${result.ok ? 'passed' : 'failed'}: ${command}`);
-      await run.commit({ checking: undefined }, change);
-      return change.review.check;
+      const left = await this.parts.workspaces.checkpoint(run.id, 'After its check');
+      const { check, changed } = await this.#resultOf(run.task, result, tree, left);
+      const text = `The check ${result.ok ? 'passed' : 'failed'}: ${command}`;
+      await run.commit({ checking: undefined }, merged(recording(check, text), warningOf(run.task, changed)));
+      return check;
     }
   }
 
-  /** Returns the failure, if the check fails. One that cannot run rejects with `check_not_run`. */
+  /** Returns the failure, if the check fails. Rejects if it cannot run, or if its pass says nothing of what would land. */
   async atLanding(task: Task, { order }: LandingRequest, signal: AbortSignal): Promise<CommandResult | undefined> {
-    const { clock, ledger, commands } = this.parts;
+    const { clock, ledger, commands, workspaces } = this.parts;
     const { id, spec, review, workspace } = task;
     if (!spec.check || hasPassed(review)) return undefined;
     const { tree = '' } = review;
@@ -72,24 +83,39 @@ export class Checks {
     const output = tail(result.output, MAX_OUTPUT_CHARS);
     if (exit.cause !== 'exited' || couldNotRun(exit))
       throw new DroverError('check_not_run', `its check "${command}" ${ending}. ${lastLine(output)}`.trim());
-    const text = `With its base merged in, the check ${ok ? 'passed' : ending}.`;
-    await ledger.commit(id, this.#recording(result, tree, text));
-    return ok ? undefined : { ...result, output };
+    const left = await workspaces.checkpointUpdate(id, 'After its check');
+    const { check, changed } = await this.#resultOf(task, result, tree, left);
+    await ledger.commit(id, recording(check, `With its base merged in, the check ${ok ? 'passed' : ending}.`));
+    if (!ok) return { ...result, output };
+    if (!check.unsure) return undefined;
+    const message = `${nameFiles(changed)} changed in its worktree while its check ran. Review that, then land again.`;
+    throw new DroverError('changed_while_landing', message);
   }
 
-  #recording({ ok, session, output: whole }: CommandResult, tree: string, text: string) {
-    const output = tail(whole, MAX_OUTPUT_CHARS);
+  /** `left` is the fingerprint after the check. Nothing tells the check's own writing from the user's, but repetition. */
+  async #resultOf(task: Task, { ok, session, output }: CommandResult, tree: string, left: string) {
+    const changes = await this.parts.checkpoints.changesBetween(task, tree, left);
+    const rewritten = pathsOf(changes.filter(({ status }) => status !== 'added'));
+    const usual = rewritten.length > 0 ? await this.#ownOutput(task, tree) : new Set();
     const check: CheckResult = {
       outcome: ok ? 'passed' : 'failed',
       tree,
       session,
-      output,
+      output: tail(output, MAX_OUTPUT_CHARS),
       atMs: this.parts.clock.now(),
+      ...(left !== tree && { left, unsure: rewritten.some((path) => !usual.has(path)) }),
     };
-    return {
-      review: { check },
-      notes: [{ kind: 'check', text, detail: output, session, id: session }],
-    } satisfies Change;
+    return { check, changed: pathsOf(changes) };
+  }
+
+  /** The files that are in `tree` as the last check wrote them. A check that stamps a file each time could not pass otherwise. */
+  async #ownOutput(task: Task, tree: string): Promise<Set<string>> {
+    const last = task.review.check;
+    if (last?.left === undefined) return new Set();
+    const between = async (from: string, to: string) =>
+      pathsOf(await this.parts.checkpoints.changesBetween(task, from, to));
+    const editedSince = new Set(await between(last.left, tree));
+    return new Set((await between(last.tree, last.left)).filter((path) => !editedSince.has(path)));
   }
 
   /** An agent cannot be trusted to mend this: it would sooner make a command of that name than install the real one. */
@@ -101,7 +127,20 @@ export class Checks {
   }
 }
 
-const hasPassed = ({ check, tree = '' }: Review): boolean => check?.outcome === 'passed' && check.tree === tree;
+const hasPassed = ({ check, tree = '' }: Review): boolean =>
+  check?.outcome === 'passed' && !check.unsure && check.tree === tree;
+
+function recording(check: CheckResult, text: string): Change {
+  const { output: detail, session } = check;
+  return { review: { check }, notes: [{ kind: 'check', text, detail, session, id: session }] };
+}
+
+function warningOf(task: Task, changed: readonly string[]): Change {
+  if (changed.length === 0)
+    return task.warning?.startsWith(CHANGED_DURING_CHECK) ? { task: { warning: undefined } } : {};
+  const warning = `${CHANGED_DURING_CHECK} ${nameFiles(changed)}. Check it again, or if the check only leaves them lying about, add them to .gitignore.`;
+  return { task: { warning }, notes: [{ kind: 'warning', text: warning }] };
+}
 
 async function beginCheck(run: Run, tree: string) {
   if (!run.progress.checkOnly) await run.untilDispatching();
