@@ -22,6 +22,17 @@ describe("the user's edits in a worktree", () => {
     ['a follow-up', undefined, 'review', (task) => drover.api.send({ task, text: 'Again' })],
     ['a retry', { run: 'fail', repairs: 0 }, 'failed', (task) => drover.api.retry({ task })],
   ]) {
+    it('follows an edit to a task that is queued for a follow-up', async () => {
+      const drover = await start({ script: turn({ write: { path: 'a.txt', content: 'made' } }, 'Done.') });
+      const { id, worktree } = await drover.reach(await drover.add({ prompt: 'Work.', check: 'true' }), 'review');
+      await drover.stop();
+      await drover.start({ dispatch: false });
+      assert.equal((await drover.api.send({ task: id, text: 'More.' })).check, 'passed');
+      drover.files.put(worktree, { 'a.txt': 'mine' });
+      const [{ state, check }] = await drover.api.list({});
+      assert.deepEqual([state, check], ['queued', 'stale']);
+    });
+
     it(`are saved before ${how} overwrites them`, async () => {
       drover = Object.assign(await start({ script: rewriting, commands: { fail: { code: 1 } } }), { turns: 0 });
       const task = await drover.reach(await drover.add({ prompt: 'Write', check }), state);

@@ -109,6 +109,11 @@ export const isActive = ({ status }: Task): boolean => activeStates.some((state)
 export const takesEdits = (task: Task): boolean =>
   ['review', 'failed', 'cancelled'].includes(task.status.state) && task.spec.isolation !== 'none';
 
+/** A task that is queued again, or waiting, still shows its last check, and an edit outdates that too. */
+export const needsRescans = (task: Task): boolean =>
+  takesEdits(task) ||
+  (['queued', 'waiting'].includes(task.status.state) && !!task.review.check && task.spec.isolation !== 'none');
+
 const MAX_CAVEATS = 20;
 
 export const withCaveat = ({ caveats = [] }: Task, text: string): Pick<Task, 'caveats'> => ({

@@ -39,7 +39,9 @@ export async function buildReport(
 ): Promise<Report> {
   const { clock, tasks, taskFiles, repositories, rescans, views } = parts;
   const repos = await repositories.rootsOf(folders);
-  await rescans.beforeShowing(tasks.query({ repos, states: ['review', 'failed'], shelves: ['none'] }));
+  await rescans.beforeShowing(
+    tasks.query({ repos, states: ['review', 'failed', 'queued', 'waiting'], shelves: ['none'] }),
+  );
   const toMs = clock.now();
   const fromMs = toMs - hours * HOUR_MS;
   const states = ['queued', 'running', 'waiting', 'review'] as const;

@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/errors';
 import { coalesce } from '../../base/lanes';
 import { scoped } from '../../base/scope';
-import { takesEdits, type Task } from '../../core/task/task';
+import { needsRescans, takesEdits, type Task } from '../../core/task/task';
 import type { TaskSessions } from '../sessions/task-sessions';
 import { Alarm, sleep } from '../state/alarm';
 import type { State } from '../state/state';
@@ -45,7 +45,7 @@ export class Rescans {
 
   /** For a call that shows these tasks. Says whether any of them could have changed. */
   async beforeShowing(tasks: readonly Task[]): Promise<boolean> {
-    const editable = tasks.some((task) => takesEdits(task) && reposWithFolders(task).length > 0);
+    const editable = tasks.some((task) => needsRescans(task) && reposWithFolders(task).length > 0);
     if (editable) await this.#briefly(this.all());
     return editable;
   }
@@ -53,7 +53,7 @@ export class Rescans {
   /** The same for one task, at the cost of reading only that one. */
   async beforeShowingOne(task: Task): Promise<void> {
     const { tasks, unlanded } = this.parts;
-    if (!takesEdits(task)) return;
+    if (!needsRescans(task)) return;
     const changed = () => tasks.get(task.id).review.tree !== task.review.tree;
     await this.#briefly(this.#scan([task.id]).then(() => (changed() ? unlanded.refresh() : undefined)));
   }

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { DroverError, wasCancelled } from '../../base/errors';
 import { Lanes } from '../../base/lanes';
 import { nameFiles, plainText } from '../../base/text';
-import { isActive, takesEdits, type Task } from '../../core/task/task';
+import { isActive, needsRescans, type Task } from '../../core/task/task';
 import { recoveryRef } from '../../core/workspace/refs';
 import { rowOf, taskReposOf, type InventoryRow, type Repo } from '../../core/workspace/workspace';
 import type { State } from '../state/state';
@@ -75,16 +75,16 @@ export class Workspaces {
   saveEdits(id: string): Promise<void> {
     return this.#lanes.run(id, async () => {
       const task = this.parts.tasks.get(id);
-      if (isActive(task) || takesEdits(task)) await this.parts.checkpoints.take(id, USERS_EDITS);
+      if (isActive(task) || needsRescans(task)) await this.parts.checkpoints.take(id, USERS_EDITS);
     });
   }
 
   /** Brings what is said of a stopped task up to date with its files. A job that is writing them will do that itself. */
   async rescan(id: string): Promise<void> {
     const { tasks, checkpoints } = this.parts;
-    if (this.#writing.has(id) || !takesEdits(tasks.get(id))) return;
+    if (this.#writing.has(id) || !needsRescans(tasks.get(id))) return;
     await this.#lanes.run(id, async () => {
-      if (takesEdits(tasks.get(id))) await checkpoints.take(id, { ...USERS_EDITS, numbered: false });
+      if (needsRescans(tasks.get(id))) await checkpoints.take(id, { ...USERS_EDITS, numbered: false });
     });
   }
 
