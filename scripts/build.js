@@ -29,6 +29,7 @@ const bundles = {
   drover: { ...node, entry: 'src/cli/main.ts', banner: { js: '#!/usr/bin/env node' } },
   keeper: { ...node, entry: 'src/keeper/process/main.ts', external: ['node-pty'] },
   hook: { ...node, entry: 'src/keeper/hook/main.ts' },
+  sandbox: { ...node, entry: 'src/executors/sandbox/launcher/main.ts' },
   'webview/task': { ...browser, entry: 'src/webview/task/main.tsx' },
   'webview/report': { ...browser, entry: 'src/webview/report/main.tsx' },
 };

@@ -112,6 +112,32 @@ export interface OneShotMode {
   tidy?(folder: string, env: Environment, place: Place): Promise<void>;
 }
 
+interface SandboxContext {
+  readonly env: Environment;
+  /** The folders that it will work in. */
+  readonly folders: readonly string[];
+  /** A folder of the task's, to be its home. */
+  readonly folder: string;
+}
+
+/** What a CLI needs in a sandbox. Files are named from its settings folder. */
+export interface SandboxNeeds {
+  readonly usersFolder: string;
+  /** What takes that folder's place, unless it is `folder` itself. */
+  readonly ownFolder?: string;
+  /** Variables to set, and the user's to pass on. */
+  readonly env: Environment;
+  readonly variables: readonly (string | RegExp)[];
+  /** Its model and where it refreshes its login, as hosts or URLs. */
+  readonly endpoints: readonly string[];
+  readonly needlessHosts?: readonly string[];
+  /** Written at each launch. What the CLI changes in them stays in the sandbox. */
+  readonly files: Readonly<Record<string, string>>;
+  readonly read: readonly string[];
+  /** The only files whose changes go back to the user's folder. */
+  readonly logins: readonly string[];
+}
+
 /** All that is particular to one agent CLI. It reaches files only through the `Place` that it is handed. */
 export interface Cli extends Pick<Agent, 'title' | 'testedVersion' | 'initFiles' | 'keyVariables'> {
   /** The program's name on PATH. */
@@ -125,6 +151,7 @@ export interface Cli extends Pick<Agent, 'title' | 'testedVersion' | 'initFiles'
   readonly accountVariables: readonly string[];
   refusals(options: AgentOptions, env: Environment, place: Place): readonly string[];
   launch(start: LaunchContext, place: Place): CliLaunch | Promise<CliLaunch>;
+  sandbox?: (context: SandboxContext, outside: Place) => Promise<SandboxNeeds>;
 
   /** The rules for the title and the screen. */
   readScreen(view: View): ScreenState;

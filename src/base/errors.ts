@@ -71,6 +71,8 @@ type ApiErrorCode =
   | 'repo_unknown'
   | 'repository_moved'
   | 'restore_conflict'
+  | 'runs_elsewhere'
+  | 'sandbox_unavailable'
   | 'script_unknown'
   | 'session_exited'
   | 'session_not_started'

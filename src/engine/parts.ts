@@ -4,6 +4,7 @@ import type { Logger } from '../base/logger';
 import type { DroverEvent } from '../core/task/events';
 import { Judge } from './advice/judge';
 import { adviceHandlers } from './handlers/advice';
+import { blockedHostHandlers } from './handlers/blocked-hosts';
 import { doctorHandlers } from './handlers/doctor';
 import { feeds } from './handlers/feeds';
 import { refusingOnFullDisk } from './handlers/full-disk';
@@ -23,7 +24,7 @@ import { MergeQueue } from './landing/merge-queue';
 import { PullRequests } from './landing/pull-requests';
 import { LandingRequests } from './landing/requests';
 import type { Agents } from './ports/agents';
-import type { Executor, Place } from './ports/executor';
+import type { Executor, Place, Sandboxes } from './ports/executor';
 import type { Forge } from './ports/forge';
 import type { Git } from './ports/git';
 import type { Store, TaskFiles } from './ports/store';
@@ -92,6 +93,7 @@ export interface Ports {
   readonly taskFiles: TaskFiles;
   /** Where tasks run. */
   readonly executor: Executor;
+  readonly sandboxes: Sandboxes;
   /** This machine, which has the user's checkouts and the tasks' worktrees. */
   readonly local: Place;
   readonly agents: Agents;
@@ -104,7 +106,7 @@ export interface Ports {
 /** Builds the engine's parts, folder by folder, each from those before it. A line shows all that its part can reach. */
 // prettier-ignore
 export function buildParts(ports: Ports, signal: AbortSignal) {
-  const { home, clock, store, taskFiles, executor, local, agents, git, forge, system, logger } = ports;
+  const { home, clock, store, taskFiles, executor, sandboxes, local, agents, git, forge, system, logger } = ports;
   const localFiles = local.files;
 
   const background = new Background(logger, signal);
@@ -134,7 +136,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     { clock, tasks, ledger, notifier, background, settings, holds, sessions, live }, signal);
   const starter = new AgentStarter({ agents, tasks, taskFiles, environments, settings, sessions, live, spare });
 
-  const gitFor = gitForTasks(git, tasks, environments);
+  const gitFor = gitForTasks(git, tasks, environments, sessions);
   const inventory = new Inventory({ tasks, values, ledger, environments });
   const repositories = new Repositories({ git, localFiles, tasks, inventory });
   const setup = new Setup({ clock, ledger, commands });
@@ -159,7 +161,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
 
   const moments = new Moments({ clock, agents, settings, live });
   const memory = new JobMemory({ taskFiles, questions, gitFor });
-  const ownFiles = new OwnFiles({ agents, localFiles, values, taskFiles, settings, gitFor, workspaces });
+  const ownFiles = new OwnFiles({ agents, localFiles, values, taskFiles, settings, sessions, gitFor, workspaces });
   const respawn = new Respawn(
     { clock, ledger, notifier, taskFiles, questions, live, workspaces, checks, turns, moments, memory, ownFiles });
 
@@ -177,7 +179,8 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
 
   const dispatcher = new Dispatcher(
     { clock, tasks, values, ledger, notifier, background, settings, holds, runs }, signal);
-  const intake = new Intake({ clock, agents, tasks, ledger, taskFiles, settings, repositories, dispatcher });
+  const intake = new Intake(
+    { clock, agents, sandboxes, tasks, ledger, taskFiles, settings, repositories, dispatcher });
   const keepAwake = new KeepAwake({ clock, system, tasks, settings, questions, dispatcher }, signal);
   const housekeeping = new Housekeeping(
     { clock, tasks, ledger, background, settings, sessions, localKeepers: local.sessions }, signal);
@@ -191,9 +194,9 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
 
   const landings = new LandingRequests(
     { clock, tasks, ledger, notifier, background, settings, sessions, inventory, workspaces, control, closing });
-  const landing = { tasks, ledger, background, gitFor, setup, checkpoints, workspaces, checks };
+  const landing = { tasks, ledger, background, gitFor, setup, checkpoints, workspaces, checks, wrapUp };
   const mergeQueue = new MergeQueue({ tasks, ledger, background, control, closing, landing }, signal);
-  const pullRequests = new PullRequests({ git, forge, tasks, ledger, environments, workspaces });
+  const pullRequests = new PullRequests({ gitFor, forge, tasks, ledger, environments, workspaces });
 
   const views = new Views(
     { clock, tasks, values, ledger, questions, holds, sessions, dispatcher, storeNotices: store.notices });
@@ -202,13 +205,14 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     ...listingHandlers({ tasks, ledger, taskFiles, repositories, rescans, views }),
     ...steeringHandlers({ clock, tasks, ledger, questions, live, control, views }),
     ...questionHandlers({ tasks, ledger, questions, grants, repositories }),
+    ...blockedHostHandlers({ ledger, sessions, control, views }),
     ...sessionHandlers({ tasks, sessions, commands, starter, workspaces }),
     ...respawnHandlers({ ledger, questions, live, moments, runs, views }),
     ...queueHandlers({ tasks, machine, holds, repositories, control, dispatcher, housekeeping, views }),
     ...reviewHandlers({ tasks, ledger, gitFor, diffs, comments, closing, rescans, landings, pullRequests, views }),
-    ...workspaceHandlers({ git, ledger, environments, repositories, relocation, workspaces, closing, views }),
+    ...workspaceHandlers({ git, sandboxes, ledger, environments, repositories, relocation, workspaces, closing, views }),
     ...adviceHandlers({ agents, localFiles, settings, logger }),
-    ...doctorHandlers({ home, agents, git, settings }),
+    ...doctorHandlers({ home, agents, git, sandboxes, settings }),
     takeNotices: ({ audience }) => store.takeNotices(audience),
     report: (scope) => buildReport(
       { clock, tasks, values, taskFiles, questions, sessions, repositories, rescans, views }, scope),

@@ -3,11 +3,12 @@ import { readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Environment } from '../base/environment';
-import { DroverError } from '../base/errors';
+import { DroverError, hasCode, messageOf } from '../base/errors';
 import type { Exclusions } from '../engine/ports/git';
 import { commitTreeArgs, DROVER_IDENTITY } from './own-commits';
 import { mergeHeads, position, treeOf } from './refs';
 import type { CallOptions, GitResult, GitRunner } from './runner';
+import { hooksInSandbox, setState } from './sandboxed';
 import { stageAll } from './snapshots';
 
 const NO_IDENTITY = /Please tell me who you are|empty ident name/;
@@ -40,6 +41,7 @@ export function commitAll(git: GitRunner, message: string, limitMs: number, excl
 
     const tree = await stage();
     if (tree === (await treeOf(git, head)) && (await mergeHeads(gitDir)).length === 0) return false;
+    if (git.isConfined) return commitWithHooksInSandbox(git, { message, limitMs, tree, stage }).then(() => true);
     let result = await commit();
     // A formatting hook fails after it has mended the files, and passes the second time.
     if (result.code !== 0 && (await stage()) !== tree) result = await commit();
@@ -49,6 +51,25 @@ export function commitAll(git: GitRunner, message: string, limitMs: number, excl
   });
 }
 
+/** The hooks run in the sandbox. The commit is made and signed outside, of the files as they leave them. */
+async function commitWithHooksInSandbox(
+  git: GitRunner,
+  { message, limitMs, tree, stage }: { message: string; limitMs: number; tree: string; stage: () => Promise<string> },
+): Promise<void> {
+  const passed = await hooksInSandbox(git, message, limitMs, tree).catch(async (error: unknown) => {
+    const mended = hasCode(error, 'commit_refused') ? await stage() : tree;
+    if (mended === tree) throw error;
+    return hooksInSandbox(git, message, limitMs, mended);
+  });
+  const { gitDir, head } = await position(git);
+  const [final, parents] = [await stage(), [head, ...(await mergeHeads(gitDir))]];
+  const commit = await signedCommit(git, final, parents, passed, limitMs).catch((error: unknown) => {
+    if (!NO_IDENTITY.test(messageOf(error))) throw error;
+    return signedCommit(git, final, parents, passed, limitMs, DROVER_IDENTITY);
+  });
+  await setState(git, head, { head: commit, merging: [] });
+}
+
 export async function author(
   git: GitRunner,
   tree: string,
@@ -56,6 +77,7 @@ export async function author(
   message: string,
   limitMs: number,
 ): Promise<string> {
+  if (git.isConfined) return signedCommit(git, tree, parents, await hooksInSandbox(git, message, limitMs), limitMs);
   const file = join(tmpdir(), `drover-message-${randomUUID()}`);
   try {
     await writeFile(file, `${message.trim()}\n`, { mode: 0o600 });

@@ -10,7 +10,7 @@ import { author, commitAll } from './commits';
 import { changes, fileAt, hunks, markerLines, patch } from './diffs';
 import { commits, commitsMadeOn, formerTips } from './history';
 import { copyLocalFiles, ignoredNames } from './local-files';
-import { clearStaleLocks } from './locks';
+import { clearStaleLocks, isGitRunningIn } from './locks';
 import { merge, mergeIn, replay, unmergedFiles } from './merges';
 import { assertMovable, moveBranch, settleMove } from './move-branch';
 import { unpublishedWork, unsavedRepositories } from './nested';
@@ -18,12 +18,20 @@ import * as refs from './refs';
 import * as remotes from './remotes';
 import { GitRunner, type SharedState } from './runner';
 import { RunningCalls } from './running-calls';
+import * as sandboxed from './sandboxed';
 import { joinCommits, restoreFiles, scan, snapshot } from './snapshots';
 import * as worktrees from './worktrees';
 
 export function createGit({ home, logger }: { home: string; logger: Logger }): Git {
   const running = new RunningCalls(join(home, 'git'));
-  const shared: SharedState = { logger, running, lanes: new Lanes(), commonDirs: new Map(), cache: new Map() };
+  const shared: SharedState = {
+    logger,
+    running,
+    worktrees: join(home, 'worktrees'),
+    lanes: new Lanes(),
+    commonDirs: new Map(),
+    cache: new Map(),
+  };
   /** The values of PATH whose git is known to be recent enough. */
   const approved = new Set<string | undefined>();
 
@@ -99,6 +107,15 @@ export function createGit({ home, logger }: { home: string; logger: Logger }): G
       upstream: here(remotes.upstream),
       fetch: here(remotes.fetch),
       push: here(remotes.push),
+
+      markSandboxed: here(sandboxed.markSandboxed),
+      settingsForSandbox: here(sandboxed.settingsForSandbox),
+      state: here(sandboxed.state),
+      setState: here(sandboxed.setState),
+      sharedRefs: here(sandboxed.sharedRefs),
+      takeCommits: here(sandboxed.takeCommits),
+      isInUse: () => isGitRunningIn(folder),
+      runByGit: here(sandboxed.runByGit),
     };
   }
 

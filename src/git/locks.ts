@@ -47,7 +47,7 @@ const identityOf = (path: string): Promise<string | undefined> =>
   );
 
 /** A `git commit` that waits for its editor or a hook holds a lock for as long as it likes. */
-async function isGitRunningIn(folder: string): Promise<boolean | undefined> {
+export async function isGitRunningIn(folder: string): Promise<boolean | undefined> {
   if (process.platform !== 'linux') return undefined;
   for (const pid of (await readdir('/proc')).filter((name) => /^\d+$/.test(name))) {
     const cwd = await readlink(`/proc/${pid}/cwd`).catch(() => '');

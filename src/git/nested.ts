@@ -10,6 +10,7 @@ import { commitTreeArgs, SCAFFOLD } from './own-commits';
 import { resolve, treeOf } from './refs';
 import { NETWORK_LIMIT_MS } from './remotes';
 import type { GitRunner } from './runner';
+import { editedInSandbox } from './sandboxed';
 
 const COPIES = 'refs/drover/nested/';
 
@@ -20,14 +21,17 @@ export const pointerOf = (side: Entry['after']): string | undefined => (side?.mo
 
 export const emptyTree = (git: GitRunner): Promise<string> => git.text(['mktree'], { input: '' });
 
-/** Git in a nested repository, if it is checked out. */
+/** Git in a nested repository, if it is checked out. One that a sandboxed task could write is never opened. */
 export function nestedAt(git: GitRunner, path: string): GitRunner | undefined {
   const folder = join(git.folder, path);
-  return isRepository(folder) ? git.in(folder) : undefined;
+  return git.sandboxed === undefined && isRepository(folder) ? git.in(folder) : undefined;
 }
 
-/** The nested repositories that are checked out in a worktree, whether tracked or not. */
-export async function nestedPaths(git: GitRunner): Promise<string[]> {
+/** The nested repositories that are checked out in a worktree, whether tracked or not, and that git may be run in. */
+export const nestedPaths = async (git: GitRunner): Promise<string[]> =>
+  git.sandboxed === undefined ? everyNestedPath(git) : [];
+
+async function everyNestedPath(git: GitRunner): Promise<string[]> {
   const [tracked, untracked] = await Promise.all([
     git.fields(['ls-files', '-z', '--stage']),
     git.fields(['ls-files', '-z', '--others', '--exclude-standard']),
@@ -36,7 +40,7 @@ export async function nestedPaths(git: GitRunner): Promise<string[]> {
     ...tracked.filter((entry) => entry.startsWith(`${GITLINK} `)).map((entry) => entry.slice(entry.indexOf('\t') + 1)),
     ...untracked.filter((path) => path.endsWith('/')).map((path) => path.slice(0, -1)),
   ]);
-  return [...paths].filter((path) => nestedAt(git, path));
+  return [...paths].filter((path) => isRepository(join(git.folder, path)));
 }
 
 /** Looks for a nested repository's mode among the bytes of an index, so that most scans need not ask git. */
@@ -70,10 +74,24 @@ export const hasEdits = async (git: GitRunner): Promise<boolean> =>
   (await git.text(['status', '--porcelain', '--untracked-files=normal', '--ignore-submodules=none'])) !== '';
 
 export async function unsavedRepositories(git: GitRunner): Promise<string[]> {
+  if (git.sandboxed !== undefined) return unsavedInSandbox(git);
   const unsaved: string[] = [];
   for (const path of await nestedPaths(git))
     if (await hasUnsavedWork(git.in(join(git.folder, path)))) unsaved.push(path);
   return unsaved;
+}
+
+/** In a sandbox a submodule can be edited but takes no commits. Any other repository is the task's own making. */
+async function unsavedInSandbox(git: GitRunner): Promise<string[]> {
+  const paths = await everyNestedPath(git);
+  const isOwn = (path: string) => existsSync(join(git.folder, path, '.git', 'HEAD'));
+  return [
+    ...paths.filter(isOwn),
+    ...(await editedInSandbox(
+      git,
+      paths.filter((path) => !isOwn(path)),
+    )),
+  ];
 }
 
 async function hasUnsavedWork(git: GitRunner): Promise<boolean> {
@@ -87,6 +105,10 @@ export async function unpublishedWork(
   git: GitRunner,
   spans: readonly (readonly [string, string])[],
 ): Promise<UnpublishedWork | undefined> {
+  if (git.sandboxed !== undefined) {
+    const [path] = await unsavedInSandbox(git);
+    return path === undefined ? undefined : { path };
+  }
   const paths = await nestedPaths(git);
   if (paths.length === 0) return undefined;
   for (const path of paths) if (await hasEdits(git.in(join(git.folder, path)))) return { path };

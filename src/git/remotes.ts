@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { DroverError } from '../base/errors';
 import { MINUTE_MS } from '../base/time';
 import { trackingRef } from '../core/workspace/refs';
@@ -46,6 +48,7 @@ export async function push(
   // A lease would also allow a forced push, so it is taken only for a commit that needs none.
   const leased = expected !== undefined && (await isAncestor(git, expected, commit));
   const lease = leased ? [`--force-with-lease=refs/heads/${branch}:${expected}`] : [];
+  if (git.isConfined) await pushLargeFiles(git, remote, commit);
   const args = ['push', '--quiet', ...lease, '--', remote, `${commit}:refs/heads/${branch}`];
   const result = await git.call(args, {
     accept: 'any',
@@ -54,4 +57,12 @@ export async function push(
   });
   if (result.code !== 0)
     throw new DroverError('push_failed', `${branch} could not be pushed to ${remote}: ${result.output}`);
+}
+
+/** Git LFS uploads its files from a hook, and a sandboxed task's push runs none. */
+async function pushLargeFiles(git: GitRunner, remote: string, commit: string): Promise<void> {
+  if (!existsSync(join(await git.commonDir(), 'lfs', 'objects'))) return;
+  const result = await git.call(['lfs', 'push', remote, commit], { accept: 'any', limitMs: NETWORK_LIMIT_MS });
+  if (result.code !== 0)
+    throw new DroverError('push_failed', `Its large files could not be pushed to ${remote}: ${result.output}`);
 }

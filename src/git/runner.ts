@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Environment } from '../base/environment';
 import { DroverError, messageOf } from '../base/errors';
@@ -11,8 +11,10 @@ import { maskSecrets } from '../base/secrets';
 import { formatDuration, oneLine, plainText, tail } from '../base/text';
 import { MINUTE_MS } from '../base/time';
 import { OLDEST_GIT } from '../base/versions';
+import type { Output } from '../engine/ports/executor';
 import type { OnBehalf } from '../engine/ports/git';
-import { waitForExit } from '../processes/run-program';
+import { waitForExit, type Command } from '../processes/run-program';
+import { confine, sandboxedWorktree, settingsOf, type Setting } from './confinement';
 import { assertNotMoved, linkedGitDir, linkOf } from './links';
 import type { RunningCalls } from './running-calls';
 import { filesForOutput, startOnPipes } from './spawn';
@@ -77,6 +79,8 @@ export interface SharedState {
   readonly logger: Logger;
   readonly lanes: Lanes;
   readonly running: RunningCalls;
+  /** The folder that holds the tasks' worktrees. */
+  readonly worktrees: string;
   /** By checkout: the folder that holds its repository's refs and objects. */
   readonly commonDirs: Map<string, string>;
   /** By folder and arguments, the oldest first. */
@@ -86,6 +90,7 @@ export interface SharedState {
 /** Runs git in one folder. Every call goes through here, to get the same environment, errors and retries on locks. */
 export class GitRunner {
   readonly environment: Environment;
+  #settings: Promise<Setting[]> | undefined;
 
   constructor(
     readonly folder: string,
@@ -109,6 +114,31 @@ export class GitRunner {
       this.signal,
       this.task && { ...this.task, repo: undefined },
     );
+  }
+
+  /** The user's checkout, if this is a task's worktree, and else this folder. */
+  get checkout(): string {
+    return this.task?.repo ?? this.folder;
+  }
+
+  /** The top of the worktree that this folder is in, if a sandbox has had it. */
+  get sandboxed(): string | undefined {
+    return sandboxedWorktree(this.shared.worktrees, this.folder);
+  }
+
+  /** What it works on may have been written in a sandbox, so no hook may run outside. */
+  get isConfined(): boolean {
+    return this.task?.sandbox !== undefined || this.sandboxed !== undefined;
+  }
+
+  settings(checkout = this.checkout): Promise<Setting[]> {
+    return (this.#settings ??= settingsOf(checkout, this.environment));
+  }
+
+  /** Gives nothing if the task has no worktree to run it in. */
+  async inSandbox(script: string, stdin: string, limitMs: number): Promise<Output | undefined> {
+    const ran = await this.task?.sandbox?.run?.(script, stdin, limitMs);
+    return ran && { ...ran, stderr: maskSecrets(plainText(ran.stderr), this.task?.secrets ?? []) };
   }
 
   /** Where a linked worktree's index and HEAD are. For a task's, the repository says, since the task can rewrite `.git`. */
@@ -196,6 +226,19 @@ export class GitRunner {
     throw gitError(args, this.folder, result);
   }
 
+  async #confined(command: Command, known: string | undefined): Promise<Command> {
+    const top = this.sandboxed;
+    if (top === undefined) return confine(command, { checkout: this.checkout, readSettings: () => this.settings() });
+    // No sandbox can change the worktree's own `.git`.
+    const gitDir = known ?? (await linkedGitDir(top));
+    if (gitDir === undefined) throw new DroverError('not_a_repository', `${top} is no longer a linked worktree.`);
+    const commonDir = resolve(gitDir, '..', '..');
+    const main = basename(commonDir) === '.git' ? dirname(commonDir) : commonDir;
+    const checkout = this.checkout === this.folder ? main : this.checkout;
+    const worktree = { top, gitDir, commonDir };
+    return confine(command, { checkout, readSettings: () => this.settings(checkout), worktree });
+  }
+
   async #spawn(args: readonly string[], { input, env, limitMs, changes }: CallOptions): Promise<GitResult> {
     const { running } = this.shared;
     for (const subject of new Set([this.folder, changes ?? this.folder]))
@@ -205,8 +248,10 @@ export class GitRunner {
     this.signal?.throwIfAborted();
     if (!existsSync(this.folder)) throw new DroverError('folder_missing', `The folder ${this.folder} does not exist.`);
 
+    const plain = { command: 'git', args, cwd: this.folder, env: { ...this.environment, ...own, ...env } };
+    const command = this.isConfined ? await this.#confined(plain, link?.gitDir) : plain;
     const start = changes === undefined ? startOnPipes : await filesForOutput();
-    const started = start({ command: 'git', args, cwd: this.folder, env: { ...this.environment, ...own, ...env } });
+    const started = start(command);
     const { child } = started;
     child.stdin?.end(input);
 

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import type { Environment } from '../base/environment';
 import { hasCode } from '../base/errors';
 import type { Exclusions, Scan, Snapshot } from '../engine/ports/git';
+import { markOf } from './confinement';
 import { entries, GITLINK } from './entries';
 import { copyTree, filesOfNested, hasEdits, mayHaveNested, nestedAt, nestedPaths, pointerOf } from './nested';
 import { commitTreeArgs, DROVER_IDENTITY, SCAFFOLD } from './own-commits';
@@ -27,7 +28,7 @@ export async function scan(git: GitRunner, exclusions?: Exclusions): Promise<Sca
 }
 
 function treeOfFiles(git: GitRunner, gitDir: string, exclusions?: Exclusions): Promise<string> {
-  return withIndexCopy(gitDir, async (env) => {
+  return withIndexCopy(git, gitDir, async (env) => {
     const whole = await stageAll(git, exclusions, env);
     const paths = !whole || (await mayHaveNested(git, env.GIT_INDEX_FILE)) ? await nestedPaths(git) : [];
     for (const path of paths.filter((each) => !exclusions?.untracked?.includes(`${each}/`))) {
@@ -58,7 +59,7 @@ export async function restoreFiles(git: GitRunner, from: string, to: string): Pr
 }
 
 async function restoreIn(git: GitRunner, gitDir: string, from: string, to: string): Promise<void> {
-  await withIndexCopy(gitDir, async (env) => {
+  await withIndexCopy(git, gitDir, async (env) => {
     await git.call(['read-tree', '--reset', from], { env });
     await git.call(['update-index', '-q', '--refresh'], { env, accept: [0, 1] });
     await git.call(['read-tree', '-m', '-u', '--no-recurse-submodules', from, to], {
@@ -102,11 +103,15 @@ function onlyEmptyRepositories(stderr: string): boolean {
 
 /** Starting from a copy of the real index spares git from reading every file again. */
 async function withIndexCopy<Result>(
+  { sandboxed }: GitRunner,
   gitDir: string,
   job: (env: { GIT_INDEX_FILE: string }) => Promise<Result>,
 ): Promise<Result> {
   const index = join(gitDir, 'index');
-  const copy = join(tmpdir(), `drover-index-${randomUUID()}`);
+  const copy = join(
+    sandboxed === undefined ? tmpdir() : join(markOf(sandboxed), 'tmp'),
+    `drover-index-${randomUUID()}`,
+  );
   try {
     try {
       // Git distrusts entries as new as the index itself. A fresh time on the copy would hide an edit made just after.

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
-import { readFile, rmdir } from 'node:fs/promises';
+import { rm, rmdir } from 'node:fs/promises';
 import { dirname, join, normalize } from 'node:path';
 import { DroverError } from '../base/errors';
 import { MINUTE_MS } from '../base/time';
 import type { Worktree } from '../engine/ports/git';
-import { isSymbolicLink, linkOf, relink } from './links';
+import { markOf } from './confinement';
+import { isSymbolicLink, linkOf, relink, textOf } from './links';
 import { relinkSubmodules } from './nested';
 import type { GitRunner } from './runner';
 
@@ -35,14 +36,16 @@ export async function addWorktree(
 }
 
 export async function populate(git: GitRunner): Promise<void> {
-  if (existsSync(join(git.folder, '.gitmodules'))) {
+  if (git.sandboxed !== undefined) return;
+  if (existsSync(join(git.folder, '.gitmodules')) && (!git.isConfined || (await hasUsersSubmodules(git)))) {
     await git.write(['submodule', 'init']);
     await git.call(['submodule', 'update', '--init', '--recursive'], {
       limitMs: CHECKOUT_LIMIT_MS,
       changes: git.folder,
     });
   }
-  const attributes = await readFile(join(git.folder, '.gitattributes'), 'utf8').catch(() => '');
+  const path = join(git.folder, '.gitattributes');
+  const attributes = (await isSymbolicLink(path)) ? '' : await textOf(path);
   if (!/^[^#\n]*\sfilter=lfs\b/m.test(attributes)) return;
   // With no filter set up, git checks out the pointers in place of the files and says nothing.
   if (await git.text(['config', '--get-regexp', '^filter\\.lfs\\.(process|smudge)$'], { accept: [0, 1] })) return;
@@ -50,6 +53,12 @@ export async function populate(git: GitRunner): Promise<void> {
     'lfs_missing',
     'This repository keeps files in Git LFS, which is not set up. Install it, run "git lfs install", then try again.',
   );
+}
+
+/** A sandboxed task may start from another's work, and must not have git fetch from an address of that one's choosing. */
+async function hasUsersSubmodules({ folder, checkout }: GitRunner): Promise<boolean> {
+  const [ours, theirs] = [join(folder, '.gitmodules'), join(checkout, '.gitmodules')];
+  return !(await isSymbolicLink(ours)) && (await textOf(ours)) === (await textOf(theirs));
 }
 
 export async function removeWorktree(git: GitRunner, path: string, options?: { halfMade: boolean }): Promise<void> {
@@ -60,6 +69,7 @@ export async function removeWorktree(git: GitRunner, path: string, options?: { h
   await git.write(['worktree', 'remove', '--force', ...(options?.halfMade ? ['--force'] : []), path], {
     changes: path,
   });
+  await rm(markOf(path), { recursive: true, force: true });
   // The task's own folder goes with its last worktree. While it holds anything, this fails.
   await rmdir(dirname(path)).catch(() => undefined);
 }

@@ -5,6 +5,7 @@ import type { Logger } from '../base/logger';
 import { startEngine } from '../engine/engine';
 import type { Place } from '../engine/ports/executor';
 import { localExecutor, localPlace } from '../executors/local/local';
+import { sandboxExecutor } from '../executors/sandbox/sandbox';
 import { github } from '../forge/github/github';
 import { createGit } from '../git/git';
 import { openSessions } from '../keeper/sessions';
@@ -43,15 +44,18 @@ export async function assemble({ home, dist, logger }: Installation, displaced: 
     const store = own(await openStore({ home, wasmPath: join(dist, 'sql-wasm.wasm'), logger, displaced }));
     const taskFiles = own(await openTaskFiles({ home, logger, report: store.report }));
     const local = localPlace({ sessions: own(await openSessions({ home, dist, logger })), callMcpTool });
+    const git = createGit({ home, logger });
+    const executor = sandboxExecutor({ home, dist, local, git, taskFiles }, localExecutor(local));
     const ports = {
       home,
       logger,
       store,
       taskFiles,
       local,
-      executor: localExecutor(local),
+      executor,
+      sandboxes: executor,
       agents: createAgents({ place: local, logger }),
-      git: createGit({ home, logger }),
+      git,
       forge: github,
       clock: systemClock,
       system: createSystem({ logger }),

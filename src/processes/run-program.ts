@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { DroverError } from '../base/errors';
 import { Scope } from '../base/scope';
 import { formatDuration, tail } from '../base/text';
-import type { Output, Program } from '../engine/ports/executor';
+import type { Command, Output, Program } from '../engine/ports/executor';
 import { sendSignal } from './process-table';
 
 const MAX_OUTPUT = 4_000_000;
@@ -13,7 +13,7 @@ const DRAIN_MS = 1000;
 
 const onWindows = process.platform === 'win32';
 
-export type Command = Pick<Program, 'command' | 'args' | 'cwd' | 'env'>;
+export type { Command };
 
 /** Starts a program on pipes, in a process group of its own: `signalTree` needs one, and Ctrl+C does not reach it. */
 export function startProgram({ command, args, cwd, env }: Command, start = spawn): ChildProcessWithoutNullStreams {

@@ -1,7 +1,7 @@
 import { program } from '../git/repositories';
 import { cliEnvironment } from '../support/clis';
 import { startModel } from '../support/model';
-import { repository } from '../support/scratch';
+import { repository, withoutSandbox } from '../support/scratch';
 import { startWorkbench } from '../support/workbench';
 import { busyTree } from './day/busy-tree';
 import { firstRun } from './day/first-run';
@@ -21,7 +21,7 @@ describe('a day in the editor, on the installed VSIX', function () {
   before(async () => {
     stage.repo = repository(files);
     stage.model = await startModel((request) => stage.reply(request));
-    const env = cliEnvironment(stage.model, { trust: [stage.repo] });
+    const env = withoutSandbox(cliEnvironment(stage.model, { trust: [stage.repo] }));
     const gh = program('gh', 'cat > /dev/null; echo https://example.com/pull/1');
     bench = await startWorkbench({ env: { ...env, PATH: `${gh}:${env.PATH}` } });
     stage.env = bench.env;

@@ -12,7 +12,8 @@ import { until } from './until';
 
 /**
  * The real engine, hosted in this process on a scratch home, with a repository and a scripted model.
- * Options: `script`, `files` or `repo`, `home`, `settings`, `cli` (for `cliEnvironment`) and `env`.
+ * Options: `script`, `files` or `repo`, `home`, `settings`, `cli` (for `cliEnvironment`) and `env`, which
+ * is variables to add or a function that changes them.
  */
 export async function startDrover({
   script,
@@ -24,7 +25,8 @@ export async function startDrover({
   env: extra,
 } = {}) {
   const model = await startModel(script);
-  const env = { ...cliEnvironment(model, { trust: [repo], ...cli }), DROVER_HOME: home, ...extra };
+  const usual = { ...cliEnvironment(model, { trust: [repo], ...cli }), DROVER_HOME: home };
+  const env = typeof extra === 'function' ? extra(usual) : { ...usual, ...extra };
   const events = [];
   const errors = [];
   const logger = { info() {}, warn() {}, error: (message) => void errors.push(message) };

@@ -51,3 +51,14 @@ export function repository(files = { 'README.md': '# Sample\n' }) {
   commitFiles(folder, files, 'Start');
   return folder;
 }
+
+/** The same environment on a machine that has no sandbox, whatever this one has. */
+export function withoutSandbox(env) {
+  const folder = scratch('bin');
+  writeFileSync(
+    join(folder, 'bwrap'),
+    '#!/bin/sh\necho "bwrap: No permissions to create a new namespace" >&2\nexit 1\n',
+    { mode: 0o755 },
+  );
+  return { ...env, PATH: `${folder}:${env.PATH}` };
+}

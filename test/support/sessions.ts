@@ -7,19 +7,20 @@ import { scratch } from './scratch';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 const changedAtMs = (path) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+const BUNDLES = ['keeper', 'hook', 'sandbox'];
 let built = false;
 
-/** The folder with the keeper's and the hook's bundles, which are built first if their source is newer. */
+/** The folder with the bundles that sessions run, which are built first if their source is newer. */
 export function keeperDist() {
   const sources = (folder) => readdirSync(join(root, folder), { recursive: true }).map((name) => `${folder}/${name}`);
-  const builtAtMs = Math.min(changedAtMs('dist/keeper.cjs'), changedAtMs('dist/hook.cjs'));
+  const builtAtMs = Math.min(...BUNDLES.map((name) => changedAtMs(`dist/${name}.cjs`)));
   if (
     !built &&
-    ['src/keeper', 'src/terminal', 'src/processes', 'src/core', 'src/base']
+    ['src/keeper', 'src/executors', 'src/terminal', 'src/processes', 'src/core', 'src/base']
       .flatMap(sources)
       .some((path) => changedAtMs(path) > builtAtMs)
   ) {
-    execFileSync(process.execPath, ['scripts/build.js', 'keeper', 'hook'], { cwd: root, stdio: 'inherit' });
+    execFileSync(process.execPath, ['scripts/build.js', ...BUNDLES], { cwd: root, stdio: 'inherit' });
   }
   built = true;
   return join(root, 'dist');

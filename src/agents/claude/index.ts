@@ -1,6 +1,7 @@
 import type { Cli } from '../cli';
 import { hooks } from './hooks';
 import { launch, oneShot, refusals } from './launch';
+import { sandbox } from './sandbox';
 import { readScreen } from './screen';
 import { transcriptReader } from './transcript';
 import { answerOnScreen, typing } from './typing';
@@ -23,6 +24,7 @@ export const claude: Cli = {
   ],
   refusals,
   launch,
+  sandbox,
   readScreen,
   hooks,
   transcriptReader,

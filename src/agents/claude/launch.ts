@@ -33,6 +33,13 @@ const NOTED_EVENTS = [
 const ANSWER_SECONDS = 86_400;
 const NOTE_SECONDS = 10;
 
+/** Nothing asks at start-up, and Claude Code's own sandbox is not nested in Drover's. */
+const IN_A_SANDBOX = {
+  skipDangerousModePermissionPrompt: true,
+  enableAllProjectMcpServers: true,
+  sandbox: { enabled: false },
+};
+
 /** Drover follows the session by these, so a task's own arguments may not take them over. */
 const RESERVED_ARGS = /^(--(settings|session-id|resume|continue|print|permission-mode|background|bg)(=|$)|-[rcp]$)/;
 
@@ -43,11 +50,11 @@ const inheritedVariables = {
   CLAUDE_CODE_SSE_PORT: undefined,
 };
 
-export const refusals = ({ args, permissions }: AgentOptions, env: Environment, { user }: Place): string[] => [
+export const refusals = ({ args, permissions, sandbox }: AgentOptions, env: Environment, { user }: Place): string[] => [
   ...args
     .filter((arg) => RESERVED_ARGS.test(arg))
     .map((arg) => `Claude Code cannot be given ${arg} in args, since Drover needs that choice to follow the session.`),
-  ...(permissions === 'bypass' && user.isRoot && !env.IS_SANDBOX
+  ...(permissions === 'bypass' && user.isRoot && !sandbox && !env.IS_SANDBOX
     ? ['Claude Code refuses to bypass permissions as root. Run Drover as another user, or choose other permissions.']
     : []),
 ];
@@ -67,6 +74,7 @@ export async function launch(start: LaunchContext, place: Place): Promise<CliLau
       // This gives access to files alone. --add-dir would load a folder's skills too, and so asks for trust each time.
       additionalDirectories: start.folders,
     },
+    ...(options.sandbox && IN_A_SANDBOX),
   };
   const billed = Boolean(
     env.ANTHROPIC_API_KEY ?? env.ANTHROPIC_AUTH_TOKEN ?? env.CLAUDE_CODE_USE_BEDROCK ?? env.CLAUDE_CODE_USE_VERTEX,

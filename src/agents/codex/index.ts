@@ -1,6 +1,7 @@
 import type { Cli } from '../cli';
 import { hooks } from './hooks';
 import { launch, oneShot, refusals } from './launch';
+import { sandbox } from './sandbox';
 import { readScreen } from './screen';
 import { transcriptReader } from './transcript';
 import { answerOnScreen, typing } from './typing';
@@ -16,6 +17,7 @@ export const codex: Cli = {
   accountVariables: ['CODEX_HOME', 'OPENAI_BASE_URL'],
   refusals,
   launch,
+  sandbox,
   readScreen,
   hooks,
   transcriptReader,

@@ -20,7 +20,8 @@ const configSchema = z.object({
   mcp_servers: z.record(z.string(), z.unknown()).optional(),
 });
 
-const codexHome = (env: Environment, place: Place): string => env.CODEX_HOME ?? join(homeOf(env, place), '.codex');
+export const codexHome = (env: Environment, place: Place): string =>
+  env.CODEX_HOME ?? join(homeOf(env, place), '.codex');
 
 /** The user's own settings that a flag of ours has to take into account. */
 async function userConfig(env: Environment, place: Place): Promise<z.output<typeof configSchema>> {
@@ -62,6 +63,9 @@ const permissionArgs: Record<PermissionMode, readonly string[]> = {
   bypass: ['--dangerously-bypass-approvals-and-sandbox'],
 };
 
+/** Drover's sandbox takes the place of Codex's own, and holds whatever a hook runs. */
+const IN_A_SANDBOX = [...permissionArgs.bypass, '--dangerously-bypass-hook-trust'];
+
 /** Drover follows the session by these, or has a field for them, and Codex takes none of them twice. */
 const RESERVED_ARGS =
   /^(--(sandbox|ask-for-approval|approve-for-me|dangerously-bypass-approvals-and-sandbox|no-daemon|cd|worktree|cloud|remote|last)(=|$)|-[saC]$)/;
@@ -70,6 +74,9 @@ export const refusals = (options: AgentOptions): string[] => [
   ...(['allowTools', 'denyTools'] as const)
     .filter((field) => options[field].length > 0)
     .map((field) => `Codex takes no tool rules for a single run. Remove "${field}", or put them in ~/.codex/rules.`),
+  ...(options.sandbox && options.permissions === 'ask'
+    ? ['Codex asks only by way of its own sandbox, which cannot run inside another. Remove "permissions" or "sandbox".']
+    : []),
   ...options.args
     .filter((arg) => RESERVED_ARGS.test(arg))
     .map((arg) => `Codex cannot be given ${arg} in args: Drover sets where it runs, and "permissions" what it may do.`),
@@ -77,7 +84,7 @@ export const refusals = (options: AgentOptions): string[] => [
 
 export async function launch(start: LaunchContext, place: Place): Promise<CliLaunch> {
   const { options, resume, env } = start;
-  const unsandboxed = options.permissions === 'bypass' ? [] : start.allowCommands;
+  const unsandboxed = options.permissions === 'bypass' || options.sandbox ? [] : start.allowCommands;
   if (start.ownsFolder) await writeRules(place.files, start.cwd, unsandboxed);
   const instructions = paragraphs(start.guidance, ...escalationAdvice(unsandboxed), options.instructions);
   const fits = Buffer.byteLength(instructions) <= MAX_INSTRUCTIONS_BYTES;
@@ -92,7 +99,7 @@ export async function launch(start: LaunchContext, place: Place): Promise<CliLau
       // A shared daemon, and the tools that it runs, would outlive the session.
       '--no-daemon',
       ...(options.model ? [`--model=${options.model}`] : []),
-      ...permissionArgs[options.permissions],
+      ...(options.sandbox ? IN_A_SANDBOX : permissionArgs[options.permissions]),
       // A read-only sandbox reads everywhere, and Codex will not start if it is given folders to write.
       ...(options.permissions === 'ask' ? [] : start.folders.map((folder) => `--add-dir=${folder}`)),
       ...overrides({

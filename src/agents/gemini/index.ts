@@ -1,5 +1,6 @@
 import type { Cli } from '../cli';
 import { launch, oneShot, refusals } from './launch';
+import { sandbox } from './sandbox';
 import { readScreen } from './screen';
 import { transcriptReader } from './transcript';
 import { answerOnScreen, typing } from './typing';
@@ -21,6 +22,7 @@ export const gemini: Cli = {
   ],
   refusals,
   launch,
+  sandbox,
   readScreen,
   transcriptReader,
   typing,

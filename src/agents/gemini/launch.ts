@@ -23,7 +23,7 @@ const approvalModes: Partial<Record<PermissionMode, string>> = {
 const RESERVED_ARGS =
   /^(--(approval-mode|yolo|prompt|prompt-interactive|resume|session-id|worktree|screen-reader|acp)(=|$)|-[ypirw]$)/;
 
-const geminiHome = (env: Environment, place: Place): string =>
+export const geminiHome = (env: Environment, place: Place): string =>
   join(env.GEMINI_CLI_HOME ?? homeOf(env, place), '.gemini');
 
 export const refusals = ({ permissions, allowTools, denyTools, args }: AgentOptions): string[] => [

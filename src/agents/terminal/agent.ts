@@ -11,6 +11,7 @@ import type { Place } from '../../engine/ports/executor';
 import { originSchema, type Cli, type Origin } from '../cli';
 import { askOnce } from '../one-shot';
 import { amended, findProgram, textIn, unshimmed, type FoundProgram } from '../program';
+import { settleIn, withVariables } from '../sandbox';
 import { Monitor } from './monitor';
 import { LiveSession } from './session';
 
@@ -32,11 +33,14 @@ export interface Definition extends Pick<Profile, 'args' | 'env' | 'model'> {
 /** Joins one CLI's own rules to the machinery that all of them share. */
 export function createAgent(definition: Definition, { place, logger }: AgentServices): Agent {
   const { name, cli, command } = definition;
-  const { sessions, files } = place;
+  const { sessions, sandbox } = place;
+  /** Where the program is installed, and the keepers' folders are. */
+  const machine = sandbox?.outside ?? place;
+  const { files } = machine;
   const { commands } = cli.typing;
 
   async function find(env: Environment): Promise<FoundProgram> {
-    const program = await findProgram(command, { ...env, ...definition.env }, place);
+    const program = await findProgram(command, { ...env, ...definition.env }, machine);
     if (program) return program;
     const install = cli.install ? `Install it with "${cli.install}"` : 'Install it';
     const message = `Cannot find ${cli.title} ("${command}"). ${install}, or give its path under "${name}" in the setting drover.agentPaths.`;
@@ -86,8 +90,12 @@ export function createAgent(definition: Definition, { place, logger }: AgentServ
     },
 
     async launch(request) {
-      const { path, env } = await find(request.env);
+      const { path, env: found } = await find(request.env);
       const start = await unshimmed(files, path);
+      const folders = [request.cwd, ...request.folders];
+      const settled =
+        sandbox && (await settleIn({ sandbox, files: place.files }, cli, { program: path, env: found, folders }));
+      const env = { ...found, ...settled?.env };
       const { model = definition.model, args } = request.options;
       const context = {
         ...request,
@@ -107,6 +115,7 @@ export function createAgent(definition: Definition, { place, logger }: AgentServ
         env: amended(env, launch.env),
         files: { ...launch.files, [ORIGIN_FILE]: JSON.stringify(origin) },
         tookPrompt,
+        ...(settled && { access: withVariables(settled.access, { ...definition.env, ...launch.env }) }),
       };
     },
 

@@ -73,6 +73,11 @@ export const taskMethods = {
   cancel: change({ task }).returns<TaskView>(),
   retry: change({ task, environment }).returns<TaskView>(),
   /**
+   * Lets a task reach the hosts that its sandbox has blocked, or those of them that are named. Its agent is told so, and
+   * a failed task with no agent is retried.
+   */
+  allowHosts: change({ task, hosts: z.array(z.string()).min(1).optional(), environment }).returns<TaskView>(),
+  /**
    * Starts the check of a task that is in review or has failed, on its files as they are. `command` replaces its check.
    * A pass takes a failed task to review, and a failure leaves a task in the state that it had.
    */

@@ -47,6 +47,7 @@ function printTask(task: TaskDetail): void {
     State: stateOf(task),
     Standing: statusText(task),
     Agent: [task.agent, task.model].filter(Boolean).join(', '),
+    Sandbox: task.sandboxed ? 'on' : undefined,
     Attempts: String(task.attempts),
     Cost: formatCost(task.usage),
     Repository: task.repos.join(', '),

@@ -52,6 +52,12 @@ export function addSteerCommands(program: Command): void {
       change(options, (api) => api.respawn({ task, action, options: options.preset })),
     );
 
+  command('allow-hosts', 'let a task reach what its sandbox has blocked, and go on')
+    .argument('[hosts...]', 'only these of the blocked hosts')
+    .action((task: string, hosts: string[], options: JsonOption) =>
+      change(options, (api) => api.allowHosts({ task, hosts: hosts.length > 0 ? hosts : undefined })),
+    );
+
   for (const [name, method, description] of SIMPLE) {
     command(name, description).action((task: string, options: JsonOption) =>
       change(options, (api) => api[method]({ task })),

@@ -20,22 +20,25 @@ export interface AgentDiagnosis extends AgentInfo {
 export interface Diagnosis {
   readonly agents: readonly AgentDiagnosis[];
   readonly git: { readonly version?: string; readonly problem?: string };
+  /** How a trial of the sandbox went. An engine of 0.1.0 makes none. */
+  readonly sandbox?: { readonly problem?: string };
   /** Where state lives. */
   readonly home: string;
 }
 
 export interface Finding {
   readonly subject: string;
-  /** `absent` is an agent that is not installed and that nothing depends on. */
+  /** `absent` is an agent or a sandbox that is not installed and that nothing depends on. */
   readonly level: 'ok' | 'absent' | 'warning' | 'error';
   readonly text: string;
   readonly path?: string;
 }
 
 /** A diagnosis as rows to show. Drover can run a task unless one of them is an `error`. */
-export const findingsOf = ({ agents, git, home }: Diagnosis): Finding[] => [
+export const findingsOf = ({ agents, git, sandbox, home }: Diagnosis): Finding[] => [
   ...agents.flatMap(agentFindings),
   gitFinding(git),
+  ...(sandbox ? [sandboxFinding(sandbox.problem)] : []),
   { subject: 'State', level: 'ok', text: 'The database, logs and worktrees are kept here.', path: home },
 ];
 
@@ -58,6 +61,12 @@ function agentFindings(agent: AgentDiagnosis): Finding[] {
       : { subject, level: 'warning', text: `${installed}. Drover was tested with ${testedVersion}.`, path };
   return [found, ...billing];
 }
+
+const sandboxFinding = (problem?: string): Finding => ({
+  subject: 'Sandbox',
+  level: problem === undefined ? 'ok' : 'absent',
+  text: problem ?? 'A trial command ran in it, with no other files and no network.',
+});
 
 const numberIn = (version = ''): string | undefined => /\d+\.\d+(\.\d+)?/.exec(version)?.[0];
 

@@ -25,6 +25,7 @@ const advice: Readonly<Record<NextAction, (id: string) => string>> = {
   review: (id) => `review it with \`drover diff ${id}\``,
   land: (id) => `land it with \`drover land ${id}\``,
   retry: (id) => `try again with \`drover retry ${id}\``,
+  allow: (id) => `allow what was blocked, and go on, with \`drover allow-hosts ${id}\``,
   release: () => 'wait for the limit to reset',
   watch: (id) => `read its log with \`drover logs ${id}\``,
 };

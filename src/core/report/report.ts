@@ -29,7 +29,7 @@ export const outcomeTitles: Readonly<Record<Outcome, string>> = {
   cancelled: 'Cancelled',
 };
 
-export type NextAction = 'answer' | 'send' | 'review' | 'land' | 'retry' | 'release' | 'watch';
+export type NextAction = 'answer' | 'send' | 'review' | 'land' | 'retry' | 'release' | 'watch' | 'allow';
 
 /** A stretch of time in which a task did one thing. */
 export interface Span {
@@ -69,8 +69,9 @@ export interface Report {
 }
 
 /** Whether it is in review, but not ready. */
-export const isFlagged = ({ state, markers, caveats, check }: TaskView): boolean =>
-  state === 'review' && (markers !== undefined || caveats !== undefined || check === 'failed');
+export const isFlagged = ({ state, markers, runsElsewhere, caveats, check }: TaskView): boolean =>
+  state === 'review' &&
+  (markers !== undefined || runsElsewhere !== undefined || caveats !== undefined || check === 'failed');
 
 export function outcomeOf(task: TaskView): Outcome {
   switch (task.state) {
@@ -96,7 +97,9 @@ const isReadyToLand = (task: TaskView): boolean =>
   task.conflicts.every((conflict) => conflict.task);
 
 export function nextActionOf(task: TaskView): NextAction | undefined {
-  switch (outcomeOf(task)) {
+  const outcome = outcomeOf(task);
+  if (allows(task, 'allowHosts') && ['unchecked', 'flagged', 'failed'].includes(outcome)) return 'allow';
+  switch (outcome) {
     case 'waiting':
       return task.questions > 0 ? 'answer' : 'send';
     case 'ready':
@@ -125,18 +128,23 @@ export function noteOf(task: TaskView, question: string | undefined): string | u
 }
 
 /** Why a task is not ready whatever its check says, in a few words each for a row. */
-export const briefFlagsOf = ({ markers, caveats }: TaskView): string[] => [
+export const briefFlagsOf = ({ markers, runsElsewhere, caveats }: TaskView): string[] => [
   ...(markers ? [`conflict markers in ${oneLine(nameFiles(markers, 2), 60)}`] : []),
+  ...(runsElsewhere ? [`changes ${oneLine(nameFiles(runsElsewhere, 2), 60)}`] : []),
   ...(caveats ? ['may be incomplete'] : []),
 ];
 
 /** What the user should know before trusting a task's work, a sentence each. */
 export function flagsOf(task: TaskView & { readonly assumptions?: readonly string[] }): string[] {
-  const { markers, caveats = [], check, state, assumptions = [] } = task;
+  const { markers, runsElsewhere, blockedHosts, caveats = [], check, state, assumptions = [] } = task;
   return [
     ...(markers ? [`Conflict markers in ${nameFiles(markers)}.`] : []),
     ...(state === 'review' && check === 'failed' ? ['Its check fails.'] : []),
     ...(state === 'review' && check === 'stale' ? ['Its files have changed since its check ran.'] : []),
+    ...(runsElsewhere
+      ? [`It changes what will run outside its sandbox once it lands: ${nameFiles(runsElsewhere)}.`]
+      : []),
+    ...(blockedHosts ? [`Its sandbox blocked ${blockedHosts.join(', ')}.`] : []),
     ...caveats,
     ...assumptions.map((text) => `Assumed: ${oneLine(text, 300)}`),
   ];

@@ -6,6 +6,7 @@ import { fold, Unreadable } from './quantities';
 import { readSchedule, type WrittenSchedule } from './read-schedule';
 import type { RepoConfig } from './repo-config';
 import { resolveRespawn } from './respawn-field';
+import { resolveSandbox } from './sandbox-field';
 
 export interface SpecContext {
   readonly config: RepoConfig;
@@ -52,7 +53,8 @@ export function buildSpec(task: WrittenTask, context: SpecContext, complain: Com
     agent: agentNamed(task.agent ?? context.defaultAgent, context),
     model: task.model ?? undefined,
     fallback: (task.fallback ?? []).map((name) => agentNamed(name, context)),
-    permissions: task.permissions ?? 'edits',
+    permissions: task.permissions ?? (task.sandbox ? 'bypass' : 'edits'),
+    sandbox: resolveSandbox(task.sandbox),
     plans: task.plans ?? respawn?.plans ?? 'ask',
     context: task.context ?? [],
     instructions: task.instructions ?? undefined,
@@ -83,6 +85,8 @@ export function buildSpec(task: WrittenTask, context: SpecContext, complain: Com
     complain(['respawn', 'until'], 'There is no check to wait for. Give the task a "check".');
   if (spec.land.when === 'auto' && spec.isolation === 'none')
     complain(['land'], 'With "isolation: none" nothing is committed, so nothing can land. Remove one of the two.');
+  if (spec.sandbox && spec.isolation === 'none')
+    complain(['isolation'], 'A sandbox keeps a task out of your own folder. Remove this, or add "sandbox: false".');
   return spec;
 }
 

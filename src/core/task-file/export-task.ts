@@ -4,6 +4,7 @@ import type { Schedule, Step, TaskSpec } from '../task/spec';
 import { DEFAULT_REPAIRS } from './build-spec';
 import { writeDuration } from './quantities';
 import { noRepoConfig, type RepoConfig } from './repo-config';
+import { writeSandbox } from './sandbox-field';
 
 /** What a field is when it is left out. */
 const BUILT_IN: Readonly<Record<string, unknown>> = {
@@ -31,12 +32,13 @@ export function exportTask(
   const defaults: Readonly<Record<string, unknown>> = config.defaults;
   const respawn = spec.respawn && writeRespawn(spec.respawn, spec);
   const overnight = respawn === 'overnight';
+  const builtIn: typeof BUILT_IN = spec.sandbox ? { ...BUILT_IN, permissions: 'bypass' } : BUILT_IN;
   const fields = Object.entries({ ...writeFields(spec), respawn, after: afterIds }).flatMap<[string, unknown]>(
     ([field, value]) => {
       const absent = value === undefined || (Array.isArray(value) && value.length === 0);
       const overrides = Boolean(defaults[field]) || defaults[field] === false || (overnight && field === 'plans');
       if (absent) return overrides ? [[field, null]] : [];
-      return overrides || value !== BUILT_IN[field] ? [[field, value]] : [];
+      return overrides || value !== builtIn[field] ? [[field, value]] : [];
     },
   );
   const env = envNames.length > 0 ? Object.fromEntries(envNames.map((name) => [name, null])) : undefined;
@@ -60,6 +62,7 @@ function writeFields(spec: TaskSpec): Record<string, unknown> {
     model: spec.model,
     fallback: spec.fallback,
     permissions: spec.permissions,
+    sandbox: spec.sandbox && writeSandbox(spec.sandbox),
     plans: spec.plans,
     check:
       check && (check.repairs === DEFAULT_REPAIRS ? check.command : { run: check.command, repairs: check.repairs }),

@@ -6,6 +6,7 @@ import { quoted } from './problem';
 import { Unreadable } from './quantities';
 import { splitSchedule } from './read-schedule';
 import { respawnField } from './respawn-field';
+import { sandboxField } from './sandbox-field';
 import * as value from './values';
 
 export const MAX_TASKS = 2000;
@@ -132,7 +133,11 @@ const options = {
   agent: option(name.meta({ examples: ['claude', 'codex', 'gemini', 'auto'] }), 'An agent, a profile, or auto.'),
   model: option(name, "The agent's model."),
   check: option(check, 'The command whose exit code decides whether the work is good.'),
-  permissions: option(keyword(permissionModes), 'What the agent may do without asking. Default edits.'),
+  permissions: option(
+    keyword(permissionModes),
+    'What the agent may do without asking. Default edits, or bypass in a sandbox.',
+  ),
+  sandbox: option(sandboxField, "Run all of the task's processes in a sandbox, where nothing has to ask. Linux only."),
   priority: option(keyword(priorities), 'Its place in the queue. Default normal.'),
   timeout: option(value.timeLimit, 'The most running time for an attempt.'),
   budget: option(value.dollars, 'The most that the task may cost over all attempts, in US dollars.'),

@@ -35,6 +35,7 @@ const rules = {
   finish: (task) => isLive(task) && (task.interactive || task.reason === 'interrupted'),
   cancel: inState('queued', 'running', 'waiting'),
   retry: inState('failed', 'cancelled'),
+  allowHosts: (task) => task.blockedHosts !== undefined && task.state !== 'done' && task.shelf !== 'removed',
 
   enqueue: inState('draft'),
   runNow: inState('draft', 'queued'),

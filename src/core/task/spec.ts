@@ -54,6 +54,17 @@ const scheduleSchema = z.discriminatedUnion('kind', [
 ]);
 export type Schedule = Stored<typeof scheduleSchema>;
 
+/** What a sandboxed task may use beyond the defaults. */
+const sandboxSchema = z.object({
+  network: z.array(z.string()),
+  /** As written: absolute, from `~`, or from the top of the checkout. */
+  read: z.array(z.string()),
+  write: z.array(z.string()),
+  /** Names of the submitter's variables. */
+  env: z.array(z.string()),
+});
+export type SandboxSpec = Stored<typeof sandboxSchema>;
+
 /** What a step does: its prompt, its command or its tool. */
 export const stepText = (step: Step): string =>
   step.kind === 'prompt' ? step.text : step.kind === 'run' ? step.command : `${step.server}.${step.tool}`;
@@ -71,6 +82,7 @@ export const taskSpecSchema = z.object({
   model: z.string().optional(),
   fallback: z.array(z.string()),
   permissions: z.enum(permissionModes),
+  sandbox: sandboxSchema.optional(),
   plans: z.enum(['ask', 'accept']),
   context: z.array(z.string()),
   instructions: z.string().optional(),

@@ -78,6 +78,8 @@ export const taskSchema = z.object({
   description: descriptionSchema.optional(),
   /** Why the work may be incomplete whatever its check says, such as a refused command. */
   caveats: z.array(z.string()).optional(),
+  /** The hosts that its sandbox has refused, and the user has not allowed since. */
+  blockedHosts: z.array(z.string()).optional(),
   /** What the agent decided by itself because nobody answered. */
   assumptions: z.array(z.string()),
   warning: z.string().optional(),

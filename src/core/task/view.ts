@@ -36,6 +36,12 @@ export interface TaskView {
   readonly interactive: boolean;
   /** It works in the user's own folder, so it has nothing to land or to put back. */
   readonly inPlace: boolean;
+  /** Its processes run in a sandbox. */
+  readonly sandboxed?: boolean;
+  /** The hosts that the sandbox has refused. `allowHosts` lets them through. */
+  readonly blockedHosts?: readonly string[];
+  /** A sandboxed task's changed files that other programs will run once they land, such as hooks and workflows. */
+  readonly runsElsewhere?: readonly string[];
   readonly steps: number;
   /** The step at hand, counted from 0. */
   readonly step?: number;

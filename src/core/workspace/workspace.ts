@@ -48,6 +48,8 @@ const inventoryRowSchema = z.object({
   saved: savedWorkSchema.optional(),
   /** The files in that which hold conflict markers that the base does not have. */
   markers: z.array(z.string()).optional(),
+  /** For a sandboxed task: the changed files in that which other programs will run. */
+  runsElsewhere: z.array(z.string()).optional(),
   /** The commit of the base that holds this work. */
   landed: z.string().optional(),
 });
@@ -105,6 +107,9 @@ export function freePort(taken: readonly number[]): number {
   return port;
 }
 
+export const portsOf = ({ port }: Workspace): number[] =>
+  port === undefined ? [] : Array.from({ length: PORTS_PER_TASK }, (_, index) => port + index);
+
 /** What a task's processes are told of their workspace. */
 export const variablesOf = ({ repos: [first], port }: Workspace): Environment => ({
   ...(first && { DROVER_CHECKOUT: first.path }),
@@ -129,6 +134,8 @@ export interface FolderFacts {
   /** It has a `.drover/config.yaml`. */
   readonly hasSettings: boolean;
   readonly hasTasks: boolean;
+  /** It has no settings yet, and a sandbox has been seen to work on this machine. */
+  readonly canSandbox?: boolean;
   /** Settings that its lockfile, manifest and ignored files suggest. */
   readonly proposal: { readonly setup?: string; readonly copy: readonly string[]; readonly check?: string };
 }
@@ -136,3 +143,6 @@ export interface FolderFacts {
 /** The files of all its repositories that hold new conflict markers. */
 export const markersOf = (workspace: Workspace): string[] =>
   taskReposOf(workspace).flatMap(({ row }) => row.markers ?? []);
+
+export const runsElsewhereOf = (workspace: Workspace): string[] =>
+  taskReposOf(workspace).flatMap(({ row }) => row.runsElsewhere ?? []);

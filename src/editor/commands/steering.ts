@@ -15,6 +15,13 @@ export function registerSteering(commands: Commands, api: Api, board: Board, dra
   commands.forEachTask('cancel', (task) => api.cancel({ task }));
   commands.forEachTask('retry', (task) => api.retry({ task }));
 
+  commands.forTask('allowHosts', async (task) => {
+    const items = (task.blockedHosts ?? []).map((label) => ({ label, picked: true }));
+    const title = `Let ${nameOf([task])} Reach These, and Go On`;
+    const picked = await vscode.window.showQuickPick(items, { title, canPickMany: true });
+    if (picked?.length) await api.allowHosts({ task: task.id, hosts: picked.map(({ label }) => label) });
+  });
+
   commands.forTasks('startRespawn', async (tasks) => {
     const preset = await vscode.window.showQuickPick(respawnPresets, { title: `Respawn ${nameOf(tasks)}` });
     if (preset) await eachInTurn(tasks, (task) => api.respawn({ task, action: 'start', options: preset.label }));

@@ -12,9 +12,25 @@ export const configPathOf = (root: string): string => join(root, CONFIG_FILE);
 
 export const repoConfigOf = (root: string): Promise<RepoConfig> => loadRepoConfig(configPathOf(root), readFile);
 
-/** Proposes `setup`, `copy` and `check` in one confirmation, and saves those that are kept. False if the user left. */
-export async function proposeSettings({ root, proposal: { setup, copy, check } }: FolderFacts): Promise<boolean> {
-  const item = (label: string, value: string, detail: string, settings: object) => ({
+interface Settings {
+  readonly setup?: string;
+  readonly copy?: readonly string[];
+  readonly defaults?: object;
+}
+
+const together = (one: Settings, other: Settings): Settings => ({
+  ...one,
+  ...other,
+  ...(one.defaults && { defaults: { ...one.defaults, ...other.defaults } }),
+});
+
+/** Proposes `setup`, `copy`, `check` and `sandbox` in one confirmation, and saves those that are kept. False if the user left. */
+export async function proposeSettings({
+  root,
+  canSandbox,
+  proposal: { setup, copy, check },
+}: FolderFacts): Promise<boolean> {
+  const item = (label: string, value: string, detail: string, settings: Settings) => ({
     label,
     description: inertLine(value),
     detail,
@@ -33,6 +49,13 @@ export async function proposeSettings({ root, proposal: { setup, copy, check } }
           }),
         ]
       : []),
+    ...(canSandbox
+      ? [
+          item('Sandbox', 'on', 'Agents work without asking, kept from your other files and the network', {
+            defaults: { sandbox: true },
+          }),
+        ]
+      : []),
   ];
   if (items.length === 0) return true;
   const kept = await vscode.window.showQuickPick(items, {
@@ -41,7 +64,7 @@ export async function proposeSettings({ root, proposal: { setup, copy, check } }
     canPickMany: true,
     ignoreFocusOut: true,
   });
-  if (kept?.length) await writeSettings(root, stringify(Object.assign({}, ...kept.map(({ settings }) => settings))));
+  if (kept?.length) await writeSettings(root, stringify(kept.map(({ settings }) => settings).reduce(together)));
   return kept !== undefined;
 }
 

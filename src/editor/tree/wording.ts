@@ -115,6 +115,7 @@ export function describeAt(task: TaskView, nowMs: number): string {
     ...(task.state === 'failed' ? briefFlagsOf(task) : []),
     task.stale && 'stale',
     task.assumed !== undefined && count(task.assumed, 'assumption'),
+    task.sandboxed && 'sandbox',
     isLive && task.steps > 1 && task.step !== undefined && `step ${task.step + 1} of ${task.steps}`,
     isLive && task.respawn && task.respawn.phase !== 'ended' && `cycle ${task.respawn.cycle}, ${task.respawn.phase}`,
     (task.state === 'queued' || task.state === 'draft') && task.priority !== 'normal' && task.priority,

@@ -5,6 +5,7 @@ import { oneLine } from '../../base/text';
 import type { AgentDiagnosis } from '../../core/report/diagnosis';
 import type { Settings } from '../../core/settings';
 import type { Agent, Agents } from '../ports/agents';
+import type { Sandboxes } from '../ports/executor';
 import type { Git } from '../ports/git';
 import type { State } from '../state/state';
 
@@ -12,6 +13,7 @@ interface Parts extends Pick<State, 'settings'> {
   readonly home: string;
   readonly agents: Agents;
   readonly git: Git;
+  readonly sandboxes: Sandboxes;
 }
 
 /** The calls that look at what is installed. */
@@ -23,14 +25,18 @@ export function doctorHandlers(parts: Parts) {
     },
 
     async doctor({ environment }) {
-      const [agents, git] = await Promise.all([
+      const [agents, git, sandbox] = await Promise.all([
         examineAgents(parts, environment, (agent) => agent.version(environment)),
         parts.git.version(environment).then(
           (version) => ({ version }),
           (error: unknown) => ({ problem: messageOf(error) }),
         ),
+        parts.sandboxes.prove(environment, { again: true }).then(
+          () => ({}),
+          (error: unknown) => ({ problem: messageOf(error) }),
+        ),
       ]);
-      return { agents, git, home: parts.home };
+      return { agents, git, sandbox, home: parts.home };
     },
   } satisfies SomeHandlers;
 }

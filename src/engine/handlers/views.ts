@@ -4,7 +4,7 @@ import { checkStanding } from '../../core/review/review';
 import { isTaskCommand, sessionView, type Session } from '../../core/session/session';
 import { conversationOf, describedAs, isInteractive, type Task } from '../../core/task/task';
 import type { QueueView, TaskDetail, TaskView } from '../../core/task/view';
-import { mainWorktreeOf, markersOf } from '../../core/workspace/workspace';
+import { mainWorktreeOf, markersOf, runsElsewhereOf } from '../../core/workspace/workspace';
 import type { Holds } from '../questions/holds';
 import type { Questions } from '../questions/questions';
 import type { Dispatcher } from '../queue/dispatcher';
@@ -78,6 +78,7 @@ export class Views {
       const asked = questions.filter((question) => question.task === id);
       const command = asked.map(commandAskedAbout).find(Boolean);
       const markers = markersOf(workspace);
+      const runsElsewhere = review.landed ? [] : runsElsewhereOf(workspace);
       return {
         ...{ id, title: spec.title, state: status.state, reason, attempts: task.attempts, branch, worktree, ...why },
         phase: status.state === 'running' ? status.phase : undefined,
@@ -91,6 +92,9 @@ export class Views {
         model: task.agent.model,
         interactive: isInteractive(task),
         inPlace: spec.isolation === 'none',
+        sandboxed: spec.sandbox && true,
+        blockedHosts: task.blockedHosts,
+        runsElsewhere: runsElsewhere.length > 0 ? runsElsewhere : undefined,
         steps: spec.steps.length,
         step: progress?.step && progress.results.length,
         session: session && sessionView(session),

@@ -1,6 +1,7 @@
 import type { SomeHandlers } from '../../api/api';
 import { refusal, UNTIL_IT_ENDS } from '../../core/task/lifecycle';
 import { isActive, type Task } from '../../core/task/task';
+import type { Sandboxes } from '../ports/executor';
 import type { Git } from '../ports/git';
 import type { Closing } from '../review/closing';
 import type { State } from '../state/state';
@@ -11,6 +12,7 @@ import type { Views } from './views';
 
 interface Parts extends Pick<State, 'ledger' | 'environments'> {
   readonly git: Git;
+  readonly sandboxes: Sandboxes;
   readonly repositories: Repositories;
   readonly relocation: Relocation;
   readonly workspaces: Workspaces;
@@ -23,6 +25,7 @@ export function workspaceHandlers({
   ledger,
   environments,
   git,
+  sandboxes,
   repositories,
   relocation,
   workspaces,
@@ -58,7 +61,14 @@ export function workspaceHandlers({
 
     relocateRepository: async (request) => views.tasks(await relocation.relocate(request)),
 
-    inspectFolder: ({ folder, environment }) => repositories.inspect(folder, environment),
+    async inspectFolder({ folder, environment }) {
+      const facts = await repositories.inspect(folder, environment);
+      if (facts.hasSettings) return facts;
+      return sandboxes.prove(environment).then(
+        () => ({ ...facts, canSandbox: true }),
+        () => facts,
+      );
+    },
     adoptableWorktrees: async ({ folder, environment }) =>
       repositories.adoptable((await repositories.locate(folder, environment)).root, environment),
     async trustRepository({ path, environment }) {

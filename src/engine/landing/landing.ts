@@ -6,7 +6,8 @@ import { isLanding } from '../../core/task/lifecycle';
 import type { Task } from '../../core/task/task';
 import { isLockfile } from '../../core/workspace/proposal';
 import { BRANCHES, recoveryRef } from '../../core/workspace/refs';
-import { markersOf, taskReposOf } from '../../core/workspace/workspace';
+import { markersOf, runsElsewhereOf, taskReposOf } from '../../core/workspace/workspace';
+import type { WrapUp } from '../run/wrap-up';
 import type { State } from '../state/state';
 import type { Checkpoints } from '../workspace/checkpoints';
 import type { Checks } from '../workspace/checks';
@@ -28,6 +29,7 @@ export interface LandingParts extends Pick<State, 'tasks' | 'ledger' | 'backgrou
   readonly checkpoints: Checkpoints;
   readonly workspaces: Workspaces;
   readonly checks: Checks;
+  readonly wrapUp: WrapUp;
 }
 
 export interface Landed {
@@ -134,8 +136,19 @@ export class Landing {
     await workspaces.commit(this.id, this.#request.message.split('\n', 1)[0] ?? '', this.signal);
     if (!this.#task.review.diff?.files)
       throw new DroverError('nothing_to_land', 'it has changed nothing. Mark it done instead.');
+    const flagged = runsElsewhereOf(this.#task.workspace);
+    if (auto && flagged.length > 0)
+      throw new DroverError(
+        'runs_elsewhere',
+        `it changes ${nameFiles(flagged)}, which will run outside its sandbox. Review that, then land it.`,
+      );
     await this.#amendRequest({ committed: true });
     return undefined;
+  }
+
+  /** Git is about to write the worktree's files, and a process in the sandbox could swap a link in under it. */
+  async #emptySandbox(): Promise<void> {
+    if (this.#task.spec.sandbox) await this.parts.wrapUp.endSessions(this.id, 'all');
   }
 
   #assertNoMarkers(): void {
@@ -153,6 +166,7 @@ export class Landing {
       if (!row.saved || row.saved.files === row.saved.head) continue;
       const ref = recoveryRef(this.id, row.saved.files);
       await at(folder).setRef(ref, row.saved.files);
+      await this.#emptySandbox();
       await at(folder).restoreFiles(row.saved.files, row.saved.head);
       const text = `Files written after its last commit do not land with it. They are saved as ${ref}.`;
       this.parts.ledger.note(this.id, { kind: 'decision', text });
@@ -229,6 +243,7 @@ export class Landing {
       const updates = [await floorOf(git, row, head), update];
       await ledger.commit(this.id, { rows: { [repo.path]: { updates } }, workspace: { followed: {} } });
       await this.#noteDropped(target);
+      await this.#emptySandbox();
       this.signal.throwIfAborted();
       // With no signal: half a merge would pass for the task's own edits.
       const message = `Merge ${branch} into ${row.branch ?? 'the task'}`;

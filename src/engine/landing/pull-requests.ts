@@ -7,17 +7,17 @@ import { descriptionOf, isActive, type Task } from '../../core/task/task';
 import { publishedRef } from '../../core/workspace/refs';
 import { folderOf, taskReposOf, type TaskRepo } from '../../core/workspace/workspace';
 import type { Forge } from '../ports/forge';
-import type { Checkout, Git } from '../ports/git';
+import type { Checkout } from '../ports/git';
 import type { State } from '../state/state';
 import { floorsOf, inPlaceOf } from '../workspace/dropped';
-import { baseTip, floorOf, HOOK_LIMIT_MS, originOf } from '../workspace/own-work';
+import { baseTip, floorOf, HOOK_LIMIT_MS, originOf, type GitFor } from '../workspace/own-work';
 import type { Workspaces } from '../workspace/workspaces';
 import { assertNestedPublished } from './nested-work';
 import { fetchBase, rebasedOnRemote, shortIds, upstreamOf } from './remote-base';
 import { droppedUnder, rebased } from './targets';
 
 interface Parts extends Pick<State, 'tasks' | 'ledger' | 'environments'> {
-  readonly git: Git;
+  readonly gitFor: GitFor;
   readonly forge: Forge;
   readonly workspaces: Workspaces;
 }
@@ -34,7 +34,7 @@ export class PullRequests {
 
   /** Opens one for each repository that the task changed. The task stays as it is until its work is found merged. */
   async create(task: Task, request: Request, signal: AbortSignal): Promise<{ repo: string; url: string }[]> {
-    const { tasks, ledger, environments, git, forge, workspaces } = this.parts;
+    const { tasks, ledger, environments, gitFor, forge, workspaces } = this.parts;
     if (isActive(task)) throw refusal('make a pull request of', task, UNTIL_IT_ENDS);
     await workspaces.saveEdits(task.id);
     const described = descriptionOf(tasks.get(task.id));
@@ -46,9 +46,10 @@ export class PullRequests {
       throw new DroverError('nothing_to_land', `"${task.spec.title}" has no commits to make a pull request of.`);
 
     const secrets = await environments.secrets(task.id);
+    const gitAt = await gitFor(task.id, environment);
+    const at = (folder: string) => gitAt(folder, signal);
     const opened = [];
     for (const { repo, row } of taskReposOf(committed.workspace)) {
-      const at = (folder: string) => git.at(folder, environment, signal, { id: task.id, repo: repo.path, secrets });
       const checkout = at(repo.path);
       const commit = row.saved?.head ?? row.start;
       if ((await checkout.changes(await originOf(checkout, { repo, row }, commit), commit)).length === 0) continue;

@@ -1,4 +1,8 @@
+import type * as z from 'zod';
 import type { reviewMethods } from '../../api/methods/review';
+import { DroverError, evenIfDiskFull, wasCancelled } from '../../base/errors';
+import { plainText } from '../../base/text';
+import { hasUnlandedWork, unlandedPredecessors } from '../../core/review/lineage';
 import {
   commitMessage,
   isAsCheckLeftIt,
@@ -6,19 +10,15 @@ import {
   type LandingRequest,
   type LandingResult,
 } from '../../core/review/review';
-import type { State } from '../state/state';
+import { isLanding, refusal } from '../../core/task/lifecycle';
+import { descriptionOf, type Task } from '../../core/task/task';
+import { markersOf, runsElsewhereOf, taskReposOf } from '../../core/workspace/workspace';
+import type { Closing } from '../review/closing';
+import type { Control } from '../run/control';
 import type { TaskSessions } from '../sessions/task-sessions';
+import type { State } from '../state/state';
 import type { Inventory } from '../workspace/inventory';
 import type { Workspaces } from '../workspace/workspaces';
-import type { Control } from '../run/control';
-import type { Closing } from '../review/closing';
-import { descriptionOf, type Task } from '../../core/task/task';
-import { plainText } from '../../base/text';
-import { hasUnlandedWork, unlandedPredecessors } from '../../core/review/lineage';
-import { markersOf, taskReposOf } from '../../core/workspace/workspace';
-import { DroverError, evenIfDiskFull, wasCancelled } from '../../base/errors';
-import { isLanding, refusal } from '../../core/task/lifecycle';
-import type * as z from 'zod';
 
 type LandCall = z.output<(typeof reviewMethods)['land']['params']>;
 type Choices = Partial<Pick<LandingRequest, 'strategy' | 'message' | 'push' | 'allowMarkers'>>;
@@ -44,7 +44,7 @@ export class LandingRequests {
     return {
       message: commitMessage(plainText(subject), body),
       strategy: land.strategy ?? settings().landStrategy,
-      push: land.push ?? settings().pushAfterLanding,
+      push: runsElsewhereOf(task.workspace).length === 0 && (land.push ?? settings().pushAfterLanding),
       targets: task.workspace.repos.flatMap(({ path, baseBranch: branch }) => (branch ? [{ repo: path, branch }] : [])),
       predecessors: unlandedPredecessors(task, tasks.find).map(({ id, spec }) => ({ id, title: spec.title })),
       conflicts: task.review.conflicts ?? [],
@@ -118,6 +118,7 @@ export class LandingRequests {
   #landsItself(task: Task): boolean {
     const { spec, status, review, shelf, workspace } = task;
     if (spec.land.when !== 'auto' || status.state !== 'review' || shelf || !hasUnlandedWork(task)) return false;
+    if (runsElsewhereOf(workspace).length > 0) return false;
     // After a refusal or a restore, only another turn of its agent or the user lands it.
     if (review.noAutoLandFor === review.work) return false;
     // Files that the user has edited since wait for the user.

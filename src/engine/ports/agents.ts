@@ -11,7 +11,7 @@ import type { Limits, SessionRequest } from './sessions';
 
 export type AgentOptions = Pick<
   TaskSpec,
-  'model' | 'permissions' | 'instructions' | 'allowTools' | 'denyTools' | 'args'
+  'model' | 'permissions' | 'sandbox' | 'instructions' | 'allowTools' | 'denyTools' | 'args'
 >;
 
 export interface LaunchRequest {
@@ -32,7 +32,7 @@ export interface LaunchRequest {
   readonly prompt?: string;
 }
 
-export interface Launch extends Pick<SessionRequest, 'command' | 'args' | 'env' | 'files'> {
+export interface Launch extends Pick<SessionRequest, 'command' | 'args' | 'env' | 'files' | 'access'> {
   /** Whether the prompt went on the command line. If not, it has to be sent. */
   readonly tookPrompt: boolean;
 }

@@ -1,6 +1,7 @@
 import type { Environment } from '../../base/environment';
-import type { McpServer } from '../../core/task/spec';
+import type { McpServer, SandboxSpec } from '../../core/task/spec';
 import type { Task } from '../../core/task/task';
+import type { Workspace } from '../../core/workspace/workspace';
 import type { Sessions } from './sessions';
 
 /** A program to run to its end, with no terminal. */
@@ -12,6 +13,8 @@ export interface Program {
   readonly stdin?: string;
   readonly timeoutMs: number;
 }
+
+export type Command = Pick<Program, 'command' | 'args' | 'cwd' | 'env'>;
 
 export interface Output {
   /** Null if a signal ended the program. */
@@ -48,6 +51,8 @@ export interface Place {
   readonly user: { home(): string; readonly isRoot: boolean };
   readonly sessions: Sessions;
   readonly files: Files;
+  /** Set if its processes are confined. Its `files` then follow no link out of the task's own folders. */
+  readonly sandbox?: Sandbox;
   /** Rejects with `program_timeout` if the program takes too long. However it ends, so have its children. */
   exec(program: Program, signal?: AbortSignal): Promise<Output>;
   /** Connects, calls one tool and disconnects. A fault is a result with `ok: false`; only an abort rejects. */
@@ -58,6 +63,25 @@ export interface Place {
   push(signal: AbortSignal): Promise<void>;
   /** Brings the local worktrees up to date with the place. It is called before their files are saved or committed. */
   pull(signal: AbortSignal): Promise<void>;
+}
+
+export interface Sandbox {
+  /** The machine around it, which has the agents' programs and the user's settings for them. */
+  readonly outside: Place;
+  /** Makes a folder that only this program's sessions will see. */
+  agentFolder(program: string): Promise<string>;
+  /** Every host that it has refused, and the warnings since the last call. */
+  news(): Promise<{ blocked: readonly string[]; warnings: readonly string[] }>;
+  /** Lets the processes that are running reach these too. Later ones go by the task's spec. */
+  allow(hosts: readonly string[]): Promise<void>;
+}
+
+/** What has to be known of sandboxes before a task is queued. */
+export interface Sandboxes {
+  /** Tries one, unless that has worked before, and rejects with `sandbox_unavailable` if it does not confine. */
+  prove(environment: Environment, options?: { again?: boolean }): Promise<void>;
+  /** A sentence for each addition that cannot be granted. */
+  refusals(sandbox: SandboxSpec, workspace: Workspace, environment: Environment): readonly string[];
 }
 
 /** Gives tasks a place to run. Git, review and landing never use it: they read the local worktrees. */
@@ -76,4 +100,6 @@ export interface McpCall {
   readonly env: Environment;
   /** The user's answer, when this call asked for input before. */
   readonly answer?: string;
+  /** Set by a sandbox: gives what to start in place of a stdio server, whose settings name these variables. */
+  readonly confine?: (server: Command, variables: readonly string[]) => Command;
 }

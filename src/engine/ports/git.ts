@@ -1,6 +1,7 @@
 import type { Environment } from '../../base/environment';
 import type { Hunk } from '../../core/review/comments';
 import type { FileChange } from '../../core/review/review';
+import type { Output } from './executor';
 
 /** The top folder of a checkout, and what is checked out there. */
 export interface Location {
@@ -77,6 +78,26 @@ export interface OnBehalf {
   readonly secrets: readonly string[];
   /** The checkout that the folder is, or is a worktree of. If that has gone, calls reject with `repository_moved`. */
   readonly repo?: string;
+  /** Set for a sandboxed task. No hook runs outside: `run` gives a shell script to the sandbox, in the task's worktree. */
+  readonly sandbox?: { readonly run?: (script: string, stdin: string, limitMs: number) => Promise<Output> };
+}
+
+/** Where a worktree stands, and where git keeps that. */
+export interface GitState {
+  readonly head: string;
+  readonly branch?: string;
+  /** The other sides of a merge that is under way. */
+  readonly merging: readonly string[];
+  readonly gitDir: string;
+  readonly commonDir: string;
+}
+
+/** What a sandbox's private git starts with. It holds no credentials. */
+export interface SandboxSettings {
+  readonly config: string;
+  /** The folder of hooks to copy, unless they are in the tree. */
+  readonly hooks?: string;
+  readonly ignored: string;
 }
 
 interface Refs {
@@ -185,8 +206,25 @@ interface Remotes {
   push(commit: string, upstream: Upstream, expected?: string): Promise<void>;
 }
 
+interface ForSandboxes {
+  /** From now on nothing in this worktree is trusted, whoever asks. Returns the folders that git in the sandbox reads. */
+  markSandboxed(): Promise<string[]>;
+  settingsForSandbox(): Promise<SandboxSettings>;
+  state(): Promise<GitState>;
+  /** Moves this worktree's branch and index, if HEAD is still at `from`. No file changes. */
+  setState(from: string, to: Pick<GitState, 'head' | 'merging'>): Promise<void>;
+  /** The branches and tags, each with its commit. */
+  sharedRefs(): Promise<[name: string, id: string][]>;
+  /** Checks a pack from a sandbox and stores its objects. Returns why not, unless `commits` are then there and whole. */
+  takeCommits(pack: Buffer, commits: readonly string[]): Promise<string | undefined>;
+  /** Whether some git is running in this folder. */
+  isInUse(): Promise<boolean | undefined>;
+  /** Those of `paths` that the user's git settings name as a hook or a script. */
+  runByGit(paths: readonly string[]): Promise<string[]>;
+}
+
 /** Git in one folder. Every failure is a `DroverError` with git's own words. */
-export type Checkout = Refs & Worktrees & Contents & Merges & Remotes;
+export type Checkout = Refs & Worktrees & Contents & Merges & Remotes & ForSandboxes;
 
 export interface Git {
   /** An empty environment stands for this process's own. */

@@ -13,6 +13,20 @@ export interface Limits {
   readonly silenceMs?: number;
 }
 
+/** What an agent's session may use in a sandbox, beyond what all of its task's processes may. */
+export interface AgentAccess {
+  /** Its own, from `Sandbox.agentFolder`. */
+  readonly folder?: string;
+  readonly read: readonly string[];
+  readonly links?: readonly { readonly path: string; readonly target: string }[];
+  /** Files of the user's, each with a copy in `folder`. A refresh of either reaches the other. */
+  readonly logins?: readonly { readonly original: string; readonly copy: string }[];
+  readonly variables?: readonly string[];
+  readonly hosts?: readonly string[];
+  /** Hosts that it tries and does without. They are blocked, and not reported. */
+  readonly needlessHosts?: readonly string[];
+}
+
 /**
  * The process also gets `DROVER_HOOK_URL` and `DROVER_HOOK_SECRET`. A POST of JSON, with the secret in the header
  * `x-drover-secret`, to `URL/note/CHANNEL` is journalled and answered at once; one to `URL/hold/CHANNEL` stays open
@@ -28,6 +42,7 @@ export interface SessionRequest {
   readonly files?: Readonly<Record<string, string>>;
   /** Values to mask in the log. */
   readonly secrets?: readonly string[];
+  readonly access?: AgentAccess;
   readonly size?: Size;
   readonly limits?: Limits;
   readonly maxLogBytes?: number;

@@ -39,6 +39,10 @@ export class Grants {
   /** Why a request is allowed without asking, if it is. */
   reasonToAllow(task: Task, ask: Ask): string | undefined {
     if (ask.kind !== 'permission') return undefined;
+    // Approving a plan puts a CLI in the mode in which it asks about commands, whatever mode it started in.
+    const { sandbox, permissions } = task.spec;
+    if (sandbox && task.progress?.planApproved && (permissions === 'plan' || permissions === 'bypass'))
+      return 'Allowed in its sandbox, since its plan is approved';
     const standing = 'Allowed by your standing permission';
     if (covers(this.#heldBy(task), exactGrant(task, ask))) return standing;
     const command = commandOf(ask);

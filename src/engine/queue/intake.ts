@@ -9,7 +9,9 @@ import { priceOf } from '../../core/task/usage';
 import type { Source } from '../../core/task-file/document';
 import { invalidTask } from '../../core/task-file/problem';
 import { readTasks, type TaskEntry } from '../../core/task-file/read-tasks';
+import type { Workspace } from '../../core/workspace/workspace';
 import type { Agents } from '../ports/agents';
+import type { Sandboxes } from '../ports/executor';
 import { randomId, TASK_ID_LENGTH } from '../state/ids';
 import type { State } from '../state/state';
 import type { Repositories } from '../workspace/repositories';
@@ -20,6 +22,7 @@ const FILES_AT_ONCE = 32;
 
 interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'taskFiles' | 'settings'> {
   readonly agents: Agents;
+  readonly sandboxes: Sandboxes;
   readonly repositories: Repositories;
   readonly dispatcher: Dispatcher;
 }
@@ -75,6 +78,7 @@ export class Intake {
       nowMs: clock.now(),
       agentNames: agents.names(settings()),
       knownTask: (name) => !!tasks.find(name),
+      sandboxOf: (name) => tasks.find(name)?.spec.sandbox,
     });
 
     const ids = new Set<string>();
@@ -90,6 +94,7 @@ export class Intake {
       const workspace = await cached(['workspace', spec.base, spec.repos, spec.isolation], () =>
         repositories.resolve({ here, config, spec, environment, adopt }),
       );
+      await this.#checkSandbox(entry, workspace, submission);
       const after = entry.after.map((name) => idsByName.get(name) ?? name);
       const status: Status = submission.draft || entry.draft ? { state: 'draft' } : queuedStatus(spec, clock.now());
       const servers = spec.steps.flatMap((step) => (step.kind === 'mcp' ? step.server : []));
@@ -114,6 +119,18 @@ export class Intake {
       await Promise.allSettled(admitted.map(({ seed }) => taskFiles.forget(seed.id)));
       throw error;
     }
+  }
+
+  async #checkSandbox(entry: TaskEntry, workspace: Workspace, { environment, adopt }: Submission): Promise<void> {
+    const { sandboxes } = this.parts;
+    const { sandbox } = entry.spec;
+    if (!sandbox) return;
+    await sandboxes.prove(environment);
+    const refusals = [
+      ...sandboxes.refusals(sandbox, workspace, environment),
+      ...(adopt === undefined ? [] : ['A sandbox keeps a task out of your own worktrees. Set "sandbox: false".']),
+    ];
+    if (refusals.length > 0) throw invalidTask(refusals.map((text) => entry.problem('sandbox', text)));
   }
 
   /** Checks that every agent that the task names exists, is installed, and can do what the task asks. */

@@ -5,6 +5,7 @@ import { parseJson } from '../../base/text';
 import { readStored } from '../../core/stored';
 import type { Agents } from '../ports/agents';
 import type { Files } from '../ports/executor';
+import type { TaskSessions } from '../sessions/task-sessions';
 import type { Run } from '../state/run';
 import type { State } from '../state/state';
 import { stored } from '../state/values';
@@ -21,6 +22,7 @@ const NOTE_NAME = /(^|\/)[^/]*(hand-?o(ver|ff)|notes?|progress|status|todo|memor
 interface Parts extends Pick<State, 'values' | 'taskFiles' | 'settings'> {
   readonly agents: Agents;
   readonly localFiles: Files;
+  readonly sessions: TaskSessions;
   readonly gitFor: GitFor;
   readonly workspaces: Workspaces;
 }
@@ -34,7 +36,8 @@ export class OwnFiles {
     const { values, taskFiles, agents, settings } = this.parts;
     const paths = agents.get(run.task.agent.name, settings()).initFiles;
     if (paths.length === 0 || values.get(stored.initFiles(run.id))) return;
-    const contents = await Promise.all(paths.map((path) => this.#contentOf(join(run.folder, path))));
+    const files = await this.#filesOf(run);
+    const contents = await Promise.all(paths.map((path) => contentOf(files, join(run.folder, path))));
     await taskFiles.writeShared(run.id, BACKUP, JSON.stringify(contents));
     const leftOut = [...(run.task.workspace.leftOut ?? []), ...paths];
     await run.commit({}, { workspace: { leftOut }, values: stored.initFiles(run.id).set(paths) });
@@ -45,17 +48,18 @@ export class OwnFiles {
    * `git add` would commit them, and an edit that the job does call for would be lost.
    */
   async restoreInitFiles(run: Run): Promise<void> {
-    const { values, taskFiles, localFiles } = this.parts;
+    const { values, taskFiles } = this.parts;
     const paths = values.get(stored.initFiles(run.id));
     if (!paths) return;
     const backup = await taskFiles.readShared(run.id, BACKUP, MAX_BACKUP_BYTES);
     const contents = readStored(backupSchema, parseJson(backup ?? '[]'), BACKUP);
+    const files = await this.#filesOf(run);
     for (const [index, path] of paths.entries()) {
       const file = join(run.folder, path);
       const before = contents[index];
-      if (before === null) await localFiles.remove(file);
-      else if (before !== undefined && before !== (await this.#contentOf(file)))
-        await localFiles.write(file, Buffer.from(before, 'base64'));
+      if (before === null) await files.remove(file);
+      else if (before !== undefined && before !== (await contentOf(files, file)))
+        await files.write(file, Buffer.from(before, 'base64'));
     }
     const leftOut = run.task.workspace.leftOut?.filter((path) => !paths.includes(path)) ?? [];
     await run.commit({}, { workspace: { leftOut }, values: stored.initFiles(run.id).set(undefined) });
@@ -77,7 +81,12 @@ export class OwnFiles {
     await workspaces.checkpoint(run.id, 'Without notes');
   }
 
-  async #contentOf(path: string): Promise<string | undefined> {
-    return (await unlessMissing(this.parts.localFiles.read(path)))?.toString('base64');
+  /** In a sandbox, init's file may have become a link to one of the user's. */
+  async #filesOf(run: Run): Promise<Files> {
+    const place = await this.parts.sessions.placeOf(run.id);
+    return place.sandbox ? place.files : this.parts.localFiles;
   }
 }
+
+const contentOf = async (files: Files, path: string): Promise<string | undefined> =>
+  (await unlessMissing(files.read(path)))?.toString('base64');

@@ -26,14 +26,19 @@ export class WrapUp {
   constructor(private readonly parts: Parts) {}
 
   /** With `task`, the sessions that the user opened are left running. */
-  async endSessionsAndSave(id: string, whose: 'all' | 'task'): Promise<void> {
-    const { tasks, live, sessions, workspaces } = this.parts;
+  async endSessions(id: string, whose: 'all' | 'task'): Promise<void> {
+    const { live, sessions } = this.parts;
     const open = sessions.of(id).filter(({ exit, owner }) => !exit && (whose === 'all' || owner === 'task'));
     const ends = open.map(async (session) => {
       if (session.kind === 'agent') await live.end(session);
       await sessions.recordExit(session.id, await sessions.end(session));
     });
-    await this.#noteFault(id, Promise.all(ends));
+    await Promise.all(ends);
+  }
+
+  async endSessionsAndSave(id: string, whose: 'all' | 'task'): Promise<void> {
+    const { tasks, workspaces } = this.parts;
+    await this.#noteFault(id, this.endSessions(id, whose));
     const task = tasks.get(id);
     if (isActive(task) && mainWorktreeOf(task.workspace).worktree)
       await this.#noteFault(id, workspaces.checkpoint(id, 'Stopped'));

@@ -1,12 +1,16 @@
+import { matchOf } from '../../base/hosts';
 import { maskSecrets } from '../../base/secrets';
 import { describeExit, type Exit } from '../../core/session/exit';
 import type { Session } from '../../core/session/session';
-import { timeoutAtMs, type Task } from '../../core/task/task';
+import { timeoutAtMs, withCaveat, type Task } from '../../core/task/task';
 import type { Executor, Place } from '../ports/executor';
 import type { SessionRequest, Sessions } from '../ports/sessions';
 import type { Store } from '../ports/store';
 import { merged, type Change } from '../state/change';
 import type { State } from '../state/state';
+
+/** They are kept in the task's row, and nobody would allow a longer list. */
+const MAX_BLOCKED_HOSTS = 20;
 
 interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'background' | 'environments' | 'settings'> {
   readonly store: Pick<Store, 'session' | 'sessions'>;
@@ -15,7 +19,7 @@ interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'background' 
 
 interface Start {
   readonly row: Pick<Session, 'id' | 'kind' | 'owner' | 'label'> & Partial<Session>;
-  readonly program: Pick<SessionRequest, 'command' | 'args' | 'cwd' | 'env' | 'files'>;
+  readonly program: Pick<SessionRequest, 'command' | 'args' | 'cwd' | 'env' | 'files' | 'access'>;
   /** In place of the task's own. */
   readonly deadlineAtMs?: number;
   /** Stored with the session's row, before its process starts. */
@@ -90,6 +94,22 @@ export class TaskSessions {
     if (!row || row.exit) return;
     const news = { activity: 'exited', evidence: `it ${describeExit(exit)}`, exit } as const;
     await this.parts.ledger.commit(row.task, sessionChange(row, news, atMs));
+    await this.recordSandboxNews(row.task);
+  }
+
+  /** Puts what a task's sandbox has refused on its timeline. That never stops the task. */
+  async recordSandboxNews(id: string): Promise<void> {
+    const { tasks, ledger } = this.parts;
+    if (!tasks.find(id)?.spec.sandbox) return;
+    const { blocked = [], warnings = [] } = (await (await this.placeOf(id)).sandbox?.news()) ?? {};
+    for (const text of warnings)
+      await ledger.commit(id, { task: withCaveat(tasks.get(id), text), notes: [{ kind: 'warning', text }] });
+    const { spec, blockedHosts: known = [] } = tasks.get(id);
+    const isNew = (host: string) => !known.includes(host) && !matchOf(spec.sandbox?.network ?? [], host);
+    const hosts = blocked.filter(isNew).slice(0, MAX_BLOCKED_HOSTS - known.length);
+    if (hosts.length === 0) return;
+    const notes = hosts.map((host) => ({ kind: 'warning', text: `Its sandbox blocked ${host}.` }) as const);
+    await ledger.commit(id, { task: { blockedHosts: [...known, ...hosts] }, notes });
   }
 }
 

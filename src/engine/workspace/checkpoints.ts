@@ -3,6 +3,7 @@ import { nameFiles, oneLine } from '../../base/text';
 import type { HistoryEntry } from '../../core/review/description';
 import { hasNewMarkers } from '../../core/review/markers';
 import { pathsOf, sizeOf, type FileChange, type RepoChanges } from '../../core/review/review';
+import { runsElsewhere } from '../../core/review/runs-elsewhere';
 import type { Task } from '../../core/task/task';
 import { checkpointRefs } from '../../core/workspace/refs';
 import { folderOf, taskReposOf, type Repo, type TaskRepo } from '../../core/workspace/workspace';
@@ -62,6 +63,7 @@ export class Checkpoints {
   async pull(id: string): Promise<void> {
     const { tasks, sessions } = this.parts;
     if (reposWithFolders(tasks.get(id)).length > 0) await (await sessions.placeOf(id)).pull(this.signal);
+    await sessions.recordSandboxNews(id);
   }
 
   /** Saves every worktree, under the next number if it differs from the last. Returns the fingerprint. */
@@ -97,7 +99,8 @@ export class Checkpoints {
       const files = await git.changes(origin, commit);
       const unchanged = tree === known && row.markers;
       const markers = unchanged || (await newMarkers(git, task, repo, { from: origin, to: commit, files }));
-      return { repo: repo.path, files, row: { saved: savedWork({ ...scan, commit }), markers } };
+      const flags = task.spec.sandbox && { runsElsewhere: await runElsewhere(git, files) };
+      return { repo: repo.path, files, row: { saved: savedWork({ ...scan, commit }), markers, ...flags } };
     });
     const saved = await Promise.all(saving);
     const reading: Change = {
@@ -172,6 +175,12 @@ export const reposWithFolders = ({ workspace }: Task): RepoOnDisk[] =>
     const folder = folderOf(repo.row);
     return folder === undefined ? [] : [{ ...repo, folder }];
   });
+
+/** The changed files that would give a sandboxed task a way out, once they had landed. */
+async function runElsewhere(git: Checkout, files: readonly FileChange[]): Promise<string[]> {
+  const paths = pathsOf(files);
+  return [...new Set([...paths.filter(runsElsewhere), ...(await git.runByGit(paths))])].slice(0, MAX_MARKED_FILES);
+}
 
 /** The files with conflict markers that the base does not have. */
 async function newMarkers(git: Checkout, { review }: Task, repo: Repo, { from, to, files }: Omit<RepoChanges, 'repo'>) {

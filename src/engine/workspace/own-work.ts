@@ -1,25 +1,50 @@
+import type { Environment } from '../../base/environment';
 import { MINUTE_MS } from '../../base/time';
 import type { Task } from '../../core/task/task';
 import { BRANCHES } from '../../core/workspace/refs';
-import type { InventoryRow, SavedWork, TaskRepo } from '../../core/workspace/workspace';
+import {
+  folderOf,
+  taskReposOf,
+  variablesOf,
+  type InventoryRow,
+  type SavedWork,
+  type TaskRepo,
+} from '../../core/workspace/workspace';
 import type { Checkout, Exclusions, Git, Snapshot } from '../ports/git';
+import type { TaskSessions } from '../sessions/task-sessions';
 import type { Environments } from '../state/environments';
 import type { Tasks } from '../state/tasks';
 
 /** Git in any folder, with one task's environment. */
 export type GitAt = (folder: string, signal?: AbortSignal) => Checkout;
-export type GitFor = (task: string) => Promise<GitAt>;
+/** With `callers`, git gets that environment in place of the task's. */
+export type GitFor = (task: string, callers?: Environment) => Promise<GitAt>;
+
+/** The rest of a sandboxed task's `env` is for the sandbox. Outside, it could make git load a file of the task's. */
+const IDENTITY_VARIABLE = /^GIT_(AUTHOR|COMMITTER)_/;
 
 export const gitForTasks =
-  (git: Git, tasks: Tasks, environments: Environments): GitFor =>
-  async (id) => {
+  (git: Git, tasks: Tasks, environments: Environments, sessions: TaskSessions): GitFor =>
+  async (id, callers) => {
     const { environment, env } = await environments.read(id);
     return (folder, signal) => {
-      const { repos, inventory } = tasks.get(id).workspace;
+      const { spec, workspace } = tasks.get(id);
+      const { repos, inventory } = workspace;
       const repo =
         repos.find(({ path }) => path === folder)?.path ?? inventory.find(({ worktree }) => worktree === folder)?.repo;
-      const task = { id, repo, secrets: Object.values(env) };
-      return git.at(folder, environment ? { ...environment, ...env } : {}, signal, task);
+      const cwd = taskReposOf(workspace).flatMap(({ row }) => (row.repo === repo && folderOf(row)) || [])[0];
+
+      async function run(script: string, stdin: string, timeoutMs: number) {
+        const place = await sessions.placeOf(id);
+        await place.push(signal ?? new AbortController().signal);
+        const variables = { ...(environment ?? callers), DROVER_TASK: id, ...variablesOf(workspace), ...env };
+        return place.exec({ command: '/bin/sh', args: ['-c', script], cwd, env: variables, stdin, timeoutMs }, signal);
+      }
+
+      const sandbox = spec.sandbox && (cwd === undefined ? {} : { run });
+      const own = Object.entries(env).filter(([name]) => !sandbox || IDENTITY_VARIABLE.test(name));
+      const variables = callers ?? (environment ? { ...environment, ...Object.fromEntries(own) } : {});
+      return git.at(folder, variables, signal, { id, repo, secrets: Object.values(env), sandbox });
     };
   };
 

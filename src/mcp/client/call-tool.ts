@@ -34,7 +34,7 @@ export const callMcpTool: Place['callMcpTool'] = async (call, signal) => {
 };
 
 /** `fail` is called when no reply can come any more, in cases where the SDK would go on waiting. */
-function connect({ server, cwd, env }: McpCall, fail: (cause: string) => void): ServerConnection {
+function connect({ server, cwd, env, confine }: McpCall, fail: (cause: string) => void): ServerConnection {
   // Secrets are named in the config and filled in only here, so that they are never stored.
   const fill = (text: string) =>
     text.replace(/\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (_whole, name: string, fallback?: string) => {
@@ -46,7 +46,8 @@ function connect({ server, cwd, env }: McpCall, fail: (cause: string) => void): 
     Object.fromEntries(Object.entries(values).map(([name, value]) => [name, fill(value)]));
   if ('url' in server) return connectHttp(fill(server.url), fillAll(server.headers), fail);
   const variables = { ...env, ...fillAll(server.env) };
-  return connectStdio({ command: fill(server.command), args: server.args.map(fill), cwd, env: variables }, fail);
+  const command = { command: fill(server.command), args: server.args.map(fill), cwd, env: variables };
+  return connectStdio(confine?.(command, Object.keys(server.env)) ?? command, fail);
 }
 
 async function requestCall(

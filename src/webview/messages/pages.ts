@@ -13,6 +13,7 @@ export const pageActions = {
   done: { command: 'drover.markDone', label: 'Mark Done', icon: 'check' },
   retry: { command: 'drover.retry', label: 'Retry', icon: 'debug-restart' },
   check: { command: 'drover.runCheck', label: 'Run Check', icon: 'beaker' },
+  allow: { command: 'drover.allowHosts', label: 'Allow Blocked Hosts', icon: 'unlock' },
   release: { command: 'drover.releaseHolds', label: 'Try Now', icon: 'debug-continue' },
   watch: { command: 'drover.showLog', label: 'Show Log', icon: 'output' },
   interrupt: { command: 'drover.interrupt', label: 'Interrupt', icon: 'debug-pause' },

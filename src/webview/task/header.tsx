@@ -38,6 +38,7 @@ function actionsFor(task: TaskView): PageAction[] {
     ['land', task.state === 'review' && allows(task, 'land')],
     ['done', allows(task, 'markDone') && !allows(task, 'land')],
     ['retry', allows(task, 'retry')],
+    ['allow', allows(task, 'allowHosts')],
   ];
   return applies.flatMap(([action, can]) => (can ? [action] : []));
 }
@@ -82,6 +83,7 @@ export function Header({ task }: { task: TaskView }) {
         <Now task={task} />
         <ul class="facts">
           {task.branch && <Fact icon="git-branch" text={task.branch} />}
+          {task.sandboxed && <Fact icon="shield" text="Sandbox" />}
           {task.steps > 1 && task.step !== undefined && (
             <Fact icon="list-ordered" text={`Step ${task.step + 1} of ${task.steps}`} />
           )}

@@ -114,6 +114,7 @@ async function startFakeDrover({
     taskFiles: fakeTaskFiles(local.files, HOME),
     local,
     executor: executor(local, other),
+    sandboxes: { async prove() {}, refusals: () => [] },
     agents: fakeAgents({ local, model, logger }),
     git,
     forge: { open: () => assert.fail('Pull requests are tested on real git.') },

@@ -1,0 +1,55 @@
+import type { SomeHandlers } from '../../api/api';
+import { DroverError } from '../../base/errors';
+import { refusal } from '../../core/task/lifecycle';
+import type { Task } from '../../core/task/task';
+import type { Control } from '../run/control';
+import type { TaskSessions } from '../sessions/task-sessions';
+import type { State } from '../state/state';
+import type { Views } from './views';
+
+interface Parts extends Pick<State, 'ledger'> {
+  readonly sessions: TaskSessions;
+  readonly control: Control;
+  readonly views: Views;
+}
+
+export function blockedHostHandlers({ ledger, sessions, control, views }: Parts) {
+  async function allow(task: Task, hosts: readonly string[]): Promise<Task> {
+    const { id, spec, blockedHosts = [] } = task;
+    if (!spec.sandbox || hosts.length === 0 || task.status.state === 'done' || task.shelf === 'removed')
+      throw refusal('allow hosts for', task, 'That is for an unfinished task whose sandbox has blocked some.');
+    const sandbox = { ...spec.sandbox, network: [...new Set([...spec.sandbox.network, ...hosts])] };
+    const unknown = hosts.find((host) => !blockedHosts.includes(host) && !spec.sandbox?.network.includes(host));
+    if (unknown !== undefined)
+      throw new DroverError('invalid_params', `The sandbox of "${spec.title}" has not blocked ${unknown}.`);
+
+    const left = blockedHosts.filter((host) => !hosts.includes(host));
+    const allowed = await ledger.commit(id, {
+      task: { spec: { ...spec, sandbox }, blockedHosts: left.length > 0 ? left : undefined },
+      notes: [{ kind: 'decision', text: `You allowed its sandbox to reach ${hosts.join(', ')}.` }],
+    });
+    await (await sessions.placeOf(id)).sandbox?.allow(hosts);
+    return allowed;
+  }
+
+  return {
+    allowHosts: async ({ task: id, key, hosts: named, environment }) =>
+      views.task(
+        await ledger.once(id, key, async (before) => {
+          const hosts = named ?? before.blockedHosts ?? [];
+          const task = await allow(before, hosts);
+          const text = `The sandbox now lets you reach ${hosts.join(', ')}. Do what that kept you from doing.`;
+          if (canBeTold(task)) await control.sendBack(task.id, text, { key });
+          else if (task.status.state === 'failed') await control.retry(task.id, environment, key);
+          else await ledger.commit(task.id, { key });
+        }),
+      ),
+  } satisfies SomeHandlers;
+}
+
+/** To a task that is waiting, a message could pass for the answer to its question. */
+const canBeTold = ({ status, progress }: Task): boolean =>
+  Boolean(progress?.conversations.length) &&
+  (status.state === 'running'
+    ? status.phase !== 'landing' && !progress?.checkOnly
+    : ['review', 'failed'].includes(status.state));

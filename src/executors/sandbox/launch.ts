@@ -1,0 +1,30 @@
+import { realpathSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { mountArgs, readable, socketCovers, systemMounts, type Mount } from '../../processes/mounts';
+import type { Command } from '../../processes/run-program';
+import { PLAN_VARIABLE, prefixed, type Plan } from './plan';
+
+/** All that a command in a sandbox is given, beside the system's own programs and settings. */
+export interface Confinement extends Omit<Plan, 'mountArgs'> {
+  readonly mounts: readonly Mount[];
+}
+
+/** The command that runs `command` in a sandbox. It gets exactly its own variables. */
+export function confined(
+  dist: string,
+  { mounts, ...plan }: Confinement,
+  { command, args, cwd, env }: Command,
+): Command {
+  const launcher = realpathSync(join(dist, 'sandbox.cjs'));
+  // An editor's Node is Electron, which needs the files beside it.
+  const node = process.versions.electron ? dirname(process.execPath) : process.execPath;
+  const all: Mount[] = [{ kind: 'empty', path: '/tmp' }, ...systemMounts(), ...mounts, ...readable([launcher, node])];
+  const whole: Plan = { ...plan, mountArgs: mountArgs([...all, ...socketCovers(all)]) };
+  return {
+    // A keeper passes on no variable of Electron's.
+    command: '/usr/bin/env',
+    args: ['ELECTRON_RUN_AS_NODE=1', process.execPath, launcher, 'outside', command, ...args],
+    cwd,
+    env: { ...prefixed(env), [PLAN_VARIABLE]: JSON.stringify(whole) },
+  };
+}
