@@ -6,5 +6,6 @@ import { ensureInstalled } from './install.js';
 const options = { cwd: fileURLToPath(new URL('..', import.meta.url)), stdio: 'inherit' };
 
 await ensureInstalled({ clis: true });
+await (await import('./programs/bubblewrap.js')).linkBubblewrap();
 execFileSync(process.execPath, ['scripts/build.js'], options);
 execFileSync(process.execPath, ['--import=tsx/esm', 'test/bench/main.ts', ...process.argv.slice(2)], options);

@@ -1,4 +1,5 @@
-// `npm run chaos`: the chaos test at full length. `npm run chaos -- --kills 200 --seed 7` chooses its length and seed.
+// `npm run chaos`: the chaos test at full length, on Linux with sandboxed tasks too.
+// `npm run chaos -- --kills 200 --seed 7` chooses its length and seed.
 import { spawnSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
@@ -14,8 +15,10 @@ if (!/^[1-9]\d*$/.test(values.kills)) {
 }
 
 await ensureInstalled({ clis: true });
+await (await import('./programs/bubblewrap.js')).linkBubblewrap();
 console.log(`${values.kills} kills with seed ${values.seed}. A thousand take several minutes.`);
-const { status } = spawnSync(process.execPath, ['node_modules/mocha/bin/mocha.js', 'test/crash/chaos.test.ts'], {
+const file = process.platform === 'linux' ? 'test/systems/sandbox-chaos.test.ts' : 'test/crash/chaos.test.ts';
+const { status } = spawnSync(process.execPath, ['node_modules/mocha/bin/mocha.js', file], {
   cwd: fileURLToPath(new URL('..', import.meta.url)),
   env: { ...process.env, DROVER_CHAOS_KILLS: values.kills, DROVER_CHAOS_SEED: values.seed },
   stdio: 'inherit',

@@ -27,6 +27,7 @@ async function provide(jobs) {
     ensureInstalled({ clis: needed('agents') }),
     inBrowser && import('./programs/code-server.js').then(({ findCodeServer }) => findCodeServer()),
     inBrowser && import('./programs/chromium.js').then(({ findChromium }) => findChromium()),
+    needed('bubblewrap') && import('./programs/bubblewrap.js').then(({ linkBubblewrap }) => linkBubblewrap()),
     needed('lfs') && import('./programs/git-lfs.js').then(({ linkGitLfs }) => linkGitLfs()),
   ]);
   const faults = outcomes.flatMap(({ reason }) => reason?.message ?? []);

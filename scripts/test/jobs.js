@@ -11,6 +11,7 @@ const SIGNS = {
   command: /\bdrover\.cjs\b/,
   lfs: /'lfs'/,
   ps: /'ps'/,
+  bubblewrap: /\bwithBubblewrap\b/,
 };
 
 const takesLong = (need) => ['editor', 'agents', 'command'].includes(need);

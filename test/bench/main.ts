@@ -8,9 +8,23 @@ import { handover } from './handover';
 import { history } from './history';
 import { launch } from './launch';
 import { panel } from './panel';
+import { sandbox } from './sandbox';
 import { screens, turns } from './turns';
 
-const benchmarks = { turns, screens, cycles, launch, flood, crowd, activation, history, panel, forecast, handover };
+const benchmarks = {
+  turns,
+  screens,
+  cycles,
+  launch,
+  sandbox,
+  flood,
+  crowd,
+  activation,
+  history,
+  panel,
+  forecast,
+  handover,
+};
 const named = process.argv.slice(2);
 const unknown = named.filter((name) => !(name in benchmarks));
 if (unknown.length > 0)

@@ -16,9 +16,9 @@ import { endSessions } from '../support/sessions';
 import { until } from '../support/until';
 
 /** Drover in processes that a test can kill. Each window is a `drover serve`, and the test is a client of them. */
-export async function startWindows({ script, settings = {} } = {}) {
+export async function startWindows({ script, settings = {}, amend = (env) => env } = {}) {
   const [home, repo, model] = [scratch('drover'), repository(), await startModel(script)];
-  const env = { ...cliEnvironment(model, { trust: [repo] }), DROVER_HOME: home };
+  const env = amend({ ...cliEnvironment(model, { trust: [repo] }), DROVER_HOME: home });
   const [command, client] = [builtCommand(), clientThatNeverHosts(home, env)];
   const drover = {
     ...{ home, repo, model, env, api: client.api },

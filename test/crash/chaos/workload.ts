@@ -1,11 +1,11 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { scratch } from '../../support/scratch';
 
 const answersIn = (text) => text.match(/answer-\d+/g) ?? [];
 
 /** The tasks, the model behind their agent, and an account of what really ran that owes nothing to Drover. */
-export function createWorkload() {
+export function createWorkload({ sandboxed }) {
   const trace = join(scratch('trace'), 'lines');
   writeFileSync(trace, '');
   const heard = new Set();
@@ -33,6 +33,8 @@ export function createWorkload() {
   return {
     task: (name, withAgent) => ({
       title: name,
+      // Every fourth task has an agent, so this takes in both kinds.
+      sandbox: Boolean(sandboxed) && Number(name.slice('task-'.length)) % 8 < 4 && { write: dirname(trace) },
       continueOnFailure: false,
       check: `test -s ${name}.answer`,
       steps: withAgent
