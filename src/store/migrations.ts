@@ -63,6 +63,8 @@ export const migrations: readonly string[] = [
   CREATE INDEX questions_texts ON questions (texts) WHERE texts IS NOT NULL;
   CREATE INDEX events_texts ON events (texts) WHERE texts IS NOT NULL;
   `,
+  // No table changes. Release 0.1.0 would run a sandboxed task with no sandbox, so it has to refuse the database.
+  'SELECT 1',
 ];
 
 type Fields = Record<string, unknown>;
