@@ -80,8 +80,8 @@ function document(webview: vscode.Webview, folder: vscode.Uri, { bundle, subject
   const address = (extension: string) =>
     webview.asWebviewUri(vscode.Uri.joinPath(folder, 'webview', `${bundle}.${extension}`)).toString();
   const nonce = crypto.randomUUID();
-  // xterm.js colours its cells with threads styles. No text is ever parsed as HTML, so none can add one.
-  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src ${webview.cspSource} 'unsafe-threads'; font-src ${webview.cspSource}`;
+  // xterm.js colours its cells with inline styles. No text is ever parsed as HTML, so none can add one.
+  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src ${webview.cspSource} 'unsafe-inline'; font-src ${webview.cspSource}`;
   return `<!doctype html>
 <html lang="en">
   <head>
