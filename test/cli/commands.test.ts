@@ -33,7 +33,7 @@ describe('the drover command', function () {
 
   it('has each command and option in its manual, and no other command', () => {
     const manual = readFileSync(join(root, 'docs/command-line.md'), 'utf8');
-    const rows = new Map([...manual.matchAll(/^\| `drover (\w+).*/gm)].map(([row, name]) => [name, row]));
+    const rows = new Map([...manual.matchAll(/^\| `drover ([\w-]+).*/gm)].map(([row, name]) => [name, row]));
     const { commands } = createProgram();
     assert.deepEqual([...rows.keys()].sort(), commands.map((command) => command.name()).sort());
     for (const command of commands) {
