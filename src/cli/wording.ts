@@ -70,9 +70,7 @@ export function taskRow(task: TaskView): Line {
 export function questionText({ id, text, detail, parts, location, deadline }: QuestionView): string {
   const choices = parts.flatMap((part) => [
     ...(part.text === text || part.text === '' ? [] : [part.text]),
-    ...part.options.map(
-      ({ label, description }, index) => `${index + 1}. ${oneLine(label, 500)}${description ? `: ${description}` : ''}`,
-    ),
+    ...part.options.map(({ label, description }) => `- ${oneLine(label, 500)}${description ? `: ${description}` : ''}`),
     ...(part.multiple ? ['(one or more, with commas between)'] : []),
     ...(part.freeText && part.options.length > 0 ? ['(or your own words)'] : []),
   ]);
@@ -84,7 +82,7 @@ export function questionText({ id, text, detail, parts, location, deadline }: Qu
     deadline && `Unanswered in ${formatDuration(deadline.atMs - Date.now())}: ${deadline.then}`,
     `Answer with: drover answer ${id} ${parts.length > 1 ? parts.map(() => 'TEXT').join(' ') : 'TEXT'}`,
     parts.every(({ options }) => options.length > 0) &&
-      `Or by number: drover answer ${id} ${parts.map(() => '--choice N').join(' ')}`,
+      `Or by number, from 1: drover answer ${id} ${parts.map(() => '--choice N').join(' ')}`,
   ];
   return indented(lines.filter(Boolean).join('\n'));
 }
