@@ -19,7 +19,9 @@ const holds = ({ worktree, repos, inPlace }: TaskView, path: string): boolean =>
 /** Nothing polls git, so this has the engine read again whenever the user may have changed a task's work. */
 export function refreshAfterUserChanges(api: Api, board: Board, log: Logger): vscode.Disposable {
   const edited = new Set<string>();
+  const watchers = new Map<string, vscode.FileSystemWatcher>();
   let timer: NodeJS.Timeout | undefined;
+  let watchTimer: NodeJS.Timeout | undefined;
 
   /** What the engine finds reaches the board as a change. */
   async function attempt(read: () => Promise<unknown>): Promise<void> {
@@ -34,15 +36,40 @@ export function refreshAfterUserChanges(api: Api, board: Board, log: Logger): vs
     edited.clear();
   }
 
-  function touched(uris: readonly vscode.Uri[]): void {
+  function tasksWith(uris: readonly vscode.Uri[]): TaskView[] {
     const files = uris.filter(({ scheme }) => scheme === 'file').map(({ fsPath }) => fsPath);
     // A file that was deleted or renamed has no real path, but its folder has.
     const paths = files.flatMap((file) => [file, join(realPath(dirname(file)), basename(file))]);
-    const tasks = board.tasks().filter((task) => paths.some((path) => holds(task, path)));
+    return board.tasks().filter((task) => paths.some((path) => holds(task, path)));
+  }
+
+  function touched(uris: readonly vscode.Uri[]): void {
+    const tasks = tasksWith(uris);
     if (tasks.length === 0) return;
     for (const { id } of tasks) edited.add(id);
     clearTimeout(timer);
     timer = setTimeout(refreshEdited, SETTLE_MS);
+  }
+
+  /** VS Code does not watch the files of a diff that lie outside its folders, and would go on showing their old text. */
+  function watchOpenFolders(): void {
+    const open = vscode.workspace.textDocuments.filter(({ uri }) => tasksWith([uri]).length > 0);
+    const folders = new Set(open.map(({ uri }) => dirname(uri.fsPath)));
+    for (const [folder, watcher] of watchers) if (!folders.has(folder) && watchers.delete(folder)) watcher.dispose();
+    for (const folder of [...folders].filter((each) => !watchers.has(each))) {
+      const watcher = vscode.workspace.createFileSystemWatcher(
+        new vscode.RelativePattern(vscode.Uri.file(folder), '*'),
+      );
+      watcher.onDidChange((uri) => touched([uri]));
+      watchers.set(folder, watcher);
+    }
+  }
+
+  /** A diff opens all of its files at once. */
+  function watchSoon({ uri }: vscode.TextDocument): void {
+    if (uri.scheme !== 'file') return;
+    clearTimeout(watchTimer);
+    watchTimer = setTimeout(watchOpenFolders, SETTLE_MS);
   }
 
   if (board.tasks().some(({ state, worktree }) => state === 'review' || worktree !== null)) void refreshAll();
@@ -56,6 +83,13 @@ export function refreshAfterUserChanges(api: Api, board: Board, log: Logger): vs
     vscode.workspace.onDidCreateFiles(({ files }) => touched(files)),
     vscode.workspace.onDidDeleteFiles(({ files }) => touched(files)),
     vscode.workspace.onDidRenameFiles(({ files }) => touched(files.flatMap(({ oldUri, newUri }) => [oldUri, newUri]))),
-    { dispose: () => clearTimeout(timer) },
+    vscode.workspace.onDidOpenTextDocument(watchSoon),
+    vscode.workspace.onDidCloseTextDocument(watchSoon),
+    {
+      dispose() {
+        for (const each of [timer, watchTimer]) clearTimeout(each);
+        for (const watcher of watchers.values()) watcher.dispose();
+      },
+    },
   );
 }
