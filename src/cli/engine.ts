@@ -77,7 +77,7 @@ async function suspend(): Promise<void> {
 const onSuspend = () => void suspend();
 
 /** A host that stopped at Ctrl+Z would hold up every window, so it hands the engine over first. */
-export function standAsideWhenSuspended(connection: Connection): { dispose(): void } {
+function standAsideWhenSuspended(connection: Connection): { dispose(): void } {
   if (connections.size === 0) process.on('SIGTSTP', onSuspend);
   connections.add(connection);
   return {

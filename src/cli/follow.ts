@@ -101,7 +101,7 @@ const unwrapped = (text: string) => `\x1b[?7l${text}\x1b[?7h`;
 const erase = (rows: number) => (rows > 0 ? `\r\x1b[${rows}A\x1b[J` : '');
 
 /** Events as lines, of JSON or of words. On a terminal a live list of the tasks stays below them. */
-export class Progress {
+class Progress {
   readonly #tick: NodeJS.Timeout | undefined;
   #tasks: readonly TaskView[] = [];
   #drawnRows = 0;

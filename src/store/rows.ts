@@ -8,7 +8,7 @@ import type { Texts } from './texts';
 const TASK_CHILDREN = ['attempts', 'sessions', 'questions', 'events'];
 
 /** SQLite folds the case of ASCII alone. */
-export const folded = (text: string) => text.normalize('NFKC').toLowerCase().replaceAll('ς', 'σ');
+const folded = (text: string) => text.normalize('NFKC').toLowerCase().replaceAll('ς', 'σ');
 
 const taskColumns = (task: Task) => ({
   id: task.id,

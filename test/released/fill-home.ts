@@ -10,7 +10,7 @@ import { accountsOf } from './archive';
 
 /** Commands that the user has allowed for good, and one that waits for permission. */
 export const allowed = { inRepository: 'touch for-the-repository', forTask: 'touch for-the-task' };
-export const notYetAllowed = 'touch asked-for';
+const notYetAllowed = 'touch asked-for';
 
 export const repositoryFiles = {
   'README.md': '# Sample\n',

@@ -36,7 +36,7 @@ export interface Group {
   readonly total?: number;
 }
 
-export function groupOf(task: TaskView): GroupId {
+function groupOf(task: TaskView): GroupId {
   if (task.shelf) return 'archived';
   if (task.state === 'waiting' || task.questions > 0) return 'needsYou';
   if (task.state === 'draft' || task.state === 'queued') return 'queued';
