@@ -60,7 +60,10 @@ export function handEdits(stage, { api, submit, reach }) {
     );
 
     await stage.thread(COMMENT).locator('.comment-form.expand').waitFor({ state: 'detached' });
+    // Once the save has been read, only the write itself can bring the diff up to date.
+    await stage.shows(heading(), '1 file +6');
     writeFileSync(join(wheat.worktree, 'crop.txt'), 'a\nb\nc\none\nd\ntwo\nfour\n');
+    await stage.shows(heading(), '1 file +7');
     await line('four').waitFor();
     await threadSitsUnder('two');
     await stage.tidy();
