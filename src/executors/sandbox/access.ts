@@ -54,7 +54,8 @@ export function pathRefusals(task: Sandboxed, droverHome: string, env: Environme
     ),
     ...write.flatMap((written) => {
       const path = real(written);
-      if (path === undefined) return `${written} does not exist, so the task cannot be let write there. Make it first.`;
+      if (path === undefined)
+        return `${written} does not exist, so the task cannot be allowed to write there. Make it first.`;
       const folder = guarded.find((each) => isWithin(each, path) || isWithin(path, each));
       return folder ? `${written} overlaps ${folder}, which no task may write. Name a folder apart from it.` : [];
     }),
