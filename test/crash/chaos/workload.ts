@@ -19,8 +19,9 @@ export function createWorkload({ sandboxed }) {
     step(
       name,
       'commit',
-      `echo $$ > ${name}.$$.txt && git add ${name}.$$.txt && git commit -qm "Work on ${name}" && ` +
-        `made=$(git rev-parse HEAD) && echo ${name} committed $made ${name}.$$.txt >> ${trace}`,
+      // Each run needs a file of its own, and in a sandbox every run has the same process id.
+      `file=$(mktemp ${name}.XXXXXXXX) && echo $file > $file && git add $file && git commit -qm "Work on ${name}" && ` +
+        `made=$(git rev-parse HEAD) && echo ${name} committed $made $file >> ${trace}`,
     );
   const ask = (name) =>
     step(
