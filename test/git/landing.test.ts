@@ -28,6 +28,18 @@ function slowCheck() {
   return { check, open: held.open, runs: runs.lines, begun: () => until('the check', () => runs.lines().length) };
 }
 
+/** Lands a task that made the file `x`, while the user writes `files` in its worktree during the check. */
+async function landWhileWriting(drover, files) {
+  const { check, open, begun } = slowCheck();
+  const task = await finished(drover, 'echo task > x', { check });
+  commitFiles(drover.repo, { late: '' }, 'Late');
+  const landing = landOne(drover, task);
+  await begun();
+  writeFiles(task.worktree, files);
+  open();
+  return { task, result: await landing };
+}
+
 describe('landing', () => {
   const start = useDrover();
 
@@ -128,28 +140,16 @@ describe('landing', () => {
 
   it('refuses if a file is edited during the check, and lands the edit the next time', async () => {
     const drover = await start();
-    const { check, open, begun } = slowCheck();
-    const task = await finished(drover, 'echo task > x', { check });
-    commitFiles(drover.repo, { late: '' }, 'Late');
-    const landing = landOne(drover, task);
-    await begun();
-    writeFiles(task.worktree, { x: 'mine' });
-    open();
-    assert.equal((await landing).code, 'changed_while_landing');
+    const { task, result } = await landWhileWriting(drover, { x: 'mine' });
+    assert.equal(result.code, 'changed_while_landing');
     assert.equal((await landOne(drover, task)).outcome, 'landed');
     assert.equal(read(drover.repo, 'x'), 'mine');
   });
 
   it('names a file that was added during the check, counts only what landed, and can bring it back', async () => {
     const drover = await start();
-    const { check, open, begun } = slowCheck();
-    const task = await finished(drover, 'echo task > x', { check });
-    commitFiles(drover.repo, { late: '' }, 'Late');
-    const landing = landOne(drover, task);
-    await begun();
-    writeFiles(task.worktree, { notes: 'mine' });
-    open();
-    assert.match((await landing).detail, /^Landed .* not landed: notes\./);
+    const { task, result } = await landWhileWriting(drover, { notes: 'mine' });
+    assert.match(result.detail, /^Landed .* not landed: notes\./);
     const { diff, check: standing } = await drover.get(task.id);
     assert.deepEqual([diff.files, standing, existsSync(join(drover.repo, 'notes'))], [1, 'passed', false]);
     await drover.api.restore({ task: task.id });

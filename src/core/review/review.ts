@@ -175,9 +175,12 @@ export function checkStanding({ check, tree, diff }: Review): 'passed' | 'failed
   return check.outcome === 'passed' && !diff?.files ? undefined : check.outcome;
 }
 
+export const isSurePass = (check: CheckResult | undefined): check is CheckResult =>
+  check?.outcome === 'passed' && !check.unsure;
+
 /** Whether the check passed, and nothing has touched the files since it ended. It may have added some itself. */
 export const isAsCheckLeftIt = ({ check, tree }: Review): boolean =>
-  check?.outcome === 'passed' && !check.unsure && (tree === check.tree || tree === check.left);
+  isSurePass(check) && (tree === check.tree || tree === check.left);
 
 /** The one place where a diff's size is worked out. */
 export const sizeOf = (files: readonly FileChange[]): DiffSize => ({

@@ -2,7 +2,7 @@ import { DroverError } from '../../base/errors';
 import { lastLine, nameFiles, paragraphs, tail } from '../../base/text';
 import { HOUR_MS } from '../../base/time';
 import { choose, chosen } from '../../core/question/answers';
-import { pathsOf, type CheckResult, type LandingRequest, type Review } from '../../core/review/review';
+import { isSurePass, pathsOf, type CheckResult, type LandingRequest, type Review } from '../../core/review/review';
 import { couldNotRun } from '../../core/session/exit';
 import type { Task } from '../../core/task/task';
 import { mainWorktreeOf } from '../../core/workspace/workspace';
@@ -127,8 +127,7 @@ export class Checks {
   }
 }
 
-const hasPassed = ({ check, tree = '' }: Review): boolean =>
-  check?.outcome === 'passed' && !check.unsure && check.tree === tree;
+const hasPassed = ({ check, tree = '' }: Review): boolean => isSurePass(check) && check.tree === tree;
 
 function recording(check: CheckResult, text: string): Change {
   const { output: detail, session } = check;
