@@ -62,5 +62,7 @@ export const settingsSchema = z.strictObject({
   keepAwake: z.boolean().default(true),
   webhookUrl: z.union([z.literal(''), z.url({ protocol: /^https?$/ })]).default(''),
   webhookFormat: z.enum(['json', 'ntfy', 'slack']).default('json'),
+  webhookAnswers: z.enum(['off', 'questions', 'all']).default('off'),
+  upstream: z.enum(['warn', 'start', 'off']).default('warn'),
 });
 export type Settings = z.output<typeof settingsSchema>;

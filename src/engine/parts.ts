@@ -184,7 +184,6 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const keepAwake = new KeepAwake({ clock, system, tasks, settings, questions, dispatcher }, signal);
   const housekeeping = new Housekeeping(
     { clock, tasks, ledger, background, settings, sessions, localKeepers: local.sessions }, signal);
-  sendAlerts({ clock, system, tasks, events, background, settings, logger, questions }, signal);
 
   const diffs = new Diffs({ tasks, gitFor, checkpoints, workspaces });
   const comments = new Comments({ clock, tasks, values, ledger, gitFor, workspaces, control, diffs });
@@ -200,6 +199,9 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
 
   const views = new Views(
     { clock, tasks, values, ledger, questions, holds, sessions, dispatcher, storeNotices: store.notices });
+  const alerting =
+    { clock, system, tasks, values, ledger, notifier, events, background, settings, logger, questions, absence, views };
+  sendAlerts(alerting, signal);
   const handlers: Service['handlers'] = {
     ...submittingHandlers({ tasks, ledger, taskFiles, environments, repositories, intake, views }),
     ...listingHandlers({ tasks, ledger, taskFiles, repositories, rescans, views }),
