@@ -96,8 +96,8 @@ export interface Known {
 export type TranscriptReader = (known: Known) => Promise<readonly Signal[]>;
 
 interface OneShotContext extends Pick<OneShot<unknown>, 'prompt' | 'model' | 'env'> {
-  /** A JSON Schema. */
-  readonly schema: object;
+  /** A JSON Schema. With none, the call only tries the account: any text will do, and a failure should come quickly. */
+  readonly schema?: object;
   /** Where the program will run. It is empty but for `Invocation.files`. */
   readonly folder: string;
 }

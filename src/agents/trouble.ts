@@ -17,7 +17,7 @@ export type Complaint = Stored<typeof complaintSchema>;
 const CREDIT =
   /creditbalance(is)?toolow|spend(ing)?(limit|cap)|outof(usage)?credits|insufficient_?(quota|funds|credit)|billing_error|paymentrequired/;
 const LOGIN =
-  /invalid(x-)?api-?key|incorrectapikey|apikey(is)?(notvalid|expired)|run\/login|not(logged|signed)in|(log|sign)inagain|(login|token|session)(has|was)?(expired|revoked)|unauthori[sz]ed|unauthenticated|authentication_?(error|failed)|(error|status):?401/;
+  /invalid(x-)?api-?key|incorrectapikey|apikey(is)?(notvalid|expired)|run\/login|not(logged|signed)in|(log|sign)inagain|(login|token|session)(has|was)?(expired|revoked)|unauthori[sz]ed|unauthenticated|authentication_?(error|failed)|(error|status|code)\W{0,2}401|mustspecifythe\w+api_key|setanauthmethod|missingenvironmentvariable/;
 const LIMIT =
   /hityour.{0,30}limit|limitreached|reachedyour.{0,30}limit|usage_?limit|rate_?limit|limitwillreset|outof(extra)?usage|exhaustedyour|quotaexceeded|resource_exhausted|toomanyrequests|(error|status|code)\W{0,2}429|\(429\)/;
 /** A full context is a limit that no waiting cures. */

@@ -145,12 +145,14 @@ const resultSchema = z.object({
 export const oneShot: OneShotMode = {
   invoke: ({ prompt, schema, model }) => ({
     args: [
-      ...['--print', '--output-format=json', `--json-schema=${JSON.stringify(schema)}`],
+      ...['--print', '--output-format=json'],
+      schema ? `--json-schema=${JSON.stringify(schema)}` : '--system-prompt=Be brief.',
       ...['--tools', '', '--strict-mcp-config', '--disable-slash-commands', '--no-session-persistence'],
       ...['--permission-mode=dontAsk', `--settings=${JSON.stringify({ disableAllHooks: true })}`],
       ...(model ? [`--model=${model}`] : []),
     ],
-    env: inheritedVariables,
+    // It would retry a refused key for three minutes. One retry lets it refresh a login.
+    env: { ...inheritedVariables, ...(!schema && { CLAUDE_CODE_MAX_RETRIES: '1' }) },
     stdin: prompt,
   }),
   answer({ stdout, stderr }) {

@@ -162,7 +162,7 @@ function isStrict(schema: unknown): boolean {
 export const oneShot: OneShotMode = {
   async invoke({ prompt, schema, model, folder, env }, place) {
     const servers = Object.keys((await userConfig(env, place)).mcp_servers ?? {});
-    const enforced = 'properties' in schema && isStrict(schema);
+    const enforced = schema && 'properties' in schema && isStrict(schema);
     return {
       args: [
         ...['exec', '--json', '--ephemeral', '--skip-git-repo-check', '--sandbox', 'read-only'],
@@ -177,7 +177,7 @@ export const oneShot: OneShotMode = {
         }),
         '-',
       ],
-      files: { [SCHEMA_FILE]: JSON.stringify(schema) },
+      ...(enforced && { files: { [SCHEMA_FILE]: JSON.stringify(schema) } }),
       stdin: enforced ? prompt : askForJson(prompt, schema),
     };
   },

@@ -6,9 +6,9 @@ export const ALLOW_ONCE = /^Allow once/;
 export const ACCEPT_PLAN = /^Yes, automatically/;
 const LIMIT = /^(Usage limit reached|You have exhausted)/;
 const FAILURE = /^(We are currently experiencing high demand|Model "|It seems like you don't have access)/;
-/** Each task has folders of its own, and Gemini CLI does not extend a repository's trust to its worktrees. */
+/** An answer covers one task's folder. The trust in a repository is passed on to all of its tasks. */
 const TRUST_ADVICE =
-  'Gemini CLI asks this for every task. To trust all that Drover makes, run gemini once in ~/.drover (or DROVER_HOME) and trust that folder.';
+  'Gemini CLI asks this for every task, until you run gemini once in the repository itself and trust that folder.';
 /** Rows that Gemini CLI adds to the agent's options. */
 const ADDED_ROW = /^(All of the above|Enter a custom value|Done)\b/;
 

@@ -10,6 +10,7 @@ import type { CliLaunch, LaunchContext, OneShotMode } from '../cli';
 import { askForJson, jsonIn } from '../one-shot';
 import { homeOf } from '../program';
 import { projectName, readJson } from './transcript';
+import { inheritedTrust } from './trust';
 import { literal } from './typing';
 
 const approvalModes: Partial<Record<PermissionMode, string>> = {
@@ -48,6 +49,7 @@ export async function launch(start: LaunchContext, place: Place): Promise<CliLau
   const home = geminiHome(env, place);
   const rules = policy({ allow: options.allowTools, deny: options.denyTools, commands: start.allowCommands });
   const policies = rules ? [join(start.folder, POLICY_FILE), ...(await userPolicies(place.files, home))] : [];
+  const trust = place.sandbox ? undefined : await inheritedTrust(start, home, place);
   const preface = paragraphs(start.guidance, options.instructions);
   // Gemini CLI starts again with the same arguments once a folder is trusted. It would run a prompt given here twice,
   // and refuse a --session-id as already used.
@@ -60,9 +62,12 @@ export async function launch(start: LaunchContext, place: Place): Promise<CliLau
       ...policies.map((path) => `--policy=${path}`),
       ...options.args,
     ],
-    // In an editor's terminal it offers to install an extension, and sends its diffs there instead of asking.
-    env: { TERM_PROGRAM: undefined, GEMINI_CLI_IDE_SERVER_PORT: undefined, GEMINI_CLI_IDE_WORKSPACE_PATH: undefined },
-    files: rules ? { [POLICY_FILE]: rules } : {},
+    env: {
+      // In an editor's terminal it offers to install an extension, and sends its diffs there instead of asking.
+      ...{ TERM_PROGRAM: undefined, GEMINI_CLI_IDE_SERVER_PORT: undefined, GEMINI_CLI_IDE_WORKSPACE_PATH: undefined },
+      ...trust?.env,
+    },
+    files: { ...(rules && { [POLICY_FILE]: rules }), ...trust?.files },
     tookPrompt: false,
     facts: { home },
     // The system prompt can only be replaced as a whole.
@@ -113,7 +118,10 @@ async function userPolicies(files: Files, home: string): Promise<string[]> {
   return settings?.policyPaths ?? [join(home, 'policies')];
 }
 
-const resultSchema = z.object({ response: z.string().optional(), error: z.object({ message: z.string() }).optional() });
+const resultSchema = z.object({
+  response: z.string().optional(),
+  error: z.object({ message: z.string(), code: z.number().optional().catch(undefined) }).optional(),
+});
 
 export const oneShot: OneShotMode = {
   invoke: ({ prompt, schema, model, folder }) => ({
@@ -137,7 +145,8 @@ export const oneShot: OneShotMode = {
     // A failure comes on stderr, after a stack trace.
     const json = stdout.trim() ? stdout : stderr.slice(stderr.lastIndexOf('\n{\n') + 1);
     const { response, error } = resultSchema.safeParse(jsonIn(json)).data ?? {};
-    if (error) throw new Error(error.message);
+    // The code is an HTTP status or, below those, its own exit code.
+    if (error) throw new Error(`${error.message}${(error.code ?? 0) >= 400 ? ` (status ${error.code})` : ''}`);
     return response && jsonIn(response);
   },
 

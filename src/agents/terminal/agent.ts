@@ -9,7 +9,7 @@ import { faultIn } from '../../core/stored';
 import type { Agent } from '../../engine/ports/agents';
 import type { Place } from '../../engine/ports/executor';
 import { originSchema, type Cli, type Origin } from '../cli';
-import { askOnce } from '../one-shot';
+import { askOnce, tryAccount } from '../one-shot';
 import { amended, findProgram, textIn, unshimmed, type FoundProgram } from '../program';
 import { settleIn, withVariables } from '../sandbox';
 import { Monitor } from './monitor';
@@ -130,6 +130,16 @@ export function createAgent(definition: Definition, { place, logger }: AgentServ
       const { path, env } = await find(request.env);
       const { model = definition.model } = request;
       return askOnce({ cli, path, place, logger }, { ...request, env, model }, signal);
+    },
+
+    async tryAccount(request, signal) {
+      if (!cli.oneShot) return 'untried';
+      const { path, env } = await find(request.env);
+      const { model = definition.model } = request;
+      const settled =
+        sandbox && (await settleIn({ sandbox, files: place.files }, cli, { program: path, env, folders: [] }));
+      const caller = { cli, path, place, logger, access: settled && withVariables(settled.access, definition.env) };
+      return tryAccount(caller, cli.oneShot, { ...request, env: { ...env, ...settled?.env }, model }, signal);
     },
   };
 }

@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import type { Environment } from '../../base/environment';
 import type { Reply } from '../../core/question/question';
-import type { Reading } from '../../core/session/reading';
+import type { Reading, Trouble } from '../../core/session/reading';
 import type { Bookmark } from '../../core/session/session';
 import type { Settings } from '../../core/settings';
 import type { TaskSpec } from '../../core/task/spec';
@@ -23,6 +23,8 @@ export interface LaunchRequest {
   readonly guidance?: string;
   /** Other folders that the agent may read and write: further worktrees, and the task's notes and results. */
   readonly folders: readonly string[];
+  /** For each worktree among `cwd` and `folders`, the user's checkout of its repository. */
+  readonly checkouts?: Readonly<Record<string, string>>;
   /** Shell commands that need no permission, such as the check. */
   readonly allowCommands: readonly string[];
   /** Drover made `cwd`, so a CLI may be given settings there. Otherwise it is the user's own folder. */
@@ -94,6 +96,8 @@ export interface OneShot<Answer> {
   readonly timeoutMs: number;
 }
 
+export type Trial = Pick<OneShot<unknown>, 'env' | 'model' | 'timeoutMs'>;
+
 export interface Agent {
   readonly name: string;
   /** The product's name, for messages. */
@@ -120,6 +124,11 @@ export interface Agent {
   follow(request: FollowRequest): Promise<AgentSession>;
   /** Runs its one-shot JSON mode with no tools. */
   askOnce<Answer>(request: OneShot<Answer>, signal: AbortSignal): Promise<Answer>;
+  /**
+   * Makes the smallest request that it can, in its sandbox if it has one. Any answer from the model `works`, and a
+   * time-out is `api` trouble. A CLI with no one-shot mode is `untried`.
+   */
+  tryAccount(request: Trial, signal: AbortSignal): Promise<Trouble | 'works' | 'untried'>;
 }
 
 /** The built-in agents and the user's profiles. */

@@ -2,7 +2,7 @@ import type { Environment } from '../../base/environment';
 import type { McpServer, SandboxSpec } from '../../core/task/spec';
 import type { Task } from '../../core/task/task';
 import type { Workspace } from '../../core/workspace/workspace';
-import type { Sessions } from './sessions';
+import type { AgentAccess, Sessions } from './sessions';
 
 /** A program to run to its end, with no terminal. */
 export interface Program {
@@ -12,6 +12,8 @@ export interface Program {
   readonly env: Environment;
   readonly stdin?: string;
   readonly timeoutMs: number;
+  /** What an agent's program may use in a sandbox. */
+  readonly access?: AgentAccess;
 }
 
 export type Command = Pick<Program, 'command' | 'args' | 'cwd' | 'env'>;

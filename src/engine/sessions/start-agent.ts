@@ -50,6 +50,9 @@ export class AgentStarter {
         options: { ...spec, model, permissions },
         guidance,
         folders: readsResults ? [...others, await taskFiles.sharedFolder(taskId)] : others,
+        checkouts: Object.fromEntries(
+          task.workspace.inventory.flatMap(({ worktree, repo }) => (worktree ? [[worktree, repo]] : [])),
+        ),
         allowCommands: spec.check ? [spec.check.command] : [],
         ownsFolder: task.workspace.inventory.some(({ kind, worktree }) => kind === 'made' && worktree === cwd),
         resume,

@@ -86,7 +86,7 @@ export class TaskSandbox implements Sandbox {
   }
 
   async exec(program: Program, signal?: AbortSignal): Promise<Output> {
-    return this.outside.exec({ ...program, ...(await this.confiner())(program) }, signal);
+    return this.outside.exec({ ...program, ...(await this.confiner(program.access))(program) }, signal);
   }
 
   /** Makes each worktree's private git agree with it. With `starting`, a process is about to need them all. */

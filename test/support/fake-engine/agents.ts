@@ -1,4 +1,6 @@
+import { TRIAL_PROMPT } from '../../../src/agents/one-shot';
 import { createAgents } from '../../../src/agents/registry';
+import { troubleOf } from '../../../src/agents/trouble';
 import { DroverError } from '../../../src/base/errors';
 import type { Agents, AgentSession, FollowRequest } from '../../../src/engine/ports/agents';
 import type { FakeCli } from './cli';
@@ -26,6 +28,13 @@ export function fakeAgents({ local, model, logger }): Agents {
         follow: async (request) => follow(place.sessions.find(request.session).cli, request),
         askOnce: async ({ prompt, schema }) =>
           schema.parse((await model.ask({ kind: 'once', cli: name, prompt, prompts: [prompt], results: [] })).json),
+        async tryAccount() {
+          if (!agent.can.askOnce) return 'untried';
+          const prompt = TRIAL_PROMPT;
+          const { error, limit } = await model.ask({ kind: 'once', cli: name, prompt, prompts: [prompt], results: [] });
+          if (limit) return { kind: 'limit', text: 'Usage limit reached', resumesItself: false, ...limit };
+          return error ? troubleOf({ text: `API Error: ${error.status} ${error.message}` }, 0) : 'works';
+        },
       };
     },
   };

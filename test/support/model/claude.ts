@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
+import { TRIAL_PROMPT } from '../../../src/agents/one-shot';
 import { writeFiles } from '../scratch';
 import type { ModelReply } from './script';
 import type { HttpReply, PinnedCli } from './wire';
@@ -92,6 +93,7 @@ export const claude: PinnedCli = {
       const blocks = blocksOf(last);
       if (blocks.some(({ tool_use_id }) => tool_use_id?.startsWith(PLAN_FILE_CALL)))
         return message({ tool: { name: 'ExitPlanMode', input: {} } }, body);
+      if (allText([last]).includes(TRIAL_PROMPT)) return undefined;
       if (!body.tools?.length && !isCompaction(allText([last]))) return message({ text: '{"title":"Task"}' }, body);
       if (/^\[SUGGESTION MODE/m.test(allText([last]))) return message({ text: ' ' }, body);
       return undefined;
@@ -104,7 +106,8 @@ export const claude: PinnedCli = {
         .slice(blocks.findLastIndex(isPrompt) + 1)
         .filter(({ type, tool_use_id }) => type === 'tool_result' && !tool_use_id.startsWith(PLAN_FILE_CALL))
         .map(textOf);
-      const kind = offers(body, 'StructuredOutput') ? 'once' : isCompaction(prompt) ? 'compact' : 'turn';
+      const once = offers(body, 'StructuredOutput') || prompt === TRIAL_PROMPT;
+      const kind = once ? 'once' : isCompaction(prompt) ? 'compact' : 'turn';
       const system = allText([{ content: body.system }]);
       return { model: body.model, prompt, prompts, results, history: allText(body.messages), system, kind };
     },

@@ -1,4 +1,3 @@
-import { dirname } from 'node:path';
 import { DENIAL_OPENING } from '../../../src/agents/asks';
 import { writeFiles } from '../scratch';
 import type { ModelReply } from './script';
@@ -96,10 +95,8 @@ export const gemini: PinnedCli = {
   },
 
   prepare({ home, url, trust }) {
-    // Gemini CLI does not carry a repository's trust to its worktrees, so the folder that holds them all is trusted.
-    const trusted = trust.length > 0 ? [...trust, dirname(home)] : [];
     writeFiles(home, {
-      '.gemini/trustedFolders.json': JSON.stringify(Object.fromEntries(trusted.map((path) => [path, 'TRUST_FOLDER']))),
+      '.gemini/trustedFolders.json': JSON.stringify(Object.fromEntries(trust.map((path) => [path, 'TRUST_FOLDER']))),
       '.gemini/settings.json': JSON.stringify({
         security: { auth: { selectedType: 'gemini-api-key' } },
         privacy: { usageStatisticsEnabled: false },
