@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { messageOf } from '../base/errors';
 import { exit, exitCodeFor, interrupted, listenForInterrupts } from './exit';
@@ -5,6 +6,8 @@ import { tell } from './output';
 import { createProgram } from './program';
 
 async function main(): Promise<void> {
+  // V8 would optimise SQLite as it opens, which doubles a short command's work. Code that stays busy is still optimised.
+  setFlagsFromString('--wasm-tiering-budget=1000000000');
   listenForInterrupts();
   try {
     // Left to guess, commander would count the arguments as Electron's when the editor's own Node runs this.
