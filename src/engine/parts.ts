@@ -139,7 +139,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const gitFor = gitForTasks(git, tasks, environments, sessions);
   const inventory = new Inventory({ tasks, values, ledger, environments });
   const repositories = new Repositories({ git, localFiles, tasks, inventory });
-  const setup = new Setup({ clock, ledger, commands });
+  const setup = new Setup({ clock, tasks, ledger, commands, sessions, gitFor });
   const builder = new Builder({ home, localFiles, tasks, ledger, settings, questions, inventory, setup });
   const checkpoints = new Checkpoints({ localFiles, tasks, values, ledger, sessions, gitFor }, signal);
   const removal = new Removal({ executor, localFiles, tasks, ledger, setup }, signal);

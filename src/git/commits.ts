@@ -29,7 +29,7 @@ export function commitAll(git: GitRunner, message: string, limitMs: number, excl
   return git.shared.lanes.run(git.folder, async () => {
     const { gitDir, head } = await position(git);
     const stage = async () => {
-      await stageAll(git, exclusions);
+      await stageAll(git, gitDir, exclusions);
       return git.text(['write-tree']);
     };
     const commit = () =>

@@ -1,9 +1,11 @@
+import type { Environment } from '../base/environment';
 import type { GitRunner } from './runner';
 
 /** The mode of a submodule or a nested repository, which a tree holds as the id of a commit. */
 export const GITLINK = '160000';
 
-const RAW_DIFF = ['diff-tree', '-r', '-z', '--raw', '--no-renames', '--ignore-submodules=none'];
+const RAW = ['-z', '--raw', '--no-renames', '--ignore-submodules=none'];
+const RAW_DIFF = ['diff-tree', '-r', ...RAW];
 
 interface Side {
   readonly mode: string;
@@ -29,6 +31,10 @@ const entriesIn = (fields: readonly string[]): Entry[] =>
 /** Each path that differs between two trees. A rename is two of them. */
 export const entries = async (git: GitRunner, from: string, to: string): Promise<Entry[]> =>
   entriesIn(await git.fields([...RAW_DIFF, from, to], { cacheBy: [from, to] }));
+
+/** The same between a commit and the index. */
+export const stagedEntries = async (git: GitRunner, from: string, env?: Environment): Promise<Entry[]> =>
+  entriesIn(await git.fields(['diff-index', '--cached', ...RAW, from, '--'], { env }));
 
 /** The same for many pairs of commits, one after another. */
 export async function entriesOfEach(git: GitRunner, spans: readonly (readonly [string, string])[]): Promise<Entry[]> {

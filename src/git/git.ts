@@ -19,6 +19,7 @@ import * as remotes from './remotes';
 import { GitRunner, type SharedState } from './runner';
 import { RunningCalls } from './running-calls';
 import * as sandboxed from './sandboxed';
+import { afterSetup, beforeSetup, leaveOutCopies } from './setup-output';
 import { joinCommits, restoreFiles, scan, snapshot } from './snapshots';
 import * as worktrees from './worktrees';
 
@@ -83,6 +84,9 @@ export function createGit({ home, logger }: { home: string; logger: Logger }): G
       unpublishedWork: here(unpublishedWork),
       copyLocalFiles: here(copyLocalFiles),
       ignoredNames: here(ignoredNames),
+      leaveOutCopies: here(leaveOutCopies),
+      beforeSetup: here(beforeSetup),
+      afterSetup: here(afterSetup),
 
       scan: here(scan),
       snapshot: here(snapshot),

@@ -37,7 +37,7 @@ async function included(git: GitRunner): Promise<string[]> {
   return ignored(git, await git.fields(['ls-files', '-z', '--others', '--ignored', `--exclude-from=${INCLUDE_FILE}`]));
 }
 
-async function ignored(git: GitRunner, paths: readonly string[]): Promise<string[]> {
+export async function ignored(git: GitRunner, paths: readonly string[]): Promise<string[]> {
   if (paths.length === 0) return [];
   const input = paths.map((path) => `./${path}\0`).join('');
   const found = await git.fields(['check-ignore', '-z', '--stdin'], { input, accept: [0, 1] });

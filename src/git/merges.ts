@@ -4,6 +4,7 @@ import { commits } from './history';
 import { commitTreeArgs, SCAFFOLD } from './own-commits';
 import { mergeHeads, position, treeOf } from './refs';
 import { gitError, type GitRunner } from './runner';
+import { makeWay } from './snapshots';
 
 export async function merge(git: GitRunner, ours: string, theirs: string, base?: string): Promise<Merge> {
   const sides = base === undefined ? [ours, theirs] : await onCommonParent(git, base, [ours, theirs]);
@@ -59,6 +60,8 @@ export const unmergedFiles = async (git: GitRunner): Promise<string[]> => [
 
 export function mergeIn(git: GitRunner, commit: string, message: string, limitMs: number): Promise<string[]> {
   return git.shared.lanes.run(git.folder, async () => {
+    const { head } = await position(git);
+    await makeWay(git, head, async () => (await merge(git, head, commit)).tree);
     // Both sides have already passed the user's hooks, and a commit-msg hook could reject Drover's own message.
     const flags = ['--ff', '--commit', '--no-edit', '--no-verify', '--no-verify-signatures', '--no-autostash'];
     const args = ['merge', ...flags, `--message=${message}`, commit];

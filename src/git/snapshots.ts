@@ -4,14 +4,18 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Environment } from '../base/environment';
 import { hasCode } from '../base/errors';
+import { within } from '../core/workspace/installed';
 import type { Exclusions, Scan, Snapshot } from '../engine/ports/git';
 import { markOf } from './confinement';
 import { entries, GITLINK } from './entries';
+import { readLeftOut, unstageLeftOut } from './left-out';
 import { copyTree, filesOfNested, hasEdits, mayHaveNested, nestedAt, nestedPaths, pointerOf } from './nested';
 import { commitTreeArgs, DROVER_IDENTITY, SCAFFOLD } from './own-commits';
 import { literalPathspec, mergeHeads, position, resolve, treeOf } from './refs';
 import { gitError, type GitRunner } from './runner';
 import { CHECKOUT_LIMIT_MS } from './worktrees';
+
+const FROM_INPUT = ['--pathspec-from-file=-', '--pathspec-file-nul'];
 
 export const joinCommits = (
   git: GitRunner,
@@ -29,12 +33,15 @@ export async function scan(git: GitRunner, exclusions?: Exclusions): Promise<Sca
 
 function treeOfFiles(git: GitRunner, gitDir: string, exclusions?: Exclusions): Promise<string> {
   return withIndexCopy(git, gitDir, async (env) => {
-    const whole = await stageAll(git, exclusions, env);
+    const whole = await stageAll(git, gitDir, exclusions, env);
     const paths = !whole || (await mayHaveNested(git, env.GIT_INDEX_FILE)) ? await nestedPaths(git) : [];
-    for (const path of paths.filter((each) => !exclusions?.untracked?.includes(`${each}/`))) {
+    const leftOut = await readLeftOut(gitDir);
+    const isLeftOut = within([...leftOut.always, ...(exclusions?.untracked ?? [])]);
+    for (const path of paths.filter((each) => !isLeftOut(each))) {
       const commit = await editsAsCommit(git.in(join(git.folder, path)));
       if (commit) await git.call(['update-index', '--add', '--cacheinfo', GITLINK, commit, path], { env });
     }
+    if (paths.length > 0) await unstageLeftOut(git, leftOut, exclusions ?? {}, env);
     return git.text(['write-tree'], { env });
   });
 }
@@ -55,6 +62,7 @@ export async function snapshot(git: GitRunner, label: string, exclusions?: Exclu
 }
 
 export async function restoreFiles(git: GitRunner, from: string, to: string): Promise<void> {
+  await makeWay(git, from, () => Promise.resolve(to));
   await restoreIn(git, (await position(git)).gitDir, from, to);
 }
 
@@ -80,25 +88,55 @@ async function restoreIn(git: GitRunner, gitDir: string, from: string, to: strin
 }
 
 /** Says whether that was everything: a nested repository with no commit is left out. */
-export async function stageAll(git: GitRunner, exclusions: Exclusions = {}, env?: Environment): Promise<boolean> {
-  const args = ['add', '--all', '--ignore-errors'];
-  const added = await git.call(args, { env, accept: [0, 1], changes: env ? undefined : git.folder });
-  if (added.code !== 0 && !onlyEmptyRepositories(added.stderr)) throw gitError(args, git.folder, added);
+export async function stageAll(
+  git: GitRunner,
+  gitDir: string,
+  exclusions: Exclusions = {},
+  env?: Environment,
+): Promise<boolean> {
+  const leftOut = await readLeftOut(gitDir);
+  const unread = leftOut.unread.map((folder) => `:(exclude,literal)${folder}`);
+  const options = { env, changes: env ? undefined : git.folder };
+  // Without --sparse, git refuses a new file outside the folders of a sparse checkout.
+  const args = ['add', '--all', '--sparse', '--ignore-errors', ...FROM_INPUT];
+  const added = await git.call(args, { ...options, input: ['.', ...unread].join('\0'), accept: [0, 1] });
+  if (added.code !== 0 && !isHarmless(added.stderr)) throw gitError(args, git.folder, added);
+  // The base may have come to hold files in those folders.
+  if (unread.length > 0) await git.call(['add', '--update', '--sparse'], options);
 
-  const forPaths = async (command: readonly string[], paths: readonly string[] = []) => {
-    if (paths.length === 0) return;
-    const input = paths.map((path) => `${literalPathspec(path)}\0`).join('');
-    await git.call([...command, '--quiet', '--pathspec-from-file=-', '--pathspec-file-nul'], { env, input });
-  };
-  await forPaths(['rm', '--cached', '--force', '-r', '--ignore-unmatch'], exclusions.untracked);
-  await forPaths(['reset'], exclusions.unchanged);
+  await unstageLeftOut(git, leftOut, exclusions, env);
+  const input = exclusions.unchanged?.map(literalPathspec).join('\0');
+  if (input) await git.call(['reset', '--quiet', ...FROM_INPUT], { env, input });
   return added.code === 0;
 }
 
-/** Git cannot add a nested repository that has no commit. That must not stop everything else from being saved. */
-function onlyEmptyRepositories(stderr: string): boolean {
+/** Git will not write over a file that setup or copy has left, so any that `to` has otherwise is put as `from` has it. */
+export async function makeWay(git: GitRunner, from: string, to: () => Promise<string>): Promise<void> {
+  const { gitDir } = await position(git);
+  const { always, written } = await readLeftOut(gitDir);
+  if (always.length + written.length === 0) return;
+  const isLeftOut = within([...always, ...written.map(({ path }) => path)]);
+  const incoming = (await entries(git, from, await to())).filter(({ path }) => isLeftOut(path));
+  if (incoming.length === 0) return;
+  const edited = new Set((await entries(git, from, (await scan(git)).tree)).map(({ path }) => path));
+  await withIndexCopy(git, gitDir, async (env) => {
+    await git.call(['read-tree', '--reset', from], { env });
+    for (const { path, before } of incoming.filter((file) => !edited.has(file.path))) {
+      const args = before ? ['checkout-index', '--force', '--', path] : ['clean', '-fxq', '--', literalPathspec(path)];
+      await git.call(args, { env, changes: git.folder });
+    }
+  });
+  await git.call(['update-index', '-q', '--refresh'], { accept: [0, 1], changes: git.folder });
+}
+
+/**
+ * Git cannot add a nested repository that has no commit, and complains of an excluded folder that it has come to ignore.
+ * Neither must stop everything else from being saved.
+ */
+function isHarmless(stderr: string): boolean {
   const errors = stderr.split('\n').filter((line) => line.startsWith('error:'));
-  return errors.length > 0 && errors.every((line) => /does not have a commit checked out|index file '.*\/'/.test(line));
+  if (errors.length === 0) return stderr.includes('paths are ignored');
+  return errors.every((line) => /does not have a commit checked out|index file '.*\/'/.test(line));
 }
 
 /** Starting from a copy of the real index spares git from reading every file again. */

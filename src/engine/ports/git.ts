@@ -46,9 +46,11 @@ export interface Snapshot extends Scan {
   readonly commit: string;
 }
 
-/** Paths that a snapshot or a commit leaves out. */
+/** Paths that a snapshot or a commit leaves out, besides what `copy` and `setup` put in the worktree. */
 export interface Exclusions {
-  /** Never in the result, even if they were added by force. */
+  /** The commits and full ref names that the task builds on. What it has from them is never left out. */
+  readonly bases?: readonly string[];
+  /** Not in the result, even if they were added by force. */
   readonly untracked?: readonly string[];
   /** In the result as they are in HEAD. */
   readonly unchanged?: readonly string[];
@@ -152,6 +154,12 @@ interface Worktrees {
   copyLocalFiles(worktree: string, globs: readonly string[]): Promise<string[]>;
   /** The names in this folder that git ignores. */
   ignoredNames(): Promise<string[]>;
+  /** Keeps these paths out of this worktree's scans and commits. */
+  leaveOutCopies(copied: readonly string[]): Promise<void>;
+  /** Notes how this worktree's files are, once for each `key`. */
+  beforeSetup(key: string, exclusions: Exclusions): Promise<void>;
+  /** Keeps what has changed since then out of its scans and commits. Returns the part that git does not ignore. */
+  afterSetup(exclusions: Exclusions): Promise<string[]>;
 }
 
 interface Contents {

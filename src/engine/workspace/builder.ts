@@ -13,7 +13,7 @@ import type { GitAt } from './own-work';
 import type { Setup } from './setup';
 import { startingPoint } from './starting-point';
 
-/** A copied `node_modules` must not fill the database. The deeper files are left to the ignore rules. */
+/** A copied `node_modules` must not fill the database. Git keeps the whole list, beside the worktree. */
 const MAX_COPIES_LISTED = 200;
 
 interface Parts extends Pick<State, 'tasks' | 'ledger' | 'settings'> {
@@ -84,6 +84,7 @@ export class Builder {
       if (row.saved && row.saved.files !== row.saved.head) await worktree.restoreFiles(commit, row.saved.files);
       await worktree.populate();
       copied = await git.copyLocalFiles(row.worktree, repo.settings.copy);
+      await worktree.leaveOutCopies(copied);
     } catch (error) {
       await rollBack(git, row);
       await ledger.commit(id, { rows: { [repo.path]: { status: 'failed', worktree: undefined } } });

@@ -51,10 +51,14 @@ export const gitForTasks =
 /** A hook that runs a test suite gets time to finish. One that waits for a key does not hold a task all night. */
 export const HOOK_LIMIT_MS = 10 * MINUTE_MS;
 
-export const exclusionsOf = ({ workspace }: Task, { repo, copied }: InventoryRow): Exclusions => ({
-  untracked: copied,
-  unchanged: repo === workspace.repos[0]?.path ? workspace.leftOut : undefined,
-});
+export function exclusionsOf({ workspace }: Task, { repo, copied, start, updates = [] }: InventoryRow): Exclusions {
+  const baseBranch = workspace.repos.find(({ path }) => path === repo)?.baseBranch;
+  return {
+    bases: [start, ...updates, ...(baseBranch === undefined ? [] : [BRANCHES + baseBranch])],
+    untracked: copied,
+    unchanged: repo === workspace.repos[0]?.path ? workspace.leftOut : undefined,
+  };
+}
 
 export const fingerprintOf = (trees: readonly string[]): string => trees.join('+');
 

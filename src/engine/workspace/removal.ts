@@ -1,5 +1,6 @@
 import { DroverError, hasCode } from '../../base/errors';
 import { nameFiles } from '../../base/text';
+import type { Task } from '../../core/task/task';
 import { BRANCHES, checkpointRefs, privateRefs, recoveryRef } from '../../core/workspace/refs';
 import {
   folderOf,
@@ -12,7 +13,7 @@ import type { Executor, Files } from '../ports/executor';
 import type { Checkout, Worktree } from '../ports/git';
 import type { State } from '../state/state';
 import { listedWorktree, reconnect } from './inventory';
-import { savedWork, type GitAt } from './own-work';
+import { exclusionsOf, savedWork, type GitAt } from './own-work';
 import type { Setup } from './setup';
 
 interface Parts extends Pick<State, 'tasks' | 'ledger'> {
@@ -54,7 +55,7 @@ export class Removal {
   }
 
   async #releaseRow(id: string, taskRepo: TaskRepo, at: GitAt): Promise<void> {
-    const { localFiles, ledger, setup } = this.parts;
+    const { localFiles, tasks, ledger, setup } = this.parts;
     const { repo, row } = taskRepo;
     const git = at(repo.path);
     const amend = (change: Partial<InventoryRow>) => ledger.commit(id, { rows: { [repo.path]: change } });
@@ -63,13 +64,14 @@ export class Removal {
     const present = listed !== undefined && !listed.missing;
 
     if (row.status !== 'removed') {
-      const saved = present && folderOf(row) ? await snapshotOf(at, row) : await lastSaved(git, row, listed);
+      const saved =
+        present && folderOf(row) ? await snapshotOf(at, tasks.get(id), row) : await lastSaved(git, row, listed);
       await git.setRef(recoveryRef(id, saved.files), saved.files);
       // From here on a crash resumes the deletion, and never takes a half-deleted folder for the task's work.
       await amend({ status: 'removed', saved });
       if (saved.files !== saved.head) note(`Saved its uncommitted files as ${recoveryRef(id, saved.files)}.`);
     } else if (present) {
-      const late = await snapshotOf(at, row).catch(() => undefined);
+      const late = await snapshotOf(at, tasks.get(id), row).catch(() => undefined);
       if (late) await git.setRef(recoveryRef(id, late.files), late.files);
     }
 
@@ -128,8 +130,9 @@ async function refuseUnsaved(at: GitAt, title: string, { repo, row }: TaskRepo):
   );
 }
 
-async function snapshotOf(at: GitAt, { worktree = '', copied }: InventoryRow): Promise<SavedWork> {
-  const snapshot = await at(worktree).snapshot('Work saved before removal', { untracked: copied });
+async function snapshotOf(at: GitAt, task: Task, row: InventoryRow): Promise<SavedWork> {
+  const exclusions = { ...exclusionsOf(task, row), unchanged: undefined };
+  const snapshot = await at(row.worktree ?? '').snapshot('Work saved before removal', exclusions);
   // A merge cannot be put back half done, so it comes back as made.
   return snapshot.parents.length > 1 ? { head: snapshot.commit, files: snapshot.commit } : savedWork(snapshot);
 }

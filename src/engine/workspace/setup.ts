@@ -1,15 +1,19 @@
 import { DroverError, messageOf } from '../../base/errors';
-import { tail } from '../../base/text';
+import { nameFiles, tail } from '../../base/text';
 import { MINUTE_MS } from '../../base/time';
 import type { TaskRepo } from '../../core/workspace/workspace';
 import type { Commands } from '../sessions/commands';
+import type { TaskSessions } from '../sessions/task-sessions';
 import type { State } from '../state/state';
+import { exclusionsOf, type GitFor } from './own-work';
 
 /** A teardown stops containers or drops a database. One that hangs must not keep a task from being removed. */
 const TEARDOWN_LIMIT_MS = 5 * MINUTE_MS;
 const MAX_OUTPUT = 2000;
 
-interface Parts extends Pick<State, 'clock' | 'ledger'> {
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger'> {
+  readonly gitFor: GitFor;
+  readonly sessions: TaskSessions;
   readonly commands: Commands;
 }
 
@@ -17,13 +21,24 @@ interface Parts extends Pick<State, 'clock' | 'ledger'> {
 export class Setup {
   constructor(private readonly parts: Parts) {}
 
-  /** Runs `setup` once for each `key`, or rejects with `setup_failed`. */
+  /** Runs `setup` once for each `key`, or rejects with `setup_failed`. What it writes is not the task's work. */
   async run(task: string, { repo, row }: TaskRepo, key: string, signal: AbortSignal): Promise<void> {
+    const { tasks, ledger, commands, sessions, gitFor } = this.parts;
     const command = repo.settings.setup;
     if (command === undefined || row.worktree === undefined) return;
     const env = { DROVER_CHECKOUT: repo.path };
     const request = { key: `setup:${key}`, kind: 'setup', command, cwd: row.worktree, env } as const;
-    const { ok, ending, output, session } = await this.parts.commands.runToEnd(task, request, signal);
+    const git = (await gitFor(task))(row.worktree, signal);
+    const exclusions = exclusionsOf(tasks.get(task), row);
+    await git.beforeSetup(key, exclusions);
+    const { ok, ending, output, session } = await commands.runToEnd(task, request, signal);
+    await (await sessions.placeOf(task)).pull(signal);
+    const written = await git.afterSetup(exclusions);
+    if (written.length > 0)
+      ledger.note(task, {
+        kind: 'decision',
+        text: `Left out of its work, since setup wrote it: ${nameFiles(written)}`,
+      });
     if (ok) return;
     const message = `The setup command "${command}" ${ending} in ${row.worktree}.\n${tail(output, MAX_OUTPUT)}`;
     throw new DroverError('setup_failed', message.trim(), { session });

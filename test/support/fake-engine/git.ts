@@ -79,6 +79,11 @@ class FakeCheckout {
   clearStaleLocks = async () => [];
   copyLocalFiles = async () => [];
 
+  // What setup writes is tested on real git.
+  leaveOutCopies = async () => undefined;
+  beforeSetup = async () => undefined;
+  afterSetup = async () => [];
+
   async refs(prefix) {
     const found = [...this.#own.refs].filter(([ref]) => ref.startsWith(prefix));
     const refs = found.map(([ref, commit]) => {
