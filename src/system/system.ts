@@ -2,11 +2,13 @@ import { spawn } from 'node:child_process';
 import type { Logger } from '../base/logger';
 import { oneLine } from '../base/text';
 import type { Clock, System } from '../engine/ports/system';
-import { postWebhook } from './webhook';
+import { postWebhook, readLines, requestStatus } from './webhook';
 
 export const createSystem = ({ logger }: { logger: Logger }): System => ({
   keepAwake: (signal) => keepAwake(sleepInhibitor(process.platform), logger, signal),
   post: (request, signal) => postWebhook(request, logger, signal),
+  request: requestStatus,
+  readLines,
 });
 
 export const systemClock: Clock = {

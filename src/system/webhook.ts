@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../base/errors';
 import type { Logger } from '../base/logger';
 import { Scope } from '../base/scope';
-import type { WebhookRequest } from '../engine/ports/system';
+import type { HttpRequest, WebhookRequest } from '../engine/ports/system';
 
 const TIMING = {
   /** Long enough for a slow service, short enough that a dead one does not hold up the next message for long. */
@@ -10,6 +10,10 @@ const TIMING = {
   /** The waits between tries. Together they outlast a network that is reconnecting. */
   retryDelaysMs: [2000, 10_000, 45_000],
 };
+
+/** ntfy sends a line every 45 s, so a connection that has missed two is dead. */
+const LONGEST_SILENCE_MS = 100_000;
+const LONGEST_LINE = 1_000_000;
 
 const isTemporary = (status: number): boolean => status >= 500 || status === 408 || status === 429;
 
@@ -33,31 +37,66 @@ export async function postWebhook(
   }
 }
 
-async function postOnce({ url, headers, body }: WebhookRequest, timeoutMs: number, signal: AbortSignal) {
+async function postOnce(request: WebhookRequest, timeoutMs: number, signal: AbortSignal) {
+  try {
+    const status = await requestStatus({ ...request, method: 'POST' }, signal, timeoutMs);
+    return status < 300 ? undefined : { cause: `it answered ${status}`, isTemporary: isTemporary(status) };
+  } catch (error) {
+    return { cause: messageOf(error), isTemporary: true };
+  }
+}
+
+export async function requestStatus(request: HttpRequest, signal: AbortSignal, timeoutMs = TIMING.timeoutMs) {
   const attempt = new Scope(signal);
   const timer = setTimeout(() => attempt.end(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs);
   try {
-    signal.throwIfAborted();
-    const { address, authorization } = withoutLogin(url);
-    const response = await fetch(address, {
-      method: 'POST',
-      headers: { ...headers, ...(authorization && { authorization }) },
-      body,
-      // A question can quote private code, which should go only where the user said.
-      redirect: 'manual',
-      signal: attempt.signal,
-    });
+    const response = await send(request, attempt.signal);
     await response.body?.cancel();
-    return response.ok
-      ? undefined
-      : { cause: `it answered ${response.status}`, isTemporary: isTemporary(response.status) };
+    return response.status;
   } catch (error) {
-    return { cause: messageOf(error instanceof Error ? (error.cause ?? error) : error), isTemporary: true };
+    throw causeOf(error);
   } finally {
     clearTimeout(timer);
     attempt.end();
   }
 }
+
+export async function* readLines(url: string, signal: AbortSignal, silenceMs = LONGEST_SILENCE_MS) {
+  const attempt = new Scope(signal);
+  const timer = setTimeout(() => attempt.end(new Error(`nothing came for ${silenceMs} ms`)), silenceMs);
+  try {
+    const { ok, status, body } = await send({ method: 'GET', url }, attempt.signal);
+    if (!ok || !body) throw new Error(`it answered ${status}`);
+    let unfinished = '';
+    for await (const text of body.pipeThrough(new TextDecoderStream())) {
+      timer.refresh();
+      const lines = (unfinished + text).split('\n');
+      unfinished = lines.pop() ?? '';
+      if (unfinished.length > LONGEST_LINE) throw new Error('it sent a line with no end');
+      yield* lines;
+    }
+  } catch (error) {
+    throw causeOf(error);
+  } finally {
+    clearTimeout(timer);
+    attempt.end();
+  }
+}
+
+function send({ method, url, headers, body }: HttpRequest, signal: AbortSignal): Promise<Response> {
+  const { address, authorization } = withoutLogin(url);
+  return fetch(address, {
+    method,
+    headers: { ...headers, ...(authorization && { authorization }) },
+    body,
+    // A question can quote private code, which should go only where the user said.
+    redirect: 'manual',
+    signal,
+  });
+}
+
+/** The error of `fetch` itself says only that it failed. */
+const causeOf = (error: unknown): unknown => (error instanceof Error ? (error.cause ?? error) : error);
 
 /** A private ntfy topic takes a name and password, which `fetch` refuses to find in an address. */
 function withoutLogin(url: string): { address: URL; authorization?: string } {

@@ -38,7 +38,11 @@ describe('the webhook', () => {
         question,
       },
       { type: 'failed', title: 'Failed: Sow', message: (await drover.get(failing)).detail, task: failing },
-      { type: 'queue_finished', title: 'Queue finished', message: 'In the last 24 hours: 1 done, 1 failed.' },
+      {
+        type: 'queue_finished',
+        title: 'Queue finished',
+        message: 'In the last 24 hours: 1 done, 1 failed.\n\nFailed: Sow\nDone: Plough',
+      },
     ]);
   });
 });

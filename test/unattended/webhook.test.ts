@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
-import { postWebhook } from '../../src/system/webhook';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { postWebhook, readLines } from '../../src/system/webhook';
 import { startReceiver } from '../support/receiver';
 import { until } from '../support/until';
 
@@ -71,5 +73,35 @@ describe('posting a webhook', () => {
   it('sends a name and password in the address as a login', async () => {
     assert.equal(await post({ url: receiver.url.replace('//', '//me:p%40ss@') }), true);
     assert.equal(receiver.posts[0].headers.authorization, `Basic ${btoa('me:p@ss')}`);
+  });
+});
+
+describe('reading the lines of a response', () => {
+  let server;
+  afterEach(() => server.close().closeAllConnections());
+
+  async function read(respond, silenceMs) {
+    await once((server = createServer((_, response) => respond(response))).listen(0, '127.0.0.1'), 'listening');
+    return readLines(`http://127.0.0.1:${server.address().port}`, new AbortController().signal, silenceMs);
+  }
+
+  it('joins a character that arrives in two pieces', async () => {
+    const bytes = Buffer.from('one\n语\n');
+    let open;
+    const lines = await read((response) => (open = response).write(bytes.subarray(0, 5)));
+    assert.equal((await lines.next()).value, 'one');
+    open.end(bytes.subarray(5));
+    assert.equal((await lines.next()).value, '语');
+    assert.ok((await lines.next()).done);
+  });
+
+  it('gives up on a connection that falls silent', async () => {
+    const lines = await read((response) => response.flushHeaders(), 100);
+    await assert.rejects(lines.next(), /nothing came for 100 ms/);
+  });
+
+  it('names a refusal', async () => {
+    const lines = await read((response) => response.writeHead(403).end());
+    await assert.rejects(lines.next(), /it answered 403/);
   });
 });

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { failureAlert, questionAlert, webhookRequest } from '../../src/core/report/alerts';
+import { failureAlert, finishedAlert, questionAlert, webhookRequest } from '../../src/core/report/alerts';
 
 const url = 'https://example.invalid/topic?auth=abc';
 const permission = {
@@ -32,6 +32,37 @@ describe('an alert', () => {
   it('for Slack mentions nobody', () => {
     const expected = { text: `Needs you: 修复 &lt;!channel&gt;\n${message}`, mrkdwn: false };
     assert.deepEqual(JSON.parse(request('slack').body), expected);
+  });
+
+  it('ends with a pending deadline, however long its question', () => {
+    const nowMs = new Date(2030, 2, 4, 21).getTime();
+    const deadline = { atMs: nowMs + 3_600_000, then: 'deny' };
+    const { message } = questionAlert({ ...permission, text: '语'.repeat(9000), deadline }, nowMs);
+    assert.match(message, /语…\n\nIf nobody answers, this is denied in 1h, at 22:00\.$/);
+    assert.ok(Buffer.byteLength(message) < 4096);
+  });
+
+  it('sums up a night with a line for each task, and each kind of cost', () => {
+    const task = (title, state, usage, more) => ({
+      title,
+      state,
+      usage: { inputTokens: 900, outputTokens: 100, ...usage },
+      ...more,
+    });
+    const tasks = [
+      task('Sow', 'done', { costUsd: 1.5 }),
+      task('Reap', 'review', { costUsd: 0.25, costBasis: 'reported' }, { check: 'passed' }),
+      task('Weed', 'failed', { costUsd: 3, costBasis: 'equivalent' }),
+      task('Plough', 'waiting'),
+    ];
+    const lines = 'Needs you: Plough\nChecked and ready: Reap\nFailed: Weed\nDone: Sow';
+    assert.equal(
+      finishedAlert(tasks).message,
+      `In the last 24 hours: 1 to review, 1 done, 1 waiting for you, 1 failed.\n\n${lines}\n\nCost: $1.75 + $3.00 API equivalent + 1k tokens`,
+    );
+    const { message } = finishedAlert(Array(500).fill(task('语'.repeat(99), 'done', { costUsd: 1 })));
+    assert.match(message, /\nand 482 more\n\nCost: \$500\.00$/);
+    assert.ok(Buffer.byteLength(message) < 4096);
   });
 
   it('fits in an ntfy message', () => {

@@ -7,7 +7,7 @@ export const ALLOW = 'Allow';
 const ALLOW_FOR_TASK = 'Allow for this task';
 const ALLOW_IN_REPOSITORY = 'Always allow in this repository';
 export const APPROVE = 'Approve';
-const DENY = 'Deny';
+export const DENY = 'Deny';
 const REJECT = 'Reject';
 
 export const ASSUMPTION = 'Assumption:';

@@ -26,7 +26,7 @@ export const partSchema = z.object({
 export type Part = Stored<typeof partSchema>;
 
 /** What the user chose or wrote for one part. */
-const choiceSchema = z.object({
+export const choiceSchema = z.object({
   labels: z.array(z.string()),
   text: z.string().optional(),
 });

@@ -24,16 +24,28 @@ export function watchDeadlines(parts: Parts, signal: AbortSignal): void {
 
   function look(): void {
     const later: number[] = [];
-    for (const question of questions.open()) {
-      const { id, deadline } = question;
+    for (const { id, deadline } of questions.open()) {
       if (!deadline || acting.has(id)) continue;
       if (deadline.atMs > clock.now()) later.push(deadline.atMs);
       else {
         acting.add(id);
-        background.run(expire(parts, question, deadline).finally(() => acting.delete(id)));
+        background.run(act(id));
       }
     }
     alarm.set(Math.min(...later));
+  }
+
+  async function act(id: string): Promise<void> {
+    try {
+      await questions.collectAnswer(id);
+      const question = questions.find(id);
+      if (question?.state !== 'open' || !question.deadline) return;
+      if (question.deadline.atMs <= clock.now()) return await expire(parts, question, question.deadline);
+    } finally {
+      acting.delete(id);
+    }
+    // The user came back meanwhile, which moved the deadline.
+    look();
   }
 }
 

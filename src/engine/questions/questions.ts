@@ -24,6 +24,9 @@ interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'settings'> {
 
 /** Opens, answers and withdraws questions. Answers are only stored here: whoever asked reads them and acts. */
 export class Questions {
+  /** Takes any answer to a question that was sent from elsewhere and has not arrived yet. The phone sets this. */
+  collectAnswer: (id: string) => Promise<void> = () => Promise.resolve();
+
   constructor(private readonly parts: Parts) {}
 
   idOf(task: Task, { session, key }: Pick<Asking, 'session' | 'key'>): string {

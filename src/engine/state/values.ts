@@ -1,6 +1,7 @@
 // The small values that are stored beside the rows. Their keys and shapes are part of the stored format.
 import * as z from 'zod';
 import { grantSchema } from '../../core/permission/grants';
+import { phoneStateSchema, type PhoneState } from '../../core/question/phone';
 import { lineCommentSchema } from '../../core/review/comments';
 import { historyEntrySchema } from '../../core/review/description';
 import { holdSchema } from '../../core/scheduling/queue';
@@ -38,6 +39,7 @@ export const stored = {
   revocationKeys: value('revocation-keys', strings),
   /** The tasks that have had a permission refused by a deadline since the user last acted. */
   refusedWhileAway: value('refused-while-away', strings),
+  phone: value<PhoneState>('phone', phoneStateSchema),
   comments: (task: string) => value(`comments:${task}`, comments),
   /** What has changed a task's files, from which it is described. */
   history: (task: string) => value(`history:${task}`, history),

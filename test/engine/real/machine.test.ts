@@ -117,7 +117,11 @@ describe('the real webhook', () => {
     });
     await drover.submit({ tasks });
     await Promise.all([closed, until('a post', () => receiver.posts.length)]);
-    const posted = receiver.posts.map(({ url, body }) => [url.pathname, url.searchParams.get('title'), body]);
+    const posted = receiver.posts.map(({ url, body }) => [
+      url.pathname,
+      url.searchParams.get('title'),
+      body.split('\n')[0],
+    ]);
     assert.deepEqual(posted, [['/farm', 'Queue finished', 'In the last 24 hours: 2 done.']]);
   });
 });

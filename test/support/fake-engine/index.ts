@@ -10,6 +10,7 @@ import { AGENT_PROGRAM, fakeAgents } from './agents';
 import { FakeCli } from './cli';
 import { FakeFiles } from './files';
 import { FakeGit } from './git';
+import { FakeNtfy } from './ntfy';
 import { FakeSessions } from './sessions';
 import { runCommand } from './shell';
 import { fakeStore, fakeTaskFiles, throughJson } from './store';
@@ -62,6 +63,9 @@ export function fakeSystem() {
     /** How many holds are keeping the machine awake. */
     awake: 0,
     post: async (request) => system.posts.push(request) > 0,
+    ntfy: new FakeNtfy(),
+    request: (request) => system.ntfy.request(request),
+    readLines: (url, signal) => system.ntfy.readLines(url, signal),
     keepAwake(signal) {
       system.awake++;
       signal.addEventListener('abort', () => system.awake--);
