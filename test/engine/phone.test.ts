@@ -108,6 +108,7 @@ describe('answers from a phone', () => {
     await drover.answer(settled, 'Oak');
     await drover.pass(10 * MINUTE_MS);
     assert.ok(ntfy.requests < 20, `${ntfy.requests} requests`);
+    assert.deepEqual(drover.errors.splice(0), ['Could not update the phone, and will keep trying: it answered 429.']);
     ntfy.fault = undefined;
     await shown();
     await drover.pass(MINUTE_MS);

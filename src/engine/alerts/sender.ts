@@ -35,6 +35,7 @@ export class Sender {
   #settings = '';
   #activity: 'idle' | 'sending' | 'waiting' = 'idle';
   #failures = 0;
+  #hasWarned = false;
 
   constructor(
     private readonly parts: Parts,
@@ -76,16 +77,20 @@ export class Sender {
     try {
       for (let job = this.#nextJob(); job; job = this.#nextJob()) {
         await job();
-        this.#failures = 0;
+        [this.#failures, this.#hasWarned] = [0, false];
       }
       this.#activity = 'idle';
     } catch (error) {
       if (this.signal.aborted) return;
       const isRateLimit = error instanceof StatusError && error.status === 429;
-      if (this.#failures === 0 && !isRateLimit)
+      const delayMs = retryDelayMs(++this.#failures);
+      // A burst passes by itself in seconds, but a day's allowance does not.
+      if (!this.#hasWarned && (!isRateLimit || delayMs === MINUTE_MS)) {
+        this.#hasWarned = true;
         this.parts.logger.warn(`Could not update the phone, and will keep trying: ${messageOf(error)}.`);
+      }
       this.#activity = 'waiting';
-      this.#retry.setAfter(retryDelayMs(++this.#failures));
+      this.#retry.setAfter(delayMs);
     }
   }
 

@@ -5,7 +5,7 @@ export class FakeNtfy {
   /** All that has been published, oldest first. */
   events = [];
   /** What someone with no login may do in a topic: `r`, `w`, both or neither. */
-  anonymous = (_topic) => 'rw';
+  anonymous: (topic: string) => string = () => 'rw';
   /** A status for every request, or `down`. */
   fault;
   requests = 0;
