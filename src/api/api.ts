@@ -1,3 +1,4 @@
+import type { DispatcherView } from '../core/scheduling/dispatchers';
 import type { Viewer } from '../core/session/session';
 import type { DroverEvent } from '../core/task/events';
 import type { QueueView, TaskView } from '../core/task/view';
@@ -37,6 +38,12 @@ export interface Service extends Streams {
   readonly handlers: Handlers<typeof methods>;
   /** The number of the latest event that has been stored. */
   readonly lastSeq: number;
+}
+
+/** A client that wants queued tasks started, as the engine holds it. */
+export interface DispatchingClient {
+  readonly view: DispatcherView;
+  askToStop(): void;
 }
 
 /** The engine builds its handlers in groups. */

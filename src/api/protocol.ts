@@ -1,7 +1,8 @@
 import { ResponseError } from 'vscode-jsonrpc/node';
 import * as z from 'zod';
 import { version } from '../../package.json';
-import { DroverError, type ErrorCode, messageOf } from '../base/errors';
+import { DroverError, messageOf, type ErrorCode } from '../base/errors';
+import { dispatcherSchema } from '../core/scheduling/dispatchers';
 
 export const VERSION: string = version;
 
@@ -17,8 +18,16 @@ export const ITEM = 'drover/item';
 /** A request, so that the next frame waits for the viewer. */
 export const FRAME = 'drover/frame';
 
+/** A notification to a client that serves the queue: the user wants it to end. */
+export const STOP_SERVING = 'drover/stop';
+
 /** The first message, whose first two fields every version must keep. */
-export const helloSchema = z.object({ protocol: z.int(), version: z.string(), dispatch: z.boolean().default(false) });
+export const helloSchema = z.object({
+  protocol: z.int(),
+  version: z.string(),
+  dispatch: z.boolean().default(false),
+  dispatcher: dispatcherSchema.default({ kind: 'other' }),
+});
 
 export interface Welcome {
   readonly lastSeq: number;

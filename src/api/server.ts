@@ -3,7 +3,7 @@ import type { CancellationToken } from 'vscode-jsonrpc/node';
 import type * as z from 'zod';
 import { DroverError, messageOf } from '../base/errors';
 import type { Logger } from '../base/logger';
-import { methods, type Service, type Subscription } from './api';
+import { methods, type DispatchingClient, type Service, type Subscription } from './api';
 import {
   callCancelled,
   CLOSE_STREAM,
@@ -13,6 +13,7 @@ import {
   ITEM,
   OPEN_STREAM,
   PROTOCOL,
+  STOP_SERVING,
   streamId,
   streamSchema,
   toWire,
@@ -28,7 +29,7 @@ const MAX_STREAMS = 1000;
 interface Hosted {
   readonly service: Service;
   /** Called for a client that wants queued tasks started, with a signal that aborts when it has gone. */
-  readonly dispatchUntil: (gone: AbortSignal) => void;
+  readonly dispatchUntil: (client: DispatchingClient, gone: AbortSignal) => void;
   readonly logger: Logger;
 }
 
@@ -101,7 +102,9 @@ export function serveClient(socket: Duplex, hosted: Hosted): void {
     greeted = true;
     // Read first, so that the client hears of the tasks that its arrival starts.
     const { lastSeq } = service;
-    if (hello.dispatch && !closed.aborted) hosted.dispatchUntil(closed);
+    const view = { ...hello.dispatcher, version: hello.version };
+    const askToStop = () => void rpc.sendNotification(STOP_SERVING, {});
+    if (hello.dispatch && !closed.aborted) hosted.dispatchUntil({ view, askToStop }, closed);
     return { lastSeq };
   }
 

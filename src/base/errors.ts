@@ -115,6 +115,7 @@ type ClientErrorCode =
   | 'no_task_file'
   | 'no_worktree'
   | 'not_a_draft'
+  | 'not_serving'
   | 'several_refused'
   | 'unreadable_file';
 

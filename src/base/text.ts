@@ -17,6 +17,16 @@ export const head = (text: string, max: number): string =>
 export const tail = (text: string, max: number): string =>
   text.length <= max ? text : `…${text.slice(1 - max).replace(/^[\udc00-\udfff]/, '')}`;
 
+const FAULT_LINE = /^.{0,200}\b(error|ERR!|fatal|not found)(?!\w)/im;
+
+/** The part of a failed program's output that tells most. Some follow their first error with pages of usage or log. */
+export function causeIn(output: string, max: number): string {
+  const whole = output.replace(/^(npm (error|ERR!)) Usage:\n(\1.*\n?)*/m, '').trim();
+  const faultAt = FAULT_LINE.exec(whole)?.index;
+  if (whole.length <= max || faultAt === undefined || faultAt >= whole.length - max) return tail(whole, max);
+  return `${head(whole.slice(faultAt), max / 2)}\n${tail(whole, max / 2)}`;
+}
+
 export const oneLine = (text: string, max = 120): string => head(plainText(text).replace(/\s+/g, ' ').trim(), max);
 
 export const paragraphs = (...parts: readonly (string | false | undefined)[]): string =>

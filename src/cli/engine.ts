@@ -1,10 +1,11 @@
 import type { Api } from '../api/api';
 import { messageOf } from '../base/errors';
 import { unlessAborted } from '../base/scope';
+import type { DispatcherInfo } from '../core/scheduling/dispatchers';
 import type { TaskView } from '../core/task/view';
 import { connect, type Connection } from '../host/connect';
 import { droverHome, fileLogger } from '../host/home';
-import { unlessInterrupted } from './exit';
+import { interrupt, unlessInterrupted } from './exit';
 import { tell } from './output';
 
 export const QUEUE_IS_PAUSED = 'The queue is paused. Run `drover resume`.';
@@ -25,13 +26,17 @@ export function tellNotices(notices: readonly string[]): void {
 /** Damage can be found by the command's own reads. An older engine has no such call, which must not fail the command. */
 const tellOfDamage = (api: Api) => api.takeNotices({ audience: 'command' }).then(tellNotices, () => undefined);
 
-/** Runs `work` on the engine, which this process hosts for that long if no other does. */
-export async function withApi<Result>(work: (api: Api) => Promise<Result>, { dispatch = false } = {}): Promise<Result> {
+/** Runs `work` on the engine, which this process hosts for that long if no other does. A `dispatcher` starts tasks. */
+export async function withApi<Result>(
+  work: (api: Api) => Promise<Result>,
+  dispatcher?: Omit<DispatcherInfo, 'pid'>,
+): Promise<Result> {
   const home = droverHome(process.env);
   let onTrouble: (error: unknown) => void = () => undefined;
   const trouble = new Promise<never>((_resolve, reject) => (onTrouble = reject));
-  const options = { home, dist: __dirname, logger: fileLogger(home), dispatch, environment: process.env, onTrouble };
-  const connection = await unlessInterrupted(connect(options));
+  const options = { home, dist: __dirname, logger: fileLogger(home), environment: process.env, onTrouble };
+  const role = { dispatch: dispatcher !== undefined, dispatcher, onStop: interrupt };
+  const connection = await unlessInterrupted(connect({ ...options, ...role }));
   const { api } = connection;
   const suspension = standAsideWhenSuspended(connection);
   try {

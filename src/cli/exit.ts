@@ -12,6 +12,8 @@ const stop = new AbortController();
 /** Aborts when the command is to stop: at Ctrl+C, a polite kill, or when nobody reads its output any more. */
 export const interrupted = stop.signal;
 
+export const interrupt = (): void => stop.abort();
+
 /** A second signal of the same kind ends the process at once, which the store is built to survive. */
 export function listenForInterrupts(): void {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => stop.abort());

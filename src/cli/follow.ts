@@ -1,7 +1,7 @@
 import type { Api, Changes } from '../api/api';
 import { oneLine } from '../base/text';
 import type { DroverEvent } from '../core/task/events';
-import type { TaskView } from '../core/task/view';
+import type { QueueView, TaskView } from '../core/task/view';
 import { QUEUE_IS_PAUSED, tellNotices } from './engine';
 import { unlessInterrupted } from './exit';
 import { aligned, flushed, isBacklogged, isTerminal, printJsonLine, render, tell, write, type Line } from './output';
@@ -16,7 +16,7 @@ export interface Followed {
   read(): Promise<readonly TaskView[]>;
   /** The tasks to follow. Without it, every task is followed for as long as it is under way. */
   readonly ids?: ReadonlySet<string>;
-  isOver(tasks: readonly TaskView[]): boolean;
+  isOver(tasks: readonly TaskView[], queue: QueueView): boolean;
 }
 
 /** Prints the progress of some tasks until they are over, and returns them as they are then. */
@@ -32,13 +32,6 @@ export async function follow(
     tasks.clear();
     for (const view of views) tasks.set(view.id, view);
   };
-  let wasPaused = false;
-
-  function takeQueue({ notices, paused }: Changes['queue']): void {
-    tellNotices(notices);
-    if (paused && !wasPaused) tell(QUEUE_IS_PAUSED);
-    wasPaused = paused;
-  }
 
   // Events and changes wait here, in order, while the tasks are being queued or read.
   const inbox: (DroverEvent | Changes)[] = [];
@@ -59,7 +52,7 @@ export async function follow(
   try {
     const followed = await unlessInterrupted(begin());
     await read(followed);
-    takeQueue(await api.queue());
+    let queue = tellOfQueue(await api.queue());
     for (;;) {
       for (let item; (item = inbox.shift());) {
         if ('seq' in item) {
@@ -71,8 +64,8 @@ export async function follow(
           progress.event(item, view);
           continue;
         }
-        const { queue } = item;
-        progress.above(() => takeQueue(queue));
+        const latest = item.queue;
+        progress.above(() => (queue = tellOfQueue(latest, queue)));
         if (item.reset) await read(followed);
         for (const view of item.tasks) if (followed.ids?.has(view.id) ?? true) tasks.set(view.id, view);
       }
@@ -82,7 +75,7 @@ export async function follow(
       }
       for (const view of tasks.values()) if (!followed.ids && !isUnderWay(view)) tasks.delete(view.id);
       const views = [...tasks.values()];
-      if (followed.isOver(views)) return views;
+      if (followed.isOver(views, queue)) return views;
       progress.show(views.filter(isUnderWay));
       await unlessInterrupted(new Promise<void>((resolve) => (wake = resolve)));
     }
@@ -90,6 +83,12 @@ export async function follow(
     for (const subscription of subscriptions) subscription.dispose();
     progress.close();
   }
+}
+
+function tellOfQueue(queue: QueueView, before?: QueueView): QueueView {
+  tellNotices(queue.notices);
+  if (queue.paused && !before?.paused) tell(QUEUE_IS_PAUSED);
+  return queue;
 }
 
 /** The times shown are in seconds. */

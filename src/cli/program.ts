@@ -5,13 +5,15 @@ import { addInspectCommands } from './commands/inspect';
 import { addMachineCommands } from './commands/machine';
 import { addQuestionCommands } from './commands/questions';
 import { addReviewCommands } from './commands/review';
+import { addServeCommand } from './commands/serve';
 import { addSessionCommands } from './commands/sessions';
+import { addSetUpCommands } from './commands/set-up';
 import { addStartCommands } from './commands/start';
 import { addSteerCommands } from './commands/steer';
 import { streams, write } from './output';
 
 const GROUPS = {
-  'Start work:': [addStartCommands],
+  'Start work:': [addSetUpCommands, addStartCommands, addServeCommand],
   'See what is happening:': [addInspectCommands, addSessionCommands],
   'Answer and review:': [addQuestionCommands, addReviewCommands, addCheckCommand],
   'Steer a task:': [addSteerCommands],

@@ -1,4 +1,5 @@
 import { count, formatDuration, nameFiles, oneLine } from '../base/text';
+import { deadlineText } from '../core/question/deadline-text';
 import type { QuestionView } from '../core/question/question';
 import { briefFlagsOf, flagsOf, isFlagged } from '../core/report/report';
 import { sizeText, type DiffSize } from '../core/review/review';
@@ -18,6 +19,8 @@ const STATE_COLOURS: Readonly<Record<TaskState, Colour>> = {
   cancelled: 'dim',
 };
 
+export const LEVEL_COLOURS = { ok: 'green', absent: 'dim', warning: 'yellow', error: 'red' } as const;
+
 export const stateOf = (task: TaskView): Styled => [task.state, isFlagged(task) ? 'yellow' : STATE_COLOURS[task.state]];
 
 export const diffSize = (size: DiffSize): string => sizeText(size, '-');
@@ -25,12 +28,15 @@ export const diffSize = (size: DiffSize): string => sizeText(size, '-');
 /** What a task is doing, or why it is not. */
 export function statusText(task: TaskView): string {
   const { session, respawn, conflicts } = task;
+  const deadline = task.deadline && deadlineText(task.deadline, Date.now());
   const facts =
     task.state === 'running'
       ? [
           task.phase === 'step' ? task.steps > 1 && `step ${(task.step ?? 0) + 1} of ${task.steps}` : task.phase,
           respawn && `cycle ${respawn.cycle}`,
           session?.doing ?? session?.activity,
+          task.detail && 'nothing is moving it on',
+          deadline,
           task.warning,
         ]
       : [
@@ -38,10 +44,12 @@ export function statusText(task: TaskView): string {
             task.permission ? `asks to run: ${task.permission}` : (task.detail ?? task.reason ?? '').replace(/\.$/, ''),
             200,
           ),
+          deadline,
+          task.mayWait && 'may wait for you',
           ...briefFlagsOf(task),
           task.diff?.files && diffSize(task.diff),
           task.check && `check ${task.check}`,
-          task.landed && 'landed',
+          task.landed && (task.landedUnchecked ? 'landed without its check' : 'landed'),
           conflicts.length > 0 && `conflicts with ${conflicts.map(({ title }) => title).join(' and ')}`,
           task.stale && 'a task that it follows has changed',
           task.assumed && count(task.assumed, 'assumption'),

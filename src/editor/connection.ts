@@ -2,7 +2,10 @@ import * as vscode from 'vscode';
 import { methods, type Api } from '../api/api';
 import { DroverError, messageOf } from '../base/errors';
 import { activeStates } from '../core/task/task';
-import { connect, startDetachedServe, type Connection } from '../host/connect';
+import { spawnServer, type BackgroundMode } from '../host/background';
+import { connect, type Connection } from '../host/connect';
+import { droverHome } from '../host/home';
+import { thisInstallation } from '../host/installations';
 import { notify, runs } from './commands/dialogs';
 import { setContext } from './context-keys';
 import { editorSetting } from './settings';
@@ -22,7 +25,13 @@ export async function connectWindow(
 ): Promise<WindowConnection> {
   const installation = { dist: context.asAbsolutePath('dist'), environment: process.env };
   const join = (): Promise<Connection> =>
-    connect({ ...installation, logger, onTrouble, dispatch: vscode.workspace.isTrusted });
+    connect({
+      ...installation,
+      logger,
+      onTrouble,
+      dispatch: vscode.workspace.isTrusted,
+      dispatcher: { kind: 'window' },
+    });
 
   const connection = await join().catch((error: unknown) => {
     setContext('view', 'failed');
@@ -42,11 +51,18 @@ export async function connectWindow(
     api: interceptCalls(connection.api, HARMLESS, requireTrust),
     async close() {
       if (vscode.workspace.isTrusted && editorSetting('serveAfterClose') && (await hasWorkPending(connection.api)))
-        startDetachedServe({ ...installation, home: connection.home });
+        spawnServer(serverStart(context, 'afterClose'));
       await Promise.all(connections.map((each) => each.close()));
     },
   };
 }
+
+export const serverStart = (context: vscode.ExtensionContext, mode: BackgroundMode) => ({
+  home: droverHome(process.env),
+  installation: thisInstallation(context.asAbsolutePath('dist')),
+  environment: process.env,
+  mode,
+});
 
 /** Assumes that work is pending if the engine is slow to answer, since a `serve` with nothing to do ends at once. */
 async function hasWorkPending(api: Api): Promise<boolean> {
@@ -86,10 +102,11 @@ const HARMLESS: (keyof typeof methods)[] = [
   'endSession',
   'cancel',
   'stopAll',
+  'stopServing',
   'archive',
 ];
 
-function requireTrust(): undefined {
+export function requireTrust(): undefined {
   if (vscode.workspace.isTrusted) return;
   throw new DroverError(
     'untrusted_workspace',

@@ -8,6 +8,8 @@ interface ContextKeys {
   readonly needsYou: boolean;
   readonly paused: boolean;
   readonly held: boolean;
+  /** A `drover serve` keeps the queue moving. */
+  readonly served: boolean;
   /** The actions that some task allows, and those of the task whose changes are in front. */
   readonly actions: string;
   readonly reviewActions: string;

@@ -1,4 +1,4 @@
-import type { Service } from '../api/api';
+import type { DispatchingClient, Service } from '../api/api';
 import { Scope } from '../base/scope';
 import type { Task } from '../core/task/task';
 import { buildParts, type Ports } from './parts';
@@ -12,7 +12,8 @@ const LET_GO_MS = 2500;
 const SETTLE_LOOK_MS = 10;
 
 export interface Engine extends Service {
-  setDispatching(on: boolean): void;
+  /** Queued tasks start only while there is one. */
+  setDispatchers(clients: readonly DispatchingClient[]): void;
   /** Lets go of everything but the ports. Sessions at work carry on, for the next engine. */
   close(): Promise<void>;
 }
@@ -36,6 +37,7 @@ export async function startEngine(ports: Ports): Promise<Engine> {
     throw error;
   });
   parts.watchDeadlines();
+  parts.scratch.sweep();
   parts.mergeQueue.settleMoves(parts.inventory.tasks());
   reactToChanges(parts, signal);
   if (tasks.active().some(({ status }) => status.state !== 'queued')) await settle(CATCH_UP_MS);
@@ -46,9 +48,9 @@ export async function startEngine(ports: Ports): Promise<Engine> {
     get lastSeq() {
       return ledger.lastSeq;
     },
-    setDispatching: (on) => (dispatcher.dispatching = on),
+    setDispatchers: (clients) => (dispatcher.clients = clients),
     async close() {
-      dispatcher.dispatching = false;
+      dispatcher.clients = [];
       await settle(DRAIN_MS);
       ports.git.letGo();
       const drained = Promise.allSettled([runs.close(), spare.endFinished()]);
@@ -68,7 +70,7 @@ function reactToChanges(parts: ReturnType<typeof buildParts>, signal: AbortSigna
     () => parts.spare.lookForIdle(),
     (task) => parts.dispatcher.planAgain(task),
     (task) => (task ? [task] : tasks.active()).forEach(({ id }) => parts.runs.consider(id)),
-    (task) => task && afterChangeToWork(task),
+    (task) => task && !task.scratch && afterChangeToWork(task),
     () => parts.keepAwake.update(),
   ];
 

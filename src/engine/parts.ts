@@ -30,6 +30,7 @@ import type { Forge } from './ports/forge';
 import type { Git } from './ports/git';
 import type { Store, TaskFiles } from './ports/store';
 import type { Clock, System } from './ports/system';
+import { Preflights } from './preflight/preflight';
 import { Absence } from './questions/absence';
 import { watchDeadlines } from './questions/deadlines';
 import { Grants } from './questions/grants';
@@ -73,6 +74,7 @@ import { TurnLoop } from './turn/follow-turn';
 import { AccountTrouble } from './turn/hold-account';
 import { Turns } from './turn/turns';
 import { UnclearSessions } from './turn/unclear-sessions';
+import { BaseChecks } from './workspace/base-checks';
 import { Builder } from './workspace/builder';
 import { Checkpoints } from './workspace/checkpoints';
 import { Checks } from './workspace/checks';
@@ -82,7 +84,9 @@ import { Relocation } from './workspace/relocation';
 import { Removal } from './workspace/removal';
 import { Repair } from './workspace/repair';
 import { Repositories } from './workspace/repositories';
+import { Scratch } from './workspace/scratch';
 import { Setup } from './workspace/setup';
+import { Upstreams } from './workspace/upstream';
 import { Workspaces } from './workspace/workspaces';
 
 export interface Ports {
@@ -138,9 +142,10 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
 
   const gitFor = gitForTasks(git, tasks, environments, sessions);
   const inventory = new Inventory({ tasks, values, ledger, environments });
-  const repositories = new Repositories({ git, localFiles, tasks, inventory });
   const setup = new Setup({ clock, tasks, ledger, commands, sessions, gitFor });
-  const builder = new Builder({ home, localFiles, tasks, ledger, settings, questions, inventory, setup });
+  const repositories = new Repositories({ git, localFiles, platform: local.platform, tasks, inventory });
+  const upstreams = new Upstreams({ ledger, settings });
+  const builder = new Builder({ home, localFiles, tasks, ledger, settings, questions, inventory, setup, upstreams });
   const checkpoints = new Checkpoints({ localFiles, tasks, values, ledger, sessions, gitFor }, signal);
   const removal = new Removal({ executor, localFiles, tasks, ledger, setup }, signal);
   const repair = new Repair({ localFiles, tasks, ledger, inventory, builder });
@@ -148,6 +153,9 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const workspaces = new Workspaces(
     { tasks, ledger, background, gitFor, inventory, builder, checkpoints, removal, repair });
   const checks = new Checks({ clock, ledger, questions, commands, checkpoints, workspaces });
+  const scratch = new Scratch(
+    { tasks, ledger, background, taskFiles, sessions, live, gitFor, inventory, workspaces }, signal);
+  const baseChecks = new BaseChecks({ clock, tasks, values, ledger, environments, commands, workspaces, scratch });
 
   const adviser = { agents, settings, logger };
   const judge = new Judge({ clock, agents, settings, logger });
@@ -169,7 +177,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     { clock, tasks, ledger, taskFiles, environments, holds, sessions, live, workspaces, adviser });
   const steps = new Steps(
     { clock, agents, taskFiles, environments, settings, sessions, commands, workspaces, turns, respawn });
-  const attempts = new Attempts({ live, workspaces, checks, turns, respawn, preparation, steps });
+  const attempts = new Attempts({ live, workspaces, checks, baseChecks, turns, respawn, preparation, steps });
   const wrapUp = new WrapUp({ tasks, ledger, questions, sessions, live, workspaces });
   const isDispatching = (): boolean => dispatcher.dispatching;
   const runs = new Runs(
@@ -184,6 +192,14 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const keepAwake = new KeepAwake({ clock, system, tasks, settings, questions, dispatcher }, signal);
   const housekeeping = new Housekeeping(
     { clock, tasks, ledger, background, settings, sessions, localKeepers: local.sessions }, signal);
+
+  const preflights = new Preflights({
+    home, notifier, settings, system, scratch, queue: () => views.queue(),
+    planning: { tasks, environments, settings, repositories, intake },
+    workspaceTrials: { clock, tasks, gitFor, workspaces, baseChecks },
+    agentTrials: { clock, agents, tasks, values, ledger, notifier, environments, settings, grants, questions, sessions,
+      live, starter, workspaces },
+  }, signal);
 
   const diffs = new Diffs({ tasks, gitFor, checkpoints, workspaces });
   const comments = new Comments({ clock, tasks, values, ledger, gitFor, workspaces, control, diffs });
@@ -203,7 +219,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     { clock, system, tasks, values, ledger, notifier, events, background, settings, logger, questions, absence, views };
   sendAlerts(alerting, signal);
   const handlers: Service['handlers'] = {
-    ...submittingHandlers({ tasks, ledger, taskFiles, environments, repositories, intake, views }),
+    ...submittingHandlers({ tasks, ledger, taskFiles, environments, repositories, intake, preflights, views }),
     ...listingHandlers({ tasks, ledger, taskFiles, repositories, rescans, views }),
     ...steeringHandlers({ clock, tasks, ledger, questions, live, control, views }),
     ...questionHandlers({ tasks, ledger, questions, grants, repositories }),
@@ -221,7 +237,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   };
 
   return {
-    tasks, ledger, notifier, background, live, spare, inventory, runs, dispatcher, keepAwake,
+    tasks, ledger, notifier, background, live, spare, inventory, scratch, runs, dispatcher, keepAwake,
     closing, unlanded, rescans, landings, mergeQueue,
     handlers: noticingUser(refusingOnFullDisk(handlers, store), () => background.run(absence.end())),
     feeds: feeds({ clock, store, tasks, ledger, notifier, events, background, sessions, spare, views }, signal),

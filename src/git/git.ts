@@ -21,6 +21,7 @@ import { RunningCalls } from './running-calls';
 import * as sandboxed from './sandboxed';
 import { afterSetup, beforeSetup, leaveOutCopies } from './setup-output';
 import { joinCommits, restoreFiles, scan, snapshot } from './snapshots';
+import { tryHooks, trySigning } from './trial-commit';
 import * as worktrees from './worktrees';
 
 export function createGit({ home, logger }: { home: string; logger: Logger }): Git {
@@ -87,11 +88,14 @@ export function createGit({ home, logger }: { home: string; logger: Logger }): G
       leaveOutCopies: here(leaveOutCopies),
       beforeSetup: here(beforeSetup),
       afterSetup: here(afterSetup),
+      committedNames: () => git.fields(['ls-tree', '-z', '--name-only', '--full-tree', 'HEAD']),
 
       scan: here(scan),
       snapshot: here(snapshot),
       restoreFiles: here(restoreFiles),
       commitAll: here(commitAll),
+      tryHooks: here(tryHooks),
+      trySigning: here(trySigning),
       changes: here(changes),
       patch: here(patch),
       fileAt: here(fileAt),

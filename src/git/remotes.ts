@@ -10,15 +10,27 @@ import type { GitRunner } from './runner';
 /** Long enough for a large push and its hook; short enough that a dead network frees the merge queue. */
 export const NETWORK_LIMIT_MS = 5 * MINUTE_MS;
 
+/** Tasks are waiting for this one, and can do without it. */
+const UNATTENDED_LIMIT_MS = 20_000;
+
+/** Git has no terminal here. These stop it, ssh and the credential manager from opening a window instead. */
+export const NO_PROMPTS = { GIT_ASKPASS: '', SSH_ASKPASS_REQUIRE: 'never', GCM_INTERACTIVE: 'never' };
+
 export async function upstream(git: GitRunner, branch: string): Promise<Upstream | undefined> {
   const setting = (name: string) => git.text(['config', '--get', `branch.${branch}.${name}`], { accept: [0, 1] });
-  const [remotes, tracked, ref] = await Promise.all([git.lines(['remote']), setting('remote'), setting('merge')]);
+  const remotes = await git.lines(['remote']);
+  if (remotes.length === 0) return undefined;
+  const [tracked, ref] = await Promise.all([setting('remote'), setting('merge')]);
   if (remotes.includes(tracked) && ref) return { remote: tracked, branch: ref.replace(/^refs\/heads\//, '') };
   const remote = remotes.length === 1 ? remotes[0] : remotes.find((name) => name === 'origin');
   return remote === undefined ? undefined : { remote, branch };
 }
 
-export async function fetch(git: GitRunner, { remote, branch }: Upstream): Promise<string | undefined> {
+export async function fetch(
+  git: GitRunner,
+  { remote, branch }: Upstream,
+  { unattended } = { unattended: false },
+): Promise<string | undefined> {
   const tracking = trackingRef({ remote, branch });
   const refspec = `+refs/heads/${branch}:${tracking}`;
   // The reflog is what remembers a commit that was force-pushed away.
@@ -33,7 +45,8 @@ export async function fetch(git: GitRunner, { remote, branch }: Upstream): Promi
     remote,
     refspec,
   ];
-  const result = await git.call(args, { accept: 'any', limitMs: NETWORK_LIMIT_MS });
+  const patience = unattended ? { limitMs: UNATTENDED_LIMIT_MS, env: NO_PROMPTS } : { limitMs: NETWORK_LIMIT_MS };
+  const result = await git.call(args, { accept: 'any', ...patience });
   if (result.code === 0) return resolve(git, tracking);
   if (result.stderr.includes("couldn't find remote ref")) return undefined;
   throw new DroverError('fetch_failed', `${branch} could not be fetched from ${remote}: ${result.output}`);

@@ -61,7 +61,7 @@ export async function assemble({ home, dist, logger }: Installation, displaced: 
       system: createSystem({ logger }),
     };
     const engine = own(await startEngine(ports));
-    return { service: engine, setDispatching: (on) => engine.setDispatching(on), close };
+    return { service: engine, setDispatchers: (clients) => engine.setDispatchers(clients), close };
   } catch (error) {
     await close();
     throw error;

@@ -1,7 +1,6 @@
-import { spawn } from 'node:child_process';
-import { join } from 'node:path';
 import { withoutEditorVariables, type Environment } from '../base/environment';
 import { droverHome, prepareHome } from './home';
+import { recordInstallation } from './installations';
 import { joinEngine, type Connection, type JoinOptions } from './membership';
 
 export type { Connection };
@@ -19,31 +18,12 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
   const { dist, logger } = options;
   const home = await prepareHome(options.home ?? droverHome(options.environment));
   const environment = usersEnvironment(options.environment);
+  await recordInstallation(home, dist);
   return joinEngine({ ...options, home, environment }, async (displaced) => {
     // A process that is only ever a client never pays for loading the engine.
     const { assemble } = await import('./assemble');
     return assemble({ home, dist, logger }, displaced);
   });
-}
-
-interface ServeOptions {
-  readonly home: string;
-  readonly dist: string;
-  readonly environment: NodeJS.ProcessEnv;
-}
-
-/** Starts `drover serve --until-empty` so that it outlives this process. What it has to say goes to its log. */
-export function startDetachedServe({ home, dist, environment }: ServeOptions): void {
-  spawn(process.execPath, [join(dist, 'drover.cjs'), 'serve', '--until-empty'], {
-    cwd: home,
-    env: { ...usersEnvironment(environment), DROVER_HOME: home, ELECTRON_RUN_AS_NODE: '1' },
-    detached: true,
-    stdio: 'ignore',
-    windowsHide: true,
-  })
-    // The caller is on its way out, and has nobody left to tell.
-    .on('error', () => undefined)
-    .unref();
 }
 
 /** What a task should get of a process's environment, whichever window or terminal that process is in. */

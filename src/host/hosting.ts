@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import type { Service } from '../api/api';
+import type { DispatchingClient, Service } from '../api/api';
 import { serveClient } from '../api/server';
 import type { Logger } from '../base/logger';
 import type { Lock } from './election';
@@ -7,7 +7,7 @@ import type { Lock } from './election';
 /** An engine with its ports. Closing it closes them too. */
 export interface Hostable {
   readonly service: Service;
-  setDispatching(on: boolean): void;
+  setDispatchers(clients: readonly DispatchingClient[]): void;
   close(): Promise<void>;
 }
 
@@ -22,7 +22,7 @@ export interface Hosting {
 /** Starts the engine and serves it to all who connect to the lock. If it cannot start, the lock is released. */
 export async function host(lock: Lock, start: Start, logger: Logger): Promise<Hosting> {
   const clients = new Set<Socket>();
-  let dispatchers = 0;
+  const dispatchers = new Set<DispatchingClient>();
   let stopping: Promise<void> | undefined;
 
   const starting = start(() => void stop().catch(() => undefined));
@@ -40,14 +40,11 @@ export async function host(lock: Lock, start: Start, logger: Logger): Promise<Ho
     throw error;
   });
 
-  function countDispatcher(change: 1 | -1): void {
-    const before = dispatchers > 0;
-    dispatchers += change;
-    if (!stopping && before !== dispatchers > 0) engine.setDispatching(dispatchers > 0);
-  }
-  function dispatchUntil(gone: AbortSignal): void {
-    countDispatcher(1);
-    gone.addEventListener('abort', () => countDispatcher(-1));
+  function dispatchUntil(client: DispatchingClient, gone: AbortSignal): void {
+    const tellEngine = () => !stopping && engine.setDispatchers([...dispatchers]);
+    dispatchers.add(client);
+    tellEngine();
+    gone.addEventListener('abort', () => dispatchers.delete(client) && tellEngine());
   }
 
   if (!stopping) {

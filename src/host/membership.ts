@@ -1,12 +1,13 @@
 import type { Socket } from 'node:net';
 import type { Api } from '../api/api';
 import { ClientStreams, createApi } from '../api/client';
-import { fromWire, HELLO, PROTOCOL, VERSION, type Welcome } from '../api/protocol';
+import { fromWire, HELLO, PROTOCOL, STOP_SERVING, VERSION, type Welcome } from '../api/protocol';
 import { openWire, type Wire } from '../api/wire';
 import type { Environment } from '../base/environment';
 import { DroverError, messageOf } from '../base/errors';
 import type { Logger } from '../base/logger';
 import { unlessAborted } from '../base/scope';
+import type { DispatcherInfo } from '../core/scheduling/dispatchers';
 import { elect } from './election';
 import { host, type Hosting, type Start } from './hosting';
 
@@ -32,6 +33,10 @@ export interface JoinOptions {
   readonly logger: Logger;
   /** Queued tasks start only while some connection has this set. */
   readonly dispatch: boolean;
+  /** What this process is, for those who ask who keeps the queue moving. */
+  readonly dispatcher?: Omit<DispatcherInfo, 'pid'>;
+  /** Told when the user has asked a `serve` to end. */
+  readonly onStop?: () => void;
   /** The default for calls that take an environment. */
   readonly environment: Environment;
   /** Told when the engine has gone and no other can be had. The connection keeps trying. */
@@ -121,6 +126,7 @@ class Membership {
   /** Gives nothing if the host goes before it has answered. */
   async #greet(socket: Socket): Promise<Wire | undefined> {
     const wire = openWire(socket);
+    wire.rpc.onNotification(STOP_SERVING, () => this.options.onStop?.());
     wire.rpc.listen();
     let timer: NodeJS.Timeout | undefined;
     const frozen = new Promise<never>((_resolve, reject) => {
@@ -130,7 +136,8 @@ class Membership {
       timer = setTimeout(() => reject(new DroverError('engine_unresponsive', message)), GREETING_TIMEOUT_MS);
     });
     try {
-      const hello = { protocol: PROTOCOL, version: VERSION, dispatch: this.options.dispatch };
+      const { dispatch, dispatcher = { kind: 'other' } } = this.options;
+      const hello = { protocol: PROTOCOL, version: VERSION, dispatch, dispatcher: { ...dispatcher, pid: process.pid } };
       this.streams.attach(wire, await Promise.race([wire.rpc.sendRequest<Welcome>(HELLO, hello), frozen]));
       wire.closed.addEventListener('abort', () => {
         this.#joining = undefined;

@@ -1,3 +1,4 @@
+import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { DroverError, messageOf } from '../base/errors';
 import { shared } from '../base/lanes';
@@ -106,6 +107,10 @@ class KeptSessions implements Sessions {
 
   async output(id: string, maxBytes: number): ReturnType<Sessions['output']> {
     return tailText(this.folder(id), maxBytes);
+  }
+
+  forget(id: string): Promise<void> {
+    return rm(this.folder(id), { recursive: true, force: true, maxRetries: 3 });
   }
 
   async prune(limits: { maxAgeMs: number; maxTotalBytes: number }, keep: ReadonlySet<string>): Promise<void> {

@@ -1,11 +1,17 @@
 import { spawn } from 'node:child_process';
+import { statfs } from 'node:fs/promises';
+import type { Environment } from '../base/environment';
+import { hasCode, messageOf } from '../base/errors';
 import type { Logger } from '../base/logger';
 import { oneLine } from '../base/text';
 import type { Clock, System } from '../engine/ports/system';
+import { runProgram } from '../processes/run-program';
 import { postWebhook, readLines, requestStatus } from './webhook';
 
 export const createSystem = ({ logger }: { logger: Logger }): System => ({
   keepAwake: (signal) => keepAwake(sleepInhibitor(process.platform), logger, signal),
+  whyNotAwake: () => whyNotAwake(sleepInhibitor(process.platform)),
+  freeBytes: (folder) => statfs(folder).then(({ bavail, bsize }) => bavail * bsize),
   post: (request, signal) => postWebhook(request, logger, signal),
   request: requestStatus,
   readLines,
@@ -18,6 +24,8 @@ export const systemClock: Clock = {
     return () => clearTimeout(timer);
   },
 };
+
+const TRIAL_LIMIT_MS = 20_000;
 
 type Command = readonly [program: string, ...args: string[]];
 
@@ -54,4 +62,13 @@ export function keepAwake([program, ...args]: Command, logger: Logger, signal: A
     signal.removeEventListener('abort', release);
     if (!signal.aborted) logger.warn(`The machine may sleep while tasks run: ${program} stopped. ${cause}`.trim());
   });
+}
+
+/** With no input, the tool takes hold and lets go at once. */
+export async function whyNotAwake([command, ...args]: Command): Promise<string | undefined> {
+  const env = process.env as Environment;
+  return runProgram({ command, args, env, timeoutMs: TRIAL_LIMIT_MS }).then(
+    ({ code, stderr }) => (code === 0 ? undefined : `${command} failed: ${oneLine(stderr, 300)}`),
+    (error: unknown) => (hasCode(error, 'ENOENT') ? `${command} is not installed` : messageOf(error)),
+  );
 }

@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { startDetachedServe } from '../../src/host/connect';
 import { git, scratch } from '../support/scratch';
 import { until } from '../support/until';
 import { asking, dismissUsers, gate, jsonLines, readLog, root, shell, typesOf, user } from './drover';
@@ -147,17 +146,16 @@ describe('drover serve', () => {
   });
 
   it('can be started detached, and then empties the queue and goes', async () => {
-    const { ok, run, json, home, env, drover, file } = user();
+    const { ok, run, json, home, drover, file } = user();
     const flag = join(scratch(), 'flag');
     const [id] = await run(shell('Second time lucky', `test -e ${flag} || { touch ${flag}; exit 1; }`));
     assert.match((await drover('retry', id)).err, /Nothing is starting queued tasks.*drover serve/);
     assert.equal((await drover('run', file('nonsense: 1'))).code, 2);
     assert.match(await ok('list'), /queued/);
 
-    const before = readLog(home).length;
-    startDetachedServe({ home, dist: join(root, 'dist'), environment: env });
-    const [, pid] = await until('it to host', () => /\[(\d+)\] info Hosting/.exec(readLog(home).slice(before)));
-    await until('it to go', () => !isAlive(Number(pid)));
+    await ok('serve', '--detach', '--until-empty');
+    const pids = [...readLog(home).matchAll(/\[(\d+)\] info/g)].map(([, pid]) => Number(pid));
+    await until('it to go', () => !pids.some(isAlive));
     const { state, attempts } = await json('show', id);
     assert.deepEqual([state, attempts], ['done', 2]);
   });

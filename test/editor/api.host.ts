@@ -82,11 +82,8 @@ describe('a window that is about to close', () => {
     await vscode.workspace
       .getConfiguration('drover')
       .update('serveAfterClose', true, vscode.ConfigurationTarget.Global);
-    await drover.pauseQueue({ paused: true });
-    const [task] = await drover.submit({
-      folder,
-      source: { value: { title: 'Left behind', steps: [{ run: 'true' }] } },
-    });
-    assert.equal(task.state, 'queued');
+    const steps = [{ run: 'until [ -e "$DROVER_CHECKOUT/closed" ]; do sleep 0.1; done' }, { run: 'true' }];
+    const [task] = await drover.submit({ folder, source: { value: { title: 'Left behind', steps } } });
+    assert.ok(['queued', 'running'].includes(task.state));
   });
 });

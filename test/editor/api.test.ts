@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { cliEnvironment } from '../support/clis';
 import { held, startModel, turn } from '../support/model';
-import { repository, scratch } from '../support/scratch';
+import { repository, scratch, writeFiles } from '../support/scratch';
 import { until } from '../support/until';
 import { runInExtensionHost } from '../support/workbench';
 
@@ -33,7 +33,7 @@ describe('the Api that the extension exports', function () {
       execFileSync(process.execPath, [command, ...args], { cwd: folder, env, encoding: 'utf8', stdio: 'pipe' });
     await runInExtensionHost(join(import.meta.dirname, 'api.host.ts'), { folder, env }).finally(() => {
       // Also after a failure: that `serve` ends only when the queue is empty.
-      drover('resume');
+      writeFiles(folder, { closed: '' });
       return model.close();
     });
     const leftBehind = () => JSON.parse(drover('list', '--json')).find(({ title }) => title === 'Left behind');

@@ -51,7 +51,7 @@ describe('a night of ten hours', () => {
     const commands = {
       'test port': check(() => 10 - port.of('work').length),
       'test parser': check((read) => Number(read('parser.ts') !== 'try 3')),
-      'test hopeless': check(() => 1),
+      'test hopeless': check((read) => Number(read('docs.md') !== undefined)),
       deploy: () => ({ takesMs: 5 * MINUTE_MS, code: ++deploys < 3 ? 1 : 0 }),
     };
     const drover = await start({

@@ -41,11 +41,16 @@ describe('a task with an agent', () => {
   it('repairs a failing check, which it may run unasked, a bounded number of times', async () => {
     const check = 'sh check.sh';
     const drover = await start({
-      commands: { [check]: ({ read }) => ({ output: 'wants-fixed-file', code: read('fixed') ? 0 : 1 }) },
+      commands: {
+        [check]: ({ read }) => ({ output: 'wants-fixed-file', code: read('fixed') || !read('begun') ? 0 : 1 }),
+      },
       script: (request) =>
         !/Mend/.test(request.prompts[0])
-          ? 'Tried.'
-          : turn(request.prompts.length === 1 ? { shell: check } : write('fixed'), 'Done.')(request),
+          ? turn(write('begun'), 'Tried.')(request)
+          : turn(
+              ...(request.prompts.length === 1 ? [write('begun'), { shell: check }] : [write('fixed')]),
+              'Done.',
+            )(request),
     });
     const [mended, hopeless] = await drover.submit({
       tasks: [
@@ -58,7 +63,8 @@ describe('a task with an agent', () => {
     const failed = await drover.reach(hopeless, 'failed');
     assert.equal(failed.reason, 'check');
     assert.match(failed.detail, /after 3 repairs/);
-    assert.equal(prompts(drover).filter((prompt) => prompt.includes('wants-fixed-file')).length, 4);
+    const opening = drover.model.requests.filter(({ results }) => results.length === 0);
+    assert.equal(opening.filter(({ prompt }) => prompt.includes('wants-fixed-file')).length, 4);
     assert.ok(!drover.eventsOf(mended).includes('question.asked'));
   });
 

@@ -235,7 +235,12 @@ describe('a workspace', () => {
       currentBranch: 'trunk',
       hasSettings: false,
       hasTasks: false,
-      proposal: { setup: 'pnpm install --frozen-lockfile', copy: ['.env'], check: 'pnpm test' },
+      proposal: {
+        setup: 'pnpm install --frozen-lockfile',
+        copy: ['.env'],
+        check: 'pnpm test',
+        allow: ['pnpm test', 'pnpm run test'],
+      },
     });
     await drover.submit(running('true'), { draft: true });
     assert.equal((await drover.api.inspectFolder({ folder: drover.repo })).hasTasks, true);

@@ -20,7 +20,7 @@ function standIn(home, handlers = {}) {
       appendFileSync(path, `${JSON.stringify(event)}\n`);
       for (const listener of listeners) listener(event);
     },
-    setDispatching: (on) => (engine.dispatching = on),
+    setDispatchers: (clients) => (engine.dispatching = clients.length > 0),
     close: async () => {},
     service: {
       handlers: { queue: () => ({ pid: process.pid }), ...handlers },

@@ -162,7 +162,7 @@ describeSandbox('agents and terminals in a sandbox', ({ start, serve }) => {
     ];
     const drover = await start();
     assert.deepEqual((await drover.api.doctor({})).sandbox, {});
-    assert.equal((await drover.api.inspectFolder({ folder: drover.repo })).canSandbox, true);
+    assert.deepEqual(await drover.api.proposeSettings({ folder: drover.repo }), [{ name: 'sandbox', value: true }]);
     for (const [script, message] of standIns) {
       const folder = scratch('bin');
       writeFiles(folder, { bwrap: `#!/bin/sh\n${script}\n` });

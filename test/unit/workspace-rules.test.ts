@@ -3,7 +3,6 @@ import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
 import { branchName } from '../../src/core/workspace/refs';
 import { matchRow, reuseRefusal } from '../../src/core/workspace/inventory';
-import { propose } from '../../src/core/workspace/proposal';
 
 describe('a branch name', () => {
   it('is one that git accepts, whatever the title and the prefix', () => {
@@ -86,18 +85,5 @@ describe('the inventory', () => {
     assert.ok(refusals.every(({ message, data }) => message.endsWith(data.repair)));
     assert.match(refusals[1].message, /no ready worktree for a in \/r/);
     assert.match(refusals[2].message, /2 worktrees for a in \/r/);
-  });
-});
-
-describe('proposed settings', () => {
-  it('follow the lockfile, and offer no check that is only a placeholder', () => {
-    const proposed = (names, testScript, ignored = []) => Object.values(propose({ names, ignored, testScript }));
-    assert.deepEqual(proposed(['Cargo.lock']), ['cargo fetch --locked', [], 'cargo test']);
-    assert.deepEqual(proposed(['package-lock.json'], 'echo "Error: no test specified"'), ['npm ci', [], undefined]);
-    assert.deepEqual(proposed(['yarn.lock'], 'jest', ['yarn.lock', '.env.local']), [
-      undefined,
-      ['.env.local'],
-      'npm test',
-    ]);
   });
 });

@@ -6,7 +6,7 @@ import { HOUR_MS } from '../../src/base/time';
 import { startEngine } from '../../src/engine/engine';
 import { localExecutor, localFiles, localPlace } from '../../src/executors/local/local';
 import { createGit } from '../../src/git/git';
-import { fakeApi, fakeSystem } from '../support/fake-engine';
+import { A_WINDOW, fakeApi, fakeSystem } from '../support/fake-engine';
 import { AGENT_PROGRAM, fakeAgents } from '../support/fake-engine/agents';
 import { FakeCli } from '../support/fake-engine/cli';
 import { FakeFiles } from '../support/fake-engine/files';
@@ -115,7 +115,7 @@ export async function startMachine({ home, environment, random, agent, check }) 
     async start() {
       life = new AbortController();
       engine = await time.during(startEngine(portsUntil(life.signal)));
-      engine.setDispatching(true);
+      engine.setDispatchers([A_WINDOW]);
     },
     lose: () => life.abort(ENGINE_GONE),
     async stop() {

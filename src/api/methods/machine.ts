@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { AgentInfo, Diagnosis } from '../../core/report/diagnosis';
 import type { Report } from '../../core/report/report';
+import type { DispatcherView } from '../../core/scheduling/dispatchers';
 import type { Settings } from '../../core/settings';
 import { audiences, type QueueView } from '../../core/task/view';
 import { absolutePath, change, environment, query } from '../method';
@@ -13,6 +14,8 @@ export const machineMethods = {
   pauseQueue: change({ paused: z.boolean() }).returns<QueueView>(),
   /** Lets held accounts try again now. */
   releaseHolds: change({}).returns<QueueView>(),
+  /** Asks every `drover serve` to end, and gives those that were asked. Agents go on with their turns. */
+  stopServing: query({}).returns<DispatcherView[]>(),
   settings: query({}).returns<Settings>(),
   /** Changes the settings named. `null` puts one back to its default. */
   configure: change({ settings: z.record(z.string(), z.unknown()) }).returns<Settings>(),

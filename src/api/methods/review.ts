@@ -3,6 +3,7 @@ import type { LineComment } from '../../core/review/comments';
 import type { Checkpoint, LandingPreview, LandingResult, TaskChanges } from '../../core/review/review';
 import { landStrategies } from '../../core/task/spec';
 import type { TaskView } from '../../core/task/view';
+import type { ProposedSetting } from '../../core/workspace/proposal';
 import type { AdoptableWorktree, FolderFacts } from '../../core/workspace/workspace';
 import { absolutePath, change, environment, query, task } from '../method';
 
@@ -74,6 +75,8 @@ export const reviewMethods = {
     message: text.optional(),
     push: z.boolean().optional(),
     withPredecessors: z.boolean().default(false),
+    /** `false` lands the named tasks without their check, even those that it has failed. That is recorded. */
+    check: z.boolean().default(true),
     allowMarkers,
     environment,
   }).returns<LandingResult[]>(),
@@ -103,6 +106,8 @@ export const reviewMethods = {
 
   /** Refuses with `not_a_repository`, `no_commits`, `git_missing`, `git_too_old` or `dubious_ownership`. */
   inspectFolder: query({ folder: absolutePath, environment }).returns<FolderFacts>(),
+  /** What to put in the repository's `.drover/config.yaml`. It tries the sandbox, and writes nothing. */
+  proposeSettings: query({ folder: absolutePath, environment }).returns<ProposedSetting[]>(),
   /** For `newSession`'s `adopt`. */
   adoptableWorktrees: query({ folder: absolutePath, environment }).returns<AdoptableWorktree[]>(),
   /** The remedy for `dubious_ownership`: adds its `data.path`, and nothing else, to the user's `safe.directory`. */

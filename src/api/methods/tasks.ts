@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { GrantView } from '../../core/permission/grants';
 import type { QuestionView } from '../../core/question/question';
+import type { PreflightProgress, PreflightResult } from '../../core/report/preflight';
 import { priorities } from '../../core/task/spec';
 import { taskStates } from '../../core/task/task';
 import type { TimelineEntry } from '../../core/task/timeline';
@@ -36,6 +37,18 @@ export const taskMethods = {
     adopt: absolutePath.optional(),
     environment,
   }).returns<TaskView>(),
+  /**
+   * Tries in a scratch workspace what these tasks will need, or with no `source` what the repository's queued tasks and
+   * its defaults will. With `attended`, an agent's start-up dialog waits for an answer: see `preflightProgress`.
+   */
+  preflight: change({
+    folder: absolutePath,
+    source: source.optional(),
+    attended: z.boolean().default(false),
+    environment,
+  }).returns<PreflightResult>(),
+  /** Waits until the pre-flight that was given this key has got past `after`, a `serial`. */
+  preflightProgress: query({ of: z.string().min(1).max(200), after: z.int().default(-1) }).returns<PreflightProgress>(),
   /** Replaces a draft, or a queued task that has not started. */
   edit: change({ task, source, environment }).returns<TaskView>(),
   /** Copies a task, `env` included, as a draft. */

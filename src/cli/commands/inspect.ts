@@ -1,6 +1,7 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { InvalidArgumentError, type Command } from 'commander';
 import { formatDuration, oneLine } from '../../base/text';
 import { flagsOf, formatCost } from '../../core/report/report';
+import { dispatchersText } from '../../core/scheduling/dispatchers';
 import { stepText } from '../../core/task/spec';
 import { taskStates, type TaskState } from '../../core/task/task';
 import type { TaskDetail } from '../../core/task/view';
@@ -34,6 +35,8 @@ const list = (options: ListOptions) =>
     if (options.json) printJson(tasks);
     else if (tasks.length === 0) tell(folders ? 'No tasks in this repository. --all shows the others.' : 'No tasks.');
     else printTable([['ID', 'STATE', 'FOR', 'TITLE'].map((name): Styled => [name, 'bold']), ...tasks.map(taskRow)]);
+    const queue = await api.queue();
+    if (queue.dispatching && !options.json) tell(dispatchersText(queue));
     await tellIfStalled(api, tasks);
   });
 

@@ -3,6 +3,7 @@ import { DroverError } from '../../base/errors';
 import { oneLine } from '../../base/text';
 import { findingsOf } from '../../core/report/diagnosis';
 import { reportMarkdown } from '../../core/report/markdown';
+import { queueFinding } from '../../core/scheduling/dispatchers';
 import { settingsSchema, type Settings } from '../../core/settings';
 import { suggest } from '../../core/task-file/problem';
 import { replayLog } from '../../host/replay';
@@ -10,8 +11,7 @@ import { allOption, foldersFor, jsonOption, wholeNumber, type JsonOption } from 
 import { tellIfStalled, withApi } from '../engine';
 import { EXIT, interrupted } from '../exit';
 import { flushed, isBacklogged, print, printJson, printJsonLine, printTable, toJson } from '../output';
-
-const LEVEL_COLOURS = { ok: 'green', absent: 'dim', warning: 'yellow', error: 'red' } as const;
+import { LEVEL_COLOURS } from '../wording';
 
 const report = (options: JsonOption & { all?: boolean; hours?: number }) =>
   withApi(async (api) => {
@@ -23,7 +23,7 @@ const report = (options: JsonOption & { all?: boolean; hours?: number }) =>
 const doctor = ({ json }: JsonOption) =>
   withApi(async (api) => {
     const diagnosis = await api.doctor();
-    const findings = findingsOf(diagnosis);
+    const findings = [...findingsOf(diagnosis), queueFinding(await api.queue())];
     if (findings.some(({ level }) => level === 'error')) process.exitCode = EXIT.failed;
     if (json) return printJson({ ...diagnosis, findings });
     printTable(

@@ -48,17 +48,21 @@ interface LandOptions extends JsonOption {
   readonly push?: boolean;
   readonly withPredecessors?: boolean;
   readonly allowMarkers?: boolean;
+  readonly check: boolean;
 }
 
-const land = (tasks: string[], { json, ...options }: LandOptions) =>
+const land = (tasks: string[], { json, check, ...options }: LandOptions) =>
   withApi(async (api) => {
     const onInterrupt = () =>
       tell('Interrupted. A task whose base has begun to move still lands. `drover list` shows which did.');
     interrupted.addEventListener('abort', onInterrupt);
-    const results = await api.land({ tasks, ...options }, interrupted).catch((error: unknown) => {
-      if (!hasCode(error, 'unlanded_predecessors')) throw error;
-      throw new DroverError('unlanded_predecessors', `${messageOf(error)}\n--with-predecessors lands them first.`);
-    });
+    // An engine of 0.1.0 knows no `check`.
+    const results = await api
+      .land({ tasks, ...options, ...(!check && { check }) }, interrupted)
+      .catch((error: unknown) => {
+        if (!hasCode(error, 'unlanded_predecessors')) throw error;
+        throw new DroverError('unlanded_predecessors', `${messageOf(error)}\n--with-predecessors lands them first.`);
+      });
     interrupted.removeEventListener('abort', onInterrupt);
     if (json) printJson(results);
     for (const { outcome, detail, code } of results) {
@@ -98,6 +102,7 @@ export function addReviewCommands(program: Command): void {
     .option('--push', 'push the base afterwards')
     .option('--no-push', 'do not push, whatever the task or the settings say')
     .option('--with-predecessors', 'first land the tasks that these follow')
+    .option('--no-check', 'land without running the check, even a task that it has failed; this is recorded')
     .option('--allow-markers', 'land conflict markers too, since they are meant')
     .addOption(jsonOption())
     .action(land);

@@ -1,9 +1,8 @@
 import { Option, type Command } from 'commander';
 import type { Api } from '../../api/api';
-import { oneLine } from '../../base/text';
+import { count, oneLine } from '../../base/text';
 import { allows } from '../../core/task/actions';
 import { permissionModes, priorities } from '../../core/task/spec';
-import { activeStates } from '../../core/task/task';
 import type { TaskView } from '../../core/task/view';
 import { jsonOption, readSource, textFrom, wholeNumber, type JsonOption } from '../arguments';
 import { refreshReview, tellIfStalled, withApi } from '../engine';
@@ -11,6 +10,9 @@ import { EXIT, interrupted, unlessInterrupted } from '../exit';
 import { follow, isUnderWay, type Followed } from '../follow';
 import { aligned, indented, print, printJson, printTable, render, tell } from '../output';
 import { taskRow, warningsOf } from '../wording';
+import { offerSetUp } from './set-up';
+
+const MAX_LEFT_SHOWN = 20;
 
 const succeeded = ({ state }: TaskView) => state === 'review' || state === 'done';
 
@@ -21,6 +23,11 @@ function followedTasks(api: Api, submitted: readonly TaskView[]): Followed {
     ids,
     isOver: (tasks) => !tasks.some(isUnderWay),
   };
+}
+
+/** Where the deadline that these tasks ask for would not hold. */
+function tellOfWaits(tasks: readonly TaskView[]): void {
+  for (const text of new Set(tasks.flatMap(({ mayWait = [] }) => mayWait))) tell(text);
 }
 
 function tellOfFailures(tasks: readonly TaskView[]): void {
@@ -43,24 +50,38 @@ async function printResults(api: Api, ended: readonly TaskView[]): Promise<void>
   if (id) print([`\nReview with \`drover diff ${id}\`, and ${ending} ${id}\`.`, 'dim']);
 }
 
+/** This command starts every queued task while it runs, so it may have begun some that others added meanwhile. */
+async function tellWhatIsLeft(api: Api): Promise<void> {
+  const { dispatching, dispatchers } = await api.queue();
+  if (dispatchers?.some(({ pid }) => pid !== process.pid) ?? dispatching) return;
+  const tasks = await api.list({ states: ['running', 'queued'], rescan: false });
+  const left = tasks.filter((task) => isUnderWay(task) && !task.interactive);
+  if (left.length === 0) return;
+  tell(`This leaves ${count(left.length, 'other task')} unfinished, which \`drover serve --detach\` would move on:`);
+  for (const row of aligned(left.slice(0, MAX_LEFT_SHOWN).map(taskRow))) tell(render(row));
+}
+
 async function run(file: string, options: JsonOption & { concurrency?: number }): Promise<void> {
   const source = await unlessInterrupted(readSource(file));
   let submitted: readonly TaskView[] = [];
   try {
     const tasks = await withApi(async (api) => {
+      await offerSetUp(api, file !== '-' && !options.json);
       let accept: () => void = () => undefined;
       const accepted = new Promise<void>((resolve) => (accept = resolve));
       const submit = async () => {
         submitted = await api.submit({ folder: process.cwd(), source, concurrency: options.concurrency });
+        tellOfWaits(submitted);
         accept();
         return followedTasks(api, submitted);
       };
       const following = follow(api, submit, options);
       // Dispatching begins only now, so that a bad file starts nothing that was queued before.
       await Promise.race([accepted, following]);
-      const ended = await withApi(() => following, { dispatch: true });
+      const ended = await withApi(() => following, { kind: 'run' });
       if (options.json) tellOfFailures(ended);
       else await printResults(api, ended);
+      await tellWhatIsLeft(api);
       return ended;
     });
     process.exitCode = tasks.every(succeeded) ? EXIT.ok : EXIT.failed;
@@ -70,32 +91,19 @@ async function run(file: string, options: JsonOption & { concurrency?: number })
   }
 }
 
-async function serve(options: JsonOption & { untilEmpty?: boolean }): Promise<void> {
-  const everything = (api: Api): Followed => ({
-    read: () => api.list({ states: [...activeStates], rescan: false }),
-    // A session that the user drives ends when they say so, and needs no dispatcher meanwhile.
-    isOver: (tasks) =>
-      options.untilEmpty === true && !tasks.some((task) => isUnderWay(task) && !(task.interactive && task.session)),
-  });
-  if (!options.untilEmpty) tell('Keeping the queue moving. Ctrl+C stops this, and leaves agents running.');
-  try {
-    await withApi((api) => follow(api, () => Promise.resolve(everything(api)), options), { dispatch: true });
-  } catch (error) {
-    if (options.untilEmpty || !interrupted.aborted) throw error;
-  }
-}
-
 const collect = (value: string, earlier: readonly string[] = []) => [...earlier, value];
 
 /** Every option but these two is a field of a task file, under its own name. */
 async function add(words: string[], { json, draft, ...fields }: JsonOption & { draft?: boolean }): Promise<void> {
   const prompt = await unlessInterrupted(textFrom(words));
   await withApi(async (api) => {
+    await offerSetUp(api, words[0] !== '-' && !json);
     const tasks = await api.submit({ folder: process.cwd(), source: { value: { ...fields, prompt } }, draft });
     for (const task of tasks) {
       if (json) printJson(task);
       else print(task.id);
     }
+    tellOfWaits(tasks);
     await tellIfStalled(api, tasks);
   });
 }
@@ -112,13 +120,6 @@ export function addStartCommands(program: Command): void {
     .option('--concurrency <n>', 'how many of these tasks run at once, in place of the default', wholeNumber)
     .addOption(jsonOption('print an event a line, as JSON'))
     .action(run);
-
-  program
-    .command('serve')
-    .description('keep the queue moving with no editor open')
-    .option('--until-empty', 'exit when no task is running, waiting or able to start')
-    .addOption(jsonOption('print an event a line, as JSON'))
-    .action(serve);
 
   program
     .command('add')

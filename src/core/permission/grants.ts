@@ -1,9 +1,14 @@
 import * as z from 'zod';
+import { oneLine } from '../../base/text';
 import { toolUseSchema, type ToolUse } from '../question/question';
 import type { Stored } from '../stored';
 
 /** A standing permission: for exactly this `subject`, or for every command that starts with this `prefix`. */
-export const grantSchema = toolUseSchema.extend({ prefix: z.string().optional() });
+export const grantSchema = toolUseSchema.extend({
+  prefix: z.string().optional(),
+  /** For an agent's start-up dialog, which `subject` describes: the labels to choose. */
+  answer: z.array(z.string()).readonly().optional(),
+});
 export type Grant = Stored<typeof grantSchema>;
 
 /** A standing permission as clients see it. */
@@ -42,7 +47,8 @@ export const covers = (grants: readonly Grant[], wanted: Grant | undefined): boo
     ({ name, subject, prefix }) => name === wanted?.name && subject === wanted.subject && prefix === wanted.prefix,
   );
 
-export function grantText({ name, subject = '', prefix }: Grant): string {
+export function grantText({ name, subject = '', prefix, answer }: Grant): string {
+  if (answer) return `Answer "${answer.join(', ')}" to ${oneLine(subject, 200)}`;
   if (prefix !== undefined) return `Run ${prefix}, with any arguments`;
   if (name === 'shell') return `Run exactly: ${subject}`;
   return name === 'edit' ? `Edit ${subject}` : `Use ${name} on exactly: ${subject}`;

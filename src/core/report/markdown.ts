@@ -1,4 +1,5 @@
 import { count, formatDuration, oneLine, paragraphs } from '../../base/text';
+import { deadlineText } from '../question/deadline-text';
 import { sizeText } from '../review/review';
 import { allows } from '../task/actions';
 import {
@@ -37,11 +38,12 @@ function adviceFor(task: ReportedTask, next: NextAction): string {
   const others = [
     allows(task, 'sendFollowUp') && `say what to mend with \`drover send ${id} TEXT\``,
     allows(task, 'runCheck') && `check it again with \`drover check ${id}\``,
+    task.failsOnBase && allows(task, 'landUnchecked') && `land it with \`drover land --no-check ${id}\``,
   ].filter(Boolean);
   return [others.join(', '), advice.retry(id)].filter(Boolean).join(', or ');
 }
 
-function item(task: ReportedTask): string {
+function item(task: ReportedTask, nowMs: number): string {
   const { diff, conflicts } = task;
   const facts = [
     agentOf(task),
@@ -54,6 +56,7 @@ function item(task: ReportedTask): string {
   return [
     `- **${literal(task.title)}**${facts.length > 0 ? ` (${literal(facts.join(', '))})` : ''}`,
     task.note && `  - ${literal(task.note).replace(/^[#+=-]|(?<=^\d+)[.)]/, '\\$&')}`,
+    task.deadline && `  - Unanswered, ${deadlineText(task.deadline, nowMs)}.`,
     ...flagsOf(task).map((flag) => `  - ${literal(flag)}`),
     task.warning && `  - ${literal(oneLine(task.warning, 300))}`,
     task.next && `  - Next: ${adviceFor(task, task.next)}.`,
@@ -66,7 +69,8 @@ export function reportMarkdown(report: Report): string {
   const period = formatDuration(report.toMs - report.fromMs);
   const until = `${new Date(report.toMs).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
   const sections = groupsOf(report).map(
-    ({ outcome, tasks }) => `## ${outcomeTitles[outcome]} (${tasks.length})\n\n${tasks.map(item).join('\n')}`,
+    ({ outcome, tasks }) =>
+      `## ${outcomeTitles[outcome]} (${tasks.length})\n\n${tasks.map((task) => item(task, report.toMs)).join('\n')}`,
   );
   const { agents, days, all } = spendTable(report.spend);
   const rows = [...days, all].map(({ label, cells, total }) => [label, ...cells, total]);

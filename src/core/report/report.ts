@@ -127,12 +127,16 @@ export function noteOf(task: TaskView, question: string | undefined): string | u
   return note ? oneLine(note.replace(/^#+ |\*\*(?=\w)([^*\n]+)\*\*/gm, '$1'), 300) : undefined;
 }
 
-/** Why a task is not ready whatever its check says, in a few words each for a row. */
-export const briefFlagsOf = ({ markers, runsElsewhere, caveats }: TaskView): string[] => [
+/** What speaks against a task whatever its check says, in a few words each for a row. */
+export const briefFlagsOf = ({ markers, runsElsewhere, caveats, flaky }: TaskView): string[] => [
+  ...(flaky ? ['flaky check'] : []),
   ...(markers ? [`conflict markers in ${oneLine(nameFiles(markers, 2), 60)}`] : []),
   ...(runsElsewhere ? [`changes ${oneLine(nameFiles(runsElsewhere, 2), 60)}`] : []),
   ...(caveats ? ['may be incomplete'] : []),
 ];
+
+const FLAKY = 'Its check is flaky: it has both failed and passed on the very same files.';
+const RED_BASE = 'Its check also fails on the commit that it started from. It can be landed without the check.';
 
 /** What the user should know before trusting a task's work, a sentence each. */
 export function flagsOf(task: TaskView & { readonly assumptions?: readonly string[] }): string[] {
@@ -141,6 +145,9 @@ export function flagsOf(task: TaskView & { readonly assumptions?: readonly strin
     ...(markers ? [`Conflict markers in ${nameFiles(markers)}.`] : []),
     ...(state === 'review' && check === 'failed' ? ['Its check fails.'] : []),
     ...(state === 'review' && check === 'stale' ? ['Its files have changed since its check ran.'] : []),
+    ...(task.flaky ? [FLAKY] : []),
+    ...(task.failsOnBase && !task.landed ? [RED_BASE] : []),
+    ...(task.landedUnchecked ? ['It was landed without its check.'] : []),
     ...(runsElsewhere
       ? [`It changes what will run outside its sandbox once it lands: ${nameFiles(runsElsewhere)}.`]
       : []),

@@ -31,6 +31,24 @@ const checkResultSchema = z.object({
 });
 export type CheckResult = Stored<typeof checkResultSchema>;
 
+/** How a check went on a commit that no task had touched. */
+export const baseCheckSchema = z.object({ commits: z.string(), command: z.string(), passed: z.boolean() });
+
+/** Enough for a task's repairs, and a few runs by hand. */
+const REMEMBERED_RUNS = 12;
+
+/** Adds a run of the check to the task's record. One that has gone both ways on the same files is flaky. */
+export function withRun({ runs = [], flaky }: Review, command: string, { tree, outcome, unsure }: CheckResult): Review {
+  if (unsure) return {};
+  const earlier = runs.filter((run) => run.command === command);
+  const disagrees = earlier.some((run) => run.tree === tree && run.outcome !== outcome);
+  const run = { command, tree, outcome };
+  return {
+    runs: [...earlier, run].slice(-REMEMBERED_RUNS),
+    flaky: disagrees || (earlier.length > 0 && flaky) || undefined,
+  };
+}
+
 /** Files in which a task would conflict with another task, or with its base when `task` is absent. */
 const conflictSchema = z.object({
   task: z.string().optional(),
@@ -130,6 +148,10 @@ const landingRequestSchema = z.object({
   auto: z.boolean(),
   /** The user has said that its conflict markers are meant. */
   allowMarkers: z.boolean().optional(),
+  /** The user has said to land it without its check. */
+  unchecked: z.boolean().optional(),
+  /** Why it had failed, if it had. That is where it goes back to if it does not land. */
+  failure: z.string().optional(),
   /** The user's own edits have been committed. */
   committed: z.boolean().optional(),
   /** By repository: the commit that its base is about to be moved to. */
@@ -151,6 +173,13 @@ export const reviewSchema = z.object({
   reviewed: z.number().optional(),
   diff: diffSizeSchema.optional(),
   check: checkResultSchema.optional(),
+  /** The latest runs of its check, oldest first. */
+  runs: z.array(checkResultSchema.pick({ tree: true, outcome: true }).extend({ command: z.string() })).optional(),
+  flaky: z.boolean().optional(),
+  /** The check that also fails on the commit that the task started from. */
+  failsOnBase: z.string().optional(),
+  /** The user had it landed without its check. */
+  landedUnchecked: z.boolean().optional(),
   conflicts: z.array(conflictSchema).optional(),
   /** A task that it follows has changed since it started. */
   stale: z.boolean().optional(),

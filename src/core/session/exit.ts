@@ -13,6 +13,13 @@ export type Exit = Stored<typeof exitSchema>;
 export const couldNotRun = ({ cause, code = 0 }: Exit): boolean =>
   cause === 'exited' && [126, 127, 9009].includes(code);
 
+const NO_PROGRAM =
+  /: (command )?not found$|python[\d.]*(\.exe)?: No module named|Missing script|No rule to make target|\] Error 127$/m;
+
+/** The same, also where a wrapper such as make or npm has put an exit code of its own in the way. */
+export const lacksProgram = (exit: Exit, output: string): boolean =>
+  couldNotRun(exit) || (Boolean(exit.code) && NO_PROGRAM.test(output.split('\n').slice(-12).join('\n')));
+
 /** A phrase to follow the process's name. */
 export function describeExit({ cause, code, signal }: Exit): string {
   switch (cause) {

@@ -58,6 +58,11 @@ const rules = {
   runCheck: canBeChecked,
   changeCheck: canBeChecked,
   land: hasWorkToTake,
+  landUnchecked: (task) =>
+    hasChanges(task) &&
+    !task.inPlace &&
+    inState('review', 'failed')(task) &&
+    (task.reason === 'check' || (task.state === 'review' && task.check !== undefined)),
   createPullRequest: hasWorkToTake,
   markDone: inState('review'),
 

@@ -25,7 +25,10 @@ const eventBodySchema = z.discriminatedUnion('type', [
   }),
   event('task.failed', { reason: failureReasonSchema, detail: z.string() }),
   event('task.cancelled', { title: z.string() }),
-  event('task.landed', { commits: z.array(z.object({ repo: z.string(), branch: z.string(), commit: z.string() })) }),
+  event('task.landed', {
+    commits: z.array(z.object({ repo: z.string(), branch: z.string(), commit: z.string() })),
+    unchecked: z.boolean().optional(),
+  }),
   event('step.started', { step: z.number(), kind: stepResultSchema.shape.kind, name: z.string() }),
   event('step.completed', stepEnd),
   event('step.failed', stepEnd),

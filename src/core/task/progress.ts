@@ -122,6 +122,10 @@ export const progressSchema = z.object({
   /** The check that is running, and the trees that it tests. */
   checking: z.object({ key: z.string(), tree: z.string() }).optional(),
   repairs: z.number(),
+  /** The fingerprint of the trees when the latest repair began. */
+  beforeRepair: z.string().optional(),
+  /** How many runs of its check in a row were cut off from outside. */
+  lostChecks: z.number().optional(),
   /** Makes the ids of this attempt's inputs and sessions unique. */
   serial: z.number(),
   /** Running time so far, and since when it has been growing. */

@@ -84,6 +84,8 @@ export const taskSchema = z.object({
   assumptions: z.array(z.string()),
   warning: z.string().optional(),
   usage: usageSchema,
+  /** A draft that Drover made to try something in a workspace. It has no events, is in no list, and is then forgotten. */
+  scratch: z.boolean().optional(),
   /** Out of the default list: `archived` by the user or by age, or `removed` with its workspace. */
   shelf: z.enum(['archived', 'removed']).optional(),
   /** The keys of the latest calls that changed it, so that a repeated call changes nothing. */
@@ -115,6 +117,10 @@ export const takesEdits = (task: Task): boolean =>
 export const needsRescans = (task: Task): boolean =>
   takesEdits(task) ||
   (['queued', 'waiting'].includes(task.status.state) && !!task.review.check && task.spec.isolation !== 'none');
+
+/** Its check fails, and did so before the task had changed anything. */
+export const failsOnBase = ({ spec, review }: Task): boolean =>
+  review.check?.outcome === 'failed' && review.failsOnBase !== undefined && review.failsOnBase === spec.check?.command;
 
 const MAX_CAVEATS = 20;
 
@@ -155,7 +161,18 @@ export function timeoutAtMs({ spec, progress }: Task): number | undefined {
 /** What is decided about a task when it is queued. */
 export type TaskSeed = Pick<
   Task,
-  'id' | 'spec' | 'status' | 'batch' | 'after' | 'series' | 'runNow' | 'agent' | 'fallbacks' | 'workspace' | 'warning'
+  | 'id'
+  | 'spec'
+  | 'status'
+  | 'batch'
+  | 'after'
+  | 'series'
+  | 'runNow'
+  | 'agent'
+  | 'fallbacks'
+  | 'workspace'
+  | 'warning'
+  | 'scratch'
 >;
 
 export const newTask = (seed: TaskSeed, createdAtMs: number): Task => ({

@@ -1,4 +1,6 @@
+import type { Question } from '../question/question';
 import type { Conflict, DiffSize } from '../review/review';
+import type { DispatcherView } from '../scheduling/dispatchers';
 import type { SessionView } from '../session/session';
 import type { Workspace } from '../workspace/workspace';
 import type { StepResult } from './progress';
@@ -52,6 +54,12 @@ export interface TaskView {
   readonly questions: number;
   /** The command that it waits for permission to run, cut to one line. */
   readonly permission?: string;
+  /** The earliest deadline of those questions. */
+  readonly deadline?: Question['deadline'];
+  /** It has a deadline for questions, which cannot answer those that are open. */
+  readonly noDeadline?: boolean;
+  /** Until its first step: where it would wait for a person although it has a deadline for questions, a sentence each. */
+  readonly mayWait?: readonly string[];
   /** The start of the summary. `TaskDetail` has all of it. */
   readonly summary?: string;
   /** What the whole change does as it now stands, cut short like the summary. */
@@ -66,6 +74,12 @@ export interface TaskView {
   readonly usage: Usage;
   readonly diff?: DiffSize;
   readonly check?: 'passed' | 'failed' | 'stale';
+  /** Its check has both failed and passed on the very same files. */
+  readonly flaky?: boolean;
+  /** Its check fails, and also does on the commit that it started from. */
+  readonly failsOnBase?: boolean;
+  /** It was landed without its check. */
+  readonly landedUnchecked?: boolean;
   readonly conflicts: readonly Conflict[];
   readonly stale: boolean;
   readonly landed: boolean;
@@ -90,6 +104,8 @@ export interface QueueView {
   readonly paused: boolean;
   /** Whether anything connected to the engine starts queued tasks. */
   readonly dispatching: boolean;
+  /** Those that do, the earliest first. An engine of 0.1.0 does not say. */
+  readonly dispatchers?: readonly DispatcherView[];
   readonly spentTodayUsd: number;
   /** Accounts whose tasks are held. */
   readonly holds: readonly { readonly agent: string; readonly text: string; readonly untilMs?: number }[];

@@ -1,48 +1,58 @@
+// The settings that are proposed for a repository, whichever way the user comes to them.
+import { stringify } from 'yaml';
+import { toolchainsOf, type Project } from './toolchains';
 import type { FolderFacts } from './workspace';
 
-interface Toolchain {
-  readonly lockfile: string;
-  readonly setup: string;
-  readonly check: string;
-  /** The check is a script in package.json, which may not be there. */
-  readonly scripted?: boolean;
-}
-
-const toolchains: readonly Toolchain[] = [
-  { lockfile: 'pnpm-lock.yaml', setup: 'pnpm install --frozen-lockfile', check: 'pnpm test', scripted: true },
-  { lockfile: 'yarn.lock', setup: 'yarn install --frozen-lockfile', check: 'yarn test', scripted: true },
-  { lockfile: 'bun.lock', setup: 'bun install --frozen-lockfile', check: 'bun run test', scripted: true },
-  { lockfile: 'bun.lockb', setup: 'bun install --frozen-lockfile', check: 'bun run test', scripted: true },
-  { lockfile: 'package-lock.json', setup: 'npm ci', check: 'npm test', scripted: true },
-  { lockfile: 'uv.lock', setup: 'uv sync --frozen', check: 'uv run pytest' },
-  { lockfile: 'poetry.lock', setup: 'poetry install', check: 'poetry run pytest' },
-  { lockfile: 'Pipfile.lock', setup: 'pipenv sync --dev', check: 'pipenv run pytest' },
-  { lockfile: 'Cargo.lock', setup: 'cargo fetch --locked', check: 'cargo test' },
-  { lockfile: 'go.sum', setup: 'go mod download', check: 'go test ./...' },
-  { lockfile: 'Gemfile.lock', setup: 'bundle install', check: 'bundle exec rake test' },
-  { lockfile: 'composer.lock', setup: 'composer install', check: 'vendor/bin/phpunit' },
-];
-
 const LOCAL_SETTINGS = /^(\.env(\..+)?|\.envrc|\.npmrc|\.dev\.vars)$/;
-/** What `npm init` writes. */
-const PLACEHOLDER_TEST = 'no test specified';
+const MAX_ALLOWED = 20;
 
-export const isLockfile = (path: string): boolean =>
-  toolchains.some(({ lockfile }) => path === lockfile || path.endsWith(`/${lockfile}`));
-
-interface TopFolder {
-  readonly names: readonly string[];
-  /** Those of `names` that git ignores. */
-  readonly ignored: readonly string[];
-  /** `scripts.test` of its package.json. */
-  readonly testScript?: string;
+/** What a project's files suggest. */
+export function propose(project: Project): FolderFacts['proposal'] {
+  const toolchains = toolchainsOf(project);
+  const setup = toolchains.flatMap((each) => each.setup ?? []).join(' && ');
+  const allow = [...new Set(toolchains.flatMap((each) => each.allow))].slice(0, MAX_ALLOWED);
+  return {
+    setup: setup || undefined,
+    copy: project.ignored.filter((name) => LOCAL_SETTINGS.test(name)),
+    check: toolchains.find(({ check }) => check)?.check,
+    allow: allow.length > 0 ? allow : undefined,
+  };
 }
 
-export function propose({ names, ignored, testScript }: TopFolder): FolderFacts['proposal'] {
-  // An ignored lockfile would not be in the worktree for setup to read.
-  const toolchain = toolchains.find(({ lockfile }) => names.includes(lockfile) && !ignored.includes(lockfile));
-  const hasTests = testScript !== undefined && !testScript.includes(PLACEHOLDER_TEST);
-  const check =
-    toolchain && !toolchain.scripted ? toolchain.check : hasTests ? (toolchain?.check ?? 'npm test') : undefined;
-  return { setup: toolchain?.setup, copy: ignored.filter((name) => LOCAL_SETTINGS.test(name)), check };
+/** One setting that the user can keep or leave out. */
+export interface ProposedSetting {
+  readonly name: keyof typeof PURPOSES;
+  readonly value: string | true | readonly string[];
+}
+
+const PURPOSES = {
+  setup: 'Runs in each new worktree, before the agent starts',
+  copy: 'Ignored files that each worktree gets. They are never committed',
+  check: 'Decides whether the work is good. The agent may run it unasked',
+  sandbox: 'Agents work without asking, kept from your other files and the network',
+  allow: 'Commands that agents may run unasked. Any other waits for you',
+};
+
+export const purposeOf = ({ name }: ProposedSetting): string => PURPOSES[name];
+
+/** In a sandbox nothing asks, so `allow` is only for where there is none. */
+export function proposedSettings({ setup, copy, check, allow }: FolderFacts['proposal'], canSandbox: boolean) {
+  const values = { setup, copy: copy.length > 0 && copy, check, sandbox: canSandbox, allow: !canSandbox && allow };
+  return (Object.keys(PURPOSES) as ProposedSetting['name'][]).flatMap((name): ProposedSetting[] => {
+    const value = values[name];
+    return value ? [{ name, value }] : [];
+  });
+}
+
+const HEADING = '# How Drover prepares a worktree of this repository, and what its tasks default to.\n';
+const EXAMPLE = '# setup: npm ci\n# copy: [.env]\n# defaults:\n#   check: npm test\n';
+
+/** The text of `.drover/config.yaml`. With no settings it shows the form, as comments. */
+export function settingsText(settings: readonly ProposedSetting[]): string {
+  if (settings.length === 0) return HEADING + EXAMPLE;
+  const named = (...names: string[]) =>
+    Object.fromEntries(settings.filter(({ name }) => names.includes(name)).map(({ name, value }) => [name, value]));
+  const defaults = named('check', 'sandbox', 'allow');
+  const file = { ...named('setup', 'copy'), ...(Object.keys(defaults).length > 0 && { defaults }) };
+  return HEADING + stringify(file, { lineWidth: 0 });
 }

@@ -15,6 +15,8 @@ const repoSchema = z.object({
   baseBranch: z.string().optional(),
   /** Where the base was when the task was queued, and then when its worktree was made. */
   baseCommit: z.string(),
+  /** `baseCommit` is the upstream's, which was ahead of the local branch. */
+  fromUpstream: z.boolean().optional(),
   /** The branch that the task's work belongs on, once it has one. */
   branch: z.string().optional(),
   /** As they were when the task was queued. */
@@ -134,10 +136,13 @@ export interface FolderFacts {
   /** It has a `.drover/config.yaml`. */
   readonly hasSettings: boolean;
   readonly hasTasks: boolean;
-  /** It has no settings yet, and a sandbox has been seen to work on this machine. */
-  readonly canSandbox?: boolean;
-  /** Settings that its lockfile, manifest and ignored files suggest. */
-  readonly proposal: { readonly setup?: string; readonly copy: readonly string[]; readonly check?: string };
+  /** Settings that its committed manifests and its ignored files suggest. */
+  readonly proposal: {
+    readonly setup?: string;
+    readonly copy: readonly string[];
+    readonly check?: string;
+    readonly allow?: readonly string[];
+  };
 }
 
 /** The files of all its repositories that hold new conflict markers. */

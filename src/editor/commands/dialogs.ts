@@ -33,6 +33,12 @@ export async function notify(level: 'Information' | 'Warning' | 'Error', text: s
   await buttons[chosen ?? '']?.();
 }
 
+/** For tasks that were just queued: where the deadline that they ask for would not hold. */
+export function warnOfWaits(tasks: readonly TaskView[]): void {
+  const warnings = [...new Set(tasks.flatMap(({ mayWait = [] }) => mayWait))];
+  if (warnings.length > 0) void notify('Warning', warnings.join(' '));
+}
+
 /** The trimmed text, or nothing if the user left. */
 export const askForLine = async (options: vscode.InputBoxOptions): Promise<string | undefined> =>
   (await vscode.window.showInputBox({ ignoreFocusOut: true, ...options }))?.trim();

@@ -3,35 +3,9 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, relative } from 'node:path';
 import * as vscode from 'vscode';
 import writeFileAtomic from 'write-file-atomic';
-import type { Api } from '../../api/api';
 import { DroverError, unlessMissing } from '../../base/errors';
-import { oneLine } from '../../base/text';
-import { findingsOf, type Finding } from '../../core/report/diagnosis';
-import type { ReadOnlyDocuments } from '../documents';
 import type { Commands } from './commands';
-import { notify, withCancel } from './dialogs';
-
-const marks: Record<Finding['level'], string> = { ok: '✓', absent: '–', warning: '⚠', error: '✗' };
-
-export function registerDoctor(commands: Commands, api: Api, documents: ReadOnlyDocuments): void {
-  commands.add('doctor', async () => {
-    const findings = findingsOf(await withCancel('Checking agents and git', (signal) => api.doctor({}, signal)));
-    const verdict = findings.some(({ level }) => level === 'error')
-      ? `Drover cannot run a task until what is marked ${marks.error} is put right.`
-      : 'Drover is ready to run tasks.';
-    const sections = [...new Set(findings.map(({ subject }) => subject))].map((subject) => {
-      const lines = findings
-        .filter((finding) => finding.subject === subject)
-        .flatMap(({ level, text, path }) => [
-          `${marks[level]} ${oneLine(text, 600)}`,
-          ...(path ? [`  ${oneLine(path, 600)}`] : []),
-        ]);
-      return [`## ${oneLine(subject)}`, ...lines].join('\n');
-    });
-    const text = `${['# Drover Doctor', verdict, ...sections].join('\n\n')}\n`;
-    await vscode.window.showTextDocument(documents.write('doctor', 'Drover Doctor.md', text));
-  });
-}
+import { notify } from './dialogs';
 
 /** Tells Drover's launcher from a file of the user's with the same name. */
 const MARK = 'Written by the Drover extension, which keeps it up to date.';

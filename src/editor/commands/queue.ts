@@ -1,8 +1,11 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
+import { dispatchersText } from '../../core/scheduling/dispatchers';
 import { priorities } from '../../core/task/spec';
+import { serveInBackground, stopServing } from '../../host/background';
+import { requireTrust, serverStart } from '../connection';
 import type { Commands } from './commands';
-import { confirm, nameOf, sayDone, withCancel, withSpinner } from './dialogs';
+import { confirm, nameOf, notify, sayDone, withCancel, withSpinner } from './dialogs';
 import { eachInTurn } from './each-in-turn';
 
 /** Commands that decide when a task starts, put it away, or bring it back. */
@@ -43,5 +46,17 @@ export function registerQueue(commands: Commands, api: Api): void {
       'Its sessions end, and its worktree and branch are deleted. The work is saved first: Restore Task brings it back.';
     if (await confirm(`Discard ${nameOf(tasks)}?`, detail, 'Discard'))
       await withSpinner('Discarding', () => eachInTurn(tasks, (task) => api.discard({ task })));
+  });
+}
+
+export function registerServing(commands: Commands, api: Api, context: vscode.ExtensionContext): void {
+  commands.add('serveInBackground', async () => {
+    requireTrust();
+    const outcome = await withSpinner('Starting', () => serveInBackground(api, serverStart(context, 'always')));
+    void notify('Information', `${outcome} It goes on when the editor closes.`);
+  });
+  commands.add('stopServing', async () => {
+    const outcome = await withSpinner('Stopping', () => stopServing(api));
+    void notify('Information', `${outcome} ${dispatchersText(await api.queue())}`);
   });
 }

@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { DroverError } from '../../base/errors';
 import type { TaskView } from '../../core/task/view';
+import { withFirstTimeSetUp } from '../compose/repository-setup';
 import { currentFolder } from '../folders';
 import { inertLine } from '../inert-text';
 import { openTerminal } from '../terminal';
@@ -42,7 +43,10 @@ export function registerSessions(commands: Commands, api: Api, showTask: ShowTas
     // With none installed, the engine's refusal names the default agent and how to get it.
     if (!picked && agents.length > 0) return;
     const options = picked ? { agent: picked.agent } : {};
-    showTask((await withSpinner(title, () => api.newSession({ folder, options, adopt }))).id);
+    const start = () => withSpinner(title, () => api.newSession({ folder, options, adopt }));
+    // An adopted worktree is used as it is, with no setup.
+    const task = await (adopt === undefined ? withFirstTimeSetUp(api, folder, start) : start());
+    if (task) showTask(task.id);
   }
 
   commands.add('newSession', () => newSession('New Session', currentFolder()));

@@ -1,17 +1,14 @@
-import { existsSync } from 'node:fs';
 import { basename, relative, sep } from 'node:path';
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { DroverError } from '../../base/errors';
 import type { Commands } from '../commands/commands';
-import { nameOf, sayDone, withSpinner } from '../commands/dialogs';
+import { nameOf, sayDone, warnOfWaits, withSpinner } from '../commands/dialogs';
 import { checkoutOf, currentFolder, realPath } from '../folders';
 import { codeBlock, inertLine } from '../inert-text';
 import type { Drafts } from './drafts';
-import { configPathOf, proposeSettings, writeSettings } from './repository-setup';
+import { setUpRepository, withFirstTimeSetUp } from './repository-setup';
 import { TaskForm, type OptionItem } from './task-form';
-
-const EXAMPLE_SETTINGS = '# setup: npm ci\n# copy: [.env]\n# defaults:\n#   check: npm test\n';
 
 export function registerNewTask(commands: Commands, api: Api, drafts: Drafts, state: vscode.Memento): void {
   const formFor = (folder: string) => TaskForm.open(api, state, folder);
@@ -19,9 +16,10 @@ export function registerNewTask(commands: Commands, api: Api, drafts: Drafts, st
   let unsent = '';
 
   async function submit({ facts, options }: TaskForm, prompt: string, draft = false): Promise<boolean> {
-    if (!facts.hasSettings && !facts.hasTasks && !(await proposeSettings(facts))) return false;
-    const source = { value: { ...options, prompt } };
-    const tasks = await withSpinner('Queueing', () => api.submit({ folder: facts.root, source, draft }));
+    const request = { folder: facts.root, source: { value: { ...options, prompt } }, draft };
+    const tasks = await withFirstTimeSetUp(api, facts.root, () => withSpinner('Queueing', () => api.submit(request)));
+    if (!tasks) return false;
+    warnOfWaits(tasks);
     sayDone(`${draft ? 'Saved' : 'Queued'} ${nameOf(tasks)}`);
     return true;
   }
@@ -76,13 +74,7 @@ export function registerNewTask(commands: Commands, api: Api, drafts: Drafts, st
     }
   });
 
-  commands.add('setUpRepository', async () => {
-    const facts = await api.inspectFolder({ folder: currentFolder() });
-    const path = configPathOf(facts.root);
-    if (!facts.hasSettings && !(await proposeSettings(facts))) return;
-    if (!existsSync(path)) await writeSettings(facts.root, EXAMPLE_SETTINGS);
-    await vscode.window.showTextDocument(vscode.Uri.file(path));
-  });
+  commands.add('setUpRepository', () => setUpRepository(api, currentFolder()));
 }
 
 /** The path is from the top of the repository, since the agent works in a worktree and not in this checkout. */

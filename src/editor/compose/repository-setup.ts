@@ -1,76 +1,67 @@
+import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import * as vscode from 'vscode';
-import { stringify } from 'yaml';
+import type { Api } from '../../api/api';
 import { CONFIG_FILE, loadRepoConfig, type RepoConfig } from '../../core/task-file/repo-config';
-import type { FolderFacts } from '../../core/workspace/workspace';
+import { purposeOf, settingsText, type ProposedSetting } from '../../core/workspace/proposal';
+import { notify, runs, withSpinner } from '../commands/dialogs';
 import { inertLine } from '../inert-text';
-
-const HEADING = '# How Drover prepares a worktree of this repository, and what its tasks default to.\n';
 
 export const configPathOf = (root: string): string => join(root, CONFIG_FILE);
 
 export const repoConfigOf = (root: string): Promise<RepoConfig> => loadRepoConfig(configPathOf(root), readFile);
 
-interface Settings {
-  readonly setup?: string;
-  readonly copy?: readonly string[];
-  readonly defaults?: object;
-}
+const shown = ({ value }: ProposedSetting): string => (value === true ? 'on' : [value].flat().join(', '));
 
-const together = (one: Settings, other: Settings): Settings => ({
-  ...one,
-  ...other,
-  ...(one.defaults && { defaults: { ...one.defaults, ...other.defaults } }),
-});
-
-/** Proposes `setup`, `copy`, `check` and `sandbox` in one confirmation, and saves those that are kept. False if the user left. */
-export async function proposeSettings({
-  root,
-  canSandbox,
-  proposal: { setup, copy, check },
-}: FolderFacts): Promise<boolean> {
-  const item = (label: string, value: string, detail: string, settings: Settings) => ({
-    label,
-    description: inertLine(value),
-    detail,
-    settings,
+/** Proposes settings in one confirmation. Gives those that are kept, or nothing if the user left. */
+async function pickSettings(api: Api, root: string): Promise<ProposedSetting[] | undefined> {
+  const proposed = await withSpinner('Reading the repository', () => api.proposeSettings({ folder: root }));
+  if (proposed.length === 0) return [];
+  const items = proposed.map((setting) => ({
+    label: setting.name.replace(/^./, (first) => first.toUpperCase()),
+    description: inertLine(shown(setting), 300),
+    detail: purposeOf(setting),
+    setting,
     picked: true,
-  });
-  const items = [
-    ...(setup ? [item('Setup', setup, 'Runs in each new worktree, before the agent starts', { setup })] : []),
-    ...(copy.length > 0
-      ? [item('Copy', copy.join(', '), 'Ignored files that each worktree gets. They are never committed', { copy })]
-      : []),
-    ...(check
-      ? [
-          item('Check', check, 'Decides whether the work is good. The agent may run it unasked', {
-            defaults: { check },
-          }),
-        ]
-      : []),
-    ...(canSandbox
-      ? [
-          item('Sandbox', 'on', 'Agents work without asking, kept from your other files and the network', {
-            defaults: { sandbox: true },
-          }),
-        ]
-      : []),
-  ];
-  if (items.length === 0) return true;
+  }));
   const kept = await vscode.window.showQuickPick(items, {
     title: `Set Up ${inertLine(basename(root))} for Tasks`,
     placeHolder: 'Press Enter to save what is ticked in .drover/config.yaml',
     canPickMany: true,
     ignoreFocusOut: true,
   });
-  if (kept?.length) await writeSettings(root, stringify(kept.map(({ settings }) => settings).reduce(together)));
-  return kept !== undefined;
+  return kept?.map(({ setting }) => setting);
 }
 
-/** Never replaces a file that is there. */
-export async function writeSettings(root: string, text: string): Promise<void> {
+/** A file that has appeared meanwhile is left as it is. */
+async function writeSettings(root: string, settings: readonly ProposedSetting[]): Promise<void> {
   const path = configPathOf(root);
   await mkdir(dirname(path), { recursive: true });
-  await writeFile(path, HEADING + text, { flag: 'wx' });
+  if (!existsSync(path)) await writeFile(path, settingsText(settings), { flag: 'wx' });
+}
+
+export async function setUpRepository(api: Api, folder: string): Promise<void> {
+  const { root, hasSettings } = await api.inspectFolder({ folder });
+  const kept = hasSettings ? [] : await pickSettings(api, root);
+  if (!kept) return;
+  await writeSettings(root, kept);
+  await vscode.window.showTextDocument(vscode.Uri.file(configPathOf(root)));
+}
+
+/**
+ * Every way of queueing goes through here, so that a repository's first tasks get the proposal before them and the offer
+ * of a pre-flight after. Gives nothing if the user left the proposal.
+ */
+export async function withFirstTimeSetUp<Result>(api: Api, folder: string, queue: () => Promise<Result>) {
+  const { root, hasSettings, hasTasks } = await api.inspectFolder({ folder });
+  const kept = hasSettings || hasTasks ? [] : await pickSettings(api, root);
+  if (!kept) return undefined;
+  if (kept.length > 0) await writeSettings(root, kept);
+  const result = await queue();
+  if (!hasTasks)
+    void notify('Information', `Before you leave ${basename(root)} to itself, try its setup, check and agents.`, {
+      'Run Pre-flight': runs('drover.preflight', root),
+    });
+  return result;
 }

@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import { hasCode } from '../../base/errors';
 import { compareVersions } from '../../base/versions';
 import { effectOf, readChoice } from '../../core/question/answers';
+import { deadlineText } from '../../core/question/deadline-text';
 import { nearestLabel } from '../../core/question/near-miss';
 import type { Choice, Part, QuestionView } from '../../core/question/question';
 import { separator } from '../commands/dialogs';
@@ -30,9 +31,10 @@ export async function pickAnswer(
   withdrawn: vscode.CancellationToken,
 ): Promise<Sheet | 'skip' | undefined> {
   const sheet: Choice[] = [];
+  const deadline = question.deadline ? ` · ${deadlineText(question.deadline, Date.now())}` : '';
   for (const [index, part] of question.parts.entries()) {
     const step = question.parts.length > 1 ? ` (${index + 1}/${question.parts.length})` : '';
-    const title = `${kindWords[question.kind]}: ${inertLine(question.title, 60)}${step}`;
+    const title = `${kindWords[question.kind]}: ${inertLine(question.title, 60)}${step}${deadline}`;
     const choice = await pickChoice(question, part, title, withdrawn);
     if (choice === undefined || choice === 'skip') return choice;
     sheet.push(choice);

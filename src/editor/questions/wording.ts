@@ -1,5 +1,6 @@
 import { count, head, oneLine, paragraphs, plainText } from '../../base/text';
 import { formatClock, formatDay } from '../../base/time';
+import { deadlineWords } from '../../core/question/deadline-text';
 import type { Part, QuestionView } from '../../core/question/question';
 import { codeBlock, inertLine, inertMarkdown, wrappingCode } from '../inert-text';
 import { isComplete, partForText, sendsItself, type Sheet } from './answer-sheet';
@@ -31,14 +32,6 @@ export const kindWords: Record<QuestionView['kind'], string> = {
 };
 
 const languages = { markdown: 'markdown', command: 'shellscript', diff: 'diff', text: 'text' };
-
-const deadlineWords = {
-  accept: 'the plan is accepted',
-  deny: 'this is denied',
-  skip: 'the step is skipped',
-  fail: 'the task fails',
-  decide: 'the agent decides for itself',
-};
 
 const isLong = (text: string): boolean => text.length > SHORT_CHARACTERS || text.split('\n').length > SHORT_LINES;
 

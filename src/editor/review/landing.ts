@@ -21,6 +21,7 @@ interface LandOptions {
 interface LandRequest extends LandOptions {
   readonly tasks: { readonly id: string; readonly title: string }[];
   readonly withPredecessors: boolean;
+  readonly check?: false;
 }
 
 const strategyWords: Record<LandStrategy, string> = {
@@ -44,7 +45,10 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
     submit: (text, request) => land(request, text),
   });
 
-  commands.forTasks('land', async (tasks) => {
+  commands.forTasks('land', (tasks) => askAndLand(tasks));
+  commands.forTasks('landUnchecked', (tasks) => askAndLand(tasks, false));
+
+  async function askAndLand(tasks: readonly TaskView[], check?: false): Promise<void> {
     const previews = await Promise.all(tasks.map(({ id }) => api.landingPreview({ task: id })));
     const earlier = new Map(
       previews.flatMap(({ predecessors }) => predecessors.map(({ id, title }) => [id, title] as const)),
@@ -61,7 +65,8 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
     const landing = await Promise.all(
       [...earlier.keys(), ...tasks.map(({ id }) => id)].map((task) => api.get({ task })),
     );
-    const choice = await askOptions(tasks, previews, landing, comments.flat().filter(({ sent }) => !sent).length);
+    const unsent = comments.flat().filter(({ sent }) => !sent).length;
+    const choice = await askOptions(tasks, previews, landing, { unsent, unchecked: check === false });
     if (!choice) return;
     if ('looksAt' in choice) {
       await vscode.commands.executeCommand('drover.showChanges', choice.looksAt);
@@ -71,10 +76,11 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
       ...choice.options,
       tasks: tasks.map(({ id, title }) => ({ id, title })),
       withPredecessors: earlier.size > 0,
+      check,
     };
     if (choice.editsMessage) await editMessage('Commit Message.txt', `${previews[0]?.message ?? ''}\n`, request);
     else await land(request);
-  });
+  }
 
   commands.forTask('createPullRequest', async (task) => {
     const title = await askForLine({
@@ -103,7 +109,7 @@ async function askOptions(
   tasks: readonly TaskView[],
   previews: readonly LandingPreview[],
   landing: readonly TaskView[],
-  unsent: number,
+  { unsent, unchecked }: { unsent: number; unchecked: boolean },
 ): Promise<{ looksAt: string } | { options: LandOptions; editsMessage: boolean } | undefined> {
   const branches = [...new Set(previews.flatMap(({ targets }) => targets.map(({ branch }) => branch)))];
   const hasMarkers = landing.some(({ markers }) => markers);
@@ -124,7 +130,7 @@ async function askOptions(
     const actions: LandItem[] = [
       {
         does: 'land',
-        label: `$(git-merge) Land ${hasMarkers ? 'Anyway ' : ''}on ${inertLine(branches.join(', '))}`,
+        label: `$(git-merge) Land ${hasMarkers ? 'Anyway ' : ''}on ${inertLine(branches.join(', '))}${unchecked ? ' Without the Check' : ''}`,
         detail: cautions.length > 0 ? `$(warning) ${cautions.join('; ')}` : undefined,
       },
       ...(subject
@@ -146,7 +152,9 @@ async function askOptions(
       : [...actions, ...(warnings.length > 0 ? looks : [])];
     const picked = await vscode.window.showQuickPick(items, {
       title: `Land ${nameOf(tasks)}`,
-      placeHolder: 'The check runs on the result before the base moves',
+      placeHolder: unchecked
+        ? 'The check is not run, and the task records that'
+        : 'The check runs on the result before the base moves',
     });
     if (!picked) return undefined;
     if (picked.looksAt) return { looksAt: picked.looksAt };

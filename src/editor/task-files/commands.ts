@@ -6,8 +6,9 @@ import { count } from '../../base/text';
 import { decodeTaskFile } from '../../core/task-file/decode';
 import type { Problem } from '../../core/task-file/problem';
 import type { Commands } from '../commands/commands';
-import { askForLine, nameOf, sayDone, withCancel, withSpinner } from '../commands/dialogs';
+import { askForLine, nameOf, sayDone, warnOfWaits, withCancel, withSpinner } from '../commands/dialogs';
 import type { Drafts } from '../compose/drafts';
+import { withFirstTimeSetUp } from '../compose/repository-setup';
 import { currentFolder } from '../folders';
 import { fileNameOf } from '../inert-text';
 import { offerCompletion } from './completion';
@@ -51,10 +52,15 @@ export function registerTaskFiles(commands: Commands, api: Api, drafts: Drafts):
     });
   }
 
-  const queue = (uri: vscode.Uri) =>
-    offer(uri, async (source) =>
-      sayDone(`Queued ${nameOf(await api.submit({ folder: await folderOf(uri), source }))}`),
-    );
+  async function queue(uri: vscode.Uri): Promise<boolean> {
+    const folder = await folderOf(uri);
+    const submit = async (source: { text: string; name: string }) => {
+      const tasks = await api.submit({ folder, source });
+      sayDone(`Queued ${nameOf(tasks)}`);
+      warnOfWaits(tasks);
+    };
+    return (await withFirstTimeSetUp(api, folder, () => offer(uri, submit).then(() => true))) ?? false;
+  }
 
   const openNew = drafts.define<{ folder: string }>('tasks', {
     action: 'Queue',
@@ -111,9 +117,10 @@ export function registerTaskFiles(commands: Commands, api: Api, drafts: Drafts):
     const lens = (title: string, command: string) =>
       new vscode.CodeLens(new vscode.Range(0, 0, 0, 0), { title, command, arguments: [document.uri] });
     if (tasks === 0) return [];
+    const preflight = lens('$(rocket) Pre-flight', 'drover.preflight');
     const validate = lens('$(checklist) Validate', 'drover.validateTask');
     return drafts.purposeOf(document.uri) === undefined
-      ? [lens(`$(play) Queue ${count(tasks, 'task')}`, 'drover.queueFile'), validate]
+      ? [lens(`$(play) Queue ${count(tasks, 'task')}`, 'drover.queueFile'), preflight, validate]
       : [validate];
   }
 

@@ -1,6 +1,8 @@
 import { count, formatUsd, oneLine } from '../../base/text';
 import { formatMoment } from '../../base/time';
+import { deadlineText } from '../../core/question/deadline-text';
 import { flagsOf, isFlagged } from '../../core/report/report';
+import { dispatchersText, isServer } from '../../core/scheduling/dispatchers';
 import { allows } from '../../core/task/actions';
 import type { QueueView, TaskView } from '../../core/task/view';
 import { inertLine } from '../inert-text';
@@ -38,11 +40,13 @@ export function overviewOf(board: Board): { needsYou: number; text: string; line
     review > 0 && `${review} to review`,
     queued > 0 && `${queued} queued`,
   ].filter((words) => words !== false);
+  const isServed = queue?.dispatchers?.some(isServer);
+  const keptMoving = queue ? [dispatchersText(queue)] : [];
   const spent = queue?.spentTodayUsd ? [`${formatUsd(queue.spentTodayUsd)} spent today.`] : [];
   return {
     needsYou,
-    text: joined(...counts.slice(0, needsYou > 0 ? 1 : 2), queue?.paused && 'paused'),
-    lines: [`Drover: ${counts.join(', ') || 'no open tasks'}.`, ...stallReasons(queue), ...spent],
+    text: joined(...counts.slice(0, needsYou > 0 ? 1 : 2), queue?.paused && 'paused', isServed && 'stays up'),
+    lines: [`Drover: ${counts.join(', ') || 'no open tasks'}.`, ...stallReasons(queue), ...keptMoving, ...spent],
   };
 }
 
@@ -85,7 +89,9 @@ export function announcementOf(tasks: readonly TaskView[], includesReview: boole
   const title = `"${inertLine(first.title, 80)}"`;
   if (asking.length > 0)
     return {
-      message: first.permission ? `${title} asks to run: ${inertLine(first.permission, 200)}` : `${title} needs you.`,
+      message:
+        (first.permission ? `${title} asks to run: ${inertLine(first.permission, 200)}` : `${title} needs you.`) +
+        (first.deadline ? ` (Unanswered, ${deadlineText(first.deadline, Date.now())}.)` : ''),
       isWarning,
       actions: { 'Show Question': ['drover.nextWaiting', first.id] },
     };

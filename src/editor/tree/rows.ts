@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { formatDuration, head, oneLine } from '../../base/text';
+import { deadlineText } from '../../core/question/deadline-text';
 import { flagsOf, isFlagged } from '../../core/report/report';
 import type { Activity } from '../../core/session/reading';
 import type { SessionView } from '../../core/session/session';
@@ -175,6 +176,8 @@ export function tooltipAt(task: TaskView, nowMs: number): string {
   const facts: [string, string | false | undefined][] = [
     ['Now', task.state === 'failed' ? `failed: ${task.detail ?? ''}` : statusAt(task, nowMs)],
     ['Command', task.permission],
+    ['Unanswered', task.deadline && deadlineText(task.deadline, nowMs)],
+    ['May wait', task.mayWait?.join(' ')],
     ['Evidence', session && joined(session.evidence, session.screenOnly && 'from the screen alone, with no hooks')],
     ...flagsOf(task).map((flag): [string, string] => ['Look first', flag]),
     ['Assumptions', task.assumed !== undefined && `${task.assumed}, listed under its row`],

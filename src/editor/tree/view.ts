@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
+import { isServer } from '../../core/scheduling/dispatchers';
 import { actionWords } from '../../core/task/actions';
 import type { Commands } from '../commands/commands';
 import { setContext } from '../context-keys';
@@ -53,6 +54,7 @@ export function showTree(commands: Commands, api: Api, board: Board): vscode.Dis
     setContext('filtered', board.isFiltered);
     setContext('needsYou', needsYou > 0);
     setContext('paused', board.queue?.paused === true);
+    setContext('served', board.queue?.dispatchers?.some((each) => isServer(each) && !each.untilEmpty) === true);
     setContext('held', Boolean(board.queue?.holds.length));
     setContext('actions', actionWords(board.tasks()));
     if (view.visible) provider.update(changed);

@@ -1,5 +1,6 @@
 import { count, formatDuration, formatUsd, oneLine } from '../../base/text';
 import { MINUTE_MS } from '../../base/time';
+import { deadlineText } from '../../core/question/deadline-text';
 import { briefFlagsOf } from '../../core/report/report';
 import { sizeText, type Conflict, type DiffSize } from '../../core/review/review';
 import type { Activity } from '../../core/session/reading';
@@ -98,7 +99,7 @@ export function statusAt(task: TaskView, nowMs: number): string {
         task.check && checkWords[task.check],
       );
     case 'done':
-      return task.landed ? 'landed' : 'done';
+      return task.landedUnchecked ? 'landed without its check' : task.landed ? 'landed' : 'done';
     case 'failed':
       return `failed: ${oneLine(task.detail ?? task.reason ?? 'error')}`;
   }
@@ -111,6 +112,9 @@ export function describeAt(task: TaskView, nowMs: number): string {
   return joined(
     task.shelf === 'removed' && 'removed',
     statusAt(task, nowMs),
+    task.deadline && deadlineText(task.deadline, nowMs),
+    task.mayWait && 'may wait for you',
+    task.noDeadline && 'its deadline does not apply',
     conflicting.length > 0 && `conflicts in ${oneLine(conflicting.join(', '), 60)}`,
     ...(task.state === 'failed' ? briefFlagsOf(task) : []),
     task.stale && 'stale',

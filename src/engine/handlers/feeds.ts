@@ -40,7 +40,11 @@ export function feeds(parts: Parts, engine: AbortSignal): Omit<Service, 'handler
         const send = () => {
           const found = [...changed].flatMap((id) => (id === undefined ? [] : (tasks.find(id) ?? [])));
           changed.clear();
-          const changes = { tasks: views.tasks(found), queue: views.queue(), reset: false };
+          const changes = {
+            tasks: views.tasks(found.filter(({ scratch }) => !scratch)),
+            queue: views.queue(),
+            reset: false,
+          };
           background.run(ledger.afterSaving(changes).then(() => signal.aborted || listener(changes)));
         };
         const alarm = new Alarm(clock, send, signal);

@@ -1,4 +1,5 @@
 import type { SomeHandlers } from '../../api/api';
+import { isServer } from '../../core/scheduling/dispatchers';
 import { activeStates } from '../../core/task/task';
 import type { Holds } from '../questions/holds';
 import type { Dispatcher } from '../queue/dispatcher';
@@ -34,6 +35,11 @@ export function queueHandlers({
     queue: () => views.queue(),
     pauseQueue: ({ paused }) => dispatcher.pause(paused).then(() => views.queue()),
     releaseHolds: () => holds.release().then(() => views.queue()),
+    stopServing() {
+      const servers = dispatcher.clients.filter(({ view }) => isServer(view));
+      for (const server of servers) server.askToStop();
+      return servers.map(({ view }) => view);
+    },
 
     async stopAll({ folders }) {
       const active = tasks.query({ states: activeStates, repos: await repositories.rootsOf(folders) });

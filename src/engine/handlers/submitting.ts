@@ -1,8 +1,9 @@
 import type { SomeHandlers } from '../../api/api';
 import { DroverError } from '../../base/errors';
+import { exportTask } from '../../core/task-file/export-task';
 import { refusal } from '../../core/task/lifecycle';
 import { copyOf, type Task, type TaskSeed } from '../../core/task/task';
-import { exportTask } from '../../core/task-file/export-task';
+import type { Preflights } from '../preflight/preflight';
 import type { Intake } from '../queue/intake';
 import { derivedId, randomId, TASK_ID_LENGTH } from '../state/ids';
 import type { State } from '../state/state';
@@ -13,11 +14,13 @@ import type { Views } from './views';
 interface Parts extends Pick<State, 'tasks' | 'ledger' | 'taskFiles' | 'environments'> {
   readonly repositories: Repositories;
   readonly intake: Intake;
+  readonly preflights: Preflights;
   readonly views: Views;
 }
 
-/** The calls that make tasks. */
-export function submittingHandlers({ tasks, ledger, taskFiles, environments, repositories, intake, views }: Parts) {
+/** The calls that make tasks, or try what they would need. */
+export function submittingHandlers(parts: Parts) {
+  const { tasks, ledger, taskFiles, environments, repositories, intake, preflights, views } = parts;
   const viewsOf = (ids: readonly string[]) => views.tasks(ids.map((id) => tasks.get(id)));
 
   return {
@@ -28,6 +31,9 @@ export function submittingHandlers({ tasks, ledger, taskFiles, environments, rep
       const source = { value: options };
       return only(viewsOf(await intake.submit({ ...submission, source, interactive: true, batch: { key } })));
     },
+
+    preflight: ({ key = randomId(), ...request }, signal) => preflights.run(key, request, signal),
+    preflightProgress: ({ of, after }, signal) => preflights.progress(of, after, signal),
 
     edit: async ({ task: id, key, source, environment }) =>
       views.task(

@@ -1,8 +1,9 @@
 import { head, oneLine } from '../../base/text';
-import { commandAskedAbout } from '../../core/question/question';
+import { deadlineGaps, deadlineMiss } from '../../core/question/deadline-gaps';
+import { commandAskedAbout, type Question } from '../../core/question/question';
 import { checkStanding } from '../../core/review/review';
 import { isTaskCommand, sessionView, type Session } from '../../core/session/session';
-import { conversationOf, describedAs, isInteractive, type Task } from '../../core/task/task';
+import { conversationOf, describedAs, failsOnBase, isInteractive, type Task } from '../../core/task/task';
 import type { QueueView, TaskDetail, TaskView } from '../../core/task/view';
 import { mainWorktreeOf, markersOf, runsElsewhereOf } from '../../core/workspace/workspace';
 import type { Holds } from '../questions/holds';
@@ -11,6 +12,7 @@ import type { Dispatcher } from '../queue/dispatcher';
 import type { TaskSessions } from '../sessions/task-sessions';
 import { spentToday } from '../state/spending';
 import type { State } from '../state/state';
+import { stored } from '../state/values';
 
 const SUMMARY_START_CHARS = 500;
 
@@ -59,6 +61,7 @@ export class Views {
     return {
       paused: dispatcher.paused,
       dispatching: dispatcher.dispatching,
+      dispatchers: dispatcher.clients.map(({ view }) => view),
       spentTodayUsd: spentToday(values, clock.now()),
       holds: inForce.map(({ agent, text, untilMs }) => ({ agent, text, untilMs })),
       notices: [...storeNotices, ...(ledger.saveFault ? [ledger.saveFault] : [])],
@@ -72,10 +75,10 @@ export class Views {
     return (task) => {
       const { id, spec, status, review, workspace, progress, respawn } = task;
       const { branch = null, worktree = null } = mainWorktreeOf(workspace);
-      const { reason = null, ...why } = this.#why(task);
       const session = mainSession(task, sessions);
       const description = describedAs(task);
       const asked = questions.filter((question) => question.task === id);
+      const { reason = null, ...why } = this.#why(task, asked, session);
       const command = asked.map(commandAskedAbout).find(Boolean);
       const markers = markersOf(workspace);
       const runsElsewhere = review.landed ? [] : runsElsewhereOf(workspace);
@@ -100,6 +103,8 @@ export class Views {
         session: session && sessionView(session),
         respawn: respawn && { phase: respawn.phase, cycle: respawn.cycle },
         questions: asked.length,
+        deadline: asked.flatMap(({ deadline }) => deadline ?? []).sort((one, other) => one.atMs - other.atMs)[0],
+        mayWait: this.#mayWait(task),
         permission: command && oneLine(command, SUMMARY_START_CHARS),
         summary: task.summary && head(task.summary, SUMMARY_START_CHARS),
         description: description && head(description, SUMMARY_START_CHARS),
@@ -110,6 +115,9 @@ export class Views {
         usage: task.usage,
         diff: review.diff,
         check: checkStanding(review),
+        flaky: review.flaky,
+        failsOnBase: failsOnBase(task) || undefined,
+        landedUnchecked: review.landed && review.landedUnchecked,
         conflicts: review.conflicts ?? [],
         stale: !!review.stale,
         landed: !!review.landed,
@@ -118,7 +126,20 @@ export class Views {
     };
   }
 
-  #why({ id, status }: Task): Partial<Pick<TaskView, 'reason' | 'detail' | 'blocked' | 'startsAtMs'>> {
+  #mayWait(task: Task): string[] | undefined {
+    const { spec, attempts, status, progress, workspace } = task;
+    const isAhead = status.state === 'running' ? !progress?.prepared : ['draft', 'queued'].includes(status.state);
+    if (!spec.questions || attempts > 1 || progress?.results.length || !isAhead) return undefined;
+    const started = this.parts.values.get(stored.startedAgents(workspace.repos[0]?.path ?? '')) ?? [];
+    const gaps = deadlineGaps(spec, started.includes(task.agent.name));
+    return gaps.length > 0 ? gaps : undefined;
+  }
+
+  #why(
+    { id, status, spec }: Task,
+    asked: readonly Question[],
+    session: Session | undefined,
+  ): Partial<Pick<TaskView, 'reason' | 'detail' | 'blocked' | 'startsAtMs' | 'noDeadline'>> {
     const { dispatcher } = this.parts;
     switch (status.state) {
       case 'queued': {
@@ -127,8 +148,17 @@ export class Views {
           : 'Nothing is starting tasks. Open a trusted folder in the editor, or run `drover serve`.';
         return dispatcher.waitOf(id) ?? { reason: 'slot', detail };
       }
-      case 'waiting':
-        return { reason: status.reason, detail: WAITING_FOR[status.reason] };
+      case 'running':
+        return dispatcher.dispatching || session || !['preparing', 'step'].includes(status.phase)
+          ? {}
+          : { detail: 'Nothing is moving it on. Open a trusted folder in the editor, or run `drover serve`.' };
+      case 'waiting': {
+        const noDeadline = asked.length > 0 && asked.every(({ deadline }) => !deadline) && deadlineMiss(spec);
+        return {
+          reason: status.reason,
+          ...(noDeadline ? { detail: noDeadline, noDeadline: true } : { detail: WAITING_FOR[status.reason] }),
+        };
+      }
       case 'failed':
         return { reason: status.reason, detail: status.detail };
       default:

@@ -1,6 +1,7 @@
 import type { SomeHandlers } from '../../api/api';
 import { refusal, UNTIL_IT_ENDS } from '../../core/task/lifecycle';
 import { isActive, type Task } from '../../core/task/task';
+import { proposedSettings } from '../../core/workspace/proposal';
 import type { Sandboxes } from '../ports/executor';
 import type { Git } from '../ports/git';
 import type { Closing } from '../review/closing';
@@ -61,13 +62,13 @@ export function workspaceHandlers({
 
     relocateRepository: async (request) => views.tasks(await relocation.relocate(request)),
 
-    async inspectFolder({ folder, environment }) {
-      const facts = await repositories.inspect(folder, environment);
-      if (facts.hasSettings) return facts;
-      return sandboxes.prove(environment).then(
-        () => ({ ...facts, canSandbox: true }),
-        () => facts,
+    inspectFolder: ({ folder, environment }) => repositories.inspect(folder, environment),
+    async proposeSettings({ folder, environment }) {
+      const canSandbox = sandboxes.prove(environment).then(
+        () => true,
+        () => false,
       );
+      return proposedSettings((await repositories.inspect(folder, environment)).proposal, await canSandbox);
     },
     adoptableWorktrees: async ({ folder, environment }) =>
       repositories.adoptable((await repositories.locate(folder, environment)).root, environment),

@@ -4,8 +4,8 @@ import { unlandedPredecessors } from '../../core/review/lineage';
 import { isAsCheckLeftIt, pathsOf, type LandingRequest, type Review } from '../../core/review/review';
 import { isLanding } from '../../core/task/lifecycle';
 import type { Task } from '../../core/task/task';
-import { isLockfile } from '../../core/workspace/proposal';
 import { BRANCHES, recoveryRef } from '../../core/workspace/refs';
+import { namesPackages } from '../../core/workspace/toolchains';
 import { markersOf, runsElsewhereOf, taskReposOf } from '../../core/workspace/workspace';
 import type { WrapUp } from '../run/wrap-up';
 import type { State } from '../state/state';
@@ -260,7 +260,7 @@ export class Landing {
       const taskRepo = taskReposOf(this.#task.workspace).find((each) => each.repo.path === repo.path);
       const base = taskRepo?.row.updates?.at(-1);
       if (!taskRepo || base === undefined || repo.settings.setup === undefined) continue;
-      if (pathsOf(await git.changes(taskRepo.row.start, base)).some(isLockfile))
+      if (pathsOf(await git.changes(taskRepo.row.start, base)).some(namesPackages))
         await setup.run(this.id, taskRepo, `${repo.path}:${base}:${this.#request.order}`, this.signal);
     }
     return undefined;

@@ -11,7 +11,7 @@ import type { Control } from '../run/control';
 import { derivedId } from '../state/ids';
 import type { State } from '../state/state';
 import { Landing, type Landed, type LandingParts } from './landing';
-import type { Setback } from './setback';
+import { statusBeforeLanding, type Setback } from './setback';
 
 /** Past this, `land: auto` and an agent that cannot mend the fault would pass the task back and forth all night. */
 const MAX_AUTO_RETURNS = 3;
@@ -97,7 +97,9 @@ export class MergeQueue {
     );
     const where = commits.map(({ branch, commit }) => `${branch} as ${commit.slice(0, 8)}`).join(' and on ');
     const pushed = pushFault ? `, but ${pushFault.message}` : task.review.landing?.push ? ', and pushed it.' : '.';
-    const detail = `Landed "${task.spec.title}" on ${where}${pushed}${await this.#leftOut(task, reading?.tree)}`;
+    const { unchecked } = task.review.landing ?? {};
+    const how = unchecked ? ' without its check' : '';
+    const detail = `Landed "${task.spec.title}"${how} on ${where}${pushed}${await this.#leftOut(task, reading?.tree)}`;
     await ledger.commit(id, {
       status: { state: 'done' },
       task: pushFault && { warning: detail },
@@ -105,10 +107,11 @@ export class MergeQueue {
         ...settled(task, { outcome: 'landed', detail, code: pushFault?.code }),
         ...reading,
         landed: true,
+        landedUnchecked: unchecked,
         conflicts: [],
         stale: false,
       },
-      events: [{ type: 'task.landed', commits }],
+      events: [{ type: 'task.landed', commits, unchecked }],
       notes: [{ kind: pushFault ? 'warning' : 'decision', text: detail }],
     });
   }
@@ -153,7 +156,7 @@ export class MergeQueue {
     const detail = `Cannot land "${task.spec.title}": ${messageOf(error)}${partlyLanded(task)}`;
     const code = error instanceof DroverError ? error.code : 'landing_failed';
     await ledger.commit(id, {
-      status: { state: 'review' },
+      status: statusBeforeLanding(task.review),
       task: { warning: detail },
       review: { ...settled(task, { outcome: 'refused', detail, code }), noAutoLandFor: task.review.work },
       notes: [{ kind: 'warning', text: detail, detail }],

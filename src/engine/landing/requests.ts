@@ -19,9 +19,10 @@ import type { TaskSessions } from '../sessions/task-sessions';
 import type { State } from '../state/state';
 import type { Inventory } from '../workspace/inventory';
 import type { Workspaces } from '../workspace/workspaces';
+import { statusBeforeLanding } from './setback';
 
 type LandCall = z.output<(typeof reviewMethods)['land']['params']>;
-type Choices = Partial<Pick<LandingRequest, 'strategy' | 'message' | 'push' | 'allowMarkers'>>;
+type Choices = Partial<Pick<LandingRequest, 'strategy' | 'message' | 'push' | 'allowMarkers' | 'unchecked'>>;
 
 interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'notifier' | 'background' | 'settings'> {
   readonly sessions: TaskSessions;
@@ -74,21 +75,22 @@ export class LandingRequests {
     const isRepeat = ({ requestKeys }: Task) => key !== undefined && requestKeys.includes(key);
     const isNew = (task: Task) => !task.review.landed && !isLanding(task.status) && !isRepeat(task);
     const landedBefore = new Set(ids.filter((id) => tasks.get(id).review.landed && !isRepeat(tasks.get(id))));
+    const isUnchecked = ({ id }: Task) => !call.check && named.includes(id);
     const fresh = () => ids.map((id) => tasks.get(id)).filter(isNew);
-    for (const task of fresh()) assertLandable(task);
+    for (const task of fresh()) assertLandable(task, isUnchecked(task));
     for (const { id, status } of fresh())
       if (status.state === 'done') await closing.restore(id, environment, undefined, signal);
 
     // The message describes the files as they are now.
     await Promise.all(fresh().map(({ id }) => workspaces.rescan(id).catch(() => undefined)));
     const joining = fresh();
-    for (const task of joining) assertLandable(task);
-    const messageFor = ({ id }: Task) => (named.includes(id) ? call.message : undefined);
-    await Promise.all(
-      joining.map((task) =>
-        evenIfDiskFull(this.#enqueue(task, { strategy, push, allowMarkers, message: messageFor(task) }, false, key)),
-      ),
-    );
+    for (const task of joining) assertLandable(task, isUnchecked(task));
+    const choicesFor = (task: Task): Choices => ({
+      ...{ strategy, push, allowMarkers },
+      message: named.includes(task.id) ? call.message : undefined,
+      unchecked: (isUnchecked(task) && task.spec.check !== undefined) || undefined,
+    });
+    await Promise.all(joining.map((task) => evenIfDiskFull(this.#enqueue(task, choicesFor(task), false, key))));
 
     try {
       const results: LandingResult[] = [];
@@ -137,6 +139,8 @@ export class LandingRequests {
       push: choices.push ?? usual.push,
       auto,
       allowMarkers: choices.allowMarkers,
+      unchecked: choices.unchecked,
+      failure: task.status.state === 'failed' ? task.status.detail : undefined,
     };
     return this.parts.ledger.commit(task.id, {
       key,
@@ -164,12 +168,12 @@ export class LandingRequests {
     const { tasks, ledger, sessions, control } = this.parts;
     const { status, review } = tasks.get(id);
     if (!isLanding(status) || review.landing?.moves) return;
-    await ledger.commit(id, { status: { state: 'review' } });
+    await ledger.commit(id, { status: statusBeforeLanding(review) });
     if (sessions.of(id).some(({ kind, exit }) => kind === 'check' && !exit)) await control.stop(id);
   }
 }
 
-function assertLandable(task: Task): void {
+function assertLandable(task: Task, unchecked: boolean): void {
   const { spec, status, shelf } = task;
   if (shelf === 'removed')
     throw new DroverError('task_removed', `"${spec.title}" has been removed. Restore it, then land it.`);
@@ -178,6 +182,10 @@ function assertLandable(task: Task): void {
       'in_place',
       `"${spec.title}" ran in your own folder, so there is nothing to land. Mark it done.`,
     );
+  if (status.state === 'failed' && status.reason === 'check' && hasUnlandedWork(task)) {
+    if (unchecked) return;
+    throw refusal('land', task, 'Its check fails. Mend that, or land it without: `drover land --no-check`.');
+  }
   if (status.state !== 'review' && !(status.state === 'done' && hasUnlandedWork(task)))
     throw refusal('land', task, 'Only a task in review, or one that was marked done with its work unlanded, can land.');
 }

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { nameFiles } from '../../base/text';
 import type { Review } from '../../core/review/review';
-import type { Task } from '../../core/task/task';
+import type { Status, Task } from '../../core/task/task';
 import { taskReposOf } from '../../core/workspace/workspace';
 import type { CommandResult } from '../sessions/commands';
 
@@ -40,3 +40,7 @@ export const failedCheck = ({ spec }: Task, { ending, output }: CommandResult): 
   cause: 'its check fails once it is up to date with its base',
   instructions: `Your branch is now up to date with its base, where other work may have landed, and the check \`${spec.check?.command ?? ''}\` ${ending}. Make it pass without undoing that work. The end of its output:\n\n${output}`,
 });
+
+/** A task that had failed its check is no more ready for having been in the merge queue. */
+export const statusBeforeLanding = ({ landing }: Review): Status =>
+  landing?.failure === undefined ? { state: 'review' } : { state: 'failed', reason: 'check', detail: landing.failure };

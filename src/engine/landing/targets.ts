@@ -1,10 +1,11 @@
-import type { InventoryRow, TaskRepo } from '../../core/workspace/workspace';
-import type { Checkout } from '../ports/git';
-import { baseTip, floorOf, HOOK_LIMIT_MS } from '../workspace/own-work';
-import { fetchBase, rebasedOnRemote, shortIds } from './remote-base';
-import { droppedIn, floorsOf, inPlaceOf, pastsOfBase } from '../workspace/dropped';
 import { DroverError } from '../../base/errors';
 import type { LandingRequest } from '../../core/review/review';
+import type { InventoryRow, TaskRepo } from '../../core/workspace/workspace';
+import type { Checkout } from '../ports/git';
+import { droppedIn, floorsOf, inPlaceOf, pastsOfBase } from '../workspace/dropped';
+import { baseTip, floorOf, HOOK_LIMIT_MS } from '../workspace/own-work';
+import { withUpstreamStart } from '../workspace/upstream';
+import { fetchBase, rebasedOnRemote, shortIds } from './remote-base';
 
 /** One repository's part in one try at landing. */
 export interface Target extends TaskRepo {
@@ -29,7 +30,10 @@ export async function targetOf(git: Checkout, taskRepo: TaskRepo, push: boolean)
   // Measured without the base's tip, so that work which has already reached the base still counts, and is found landed.
   const hasWork = (await git.changes(await floorOf(git, taskRepo.row, head), head)).length > 0;
   if (branch !== undefined && tip !== undefined) {
-    const onto = push && hasWork ? await rebasedOnRemote(git, branch, tip, await fetchBase(git, branch, tip)) : tip;
+    const onto =
+      push && hasWork
+        ? await rebasedOnRemote(git, branch, tip, await fetchBase(git, branch, tip))
+        : await withUpstreamStart(git, taskRepo.repo, tip);
     const dropped = await droppedUnder(git, [taskRepo.row], floorsOf(taskRepo.row), { branch, head, kept: [onto] });
     return { ...taskRepo, git, branch, tip, head, onto, hasWork, dropped };
   }

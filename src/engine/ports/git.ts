@@ -160,6 +160,8 @@ interface Worktrees {
   beforeSetup(key: string, exclusions: Exclusions): Promise<void>;
   /** Keeps what has changed since then out of its scans and commits. Returns the part that git does not ignore. */
   afterSetup(exclusions: Exclusions): Promise<string[]>;
+  /** The names at the top of HEAD. */
+  committedNames(): Promise<string[]>;
 }
 
 interface Contents {
@@ -170,6 +172,10 @@ interface Contents {
   restoreFiles(from: string, to: string): Promise<void>;
   /** Commits all changes, with the user's hooks and signing, or refuses with `commit_refused`. Says if there were any. */
   commitAll(message: string, limitMs: number, exclusions?: Exclusions): Promise<boolean>;
+  /** Runs the hooks of a commit with this message, and makes none. Rejects with `commit_refused`. */
+  tryHooks(message: string, limitMs: number): Promise<void>;
+  /** Signs a commit that no ref holds, with nobody to ask. Rejects with `commit_refused`. `cached` needs a passphrase later. */
+  trySigning(): Promise<'off' | 'works' | 'cached'>;
   /** Like `patch` and `fileAt`, it goes into nested repositories. */
   changes(from: string, to: string): Promise<FileChange[]>;
   patch(from: string, to: string, folder?: string): Promise<string>;
@@ -209,7 +215,7 @@ interface Remotes {
   /** Where a branch is pushed: its upstream, else its own name on the only remote or on `origin`. */
   upstream(branch: string): Promise<Upstream | undefined>;
   /** The remote branch's commit now, if there is such a branch. */
-  fetch(upstream: Upstream): Promise<string | undefined>;
+  fetch(upstream: Upstream, options?: { unattended: boolean }): Promise<string | undefined>;
   /** Never forces. With `expected`, it also fails if the remote's branch has been moved back from there. */
   push(commit: string, upstream: Upstream, expected?: string): Promise<void>;
 }

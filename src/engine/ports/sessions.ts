@@ -96,6 +96,8 @@ export interface Sessions {
   resize(id: string, cols: number, rows: number): Promise<void>;
   /** The end of the output as plain text, and the asciicast files that hold all of it, oldest first. */
   output(id: string, maxBytes: number): Promise<{ text: string; truncated: boolean; files: readonly string[] }>;
+  /** Deletes an ended session's folder. */
+  forget(id: string): Promise<void>;
   /** Deletes ended sessions' folders, oldest first, until both limits hold. It spares those in `keep`. */
   prune(limits: { maxAgeMs: number; maxTotalBytes: number }, keep: ReadonlySet<string>): Promise<void>;
   close(): Promise<void>;

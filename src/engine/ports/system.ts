@@ -20,6 +20,9 @@ export interface HttpRequest extends Partial<WebhookRequest> {
 export interface System {
   /** Keeps the machine from sleeping until `signal` aborts or this process ends. */
   keepAwake(signal: AbortSignal): void;
+  /** Tries that for a moment. Returns why it does not work, if it does not. */
+  whyNotAwake(): Promise<string | undefined>;
+  freeBytes(folder: string): Promise<number>;
   /** Posts, with retries and a time limit. Says whether it was delivered. */
   post(request: WebhookRequest, signal: AbortSignal): Promise<boolean>;
   /** Makes one try, with a time limit, and gives the status. It rejects with the cause if there is no answer. */

@@ -4,7 +4,7 @@ import { covers, grantFor, grantText, reachOf, type Grant, type GrantView } from
 import { prefixesToOffer } from '../../core/permission/prefixes';
 import { allowedBy } from '../../core/permission/shell';
 import { chosen, standingChoice, type Offer } from '../../core/question/answers';
-import type { Ask, Question } from '../../core/question/question';
+import type { Ask, Choice, Question } from '../../core/question/question';
 import { taskStates, type Task } from '../../core/task/task';
 import type { Store } from '../ports/store';
 import type { Change } from '../state/change';
@@ -29,6 +29,17 @@ const exactGrant = ({ workspace }: Task, { tool }: Ask): Grant | undefined =>
     workspace.inventory.flatMap(({ worktree }) => worktree ?? []),
   );
 
+/** A dialog may name the worktree, whose path has the task's id. */
+const forAnyTask = (text: string, { id }: Task): string => text.replaceAll(id, 'TASK');
+
+function dialogGrant(task: Task, agent: string, { text, detail, parts }: Ask): Grant {
+  // The terminal wraps a path anywhere, and the CLI may cut it short.
+  const withoutPaths = (words = '') => words.replace(/\S*[\\/]\S*/g, '').replace(/\s+/g, ' ');
+  const labels = parts.flatMap(({ options }) => options.map(({ label }) => label));
+  const said = [`${agent}:`, withoutPaths(text), withoutPaths(detail?.text), ...labels].join(' ');
+  return { name: 'dialog', subject: forAnyTask(said, task) };
+}
+
 const idOf = (owner: string, { name, subject = '', prefix = '' }: Grant): string =>
   derivedId([owner, name, subject, prefix], 8);
 
@@ -50,6 +61,25 @@ export class Grants {
     if (command.trim() === task.spec.check?.command.trim()) return "Allowed as the task's check";
     if (allowedBy(task.spec.allow ?? [], command)) return "Allowed by the task's `allow`";
     return allowedBy(this.#prefixesOf(task), command) ? standing : undefined;
+  }
+
+  /** The answer that the user gave to this very dialog in a pre-flight of the repository. */
+  dialogAnswer(task: Task, agent: string, ask: Ask): Choice[] | undefined {
+    const wanted = dialogGrant(task, agent, ask);
+    const answer = ask.kind === 'dialog' && this.#inRepo(repoOf(task)).find((grant) => covers([grant], wanted))?.answer;
+    if (!answer) return undefined;
+    const labels = ask.parts[0]?.options.map(({ label }) => label) ?? [];
+    return [{ labels: labels.filter((label) => answer.includes(forAnyTask(label, task))) }];
+  }
+
+  /** Has the repository's tasks give the answers that the user gave to these dialogs. */
+  async rememberDialogs(task: Task, agent: string, dialogs: readonly Question[]): Promise<void> {
+    const given = dialogs.map((dialog) => ({
+      ...dialogGrant(task, agent, dialog),
+      answer: dialog.answer?.choices[0]?.labels.map((label) => forAnyTask(label, task)),
+    }));
+    const others = this.#inRepo(repoOf(task)).filter((grant) => !covers(given, grant));
+    if (given.length > 0) await this.parts.ledger.setValues(stored.grants(repoOf(task)).set([...others, ...given]));
   }
 
   /** The standing permissions that a question can offer. None for a request that is not known in full. */

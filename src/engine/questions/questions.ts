@@ -17,7 +17,7 @@ export type Asking = Ask &
   };
 
 interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'settings'> {
-  readonly store: Pick<Store, 'question' | 'questions'>;
+  readonly store: Pick<Store, 'question' | 'questions' | 'session'>;
   readonly grants: Grants;
   readonly absence: Absence;
 }
@@ -158,6 +158,9 @@ export class Questions {
     const reason = this.parts.grants.reasonToAllow(task, question);
     if (reason) return { choices: [{ labels: [ALLOW] }], reason, uses: [] };
     if (question.session === undefined) return undefined;
+    const agent = this.parts.store.session(question.session)?.label ?? '';
+    const choices = this.parts.grants.dialogAnswer(task, agent, question);
+    if (choices) return { choices, reason: 'Answered as you did in a pre-flight', uses: [] };
     // The user answered this while its agent was stopped, and now the resumed agent asks the very same thing.
     const earlier = this.of(task.id).find(
       (each) => each.delivery === 'told' && each.attempt === task.attempts && isSameAsk(each, question),

@@ -1,3 +1,4 @@
+import type { DispatchingClient } from '../../api/api';
 import type { QueueWait } from '../../core/scheduling/queue';
 import { schedule, type Plan } from '../../core/scheduling/schedule';
 import type { Task } from '../../core/task/task';
@@ -15,7 +16,7 @@ interface Parts extends Pick<State, 'clock' | 'tasks' | 'values' | 'ledger' | 'n
 
 /** Starts queued tasks when the scheduler says so. It asks again after a change, or at the time that it was told. */
 export class Dispatcher {
-  #on = false;
+  #clients: readonly DispatchingClient[] = [];
   #plan: Plan | undefined;
   #lastWaits: Plan['waits'] = new Map();
   /** The tasks as they were when the plan was made. */
@@ -30,11 +31,15 @@ export class Dispatcher {
   }
 
   get dispatching(): boolean {
-    return this.#on;
+    return this.#clients.length > 0;
   }
 
-  set dispatching(on: boolean) {
-    this.#on = on;
+  get clients(): readonly DispatchingClient[] {
+    return this.#clients;
+  }
+
+  set clients(clients: readonly DispatchingClient[]) {
+    this.#clients = clients;
     this.parts.notifier.changed(undefined);
   }
 
@@ -64,10 +69,10 @@ export class Dispatcher {
     this.#alarm.set(wakeAtMs);
     for (const [id, wait] of waits) {
       if (JSON.stringify(wait) !== JSON.stringify(this.#lastWaits.get(id))) notifier.changed(id);
-      if (wait.reason === 'limit' && this.#on) this.#fallBack(tasks.get(id));
+      if (wait.reason === 'limit' && this.dispatching) this.#fallBack(tasks.get(id));
     }
     this.#lastWaits = waits;
-    if (this.#on) for (const id of start) runs.start(tasks.get(id));
+    if (this.dispatching) for (const id of start) runs.start(tasks.get(id));
   }
 
   #makePlan(): Plan {

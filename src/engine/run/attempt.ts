@@ -1,3 +1,4 @@
+import { messageOf } from '../../base/errors';
 import { count, paragraphs, tail } from '../../base/text';
 import { isRespawning } from '../../core/respawn/state';
 import { commitMessage, type CheckResult } from '../../core/review/review';
@@ -12,6 +13,7 @@ import type { LiveAgents } from '../sessions/live-agents';
 import type { Change } from '../state/change';
 import { Failure, Suspension, type Run } from '../state/run';
 import type { TurnRequest, Turns } from '../turn/turns';
+import type { BaseChecks } from '../workspace/base-checks';
 import type { Checks } from '../workspace/checks';
 import type { Workspaces } from '../workspace/workspaces';
 import type { Preparation } from './prepare';
@@ -21,6 +23,7 @@ interface Parts {
   readonly live: LiveAgents;
   readonly workspaces: Workspaces;
   readonly checks: Checks;
+  readonly baseChecks: BaseChecks;
   readonly turns: Turns;
   readonly respawn: Respawn;
   readonly preparation: Preparation;
@@ -96,15 +99,34 @@ export class Attempts {
     await run.commit({ turn: undefined });
   }
 
-  async #repair(run: Run, { output }: CheckResult): Promise<void> {
+  async #repair(run: Run, { output, tree, left = tree }: CheckResult): Promise<void> {
+    if (run.progress.repairs > 0 && run.progress.beforeRepair === tree) await this.#stopIfBaseFails(run, output);
     const { task, progress } = run;
     const { command = '', repairs: allowed = 0 } = task.spec.check ?? {};
     if (progress.conversations.length === 0 || progress.repairs >= allowed)
       throw checkFailure(task, progress.repairs, output);
     const repairs = progress.repairs + 1;
     const text = `Sent the check's failure to the agent (repair ${repairs} of ${allowed})`;
-    await run.commit({ repairs }, { notes: [{ kind: 'decision', text }] });
+    await run.commit({ repairs, beforeRepair: left }, { notes: [{ kind: 'decision', text }] });
     await this.#furtherTurn(run, { input: { kind: 'prompt', text: repairPrompt(command, output) } });
+  }
+
+  /** An agent that found nothing to mend may be right: the fault may be older than the task. */
+  async #stopIfBaseFails(run: Run, output: string): Promise<void> {
+    const { command = '' } = run.task.spec.check ?? {};
+    const note = (text: string) => run.commit({}, { notes: [{ kind: 'decision', text }] });
+    await note('The repair changed nothing, so the check is being tried on the commit that the task started from');
+    const passes = await run
+      .park(this.parts.baseChecks.passes(run.task, command, run.signal))
+      .catch((error: unknown) => {
+        run.signal.throwIfAborted();
+        return messageOf(error);
+      });
+    if (passes !== false)
+      return note(passes === true ? 'The check passes there' : `The check could not be tried there: ${passes}`);
+    await run.commit({}, { review: { failsOnBase: command } });
+    const why = `The check fails on its base too, so repairs stopped: ${command}`;
+    throw new Failure('check', paragraphs(why, tail(output, 4000)));
   }
 }
 

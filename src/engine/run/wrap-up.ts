@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/errors';
 import { formatDuration } from '../../base/text';
 import { retryDelayMs } from '../../core/scheduling/timing';
-import { isActive, type Task } from '../../core/task/task';
+import { failsOnBase, isActive, type Task } from '../../core/task/task';
 import { boundedFailure } from '../../core/turn/prompts';
 import { mainWorktreeOf } from '../../core/workspace/workspace';
 import type { Questions } from '../questions/questions';
@@ -72,7 +72,8 @@ export function failing(task: Task, { reason, message }: Failure, nowMs: number)
   const detail = boundedFailure(message);
   const steps = stepEnded(task, task.progress?.step && { outcome: 'failed', output: detail }, true, nowMs);
   const { retry } = task.spec;
-  if (!retry || reason === 'budget' || task.attempts >= retry.attempts || task.progress?.checkOnly) {
+  const isHopeless = reason === 'budget' || (reason === 'check' && failsOnBase(task));
+  if (!retry || isHopeless || task.attempts >= retry.attempts || task.progress?.checkOnly) {
     return merged(steps, { status: { state: 'failed', reason, detail }, task: { lastFailure: detail } });
   }
   const delayMs = retryDelayMs(retry, task.attempts);

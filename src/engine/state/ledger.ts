@@ -87,13 +87,23 @@ export class Ledger {
       attempts: attempt && task.attempts > 0 ? [{ ...this.#currentAttempt(task, nowMs), ...attempt }] : [],
       sessions: change.sessions,
       questions: change.questions,
-      events: [...(change.events ?? []), ...events].map((event) => ({ ...event, at, task: task.id })),
+      events: (task.scratch ? [] : [...(change.events ?? []), ...events]).map((event) => ({
+        ...event,
+        at,
+        task: task.id,
+      })),
       values: change.values,
     });
     const moved = task.status.state === before.status.state ? [] : [stateNote(task)];
     this.note(task.id, ...moved, ...(change.notes ?? []));
     await this.save();
     return task;
+  }
+
+  /** Deletes a task with all its rows. */
+  async forget(id: string): Promise<void> {
+    this.#write({ forget: [id] });
+    await this.save();
   }
 
   /** Runs a call's `work` unless its key has changed this task before. `work` must commit the key. */

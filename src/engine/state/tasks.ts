@@ -3,6 +3,8 @@ import { oneLine } from '../../base/text';
 import { activeStates, isActive, type Attempt, type Task } from '../../core/task/task';
 import type { Store, TaskQuery, Writes } from '../ports/store';
 
+export const SCRATCH_BATCH = 'drover/scratch';
+
 /** Reads tasks. The active ones are kept in memory, since nearly every decision looks at them. */
 export class Tasks {
   readonly #active = new Map<string, Task>();
@@ -29,7 +31,11 @@ export class Tasks {
   }
 
   query(query: TaskQuery): readonly Task[] {
-    return this.store.tasks(query);
+    return this.store.tasks(query).filter(({ scratch }) => !scratch);
+  }
+
+  scratch(): Task[] {
+    return this.store.tasks({ batch: SCRATCH_BATCH }).filter(({ scratch }) => scratch);
   }
 
   attemptsOf(id: string): readonly Attempt[] {

@@ -4,6 +4,7 @@ import { grantSchema } from '../../core/permission/grants';
 import { phoneStateSchema, type PhoneState } from '../../core/question/phone';
 import { lineCommentSchema } from '../../core/review/comments';
 import { historyEntrySchema } from '../../core/review/description';
+import { baseCheckSchema } from '../../core/review/review';
 import { holdSchema } from '../../core/scheduling/queue';
 import type { Store } from '../ports/store';
 
@@ -40,6 +41,10 @@ export const stored = {
   /** The tasks that have had a permission refused by a deadline since the user last acted. */
   refusedWhileAway: value('refused-while-away', strings),
   phone: value<PhoneState>('phone', phoneStateSchema),
+  /** The latest runs of checks on a repository's own commits. */
+  baseChecks: (repo: string) => value(`base-checks:${repo}`, z.array(baseCheckSchema).readonly()),
+  /** The agents that a pre-flight has seen start in a repository. */
+  startedAgents: (repo: string) => value(`started-agents:${repo}`, strings),
   comments: (task: string) => value(`comments:${task}`, comments),
   /** What has changed a task's files, from which it is described. */
   history: (task: string) => value(`history:${task}`, history),

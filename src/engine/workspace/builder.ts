@@ -12,6 +12,7 @@ import { listedWorktree, type Inventory } from './inventory';
 import type { GitAt } from './own-work';
 import type { Setup } from './setup';
 import { startingPoint } from './starting-point';
+import type { Upstreams } from './upstream';
 
 /** A copied `node_modules` must not fill the database. Git keeps the whole list, beside the worktree. */
 const MAX_COPIES_LISTED = 200;
@@ -22,6 +23,7 @@ interface Parts extends Pick<State, 'tasks' | 'ledger' | 'settings'> {
   readonly questions: Questions;
   readonly inventory: Inventory;
   readonly setup: Setup;
+  readonly upstreams: Upstreams;
 }
 
 interface BuildPlan {
@@ -102,12 +104,13 @@ export class Builder {
   }
 
   async #planFirst(id: string, git: Checkout, queued: Repo): Promise<BuildPlan> {
-    const { tasks, inventory } = this.parts;
+    const { tasks, inventory, upstreams } = this.parts;
     const task = tasks.get(id);
     const [branches, worktree] = await Promise.all([git.refs(BRANCHES), this.#freePath(task, queued)]);
     // A task may wait for hours. Starting from where its base is now spares it conflicts with what landed meanwhile.
-    const baseCommit = branches.find(({ name }) => name === queued.baseBranch)?.commit ?? queued.baseCommit;
-    const { start, conflicts } = await startingPoint(this.parts, git, task, { ...queued, baseCommit });
+    const tip = branches.find(({ name }) => name === queued.baseBranch)?.commit ?? queued.baseCommit;
+    const { repo, change } = await upstreams.startOf(git, task, { ...queued, baseCommit: tip });
+    const { start, conflicts } = await startingPoint(this.parts, git, task, repo);
 
     const branch = this.newBranch(task, branches);
     const row = { repo: queued.path, branch, worktree, status: 'preparing', kind: 'made', start } as const;
@@ -115,15 +118,11 @@ export class Builder {
       const work = tasks.find(other)?.review.work;
       return work === undefined ? [] : [[other, work] as const];
     });
-    await inventory.record(
-      id,
-      row,
-      { baseCommit },
-      {
-        workspace: { followed: Object.fromEntries(followed) },
-        review: conflicts.length > 0 ? { conflicted: { ...task.review.conflicted, [queued.path]: conflicts } } : {},
-      },
-    );
+    await inventory.record(id, row, repo, {
+      ...change,
+      workspace: { followed: Object.fromEntries(followed) },
+      review: conflicts.length > 0 ? { conflicted: { ...task.review.conflicted, [queued.path]: conflicts } } : {},
+    });
     return { row, commit: start, createsBranch: true };
   }
 

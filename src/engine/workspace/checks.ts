@@ -2,8 +2,15 @@ import { DroverError } from '../../base/errors';
 import { lastLine, nameFiles, paragraphs, tail } from '../../base/text';
 import { HOUR_MS } from '../../base/time';
 import { choose, chosen } from '../../core/question/answers';
-import { isSurePass, pathsOf, type CheckResult, type LandingRequest, type Review } from '../../core/review/review';
-import { couldNotRun } from '../../core/session/exit';
+import {
+  isSurePass,
+  pathsOf,
+  withRun,
+  type CheckResult,
+  type LandingRequest,
+  type Review,
+} from '../../core/review/review';
+import { couldNotRun, lacksProgram } from '../../core/session/exit';
 import type { Task } from '../../core/task/task';
 import { mainWorktreeOf } from '../../core/workspace/workspace';
 import type { Questions } from '../questions/questions';
@@ -17,6 +24,8 @@ import type { Workspaces } from './workspaces';
 /** For a landing task with no `timeout`. A check that hangs would stop every task behind it. */
 const LANDING_CHECK_LIMIT_MS = HOUR_MS;
 const MAX_OUTPUT_CHARS = 8000;
+/** A machine that is restarted cuts off one run. Past this many, something ends every one. */
+const MAX_LOST_CHECKS = 10;
 
 const CHANGED_DURING_CHECK = 'These files changed while its check ran:';
 
@@ -56,23 +65,31 @@ export class Checks {
       if (choice === FAIL) throw new Failure('check', paragraphs(`The check could not run: ${command}`, output));
       // A check that was cut off says nothing, and unlike a step it is safe to run again.
       if (choice !== undefined || exit.cause === 'lost') {
-        await run.commit({ checking: undefined });
+        const lostChecks = exit.cause === 'lost' ? (run.progress.lostChecks ?? 0) + 1 : undefined;
+        await run.commit({ checking: undefined, lostChecks: lostChecks === MAX_LOST_CHECKS ? undefined : lostChecks });
+        if (lostChecks === MAX_LOST_CHECKS)
+          throw new Failure('error', `The check ${result.ending}, ${lostChecks} times in a row: ${command}`);
         if (choice === SKIP) return undefined;
         continue;
       }
       const left = await this.parts.workspaces.checkpoint(run.id, 'After its check');
       const { check, changed } = await this.#resultOf(run.task, result, tree, left);
       const text = `The check ${result.ok ? 'passed' : 'failed'}: ${command}`;
-      await run.commit({ checking: undefined }, merged(recording(check, text), warningOf(run.task, changed)));
+      const change = merged(recording(run.task, check, result, text), warningOf(run.task, changed));
+      await run.commit({ checking: undefined, lostChecks: undefined }, change);
       return check;
     }
   }
 
   /** Returns the failure, if the check fails. Rejects if it cannot run, or if its pass says nothing of what would land. */
-  async atLanding(task: Task, { order }: LandingRequest, signal: AbortSignal): Promise<CommandResult | undefined> {
+  async atLanding(
+    task: Task,
+    { order, unchecked }: LandingRequest,
+    signal: AbortSignal,
+  ): Promise<CommandResult | undefined> {
     const { clock, ledger, commands, workspaces } = this.parts;
     const { id, spec, review, workspace } = task;
-    if (!spec.check || hasPassed(review)) return undefined;
+    if (!spec.check || unchecked || hasPassed(review)) return undefined;
     const { tree = '' } = review;
     const { command } = spec.check;
     const cwd = mainWorktreeOf(workspace).worktree ?? '';
@@ -85,7 +102,10 @@ export class Checks {
       throw new DroverError('check_not_run', `its check "${command}" ${ending}. ${lastLine(output)}`.trim());
     const left = await workspaces.checkpointUpdate(id, 'After its check');
     const { check, changed } = await this.#resultOf(task, result, tree, left);
-    await ledger.commit(id, recording(check, `With its base merged in, the check ${ok ? 'passed' : ending}.`));
+    await ledger.commit(
+      id,
+      recording(task, check, result, `With its base merged in, the check ${ok ? 'passed' : ending}.`),
+    );
     if (!ok) return { ...result, output };
     if (!check.unsure) return undefined;
     const message = `${nameFiles(changed)} changed in its worktree while its check ran. Review that, then land again.`;
@@ -129,9 +149,14 @@ export class Checks {
 
 const hasPassed = ({ check, tree = '' }: Review): boolean => isSurePass(check) && check.tree === tree;
 
-function recording(check: CheckResult, text: string): Change {
+function recording({ spec, review }: Task, check: CheckResult, { exit }: CommandResult, text: string): Change {
   const { output: detail, session } = check;
-  return { review: { check }, notes: [{ kind: 'check', text, detail, session, id: session }] };
+  const record = lacksProgram(exit, detail) ? {} : withRun(review, spec.check?.command ?? '', check);
+  const flaky =
+    record.flaky && !review.flaky
+      ? [{ kind: 'warning', text: 'The check went the other way before, on the very same files.' } as const]
+      : [];
+  return { review: { check, ...record }, notes: [{ kind: 'check', text, detail, session, id: session }, ...flaky] };
 }
 
 function warningOf(task: Task, changed: readonly string[]): Change {

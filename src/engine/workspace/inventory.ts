@@ -31,9 +31,11 @@ export class Inventory {
     return id in this.#ports();
   }
 
-  /** The tasks that have one. */
+  /** The user's tasks that have one. */
   tasks(): Task[] {
-    return Object.keys(this.#ports()).flatMap((id) => this.parts.tasks.find(id) ?? []);
+    return Object.keys(this.#ports())
+      .flatMap((id) => this.parts.tasks.find(id) ?? [])
+      .filter(({ scratch }) => !scratch);
   }
 
   /** Gives up the ports and the environment of a task that will not run again unless it is restored. */

@@ -35,7 +35,7 @@ export class Removal {
     const all = taskReposOf(task.workspace);
     const there = await Promise.all(all.map(({ repo }) => isThere(at(repo.path), repo.path, localFiles)));
     const taskRepos = all.filter((_, index) => there[index]);
-    for (const taskRepo of taskRepos) await refuseUnsaved(at, task.spec.title, taskRepo);
+    if (!task.scratch) for (const taskRepo of taskRepos) await refuseUnsaved(at, task.spec.title, taskRepo);
 
     for (const taskRepo of taskRepos) {
       const { repo, row } = taskRepo;
@@ -156,6 +156,6 @@ async function foldCheckpoints(git: Checkout, id: string): Promise<void> {
   await git.deleteRefs(all.map(({ name }) => prefix + name));
 }
 
-async function dropRefs(git: Checkout, prefix: string): Promise<void> {
+export async function dropRefs(git: Checkout, prefix: string): Promise<void> {
   await git.deleteRefs((await git.refs(prefix)).map(({ name }) => prefix + name));
 }

@@ -1,23 +1,22 @@
 import { join, resolve as resolvePath } from 'node:path';
-import * as z from 'zod';
 import type { Environment } from '../../base/environment';
 import { DroverError } from '../../base/errors';
 import { oneLine } from '../../base/text';
-import type { TaskSpec } from '../../core/task/spec';
 import { CONFIG_FILE, loadRepoConfig, type RepoConfig } from '../../core/task-file/repo-config';
+import type { TaskSpec } from '../../core/task/spec';
 import { propose } from '../../core/workspace/proposal';
 import { BRANCHES } from '../../core/workspace/refs';
+import { filesToRead } from '../../core/workspace/toolchains';
 import type { AdoptableWorktree, FolderFacts, InventoryRow, Repo, Workspace } from '../../core/workspace/workspace';
 import type { Files } from '../ports/executor';
 import type { Checkout, Git, Location } from '../ports/git';
 import type { State } from '../state/state';
 import type { Inventory } from './inventory';
 
-const manifest = z.object({ scripts: z.object({ test: z.string() }) });
-
 interface Parts extends Pick<State, 'tasks'> {
   readonly git: Git;
   readonly localFiles: Files;
+  readonly platform: NodeJS.Platform;
   readonly inventory: Inventory;
 }
 
@@ -57,25 +56,27 @@ export class Repositories {
   }
 
   async inspect(folder: string, environment: Environment): Promise<FolderFacts> {
-    const { tasks, git, localFiles } = this.parts;
+    const { tasks, git, localFiles, platform } = this.parts;
     const { root, branch } = await this.locate(folder, environment);
     const checkout = git.at(root, environment);
-    const [branches, entries, ignored, testScript] = await Promise.all([
+    const [branches, committed, ignored] = await Promise.all([
       checkout.refs(BRANCHES),
-      localFiles.list(root),
+      checkout.committedNames(),
       checkout.ignoredNames(),
-      localFiles
-        .read(join(root, 'package.json'))
-        .then((content) => manifest.parse(JSON.parse(content.toString())).scripts.test)
-        .catch(() => undefined),
     ]);
+    const textOf = (name: string) =>
+      localFiles.read(join(root, name)).then(
+        (bytes) => new TextDecoder().decode(bytes),
+        () => '',
+      );
+    const texts = await Promise.all(filesToRead(committed).map(async (name) => [name, await textOf(name)] as const));
     return {
       root,
       branches: branches.map(({ name }) => name),
       currentBranch: branch,
       hasSettings: await localFiles.exists(join(root, CONFIG_FILE)),
       hasTasks: tasks.query({ repos: [root], limit: 1 }).length > 0,
-      proposal: propose({ names: entries.map(({ name }) => name), ignored, testScript }),
+      proposal: propose({ committed, ignored, texts: Object.fromEntries(texts), onWindows: platform === 'win32' }),
     };
   }
 

@@ -1,5 +1,5 @@
 import { DroverError, messageOf } from '../../base/errors';
-import { nameFiles, tail } from '../../base/text';
+import { causeIn, nameFiles } from '../../base/text';
 import { MINUTE_MS } from '../../base/time';
 import type { TaskRepo } from '../../core/workspace/workspace';
 import type { Commands } from '../sessions/commands';
@@ -40,7 +40,7 @@ export class Setup {
         text: `Left out of its work, since setup wrote it: ${nameFiles(written)}`,
       });
     if (ok) return;
-    const message = `The setup command "${command}" ${ending} in ${row.worktree}.\n${tail(output, MAX_OUTPUT)}`;
+    const message = `The setup command "${command}" ${ending} in ${row.worktree}.\n${causeIn(output, MAX_OUTPUT)}`;
     throw new DroverError('setup_failed', message.trim(), { session });
   }
 

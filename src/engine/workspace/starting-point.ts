@@ -12,6 +12,7 @@ import type { State } from '../state/state';
 import type { Tasks } from '../state/tasks';
 import { droppedIn, inPlaceOf, localPast, pastsOfBase, remotePast } from './dropped';
 import { baseTip } from './own-work';
+import { withUpstreamStart } from './upstream';
 
 const RESOLVE = 'Let the agent resolve it';
 const AGAIN = 'Try again';
@@ -79,8 +80,9 @@ async function headsToMerge(tasks: Tasks, git: Checkout, task: Task, repo: Repo)
 
 /** A predecessor's commit, and what takes out of it whatever has been dropped from its base since. */
 async function withoutDropped(git: Checkout, { repo, row }: TaskRepo, head: string): Promise<string[]> {
-  const tip = await baseTip(git, { repo });
-  if (repo.baseBranch === undefined || tip === undefined || row.kind === 'adopted') return [head];
+  const local = await baseTip(git, { repo });
+  if (repo.baseBranch === undefined || local === undefined || row.kind === 'adopted') return [head];
+  const tip = await withUpstreamStart(git, repo, local);
   const pasts = [{ before: [repo.baseCommit] }, ...(await pastsOfBase(git, repo.baseBranch, [row]))];
   const dropped = await droppedIn(git, head, [tip], pasts);
   return dropped.length === 0 ? [head] : [head, await inPlaceOf(git, tip, dropped, repo.baseBranch)];

@@ -75,6 +75,7 @@ function sessionsIn(sandbox: TaskSandbox): Sessions {
     type: (...call) => sessions.type(...call),
     resize: (...call) => sessions.resize(...call),
     output: (...call) => sessions.output(...call),
+    forget: (id) => sessions.forget(id),
     prune: (...call) => sessions.prune(...call),
     close: () => sessions.close(),
   };

@@ -1,5 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
 import { formatDuration, oneLine } from '../../base/text';
+import { deadlineText } from '../../core/question/deadline-text';
 import { isFlagged } from '../../core/report/report';
 import type { Activity } from '../../core/session/reading';
 import { allows } from '../../core/task/actions';
@@ -43,14 +44,20 @@ function actionsFor(task: TaskView): PageAction[] {
   return applies.flatMap(([action, can]) => (can ? [action] : []));
 }
 
-function Elapsed({ sinceMs }: { sinceMs: number }) {
+function useNow(): number {
   const [nowMs, setNowMs] = useState(Date.now);
   useEffect(() => {
     const timer = setInterval(() => setNowMs(Date.now()), 1000);
     return () => clearInterval(timer);
   }, []);
-  return <>{formatDuration(nowMs - sinceMs)}</>;
+  return nowMs;
 }
+
+const Elapsed = ({ sinceMs }: { sinceMs: number }) => <>{formatDuration(useNow() - sinceMs)}</>;
+
+const Deadline = ({ deadline }: { deadline: NonNullable<TaskView['deadline']> }) => (
+  <Fact icon="watch" text={`Unanswered, ${deadlineText(deadline, useNow())}`} />
+);
 
 function Now({ task: { state, session, phase, detail, stateSinceMs } }: { task: TaskView }) {
   if (state !== 'running' && !detail) return null;
@@ -82,6 +89,7 @@ export function Header({ task }: { task: TaskView }) {
         </div>
         <Now task={task} />
         <ul class="facts">
+          {task.deadline && <Deadline deadline={task.deadline} />}
           {task.branch && <Fact icon="git-branch" text={task.branch} />}
           {task.sandboxed && <Fact icon="shield" text="Sandbox" />}
           {task.steps > 1 && task.step !== undefined && (

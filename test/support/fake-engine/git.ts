@@ -78,6 +78,8 @@ class FakeCheckout {
   unsavedRepositories = async () => [];
   clearStaleLocks = async () => [];
   copyLocalFiles = async () => [];
+  tryHooks = async () => undefined;
+  trySigning = async () => 'off';
 
   // What setup writes is tested on real git.
   leaveOutCopies = async () => undefined;

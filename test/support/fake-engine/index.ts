@@ -21,6 +21,7 @@ export { asking } from './shell';
 
 const HOME = '/drover';
 const ENVIRONMENT = { HOME: '/user' };
+export const A_WINDOW = { view: { kind: 'window', pid: 1, version: '1.0.0' }, askToStop() {} };
 
 function fakeModel(script) {
   const model = {
@@ -47,6 +48,7 @@ function fakePlace(time, shared): Place {
   }
   return {
     platform: 'linux',
+    user: { home: () => ENVIRONMENT.HOME, isRoot: false },
     files,
     sessions: new FakeSessions(files, time, launch),
     callMcpTool: async ({ tool, args }) => ({ ok: true, output: `${tool} ${JSON.stringify(args)}` }),
@@ -66,6 +68,8 @@ export function fakeSystem() {
     ntfy: new FakeNtfy(),
     request: (request) => system.ntfy.request(request),
     readLines: (url, signal) => system.ntfy.readLines(url, signal),
+    whyNotAwake: async () => undefined,
+    freeBytes: async () => 50e9,
     keepAwake(signal) {
       system.awake++;
       signal.addEventListener('abort', () => system.awake--);
@@ -147,7 +151,7 @@ async function startFakeDrover({
     async start({ dispatch = true } = {}) {
       engine = await time.during(startEngine(ports));
       engine.subscribe((event) => events.push(throughJson(event)), events.at(-1)?.seq ?? 0);
-      engine.setDispatching(dispatch);
+      engine.setDispatchers(dispatch ? [A_WINDOW] : []);
     },
     /** Sessions live on, for the next engine. */
     async stop() {

@@ -113,6 +113,10 @@ export class FakeSessions implements Sessions {
     return { text: text.slice(-maxBytes), truncated: text.length > maxBytes, files: [] };
   }
 
+  async forget(id) {
+    this.processes.delete(id);
+  }
+
   async prune({ maxAgeMs }, keep) {
     for (const [id, { endedAtMs }] of this.processes)
       if (endedAtMs < this.clock.now() - maxAgeMs && !keep.has(id)) this.processes.delete(id);
