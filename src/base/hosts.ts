@@ -3,6 +3,9 @@
 const LOOPBACK_NAMES = ['localhost', '127.0.0.1', '[::1]'];
 const HOST_NAME = /^(([a-z0-9_-]{1,63}\.){0,20}[a-z0-9_-]{1,63}|\[[0-9a-f:]+\])$/;
 
+/** The variables by which programs find the user's own proxy. */
+export const PROXY_VARIABLE = /^(https?|no)_proxy$/i;
+
 /** The entry for a host or a URL as someone wrote it, or nothing if it is neither. */
 export function hostEntry(written: string): string | undefined {
   const prefix = written.startsWith('*.') ? '*.' : '';

@@ -7,11 +7,11 @@ import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import type { Environment } from '../base/environment';
 import { DroverError } from '../base/errors';
+import { isWithin } from '../base/paths';
 import { MINUTE_MS } from '../base/time';
 import { findBubblewrap } from '../processes/bubblewrap';
 import {
   absoluteEntries,
-  isWithin,
   mountArgs,
   mountsOf,
   readable,

@@ -24,6 +24,7 @@ import type { GitRunner } from './runner';
 
 const STATUS_LIMIT_MS = 5 * MINUTE_MS;
 const MAX_HOOK_OUTPUT = 4000;
+const HOOKS_RUN_INSIDE = 'Hooks run in the sandbox, which has only those of your own files that its "read" lists.';
 
 const repositoryOf = (git: GitRunner): Promise<string> => git.in(git.checkout).commonDir();
 
@@ -40,7 +41,9 @@ export async function markSandboxed(git: GitRunner): Promise<string[]> {
       'workspace_reuse_unsafe',
       `${git.folder} is not a worktree of Drover's, so it has no sandbox.`,
     );
-  return [...(await objectFolders(await repositoryOf(git))), join(link.gitDir, 'modules')];
+  const objects = await objectFolders(await repositoryOf(git));
+  // Git LFS looks for its files beside the objects that a repository borrows.
+  return [...objects, ...objects.map((folder) => join(folder, '../lfs/objects')), join(link.gitDir, 'modules')];
 }
 
 export async function settingsForSandbox(git: GitRunner): Promise<SandboxSettings> {
@@ -131,7 +134,9 @@ export async function hooksInSandbox(git: GitRunner, message: string, limitMs: n
   const ran = await git.inSandbox(script.join('\n'), `${message.trim()}\n`, limitMs);
   if (!ran || ran.code === 0) return ran?.stdout ?? `${message.trim()}\n`;
   const output = tail(ran.stderr.trim(), MAX_HOOK_OUTPUT) || `exit code ${ran.code ?? -1}`;
-  throw new DroverError('commit_refused', `Git refused the commit, and the changes are kept: ${output}`, { output });
+  const advice = /not found|No such file/.test(output) ? `\n${HOOKS_RUN_INSIDE}` : '';
+  const text = `Git refused the commit, and the changes are kept: ${output}${advice}`;
+  throw new DroverError('commit_refused', text, { output });
 }
 
 /** Those of a sandboxed worktree's nested repositories that have uncommitted edits, as git in the sandbox tells it. */

@@ -10,11 +10,11 @@ export const noSandbox = (why: string, cure?: string): DroverError =>
   );
 
 /** The path of bubblewrap. Throws `sandbox_unavailable`, naming the way out. */
-export function findBubblewrap(env: Environment): string {
-  if (process.platform !== 'linux')
+export function findBubblewrap(env: Environment, platform = process.platform): string {
+  if (platform !== 'linux')
     throw noSandbox(
       'Drover has one only on Linux',
-      `Open the repository in ${process.platform === 'win32' ? 'WSL 2' : 'a Linux machine or virtual machine'}`,
+      `Open the repository in ${platform === 'win32' ? 'WSL 2' : 'a Linux machine or virtual machine'}`,
     );
   const path = [...absoluteEntries(env.PATH ?? process.env.PATH), '/usr/bin'].join(':');
   const found = which.sync('bwrap', { path, nothrow: true });

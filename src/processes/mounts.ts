@@ -2,6 +2,7 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import type { Environment } from '../base/environment';
+import { isWithin } from '../base/paths';
 import { MINUTE_MS } from '../base/time';
 
 export type Mount =
@@ -24,9 +25,6 @@ export const TOOLCHAIN_VARIABLES = [
   ...['JAVA_HOME', 'GOROOT', 'DOTNET_ROOT', 'NVM_DIR', 'VOLTA_HOME', 'PYENV_ROOT', 'RBENV_ROOT', 'RUSTUP_HOME'],
   ...['ASDF_DATA_DIR', 'SSL_CERT_FILE', 'SSL_CERT_DIR', 'NODE_EXTRA_CA_CERTS', 'REQUESTS_CA_BUNDLE'],
 ];
-
-export const isWithin = (folder: string, path: string): boolean =>
-  path === folder || path.startsWith(folder === '/' ? '/' : `${folder}/`);
 
 export function realPathOf(path: string): string | undefined {
   try {

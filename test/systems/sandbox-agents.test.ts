@@ -117,8 +117,12 @@ describeSandbox('agents and terminals in a sandbox', ({ start, serve }) => {
     const drover = await start({ files: { '.drover/config.yaml': JSON.stringify({ setup }) } });
     const id = await drover.add({ sandbox: { read: '.' }, steps: [{ run: 'touch a' }] });
     assert.deepEqual((await drover.reach(id, 'failed')).blockedHosts, [`localhost:${port}`]);
-    await promisify(execFile)(builtCommand(), ['allow-hosts', id], { cwd: drover.repo, env: drover.env });
+    const allow = (...hosts) =>
+      promisify(execFile)(builtCommand(), ['allow-hosts', id, ...hosts], { cwd: drover.repo, env: drover.env });
+    await assert.rejects(allow('localhost'), new RegExp(`has not blocked localhost. It has blocked localhost:${port}`));
+    await allow(`http://127.0.0.1:${port}/`);
     await drover.reach(id, 'review');
+    await assert.rejects(allow(), /no blocked host left/);
 
     const { id: session } = await drover.api.addSession({ task: id });
     await drover.api.type({ session, data: 'echo "in $TMPDIR"\r' });

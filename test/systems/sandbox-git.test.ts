@@ -3,14 +3,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { turn } from '../support/model';
 import { commitFiles, git, repository, scratch, writeFiles } from '../support/scratch';
-import { describeSandbox } from './sandbox/fixture';
-
-const commands = (run, fields = {}) => ({
-  sandbox: true,
-  continueOnFailure: false,
-  steps: [run].flat().map((run) => ({ run })),
-  ...fields,
-});
+import { commands, describeSandbox } from './sandbox/fixture';
 
 describeSandbox('git for a sandboxed task', ({ start }) => {
   const landed = async (drover, id, options = {}) => {

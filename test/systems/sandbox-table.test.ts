@@ -1,4 +1,4 @@
-// Each row of the table in docs/sandbox.md, tried by an agent's command and by the check.
+// Each row of the table in docs/sandbox.md, tried by each agent's command and by the check.
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -7,6 +7,9 @@ import { processesWith } from '../support/processes';
 import { commitFiles, git, scratch, writeFiles } from '../support/scratch';
 import { until } from '../support/until';
 import { assertOutcomes, contentsOf, describeSandbox, trials } from './sandbox/fixture';
+
+const KEYS = { claude: 'ANTHROPIC_API_KEY', codex: 'SCRIPTED_MODEL_KEY', gemini: 'GEMINI_API_KEY' };
+const AGENTS = Object.keys(KEYS);
 
 const listening = (address) =>
   `node -e "const s = require('net').createServer((c) => c.end()).listen(${address}, () => ` +
@@ -26,23 +29,28 @@ function listensOn(pid, port) {
 const byProxy = (url, flags = '') => `curl -sf --noproxy '' -x "$HTTP_PROXY" ${flags} ${url}`;
 
 describeSandbox('what a sandboxed task can reach', ({ start, serve }) => {
-  /** Has the agent's shell and then the check try everything, and gives the task. */
-  async function tryBoth(drover, { works, fails, agent = 'claude', ...fields }) {
+  /** Has each agent's shell and then the check try everything, and gives the tasks. */
+  async function tryBoth(drover, { works, fails, ...fields }) {
     const folder = scratch('trials');
-    writeFiles(folder, { 'try.sh': trials({ ...works, ...fails }) });
     const sandbox = { ...fields.sandbox, read: [folder, ...(fields.sandbox?.read ?? [])] };
-    const run = `sh ${folder}/try.sh`;
-    drover.model.script = turn({ shell: `${run} > agent.txt` }, 'Done.');
-    const id = await drover.add({ ...fields, agent, prompt: 'Try', check: run, sandbox });
-    const task = await drover.reach(id, 'review', 120_000);
-    assertOutcomes(await drover.read(id, 'agent.txt'), works, fails);
-    const check = task.sessions.find(({ kind }) => kind === 'check');
-    assertOutcomes((await drover.api.output({ session: check.id })).text, works, fails);
-    assert.deepEqual(
-      drover.eventsOf(id).filter((type) => type.startsWith('question.')),
-      [],
-    );
-    return task;
+    const tasks = [];
+    for (const agent of AGENTS) {
+      const refused = typeof fails === 'function' ? fails(agent) : fails;
+      writeFiles(folder, { [agent]: trials({ ...works, ...refused }) });
+      const run = `sh ${folder}/${agent}`;
+      drover.model.script = turn({ shell: `${run} > agent.txt` }, 'Done.');
+      const id = await drover.add({ ...fields, agent, prompt: 'Try', check: run, sandbox });
+      const task = await drover.reach(id, 'review', 120_000);
+      assertOutcomes(await drover.read(id, 'agent.txt'), works, refused, agent);
+      const check = task.sessions.find(({ kind }) => kind === 'check');
+      assertOutcomes((await drover.api.output({ session: check.id })).text, works, refused, 'the check');
+      assert.deepEqual(
+        drover.eventsOf(id).filter((type) => type.startsWith('question.')),
+        [],
+      );
+      tasks.push(task);
+    }
+    return tasks;
   }
 
   it('writes its workspace, its temporary folder and its caches, and nothing that is the user’s or runs later', async () => {
@@ -90,7 +98,7 @@ describeSandbox('what a sandboxed task can reach', ({ start, serve }) => {
     });
     assert.deepEqual(outside(), before);
     assert.equal(git(repo, 'show', `${other.branch}:a.txt`), 'theirs');
-    assert.equal(readFileSync(join(listed, 'x'), 'utf8'), 'x\nx\n');
+    assert.equal(readFileSync(join(listed, 'x'), 'utf8'), 'x\nx\n'.repeat(AGENTS.length));
   });
 
   it('reads toolchains, and not keys, other logins, the checkout or Drover’s state', async () => {
@@ -110,6 +118,7 @@ describeSandbox('what a sandboxed task can reach', ({ start, serve }) => {
       sandbox: { read: ['~/notes'] },
       works: {
         toolchains: `cat ~/.nvm/nvm.sh ${env.HOME}/.local/bin/tool ~/.cargo/bin/cargo && node -v`,
+        'on PATH': 'echo "$PATH" | grep .cargo/bin',
         listed: `cat ~/notes/a.txt ${env.HOME}/notes/a.txt`,
         registry: 'grep localhost:1 ~/.npmrc',
       },
@@ -154,11 +163,13 @@ describeSandbox('what a sandboxed task can reach', ({ start, serve }) => {
         ordinary: '[ "$LANG $TZ" = "C.UTF-8 UTC" ] && [ "$DROVER_PORT" ]',
         own: '[ "$OWN $WANTED" = "mine yes" ]',
       },
-      fails: {
+      fails: (agent) => ({
         'the rest': 'printenv DEPLOY_TOKEN || printenv DBUS_SYSTEM_BUS_ADDRESS || printenv DROVER_HOME',
-        'other logins': 'printenv GEMINI_API_KEY || printenv SCRIPTED_MODEL_KEY',
+        'other logins': AGENTS.filter((other) => other !== agent)
+          .map((other) => `printenv ${KEYS[other]}`)
+          .join(' || '),
         'by a parent': 'grep -l DEPLOY_TOKEN /proc/[0-9]*/environ',
-      },
+      }),
     });
     await drover.reach(await drover.add({ sandbox: true, steps: [{ run: '! printenv ANTHROPIC_API_KEY' }] }), 'done');
   });
@@ -167,7 +178,7 @@ describeSandbox('what a sandboxed task can reach', ({ start, serve }) => {
     const drover = await start();
     const [registry, listed, other] = await Promise.all([serve(), serve(), serve()]);
     commitFiles(drover.repo, { '.npmrc': `registry=http://127.0.0.1:${registry.port}/\n` });
-    const task = await tryBoth(drover, {
+    const tasks = await tryBoth(drover, {
       sandbox: { network: [`localhost:${listed.port}`] },
       works: {
         registry: `curl -sf http://127.0.0.1:${registry.port}/`,
@@ -184,7 +195,8 @@ describeSandbox('what a sandboxed task can reach', ({ start, serve }) => {
         'any route': 'grep -v ^Iface /proc/net/route',
       },
     });
-    assert.deepEqual([other.visits, task.blockedHosts], [0, [`localhost:${other.port}`]]);
+    assert.equal(other.visits, 0);
+    for (const task of tasks) assert.deepEqual(task.blockedHosts, [`localhost:${other.port}`]);
   });
 
   it('lets the user reach a server on its own port', async () => {

@@ -5,12 +5,14 @@ import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { createServer, get } from 'node:http';
 import { join } from 'node:path';
 import { hostEntry, matchOf } from '../../src/base/hosts';
+import { isWithin } from '../../src/base/paths';
 import { runsElsewhere } from '../../src/core/review/runs-elsewhere';
 import { exportTask } from '../../src/core/task-file/export-task';
 import { readTasks } from '../../src/core/task-file/read-tasks';
 import { noRepoConfig } from '../../src/core/task-file/repo-config';
 import { filesIn } from '../../src/executors/sandbox/confined-files';
 import { createProxy, mayReach } from '../../src/executors/sandbox/launcher/proxy';
+import { findBubblewrap } from '../../src/processes/bubblewrap';
 import { scratch, writeFiles } from '../support/scratch';
 
 const none = { network: [], read: [], write: [], env: [] };
@@ -113,6 +115,42 @@ describe('a sandbox’s network list', () => {
     } finally {
       for (const server of [proxy, target]) server.close().closeAllConnections();
     }
+  });
+});
+
+describe('a path within a folder', () => {
+  it('is told by whole names, and on Windows in any case and with either slash', () => {
+    const within = [
+      ['/a', '/a'],
+      ['/a/', '/a/b'],
+      ['/', '/a'],
+      ['/a', '/a/..b'],
+      ['C:\\Work', 'c:/work/a'],
+      ['\\\\pc\\a', '\\\\PC\\a\\b'],
+    ];
+    const apart = [
+      ['/a', '/ab'],
+      ['/a/b', '/a'],
+      ['/a', '/A/b'],
+      ['/a', '/a/../b'],
+      ['/a', '/a\\b'],
+      ['/a', ''],
+      ['C:\\a', 'D:\\a'],
+    ];
+    assert.deepEqual(
+      [...within, ...apart].filter(([folder, path]) => isWithin(folder, path)),
+      within,
+    );
+  });
+});
+
+describe('a machine with no sandbox', () => {
+  it('is told of the way out for its system', () => {
+    for (const [platform, message] of [
+      ['win32', /only on Linux.*WSL 2.*sandbox: false/],
+      ['darwin', /only on Linux.*virtual machine.*sandbox: false/],
+    ])
+      assert.throws(() => findBubblewrap(process.env, platform), { code: 'sandbox_unavailable', message });
   });
 });
 

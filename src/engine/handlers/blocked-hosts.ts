@@ -1,5 +1,6 @@
 import type { SomeHandlers } from '../../api/api';
 import { DroverError } from '../../base/errors';
+import { hostEntry } from '../../base/hosts';
 import { refusal } from '../../core/task/lifecycle';
 import type { Task } from '../../core/task/task';
 import type { Control } from '../run/control';
@@ -16,12 +17,17 @@ interface Parts extends Pick<State, 'ledger'> {
 export function blockedHostHandlers({ ledger, sessions, control, views }: Parts) {
   async function allow(task: Task, hosts: readonly string[]): Promise<Task> {
     const { id, spec, blockedHosts = [] } = task;
-    if (!spec.sandbox || hosts.length === 0 || task.status.state === 'done' || task.shelf === 'removed')
-      throw refusal('allow hosts for', task, 'That is for an unfinished task whose sandbox has blocked some.');
+    if (!spec.sandbox) throw new DroverError('wrong_state', `"${spec.title}" has no sandbox, so no host is blocked.`);
+    if (hosts.length === 0)
+      throw new DroverError('wrong_state', `The sandbox of "${spec.title}" has no blocked host left to allow.`);
+    if (task.status.state === 'done' || task.shelf === 'removed')
+      throw refusal('allow hosts for', task, 'That is for a task that is not finished.');
     const sandbox = { ...spec.sandbox, network: [...new Set([...spec.sandbox.network, ...hosts])] };
     const unknown = hosts.find((host) => !blockedHosts.includes(host) && !spec.sandbox?.network.includes(host));
-    if (unknown !== undefined)
-      throw new DroverError('invalid_params', `The sandbox of "${spec.title}" has not blocked ${unknown}.`);
+    if (unknown !== undefined) {
+      const known = blockedHosts.length > 0 ? ` It has blocked ${blockedHosts.join(', ')}.` : '';
+      throw new DroverError('invalid_params', `The sandbox of "${spec.title}" has not blocked ${unknown}.${known}`);
+    }
 
     const left = blockedHosts.filter((host) => !hosts.includes(host));
     const allowed = await ledger.commit(id, {
@@ -36,7 +42,7 @@ export function blockedHostHandlers({ ledger, sessions, control, views }: Parts)
     allowHosts: async ({ task: id, key, hosts: named, environment }) =>
       views.task(
         await ledger.once(id, key, async (before) => {
-          const hosts = named ?? before.blockedHosts ?? [];
+          const hosts = named?.map((host) => hostEntry(host) ?? host) ?? before.blockedHosts ?? [];
           const task = await allow(before, hosts);
           const text = `The sandbox now lets you reach ${hosts.join(', ')}. Do what that kept you from doing.`;
           if (canBeTold(task)) await control.sendBack(task.id, text, { key });

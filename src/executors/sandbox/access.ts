@@ -1,11 +1,13 @@
 // Works out what one process of a task may see: its files, its variables and its hosts.
+import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { withoutEditorVariables, type Environment } from '../../base/environment';
+import { PROXY_VARIABLE } from '../../base/hosts';
+import { isWithin } from '../../base/paths';
 import type { SandboxSpec } from '../../core/task/spec';
 import type { Task } from '../../core/task/task';
 import {
-  isWithin,
   mountsOf,
   readable,
   realPathOf,
@@ -24,13 +26,27 @@ const ORDINARY_VARIABLE = new RegExp(
   ].join('|')})$`,
 );
 
-/** What toolchains need, and those that are `named`. */
+/** What toolchains need, and those that are `named`. The user's own proxy is out of reach from inside. */
 export const variablesFrom = (env: Environment, named: readonly string[]): Environment =>
   Object.fromEntries(
     Object.entries(withoutEditorVariables(env)).filter(
-      ([name]) => ORDINARY_VARIABLE.test(name) || named.includes(name),
+      ([name]) => ORDINARY_VARIABLE.test(name) || (named.includes(name) && !PROXY_VARIABLE.test(name)),
     ),
   );
+
+export const proxyVariablesIn = (env: Environment): Environment =>
+  Object.fromEntries(Object.entries(env).filter(([name]) => PROXY_VARIABLE.test(name)));
+
+export const ACCOUNTS = '/etc/passwd';
+
+/** Java and ssh ignore $HOME and ask the list of accounts. An account from a directory service is not in it at all. */
+export async function accountsWith(home: string, env: Environment): Promise<string> {
+  const uid = String(process.getuid?.());
+  const accounts = (await readFile(ACCOUNTS, 'utf8').catch(() => '')).split('\n').filter(Boolean);
+  const isOwn = (line: string) => line.split(':')[2] === uid;
+  const own = accounts.find(isOwn)?.split(':') ?? [env.USER ?? 'user', 'x', uid, process.getgid?.(), '', '', '/bin/sh'];
+  return [...accounts.filter((line) => !isOwn(line)), own.with(5, home).join(':'), ''].join('\n');
+}
 
 export const usersHome = (env: Environment): string => resolve(env.HOME ?? homedir());
 

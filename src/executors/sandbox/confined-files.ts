@@ -4,8 +4,8 @@ import { createReadStream } from 'node:fs';
 import { mkdir, open, readdir, readFile, readlink, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { hasCode, unlessMissing } from '../../base/errors';
+import { isWithin } from '../../base/paths';
 import type { Files } from '../../engine/ports/executor';
-import { isWithin } from '../../processes/mounts';
 
 /** Linux's flag to hold a file without opening it. Node has no name for it. */
 const O_PATH = 0o10000000;

@@ -1,6 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { mountArgs, readable, socketCovers, systemMounts, type Mount } from '../../processes/mounts';
+import { absoluteEntries, mountArgs, readable, socketCovers, systemMounts, type Mount } from '../../processes/mounts';
 import type { Command } from '../../processes/run-program';
 import { PLAN_VARIABLE, prefixed, type Plan } from './plan';
 
@@ -20,11 +20,13 @@ export function confined(
   const node = process.versions.electron ? dirname(process.execPath) : process.execPath;
   const all: Mount[] = [{ kind: 'empty', path: '/tmp' }, ...systemMounts(), ...mounts, ...readable([launcher, node])];
   const whole: Plan = { ...plan, mountArgs: mountArgs([...all, ...socketCovers(all)]) };
+  // The user's own proxy may have a certificate of their company's.
+  const [trusted] = absoluteEntries(env.NODE_EXTRA_CA_CERTS);
   return {
     // A keeper passes on no variable of Electron's.
     command: '/usr/bin/env',
     args: ['ELECTRON_RUN_AS_NODE=1', process.execPath, launcher, 'outside', command, ...args],
     cwd,
-    env: { ...prefixed(env), [PLAN_VARIABLE]: JSON.stringify(whole) },
+    env: { ...prefixed(env), ...(trusted && { NODE_EXTRA_CA_CERTS: trusted }), [PLAN_VARIABLE]: JSON.stringify(whole) },
   };
 }

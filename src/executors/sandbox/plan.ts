@@ -22,6 +22,8 @@ export interface Plan {
   readonly bubblewrap: string;
   readonly mountArgs: readonly string[];
   readonly network: readonly string[];
+  /** The variables that name the user's own proxy. */
+  readonly upstream?: Environment;
   /** Hosts that are blocked without a word to the user. */
   readonly unreported: readonly string[];
   /** The file of hosts that the user has allowed since, and the one that blocked hosts are added to. */

@@ -2,7 +2,7 @@
 // Git is never run on that folder from outside: its files are read and written as data.
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { cp, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { cp, mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { unlessMissing } from '../../base/errors';
 import { lastLine, parseJson } from '../../base/text';
@@ -10,6 +10,7 @@ import { BRANCHES } from '../../core/workspace/refs';
 import type { Output } from '../../engine/ports/executor';
 import type { Checkout, GitState } from '../../engine/ports/git';
 import { filesIn, type ConfinedFiles } from './confined-files';
+import { takeLargeFiles } from './large-files';
 import { NOT_STARTED } from './plan';
 
 const PACK = 'outgoing.pack';
@@ -39,6 +40,13 @@ const isId = (text = ''): boolean => /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(text);
 const summaryOf = ({ head, branch, merging, commonDir }: GitState): string =>
   JSON.stringify([head, branch, merging, commonDir]);
 
+/** Differs once a file in the folder has been added, removed or changed. */
+async function stampOf(folder: string): Promise<string> {
+  const names = (await readdir(folder, { recursive: true })).sort();
+  const found = await Promise.all(names.map((name) => stat(join(folder, name)).catch(() => undefined)));
+  return JSON.stringify([folder, names, found.map((stats) => stats?.ctimeMs)]);
+}
+
 export class PrivateGit {
   readonly #files: ConfinedFiles;
 
@@ -50,17 +58,41 @@ export class PrivateGit {
     return existsSync(this.parts.folder);
   }
 
-  /** It gets its name only when it is whole, so no sandbox has seen it while it is written. */
-  async create(): Promise<void> {
-    const { git, folder } = this.parts;
-    const { config, hooks, ignored } = await git.settingsForSandbox();
-    const draft = `${folder}.${randomUUID()}`;
-    await mkdir(join(draft, 'info'), { recursive: true });
-    await Promise.all([writeFile(join(draft, 'config'), config), writeFile(join(draft, 'info', 'exclude'), ignored)]);
+  /** Makes it ready for a process that is about to start. */
+  async prepare(): Promise<void> {
+    if (!this.exists) {
+      await Promise.all([this.parts.record, this.#settingsRecord].map((path) => rm(path, { force: true })));
+      await mkdir(this.parts.folder);
+    }
+    await this.#giveSettings();
+    await this.#clearStaleLocks();
+  }
+
+  get #settingsRecord(): string {
+    return `${this.parts.record}-settings`;
+  }
+
+  /** Each of the user's settings is given again when the user has changed it. Until then the task's own changes stand. */
+  async #giveSettings(): Promise<void> {
+    const { config, hooks, ignored } = await this.parts.git.settingsForSandbox();
+    const now = { config, ignored, hooks: hooks ? await stampOf(hooks) : '' };
+    const before = await readFile(this.#settingsRecord, 'utf8').catch(() => '');
+    if (before === JSON.stringify(now)) return;
+    const given = (parseJson(before) ?? {}) as Partial<typeof now>;
+    if (given.config !== config) await this.#write('config', config);
+    if (given.ignored !== ignored) await this.#write('info/exclude', ignored);
+    if (given.hooks !== now.hooks) await this.#replaceHooks(hooks);
+    await writeFile(this.#settingsRecord, JSON.stringify(now));
+  }
+
+  /** The copy is made out of the task's reach. The old hooks are only renamed, which follows none of its links. */
+  async #replaceHooks(users: string | undefined): Promise<void> {
+    const { folder } = this.parts;
+    const [draft, own] = [`${folder}.${randomUUID()}`, join(folder, 'hooks')];
     const filter = (path: string) => !path.endsWith('.sample') && existsSync(path);
-    if (hooks) await cp(hooks, join(draft, 'hooks'), { recursive: true, dereference: true, filter });
-    await rm(this.parts.record, { force: true });
-    await rename(draft, folder);
+    await (users ? cp(users, draft, { recursive: true, dereference: true, filter }) : mkdir(draft));
+    await unlessMissing(rename(own, `${own}.${randomUUID()}`));
+    await rename(draft, own);
   }
 
   /** Carries a change on either side to the other. If both have changed, the worktree's own branch stands. */
@@ -79,7 +111,7 @@ export class PrivateGit {
   }
 
   /** A git that was killed leaves locks that would stop every later one. */
-  async clearStaleLocks(): Promise<void> {
+  async #clearStaleLocks(): Promise<void> {
     const { git, folder } = this.parts;
     const ref = /^ref: (refs\/heads\/.+)/.exec(await this.#text('HEAD'))?.[1] ?? 'HEAD';
     const locks = ['index', 'HEAD', 'packed-refs', ref].map((name) => join(folder, `${name}.lock`));
@@ -98,6 +130,7 @@ export class PrivateGit {
       await warn(`The commits made in the sandbox were not taken, though their files are kept: ${fault}`);
       return undefined;
     }
+    await takeLargeFiles(this.parts.folder, real.commonDir);
     // Agents like to make a branch of their own. It counts if it only adds commits.
     const wanted = (await git.isAncestor(tip, head)) ? { head, merging } : { head: tip, merging: [] };
     if (!outsideMoved || (wanted.head !== real.head && (await git.isAncestor(real.head, wanted.head)))) {
@@ -107,7 +140,7 @@ export class PrivateGit {
     }
     if (!(await git.isAncestor(wanted.head, real.head)))
       await warn(
-        `Its branch moved while it made commits in the sandbox. Those are kept as ${await keep(wanted.head)}.`,
+        `Its branch moved while it made commits in the sandbox. Those are kept as ${await keep(wanted.head)}, and their changes are still in its files.`,
       );
     return undefined;
   }

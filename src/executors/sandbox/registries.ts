@@ -13,7 +13,12 @@ interface Ecosystem {
   /** Files that name other registries, from the top of a project or of a home. */
   readonly settings: readonly string[];
   readonly variables?: RegExp;
+  /** The part of such a file that names registries, if that is not a matter of lines. */
+  readonly extract?: (text: string) => string;
 }
+
+const MAVEN_CENTRAL = ['repo.maven.apache.org', 'repo1.maven.org'];
+const GRADLE_SCRIPTS = ['build', 'settings'].flatMap((name) => [`${name}.gradle`, `${name}.gradle.kts`]);
 
 const ECOSYSTEMS: readonly Ecosystem[] = [
   {
@@ -32,7 +37,45 @@ const ECOSYSTEMS: readonly Ecosystem[] = [
   { manifests: ['go.mod'], publicHosts: ['proxy.golang.org', 'sum.golang.org'], settings: [], variables: /^GOPROXY$/ },
   { manifests: ['Gemfile'], publicHosts: ['rubygems.org', 'index.rubygems.org'], settings: [] },
   { manifests: ['composer.json'], publicHosts: ['repo.packagist.org'], settings: [] },
+  {
+    manifests: ['pom.xml'],
+    publicHosts: MAVEN_CENTRAL,
+    settings: ['pom.xml', '.m2/settings.xml'],
+    extract: mavenSettings,
+  },
+  {
+    manifests: GRADLE_SCRIPTS,
+    publicHosts: [
+      ...MAVEN_CENTRAL,
+      ...['plugins', 'plugins-artifacts', 'services'].map((name) => `${name}.gradle.org`),
+    ],
+    settings: GRADLE_SCRIPTS,
+    extract: gradleRepositories,
+  },
 ];
+
+const elements = (xml: string, names: string): string[] => xml.match(new RegExp(`<(${names})>[^]*?</\\1>`, 'g')) ?? [];
+
+/** Maven's mirrors and repositories, as settings. Logins, proxies and properties, which may hold secrets, are left out. */
+function mavenSettings(text: string): string {
+  const xml = text.replace(/<!--[^]*?-->/g, '');
+  const repositories = 'repositories|pluginRepositories';
+  const profiles = elements(xml, 'profile').flatMap((profile) => {
+    const named = elements(profile, repositories);
+    const rest = named.reduce((left, each) => left.replace(each, ''), profile);
+    return named.length > 0 ? `<profile>${[...elements(rest, 'id|activation'), ...named].join('')}</profile>` : [];
+  });
+  const top = elements(xml.replace(/<profiles>[^]*<\/profiles>/, ''), `mirrors|${repositories}`);
+  if (top.length + profiles.length === 0) return '';
+  const parts = [...top, `<profiles>${profiles.join('')}</profiles>`, ...elements(xml, 'activeProfiles')];
+  return `<settings>${parts.join('')}</settings>`;
+}
+
+/** Finds `maven("URL")`, and a `url` in a `maven { }` block. */
+function gradleRepositories(text: string): string {
+  const found = text.matchAll(/\bmaven\s*(?:\(|\{[^}]*?\b(?:url|setUrl)\b)[^"'\n]*["']([^"']+)/g);
+  return [...found].map(([, url]) => url).join('\n');
+}
 
 /** A line that names a registry, or that such a line needs: a section's heading, or cargo's choice of one. */
 const REGISTRY_LINE =
@@ -40,12 +83,23 @@ const REGISTRY_LINE =
 
 const withoutPasswords = (text: string): string => text.replace(/(?<=:\/\/)[^/\s]*@/g, '');
 
-const registryLines = async (path: string): Promise<string> =>
-  withoutPasswords(await readFile(path, 'utf8').catch(() => ''))
+const registryLines = (text: string): string =>
+  text
     .split(/\r?\n/)
     .map((line) => line.trim())
     .filter((line) => REGISTRY_LINE.test(line))
     .join('\n');
+
+/** Each settings file by its name, with only what it says of registries. */
+const settingsIn = (folder: string) =>
+  Promise.all(
+    ECOSYSTEMS.flatMap(({ settings, extract = registryLines }) =>
+      settings.map(async (name) => {
+        const text = await readFile(join(folder, name), 'utf8').catch(() => '');
+        return [name, extract(withoutPasswords(text))] as const;
+      }),
+    ),
+  );
 
 export interface Registries {
   readonly hosts: readonly string[];
@@ -55,16 +109,12 @@ export interface Registries {
 }
 
 export async function registriesOf(checkouts: readonly string[], home: string, env: Environment): Promise<Registries> {
-  const names = ECOSYSTEMS.flatMap(({ settings }) => settings);
-  const [projects, users] = await Promise.all([
-    Promise.all(checkouts.flatMap((checkout) => names.map((name) => registryLines(join(checkout, name))))),
-    Promise.all(names.map(async (name) => [name, await registryLines(join(home, name))] as const)),
-  ]);
+  const [projects, users] = await Promise.all([Promise.all(checkouts.map(settingsIn)), settingsIn(home)]);
   const variables = Object.entries(env)
     .filter(([name]) => ECOSYSTEMS.some(({ variables }) => variables?.test(name)))
     .map(([name, value]) => [name, withoutPasswords(value)] as const);
-  const texts = [...projects, ...[...users, ...variables].map(([, text]) => text)];
-  const named = (texts.join('\n').match(/https?:\/\/[^\s"',|]+/g) ?? []).flatMap((url) => hostEntry(url) ?? []);
+  const texts = [...projects.flat(), ...users, ...variables].map(([, text]) => text);
+  const named = (texts.join('\n').match(/https?:\/\/[^\s"',|<]+/g) ?? []).flatMap((url) => hostEntry(url) ?? []);
   const used = ECOSYSTEMS.filter(({ manifests }) =>
     checkouts.some((checkout) => manifests.some((name) => existsSync(join(checkout, name)))),
   );

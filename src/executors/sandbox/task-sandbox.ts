@@ -1,8 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { appendFile, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { appendFile, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
+import type { Environment } from '../../base/environment';
 import { DroverError, hasCode } from '../../base/errors';
 import type { Lanes } from '../../base/lanes';
+import { isWithin } from '../../base/paths';
 import { MINUTE_MS } from '../../base/time';
 import type { SandboxSpec } from '../../core/task/spec';
 import type { Task } from '../../core/task/task';
@@ -13,9 +16,9 @@ import type { Git } from '../../engine/ports/git';
 import type { AgentAccess } from '../../engine/ports/sessions';
 import type { TaskFiles } from '../../engine/ports/store';
 import { findBubblewrap } from '../../processes/bubblewrap';
-import { isWithin, readable, type Mount } from '../../processes/mounts';
+import { readable, realPathOf, type Mount } from '../../processes/mounts';
 import type { Command } from '../../processes/run-program';
-import { pathRefusals, usersFiles, usersHome, variablesFrom } from './access';
+import { ACCOUNTS, accountsWith, pathRefusals, proxyVariablesIn, usersFiles, usersHome, variablesFrom } from './access';
 import { confinedFiles, type ConfinedFiles } from './confined-files';
 import { confined } from './launch';
 import { PrivateGit } from './private-git';
@@ -24,6 +27,8 @@ import { registriesOf } from './registries';
 /** Short, since a socket's whole path has to fit in about a hundred bytes. */
 const TEMPORARY = '/sandbox/tmp';
 const PACKING_LIMIT_MS = 10 * MINUTE_MS;
+/** Codex runs its commands in a login shell. Debian's resets PATH, and the user's own profile is not there to mend it. */
+const PROFILE = { '.profile': 'export PATH="${DROVER_PATH:-$PATH}"\n' };
 
 export interface SandboxParts {
   readonly home: string;
@@ -95,8 +100,7 @@ export class TaskSandbox implements Sandbox {
       for (const worktree of this.#worktrees) {
         const own = await this.#privateGit(worktree);
         if (!own.exists && !starting) continue;
-        if (!own.exists) await own.create();
-        if (starting) await own.clearStaleLocks();
+        if (starting) await own.prepare();
         await own.sync().catch((error: unknown) => {
           // A worktree that has lost its repository must still be removable, and whoever reads it next says what is wrong.
           if (starting || !hasCode(error, 'workspace_reuse_unsafe', 'repository_moved')) throw error;
@@ -127,12 +131,13 @@ export class TaskSandbox implements Sandbox {
       ...workspace.flat(),
       ...[home, ...(agent?.folder ? [agent.folder] : [])].map((path) => ({ kind: 'write', path }) as const),
       { kind: 'moved', path: TEMPORARY, source: temporary },
+      { kind: 'cover', path: realPathOf(ACCOUNTS) ?? ACCOUNTS, source: await this.#accounts(home, environment) },
       ...readable([shared, join(droverHome, 'hooks'), join(droverHome, 'runtime')]),
       ...read.map((path) => ({ kind: 'read', path }) as const),
     ];
     const usersOf = (PATH = environment.PATH ?? '') =>
       usersFiles(sandboxed, { drover: droverHome, tasks: home }, { ...environment, ...env, PATH }, agent?.read ?? []);
-    await this.#giveSettings(home, registries.files, usersOf().links);
+    await this.#giveSettings(home, { ...PROFILE, ...registries.files }, usersOf().links);
 
     return (command, named = []) => {
       const { mounts, links } = usersOf(command.env.PATH);
@@ -148,14 +153,25 @@ export class TaskSandbox implements Sandbox {
         links: [...links, ...(agent?.links ?? [])],
         logins: agent?.logins ?? [],
         network: [...spec.network, ...registries.hosts, ...(agent?.hosts ?? [])],
+        upstream: proxyVariablesIn({ ...environment, ...command.env }),
         unreported: agent?.needlessHosts ?? [],
         allowedFile: join(folder, 'allowed'),
         blockedFile: join(folder, 'blocked'),
         ownPorts: portsOf(task.workspace),
       };
-      const variables = { ...registries.env, ...kept, HOME: home, TMPDIR: TEMPORARY };
+      const variables = { ...registries.env, ...kept, HOME: home, TMPDIR: TEMPORARY, DROVER_PATH: kept.PATH ?? '' };
       return confined(dist, confinement, { ...command, cwd: command.cwd ?? home, env: variables });
     };
+  }
+
+  async #accounts(home: string, environment: Environment): Promise<string> {
+    const path = join(this.folder, 'passwd');
+    if (existsSync(path)) return path;
+    // Another of the task's processes may be starting.
+    const draft = `${path}.${randomUUID()}`;
+    await writeFile(draft, await accountsWith(home, environment));
+    await rename(draft, path);
+    return path;
   }
 
   /** A settings file that the task may read in full is linked instead. */

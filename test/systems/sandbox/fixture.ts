@@ -13,7 +13,7 @@ const namespaces = {
   probe: () => execFileSync(bubblewrap, ['--unshare-all', '--ro-bind', '/', '/', 'true'], { stdio: 'pipe' }),
 };
 
-/** `suite` is given a `startDrover` that has bubblewrap, and `serve`, which starts a server for one test. */
+/** `suite` is given a `startDrover` that has bubblewrap, and `serve` and `serveProxy`, which start a server for one test. */
 export function describeSandbox(title, suite) {
   describeSystem(title, namespaces, function () {
     this.timeout(180_000);
@@ -30,13 +30,40 @@ export function describeSandbox(title, suite) {
       return Object.assign(found, { port: server.address().port });
     }
 
+    /** A company's proxy, which wants the login in its `url`, and answers for every host itself from `files`. */
+    async function serveProxy(files = {}) {
+      const [asked, login] = [[], `Basic ${btoa('me:p@ss')}`];
+      const isKnown = ({ method, url, headers }) =>
+        asked.push(`${method} ${url}`) && headers['proxy-authorization'] === login;
+      const server = createServer((request, response) => {
+        const file = files[request.url];
+        response.writeHead(!isKnown(request) ? 407 : file ? 200 : 404).end(file);
+      }).on('connect', (request, socket) => {
+        if (!isKnown(request)) return socket.end('HTTP/1.1 407 Log in\r\n\r\n');
+        socket.write('HTTP/1.1 200 OK\r\n\r\n');
+        socket.on('error', () => {}).once('data', () => socket.end('HTTP/1.1 200 OK\r\n\r\ntunnelled'));
+      });
+      servers.push(server);
+      await once(server.listen(0, '127.0.0.1'), 'listening');
+      return { asked, url: `http://me:p%40ss@127.0.0.1:${server.address().port}` };
+    }
+
     suite({
       serve,
+      serveProxy,
       start: ({ env, ...options } = {}) =>
         start({ ...options, env: (usual) => ({ ...withBubblewrap(usual), ...env }) }),
     });
   });
 }
+
+/** A sandboxed task that runs these commands, and stops at the first that fails. */
+export const commands = (run, fields = {}) => ({
+  sandbox: true,
+  continueOnFailure: false,
+  steps: [run].flat().map((run) => ({ run })),
+  ...fields,
+});
 
 /** Every file and link under a folder, with what it holds. */
 export const contentsOf = (folder, keep = Boolean) =>
@@ -66,5 +93,5 @@ export function assertOutcomes(output, works, fails, who = '') {
     ...Object.keys(works).map((name) => [name, true]),
     ...Object.keys(fails).map((name) => [name, false]),
   ];
-  assert.deepEqual(outcomesIn(output), Object.fromEntries(expected), who || undefined);
+  assert.deepEqual({ who, ...outcomesIn(output) }, { who, ...Object.fromEntries(expected) });
 }

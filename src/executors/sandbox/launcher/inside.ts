@@ -21,12 +21,12 @@ export async function runInside({ links, relayed, ownPorts }: InsidePlan, [comma
   // A port under 1024 cannot be listened on, and ::1 may not exist.
   for (const port of relayed)
     for (const host of ['127.0.0.1', '::1']) await handOut({ type: 'relay', port }, host, port).catch(() => undefined);
-  const proxy = `http://127.0.0.1:${await handOut({ type: 'proxy' }, '127.0.0.1', 0)}`;
+  const proxyPort = await handOut({ type: 'proxy' }, '127.0.0.1', 0);
   process.on('message', answerKnock);
   if (ownPorts.length > 0) reportServers(ownPorts);
 
   leaveSignalsToCommand();
-  const child = spawn(command, args, { env: { ...proxyVariables(proxy), ...tasksVariables() }, stdio: 'inherit' });
+  const child = spawn(command, args, { env: withProxy(tasksVariables(), proxyPort), stdio: 'inherit' });
   try {
     await once(child, 'exit');
   } catch (error) {
@@ -83,10 +83,18 @@ function socketTable(name: string): string {
   }
 }
 
-function proxyVariables(proxy: string): Record<string, string> {
+function withProxy(env: NodeJS.ProcessEnv, port: number): NodeJS.ProcessEnv {
+  const proxy = `http://127.0.0.1:${port}`;
   const variables = { HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: 'localhost,127.0.0.1,::1' };
   const lowerCase = Object.entries(variables).map(([name, value]) => [name.toLowerCase(), value] as const);
-  return { ...variables, ...Object.fromEntries(lowerCase), YARN_HTTP_PROXY: proxy, YARN_HTTPS_PROXY: proxy };
+  // Java reads none of those. JAVA_TOOL_OPTIONS would reach every Java program, but makes each print a notice.
+  const java = ['http', 'https'].map((way) => `-D${way}.proxyHost=127.0.0.1 -D${way}.proxyPort=${port}`).join(' ');
+  return {
+    ...{ ...variables, ...Object.fromEntries(lowerCase), YARN_HTTP_PROXY: proxy, YARN_HTTPS_PROXY: proxy },
+    ...env,
+    MAVEN_OPTS: `${env.MAVEN_OPTS ?? ''} ${java} -Daether.connector.http.useSystemProperties=true`.trim(),
+    GRADLE_OPTS: `${env.GRADLE_OPTS ?? ''} ${java}`.trim(),
+  };
 }
 
 const tasksVariables = () =>

@@ -53,6 +53,7 @@ export async function runOutside(plan: Plan, command: readonly string[]): Promis
   const proxy = createProxy({
     allowed: () => [...plan.network, ...hooks, ...allowedSince(plan)],
     blocked: noter(plan),
+    upstream: plan.upstream,
   });
   // Sockets only ever come out. One that was sent in could be connected anew, to anything on this machine.
   const ownPorts = new OwnPorts(plan.ownPorts, (knock) => child.send(knock, () => undefined));

@@ -2,11 +2,13 @@ import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { createServer, request, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
-import { BlockList, connect, isIPv6, type Socket } from 'node:net';
+import { BlockList, connect, isIP, isIPv6, type Socket } from 'node:net';
 import { networkInterfaces } from 'node:os';
 import { pipeline } from 'node:stream';
+import type { Environment } from '../../../base/environment';
 import { messageOf } from '../../../base/errors';
 import { hostEntry, matchOf } from '../../../base/hosts';
+import { askUpstream, tunnelThrough, upstreamFault, upstreamFor } from './upstream';
 
 const LOOPBACK = [
   { address: '127.0.0.1', family: 4 },
@@ -35,15 +37,23 @@ export function mayReach(address: string, match: 'name' | 'wildcard'): boolean {
 
 class Blocked extends Error {}
 
+const statusOf = (error: unknown) => (error instanceof Blocked ? 403 : 502);
+/** Many programs show only the status line of a proxy's answer. */
+const reasonOf = (error: unknown) => messageOf(error).replace(/[^ -~]+/g, ' ');
+const refuse = (outgoing: ServerResponse, error: unknown) =>
+  outgoing.writeHead(statusOf(error), reasonOf(error), { connection: 'close' }).end(`${messageOf(error)}\n`);
+
 interface Rules {
   allowed(): readonly string[];
   blocked(host: string): void;
+  readonly upstream?: Environment;
   resolve?(name: string): Promise<LookupAddress[]>;
 }
 
 /** An HTTP proxy that connects only to what is allowed. A name that is not allowed is not even looked up. */
 export function createProxy(rules: Rules): Server {
-  async function open(url: URL): Promise<Socket> {
+  /** A connection to the host, or the user's own proxy, which is to make it. */
+  async function open(url: URL, way: 'HTTP' | 'HTTPS'): Promise<Socket | URL> {
     const port = Number(url.port || 80);
     const entry = hostEntry(`${url.hostname}:${port}`);
     // A request for a wildcard would be offered to the user as a host to allow.
@@ -56,25 +66,36 @@ export function createProxy(rules: Rules): Server {
     }
     if (entry.startsWith('localhost:')) return dial(LOOPBACK, port);
     const name = url.hostname.replace(/^\[|\]$/g, '');
-    const found = await (rules.resolve?.(name) ?? lookup(name, { all: true }));
-    const addresses = found.filter(({ address }) => mayReach(address, match));
-    if (addresses.length === 0) throw new Blocked(`Drover's sandbox blocked ${entry}, whose address is a local one.`);
+    const resolve = () => rules.resolve?.(name) ?? lookup(name, { all: true });
+    const isLocal = ({ address }: LookupAddress) => !mayReach(address, match);
+    const refusal = () => new Blocked(`Drover's sandbox blocked ${entry}, whose address is a local one.`);
+    const upstream = upstreamFor(rules.upstream ?? {}, way, name, port);
+    if (upstream) {
+      // Behind a proxy a look-up may be slow to fail, so a name that the user has listed is not looked up.
+      if ((match === 'wildcard' || isIP(name)) && (await resolve().catch(() => [])).some(isLocal)) throw refusal();
+      return upstream;
+    }
+    const addresses = (await resolve()).filter((found) => !isLocal(found));
+    if (addresses.length === 0) throw refusal();
     return dial(addresses, port);
   }
 
   async function forward(incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
     const url = new URL(incoming.url ?? '');
     if (url.protocol !== 'http:') throw new Error('Use CONNECT for anything but http.');
-    const socket = await open(url);
-    const { 'proxy-connection': _, ...headers } = incoming.headers;
-    const onward = request({
-      createConnection: () => socket,
-      method: incoming.method,
-      path: url.pathname + url.search,
-      headers: { ...headers, host: url.host, connection: 'close' },
+    const next = await open(url, 'HTTP');
+    const { 'proxy-connection': _, ...given } = incoming.headers;
+    const path = url.pathname + url.search;
+    const options = { method: incoming.method, headers: { ...given, host: url.host, connection: 'close' } };
+    const onward =
+      next instanceof URL
+        ? askUpstream(next, { ...options, path: url.origin + path })
+        : request({ ...options, path, createConnection: () => next });
+    outgoing.on('close', () => onward.destroy());
+    onward.on('error', (error) => {
+      if (next instanceof URL && !outgoing.headersSent) refuse(outgoing, upstreamFault(error));
+      else outgoing.destroy();
     });
-    outgoing.on('close', () => socket.destroy());
-    onward.on('error', () => outgoing.destroy());
     onward.on('response', (answer) => {
       outgoing.writeHead(answer.statusCode ?? 502, answer.rawHeaders);
       pipeline(answer, outgoing, () => undefined);
@@ -83,22 +104,21 @@ export function createProxy(rules: Rules): Server {
   }
 
   async function tunnel({ url = '' }: IncomingMessage, client: Socket, head: Buffer): Promise<void> {
-    const socket = await open(new URL(`http://${url}`));
+    const target = new URL(`http://${url}`);
+    const next = await open(target, 'HTTPS');
+    const socket = next instanceof URL ? await tunnelThrough(next, `${target.hostname}:${target.port || 80}`) : next;
     client.write('HTTP/1.1 200 Connection established\r\n\r\n');
     socket.write(head);
     splice(client, socket);
   }
 
-  const statusOf = (error: unknown) => (error instanceof Blocked ? 403 : 502);
   const server = createServer((incoming, outgoing) => {
-    forward(incoming, outgoing).catch((error: unknown) =>
-      outgoing.writeHead(statusOf(error), { connection: 'close' }).end(`${messageOf(error)}\n`),
-    );
+    forward(incoming, outgoing).catch((error: unknown) => refuse(outgoing, error));
   });
   return server.on('connect', (incoming: IncomingMessage, client: Socket, head: Buffer) => {
     client.on('error', () => undefined);
     tunnel(incoming, client, head).catch((error: unknown) =>
-      client.end(`HTTP/1.1 ${statusOf(error)} Refused\r\nconnection: close\r\n\r\n${messageOf(error)}\n`),
+      client.end(`HTTP/1.1 ${statusOf(error)} ${reasonOf(error)}\r\nconnection: close\r\n\r\n${messageOf(error)}\n`),
     );
   });
 }
