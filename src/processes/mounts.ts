@@ -13,8 +13,8 @@ export type Mount =
 
 const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32', '/etc', '/nix/store'];
 const MACHINE_SIZE = ['/sys/devices/system/cpu', '/sys/fs/cgroup'];
-/** What the programs in a `bin` folder expect beside it. */
-const BESIDE_BIN = ['lib', 'lib64', 'libexec', 'include', 'share', 'conf', 'pyvenv.cfg'];
+/** What the programs in a `bin` folder expect beside it. Those of conda and Homebrew are links into the last two. */
+const BESIDE_BIN = ['lib', 'lib64', 'libexec', 'include', 'share', 'conf', 'pyvenv.cfg', 'opt', 'Cellar'];
 const TOOLCHAINS_IN_HOME = [
   ...['.nvm', '.volta', '.fnm', '.bun/bin', '.deno/bin', '.pyenv', '.rbenv', '.asdf', '.tool-versions', '.rustup'],
   ...['.sdkman/candidates', '.local/pipx/venvs', '.local/share/fnm', '.local/share/mise', '.local/share/pipx/venvs'],
@@ -71,7 +71,7 @@ function closedIn(folder: string): Mount[] {
 export function toolchainPaths(env: Environment, home: string): string[] {
   const onPath = absoluteEntries(env.PATH).flatMap((entry) => {
     const prefix = dirname(entry);
-    if (basename(entry) !== 'bin' || prefix === home) return [entry];
+    if (basename(entry) !== 'bin' || prefix === home || prefix === '/') return [entry];
     // ~/.local/share is where desktop programs keep their data, key rings too.
     const names = BESIDE_BIN.filter((name) => name !== 'share' || basename(prefix) !== '.local');
     return [entry, ...names.map((name) => join(prefix, name))];

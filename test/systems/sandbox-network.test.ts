@@ -46,7 +46,7 @@ describeSandbox('a sandbox behind the user’s own proxy', ({ start, serveProxy 
     describeSystem(name, { needs: `${name} on PATH`, probe: () => execFileSync(name, ['-v'], { stdio: 'pipe' }) }, () =>
       it(title, async () => {
         const proxy = await serveProxy({ 'http://maven.test/g/parent/1/parent-1.pom': pom('parent') });
-        const drover = await start({ files: project, env: { HTTP_PROXY: proxy.url } });
+        const drover = await start({ files: project, env: { HTTP_PROXY: proxy.url, HTTPS_PROXY: proxy.url } });
         writeFiles(drover.env.HOME, users);
         const env = { PATH: `${dirname(which.sync(name))}:${drover.env.PATH}` };
         const id = await drover.add(commands([run, 'find ~ -name parent-1.pom | grep . > found'], { env }));
