@@ -56,7 +56,8 @@ async function test() {
   const { full, systems } = values;
   await ensureInstalled();
   // Only now is there anything in node_modules to import.
-  const { planJobs, testFiles } = await import('./test/jobs.js');
+  const { COVERED, planJobs, testFiles } = await import('./test/jobs.js');
+  const { compileTests } = await import('./test/compile.js');
   const files = testFiles(root, { systems, filters });
   if (files.length === 0) {
     const others = systems ? '`npm test` runs those outside' : '`npm run test:systems` runs those in';
@@ -64,11 +65,15 @@ async function test() {
   }
 
   const jobs = await planJobs(root, files);
-  const env = { ...process.env, ...(await provide(jobs)), ...(full && { DROVER_TEST_FULL: '1' }) };
+  const [variables, compiledCopy] = await Promise.all([provide(jobs), compileTests(root, files)]);
+  const env = { ...process.env, ...variables, ...(full && { DROVER_TEST_FULL: '1' }) };
   const maySkip = systems && env.DROVER_REQUIRE_SYSTEMS !== '1';
-  const results = await runJobs(jobs, availableParallelism(), async ({ name, files }) => {
+  const results = await runJobs(jobs, availableParallelism(), async ({ name, files, needs, waits }) => {
     // Only a whole run can show the coverage that the respawn controller must have.
-    const result = await runFiles(files, { env, maySkip, covered: name === 'test/unit' && filters.length === 0 });
+    const covered = name === COVERED && filters.length === 0;
+    const compiled = !covered && !needs.has('typescript');
+    const options = { env, maySkip, covered, compiled, waits };
+    const result = await runFiles(compiled ? files.map(compiledCopy) : files, options);
     console.log(`${result.failed ? 'FAILED' : 'ok'} ${name} (${result.seconds} s)\n${result.output}`);
     return { name, ...result };
   });

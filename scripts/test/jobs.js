@@ -9,10 +9,15 @@ const SIGNS = {
   vsix: /await startWorkbench\(/,
   agents: /\bcliEnvironment\(/,
   command: /\bdrover\.cjs\b/,
+  // An import whose path is worked out as the test runs cannot be compiled beforehand.
+  typescript: /\bimport\([^']/,
   lfs: /'lfs'/,
   ps: /'ps'/,
   bubblewrap: /\bwithBubblewrap\b/,
 };
+
+/** The tests whose coverage .c8rc.json checks. Counting slows a process, so they have their own. */
+export const COVERED = 'test/unit/respawn';
 
 const takesLong = (need) => ['editor', 'agents', 'command'].includes(need);
 
@@ -63,13 +68,14 @@ export async function planJobs(root, files) {
     const sources = withImports(file).filter((path) => path.startsWith('test/'));
     const texts = sources.map((path) => readFileSync(join(root, path), 'utf8'));
     const needs = Object.keys(SIGNS).filter((need) => texts.some((text) => SIGNS[need].test(text)));
-    const folder = file.split('/', 2).join('/');
+    const folder = file.startsWith(`${COVERED}/`) ? COVERED : file.split('/', 2).join('/');
     // Loading takes longer than the other files do, so those of a folder share a process.
-    const name = needs.some(takesLong) && folder !== 'test/unit' ? file : folder;
+    const name = needs.some(takesLong) && !folder.startsWith('test/unit') ? file : folder;
     const job = jobs.get(name) ?? { name, files: [], needs: new Set(), size: 0 };
     job.files.push(file);
     for (const need of needs) job.needs.add(need);
     job.size += texts.filter((_, index) => !sources[index].startsWith('test/support/')).join('').length;
+    job.waits = name === file;
     jobs.set(name, job);
   }
   const isLong = (job) => [...job.needs].some(takesLong) || job.files.length >= MANY_FILES;

@@ -5,8 +5,10 @@ import { join } from 'node:path';
 const root = join(import.meta.dirname, '..', '..');
 const CAUSE_CHARACTERS = 2000;
 
-// Mocha's own command would start a second Node to pass this flag on.
-const mocha = ['--import=tsx/esm', join(root, 'node_modules/mocha/lib/cli/cli.js')];
+// Mocha's own command would start a second Node to pass flags on.
+const mocha = join(root, 'node_modules/mocha/lib/cli/cli.js');
+/** For a job that mostly waits for other processes, optimising costs more than it saves, and a small heap forks faster. */
+const WHILE_WAITING = ['--no-opt', '--wasm-tiering-budget=1000000000', '--max-semi-space-size=4'];
 const c8 = [join(root, 'node_modules/c8/bin/c8.js'), process.execPath];
 
 /** Mocha's list of failures, or the last words of a process that never got so far. */
@@ -15,10 +17,14 @@ function causesIn(output) {
   return start < 0 ? output.slice(-CAUSE_CHARACTERS) : output.slice(start, start + CAUSE_CHARACTERS);
 }
 
-/** Runs test files in one process. A skipped test fails, unless `maySkip`. `covered` holds them to .c8rc.json. */
-export async function runFiles(files, { env, maySkip = false, covered = false }) {
+/**
+ * Runs test files in one process. A skipped test fails, unless `maySkip`. `covered` holds them to .c8rc.json. `compiled`
+ * files load no TypeScript, and a job that `waits` leaves most of its work to other processes.
+ */
+export async function runFiles(files, { env, maySkip = false, covered = false, compiled = false, waits = false }) {
   const startedAtMs = Date.now();
-  const args = [...(covered ? c8 : []), ...mocha, ...(maySkip ? ['--no-forbid-pending'] : []), ...files];
+  const flags = [compiled ? '--enable-source-maps' : '--import=tsx/esm', ...(waits ? WHILE_WAITING : [])];
+  const args = [...(covered ? c8 : []), ...flags, mocha, ...(maySkip ? ['--no-forbid-pending'] : []), ...files];
   const child = spawn(process.execPath, args, { cwd: root, env, stdio: ['ignore', 'pipe', 'pipe'] });
   let output = '';
   for (const stream of [child.stdout, child.stderr]) stream.setEncoding('utf8').on('data', (text) => (output += text));

@@ -22,7 +22,7 @@ describe('the test runner', () => {
     const jobs = await plan('test/host/', 'cli/install', 'test/unit/', 'editor/day');
     assert.deepEqual(
       jobs.map(({ name }) => name),
-      ['test/editor/day.test.ts', 'test/unit', 'test/cli/install.test.ts', 'test/host'],
+      ['test/editor/day.test.ts', 'test/unit', 'test/cli/install.test.ts', 'test/unit/respawn', 'test/host'],
     );
   });
 

@@ -35,6 +35,8 @@ let packaged = process.env.DROVER_TEST_VSIX;
 /** Work of the editor's own that no test looks at. One open JavaScript file would start four language servers. */
 const frugal = {
   'files.associations': { '*.js': 'plaintext' },
+  // Otherwise it lists the open files of every process on the machine, again and again, to look for ports.
+  'remote.autoForwardPortsSource': 'output',
 };
 
 async function launch({

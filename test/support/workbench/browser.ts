@@ -1,6 +1,9 @@
+import { existsSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { startCodeServer } from '../../../scripts/editor/code-server.js';
 import { findChromium } from '../../../scripts/programs/chromium.js';
+import { findCodeServer } from '../../../scripts/programs/code-server.js';
 import { bareEnvironment, scratch } from '../scratch';
 
 /** With no graphics card, one spinner that turns takes most of a core. */
@@ -10,15 +13,28 @@ const KEEP_STILL = `{
   document.adoptedStyleSheets = [still];
 }`;
 
+/** The editor's own extensions that tests use. The other ninety add a third to each window's start. */
+const BUILT_IN = ['theme-defaults', 'json', 'yaml', 'markdown-basics'];
+
+/** The arguments that leave the others out. A full run keeps them, as does a code-server whose files are not known. */
+async function fewerExtensions() {
+  const all = join((await findCodeServer()).at(-1), '../../../lib/vscode/extensions');
+  if (process.env.DROVER_TEST_FULL || !existsSync(all)) return [];
+  const few = scratch('built-in');
+  for (const name of BUILT_IN) symlinkSync(join(all, name), join(few, name));
+  return ['--builtin-extensions-dir', few];
+}
+
 /** The workbench as code-server serves it, in headless Chromium. Each page is a window with its own extension host. */
 export async function launchInBrowser({ profile, vsix, env, args, viewport }) {
   const executablePath = await findChromium();
-  const server = await startCodeServer({ profile, vsix, env, args });
+  const server = await startCodeServer({ profile, vsix, env, args: [...args, ...(await fewerExtensions())] });
   // With a profile on disk, a reload or a second window finds the workbench's code already fetched and compiled.
   const context = await chromium.launchPersistentContext(scratch('browser'), {
     executablePath,
     env: bareEnvironment(),
-    args: ['--disable-gpu'],
+    args: ['--disable-gpu', '--js-flags=--no-turbofan --no-maglev'],
+    extraHTTPHeaders: { 'accept-encoding': 'identity' },
     viewport,
     permissions: ['clipboard-read', 'clipboard-write'],
   });

@@ -37,13 +37,18 @@ export class EditorWindow {
   async command(title) {
     const input = this.page.locator('.quick-input-widget input[type="text"]');
     const isOpen = async () => (await input.isVisible()) && (await input.inputValue()).startsWith('>');
+    const row = this.page.locator('.quick-input-list .monaco-list-row', { hasText: title }).first();
+    const soon = (probe) => until('the key to act', probe, KEY_LIMIT_MS).catch(() => false);
     // A webview takes the focus in two moves, outer frame and then inner, and the editor drops a key pressed between.
-    await until('the palette', async () => {
+    // The palette also keeps the commands that applied when it opened, so one that is missing takes another opening.
+    const isOffered = async () => {
       await this.page.keyboard.press('F1');
-      return until('the key to act', isOpen, KEY_LIMIT_MS).catch(() => false);
-    });
-    await input.fill(`>${title}`);
-    await this.pick(title);
+      if (!(await soon(isOpen))) return false;
+      await input.fill(`>${title}`);
+      return (await soon(() => row.isVisible())) || input.press('Escape');
+    };
+    await until(`"${title}" in the palette`, isOffered, ACTION_LIMIT_MS);
+    await row.click();
   }
 
   /** Chooses the first QuickPick row that holds this text. */
