@@ -8,6 +8,7 @@ import crossSpawn from 'cross-spawn';
 import { hasCode, messageOf } from '../../base/errors';
 import { head, plainText, tail } from '../../base/text';
 import { closePipes, signalTree, startProgram, type Command } from '../../processes/run-program';
+import { fetchWithoutTimeout } from './fetch';
 
 /** How long a server gets to end after its input closes, and again after SIGTERM. */
 const EXIT_GRACE_MS = 1000;
@@ -112,7 +113,7 @@ export function connectHttp(
     // A single call has no use for the stream of the server's own messages.
     if (init?.method === 'GET' && !new Headers(init.headers).has('last-event-id'))
       return new Response(null, { status: 405 });
-    const response = await fetch(address, init);
+    const response = await fetchWithoutTimeout(address, init);
     const isCall = typeof init?.body === 'string' && init.body.includes('"method":"tools/call"');
     if (!isCall || !response.ok || !response.body) return response;
 
