@@ -3,6 +3,7 @@ import { open, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { DroverError, hasCode } from '../base/errors';
+import { whenReleased } from '../processes/held-files';
 
 export const PRIVATE_FOLDER = { recursive: true, mode: 0o700 } as const;
 export const PRIVATE_FILE = 0o600;
@@ -41,6 +42,8 @@ export async function readAtOnce(path: string): Promise<Buffer> {
   }
 }
 
+export const renameFile = (from: string, to: string): Promise<void> => whenReleased(() => rename(from, to));
+
 /** Makes a file's name last through a power cut. Windows cannot open a folder, and needs no such step. */
 export async function syncFolder(folder: string): Promise<void> {
   if (process.platform === 'win32') return;
@@ -61,7 +64,7 @@ export async function writeDurably(
   try {
     await writeFile(unfinished, data, { flag: 'wx', mode: PRIVATE_FILE, flush: true });
     await beforeReplacing?.();
-    await rename(unfinished, path);
+    await renameFile(unfinished, path);
   } catch (error) {
     await rm(unfinished, { force: true });
     throw error;

@@ -1,9 +1,9 @@
-import { copyFile, readdir, rename } from 'node:fs/promises';
+import { copyFile, readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { DroverError, unlessMissing } from '../base/errors';
 import { openDatabase, setCounter, type Database } from './database';
-import { asideName } from './disk';
+import { asideName, renameFile } from './disk';
 import { listSegments, readSegment, type JournalEnd, type JournalRecord } from './journal';
 import { readSnapshot, writeSnapshot, type Snapshot } from './snapshot';
 import type { Texts } from './texts';
@@ -145,7 +145,7 @@ export async function recover(
     // A damaged segment stays where it is as well, since its intact records count until the next snapshot.
     for (const path of [...bad.map((name) => join(folder, name)), ...damaged]) {
       const aside = asideName(path);
-      await (damaged.includes(path) ? copyFile : rename)(path, aside);
+      await (damaged.includes(path) ? copyFile : renameFile)(path, aside);
       kept.push(basename(aside));
     }
     const fault = kept.length > 0 ? `was damaged (kept as ${kept.join(' and ')})` : 'had files missing or cut short';

@@ -1,10 +1,10 @@
-import { readdir, rename } from 'node:fs/promises';
+import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, unlessMissing } from '../base/errors';
 import { Lanes } from '../base/lanes';
 import type { Logger } from '../base/logger';
 import { setCounter, type Change, type Database } from './database';
-import { explainDiskFull, isDiskFull } from './disk';
+import { explainDiskFull, isDiskFull, renameFile } from './disk';
 import { Journal, listSegments } from './journal';
 import { LATEST, PREVIOUS, type Recovered } from './recovery';
 import { textsInUse } from './rows';
@@ -152,7 +152,7 @@ export class Saver {
       await writeSnapshot(join(folder, LATEST), bytes, async () => {
         // From here on files are renamed and deleted, and a kill may leave any of them missing.
         await mark.expect({ first: 0, snapshots: 0 });
-        await unlessMissing(rename(join(folder, LATEST), join(folder, PREVIOUS)));
+        await unlessMissing(renameFile(join(folder, LATEST), join(folder, PREVIOUS)));
       });
     });
     const previous = this.#latest;

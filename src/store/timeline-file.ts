@@ -1,11 +1,11 @@
-import { appendFile, open, readdir, rename, stat, writeFile } from 'node:fs/promises';
+import { appendFile, open, readdir, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { unlessMissing } from '../base/errors';
 import { linesFromEnd } from '../base/lines';
 import { head, parseJson } from '../base/text';
 import { faultIn } from '../core/stored';
 import { timelineEntrySchema, type TimelineEntry } from '../core/task/timeline';
-import { checksumOf, PRIVATE_FILE } from './disk';
+import { checksumOf, PRIVATE_FILE, renameFile } from './disk';
 
 const CURRENT = 'timeline.jsonl';
 const OLDER = 'timeline.1.jsonl';
@@ -53,7 +53,7 @@ export class TimelineFile {
     if (sizes.current >= ROTATE_BYTES) {
       // The mark is lowered first, so that it is true whenever this process is killed.
       mark = await this.#setMark(mark, (total = sizes.current));
-      await rename(join(this.folder, CURRENT), join(this.folder, OLDER));
+      await renameFile(join(this.folder, CURRENT), join(this.folder, OLDER));
     }
     const lines = Buffer.from(entries.map(lineOf).join(''));
     await appendFile(join(this.folder, CURRENT), lines, { mode: PRIVATE_FILE });
@@ -95,7 +95,7 @@ export class TimelineFile {
   async #setMark(old: string | undefined, bytes: number): Promise<string> {
     const name = `${SIZE_MARK}${bytes}`;
     const path = join(this.folder, name);
-    await (old ? rename(join(this.folder, old), path) : writeFile(path, '', { mode: PRIVATE_FILE }));
+    await (old ? renameFile(join(this.folder, old), path) : writeFile(path, '', { mode: PRIVATE_FILE }));
     return name;
   }
 }

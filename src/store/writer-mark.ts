@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { access, readdir, rename, rm, writeFile } from 'node:fs/promises';
+import { access, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { DroverError, unlessMissing } from '../base/errors';
 import { Lanes } from '../base/lanes';
-import { PRIVATE_FILE, UNFINISHED } from './disk';
+import { PRIVATE_FILE, renameFile, UNFINISHED } from './disk';
 
 /** The least that the folder must hold, which is how a loss is told from a save that was cut off. 0 means unknown. */
 export interface Expected {
@@ -42,7 +42,7 @@ export class WriterMark {
     this.expected = expectedBy(latest ?? '');
     if (!latest) await writeFile(this.#path(), '', { mode: PRIVATE_FILE });
     // The writer before may still be running, and have renamed it just now.
-    else if (!(await succeeds(rename(join(this.folder, latest), this.#path())))) return this.claim();
+    else if (!(await succeeds(renameFile(join(this.folder, latest), this.#path())))) return this.claim();
     const litter = [...others, ...names.filter((name) => name.endsWith(UNFINISHED))];
     await Promise.all(litter.map((name) => rm(join(this.folder, name), { force: true })));
   }
@@ -55,7 +55,7 @@ export class WriterMark {
   expect(changed: Partial<Expected>): Promise<void> {
     return this.#ifHeld(async () => {
       const expected = { ...this.expected, ...changed };
-      await rename(this.#path(), this.#path(expected));
+      await renameFile(this.#path(), this.#path(expected));
       this.expected = expected;
     });
   }
