@@ -1,38 +1,17 @@
 import { mkdir, readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, relative } from 'node:path';
-import * as vscode from 'vscode';
+import type * as vscode from 'vscode';
 import writeFileAtomic from 'write-file-atomic';
 import { DroverError, unlessMissing } from '../../base/errors';
 import type { Commands } from './commands';
 import { notify } from './dialogs';
-
-/** Tells Drover's launcher from a file of the user's with the same name. */
-const MARK = 'Written by the Drover extension, which keeps it up to date.';
-
-/** A launcher that runs the extension's own command on the editor's own Node, in a folder that is usually on PATH. */
-function launcherFor(script: string): { path: string; text: string } {
-  if (process.platform === 'win32') {
-    const quote = (path: string) => `"${path.replaceAll('%', '%%')}"`;
-    const lines = [
-      '@echo off',
-      `rem ${MARK}`,
-      'setlocal',
-      'set ELECTRON_RUN_AS_NODE=1',
-      `${quote(process.execPath)} ${quote(script)} %*`,
-      '',
-    ];
-    const apps = join(process.env.LOCALAPPDATA ?? join(homedir(), 'AppData', 'Local'), 'Microsoft', 'WindowsApps');
-    return { path: join(apps, 'drover.cmd'), text: lines.join('\r\n') };
-  }
-  const quote = (path: string) => `'${path.replaceAll("'", `'\\''`)}'`;
-  const text = `#!/bin/sh\n# ${MARK}\nELECTRON_RUN_AS_NODE=1 exec ${quote(process.execPath)} ${quote(script)} "$@"\n`;
-  return { path: join(homedir(), '.local', 'bin', 'drover'), text };
-}
+import { launcherFor, MARK } from './launcher';
 
 /** Resolves once a launcher installed earlier points at this version, since an update deletes the folder of the last. */
 export async function registerCommandLine(commands: Commands, context: vscode.ExtensionContext): Promise<void> {
-  const { path, text } = launcherFor(context.asAbsolutePath(join('dist', 'drover.cjs')));
+  const script = context.asAbsolutePath(join('dist', 'drover.cjs'));
+  const { path, text } = launcherFor(process, homedir(), script);
   const folder = dirname(path);
   const isOnPath = (process.env.PATH ?? '')
     .split(delimiter)
