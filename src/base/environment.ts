@@ -18,3 +18,17 @@ const isForeign = ([name, value]: [string, string]) =>
 
 export const withoutEditorVariables = (env: Environment): Environment =>
   Object.fromEntries(Object.entries(env).filter((variable) => !isForeign(variable)));
+
+/** Windows ignores the case of a name: it writes `Path` and `ComSpec` where Git Bash writes `PATH` and `COMSPEC`. */
+const keyOf = (platform: string, name: string) => (platform === 'win32' ? name.toUpperCase() : name);
+
+export const variable = (platform: string, env: Environment, name: string): string | undefined =>
+  Object.entries(env).findLast(([each]) => keyOf(platform, each) === keyOf(platform, name))?.[1];
+
+/** The variables as a new process on that system should get them. Of two spellings of a name, the later one stays. */
+export function environmentFor(platform: string, env: Environment): Environment {
+  const unique = new Map(Object.entries(env).map((entry) => [keyOf(platform, entry[0]), entry]));
+  // On macOS it is the terminal that sets LANG. An editor from the Dock has none, and Ruby then reads files as ASCII.
+  const lacksLocale = platform === 'darwin' && !env.LANG && !env.LC_ALL && !env.LC_CTYPE;
+  return { ...Object.fromEntries(unique.values()), ...(lacksLocale && { LANG: 'en_US.UTF-8' }) };
+}

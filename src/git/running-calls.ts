@@ -39,7 +39,7 @@ export class RunningCalls {
         if (this.lettingGo) throw new DOMException('The engine is closing.', 'AbortError');
         if (stoppedAtMs === undefined && (signal?.aborted || Date.now() > call.untilMs)) {
           stoppedAtMs = Date.now();
-          sendSignal(process.platform === 'win32' ? call.pid : -call.pid, 'SIGTERM');
+          sendSignal(-call.pid, 'SIGTERM');
         } else if (Date.now() > (stoppedAtMs ?? Infinity) + GRACE_MS) sendSignal(-call.pid, 'SIGKILL');
         await sleep(LOOK_MS);
       }

@@ -4,7 +4,7 @@ import { open, rm, statfs, type FileHandle } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { startProgram, type Command } from '../processes/run-program';
+import { programOf, spawnOptions, startProgram, type Command } from '../processes/run-program';
 
 export interface Started {
   readonly child: ChildProcess;
@@ -26,9 +26,11 @@ export async function filesForOutput(): Promise<(command: Command) => Started> {
   const [out, err] = await Promise.all([namelessFile(), namelessFile()]);
   const contentOf = (file: FileHandle) => buffer(file.createReadStream({ start: 0 }));
 
-  return ({ command, args, cwd, env }) => {
-    const detached = process.platform !== 'win32';
-    const child = spawn(command, args, { cwd, env, detached, windowsHide: true, stdio: ['pipe', out.fd, err.fd] });
+  return (command) => {
+    const child = spawn(programOf(command), command.args, {
+      ...spawnOptions(command),
+      stdio: ['pipe', out.fd, err.fd],
+    });
     child.stdin?.on('error', () => undefined);
     return {
       child,
@@ -44,7 +46,8 @@ export async function filesForOutput(): Promise<(command: Command) => Started> {
 
 async function namelessFile(): Promise<FileHandle> {
   const path = join(tmpdir(), `drover-output-${randomUUID()}`);
-  const file = await open(path, 'ax+', 0o600);
+  // The sh that runs hooks on Windows cannot write to a file that is open only for appending.
+  const file = await open(path, process.platform === 'win32' ? 'wx+' : 'ax+', 0o600);
   await rm(path);
   return file;
 }

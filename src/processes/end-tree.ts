@@ -10,6 +10,10 @@ const STAGES = [
   { signal: 'SIGHUP', waitMs: 500 },
   { signal: 'SIGKILL', waitMs: 5000 },
 ] as const;
+
+/** Windows has no way to ask a process to end. */
+export const stagesFor = (platform: NodeJS.Platform) => (platform === 'win32' ? STAGES.slice(-1) : STAGES);
+
 /** Nothing announces the end of a process that is not our child. Most go at once, so polling starts fast. */
 const FIRST_POLL_MS = 4;
 const SLOWEST_POLL_MS = 100;
@@ -18,7 +22,7 @@ interface Tree {
   readonly marker: string;
   readonly root?: ProcessRef | undefined;
   /** The root's pid, to find the rest of its terminal session. Give it only while the pid cannot have been reused. */
-  readonly leader?: number;
+  readonly leader?: number | undefined;
 }
 
 /** Ends a session's processes and verifies it. Returns the ids of any that even SIGKILL did not end. */
@@ -31,7 +35,7 @@ export async function endTree(tree: Tree, table = processTable): Promise<number[
     return found.length > 0 ? found : setTimeout(FIRST_POLL_MS).then(look);
   };
   let members = await find();
-  for (const { signal, waitMs } of STAGES) {
+  for (const { signal, waitMs } of stagesFor(process.platform)) {
     let told = false;
     for (const waited = polls(waitMs); members.length > 0; members = await find()) {
       // SIGTERM and SIGHUP are sent once, since a process that starts after them may be doing the clean-up.

@@ -2,6 +2,8 @@ import { execFile } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { hasCode } from '../base/errors';
+import { POWERSHELL, withOwnModules } from './find-program';
 
 /** An id is soon reused, so a process is known by its id and when it started. */
 export interface ProcessRef {
@@ -71,19 +73,20 @@ function procTable(): ProcessTable {
 async function listing(command: string, args: readonly string[]): Promise<string[]> {
   const env = { ...process.env, LC_ALL: 'C', TZ: 'UTC' };
   const options = { env, maxBuffer: 256 * 1024 * 1024, timeout: LISTING_TIMEOUT_MS, windowsHide: true };
-  try {
-    return (await promisify(execFile)(command, args, options)).stdout.split('\n');
-  } catch (error) {
-    // Asked for one process that is not there, ps exits with 1.
-    if (error instanceof Error && 'code' in error && error.code === 1) return [];
-    throw error;
-  }
+  return (await promisify(execFile)(command, args, options)).stdout.split('\n');
+}
+
+/** Asked for one process that is not there, ps exits with 1. */
+function noneListed(error: unknown): string[] {
+  if (error instanceof Error && 'code' in error && error.code === 1) return [];
+  throw error;
 }
 
 /** For systems with no /proc. `showEnvironment` is the flag that makes this ps append a process's variables. */
 export function psTable(showEnvironment: string): ProcessTable {
   const rows = async (selection: readonly string[]) => {
-    const lines = await listing('/bin/ps', [...selection, '-ww', '-o', 'pid=,ppid=,pgid=,stat=,lstart=,command=']);
+    const args = [...selection, '-ww', '-o', 'pid=,ppid=,pgid=,stat=,lstart=,command='];
+    const lines = await listing('/bin/ps', args).catch(noneListed);
     return lines.flatMap((line): ProcessRow[] => {
       const [, pid, parent, leader, state, start, rest] =
         /^\s*(\d+)\s+(\d+)\s+(\d+)\s+(\S+)\s+(\w+ \w+ +\d+ [\d:]+ \d+)(.*)/.exec(line) ?? [];
@@ -100,15 +103,29 @@ export function psTable(showEnvironment: string): ProcessTable {
 function windowsTable(): ProcessTable {
   const rows = async (filter: string) => {
     const print = "'{0} {1} {2}' -f $_.ProcessId, $_.ParentProcessId, $_.CreationDate.ToFileTimeUtc()";
-    const script = `Get-CimInstance Win32_Process ${filter} | Where-Object CreationDate | ForEach-Object { ${print} }`;
-    const lines = await listing('powershell.exe', ['-NoProfile', '-NonInteractive', '-Command', script]);
+    // A query that fails must not read as an empty list, which would say that every keeper has died.
+    const query = `Get-CimInstance Win32_Process -Filter '${filter}' -ErrorAction Stop`;
+    const script = `${query} | Where-Object CreationDate | ForEach-Object { ${print} }`;
+    const lines = await listing(POWERSHELL, ['-NoProfile', '-NonInteractive', '-Command', withOwnModules(script)]);
     return lines.flatMap((line): ProcessRow[] => {
-      const [pid, parent, start] = line.trim().split(' ');
+      const [, pid, parent, start] = /^(\d+) (\d+) (\d+)\s*$/.exec(line) ?? [];
       if (!start) return [];
       return [{ pid: Number(pid), parent: Number(parent), start, startOrder: Number(start), hasVariable: () => false }];
     });
   };
-  return { one: async (pid) => (await rows(`-Filter 'ProcessId = ${pid}'`))[0], all: () => rows('') };
+  return {
+    // PowerShell is slow to start, and most of the processes that are asked about have ended.
+    one: async (pid) => (hasEnded(pid) ? undefined : (await rows(`ProcessId = ${pid}`))[0]),
+    all: () => rows('ProcessId > 0'),
+  };
+}
+
+function hasEnded(pid: number): boolean {
+  try {
+    return !(pid > 0 && process.kill(pid, 0));
+  } catch (error) {
+    return hasCode(error, 'ESRCH');
+  }
 }
 
 export const processTable: ProcessTable =
@@ -125,10 +142,20 @@ export async function identify(pid: number): Promise<ProcessRef | undefined> {
 
 export const isAlive = async ({ pid, start }: ProcessRef): Promise<boolean> => (await identify(pid))?.start === start;
 
+/**
+ * What to give `kill` for a process or, if `pid` is negative, for its group. Windows has no groups, so there it is the
+ * leader alone. Every system takes 0 for the caller, and Unix takes -1 for all of the user's processes.
+ */
+export function signalTarget(platform: NodeJS.Platform, pid: number): number | undefined {
+  if (!Number.isInteger(pid) || Math.abs(pid) <= 1) return undefined;
+  return platform === 'win32' ? Math.abs(pid) : pid;
+}
+
 /** A negative `pid` names a process group. */
 export function sendSignal(pid: number, signal: NodeJS.Signals): void {
+  const target = signalTarget(process.platform, pid);
   try {
-    process.kill(pid, signal);
+    if (target !== undefined) process.kill(target, signal);
   } catch {
     // It has gone, or is not ours to end.
   }

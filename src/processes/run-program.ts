@@ -1,10 +1,13 @@
 import { spawn, spawnSync, type ChildProcess, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { win32 } from 'node:path';
+import { environmentFor, type Environment } from '../base/environment';
 import { DroverError } from '../base/errors';
 import { Scope } from '../base/scope';
 import { formatDuration, tail } from '../base/text';
 import type { Command, Output, Program } from '../engine/ports/executor';
+import { findExecutable, windowsProgram } from './find-program';
 import { sendSignal } from './process-table';
 
 const MAX_OUTPUT = 4_000_000;
@@ -15,9 +18,23 @@ const onWindows = process.platform === 'win32';
 
 export type { Command };
 
-/** Starts a program on pipes, in a process group of its own: `signalTree` needs one, and Ctrl+C does not reach it. */
-export function startProgram({ command, args, cwd, env }: Command, start = spawn): ChildProcessWithoutNullStreams {
-  const child = start(command, args, { cwd, env, detached: !onWindows, windowsHide: true });
+/** A process group of its own, which `signalTree` needs and Ctrl+C does not reach. */
+export const spawnOptions = ({ cwd, env }: Command) => ({
+  cwd,
+  env: environmentFor(process.platform, env),
+  detached: !onWindows,
+  windowsHide: true,
+});
+
+/** What to give `spawn`, which on Windows runs no batch file. One that is not on PATH gets a path where it fails. */
+export function programOf({ command, env }: Command): string {
+  if (!onWindows || win32.basename(command) !== command) return command;
+  return findExecutable(command, { ...(process.env as Environment), ...env }, '.COM;.EXE') ?? windowsProgram(command);
+}
+
+/** Starts a program on pipes. A `start` of the caller's finds the program by its own rules. */
+export function startProgram(command: Command, start?: typeof spawn): ChildProcessWithoutNullStreams {
+  const child = (start ?? spawn)(start ? command.command : programOf(command), command.args, spawnOptions(command));
   // A program may exit without reading its input.
   child.stdin.on('error', () => undefined);
   return child;
@@ -81,7 +98,7 @@ export function signalTree({ pid, exitCode, signalCode }: ChildProcess, signal: 
   if (pid === undefined) return;
   const running = exitCode === null && signalCode === null;
   if (!onWindows) for (const leader of running ? withDescendants(pid) : [pid]) sendSignal(-leader, signal);
-  else if (running) spawnSync('taskkill', ['/pid', String(pid), '/t', '/f'], { windowsHide: true });
+  else if (running) spawnSync(windowsProgram('taskkill.exe'), ['/pid', String(pid), '/t', '/f'], { windowsHide: true });
 }
 
 const withDescendants = (pid: number): number[] => [pid, ...childrenOf(pid).flatMap(withDescendants)];

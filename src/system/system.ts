@@ -5,6 +5,7 @@ import { hasCode, messageOf } from '../base/errors';
 import type { Logger } from '../base/logger';
 import { oneLine } from '../base/text';
 import type { Clock, System } from '../engine/ports/system';
+import { POWERSHELL, withOwnModules } from '../processes/find-program';
 import { runProgram } from '../processes/run-program';
 import { postWebhook, readLines, requestStatus } from './webhook';
 
@@ -44,8 +45,8 @@ const WINDOWS_SCRIPT = [
 export function sleepInhibitor(platform: NodeJS.Platform): Command {
   if (platform === 'darwin') return ['caffeinate', '-i', 'cat'];
   if (platform === 'win32') {
-    const script = Buffer.from(WINDOWS_SCRIPT, 'utf16le').toString('base64');
-    return ['powershell.exe', '-NoProfile', '-NonInteractive', '-EncodedCommand', script];
+    const script = Buffer.from(withOwnModules(WINDOWS_SCRIPT), 'utf16le').toString('base64');
+    return [POWERSHELL, '-NoProfile', '-NonInteractive', '-EncodedCommand', script];
   }
   return ['systemd-inhibit', '--what=idle:sleep', '--who=Drover', '--why=Tasks are running', 'cat'];
 }

@@ -1,4 +1,4 @@
-import type { Environment } from '../../base/environment';
+import { variable, type Environment } from '../../base/environment';
 import { shared } from '../../base/lanes';
 import { scoped, unlessAborted } from '../../base/scope';
 import { describeExit, type Exit } from '../../core/session/exit';
@@ -93,7 +93,7 @@ export class Commands {
     };
     const label = command ?? 'shell';
     const row = { id, kind, owner, label, activity: 'working', evidence: 'its process is running' } as const;
-    const program = { ...shell(place, command, env), cwd, env };
+    const program = { ...shellFor(place.platform, command, env), cwd, env };
     const note = { kind: 'activity', text: `Running ${label}`, lane: 'working', session: id } as const;
     const intent = () => ({ notes: owner === 'task' ? [note] : [] });
     const session = await sessions.start(task, { row, program, deadlineAtMs, intent }, this.signal);
@@ -150,13 +150,14 @@ export class Commands {
   }
 }
 
-function shell(
-  { platform }: Place,
+export function shellFor(
+  platform: Place['platform'],
   command: string | undefined,
   env: Environment,
 ): { command: string; args: string[] } {
   if (platform === 'win32') {
-    return { command: env.ComSpec ?? 'cmd.exe', args: command === undefined ? [] : ['/d', '/s', '/c', command] };
+    const cmd = variable(platform, env, 'ComSpec') ?? 'cmd.exe';
+    return { command: cmd, args: command === undefined ? [] : ['/d', '/s', '/c', command] };
   }
   return command === undefined
     ? { command: env.SHELL ?? '/bin/sh', args: [] }

@@ -2,8 +2,8 @@ import { createReadStream, existsSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, readFile, realpath, rm, stat, writeFile } from 'node:fs/promises';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
-import which from 'which';
 import type { Executor, Files, Place } from '../../engine/ports/executor';
+import { findExecutable } from '../../processes/find-program';
 import { runProgram } from '../../processes/run-program';
 
 export const localFiles: Files = {
@@ -20,7 +20,7 @@ export const localFiles: Files = {
   exists: (path) => Promise.resolve(existsSync(path)),
   realPath: (path) => realpath(path),
   makeFolder: (path) => mkdir(path, { recursive: true }).then(() => undefined),
-  findExecutable: async (name, path, pathExt) => (await which(name, { path, pathExt, nothrow: true })) ?? undefined,
+  findExecutable: (name, PATH, pathExt) => Promise.resolve(findExecutable(name, { PATH }, pathExt)),
   makeTemporaryFolder: (prefix) => mkdtemp(join(tmpdir(), prefix)),
   remove: (path) => rm(path, { recursive: true, force: true, maxRetries: 3 }),
 };

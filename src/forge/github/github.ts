@@ -1,9 +1,9 @@
-import which from 'which';
 import { DroverError, messageOf } from '../../base/errors';
 import { maskSecrets } from '../../base/secrets';
 import { lastLine, plainText, tail } from '../../base/text';
 import { MINUTE_MS } from '../../base/time';
-import type { Forge } from '../../engine/ports/forge';
+import type { Forge, ForgeRepository } from '../../engine/ports/forge';
+import { findExecutable } from '../../processes/find-program';
 import { runProgram } from '../../processes/run-program';
 
 /** Long enough for a slow network, and short enough that a dead one does not keep the caller waiting for good. */
@@ -11,13 +11,15 @@ const GH_LIMIT_MS = 5 * MINUTE_MS;
 
 /** GitHub, through the user's own `gh` and its login. */
 export const github: Forge = {
-  async open(cwd, environment, secrets) {
-    const command = await which('gh', { path: environment.PATH ?? environment.Path, nothrow: true });
+  open(cwd, environment, secrets) {
+    const command = findExecutable('gh', environment);
     if (!command)
-      throw new DroverError('gh_missing', 'A pull request needs the GitHub CLI. Install gh and run "gh auth login".');
+      return Promise.reject(
+        new DroverError('gh_missing', 'A pull request needs the GitHub CLI. Install gh and run "gh auth login".'),
+      );
     const gh = { command, cwd, env: { ...environment, GH_PROMPT_DISABLED: '1' }, timeoutMs: GH_LIMIT_MS };
 
-    return {
+    return Promise.resolve<ForgeRepository>({
       async openPullRequest({ head, base, title, body, draft }, signal) {
         const args = ['pr', 'create', `--head=${head}`, `--base=${base}`, `--title=${title}`, '--body-file=-'];
         const { code, stdout, stderr } = await runProgram(
@@ -30,6 +32,6 @@ export const github: Forge = {
         const words = tail(maskSecrets(plainText(stderr), secrets).trim(), 2000) || 'it gave no reason.';
         throw new DroverError('gh_failed', `gh could not open the pull request: ${words}`);
       },
-    };
+    });
   },
 };
