@@ -5,6 +5,7 @@ import { setTimeout } from 'node:timers/promises';
 import type { Api } from '../api/api';
 import { DroverError } from '../base/errors';
 import { dispatcherName, isServer, type DispatcherView } from '../core/scheduling/dispatchers';
+import { lastingNode } from '../keeper/client/runtime';
 import { usersEnvironment } from './connect';
 import { commandOf, type Installation } from './installations';
 
@@ -37,6 +38,19 @@ export function spawnServer({ home, installation, environment, mode }: Start): C
   return child;
 }
 
+/** This process's own installation, on a program that an update of the editor does not end. */
+async function lasting({ home, installation }: Start): Promise<Installation> {
+  return { ...installation, node: await lastingNode(home, installation.dist).catch(() => installation.node) };
+}
+
+/** A closing window has no time to copy its program, so the server that it starts moves by itself. Says if it has. */
+export async function moveOffEditor(start: Start): Promise<boolean> {
+  const installation = await lasting(start);
+  if (installation.node === start.installation.node) return false;
+  spawnServer({ ...start, installation });
+  return true;
+}
+
 const serversOf = async (api: Api) => ((await api.queue()).dispatchers ?? []).filter(isServer);
 
 /** The first background server that does all that `mode` asks. Any later one is needless, and ends by itself. */
@@ -47,7 +61,7 @@ export const serverFor = (mode: BackgroundMode, dispatchers: readonly Dispatcher
 export async function serveInBackground(api: Api, start: Start): Promise<string> {
   const before = serverFor(start.mode, await serversOf(api));
   if (before) return `The queue is already kept moving by ${dispatcherName(before)}.`;
-  const child = spawnServer(start);
+  const child = spawnServer({ ...start, installation: await lasting(start) });
   for (const untilMs = Date.now() + WAIT_MS; Date.now() < untilMs; await setTimeout(LOOK_MS)) {
     const { exitCode } = child;
     const { dispatchers } = await api.queue();

@@ -9,6 +9,7 @@ import { activeStates } from '../../core/task/task';
 import type { QueueView, TaskView } from '../../core/task/view';
 import {
   backgroundModes,
+  moveOffEditor,
   serveInBackground,
   serverFor,
   spawnServer,
@@ -67,6 +68,7 @@ async function untilUpdated(home: string, signal: AbortSignal): Promise<Installa
 
 async function serveUnseen(mode: BackgroundMode): Promise<void> {
   const home = droverHome(process.env);
+  if (await moveOffEditor({ home, installation: thisInstallation(__dirname), environment: process.env, mode })) return;
   const logger = fileLogger(home);
   const isNeedless = ({ dispatchers }: QueueView) =>
     (serverFor(mode, dispatchers)?.pid ?? process.pid) !== process.pid ||

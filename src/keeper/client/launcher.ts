@@ -5,14 +5,14 @@ import { stat } from 'node:fs/promises';
 import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { isAbsolute, join, normalize, parse, resolve, sep } from 'node:path';
-import which from 'which';
-import { withoutEditorVariables } from '../../base/environment';
 import { DroverError, messageOf } from '../../base/errors';
 import { fitsSocketPath, isPrivateFolder } from '../../base/socket-folder';
 import { oneLine } from '../../base/text';
 import type { SessionRequest } from '../../engine/ports/sessions';
+import { findExecutable } from '../../processes/find-program';
 import { isKeepersFile, readRecord } from '../folder/record';
 import { HOOK_RUNTIME_VARIABLE, HOOK_SCRIPT_VARIABLE } from '../hook/names';
+import { refusalOf, sessionEnvironment } from '../platform';
 import type { Launch } from '../wire';
 import { GONE, KeeperConnection } from './connection';
 import { installHookCommand, installRuntime, type Runtime } from './runtime';
@@ -25,7 +25,7 @@ const DEFAULT_LOG_BYTES = 200 * 1024 * 1024;
 /** A small young generation halves a keeper's memory after a flood. */
 const NODE_FLAGS = ['--max-semi-space-size=1'];
 /** All that Node and the process list need. The rest could hold secrets, or change how Node runs. */
-const INHERITED = /^(PATH|PATHEXT|HOME|TMPDIR|TEMP|TMP|LD_LIBRARY_PATH|SystemRoot|windir|ComSpec|PSModulePath)$/i;
+const INHERITED = /^(PATH|PATHEXT|HOME|TMPDIR|TEMP|TMP|LD_LIBRARY_PATH|SystemRoot|windir|ComSpec)$/i;
 const MAX_STDERR_LENGTH = 4000;
 
 /** Starts keepers, and keeps one spare ready. */
@@ -49,7 +49,7 @@ export class Launcher {
   }
 
   warm(): void {
-    if (this.#runtime && !this.#spare?.usable) this.#spare = new Spare(this.#runtime.keeper);
+    if (this.#runtime && !this.#spare?.usable) this.#spare = new Spare(this.#runtime);
   }
 
   async start(request: SessionRequest, folder: string): Promise<void> {
@@ -67,10 +67,10 @@ export class Launcher {
 
   async #launch(request: SessionRequest, folder: string): Promise<void> {
     const runtime = await this.runtime();
-    const launch = await toLaunch(request, runtime);
+    const launch = await toLaunch(request, this.#home, runtime);
     for (let tried = 1; ; tried++) {
       const address = newAddress(this.#home);
-      const failure = await (this.#takeSpare() ?? new Spare(runtime.keeper)).start({ ...launch, folder, address });
+      const failure = await (this.#takeSpare() ?? new Spare(runtime)).start({ ...launch, folder, address });
       // With a record the process may have run, so the session counts as started, and lost.
       if (!failure || readRecord(folder)) return;
       if (tried === KEEPERS_TRIED) throw new Error(`its keeper stopped at once (${failure.died})`);
@@ -85,12 +85,16 @@ export class Launcher {
 }
 
 /** Fills in a request's defaults, and rejects mistakes that would otherwise show only as an exit code. */
-async function toLaunch(request: SessionRequest, runtime: Runtime): Promise<Omit<Launch, 'folder' | 'address'>> {
+async function toLaunch(
+  request: SessionRequest,
+  home: string,
+  runtime: Runtime,
+): Promise<Omit<Launch, 'folder' | 'address'>> {
   const { args, cwd, files = {}, secrets = [], limits = {} } = request;
   const { size = DEFAULT_SIZE, maxLogBytes = DEFAULT_LOG_BYTES } = request;
   const env = {
-    ...withoutEditorVariables(request.env),
-    [HOOK_RUNTIME_VARIABLE]: process.execPath,
+    ...sessionEnvironment(process.platform, request.env, home),
+    [HOOK_RUNTIME_VARIABLE]: runtime.node,
     [HOOK_SCRIPT_VARIABLE]: runtime.hook,
   };
 
@@ -98,20 +102,21 @@ async function toLaunch(request: SessionRequest, runtime: Runtime): Promise<Omit
   if ([request.command, ...args, ...Object.entries(env).flat()].some((text) => text.includes('\0'))) {
     throw new Error('its command or environment holds a NUL character');
   }
+  const refusal = refusalOf(process.platform, request.command, args);
+  if (refusal) throw new Error(refusal);
   const misplaced = Object.keys(files).find(
     (name) => isAbsolute(name) || normalize(name).split(sep)[0] === '..' || isKeepersFile(normalize(name)),
   );
   if (misplaced !== undefined) throw new Error(`"${misplaced}" cannot be written to its folder`);
   if (!(await stat(cwd).catch(() => undefined))?.isDirectory()) throw new Error(`the folder ${cwd} does not exist`);
 
-  return { command: await findProgram(request), args, cwd, env, files, secrets, size, limits, maxLogBytes };
+  return { command: findProgram(request), args, cwd, env, files, secrets, size, limits, maxLogBytes };
 }
 
-async function findProgram({ command, cwd, env }: SessionRequest): Promise<string> {
+function findProgram({ command, cwd, env }: SessionRequest): string {
   const isPath = command.includes('/') || command.includes(sep);
-  const path = env.PATH ?? env.Path ?? '/usr/bin:/bin';
-  const found = await which(isPath ? resolve(cwd, command) : command, { path, nothrow: true });
-  if (found) return resolve(found);
+  const found = findExecutable(isPath ? resolve(cwd, command) : command, env);
+  if (found) return found;
   throw new Error(isPath ? 'there is no such program, or it may not be run' : 'it is not on PATH');
 }
 
@@ -140,9 +145,9 @@ class Spare {
   readonly #refChild: () => void;
   #stderr = '';
 
-  constructor(script: string) {
+  constructor({ node, keeper: script }: Runtime) {
     const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
-    const child = spawn(process.execPath, [...NODE_FLAGS, script], {
+    const child = spawn(node, [...NODE_FLAGS, script], {
       // Anywhere else, it would keep a folder from being removed or unmounted.
       cwd: parse(script).root,
       env: { ...Object.fromEntries(inherited), ELECTRON_RUN_AS_NODE: '1' },

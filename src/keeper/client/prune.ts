@@ -5,6 +5,7 @@ import { HOUR_MS } from '../../base/time';
 import { isAlive } from '../../processes/process-table';
 import { readRecord } from '../folder/record';
 import { cleanUpAfterKeeper } from './connection';
+import { EDITOR_COPY } from './editor-copy';
 
 /** A folder with no record may be about to get one, and another version may be about to use its runtime. */
 const SETTLED_MS = HOUR_MS;
@@ -45,7 +46,12 @@ export async function prune(request: PruneRequest, logger: Logger, signal: Abort
   const runtimes = dirname(request.runtime);
   for (const folder of (await namesIn(runtimes)).map((name) => join(runtimes, name))) {
     if (runtimesInUse.has(folder) || (await measure(folder)).ageMs <= SETTLED_MS) continue;
-    await rm(folder, { recursive: true, force: true });
+    // Windows refuses this while a background server runs on the program, which then needs the rest too.
+    const isFree = await rm(join(folder, EDITOR_COPY), { force: true }).then(
+      () => true,
+      () => false,
+    );
+    if (isFree) await rm(folder, { recursive: true, force: true });
   }
 }
 

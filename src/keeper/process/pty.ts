@@ -1,10 +1,12 @@
 import { readSync, writeSync } from 'node:fs';
 import { StringDecoder } from 'node:string_decoder';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ReadStream } from 'node:tty';
 import { spawn, type IPty } from 'node-pty';
 import { hasCode } from '../../base/errors';
 import type { Exit } from '../../core/session/exit';
 import type { Size } from '../../core/session/terminal';
+import { argumentsFor } from '../platform';
 import type { Launch } from '../wire';
 
 /** A terminal holds far less than this. Reading stops here in case a grandchild is still flooding it. */
@@ -13,10 +15,16 @@ const MAX_UNREAD_INPUT_BYTES = 16 * 1024 * 1024;
 /** A full terminal gives no sign when it has room again. A program that reads empties it within the first wait. */
 const FIRST_RETRY_MS = 1;
 const SLOWEST_RETRY_MS = 250;
+/** ConPTY starts the process a moment after `spawn` returns, and no event tells of it. */
+const PID_POLL_MS = 5;
+const TERM = 'xterm-256color';
 
 type Status = Omit<Exit, 'cause'>;
 
-/** What node-pty has on Unix but does not publish. Its version is pinned. */
+/**
+ * What node-pty has on Unix but does not publish. Its version is pinned. Through its public interface the end of the
+ * output can be lost, and unread input has no limit and keeps a core busy.
+ */
 interface UnixInternals {
   readonly fd: number;
   readonly _socket: ReadStream;
@@ -28,12 +36,14 @@ export class Pty {
   readonly exited: Promise<Status>;
   readonly #pty: IPty;
   readonly #unix: UnixInternals | undefined;
+  readonly #firstOutput: Promise<unknown> | undefined;
   readonly #unread: Buffer[] = [];
   #unreadBytes = 0;
   #open = true;
 
   constructor({ command, args, cwd, env, size }: Launch, output: (data: string) => void) {
-    this.#pty = spawn(command, argumentsFor(command, args), { ...size, cwd, env, name: 'xterm-256color' });
+    // node-pty's `name` sets TERM on Unix alone. Without it agents draw in ASCII, and their menus read differently.
+    this.#pty = spawn(command, argumentsFor(process.platform, command, args), { ...size, cwd, env: { ...env, TERM } });
     this.exited = new Promise((resolve) => {
       // node-pty reports a death by signal as exit code 0.
       this.#pty.onExit(({ exitCode, signal }) => {
@@ -43,14 +53,17 @@ export class Pty {
     });
     if (process.platform === 'win32') {
       this.#pty.onData(output);
+      this.#firstOutput = new Promise((resolve) => this.#pty.onData(resolve));
     } else {
       this.#unix = this.#pty as unknown as UnixInternals;
       this.#readToTheEnd(this.#unix, output);
     }
   }
 
-  get pid(): number {
-    return this.#pty.pid;
+  /** Resolves once there is a process, or with nothing if Windows could not start one. */
+  async pid(): Promise<number | undefined> {
+    while (this.#pty.pid <= 0 && this.#open) await sleep(PID_POLL_MS);
+    return this.#pty.pid > 0 ? this.#pty.pid : undefined;
   }
 
   /** Whether the program has read enough of its input for this much more to be kept for it. */
@@ -72,7 +85,11 @@ export class Pty {
   }
 
   resize({ cols, rows }: Size): void {
-    if (this.#open) this.#pty.resize(cols, rows);
+    if (!this.#open) return;
+    if (!this.#firstOutput) return this.#pty.resize(cols, rows);
+    // ConPTY throws once the process has exited, which it reports a second later. Before the first output node-pty
+    // would put the call off, and then throw where nothing can catch it.
+    this.#firstOutput.then(() => this.#pty.resize(cols, rows)).catch(() => undefined);
   }
 
   /** node-pty's own writer spins at full speed for as long as a program does not read. */
@@ -113,12 +130,6 @@ export class Pty {
       return destroy(error);
     };
   }
-}
-
-/** cmd.exe does not understand the backslashes with which node-pty would quote its command, so that goes as it is. */
-function argumentsFor(command: string, args: readonly string[]): string[] | string {
-  const isShellLine = process.platform === 'win32' && /(^|[\\/])cmd\.exe$/i.test(command) && args.at(-2) === '/c';
-  return isShellLine ? `${args.slice(0, -1).join(' ')} "${args.at(-1) ?? ''}"` : [...args];
 }
 
 function readOrZero(fd: number, buffer: Buffer): number {

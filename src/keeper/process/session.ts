@@ -2,7 +2,7 @@ import { secretParts } from '../../base/secrets';
 import type { Exit } from '../../core/session/exit';
 import type { JournalEvent, Screen, Size } from '../../core/session/terminal';
 import { endTree, MARKER_VARIABLE } from '../../processes/end-tree';
-import { identify } from '../../processes/process-table';
+import { processTable } from '../../processes/process-table';
 import { viewerInput } from '../../terminal/viewer-input';
 import { Journal } from '../folder/journal';
 import { Log } from '../folder/log';
@@ -123,12 +123,15 @@ export class Session {
     const { signal } = this.#stop;
     const stopped = new Promise((resolve) => signal.addEventListener('abort', resolve));
     void this.#pty.exited.then(() => this.end('exited'));
-    const root = await identify(this.#pty.pid);
+    const pid = await this.#pty.pid();
+    const row = pid === undefined ? undefined : await processTable.one(pid);
+    // A quick command may have ended by now, and Windows soon gives its id to another process.
+    const root = row?.parent === process.pid ? { pid: row.pid, start: row.start } : undefined;
     if (root) writeChild(folder, root);
 
     await stopped;
-    const survivors = await endTree({ marker, root, leader: this.#pty.pid });
-    const status = survivors.includes(this.#pty.pid) ? {} : await this.#pty.exited;
+    const survivors = await endTree({ marker, root, leader: pid });
+    const status = pid !== undefined && survivors.includes(pid) ? {} : await this.#pty.exited;
     if (survivors.length > 0) this.#output(`\r\n[Drover could not end process ${survivors.join(', ')}]\r\n`);
 
     const exit = { ...status, cause: signal.reason as Exit['cause'] };
