@@ -5,7 +5,7 @@ import { connect, createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { hasCode } from '../base/errors';
+import { DroverError, hasCode } from '../base/errors';
 
 /** A longer socket path is cut short without an error. The least limit, on macOS, is 104 bytes with the name. */
 const MAX_FOLDER_BYTES = 80;
@@ -107,7 +107,12 @@ async function tryFolder(folder: string): Promise<ElectionResult | undefined> {
 /** On Windows a named pipe is its own lock, and only the user who made it can write to it. */
 async function tryPipe(home: string): Promise<ElectionResult | undefined> {
   const pipe = `\\\\.\\pipe\\drover-${createHash('sha256').update(home.toLowerCase()).digest('hex').slice(0, 32)}`;
-  const host = await dial(pipe);
+  const host = await dial(pipe).catch((error: unknown) => {
+    if (!hasCode(error, 'EPERM', 'EACCES')) throw error;
+    const advice = 'Close that editor or command, or run this one the same way.';
+    const message = `The Drover that uses ${home} runs as an administrator or as another user. ${advice}`;
+    throw new DroverError('home_unusable', message, { home });
+  });
   return typeof host === 'string' ? tryToHost(pipe, () => Promise.resolve(pipe)) : { socket: host };
 }
 
