@@ -3,7 +3,8 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 
-const root = realpathSync(mkdtempSync(join(tmpdir(), 'drover-')));
+// The temporary folder of macOS is too deep for the socket that VS Code makes in a profile.
+const root = realpathSync.native(mkdtempSync(join(process.platform === 'darwin' ? '/tmp' : tmpdir(), 'drover-')));
 process.on('exit', () => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
 
 /** A new empty folder, removed when this process ends. */
@@ -11,6 +12,16 @@ export const scratch = (name = 'dir') => mkdtempSync(join(root, `${name}-`));
 
 /** The runner links here the programs that it has found or installed for the tests. */
 const programs = join(import.meta.dirname, '../../.cache/bin');
+
+/** What programs on Windows expect in place of HOME and /usr/bin. Git for Windows brings sh and its tools. */
+function windowsVariables(home) {
+  const { SystemRoot, ComSpec, PATHEXT, ProgramFiles } = process.env;
+  const gitFolders = ['cmd', 'usr/bin'].map((folder) => join(ProgramFiles, 'Git', folder));
+  const PATH = [dirname(process.execPath), programs, ...gitFolders, join(SystemRoot, 'System32')].join(';');
+  const [APPDATA, LOCALAPPDATA] = ['Roaming', 'Local'].map((name) => join(home, 'AppData', name));
+  for (const folder of [APPDATA, LOCALAPPDATA]) mkdirSync(folder, { recursive: true });
+  return { PATH, SystemRoot, ComSpec, PATHEXT, USERPROFILE: home, APPDATA, LOCALAPPDATA, TEMP: root, TMP: root };
+}
 
 /** An environment built from nothing: system tools, this Node, a scratch home and a git identity. */
 export function bareEnvironment(extra = {}) {
@@ -22,7 +33,8 @@ export function bareEnvironment(extra = {}) {
   const PATH = [dirname(process.execPath), programs, '/usr/bin', '/bin'].join(':');
   // Keeping the machine awake would otherwise talk to this machine's own system bus.
   const DBUS_SYSTEM_BUS_ADDRESS = `unix:path=${join(home, 'no-bus')}`;
-  return { PATH, HOME: home, DBUS_SYSTEM_BUS_ADDRESS, LANG: 'C.UTF-8', TZ: 'UTC', GIT_CONFIG_NOSYSTEM: '1', ...extra };
+  const env = { PATH, HOME: home, DBUS_SYSTEM_BUS_ADDRESS, LANG: 'C.UTF-8', TZ: 'UTC', GIT_CONFIG_NOSYSTEM: '1' };
+  return { ...env, ...(process.platform === 'win32' && windowsVariables(home)), ...extra };
 }
 
 const gitEnvironment = bareEnvironment();

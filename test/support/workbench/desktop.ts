@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { downloadAndUnzipVSCode, resolveCliPathFromVSCodeExecutablePath, runTests } from '@vscode/test-electron';
 import spawn from 'cross-spawn';
@@ -8,7 +9,9 @@ const cachePath = join(import.meta.dirname, '../../../.cache/vscode');
 
 /** The workbench in desktop VS Code, which @vscode/test-electron downloads. */
 export async function launchOnDesktop({ profile, vsix, env: bare, args, viewport }) {
-  const executablePath = await downloadAndUnzipVSCode({ cachePath });
+  const expected = await downloadAndUnzipVSCode({ cachePath });
+  // VS Code for macOS has renamed its program since this version of the package.
+  const executablePath = existsSync(expected) ? expected : join(expected, '../Code');
   const env = { ...screenVariables(), ...bare, VSCODE_CLI: '1' };
   const launchArgs = [...profile.args, ...args, '--no-sandbox', '--skip-release-notes', '--use-inmemory-secretstorage'];
   let app;
