@@ -2,12 +2,12 @@
 // only, so it is kept in that worktree's git folder and goes when that does.
 import { lstat } from 'node:fs/promises';
 import { join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod';
 import type { Environment } from '../base/environment';
 import { parseJson } from '../base/text';
 import { within } from '../core/workspace/installed';
 import type { Exclusions } from '../engine/ports/git';
+import { replaceFile } from '../processes/replace-file';
 import { stagedEntries, type Entry } from './entries';
 import { textOf } from './links';
 import { mergeBases, mergeHeads, position, resolve } from './refs';
@@ -39,7 +39,7 @@ export const readLeftOut = async (gitDir: string): Promise<LeftOut> =>
 export async function amendLeftOut(git: GitRunner, change: (known: LeftOut) => Partial<LeftOut>): Promise<void> {
   const { gitDir } = await position(git);
   const known = await readLeftOut(gitDir);
-  await writeFileAtomic(join(gitDir, FILE), JSON.stringify({ ...known, ...change(known) }));
+  await replaceFile(join(gitDir, FILE), JSON.stringify({ ...known, ...change(known) }));
 }
 
 /** The latest commit of the task's base that the worktree holds, or is merging in. */

@@ -5,12 +5,12 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod';
 import { VERSION } from '../api/protocol';
 import { parseJson } from '../base/text';
 import { compareVersions } from '../base/versions';
 import { JITLESS } from '../core/stored';
+import { replaceFile } from '../processes/replace-file';
 
 const RECORD = 'installed.json';
 const VERSION_WAIT_MS = 30_000;
@@ -34,7 +34,7 @@ export async function recordInstallation(home: string, dist: string): Promise<vo
   const other = await recorded(home);
   if (other && compareVersions(other.version, VERSION) >= 0) return;
   // On a full disk the next start writes it.
-  await writeFileAtomic(join(home, RECORD), JSON.stringify(thisInstallation(dist)), { fsync: false }).catch(() => null);
+  await replaceFile(join(home, RECORD), JSON.stringify(thisInstallation(dist))).catch(() => null);
 }
 
 /** The installations that claim to be newer than this process. npm updates one in place, and that need not have run. */

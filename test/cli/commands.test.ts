@@ -38,7 +38,7 @@ describe('the drover command', function () {
     assert.deepEqual([...rows.keys()].sort(), commands.map((command) => command.name()).sort());
     for (const command of commands) {
       const missing = command.options.filter(
-        ({ long }) => long !== '--json' && !rows.get(command.name()).includes(long),
+        ({ long, hidden }) => !hidden && long !== '--json' && !rows.get(command.name()).includes(long),
       );
       assert.deepEqual(missing, []);
     }

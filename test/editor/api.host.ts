@@ -83,7 +83,9 @@ describe('a window that is about to close', () => {
       .getConfiguration('drover')
       .update('serveAfterClose', true, vscode.ConfigurationTarget.Global);
     const steps = [{ run: 'until [ -e "$DROVER_CHECKOUT/closed" ]; do sleep 0.1; done' }, { run: 'true' }];
-    const [task] = await drover.submit({ folder, source: { value: { title: 'Left behind', steps } } });
+    // The test's editor ends every session as it stops.
+    const value = { title: 'Left behind', steps, retry: { attempts: 2, delay: '1s' } };
+    const [task] = await drover.submit({ folder, source: { value } });
     assert.ok(['queued', 'running'].includes(task.state));
   });
 });
