@@ -25,6 +25,9 @@ export const stateOf = (task: TaskView): Styled => [task.state, isFlagged(task) 
 
 export const diffSize = (size: DiffSize): string => sizeText(size, '-');
 
+/** A failure's first paragraph may end in a command, which must not run into its output. */
+const asOneSentence = (detail: string): string => detail.replace(/(?<![.:])\n\n/, ' — ').replace(/\.$/, '');
+
 /** What a task is doing, or why it is not. */
 export function statusText(task: TaskView): string {
   const { session, respawn, conflicts } = task;
@@ -41,7 +44,7 @@ export function statusText(task: TaskView): string {
         ]
       : [
           oneLine(
-            task.permission ? `asks to run: ${task.permission}` : (task.detail ?? task.reason ?? '').replace(/\.$/, ''),
+            task.permission ? `asks to run: ${task.permission}` : asOneSentence(task.detail ?? task.reason ?? ''),
             200,
           ),
           deadline,
@@ -84,7 +87,7 @@ export function questionText({ id, text, detail, parts, location, deadline }: Qu
   ]);
   const lines = [
     text,
-    detail && detail.text !== text && indented(detail.text),
+    detail && detail.text.trim() !== text.trim() && indented(detail.text),
     location && `At ${[location.file, location.line].filter(Boolean).join(':')}`,
     ...choices,
     deadline && `Unanswered in ${formatDuration(deadline.atMs - Date.now())}: ${deadline.then}`,
@@ -113,7 +116,7 @@ export function eventText(event: DroverEvent, task: TaskView | undefined): Style
       return [(event.state === 'review' ? 'ready for review' : 'done') + size, 'green'];
     }
     case 'task.failed':
-      return [`failed: ${oneLine(event.detail, 500)}`, 'red'];
+      return [`failed: ${oneLine(asOneSentence(event.detail), 500)}`, 'red'];
     case 'task.landed':
       return [`landed on ${event.commits.map(({ branch }) => branch).join(', ')}`, 'green'];
     case 'step.started':

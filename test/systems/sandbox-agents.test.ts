@@ -120,6 +120,7 @@ describeSandbox('agents and terminals in a sandbox', ({ start, serve }) => {
     const allow = (...hosts) =>
       promisify(execFile)(builtCommand(), ['allow-hosts', id, ...hosts], { cwd: drover.repo, env: drover.env });
     await assert.rejects(allow('localhost'), new RegExp(`has not blocked localhost. It has blocked localhost:${port}`));
+    await assert.rejects(allow('localhost:5432'), /Put localhost:5432 under "sandbox.network"/);
     await allow(`http://127.0.0.1:${port}/`);
     await drover.reach(id, 'review');
     await assert.rejects(allow(), /no blocked host left/);

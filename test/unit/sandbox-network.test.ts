@@ -75,6 +75,12 @@ describe('the registries of a Java project', () => {
   const repositories = (name) =>
     `<repositories><repository><id>${name}</id><url>https://${name}.test</url></repository></repositories>`;
 
+  it('come with the user’s switches for npm, and with no token', async () => {
+    const kept = 'registry=https://npm.test/\nignore-scripts=true\n';
+    const { files } = await found({}, { '.npmrc': `${kept}//npm.test/:_authToken=true\n_auth=secret\ncache=/mine\n` });
+    assert.deepEqual(files, { '.npmrc': kept });
+  });
+
   it('are those that Maven fetches from, and the user’s settings come without their secrets', async () => {
     const pom = `<project xmlns="http://schema.test"><url>https://site.test</url>${repositories('own')}
       <!-- ${repositories('old')} -->

@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import type { Command } from 'commander';
 import type { Api } from '../../api/api';
 import { followPreflight } from '../../api/follow-preflight';
+import { hasCode } from '../../base/errors';
 import { scoped } from '../../base/scope';
 import { verdictOf, type PreflightFinding } from '../../core/report/preflight';
 import { CONFIG_FILE } from '../../core/task-file/repo-config';
@@ -19,11 +20,17 @@ import { LEVEL_COLOURS } from '../wording';
 /** A script that happens to have a terminal must not wait for ever at an offer. */
 const OFFER_WAIT_MS = 30_000;
 
-async function writeSettings(root: string, text: string, replace: boolean): Promise<string> {
+/** Says whether it did. Another command may have written the file meanwhile. */
+async function writeSettings(root: string, text: string, replace: boolean): Promise<boolean> {
   const path = join(root, CONFIG_FILE);
   await mkdir(dirname(path), { recursive: true });
-  await writeFile(path, text, { flag: replace ? 'w' : 'wx' });
-  return path;
+  try {
+    await writeFile(path, text, { flag: replace ? 'w' : 'wx' });
+    return true;
+  } catch (error) {
+    if (hasCode(error, 'EEXIST')) return false;
+    throw error;
+  }
 }
 
 function tellProposal(settings: readonly ProposedSetting[]): void {
@@ -51,13 +58,13 @@ const init = ({ yes = false, json }: JsonOption & { yes?: boolean }) =>
     }
     const canAsk = !yes && !json && isSomeoneThere();
     const question = hasSettings ? `${CONFIG_FILE} exists. Replace it?` : `Write this to ${CONFIG_FILE}?`;
-    const written = !isSame && (canAsk ? await askYesOrNo(question, !hasSettings) : yes && !hasSettings);
-    if (written) await writeSettings(root, text, hasSettings);
-    if (!written && !hasSettings && !canAsk) process.exitCode = EXIT.failed;
+    const wanted = !isSame && (canAsk ? await askYesOrNo(question, !hasSettings) : yes && !hasSettings);
+    const written = wanted && (await writeSettings(root, text, hasSettings));
+    if (!wanted && !hasSettings && !canAsk) process.exitCode = EXIT.failed;
 
     if (json) printJson({ path, written, settings });
     else if (written) print(`Wrote ${path}. Next, \`drover preflight\` tries it.`);
-    else if (hasSettings)
+    else if (hasSettings || wanted)
       print(`${path} ${isSame ? 'already has what Drover would propose' : 'exists, and is left as it is'}.`);
     else
       tell(canAsk ? 'Nothing was written.' : 'Nothing was written, since there is no terminal to ask at. Add --yes.');
@@ -83,7 +90,8 @@ export async function offerSetUp(api: Api, mayAsk: boolean): Promise<void> {
     const timer = setTimeout(() => scope.end(), OFFER_WAIT_MS);
     return askYesOrNo('Write this first?', true, scope.signal).finally(() => clearTimeout(timer));
   });
-  tell(wanted ? `Wrote ${await writeSettings(folder, settingsText(settings), false)}.` : 'Going on without it.');
+  if (!wanted) tell('Going on without it.');
+  else if (await writeSettings(folder, settingsText(settings), false)) tell(`Wrote ${join(folder, CONFIG_FILE)}.`);
 }
 
 async function preflight(file: string | undefined, { json }: JsonOption): Promise<void> {

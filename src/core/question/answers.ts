@@ -122,7 +122,10 @@ function fromText(part: Part, text: string, yesOrNo: boolean): Choice {
 function checked(part: Part, { labels, text }: Choice): Choice {
   const offered = part.options.map(({ label }) => label);
   const refuse = (why: string) => {
-    const choices = offered.length > 0 ? ` The choices are: ${offered.join(', ')}.` : '';
+    const choices =
+      offered.length > 0
+        ? ` The choices are: ${offered.map((label) => (label.includes(',') ? `"${label}"` : label)).join(', ')}.`
+        : '';
     return new DroverError('invalid_answer', `"${oneLine(part.text, 80)}" ${why}.${choices}`);
   };
   const written = text?.trim() ? text : undefined;

@@ -24,6 +24,11 @@ export function blockedHostHandlers({ ledger, sessions, control, views }: Parts)
       throw refusal('allow hosts for', task, 'That is for a task that is not finished.');
     const sandbox = { ...spec.sandbox, network: [...new Set([...spec.sandbox.network, ...hosts])] };
     const unknown = hosts.find((host) => !blockedHosts.includes(host) && !spec.sandbox?.network.includes(host));
+    if (unknown?.startsWith('localhost:'))
+      throw new DroverError(
+        'invalid_params',
+        `A port of this machine cannot be added to a task that is queued. Put ${unknown} under "sandbox.network", and queue it again.`,
+      );
     if (unknown !== undefined) {
       const known = blockedHosts.length > 0 ? ` It has blocked ${blockedHosts.join(', ')}.` : '';
       throw new DroverError('invalid_params', `The sandbox of "${spec.title}" has not blocked ${unknown}.${known}`);

@@ -184,7 +184,11 @@ function assertLandable(task: Task, unchecked: boolean): void {
     );
   if (status.state === 'failed' && status.reason === 'check' && hasUnlandedWork(task)) {
     if (unchecked) return;
-    throw refusal('land', task, 'Its check fails. Mend that, or land it without: `drover land --no-check`.');
+    throw refusal(
+      'land',
+      task,
+      `Its check fails. Mend that, or land it without: \`drover land --no-check ${task.id}\`.`,
+    );
   }
   if (status.state !== 'review' && !(status.state === 'done' && hasUnlandedWork(task)))
     throw refusal('land', task, 'Only a task in review, or one that was marked done with its work unlanded, can land.');

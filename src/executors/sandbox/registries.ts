@@ -81,16 +81,19 @@ function gradleRepositories(text: string): string {
 const REGISTRY_LINE =
   /^(\[[\w.-]+\]\s*$|("?@[\w.-]+:)?(registry|npmRegistryServer|(--)?(extra-)?index(-url)?|replace-with)\b[\s=:"])/;
 
+/** A switch, such as npm's `ignore-scripts=true`, changes what an install does and can hold no secret. */
+const SWITCH_LINE = /^[a-z][a-z-]*\s*=\s*(true|false)$/;
+
 const withoutPasswords = (text: string): string => text.replace(/(?<=:\/\/)[^/\s]*@/g, '');
 
 const registryLines = (text: string): string =>
   text
     .split(/\r?\n/)
     .map((line) => line.trim())
-    .filter((line) => REGISTRY_LINE.test(line))
+    .filter((line) => REGISTRY_LINE.test(line) || SWITCH_LINE.test(line))
     .join('\n');
 
-/** Each settings file by its name, with only what it says of registries. */
+/** Each settings file by its name, with only its registries and switches. */
 const settingsIn = (folder: string) =>
   Promise.all(
     ECOSYSTEMS.flatMap(({ settings, extract = registryLines }) =>
