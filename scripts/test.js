@@ -29,6 +29,7 @@ async function provide(jobs) {
     inBrowser && import('./programs/chromium.js').then(({ findChromium }) => findChromium()),
     needed('bubblewrap') && import('./programs/bubblewrap.js').then(({ linkBubblewrap }) => linkBubblewrap()),
     needed('lfs') && import('./programs/git-lfs.js').then(({ linkGitLfs }) => linkGitLfs()),
+    needed('crypt') && import('./programs/git-crypt.js').then(({ linkGitCrypt }) => linkGitCrypt()),
   ]);
   const faults = outcomes.flatMap(({ reason }) => reason?.message ?? []);
   if (faults.length > 0) throw new Error(faults.join('\n\n'));

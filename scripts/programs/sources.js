@@ -1,13 +1,22 @@
 // Ways to put a program in a folder of the project. None needs root, or changes the machine.
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import spawn from 'cross-spawn';
 import which from 'which';
 
 export const cache = join(import.meta.dirname, '..', '..', '.cache');
 
 export const onPath = (...names) => names.map((name) => which.sync(name, { nothrow: true })).find(Boolean);
+
+/** Tests build their PATH from nothing, so a program is linked into .cache/bin, which they put on it. */
+export function linkForTests(program) {
+  const link = join(cache, 'bin', basename(program));
+  if (program === link) return;
+  mkdirSync(join(cache, 'bin'), { recursive: true });
+  rmSync(link, { force: true });
+  symlinkSync(program, link);
+}
 
 export async function run(program, args, options = {}) {
   const child = spawn(program, args, { ...options, stdio: ['ignore', 'ignore', 'pipe'] });

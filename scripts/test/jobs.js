@@ -12,6 +12,7 @@ const SIGNS = {
   // An import whose path is worked out as the test runs cannot be compiled beforehand.
   typescript: /\bimport\([^']/,
   lfs: /'lfs'/,
+  crypt: /'crypt'/,
   ps: /'ps'/,
   bubblewrap: /\bwithBubblewrap\b/,
 };

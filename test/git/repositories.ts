@@ -1,5 +1,7 @@
+import { execFileSync } from 'node:child_process';
 import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { git, scratch, writeFiles } from '../support/scratch';
 
 export const read = (...path) => readFileSync(join(...path), 'utf8');
@@ -11,6 +13,10 @@ function script(folder, name, body) {
 }
 
 export const hook = (repo, name, body) => script(join(repo, '.git/hooks'), name, body);
+
+/** What `npm install` does in a project that uses husky. */
+export const installHusky = ({ repo, env }) =>
+  execFileSync(process.execPath, [fileURLToPath(new URL('bin.js', import.meta.resolve('husky')))], { cwd: repo, env });
 
 /** A new folder that holds one shell script. */
 export const program = (name, body) => script(scratch('bin'), name, body);
