@@ -1,6 +1,6 @@
 // A linked worktree and its repository each hold the other's path. A task can break its end, and a move breaks both.
 import { existsSync } from 'node:fs';
-import { lstat, readdir, readFile, realpath, rename, rm, writeFile } from 'node:fs/promises';
+import { lstat, readdir, readFile, realpath, rename, rm, stat, unlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { DroverError } from '../base/errors';
 
@@ -14,6 +14,15 @@ export async function linkedGitDir(worktree: string): Promise<string | undefined
 
 export const isSymbolicLink = async (path: string): Promise<boolean> =>
   (await lstat(path).catch(() => undefined))?.isSymbolicLink() ?? false;
+
+/** Deletes every link to a folder that is under `folder`, and nothing that one leads to. To Node a junction is a link. */
+export async function unlinkFolders(folder: string): Promise<void> {
+  for (const entry of await readdir(folder, { withFileTypes: true })) {
+    const path = join(folder, entry.name);
+    if (entry.isFile() || !(await stat(path).catch(() => undefined))?.isDirectory()) continue;
+    await ((await isSymbolicLink(path)) ? unlink(path) : unlinkFolders(path));
+  }
+}
 
 const realPathOf = (path: string) => realpath(path).catch(() => path);
 

@@ -3,6 +3,7 @@ import { join, normalize, resolve as resolvePath } from 'node:path';
 import { DroverError } from '../base/errors';
 import type { Location, Ref } from '../engine/ports/git';
 import { textOf } from './links';
+import { gitPathOn } from './platform';
 import { isObjectId, type GitRunner } from './runner';
 
 /** More paths than this might not fit on a command line. A commit that touched them all is found by any of them. */
@@ -41,7 +42,7 @@ export async function trust(git: GitRunner): Promise<void> {
   // Git reads a trailing * as "everything below".
   if (git.folder.endsWith('*')) throw new DroverError('invalid_path', `${git.folder} is not one repository.`);
   const outside = git.in(git.environment.HOME ?? homedir());
-  const path = process.platform === 'win32' ? git.folder.replaceAll('\\', '/') : git.folder;
+  const path = gitPathOn(process.platform, git.folder);
   const trusted = await outside.lines(['config', '--global', '--get-all', 'safe.directory'], { accept: [0, 1] });
   if (!trusted.includes(path)) await outside.call(['config', '--global', '--add', 'safe.directory', path]);
 }

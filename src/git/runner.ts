@@ -16,6 +16,7 @@ import type { OnBehalf } from '../engine/ports/git';
 import { waitForExit, type Command } from '../processes/run-program';
 import { confine, sandboxedWorktree, settingsOf, type Setting } from './confinement';
 import { assertNotMoved, linkedGitDir, linkOf } from './links';
+import { optionsOn } from './platform';
 import type { RunningCalls } from './running-calls';
 import { filesForOutput, startOnPipes } from './spawn';
 
@@ -248,7 +249,8 @@ export class GitRunner {
     this.signal?.throwIfAborted();
     if (!existsSync(this.folder)) throw new DroverError('folder_missing', `The folder ${this.folder} does not exist.`);
 
-    const plain = { command: 'git', args, cwd: this.folder, env: { ...this.environment, ...own, ...env } };
+    const full = [...optionsOn(process.platform), ...args];
+    const plain = { command: 'git', args: full, cwd: this.folder, env: { ...this.environment, ...own, ...env } };
     const command = this.isConfined ? await this.#confined(plain, link?.gitDir) : plain;
     const start = changes === undefined ? startOnPipes : await filesForOutput();
     const started = start(command);
