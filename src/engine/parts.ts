@@ -50,10 +50,12 @@ import { Diffs } from './review/diffs';
 import { Rescans } from './review/rescans';
 import { UnlandedWork } from './review/unlanded-work';
 import { Attempts } from './run/attempt';
+import { Committing } from './run/committing';
 import { Control } from './run/control';
 import { Preparation } from './run/prepare';
 import { Runs } from './run/runs';
 import { Steps } from './run/steps';
+import { WorkElsewhere } from './run/work-elsewhere';
 import { WrapUp } from './run/wrap-up';
 import { Commands } from './sessions/commands';
 import { LiveAgents } from './sessions/live-agents';
@@ -151,7 +153,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const repair = new Repair({ localFiles, tasks, ledger, inventory, builder });
   const relocation = new Relocation({ git, localFiles, tasks, values, ledger, inventory });
   const workspaces = new Workspaces(
-    { tasks, ledger, background, gitFor, inventory, builder, checkpoints, removal, repair });
+    { localFiles, tasks, ledger, background, gitFor, inventory, builder, checkpoints, removal, repair });
   const checks = new Checks({ clock, ledger, questions, commands, checkpoints, workspaces });
   const scratch = new Scratch(
     { tasks, ledger, background, taskFiles, sessions, live, gitFor, inventory, workspaces }, signal);
@@ -177,7 +179,10 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     { clock, tasks, ledger, taskFiles, environments, holds, sessions, live, workspaces, adviser });
   const steps = new Steps(
     { clock, agents, taskFiles, environments, settings, sessions, commands, workspaces, turns, respawn });
-  const attempts = new Attempts({ live, workspaces, checks, baseChecks, turns, respawn, preparation, steps });
+  const committing = new Committing({ values, questions, workspaces });
+  const elsewhere = new WorkElsewhere({ taskFiles, background, gitFor, inventory });
+  const attempts = new Attempts(
+    { live, workspaces, checks, baseChecks, turns, respawn, preparation, steps, committing, elsewhere });
   const wrapUp = new WrapUp({ tasks, ledger, questions, sessions, live, workspaces });
   const isDispatching = (): boolean => dispatcher.dispatching;
   const runs = new Runs(
@@ -188,7 +193,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const dispatcher = new Dispatcher(
     { clock, tasks, values, ledger, notifier, background, settings, holds, runs }, signal);
   const intake = new Intake(
-    { clock, agents, sandboxes, tasks, ledger, taskFiles, settings, repositories, dispatcher });
+    { clock, agents, sandboxes, localFiles, tasks, ledger, taskFiles, settings, repositories, dispatcher });
   const keepAwake = new KeepAwake({ clock, system, tasks, settings, questions, dispatcher }, signal);
   const housekeeping = new Housekeeping(
     { clock, tasks, ledger, background, settings, sessions, localKeepers: local.sessions }, signal);

@@ -1,10 +1,7 @@
-import { randomUUID } from 'node:crypto';
-import { readFile, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import type { Environment } from '../base/environment';
-import { DroverError, hasCode, messageOf } from '../base/errors';
+import { hasCode, messageOf, type DroverError } from '../base/errors';
 import type { Exclusions } from '../engine/ports/git';
+import { commitRefused, hookOptions, outputOfRefusal, passMessage } from './hooks';
 import { commitTreeArgs, DROVER_IDENTITY } from './own-commits';
 import { mergeHeads, position, treeOf } from './refs';
 import type { CallOptions, GitResult, GitRunner } from './runner';
@@ -12,10 +9,6 @@ import { hooksInSandbox, setState } from './sandboxed';
 import { stageAll } from './snapshots';
 
 const NO_IDENTITY = /Please tell me who you are|empty ident name/;
-
-export function commitRefused({ output }: GitResult): DroverError {
-  return new DroverError('commit_refused', `Git refused the commit, and the changes are kept: ${output}`, { output });
-}
 
 /** If the user has no git identity, Drover's is used, so that the task's work is still committed. */
 export async function callAsUser(git: GitRunner, args: readonly string[], options: CallOptions): Promise<GitResult> {
@@ -32,8 +25,8 @@ export function commitAll(git: GitRunner, message: string, limitMs: number, excl
       await stageAll(git, gitDir, exclusions);
       return git.text(['write-tree']);
     };
-    const commit = () =>
-      callAsUser(git, ['commit', '--quiet', '--cleanup=whitespace', '--file=-'], {
+    const commit = async () =>
+      callAsUser(git, [...(await hookOptions(git)), 'commit', '--quiet', '--cleanup=whitespace', '--file=-'], {
         input: message,
         limitMs,
         changes: git.folder,
@@ -46,9 +39,22 @@ export function commitAll(git: GitRunner, message: string, limitMs: number, excl
     // A formatting hook fails after it has mended the files, and passes the second time.
     if (result.code !== 0 && (await stage()) !== tree) result = await commit();
     // Git may have been stopped after it had committed, as in a post-commit hook.
-    if (result.code !== 0 && (await position(git)).head === head) throw commitRefused(result);
-    return true;
+    if (result.code === 0 || (await position(git)).head !== head) return true;
+    // Git exits with 1 for a hook, and with 128 for a fault of its own, such as a signature that it cannot make.
+    throw result.code === 1 ? await refusalByHook(git, result.output, message, limitMs) : commitRefused(result);
   });
+}
+
+/** Git does not say which hook refused, so the message is tried by itself. */
+async function refusalByHook(git: GitRunner, output: string, message: string, limitMs: number): Promise<DroverError> {
+  try {
+    await passMessage(git, message, limitMs, true);
+    return commitRefused({ output }, 'files');
+  } catch (error) {
+    const own = outputOfRefusal(error);
+    if (own === undefined) throw error;
+    return commitRefused({ output: output.includes(own) ? output : `${output}\n${own}` }, 'message');
+  }
 }
 
 /** The hooks run in the sandbox. The commit is made and signed outside, of the files as they leave them. */
@@ -56,11 +62,16 @@ async function commitWithHooksInSandbox(
   git: GitRunner,
   { message, limitMs, tree, stage }: { message: string; limitMs: number; tree: string; stage: () => Promise<string> },
 ): Promise<void> {
-  const passed = await hooksInSandbox(git, message, limitMs, tree).catch(async (error: unknown) => {
-    const mended = hasCode(error, 'commit_refused') ? await stage() : tree;
-    if (mended === tree) throw error;
-    return hooksInSandbox(git, message, limitMs, mended);
-  });
+  const passed = await hooksInSandbox(git, message, limitMs, tree)
+    .catch(async (error: unknown) => {
+      const mended = hasCode(error, 'commit_refused') ? await stage() : tree;
+      if (mended === tree) throw error;
+      return hooksInSandbox(git, message, limitMs, mended);
+    })
+    .catch(async (error: unknown) => {
+      const output = outputOfRefusal(error);
+      throw output === undefined ? error : await refusalByHook(git, output, message, limitMs);
+    });
   const { gitDir, head } = await position(git);
   const [final, parents] = [await stage(), [head, ...(await mergeHeads(gitDir))]];
   const commit = await signedCommit(git, final, parents, passed, limitMs).catch((error: unknown) => {
@@ -77,19 +88,7 @@ export async function author(
   message: string,
   limitMs: number,
 ): Promise<string> {
-  if (git.isConfined) return signedCommit(git, tree, parents, await hooksInSandbox(git, message, limitMs), limitMs);
-  const file = join(tmpdir(), `drover-message-${randomUUID()}`);
-  try {
-    await writeFile(file, `${message.trim()}\n`, { mode: 0o600 });
-    const hook = await git.call(['hook', 'run', '--ignore-missing', 'commit-msg', '--', file], {
-      accept: 'any',
-      limitMs,
-    });
-    if (hook.code !== 0) throw commitRefused(hook);
-    return await signedCommit(git, tree, parents, await readFile(file, 'utf8'), limitMs);
-  } finally {
-    await rm(file, { force: true });
-  }
+  return signedCommit(git, tree, parents, await passMessage(git, message, limitMs), limitMs);
 }
 
 export async function signedCommit(

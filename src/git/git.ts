@@ -1,11 +1,11 @@
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Environment } from '../base/environment';
-import { DroverError } from '../base/errors';
+import { DroverError, hasCode } from '../base/errors';
 import { Lanes } from '../base/lanes';
 import type { Logger } from '../base/logger';
 import { isGitTooOld, OLDEST_GIT } from '../base/versions';
-import type { Checkout, Git, OnBehalf } from '../engine/ports/git';
+import type { Checkout, Git, Location, OnBehalf } from '../engine/ports/git';
 import { author, commitAll } from './commits';
 import { changes, fileAt, hunks, markerLines, patch } from './diffs';
 import { commits, commitsMadeOn, formerTips } from './history';
@@ -14,6 +14,8 @@ import { clearStaleLocks, isGitRunningIn } from './locks';
 import { merge, mergeIn, replay, unmergedFiles } from './merges';
 import { assertMovable, moveBranch, settleMove } from './move-branch';
 import { unpublishedWork, unsavedRepositories } from './nested';
+import { pointingBack } from './pointing-back';
+import { recentWork } from './recent-work';
 import * as refs from './refs';
 import * as remotes from './remotes';
 import { GitRunner, type SharedState } from './runner';
@@ -21,6 +23,7 @@ import { RunningCalls } from './running-calls';
 import * as sandboxed from './sandboxed';
 import { afterSetup, beforeSetup, leaveOutCopies } from './setup-output';
 import { joinCommits, restoreFiles, scan, snapshot } from './snapshots';
+import { checkOutChanged } from './sparse';
 import { tryHooks, trySigning } from './trial-commit';
 import * as worktrees from './worktrees';
 
@@ -50,6 +53,13 @@ export function createGit({ home, logger }: { home: string; logger: Logger }): G
     approved.add(environment.PATH);
   }
 
+  async function locate(git: GitRunner): Promise<Location> {
+    await requireMergeTree(git);
+    return refs.locate(git).catch(async (error: unknown) => {
+      throw (hasCode(error, 'not_a_repository') ? await worktrees.notACheckout(git) : undefined) ?? error;
+    });
+  }
+
   function at(folder: string, environment: Environment, signal?: AbortSignal, task?: OnBehalf): Checkout {
     const git = new GitRunner(folder, environment, shared, signal, task);
     const here =
@@ -58,7 +68,7 @@ export function createGit({ home, logger }: { home: string; logger: Logger }): G
         operation(git, ...args);
 
     return {
-      locate: () => requireMergeTree(git).then(() => refs.locate(git)),
+      locate: here(locate),
       trust: here(refs.trust),
       resolve: here(refs.resolve),
       treeOf: here(refs.treeOf),
@@ -70,12 +80,14 @@ export function createGit({ home, logger }: { home: string; logger: Logger }): G
       commits: here(commits),
       formerTips: here(formerTips),
       commitsMadeOn: here(commitsMadeOn),
+      recentWork: here(recentWork),
       subjects: here(refs.subjects),
       commitsTouching: here(refs.commitsTouching),
 
       worktrees: here(worktrees.worktrees),
       addWorktree: here(worktrees.addWorktree),
       populate: here(worktrees.populate),
+      checkOutChanged: here(checkOutChanged),
       removeWorktree: here(worktrees.removeWorktree),
       isLinked: here(worktrees.isLinked),
       reconnectWorktree: here(worktrees.reconnectWorktree),
@@ -86,6 +98,7 @@ export function createGit({ home, logger }: { home: string; logger: Logger }): G
       copyLocalFiles: here(copyLocalFiles),
       ignoredNames: here(ignoredNames),
       leaveOutCopies: here(leaveOutCopies),
+      pointingBack: here(pointingBack),
       beforeSetup: here(beforeSetup),
       afterSetup: here(afterSetup),
       committedNames: () => git.fields(['ls-tree', '-z', '--name-only', '--full-tree', 'HEAD']),

@@ -2,12 +2,13 @@ import { constants, existsSync } from 'node:fs';
 import { cp, lstat, readdir, realpath } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { DroverError } from '../base/errors';
+import { generatedHooks } from './hooks';
 import type { GitRunner } from './runner';
 
 const INCLUDE_FILE = '.worktreeinclude';
 
 export async function copyLocalFiles(git: GitRunner, worktree: string, globs: readonly string[]): Promise<string[]> {
-  const wanted = new Set([...(await named(git, globs)), ...(await included(git))]);
+  const wanted = new Set([...(await named(git, globs)), ...(await included(git)), ...(await generatedHooks(git))]);
   const copied: string[] = [];
   for (const path of wanted) {
     const target = join(worktree, path);

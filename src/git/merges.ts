@@ -1,10 +1,12 @@
 import type { Merge } from '../engine/ports/git';
-import { callAsUser, commitRefused, signedCommit } from './commits';
+import { callAsUser, signedCommit } from './commits';
 import { commits } from './history';
+import { commitRefused } from './hooks';
 import { commitTreeArgs, SCAFFOLD } from './own-commits';
 import { mergeHeads, position, treeOf } from './refs';
 import { gitError, type GitRunner } from './runner';
 import { makeWay } from './snapshots';
+import { checkOutChanged } from './sparse';
 
 export async function merge(git: GitRunner, ours: string, theirs: string, base?: string): Promise<Merge> {
   const sides = base === undefined ? [ours, theirs] : await onCommonParent(git, base, [ours, theirs]);
@@ -66,9 +68,8 @@ export function mergeIn(git: GitRunner, commit: string, message: string, limitMs
     const flags = ['--ff', '--commit', '--no-edit', '--no-verify', '--no-verify-signatures', '--no-autostash'];
     const args = ['merge', ...flags, `--message=${message}`, commit];
     const result = await callAsUser(git, args, { limitMs, changes: git.folder });
-    if (result.code === 0) return [];
-    const conflicts = await unmergedFiles(git);
-    if (conflicts.length > 0) return conflicts;
+    const conflicts = result.code === 0 ? [] : await unmergedFiles(git);
+    if (result.code === 0 || conflicts.length > 0) return checkOutChanged(git, commit).then(() => conflicts);
     const merged = (await mergeHeads((await position(git)).gitDir)).length > 0;
     throw merged ? commitRefused(result) : gitError(args, git.folder, result);
   });

@@ -48,7 +48,9 @@ export async function markSandboxed(git: GitRunner): Promise<string[]> {
 
 export async function settingsForSandbox(git: GitRunner): Promise<SandboxSettings> {
   const [settings, commonDir] = await Promise.all([git.settings(), repositoryOf(git)]);
-  const hooks = pathIn(settings, 'core.hookspath', git.environment) ?? join(commonDir, 'hooks');
+  const named = pathIn(settings, 'core.hookspath', git.environment) ?? join(commonDir, 'hooks');
+  // From a worktree, these would lead nowhere.
+  const hooks = /^(\.git|\.\.)\//.test(posix.normalize(named)) ? join(git.checkout, named) : named;
   const own: Setting[] = [
     ['user.name', DROVER_IDENTITY.GIT_AUTHOR_NAME],
     ['user.email', DROVER_IDENTITY.GIT_AUTHOR_EMAIL],
@@ -133,10 +135,9 @@ export async function hooksInSandbox(git: GitRunner, message: string, limitMs: n
   ];
   const ran = await git.inSandbox(script.join('\n'), `${message.trim()}\n`, limitMs);
   if (!ran || ran.code === 0) return ran?.stdout ?? `${message.trim()}\n`;
-  const output = tail(ran.stderr.trim(), MAX_HOOK_OUTPUT) || `exit code ${ran.code ?? -1}`;
-  const advice = /not found|No such file/.test(output) ? `\n${HOOKS_RUN_INSIDE}` : '';
-  const text = `Git refused the commit, and the changes are kept: ${output}${advice}`;
-  throw new DroverError('commit_refused', text, { output });
+  const printed = tail(ran.stderr.trim(), MAX_HOOK_OUTPUT) || `exit code ${ran.code ?? -1}`;
+  const output = /not found|No such file/.test(printed) ? `${printed}\n${HOOKS_RUN_INSIDE}` : printed;
+  throw new DroverError('commit_refused', `Git refused the commit, and the changes are kept: ${output}`, { output });
 }
 
 /** Those of a sandboxed worktree's nested repositories that have uncommitted edits, as git in the sandbox tells it. */

@@ -13,6 +13,7 @@ import { copyTree, filesOfNested, hasEdits, mayHaveNested, nestedAt, nestedPaths
 import { commitTreeArgs, DROVER_IDENTITY, SCAFFOLD } from './own-commits';
 import { literalPathspec, mergeHeads, position, resolve, treeOf } from './refs';
 import { gitError, type GitRunner } from './runner';
+import { clearMarks } from './sparse';
 import { CHECKOUT_LIMIT_MS } from './worktrees';
 
 const FROM_INPUT = ['--pathspec-from-file=-', '--pathspec-file-nul'];
@@ -26,23 +27,30 @@ export const joinCommits = (
 
 export async function scan(git: GitRunner, exclusions?: Exclusions): Promise<Scan> {
   const { gitDir, head } = await position(git);
-  const [headTree, tree] = await Promise.all([treeOf(git, head), treeOfFiles(git, gitDir, exclusions)]);
+  const [headTree, files] = await Promise.all([treeOf(git, head), treeOfFiles(git, gitDir, exclusions)]);
   const others = await mergeHeads(gitDir);
-  return { tree, head, parents: [head, ...others], dirty: tree !== headTree || others.length > 0 };
+  return { ...files, head, parents: [head, ...others], dirty: files.tree !== headTree || others.length > 0 };
 }
 
-function treeOfFiles(git: GitRunner, gitDir: string, exclusions?: Exclusions): Promise<string> {
+function treeOfFiles(
+  git: GitRunner,
+  gitDir: string,
+  exclusions?: Exclusions,
+): Promise<Pick<Scan, 'tree' | 'editedNested'>> {
   return withIndexCopy(git, gitDir, async (env) => {
     const whole = await stageAll(git, gitDir, exclusions, env);
     const paths = !whole || (await mayHaveNested(git, env.GIT_INDEX_FILE)) ? await nestedPaths(git) : [];
     const leftOut = await readLeftOut(gitDir);
     const isLeftOut = within([...leftOut.always, ...(exclusions?.untracked ?? [])]);
+    const editedNested: string[] = [];
     for (const path of paths.filter((each) => !isLeftOut(each))) {
       const commit = await editsAsCommit(git.in(join(git.folder, path)));
-      if (commit) await git.call(['update-index', '--add', '--cacheinfo', GITLINK, commit, path], { env });
+      if (!commit) continue;
+      await git.call(['update-index', '--add', '--cacheinfo', GITLINK, commit, path], { env });
+      editedNested.push(path);
     }
     if (paths.length > 0) await unstageLeftOut(git, leftOut, exclusions ?? {}, env);
-    return git.text(['write-tree'], { env });
+    return { tree: await git.text(['write-tree'], { env }), ...(editedNested.length > 0 && { editedNested }) };
   });
 }
 
@@ -51,7 +59,7 @@ const gitDirOf = (git: GitRunner) => git.text(['rev-parse', '--absolute-git-dir'
 /** A nested repository's uncommitted edits, if it has any, as a commit that is the same for as long as they are. */
 async function editsAsCommit(nested: GitRunner): Promise<string | undefined> {
   if (!(await hasEdits(nested))) return undefined;
-  const [head, tree] = await Promise.all([resolve(nested, 'HEAD'), treeOfFiles(nested, await gitDirOf(nested))]);
+  const [head, { tree }] = await Promise.all([resolve(nested, 'HEAD'), treeOfFiles(nested, await gitDirOf(nested))]);
   if (head && tree === (await treeOf(nested, head))) return undefined;
   return nested.text(commitTreeArgs(tree, head ? [head] : []), { input: 'Uncommitted edits\n', env: SCAFFOLD });
 }
@@ -70,7 +78,7 @@ async function restoreIn(git: GitRunner, gitDir: string, from: string, to: strin
   await withIndexCopy(git, gitDir, async (env) => {
     await git.call(['read-tree', '--reset', from], { env });
     await git.call(['update-index', '-q', '--refresh'], { env, accept: [0, 1] });
-    await git.call(['read-tree', '-m', '-u', '--no-recurse-submodules', from, to], {
+    await git.call(['read-tree', '-m', '-u', '--no-recurse-submodules', '--no-sparse-checkout', from, to], {
       env,
       limitMs: CHECKOUT_LIMIT_MS,
       changes: git.folder,
@@ -97,6 +105,7 @@ export async function stageAll(
   const leftOut = await readLeftOut(gitDir);
   const unread = leftOut.unread.map((folder) => `:(exclude,literal)${folder}`);
   const options = { env, changes: env ? undefined : git.folder };
+  if (exclusions.unmark) await clearMarks(git, gitDir, env);
   // Without --sparse, git refuses a new file outside the folders of a sparse checkout.
   const args = ['add', '--all', '--sparse', '--ignore-errors', ...FROM_INPUT];
   const added = await git.call(args, { ...options, input: ['.', ...unread].join('\0'), accept: [0, 1] });
@@ -118,7 +127,7 @@ export async function makeWay(git: GitRunner, from: string, to: () => Promise<st
   const isLeftOut = within([...always, ...written.map(({ path }) => path)]);
   const incoming = (await entries(git, from, await to())).filter(({ path }) => isLeftOut(path));
   if (incoming.length === 0) return;
-  const edited = new Set((await entries(git, from, (await scan(git)).tree)).map(({ path }) => path));
+  const edited = new Set((await entries(git, from, (await scan(git, { unmark: true })).tree)).map(({ path }) => path));
   await withIndexCopy(git, gitDir, async (env) => {
     await git.call(['read-tree', '--reset', from], { env });
     for (const { path, before } of incoming.filter((file) => !edited.has(file.path))) {

@@ -2,7 +2,8 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { runProgram } from '../processes/run-program';
-import { commitRefused, signedCommit } from './commits';
+import { signedCommit } from './commits';
+import { commitRefused, hookOptions } from './hooks';
 import { position, treeOf } from './refs';
 import { NO_PROMPTS } from './remotes';
 import type { GitRunner } from './runner';
@@ -19,8 +20,9 @@ export async function tryHooks(git: GitRunner, message: string, limitMs: number)
   if (git.isConfined) return void (await hooksInSandbox(git, message, limitMs, await treeOf(git, head)));
   const file = join(gitDir, 'COMMIT_EDITMSG');
   await writeFile(file, `${message}\n`);
+  const run = [...(await hookOptions(git)), 'hook', 'run', '--ignore-missing'];
   for (const hook of [['pre-commit'], ['prepare-commit-msg', '--', file, 'message'], ['commit-msg', '--', file]]) {
-    const result = await git.call(['hook', 'run', '--ignore-missing', ...hook], { accept: 'any', limitMs });
+    const result = await git.call([...run, ...hook], { accept: 'any', limitMs });
     if (result.code !== 0) throw commitRefused(result);
   }
 }

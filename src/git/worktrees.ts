@@ -1,16 +1,22 @@
 import { existsSync } from 'node:fs';
-import { rm, rmdir } from 'node:fs/promises';
+import { cp, rm, rmdir } from 'node:fs/promises';
 import { dirname, join, normalize } from 'node:path';
 import { DroverError } from '../base/errors';
+import { nameFiles } from '../base/text';
 import { MINUTE_MS } from '../base/time';
 import type { Worktree } from '../engine/ports/git';
 import { markOf } from './confinement';
-import { isSymbolicLink, linkOf, relink, textOf } from './links';
+import { isSymbolicLink, linkedGitDir, linkOf, relink, textOf, unlinkFolders } from './links';
 import { relinkSubmodules } from './nested';
+import { removalFollowsLinksOn } from './platform';
+import { position } from './refs';
 import type { GitRunner } from './runner';
 
 /** A checkout may download submodules and LFS files, but must not hold up its repository for ever. */
 export const CHECKOUT_LIMIT_MS = 30 * MINUTE_MS;
+
+/** git-crypt looks for this folder in each worktree's own git folder, and no file can be checked out without it. */
+const KEYS = 'git-crypt/keys';
 
 export async function worktrees(git: GitRunner): Promise<Worktree[]> {
   const records = (await git.text(['worktree', 'list', '--porcelain', '-z'])).split('\0\0').filter(Boolean);
@@ -28,11 +34,30 @@ export async function addWorktree(
   { branch, commit, create }: { branch: string; commit: string; create: boolean },
 ): Promise<void> {
   const where = create ? ['--no-track', '-b', branch, path, commit] : [path, branch];
-  await git.write(['worktree', 'add', ...where], {
-    limitMs: CHECKOUT_LIMIT_MS,
-    ownRef: `refs/heads/${branch}`,
-    changes: path,
-  });
+  const options = { limitMs: CHECKOUT_LIMIT_MS, ownRef: `refs/heads/${branch}`, changes: path };
+  const folders = [await linkedGitDir(git.folder), await git.commonDir()];
+  const keys = folders.flatMap((folder) => (folder === undefined ? [] : join(folder, KEYS))).find(existsSync);
+  await git.write(['worktree', 'add', ...(keys ? ['--no-checkout'] : []), ...where], options);
+  if (keys === undefined) return;
+
+  const worktree = git.in(path);
+  await cp(keys, join((await position(worktree)).gitDir, KEYS), { recursive: true, dereference: true });
+  await worktree.call(['reset', '--quiet', '--hard', '--no-recurse-submodules'], options);
+  const hook = ['hook', 'run', '--ignore-missing', 'post-checkout', '--', '0'.repeat(commit.length), commit, '1'];
+  await worktree.call(hook, options);
+}
+
+/** For a folder of a repository that is no checkout, such as a bare one: a refusal that names its checkouts. */
+export async function notACheckout(git: GitRunner): Promise<DroverError | undefined> {
+  if ((await git.call(['rev-parse', '--git-dir'], { accept: 'any' })).code !== 0) return undefined;
+  const usable = (await worktrees(git)).filter(({ missing, commit }) => !missing && commit !== undefined);
+  const paths = usable.map(({ path }) => path);
+  const advice =
+    paths.length > 0
+      ? `Use one of its worktrees: ${nameFiles(paths)}.`
+      : 'Make a worktree with "git worktree add FOLDER BRANCH", and use that.';
+  const message = `${git.folder} holds a repository's data, but no files are checked out there. ${advice}`;
+  return new DroverError('not_a_repository', message, { folder: git.folder, worktrees: paths });
 }
 
 export async function populate(git: GitRunner): Promise<void> {
@@ -66,6 +91,7 @@ export async function removeWorktree(git: GitRunner, path: string, options?: { h
     throw new DroverError('worktree_replaced', `${path} has been replaced by a link, so Drover will not delete it.`);
   // Outside the repository's lane, so that other tasks do not wait too.
   await git.shared.running.afterEarlier(path, git.signal);
+  if (removalFollowsLinksOn(process.platform) && existsSync(path)) await unlinkFolders(path);
   await git.write(['worktree', 'remove', '--force', ...(options?.halfMade ? ['--force'] : []), path], {
     changes: path,
   });

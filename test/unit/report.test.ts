@@ -15,7 +15,7 @@ const task = (fields) => ({
 describe("a task's outcome and next action", () => {
   const cases = [
     [{ state: 'review', check: 'passed' }, 'ready', 'land'],
-    [{ state: 'review', check: 'passed', conflicts: [{ title: 'trunk' }] }, 'ready', 'review'],
+    [{ state: 'review', check: 'passed', conflicts: [{ title: 'trunk' }] }, 'flagged', 'review'],
     [{ state: 'review', check: 'passed', stale: true }, 'ready', 'review'],
     [{ state: 'review', check: 'passed', conflicts: [{ task: 'b2', title: 'Other' }] }, 'ready', 'land'],
     [{ state: 'review', check: 'passed', inPlace: true }, 'ready', 'review'],

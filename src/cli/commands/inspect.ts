@@ -57,6 +57,7 @@ function printTask(task: TaskDetail): void {
     Base: task.base,
     Branch: task.branch,
     Worktree: task.worktree,
+    Folder: task.spec.cwd,
     After: task.after.join(', '),
   });
   print([oneLine(task.title, 500), 'bold']);

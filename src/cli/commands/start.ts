@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { Option, type Command } from 'commander';
 import type { Api } from '../../api/api';
 import { count, oneLine } from '../../base/text';
@@ -91,6 +93,9 @@ async function run(file: string, options: JsonOption & { concurrency?: number })
   }
 }
 
+/** What is not found from here is left for the engine to find from the top of the repository. */
+const nearestFolder = (path: string) => (existsSync(path) ? resolve(path) : path);
+
 const collect = (value: string, earlier: readonly string[] = []) => [...earlier, value];
 
 /** Every option but these two is a field of a task file, under its own name. */
@@ -131,6 +136,7 @@ export function addStartCommands(program: Command): void {
     .addOption(new Option('--permissions <mode>', 'what the agent may do unasked').choices(permissionModes))
     .addOption(new Option('--priority <level>', 'its place in the queue').choices(priorities))
     .option('--base <branch>', 'what it starts from and lands on')
+    .option('--cwd <folder>', 'where the agent and the check run, from here or from the top', nearestFolder)
     .option('--check <command>', 'the command that decides whether the work is good')
     .option('--allow <prefix>', 'the start of commands that need no permission; can be repeated', collect)
     .option('--after <id>', 'a task whose work it starts from; can be repeated', collect)

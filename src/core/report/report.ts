@@ -69,9 +69,13 @@ export interface Report {
 }
 
 /** Whether it is in review, but not ready. */
-export const isFlagged = ({ state, markers, runsElsewhere, caveats, check }: TaskView): boolean =>
+export const isFlagged = ({ state, markers, runsElsewhere, caveats, check, conflicts }: TaskView): boolean =>
   state === 'review' &&
-  (markers !== undefined || runsElsewhere !== undefined || caveats !== undefined || check === 'failed');
+  (markers !== undefined ||
+    runsElsewhere !== undefined ||
+    caveats !== undefined ||
+    check === 'failed' ||
+    conflicts.some(({ task }) => task === undefined));
 
 export function outcomeOf(task: TaskView): Outcome {
   switch (task.state) {
@@ -90,11 +94,7 @@ export function outcomeOf(task: TaskView): Outcome {
   }
 }
 
-const isReadyToLand = (task: TaskView): boolean =>
-  allows(task, 'land') &&
-  outcomeOf(task) === 'ready' &&
-  !task.stale &&
-  task.conflicts.every((conflict) => conflict.task);
+const isReadyToLand = (task: TaskView): boolean => allows(task, 'land') && outcomeOf(task) === 'ready' && !task.stale;
 
 export function nextActionOf(task: TaskView): NextAction | undefined {
   const outcome = outcomeOf(task);

@@ -32,7 +32,12 @@ const checkResultSchema = z.object({
 export type CheckResult = Stored<typeof checkResultSchema>;
 
 /** How a check went on a commit that no task had touched. */
-export const baseCheckSchema = z.object({ commits: z.string(), command: z.string(), passed: z.boolean() });
+export const baseCheckSchema = z.object({
+  commits: z.string(),
+  command: z.string(),
+  cwd: z.string().optional(),
+  passed: z.boolean(),
+});
 
 /** Enough for a task's repairs, and a few runs by hand. */
 const REMEMBERED_RUNS = 12;
@@ -112,6 +117,10 @@ export interface Checkpoint {
   readonly atMs: number;
 }
 
+/** A commit that one of the user's hooks refused. */
+export const hookRefusalSchema = z.object({ about: z.enum(['message', 'files']), output: z.string() });
+export type HookRefusal = Stored<typeof hookRefusalSchema>;
+
 /** What landing a task would do. */
 export interface LandingPreview {
   readonly message: string;
@@ -126,7 +135,7 @@ export interface LandingPreview {
   readonly markers: readonly string[];
 }
 
-/** `returned`: a conflict or a failing check went back to the task's agent. `refused`: nothing changed. */
+/** `returned`: a conflict, a failing check or a refused message went back to the task's agent. `refused`: nothing changed. */
 const landingResultSchema = z.object({
   task: z.string(),
   title: z.string(),
@@ -144,6 +153,8 @@ const landingRequestSchema = z.object({
   order: z.number(),
   strategy: z.enum(landStrategies),
   message: z.string(),
+  /** The user wrote the message, so it is for them to mend. */
+  usersMessage: z.boolean().optional(),
   push: z.boolean(),
   auto: z.boolean(),
   /** The user has said that its conflict markers are meant. */

@@ -77,6 +77,7 @@ export function buildSpec(task: WrittenTask, context: SpecContext, complain: Com
     respawn: respawn?.options,
     base: task.base ?? undefined,
     repos: (task.repos ?? []).map(withoutUndefined),
+    cwd: task.cwd ?? undefined,
     isolation: task.isolation ?? 'worktree',
     land: { when: 'manual', ...withoutUndefined(task.land ?? {}) },
   });

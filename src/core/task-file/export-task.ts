@@ -81,6 +81,7 @@ function writeFields(spec: TaskSpec): Record<string, unknown> {
     questions: questions && { after: writeDuration(questions.afterMs), then: questions.then },
     base: spec.base,
     repos: spec.repos.map((repo) => (repo.base === undefined ? repo.path : repo)),
+    cwd: spec.cwd,
     isolation: spec.isolation,
     land: land.strategy === undefined && land.push === undefined ? land.when : land,
   };

@@ -4,7 +4,7 @@ import { checkStanding } from '../review/review';
 import { markersOf } from '../workspace/workspace';
 import type { EventBody } from './events';
 import { freshProgress, runningMs } from './progress';
-import { describedAs, type Attempt, type Status, type Task, type TaskState } from './task';
+import { caveatsOf, describedAs, type Attempt, type Status, type Task, type TaskState } from './task';
 import type { TimelineNote } from './timeline';
 
 /** Only a landing or a check takes a stopped task straight to `running`; only restoring a removed one takes it out of `done`. */
@@ -107,7 +107,8 @@ function attemptChange(task: Task, from: Status, starts: boolean, nowMs: number)
 }
 
 /** The timeline's entry for a new state. */
-export function stateNote({ status, caveats, review, workspace }: Task): TimelineNote {
+export function stateNote(task: Task): TimelineNote {
+  const { status, review, workspace } = task;
   switch (status.state) {
     case 'queued':
       return { kind: 'state', text: 'Queued', lane: 'queued' };
@@ -118,7 +119,7 @@ export function stateNote({ status, caveats, review, workspace }: Task): Timelin
     case 'failed':
       return { kind: 'state', text: `Failed: ${status.detail}`, detail: status.detail, lane: 'ended' };
     case 'review': {
-      const isReady = !caveats && markersOf(workspace).length === 0 && checkStanding(review) !== 'failed';
+      const isReady = !caveatsOf(task) && markersOf(workspace).length === 0 && checkStanding(review) !== 'failed';
       return { kind: 'state', text: isReady ? 'Ready for review' : 'In review, but not ready', lane: 'ended' };
     }
     default: {

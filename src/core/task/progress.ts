@@ -103,6 +103,8 @@ export type Conversation = Stored<typeof conversationSchema>;
 /** Where an attempt stands. An engine needs nothing else to carry it on. */
 export const progressSchema = z.object({
   prepared: z.boolean(),
+  /** When its workspace was last made ready. Whatever it has written is newer. */
+  beganAtMs: z.number().optional(),
   /** What the workspace has to tell the agent first, such as a conflict left for it. */
   briefing: z.string().optional(),
   results: z.array(stepResultSchema),
@@ -126,6 +128,10 @@ export const progressSchema = z.object({
   beforeRepair: z.string().optional(),
   /** How many runs of its check in a row were cut off from outside. */
   lostChecks: z.number().optional(),
+  /** How many refused commits have gone to the agent. Absent until a hook refuses one. */
+  commitRepairs: z.number().optional(),
+  /** The question for the user about a commit message that a hook refused. */
+  refusedMessage: z.object({ key: z.string(), detail: z.string() }).optional(),
   /** Makes the ids of this attempt's inputs and sessions unique. */
   serial: z.number(),
   /** Running time so far, and since when it has been growing. */

@@ -103,6 +103,8 @@ export const taskSpecSchema = z.object({
   base: z.string().optional(),
   /** As written: absolute, or relative to the folder that the task is queued in. None means that folder. */
   repos: z.array(z.object({ path: z.string(), base: z.string().optional() })),
+  /** Where the steps and the check run: from the top of the first repository, with forward slashes. */
+  cwd: z.string().optional(),
   isolation: z.enum(['worktree', 'none']),
   land: z.object({
     when: z.enum(['manual', 'auto']),

@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { oneLine, paragraphs, plainText } from '../../base/text';
+import { nameFiles, oneLine, paragraphs, plainText } from '../../base/text';
 import { grantSchema } from '../permission/grants';
 import { respawnStateSchema } from '../respawn/state';
 import { descriptionSchema, type Description } from '../review/description';
 import { reviewSchema } from '../review/review';
 import type { Stored } from '../stored';
-import { workspaceSchema } from '../workspace/workspace';
+import { pointingBackCaveat, taskReposOf, workspaceSchema } from '../workspace/workspace';
 import { assignmentSchema, progressSchema, type Conversation } from './progress';
 import { taskSpecSchema } from './spec';
 import { noUsage, usageSchema } from './usage';
@@ -127,6 +127,16 @@ const MAX_CAVEATS = 20;
 export const withCaveat = ({ caveats = [] }: Task, text: string): Pick<Task, 'caveats'> => ({
   caveats: [...new Set([...caveats, oneLine(text, 300)])].slice(-MAX_CAVEATS),
 });
+
+/** Its own caveats, and those of its workspace, which last as long as their causes. */
+export function caveatsOf({ caveats = [], spec, status, workspace }: Task): readonly string[] | undefined {
+  const toLand = status.state === 'review' && spec.isolation !== 'none';
+  const nested = toLand ? taskReposOf(workspace).flatMap(({ row }) => row.editedNested ?? []) : [];
+  const unsaved =
+    nested.length > 0 && `It cannot land until its edits in ${nameFiles(nested, 3)} are committed and pushed there.`;
+  const all = [pointingBackCaveat(workspace), unsaved, ...caveats].filter((text) => typeof text === 'string');
+  return all.length > 0 ? all : undefined;
+}
 
 /** What the whole change does. A task that has changed nothing, or has no agent, has no description. */
 export function descriptionOf({ description, summary, spec, review }: Task): Description | undefined {

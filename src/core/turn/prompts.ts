@@ -1,4 +1,6 @@
 import { fenceFor, head, oneLine, paragraphs, tail } from '../../base/text';
+import { ASK_FOR_MESSAGE } from '../review/description';
+import type { HookRefusal } from '../review/review';
 import type { StepResult } from '../task/progress';
 import { stepText, type Step } from '../task/spec';
 import type { Task } from '../task/task';
@@ -36,6 +38,7 @@ export function stepPrompt(task: Task, text: string, resultsFile: string | undef
   return paragraphs(
     first && task.progress?.briefing,
     first && failureBefore(task),
+    whereabouts(task),
     readFirst(task),
     earlierResults(task.progress?.results ?? [], resultsFile),
     text,
@@ -52,6 +55,7 @@ export function recap(task: Task, note: string | undefined, resultsFile: string 
     `You are taking over the task "${task.spec.title}". The work so far is in this folder: see git status and git log.`,
     asked.length > 0 && paragraphs('What was asked:', ...asked),
     task.progress?.briefing,
+    whereabouts(task),
     readFirst(task),
     earlierResults(results, resultsFile),
     note && `The latest hand-over note:\n${note}`,
@@ -62,6 +66,13 @@ export const repairPrompt = (command: string, output: string): string =>
   paragraphs(
     `The check failed. Fix the cause, without weakening the check. The command was:\n${fenced(command)}`,
     `Its output ended:\n${fenced(tail(output, MAX_FAILURE_CHARS))}`,
+  );
+
+export const refusedCommitPrompt = (message: string, { about, output }: HookRefusal): string =>
+  paragraphs(
+    `A git hook refused the commit of your work. Its output ended:\n${fenced(tail(output, MAX_FAILURE_CHARS))}`,
+    about === 'message' && `The commit message was:\n${fenced(head(message, 1000))}\n${ASK_FOR_MESSAGE}`,
+    'Fix the cause, without changing or skipping the hook. You need not commit.',
   );
 
 /** For an agent that was stopped while it waited, or that has no memory of asking. */
@@ -75,6 +86,14 @@ const failureBefore = ({ lastFailure }: Task) =>
 /** The start says what failed, and the end usually says why. */
 export const boundedFailure = (text: string): string =>
   text.length <= MAX_FAILURE_CHARS ? text : `${head(text, 500)}\n${tail(text, MAX_FAILURE_CHARS - 501)}`;
+
+/** What the user wrote in one package of a monorepo is usually about that package. */
+function whereabouts({ spec: { cwd }, workspace }: Task): string | undefined {
+  const queuedIn = workspace.repos[0]?.queuedIn;
+  const start = `You start ${cwd === undefined ? 'at the top' : `in the folder ${JSON.stringify(cwd)}`} of the repository.`;
+  if (queuedIn === undefined || queuedIn === cwd) return cwd && start;
+  return `${start} The user queued this task from its folder ${JSON.stringify(queuedIn)}, so it is probably about that part.`;
+}
 
 const readFirst = ({ spec }: Task) =>
   spec.context.length > 0 && `Read these files first:\n${spec.context.map((file) => `- ${file}`).join('\n')}`;

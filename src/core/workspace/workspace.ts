@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Environment } from '../../base/environment';
+import { nameFiles } from '../../base/text';
 import type { Stored } from '../stored';
 import { repoSettingsSchema } from '../task/spec';
 
@@ -19,6 +20,8 @@ const repoSchema = z.object({
   fromUpstream: z.boolean().optional(),
   /** The branch that the task's work belongs on, once it has one. */
   branch: z.string().optional(),
+  /** The folder that the task was queued in, from the top, unless it was the top. */
+  queuedIn: z.string().optional(),
   /** As they were when the task was queued. */
   settings: repoSettingsSchema,
 });
@@ -46,10 +49,14 @@ const inventoryRowSchema = z.object({
   build: z.string().optional(),
   /** The local files that were copied in, and are never committed. */
   copied: z.array(z.string()).optional(),
+  /** Some of those that lead back to the user's checkout. */
+  pointingBack: z.array(z.string()).optional(),
   /** The latest checkpoint, or what was saved at removal. */
   saved: savedWorkSchema.optional(),
   /** The files in that which hold conflict markers that the base does not have. */
   markers: z.array(z.string()).optional(),
+  /** The nested repositories in that which have uncommitted edits. */
+  editedNested: z.array(z.string()).optional(),
   /** For a sandboxed task: the changed files in that which other programs will run. */
   runsElsewhere: z.array(z.string()).optional(),
   /** The commit of the base that holds this work. */
@@ -151,3 +158,10 @@ export const markersOf = (workspace: Workspace): string[] =>
 
 export const runsElsewhereOf = (workspace: Workspace): string[] =>
   taskReposOf(workspace).flatMap(({ row }) => row.runsElsewhere ?? []);
+
+/** Why its check may have tested the user's files and not its own, with the cure. */
+export function pointingBackCaveat(workspace: Workspace): string | undefined {
+  const files = taskReposOf(workspace).flatMap(({ row }) => row.pointingBack ?? []);
+  if (files.length === 0) return undefined;
+  return `Copied files point back at your checkout, so its commands and its check may have run your code and not the task's: ${nameFiles(files, 3)}. Take them out of "copy" or .worktreeinclude, have "setup" make them (as "uv sync" or "npm ci" does), and queue the task again.`;
+}

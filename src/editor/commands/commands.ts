@@ -76,6 +76,7 @@ function remediesFor(api: Api, error: unknown, retry: () => Promise<void>): Butt
     case 'no_folder':
       return { 'Open Folder': runs('vscode.openFolder') };
     case 'not_a_repository':
+      if (data.worktrees) return { 'Open Folder': runs('vscode.openFolder') };
       return { 'Initialize Repository': runs('git.init'), 'Open Folder': runs('vscode.openFolder') };
     case 'no_commits':
       return { 'Open Source Control': runs('workbench.view.scm') };

@@ -7,6 +7,7 @@ import { nameOf, sayDone, warnOfWaits, withSpinner } from '../commands/dialogs';
 import { checkoutOf, currentFolder, realPath } from '../folders';
 import { codeBlock, inertLine } from '../inert-text';
 import type { Drafts } from './drafts';
+import { windowFolderIn } from './folders-at-hand';
 import { setUpRepository, withFirstTimeSetUp } from './repository-setup';
 import { TaskForm, type OptionItem } from './task-form';
 
@@ -16,7 +17,7 @@ export function registerNewTask(commands: Commands, api: Api, drafts: Drafts, st
   let unsent = '';
 
   async function submit({ facts, options }: TaskForm, prompt: string, draft = false): Promise<boolean> {
-    const request = { folder: facts.root, source: { value: { ...options, prompt } }, draft };
+    const request = { folder: windowFolderIn(facts.root), source: { value: { ...options, prompt } }, draft };
     const tasks = await withFirstTimeSetUp(api, facts.root, () => withSpinner('Queueing', () => api.submit(request)));
     if (!tasks) return false;
     warnOfWaits(tasks);

@@ -1,4 +1,5 @@
-import { basename } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { permissionModes, type TaskSpec } from '../../core/task/spec';
@@ -7,6 +8,7 @@ import type { RepoConfig } from '../../core/task-file/repo-config';
 import type { FolderFacts } from '../../core/workspace/workspace';
 import { checkoutOf, windowFolders } from '../folders';
 import { inertLine } from '../inert-text';
+import { foldersAtHand } from './folders-at-hand';
 import { repoConfigOf } from './repository-setup';
 import { permissionWords, respawnPresets, stallWarning, type TaskOptions } from './task-options';
 
@@ -28,13 +30,14 @@ export class TaskForm {
     return new TaskForm(api, state, facts, { config: await repoConfigOf(facts.root), defaultAgent });
   }
 
-  /** A remembered branch or repository that has gone since is dropped. */
+  /** A remembered branch, folder or repository that has gone since is dropped. */
   get options(): TaskOptions {
-    const { base, repos, ...rest } = this.state.get<TaskOptions>(`options ${this.facts.root}`, {});
+    const { base, repos, cwd, ...rest } = this.state.get<TaskOptions>(`options ${this.facts.root}`, {});
     const open = repos?.filter((repo) => windowRepositories().includes(repo));
     return {
       ...rest,
       ...(base !== undefined && this.facts.branches.includes(base) && { base }),
+      ...(cwd !== undefined && existsSync(join(this.facts.root, cwd ?? '')) && { cwd }),
       ...(open?.length && { repos: open }),
     };
   }
@@ -64,10 +67,16 @@ export class TaskForm {
       item('model', '$(sparkle) Model', spec.model ?? "the agent's own"),
       { ...item('permissions', '$(shield) Permissions', spec.permissions), detail: warning && `$(warning) ${warning}` },
       item('base', '$(git-branch) Base', spec.base ?? this.facts.currentBranch ?? 'the commit checked out'),
+      ...(this.#folders().length > 0 ? [item('cwd', '$(folder) Folder', spec.cwd ?? 'the top of the repository')] : []),
       item('check', '$(beaker) Check', spec.check?.command ?? 'none'),
       item('respawn', '$(sync) Respawn', this.options.respawn ?? (spec.respawn ? "the repository's" : 'off')),
       ...(windowRepositories().length > 1 ? [item('repos', '$(repo) Repositories', repos.join(', '))] : []),
     ];
+  }
+
+  #folders(): string[] {
+    const { cwd } = this.#spec;
+    return [...new Set([...foldersAtHand(this.facts.root), ...(cwd === undefined ? [] : [cwd])])];
   }
 
   async change(option: keyof TaskOptions): Promise<void> {
@@ -109,6 +118,13 @@ export class TaskForm {
         const branches = facts.branches.map((value) => ({ label: inertLine(value), value }));
         const picked = await pick('Base', spec.base ?? facts.currentBranch, branches);
         return picked && { base: picked.value };
+      }
+      case 'cwd': {
+        const picked = await pick<string | null>('Folder for the Agent and the Check', spec.cwd ?? null, [
+          ...this.#folders().map((value) => ({ label: inertLine(value), value })),
+          { label: 'The top of the repository', value: null },
+        ]);
+        return picked && { cwd: picked.value };
       }
       case 'check': {
         const value = spec.check?.command ?? facts.proposal.check;

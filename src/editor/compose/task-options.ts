@@ -6,6 +6,7 @@ export interface TaskOptions {
   readonly model?: string;
   readonly permissions?: PermissionMode;
   readonly base?: string;
+  readonly cwd?: string | null;
   readonly check?: string;
   readonly respawn?: string | null;
   readonly repos?: readonly string[];

@@ -38,7 +38,7 @@ export function submittingHandlers(parts: Parts) {
     edit: async ({ task: id, key, source, environment }) =>
       views.task(
         await ledger.once(id, key, async ({ id, batch, workspace: before }) => {
-          const folder = before.repos[0]?.path ?? '';
+          const { path: folder = '', queuedIn } = before.repos[0] ?? {};
           const { seed, secrets, entry } = only(await intake.admit({ folder, source, environment, batch }));
           if (follows(tasks, seed, id))
             throw new DroverError('invalid_task', 'With this `after`, the task would wait for itself.');
@@ -48,7 +48,8 @@ export function submittingHandlers(parts: Parts) {
           requireUnstarted(tasks.get(id));
           await taskFiles.writePrivate(id, { ...secrets, env: { ...Object.fromEntries(kept), ...secrets.env } });
           const queued = requireUnstarted(tasks.get(id)).status.state === 'queued' && seed.status.state === 'queued';
-          const { spec, after, agent, fallbacks, warning, workspace } = seed;
+          const { spec, after, agent, fallbacks, warning } = seed;
+          const repos = seed.workspace.repos.map((repo) => (repo.path === folder ? { ...repo, queuedIn } : repo));
           const task = {
             spec,
             after,
@@ -56,7 +57,7 @@ export function submittingHandlers(parts: Parts) {
             fallbacks,
             firstAgents: [agent, ...fallbacks],
             warning,
-            workspace,
+            workspace: { ...seed.workspace, repos },
           } as const;
           await ledger.commit(id, { key, task, status: queued ? seed.status : undefined });
         }),

@@ -3,7 +3,7 @@ import { deadlineGaps, deadlineMiss } from '../../core/question/deadline-gaps';
 import { commandAskedAbout, type Question } from '../../core/question/question';
 import { checkStanding } from '../../core/review/review';
 import { isTaskCommand, sessionView, type Session } from '../../core/session/session';
-import { conversationOf, describedAs, failsOnBase, isInteractive, type Task } from '../../core/task/task';
+import { caveatsOf, conversationOf, describedAs, failsOnBase, isInteractive, type Task } from '../../core/task/task';
 import type { QueueView, TaskDetail, TaskView } from '../../core/task/view';
 import { mainWorktreeOf, markersOf, runsElsewhereOf } from '../../core/workspace/workspace';
 import type { Holds } from '../questions/holds';
@@ -109,7 +109,7 @@ export class Views {
         summary: task.summary && head(task.summary, SUMMARY_START_CHARS),
         description: description && head(description, SUMMARY_START_CHARS),
         warning: task.warning,
-        caveats: task.caveats,
+        caveats: caveatsOf(task),
         markers: markers.length > 0 ? markers : undefined,
         assumed: task.assumptions.length || undefined,
         usage: task.usage,

@@ -16,7 +16,7 @@ import type { Setup } from '../workspace/setup';
 import type { Workspaces } from '../workspace/workspaces';
 import { assertNestedPublished } from './nested-work';
 import { pushBase, shortIds } from './remote-base';
-import { conflictIn, failedCheck, type Setback } from './setback';
+import { conflictIn, failedCheck, refusedMessage, type Setback } from './setback';
 import { resultOf, targetOf, updateFor, type Target } from './targets';
 
 /** Each try runs the check again. A base that moves faster than that needs a person. */
@@ -56,7 +56,8 @@ export class Landing {
     const at = await this.parts.gitFor(this.id);
     const request = this.#request;
     const finished = await this.parts.background.beforeClosing(this.#findMovedBases(at));
-    const setback = finished ? undefined : ((await this.#commitWorktrees(at)) ?? (await this.#tryUntilMoved(at)));
+    const land = async () => (await this.#commitWorktrees(at)) ?? this.#tryUntilMoved(at);
+    const setback = finished ? undefined : await land().catch((error: unknown) => refusedMessage(error, request));
     return (
       setback ?? { landed: true, reading: this.#reading, pushFault: request.push ? await this.#push(at) : undefined }
     );
@@ -133,7 +134,7 @@ export class Landing {
     const rows = Object.fromEntries(this.#task.workspace.repos.map(({ path }) => [path, { landed: undefined }]));
     if (this.#task.workspace.inventory.some(({ landed }) => landed)) await ledger.commit(this.id, { rows });
     if (auto) await this.#setAsideUncommitted(at);
-    await workspaces.commit(this.id, this.#request.message.split('\n', 1)[0] ?? '', this.signal);
+    await workspaces.commit(this.id, this.#request.message, this.signal);
     if (!this.#task.review.diff?.files)
       throw new DroverError('nothing_to_land', 'it has changed nothing. Mark it done instead.');
     const flagged = runsElsewhereOf(this.#task.workspace);

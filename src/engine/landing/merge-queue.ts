@@ -15,7 +15,6 @@ import { statusBeforeLanding, type Setback } from './setback';
 
 /** Past this, `land: auto` and an agent that cannot mend the fault would pass the task back and forth all night. */
 const MAX_AUTO_RETURNS = 3;
-const MERGE_IS_OPEN = 'The merge is left open, and you need not commit it. ';
 
 interface Parts extends Pick<State, 'tasks' | 'ledger' | 'background'> {
   readonly control: Control;
@@ -124,17 +123,14 @@ export class MergeQueue {
     return ` Written meanwhile, and not landed: ${nameFiles(pathsOf(changes))}. Restoring the task brings that back.`;
   }
 
-  async #giveBack(id: string, { code, cause, instructions, conflicted }: Setback): Promise<void> {
+  async #giveBack(id: string, { code, cause, advice, instructions, conflicted }: Setback): Promise<void> {
     const { tasks, ledger, control } = this.parts;
     const task = tasks.get(id);
     const { landing, returns = 0, checkpoints } = task.review;
     const hasAgent = usesAgent(task) || isInteractive(task);
-    if (!hasAgent || (landing?.auto && returns >= MAX_AUTO_RETURNS)) {
+    if (!hasAgent || instructions === undefined || (landing?.auto && returns >= MAX_AUTO_RETURNS)) {
       await ledger.commit(id, { review: { conflicted } });
-      throw new DroverError(
-        code,
-        `${cause}. ${code === 'conflict' ? MERGE_IS_OPEN : ''}Mend that in its worktree, then land again.`,
-      );
+      throw new DroverError(code, `${cause}. ${advice}`);
     }
     const detail = `"${task.spec.title}" went back to its agent: ${cause}.${partlyLanded(task)}`;
     await control.sendBack(id, instructions, {

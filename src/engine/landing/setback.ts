@@ -1,19 +1,24 @@
 import { join } from 'node:path';
-import { nameFiles } from '../../base/text';
-import type { Review } from '../../core/review/review';
+import { nameFiles, oneLine } from '../../base/text';
+import type { LandingRequest, Review } from '../../core/review/review';
 import type { Status, Task } from '../../core/task/task';
+import { refusedCommitPrompt } from '../../core/turn/prompts';
 import { taskReposOf } from '../../core/workspace/workspace';
 import type { CommandResult } from '../sessions/commands';
+import { hookRefusal } from '../workspace/own-work';
 
 const MAX_FILES_LISTED = 100;
+const MEND = 'Mend that in its worktree, then land again.';
 
 /** Why a task has to be worked on before it can land. */
 export interface Setback {
-  readonly code: 'conflict' | 'check_failed';
+  readonly code: 'conflict' | 'check_failed' | 'commit_refused';
   /** A clause for the user. */
   readonly cause: string;
-  /** The message for its agent. */
-  readonly instructions: string;
+  /** What the user is to do, if it does not go to an agent. */
+  readonly advice: string;
+  /** The message for its agent. Without one, only the user can mend it. */
+  readonly instructions?: string;
   readonly conflicted?: Review['conflicted'];
 }
 
@@ -27,6 +32,7 @@ export function conflictIn({ workspace }: Task, conflicted: NonNullable<Review['
   return {
     code: 'conflict',
     cause: `it conflicts with ${base} in ${nameFiles(files)}`,
+    advice: `The merge is left open, and you need not commit it. ${MEND}`,
     instructions: [
       `Other work has landed on ${base}. I merged it into your branch, and these files conflict: ${nameFiles(files, MAX_FILES_LISTED)}`,
       'Edit each so that it keeps what both sides meant and has no conflict markers. A file without markers is binary, or one side deleted it: keep it or delete it. What the other side took out stays out, since it may have been dropped on purpose. Do not abort the merge. You need not commit.',
@@ -38,8 +44,21 @@ export function conflictIn({ workspace }: Task, conflicted: NonNullable<Review['
 export const failedCheck = ({ spec }: Task, { ending, output }: CommandResult): Setback => ({
   code: 'check_failed',
   cause: 'its check fails once it is up to date with its base',
+  advice: MEND,
   instructions: `Your branch is now up to date with its base, where other work may have landed, and the check \`${spec.check?.command ?? ''}\` ${ending}. Make it pass without undoing that work. The end of its output:\n\n${output}`,
 });
+
+/** Throws `error` again, unless it is a hook's refusal of the message. */
+export function refusedMessage(error: unknown, { message, usersMessage }: LandingRequest): Setback {
+  const refusal = hookRefusal(error);
+  if (refusal?.about !== 'message') throw error;
+  return {
+    code: 'commit_refused',
+    cause: `a hook refused its commit message (${oneLine(refusal.output, 1000)})`,
+    advice: 'Land it with another message, in the Land dialog or with --message.',
+    instructions: usersMessage ? undefined : refusedCommitPrompt(message, refusal),
+  };
+}
 
 /** A task that had failed its check is no more ready for having been in the merge queue. */
 export const statusBeforeLanding = ({ landing }: Review): Status =>

@@ -1,5 +1,6 @@
 import type { Environment } from '../../base/environment';
 import type { Hunk } from '../../core/review/comments';
+import type { RecentWork } from '../../core/review/elsewhere';
 import type { FileChange } from '../../core/review/review';
 import type { Output } from './executor';
 
@@ -39,6 +40,8 @@ export interface Scan {
   readonly parents: readonly string[];
   /** It holds something that HEAD does not. */
   readonly dirty: boolean;
+  /** The nested repositories that have uncommitted edits, if any do. */
+  readonly editedNested?: readonly string[];
 }
 
 /** A scan as a commit that no branch holds. */
@@ -50,6 +53,8 @@ export interface Snapshot extends Scan {
 export interface Exclusions {
   /** The commits and full ref names that the task builds on. What it has from them is never left out. */
   readonly bases?: readonly string[];
+  /** Files marked `skip-worktree` or `assume-unchanged` count too. In a worktree of the user's, the marks are theirs. */
+  readonly unmark?: boolean;
   /** Not in the result, even if they were added by force. */
   readonly untracked?: readonly string[];
   /** In the result as they are in HEAD. */
@@ -124,6 +129,11 @@ interface Refs {
   formerTips(ref: string): Promise<string[]>;
   /** Those of them that were made on it, and not merged in. */
   commitsMadeOn(ref: string): Promise<string[]>;
+  /** What has been edited or committed since then in the other worktrees and branches, and is not in this HEAD. */
+  recentWork(
+    sinceMs: number,
+    except: { folders: readonly string[]; branches: readonly string[] },
+  ): Promise<RecentWork[]>;
   /** The subjects of the commits up to `to`, and after `from` if there is one, the latest first. */
   subjects(from: string | undefined, to: string, limit: number): Promise<string[]>;
   /** The latest commits on the first-parent line of `to`, after `from`, that touch any of `paths`. */
@@ -136,6 +146,8 @@ interface Worktrees {
   addWorktree(path: string, at: { branch: string; commit: string; create: boolean }): Promise<void>;
   /** Brings this worktree's submodules to their recorded commits, and makes sure that LFS files are real. */
   populate(): Promise<void>;
+  /** In a sparse worktree, puts on disk the files that have changed since a commit, whatever their folder. */
+  checkOutChanged(since: string): Promise<void>;
   /** Deletes a worktree that git lists, whatever it holds. `halfMade` also breaks the lock of an unfinished add. */
   removeWorktree(path: string, options?: { halfMade: boolean }): Promise<void>;
   /** Whether a worktree's `.git` still leads to this repository. */
@@ -150,12 +162,14 @@ interface Worktrees {
   unsavedRepositories(): Promise<string[]>;
   /** The first of them with uncommitted edits, or that any of these spans points at a commit that is only here. */
   unpublishedWork(spans: readonly (readonly [from: string, to: string])[]): Promise<UnpublishedWork | undefined>;
-  /** Copies the untracked files that `globs` or `.worktreeinclude` name, and returns their paths. */
+  /** Copies the untracked files that `globs` or `.worktreeinclude` name, and generated hooks. It returns their paths. */
   copyLocalFiles(worktree: string, globs: readonly string[]): Promise<string[]>;
   /** The names in this folder that git ignores. */
   ignoredNames(): Promise<string[]>;
   /** Keeps these paths out of this worktree's scans and commits. */
   leaveOutCopies(copied: readonly string[]): Promise<void>;
+  /** Those of these copies that lead back to the user's checkout, by a link or by a path in their text. */
+  pointingBack(copies: readonly string[]): Promise<string[]>;
   /** Notes how this worktree's files are, once for each `key`. */
   beforeSetup(key: string, exclusions: Exclusions): Promise<void>;
   /** Keeps what has changed since then out of its scans and commits. Returns the part that git does not ignore. */

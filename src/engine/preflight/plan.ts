@@ -61,7 +61,7 @@ export async function planOf(parts: PlanParts, { folder, source, environment }: 
     const { spec, workspace } = seed;
     const { repos } = workspace;
     const alike = repos.map(({ path, baseBranch, baseCommit, settings }) => [path, baseBranch ?? baseCommit, settings]);
-    const key = JSON.stringify([alike, spec.sandbox, secrets.env, secrets.environment?.PATH]);
+    const key = JSON.stringify([alike, spec.cwd, spec.sandbox, secrets.env, secrets.environment?.PATH]);
     const group = groups.get(key) ?? { seed, repos, secrets, checks: new Set(), agents: new Map() };
     groups.set(key, group);
     if (spec.check) group.checks.add(spec.check.command);

@@ -3,7 +3,7 @@ import { formatDuration, oneLine, tail } from '../../base/text';
 import type { Finding } from '../../core/report/diagnosis';
 import { lacksProgram } from '../../core/session/exit';
 import { CONFIG_FILE } from '../../core/task-file/repo-config';
-import { taskReposOf } from '../../core/workspace/workspace';
+import { pointingBackCaveat, taskReposOf } from '../../core/workspace/workspace';
 import type { State } from '../state/state';
 import type { BaseChecks } from '../workspace/base-checks';
 import { HOOK_LIMIT_MS, type GitFor } from '../workspace/own-work';
@@ -55,6 +55,8 @@ export class WorkspaceTrial {
       text: `${what} in ${formatDuration(durationMs)}${spec.sandbox ? ', in the sandbox' : ''}.`,
       durationMs,
     });
+    const pointingBack = pointingBackCaveat(tasks.get(this.id).workspace);
+    if (pointingBack) found({ subject, level: 'error', text: pointingBack });
     return true;
   }
 

@@ -11,17 +11,19 @@ import { invalidTask } from '../../core/task-file/problem';
 import { readTasks, type TaskEntry } from '../../core/task-file/read-tasks';
 import type { Workspace } from '../../core/workspace/workspace';
 import type { Agents } from '../ports/agents';
-import type { Sandboxes } from '../ports/executor';
+import type { Files, Sandboxes } from '../ports/executor';
 import { randomId, TASK_ID_LENGTH } from '../state/ids';
 import type { State } from '../state/state';
 import type { Repositories } from '../workspace/repositories';
 import type { Dispatcher } from './dispatcher';
+import { withCheckedCwd, withQueuedFolder } from './working-folder';
 
 /** Enough to keep a disk busy, and far below any limit on open files. */
 const FILES_AT_ONCE = 32;
 
 interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'taskFiles' | 'settings'> {
   readonly agents: Agents;
+  readonly localFiles: Files;
   readonly sandboxes: Sandboxes;
   readonly repositories: Repositories;
   readonly dispatcher: Dispatcher;
@@ -67,7 +69,7 @@ export class Intake {
 
   /** Reads and checks a submission, or refuses it whole. It stores nothing. */
   async admit(submission: Submission): Promise<Admitted[]> {
-    const { clock, tasks, agents, repositories, settings } = this.parts;
+    const { clock, tasks, agents, repositories, settings, localFiles } = this.parts;
     const { folder, source, environment, batch, interactive, adopt } = submission;
     const here = await repositories.locate(folder, environment);
     const config = await repositories.configOf(here.root);
@@ -89,11 +91,16 @@ export class Intake {
 
     const admitted: Admitted[] = [];
     for (const { id, entry } of named) {
-      const { spec, env } = entry;
+      const { env } = entry;
       const assigned = await this.#assignAgents(entry, { ...environment, ...env }, cached);
-      const workspace = await cached(['workspace', spec.base, spec.repos, spec.isolation], () =>
-        repositories.resolve({ here, config, spec, environment, adopt }),
+      const workspace = await cached(
+        ['workspace', entry.spec.base, entry.spec.repos, entry.spec.isolation],
+        async () => {
+          const found = await repositories.resolve({ here, config, spec: entry.spec, environment, adopt });
+          return withQueuedFolder(localFiles, found, folder);
+        },
       );
+      const spec = await withCheckedCwd(localFiles, entry, workspace);
       await this.#checkSandbox(entry, workspace, submission);
       const after = entry.after.map((name) => idsByName.get(name) ?? name);
       const status: Status = submission.draft || entry.draft ? { state: 'draft' } : queuedStatus(spec, clock.now());

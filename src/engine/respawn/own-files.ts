@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import * as z from 'zod';
 import { unlessMissing } from '../../base/errors';
 import { parseJson } from '../../base/text';
@@ -34,10 +34,12 @@ export class OwnFiles {
   /** Before init: saves the files that it writes, and hides them from checkpoints until they are put back. */
   async saveInitFiles(run: Run): Promise<void> {
     const { values, taskFiles, agents, settings } = this.parts;
-    const paths = agents.get(run.task.agent.name, settings()).initFiles;
+    const paths = agents
+      .get(run.task.agent.name, settings())
+      .initFiles.map((name) => posix.join(run.task.spec.cwd ?? '', name));
     if (paths.length === 0 || values.get(stored.initFiles(run.id))) return;
     const files = await this.#filesOf(run);
-    const contents = await Promise.all(paths.map((path) => contentOf(files, join(run.folder, path))));
+    const contents = await Promise.all(paths.map((path) => contentOf(files, join(run.worktree, path))));
     await taskFiles.writeShared(run.id, BACKUP, JSON.stringify(contents));
     const leftOut = [...(run.task.workspace.leftOut ?? []), ...paths];
     await run.commit({}, { workspace: { leftOut }, values: stored.initFiles(run.id).set(paths) });
@@ -55,7 +57,7 @@ export class OwnFiles {
     const contents = readStored(backupSchema, parseJson(backup ?? '[]'), BACKUP);
     const files = await this.#filesOf(run);
     for (const [index, path] of paths.entries()) {
-      const file = join(run.folder, path);
+      const file = join(run.worktree, path);
       const before = contents[index];
       if (before === null) await files.remove(file);
       else if (before !== undefined && before !== (await contentOf(files, file)))
@@ -71,7 +73,7 @@ export class OwnFiles {
     const [before, after] = [run.turn.tree, run.task.review.tree].map((fingerprint) => treesOf(fingerprint ?? '')[0]);
     if (!before || !after) return;
     const at = await gitFor(run.id);
-    const notes = (await at(run.folder).changes(before, after))
+    const notes = (await at(run.worktree).changes(before, after))
       .filter(({ path, status }) => status === 'added' && NOTE_NAME.test(path))
       .map(({ path }) => path);
     if (notes.length === 0) return;

@@ -8,7 +8,7 @@ import {
   type RepoChanges,
   type TaskChanges,
 } from '../../core/review/review';
-import { describedAs, isActive, takesEdits, type Task } from '../../core/task/task';
+import { caveatsOf, describedAs, isActive, takesEdits, type Task } from '../../core/task/task';
 import { checkpointRefs } from '../../core/workspace/refs';
 import { markersOf, taskReposOf, type TaskRepo } from '../../core/workspace/workspace';
 import type { Checkout } from '../ports/git';
@@ -39,7 +39,7 @@ export class Diffs {
       })),
     );
     const task = this.parts.tasks.get(id);
-    const { spec, summary, assumptions, caveats = [], review, workspace } = task;
+    const { spec, summary, assumptions, review, workspace } = task;
     const standing = checkStanding(review);
     const { check } = review;
     return {
@@ -48,7 +48,7 @@ export class Diffs {
       summary,
       description: describedAs(task),
       assumptions,
-      caveats,
+      caveats: caveatsOf(task) ?? [],
       markers: markersOf(workspace),
       check: standing &&
         check && { standing, command: spec.check?.command ?? '', output: check.output, session: check.session },

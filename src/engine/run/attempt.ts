@@ -1,13 +1,13 @@
 import { messageOf } from '../../base/errors';
 import { count, paragraphs, tail } from '../../base/text';
 import { isRespawning } from '../../core/respawn/state';
-import { commitMessage, type CheckResult } from '../../core/review/review';
+import { workedElsewhere } from '../../core/review/elsewhere';
+import type { CheckResult } from '../../core/review/review';
 import { LOST_TEXT } from '../../core/stored';
 import { openFailure } from '../../core/task/progress';
-import { descriptionOf, isInteractive, withCaveat, type Task } from '../../core/task/task';
+import { isInteractive, withCaveat, type Task } from '../../core/task/task';
 import { isBusy, quitByUser } from '../../core/turn/decisions';
 import { repairPrompt } from '../../core/turn/prompts';
-import { taskReposOf } from '../../core/workspace/workspace';
 import type { Respawn } from '../respawn/respawn';
 import type { LiveAgents } from '../sessions/live-agents';
 import type { Change } from '../state/change';
@@ -16,8 +16,10 @@ import type { TurnRequest, Turns } from '../turn/turns';
 import type { BaseChecks } from '../workspace/base-checks';
 import type { Checks } from '../workspace/checks';
 import type { Workspaces } from '../workspace/workspaces';
+import type { Committing } from './committing';
 import type { Preparation } from './prepare';
 import type { Steps } from './steps';
+import type { WorkElsewhere } from './work-elsewhere';
 
 interface Parts {
   readonly live: LiveAgents;
@@ -28,6 +30,8 @@ interface Parts {
   readonly respawn: Respawn;
   readonly preparation: Preparation;
   readonly steps: Steps;
+  readonly committing: Committing;
+  readonly elsewhere: WorkElsewhere;
 }
 
 /** The course of one attempt: prepare, the steps, further turns, commit, check and repair. */
@@ -36,7 +40,7 @@ export class Attempts {
 
   /** Takes a task from wherever its progress stands to review. Starting, resuming and retrying are all this. */
   async carryOut(run: Run): Promise<void> {
-    const { workspaces, respawn, preparation, steps } = this.parts;
+    const { workspaces, respawn, preparation, steps, elsewhere } = this.parts;
     failIfTextIsLost(run.task);
     if (run.task.saveEditsFirst) {
       await workspaces.saveEdits(run.id);
@@ -56,6 +60,7 @@ export class Attempts {
     for (;;) {
       await this.#takeFurtherTurns(run);
       const check = await this.#commitAndCheck(run);
+      await elsewhere.report(run);
       if (check?.outcome === 'failed' && !run.progress.finishing) await this.#repair(run, check);
       else if (run.task.followUps.length === 0) return finish(run);
     }
@@ -69,8 +74,10 @@ export class Attempts {
   }
 
   async #commitAndCheck(run: Run): Promise<CheckResult | undefined> {
-    if (!run.progress.checking) await this.parts.workspaces.commit(run.id, workMessage(run.task), run.signal);
-    return this.parts.checks.inRun(run);
+    const { committing, checks } = this.parts;
+    for (let text; !run.progress.checking && (text = await committing.commit(run));)
+      await this.#furtherTurn(run, { input: { kind: 'prompt', text } });
+    return checks.inRun(run);
   }
 
   /** An interactive task waits between the user's turns, until they finish it or quit its agent. */
@@ -130,14 +137,6 @@ export class Attempts {
   }
 }
 
-/** The message for committing a task's work on its own branch. A later commit there holds only the latest turn's. */
-export function workMessage(task: Task): string {
-  const { subject = task.spec.title, body } = descriptionOf(task) ?? {};
-  const isFirst = taskReposOf(task.workspace).every(({ row }) => (row.saved?.head ?? row.start) === row.start);
-  const byAgent = task.progress?.conversations.length && !task.progress.checkOnly;
-  return commitMessage(subject, isFirst ? body : byAgent ? task.summary : undefined);
-}
-
 function checkFailure({ spec }: Task, repairs: number, output: string): Failure {
   const after = repairs > 0 ? ` after ${count(repairs, 'repair')}` : '';
   return new Failure('check', paragraphs(`The check failed${after}: ${spec.check?.command ?? ''}`, tail(output, 4000)));
@@ -162,12 +161,12 @@ function failIfStepFailed({ task: { spec }, progress }: Run): void {
 
 function finish(run: Run): Promise<void> {
   const { task, progress } = run;
-  const toRead = progress.conversations.length > 0 || !!task.review.diff?.files;
+  const toRead = progress.conversations.length > 0 || !!task.review.diff?.files || workedElsewhere(task);
   const failed = openFailure(progress);
   const caveat = failed && withCaveat(task, `Its step "${failed.name}" failed, and was not run again.`);
   // If it comes back from review, its workspace is checked again and it has all its repairs again.
   return run.commit(
-    { prepared: false, repairs: 0, finishing: false, excusedSteps: progress.results.length },
+    { prepared: false, repairs: 0, commitRepairs: undefined, finishing: false, excusedSteps: progress.results.length },
     { status: { state: toRead ? 'review' : 'done' }, task: caveat },
   );
 }

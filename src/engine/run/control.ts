@@ -123,7 +123,13 @@ function checkable(task: Task, command = task.spec.check?.command) {
   if ((status.state !== 'review' && status.state !== 'failed') || !progress)
     throw refusal('check', task, 'Only a task that is in review or has failed can be checked again.');
   if (command === undefined) throw refusal('check', task, 'It has no check, so give a command.');
-  const idle = { step: undefined, turn: undefined, checking: undefined, clock: { spentMs: 0 } };
+  const idle = {
+    step: undefined,
+    turn: undefined,
+    checking: undefined,
+    refusedMessage: undefined,
+    clock: { spentMs: 0 },
+  };
   const check = { command, repairs: spec.check?.repairs ?? DEFAULT_REPAIRS };
   return { check, progress: { ...progress, ...idle, checkOnly: status.state } };
 }

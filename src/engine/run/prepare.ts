@@ -30,7 +30,11 @@ export class Preparation {
     await this.#queueNextFiring(run.task);
     const briefing = await workspaces.prepare(run.id, run.signal);
     if (run.task.agent.name === 'auto') await this.#chooseAgent(run);
-    await run.commit({ prepared: true, briefing: briefing ?? run.progress.briefing });
+    await run.commit({
+      prepared: true,
+      beganAtMs: this.parts.clock.now(),
+      briefing: briefing ?? run.progress.briefing,
+    });
   }
 
   /** Each firing of a schedule queues the next when it starts, so however many were missed, they run once. */

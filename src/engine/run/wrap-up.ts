@@ -12,7 +12,7 @@ import type { Failure } from '../state/run';
 import type { State } from '../state/state';
 import { stepEnded } from '../turn/results';
 import type { Workspaces } from '../workspace/workspaces';
-import { workMessage } from './attempt';
+import { workMessage } from './committing';
 
 interface Parts extends Pick<State, 'tasks' | 'ledger'> {
   readonly questions: Questions;

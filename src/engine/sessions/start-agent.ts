@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { Session } from '../../core/session/session';
 import type { Task } from '../../core/task/task';
 import type { Agents } from '../ports/agents';
@@ -51,10 +52,19 @@ export class AgentStarter {
         guidance,
         folders: readsResults ? [...others, await taskFiles.sharedFolder(taskId)] : others,
         checkouts: Object.fromEntries(
-          task.workspace.inventory.flatMap(({ worktree, repo }) => (worktree ? [[worktree, repo]] : [])),
+          task.workspace.inventory.flatMap(({ worktree, repo }) =>
+            worktree
+              ? [
+                  [worktree, repo],
+                  [join(worktree, spec.cwd ?? ''), repo],
+                ]
+              : [],
+          ),
         ),
         allowCommands: spec.check ? [spec.check.command] : [],
-        ownsFolder: task.workspace.inventory.some(({ kind, worktree }) => kind === 'made' && worktree === cwd),
+        ownsFolder: task.workspace.inventory.some(
+          ({ kind, worktree }) => kind === 'made' && folders.includes(worktree ?? ''),
+        ),
         resume,
         prompt: prompt?.text,
       });

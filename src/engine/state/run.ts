@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { formatDuration } from '../../base/text';
 import type { Progress, Turn } from '../../core/task/progress';
 import type { FailureReason, Phase, Status, Task } from '../../core/task/task';
@@ -58,8 +59,14 @@ export class Run {
     return required(this.progress.turn, 'turn');
   }
 
+  /** The top of its first worktree. */
+  get worktree(): string {
+    return required(mainWorktreeOf(this.task.workspace).worktree, 'worktree');
+  }
+
+  /** Where its steps and its check run. */
   get folder(): string {
-    return required(mainWorktreeOf(this.task.workspace).worktree, 'folder');
+    return join(this.worktree, this.task.spec.cwd ?? '');
   }
 
   /** A name that nothing else in this task has. Storing `serial` uses it up. */

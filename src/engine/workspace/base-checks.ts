@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { DroverError } from '../../base/errors';
 import { Lanes } from '../../base/lanes';
 import { unlessAborted } from '../../base/scope';
@@ -26,6 +27,10 @@ const startsOf = ({ workspace }: Task): string =>
     .map(({ row }) => row.start)
     .join('+');
 
+/** The same command in another folder is another check. */
+const isSame = (known: { commits: string; command: string; cwd?: string }, task: Task, command: string) =>
+  known.commits === startsOf(task) && known.command === command && known.cwd === task.spec.cwd;
+
 const recordOf = ({ workspace }: Task) => stored.baseChecks(workspace.repos[0]?.path ?? '');
 
 /** Runs checks on the commit that tasks start from, to tell a task's own fault from one that was already there. */
@@ -40,7 +45,7 @@ export class BaseChecks {
     const commits = startsOf(task);
     const finding = this.#lanes.run(`${commits} ${command}`, async () => {
       signal.throwIfAborted();
-      const known = values.get(recordOf(task))?.find((each) => each.commits === commits && each.command === command);
+      const known = values.get(recordOf(task))?.find((each) => isSame(each, task, command));
       if (known) return known.passed;
       const repos = taskReposOf(task.workspace).map(({ repo, row }) => ({
         ...repo,
@@ -62,17 +67,15 @@ export class BaseChecks {
   async runIn(id: string, command: string, signal: AbortSignal): Promise<CommandResult> {
     const { clock, tasks, values, ledger, commands } = this.parts;
     const task = tasks.get(id);
-    const cwd = mainWorktreeOf(task.workspace).worktree ?? '';
+    const cwd = join(mainWorktreeOf(task.workspace).worktree ?? '', task.spec.cwd ?? '');
     const deadlineAtMs = clock.now() + (task.spec.timeoutMs ?? LIMIT_MS);
     const result = await commands.runToEnd(id, { key: command, kind: 'check', command, cwd, deadlineAtMs }, signal);
     const { ok: passed, exit, output } = result;
     // A missing program is the fault of this machine or of the setup, which may be mended with the commit as it is.
     if (exit.cause !== 'exited' || exit.signal || lacksProgram(exit, output)) return result;
-    const commits = startsOf(task);
-    const others = (values.get(recordOf(task)) ?? []).filter(
-      (each) => each.commits !== commits || each.command !== command,
-    );
-    await ledger.setValues(recordOf(task).set([...others, { commits, command, passed }].slice(-REMEMBERED)));
+    const others = (values.get(recordOf(task)) ?? []).filter((each) => !isSame(each, task, command));
+    const latest = { commits: startsOf(task), command, cwd: task.spec.cwd, passed };
+    await ledger.setValues(recordOf(task).set([...others, latest].slice(-REMEMBERED)));
     return result;
   }
 }

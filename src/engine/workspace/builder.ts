@@ -54,7 +54,10 @@ export class Builder {
       await ledger.commit(id, { rows: { [repo.path]: { status: 'failed', build } } });
       throw error;
     }
-    await ledger.commit(id, { rows: { [repo.path]: { status: 'ready' } } });
+    // Setup may have mended them. What a sandbox has written is not read from outside, and there the checkout is hidden.
+    const mendable = row.pointingBack && !tasks.get(id).spec.sandbox;
+    const pointingBack = mendable ? await at(row.worktree ?? '').pointingBack(row.pointingBack) : row.pointingBack;
+    await ledger.commit(id, { rows: { [repo.path]: { status: 'ready', pointingBack } } });
   }
 
   /** Ends a setup that nobody waits for any more. A new name for its build makes the next try run it again. */
@@ -79,14 +82,16 @@ export class Builder {
       ? await this.#planAgain(id, git, repo, earlier, earlier.saved)
       : await this.#planFirst(id, git, repo);
 
-    let copied: string[];
+    let copied: string[], pointingBack: string[];
     try {
       await at(repo.path, signal).addWorktree(row.worktree, { branch: row.branch, commit, create: createsBranch });
       const worktree = at(row.worktree, signal);
+      if (row.saved) await worktree.checkOutChanged(row.start);
       if (row.saved && row.saved.files !== row.saved.head) await worktree.restoreFiles(commit, row.saved.files);
       await worktree.populate();
       copied = await git.copyLocalFiles(row.worktree, repo.settings.copy);
       await worktree.leaveOutCopies(copied);
+      pointingBack = await worktree.pointingBack(copied);
     } catch (error) {
       await rollBack(git, row);
       await ledger.commit(id, { rows: { [repo.path]: { status: 'failed', worktree: undefined } } });
@@ -98,6 +103,7 @@ export class Builder {
       status: repo.settings.setup === undefined ? 'ready' : 'preparing',
       build: randomId(),
       copied: copied.sort((one, other) => depth(one) - depth(other)).slice(0, MAX_COPIES_LISTED),
+      pointingBack: pointingBack.length > 0 ? pointingBack.slice(0, MAX_COPIES_LISTED) : undefined,
     };
     await inventory.record(id, built);
     return built;

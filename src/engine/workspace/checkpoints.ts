@@ -100,7 +100,12 @@ export class Checkpoints {
       const unchanged = tree === known && row.markers;
       const markers = unchanged || (await newMarkers(git, task, repo, { from: origin, to: commit, files }));
       const flags = task.spec.sandbox && { runsElsewhere: await runElsewhere(git, files) };
-      return { repo: repo.path, files, row: { saved: savedWork({ ...scan, commit }), markers, ...flags } };
+      const { editedNested } = scan;
+      return {
+        repo: repo.path,
+        files,
+        row: { saved: savedWork({ ...scan, commit }), markers, editedNested, ...flags },
+      };
     });
     const saved = await Promise.all(saving);
     const reading: Change = {

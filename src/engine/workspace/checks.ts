@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { DroverError } from '../../base/errors';
 import { lastLine, nameFiles, paragraphs, tail } from '../../base/text';
 import { HOUR_MS } from '../../base/time';
@@ -92,7 +93,7 @@ export class Checks {
     if (!spec.check || unchecked || hasPassed(review)) return undefined;
     const { tree = '' } = review;
     const { command } = spec.check;
-    const cwd = mainWorktreeOf(workspace).worktree ?? '';
+    const cwd = join(mainWorktreeOf(workspace).worktree ?? '', spec.cwd ?? '');
     const deadlineAtMs = clock.now() + (spec.timeoutMs ?? LANDING_CHECK_LIMIT_MS);
     const request = { key: `landing:${order}:${tree}`, kind: 'check', command, cwd, deadlineAtMs } as const;
     const result = await commands.runToEnd(id, request, signal);

@@ -1,5 +1,7 @@
 import type { Environment } from '../../base/environment';
+import { DroverError } from '../../base/errors';
 import { MINUTE_MS } from '../../base/time';
+import { hookRefusalSchema, type HookRefusal } from '../../core/review/review';
 import type { Task } from '../../core/task/task';
 import { BRANCHES } from '../../core/workspace/refs';
 import {
@@ -51,10 +53,19 @@ export const gitForTasks =
 /** A hook that runs a test suite gets time to finish. One that waits for a key does not hold a task all night. */
 export const HOOK_LIMIT_MS = 10 * MINUTE_MS;
 
-export function exclusionsOf({ workspace }: Task, { repo, copied, start, updates = [] }: InventoryRow): Exclusions {
+export const hookRefusal = (error: unknown): HookRefusal | undefined =>
+  error instanceof DroverError && error.code === 'commit_refused'
+    ? hookRefusalSchema.safeParse(error.data).data
+    : undefined;
+
+export function exclusionsOf(
+  { workspace }: Task,
+  { repo, kind, copied, start, updates = [] }: InventoryRow,
+): Exclusions {
   const baseBranch = workspace.repos.find(({ path }) => path === repo)?.baseBranch;
   return {
     bases: [start, ...updates, ...(baseBranch === undefined ? [] : [BRANCHES + baseBranch])],
+    unmark: kind === 'made',
     untracked: copied,
     unchanged: repo === workspace.repos[0]?.path ? workspace.leftOut : undefined,
   };

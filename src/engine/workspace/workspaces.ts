@@ -4,7 +4,8 @@ import { Lanes } from '../../base/lanes';
 import { nameFiles, plainText } from '../../base/text';
 import { isActive, needsRescans, type Task } from '../../core/task/task';
 import { recoveryRef } from '../../core/workspace/refs';
-import { rowOf, taskReposOf, type InventoryRow, type Repo } from '../../core/workspace/workspace';
+import { mainWorktreeOf, rowOf, taskReposOf, type InventoryRow, type Repo } from '../../core/workspace/workspace';
+import type { Files } from '../ports/executor';
 import type { State } from '../state/state';
 import type { Builder } from './builder';
 import type { Checkpoints } from './checkpoints';
@@ -16,6 +17,7 @@ import { canMoveUp, type Repair } from './repair';
 const USERS_EDITS = { by: 'user', label: 'Your edits', numbered: true } as const;
 
 interface Parts extends Pick<State, 'tasks' | 'ledger' | 'background'> {
+  readonly localFiles: Files;
   readonly gitFor: GitFor;
   readonly inventory: Inventory;
   readonly builder: Builder;
@@ -49,16 +51,20 @@ export class Workspaces {
         }
       }
       if (tasks.get(id).review.tree === undefined) await this.#recordStart(id, at);
-      return briefing(tasks.get(id));
+      const task = tasks.get(id);
+      // Later on, the task may have moved that folder itself.
+      if (task.spec.cwd !== undefined && !task.review.diff?.files && !(await this.#cwdOf(task))) throw noCwd(task);
+      return briefing(task);
     });
   }
 
-  /** Checks that a workspace can be used as it is, and changes nothing. Returns its folders, the main one first. */
+  /** Checks that a workspace can be used as it is, and changes nothing. Returns its folders, the one to work in first. */
   async attach(id: string): Promise<string[]> {
     const at = await this.parts.gitFor(id);
     const task = this.parts.tasks.get(id);
     const rows = await Promise.all(task.workspace.repos.map((repo) => requireReusable(at(repo.path), task, repo)));
-    return rows.map(({ worktree }) => worktree);
+    const [worktrees, cwd] = [rows.map(({ worktree }) => worktree), await this.#cwdOf(task)];
+    return cwd === undefined ? worktrees : [cwd, ...worktrees];
   }
 
   /** Saves the files to private refs, stores `review.tree` and `review.diff`, and returns the fingerprint. */
@@ -149,6 +155,12 @@ export class Workspaces {
     });
   }
 
+  /** The task's `cwd` in its worktree, if it has one and that is there. */
+  async #cwdOf({ spec, workspace }: Task): Promise<string | undefined> {
+    const folder = spec.cwd && join(mainWorktreeOf(workspace).worktree ?? '', spec.cwd);
+    return folder && (await this.parts.localFiles.exists(folder)) ? folder : undefined;
+  }
+
   #exclusively<Result>(id: string, job: (at: GitAt) => Promise<Result>): Promise<Result> {
     const count = (change: number) => {
       const jobs = (this.#writing.get(id) ?? 0) + change;
@@ -210,6 +222,12 @@ async function rowInPlace(id: string, { path }: Repo, at: GitAt): Promise<Invent
   await git.setRef(recoveryRef(id, commit), commit);
   return { repo: path, branch, worktree: path, status: 'ready', kind: 'inPlace', start: commit };
 }
+
+const noCwd = ({ spec }: Task) =>
+  new DroverError(
+    'folder_missing',
+    `Its "cwd", ${spec.cwd ?? ''}, is not in the commit that it starts from. Commit that folder, then queue the task again.`,
+  );
 
 /** Conflicts that the task starts with. One that landing finds comes with a message of its own. */
 function briefing({ review, workspace }: Task): string | undefined {

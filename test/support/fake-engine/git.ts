@@ -73,7 +73,9 @@ class FakeCheckout {
   upstream = async () => undefined;
   formerTips = async () => [];
   commitsMadeOn = async () => [];
+  recentWork = async () => [];
   isLinked = async () => true;
+  checkOutChanged = async () => undefined;
   populate = async () => undefined;
   unsavedRepositories = async () => [];
   clearStaleLocks = async () => [];
@@ -83,6 +85,7 @@ class FakeCheckout {
 
   // What setup writes is tested on real git.
   leaveOutCopies = async () => undefined;
+  pointingBack = async () => [];
   beforeSetup = async () => undefined;
   afterSetup = async () => [];
 
