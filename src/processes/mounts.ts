@@ -1,5 +1,5 @@
 // What a program sees of the file system under bubblewrap. It starts empty, so whatever is not listed is not there.
-import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import type { Environment } from '../base/environment';
 import { isWithin } from '../base/paths';
@@ -71,10 +71,11 @@ function closedIn(folder: string): Mount[] {
 export function toolchainPaths(env: Environment, home: string): string[] {
   const onPath = absoluteEntries(env.PATH).flatMap((entry) => {
     const prefix = dirname(entry);
-    if (basename(entry) !== 'bin' || prefix === home || prefix === '/') return [entry];
+    const own = [entry, ...linkedPrograms(entry)];
+    if (basename(entry) !== 'bin' || prefix === home || prefix === '/') return own;
     // ~/.local/share is where desktop programs keep their data, key rings too.
     const names = BESIDE_BIN.filter((name) => name !== 'share' || basename(prefix) !== '.local');
-    return [entry, ...names.map((name) => join(prefix, name))];
+    return [...own, ...names.map((name) => join(prefix, name))];
   });
   const named = TOOLCHAIN_VARIABLES.flatMap((name) => absoluteEntries(env[name]));
   const realHome = realPathOf(home) ?? home;
@@ -82,6 +83,22 @@ export function toolchainPaths(env: Environment, home: string): string[] {
     const real = realPathOf(path);
     return real !== undefined && !isWithin(real, realHome);
   });
+}
+
+/** The programs that a folder on PATH only has links to. The system's own folders have hundreds, all within the system. */
+function linkedPrograms(folder: string): string[] {
+  if (/^(\/usr)?\/s?bin$/.test(folder)) return [];
+  const isProgram = (path: string) => {
+    const stats = realPathOf(path) === undefined ? undefined : statSync(path);
+    return stats?.isFile() && (stats.mode & 0o111) !== 0;
+  };
+  try {
+    const links = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink());
+    return links.map(({ name }) => resolve(realpathSync(folder), readlinkSync(join(folder, name)))).filter(isProgram);
+  } catch {
+    // PATH often names folders that are not there.
+    return [];
+  }
 }
 
 /** A socket can be connected to even on a read-only mount, so those that are listening in such a folder are covered. */

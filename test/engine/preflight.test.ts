@@ -132,7 +132,7 @@ describe('a pre-flight', () => {
       about(result, 'Check').map(({ text }) => text.split(' ')[0]),
       ['other', 'suite'],
     );
-    assert.match(about(result, 'Tasks')[0].text, /^2 tasks will wait for you at the first command/);
+    assert.match(about(result, 'Tasks')[0].text, /^The first command that is not allowed will leave 2 tasks waiting/);
     assert.match(about(result, 'Queue')[0].text, /^Nothing is keeping the queue moving\. `drover serve --detach`/);
     assert.match(about(result, 'Disk')[0].text, /^3.0 GB is free, and 2 workspaces will take about 4.0 GB/);
     assert.equal(result.ok, false);

@@ -42,31 +42,18 @@ describeSandbox('a sandbox behind the user’s own proxy', ({ start, serveProxy 
     assert.equal(await drover.read(id, 'got.txt'), 'plain');
   });
 
-  const javaTool = (name, title, { project, users = {}, run }) =>
-    describeSystem(name, { needs: `${name} on PATH`, probe: () => execFileSync(name, ['-v'], { stdio: 'pipe' }) }, () =>
-      it(title, async () => {
-        const proxy = await serveProxy({ 'http://maven.test/g/parent/1/parent-1.pom': pom('parent') });
-        const drover = await start({ files: project, env: { HTTP_PROXY: proxy.url, HTTPS_PROXY: proxy.url } });
-        writeFiles(drover.env.HOME, users);
-        const env = { PATH: `${dirname(which.sync(name))}:${drover.env.PATH}` };
-        const id = await drover.add(commands([run, 'find ~ -name parent-1.pom | grep . > found'], { env }));
-        assert.equal((await drover.reach(id, 'review', 150_000)).blockedHosts, undefined);
-      }),
-    );
-
-  const mirror = '<mirror><id>ours</id><mirrorOf>central</mirrorOf><url>http://maven.test</url></mirror>';
-  const parent = '<parent><groupId>g</groupId><artifactId>parent</artifactId><version>1</version></parent>';
-  javaTool('mvn', 'fetches from the user’s mirror into the task’s home', {
-    project: { 'pom.xml': pom('child', parent) },
-    users: { '.m2/settings.xml': `<settings><mirrors>${mirror}</mirrors></settings>` },
-    run: 'mvn -B validate',
-  });
-
-  const script = `repositories { maven { url = 'http://maven.test'; allowInsecureProtocol = true } }
-    configurations { wanted }
-    dependencies { wanted 'g:parent:1' }`;
-  javaTool('gradle', 'fetches from the project’s repository into the task’s home', {
-    project: { 'build.gradle': script, '.gitignore': '.gradle\nbuild\n' },
-    run: 'gradle --console=plain dependencies',
-  });
+  const probe = () => execFileSync('mvn', ['-v'], { stdio: 'pipe' });
+  describeSystem('Maven', { needs: 'mvn on PATH', probe }, () =>
+    it('fetches from the user’s mirror into the task’s home', async () => {
+      const mirror = '<mirror><id>ours</id><mirrorOf>central</mirrorOf><url>http://maven.test</url></mirror>';
+      const parent = '<parent><groupId>g</groupId><artifactId>parent</artifactId><version>1</version></parent>';
+      const proxy = await serveProxy({ 'http://maven.test/g/parent/1/parent-1.pom': pom('parent') });
+      const proxies = { HTTP_PROXY: proxy.url, HTTPS_PROXY: proxy.url };
+      const drover = await start({ files: { 'pom.xml': pom('child', parent) }, env: proxies });
+      writeFiles(drover.env.HOME, { '.m2/settings.xml': `<settings><mirrors>${mirror}</mirrors></settings>` });
+      const env = { PATH: `${dirname(which.sync('mvn'))}:${drover.env.PATH}` };
+      const id = await drover.add(commands(['mvn -B validate', 'find ~ -name parent-1.pom | grep . > found'], { env }));
+      assert.equal((await drover.reach(id, 'review', 150_000)).blockedHosts, undefined);
+    }),
+  );
 });

@@ -42,7 +42,8 @@ export function diskFinding(freeBytes: number, workspaceBytes: number, tasks: nu
 const ASKS_BEFORE_COMMANDS: readonly PermissionMode[] = ['ask', 'edits', 'plan'];
 
 /** What the tasks' own fields say of a night with nobody there. */
-export function taskFindings(specs: readonly TaskSpec[]): PreflightFinding[] {
+export function taskFindings(specs: readonly TaskSpec[], onlyDefaults: boolean): PreflightFinding[] {
+  const some = ({ length }: readonly TaskSpec[]) => (onlyDefaults ? 'tasks with the defaults' : count(length, 'task'));
   const prompted = specs.filter(({ steps }) => steps.some(({ kind }) => kind === 'prompt'));
   const asking = prompted.filter(
     ({ permissions, questions }) =>
@@ -51,9 +52,8 @@ export function taskFindings(specs: readonly TaskSpec[]): PreflightFinding[] {
   const unchecked = prompted.filter(({ check }) => !check);
   const texts = [
     asking.length > 0 &&
-      `${count(asking.length, 'task')} will wait for you at the first command that is not allowed. Set "sandbox: true", add to "allow", or give "questions" a deadline.`,
-    unchecked.length > 0 &&
-      `No check will test the work of ${count(unchecked.length, 'task')}. Set "check", or run \`drover init\`.`,
+      `The first command that is not allowed will leave ${some(asking)} waiting for you. Set "sandbox: true" where Doctor finds one, add to "allow", or give "questions" a deadline.`,
+    unchecked.length > 0 && `No check will test the work of ${some(unchecked)}. Set "check", or run \`drover init\`.`,
     ...new Set(specs.flatMap((spec) => deadlineGaps(spec, true))),
   ];
   return texts.flatMap((text) => (text ? [{ subject: 'Tasks', level: 'warning', text } as const] : []));

@@ -24,6 +24,8 @@ export interface AgentToTry {
 interface Plan {
   readonly groups: readonly TaskGroup[];
   readonly specs: readonly TaskSpec[];
+  /** There is no task yet, so `specs` has one that stands for any. */
+  readonly onlyDefaults: boolean;
   /** Why some task could not even be queued. */
   readonly refusals: readonly string[];
 }
@@ -69,7 +71,8 @@ export async function planOf(parts: PlanParts, { folder, source, environment }: 
       group.agents.set(JSON.stringify([agent.name, agent.model, spec.permissions, spec.args]), agent);
   }
   const real = waiting.length > 0 ? waiting : admitted;
-  return { groups: [...groups.values()], specs: real.map(({ seed }) => seed.spec), refusals };
+  const onlyDefaults = !source && waiting.length === 0;
+  return { groups: [...groups.values()], onlyDefaults, specs: real.map(({ seed }) => seed.spec), refusals };
 }
 
 /** With `auto`, the choice is not known until the task starts, so the default agent stands for it. */

@@ -46,9 +46,9 @@ export class Preflights {
     const findings = new Findings(() => this.parts.notifier.changed(key));
     this.#underWay.set(key, findings);
     try {
-      const { groups, specs, refusals } = await planOf(this.parts.planning, request);
+      const { groups, specs, refusals, onlyDefaults } = await planOf(this.parts.planning, request);
       for (const text of refusals) findings.found({ subject: 'Tasks', level: 'error', text });
-      for (const finding of taskFindings(specs)) findings.found(finding);
+      for (const finding of taskFindings(specs, onlyDefaults)) findings.found(finding);
       let workspaceBytes = 0;
       for (const group of groups)
         workspaceBytes = Math.max(
@@ -108,7 +108,7 @@ export class Preflights {
     return {
       subject: 'Sleep',
       level: 'warning',
-      text: `Drover cannot keep this machine awake (${why.replace(/\.$/, '')}). If it sleeps when idle, turn that off for the night.`,
+      text: `Drover cannot keep this machine awake (${why.replace(/\.$/, '')}). Stop it from sleeping when idle, or the queue stands still while it does.`,
     };
   }
 }

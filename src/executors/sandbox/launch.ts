@@ -1,4 +1,4 @@
-import { realpathSync } from 'node:fs';
+import { readFileSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { absoluteEntries, mountArgs, readable, socketCovers, systemMounts, type Mount } from '../../processes/mounts';
 import type { Command } from '../../processes/run-program';
@@ -16,9 +16,12 @@ export function confined(
   { command, args, cwd, env }: Command,
 ): Command {
   const launcher = realpathSync(join(dist, 'sandbox.cjs'));
-  // An editor's Node is Electron, which needs the files beside it.
-  const node = process.versions.electron ? dirname(process.execPath) : process.execPath;
-  const all: Mount[] = [{ kind: 'empty', path: '/tmp' }, ...systemMounts(), ...mounts, ...readable([launcher, node])];
+  const all: Mount[] = [
+    { kind: 'empty', path: '/tmp' },
+    ...systemMounts(),
+    ...mounts,
+    ...readable([launcher, ...filesOfNode()]),
+  ];
   const whole: Plan = { ...plan, mountArgs: mountArgs([...all, ...socketCovers(all)]) };
   // The user's own proxy may have a certificate of their company's.
   const [trusted] = absoluteEntries(env.NODE_EXTRA_CA_CERTS);
@@ -29,4 +32,10 @@ export function confined(
     cwd,
     env: { ...prefixed(env), ...(trusted && { NODE_EXTRA_CA_CERTS: trusted }), [PLAN_VARIABLE]: JSON.stringify(whole) },
   };
+}
+
+/** What this process's Node needs to start. Electron has files beside it, and conda's or Homebrew's has libraries of its own. */
+function filesOfNode(): string[] {
+  const libraries = readFileSync('/proc/self/maps', 'utf8').match(/(?<= )\/.*\/lib\w*(?=\/[^/\n]+\.so[.\d]*$)/gm) ?? [];
+  return [process.versions.electron ? dirname(process.execPath) : process.execPath, ...new Set(libraries)];
 }
