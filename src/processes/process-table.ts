@@ -99,14 +99,18 @@ export function psTable(showEnvironment: string): ProcessTable {
   return { one: async (pid) => (await rows(['-p', String(pid)]))[0], all: () => rows([showEnvironment, '-A']) };
 }
 
+/** A PowerShell script that prints each process's id, parent and start. */
+export function processQuery(filter: string): string {
+  const print = "'{0} {1} {2}' -f $_.ProcessId, $_.ParentProcessId, $_.CreationDate.ToFileTimeUtc()";
+  // A query that fails must not read as an empty list, which would say that every keeper has died.
+  const query = `Get-CimInstance Win32_Process -Filter '${filter}' -ErrorAction Stop`;
+  return withOwnModules(`${query} | Where-Object CreationDate | ForEach-Object { ${print} }`);
+}
+
 /** Windows does not show another process's variables, so there a tree is known by descent alone. */
 function windowsTable(): ProcessTable {
   const rows = async (filter: string) => {
-    const print = "'{0} {1} {2}' -f $_.ProcessId, $_.ParentProcessId, $_.CreationDate.ToFileTimeUtc()";
-    // A query that fails must not read as an empty list, which would say that every keeper has died.
-    const query = `Get-CimInstance Win32_Process -Filter '${filter}' -ErrorAction Stop`;
-    const script = `${query} | Where-Object CreationDate | ForEach-Object { ${print} }`;
-    const lines = await listing(POWERSHELL, ['-NoProfile', '-NonInteractive', '-Command', withOwnModules(script)]);
+    const lines = await listing(POWERSHELL, ['-NoProfile', '-NonInteractive', '-Command', processQuery(filter)]);
     return lines.flatMap((line): ProcessRow[] => {
       const [, pid, parent, start] = /^(\d+) (\d+) (\d+)\s*$/.exec(line) ?? [];
       if (!start) return [];
