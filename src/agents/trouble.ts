@@ -23,9 +23,15 @@ const LIMIT =
 /** A full context is a limit that no waiting cures. */
 const CONTEXT = /(context|token|output|size|length)(window)?limit/;
 
+/** With extra usage off, Claude Code calls an ordinary limit a spend limit, and then says when it resets. */
+const WINDOW_RESETS = /(hour|session|daily|weekly|opus|sonnet)limitresets/;
+/** What follows is a hook's own reason, which may well speak of keys or limits. */
+const HOOK_REFUSAL = /^(\w*(blocked|stopped)byhook|hookstopped|agentexecution(blocked|stopped))/;
+
 function kindOf(text: string): Trouble['kind'] {
   const squeezed = unspaced(text.toLowerCase());
-  if (CREDIT.test(squeezed)) return 'credit';
+  if (HOOK_REFUSAL.test(squeezed)) return 'api';
+  if (CREDIT.test(squeezed)) return WINDOW_RESETS.test(squeezed) ? 'limit' : 'credit';
   if (LOGIN.test(squeezed)) return 'login';
   return LIMIT.test(squeezed) && !CONTEXT.test(squeezed) ? 'limit' : 'api';
 }
@@ -35,9 +41,11 @@ export function troubleOf(complaint: Complaint, nowMs: number, zone?: string): T
   const { text, resumesItself = false } = complaint;
   const worded = kindOf(text);
   // Running out of money comes with the status of a rate limit, but no reset will end it.
-  const kind = worded === 'credit' ? worded : (complaint.kind ?? worded);
+  const kind = CREDIT.test(unspaced(text.toLowerCase())) ? worded : (complaint.kind ?? worded);
   if (kind !== 'limit') return { kind, text };
-  return { kind, text, resetsAtMs: complaint.resetsAtMs ?? resetTime(text, nowMs, zone), resumesItself };
+  const named = resetTime(text, nowMs, zone);
+  const resetsAtMs = complaint.resetsAtMs ?? named?.atMs;
+  return { kind, text, resetsAtMs, resumesItself, ...(named?.rounded && { rounded: true }) };
 }
 
 /** Times are shown rounded, and clocks differ: one that is this little past means "any moment", not tomorrow. */
@@ -72,14 +80,18 @@ type Fields = Readonly<Record<string, string | undefined>>;
 type Offset = (atMs: number) => number;
 
 /** When a limit ends, by the CLI's own words. A time with no date gives the earliest instant that it can mean. */
-function resetTime(text: string, nowMs: number, localZone?: string): number | undefined {
+function resetTime(text: string, nowMs: number, localZone?: string): { atMs: number; rounded: boolean } | undefined {
   const squeezed = unspaced(text.toLowerCase());
   const epoch = EPOCH.exec(squeezed)?.[1];
-  if (epoch) return Number(epoch) * 1000;
+  if (epoch) return { atMs: Number(epoch) * 1000, rounded: false };
   const duration = DURATION.exec(squeezed)?.[1];
-  if (duration) return nowMs + Math.round([...duration.matchAll(AMOUNT)].reduce(addAmount, 0));
+  if (duration) {
+    const atMs = nowMs + Math.round([...duration.matchAll(AMOUNT)].reduce(addAmount, 0));
+    return { atMs, rounded: !/\dm?s/.test(duration) };
+  }
   const fields = [...squeezed.matchAll(MOMENT)].find(({ groups }) => groups?.hour ?? groups?.month)?.groups;
-  return fields && instantOf(fields, nowMs, offsetOf(fields, localZone));
+  const atMs = fields && instantOf(fields, nowMs, offsetOf(fields, localZone));
+  return atMs === undefined ? undefined : { atMs, rounded: true };
 }
 
 const addAmount = (sumMs: number, [, amount, unit = '']: RegExpExecArray): number =>

@@ -100,6 +100,24 @@ describe('accounts', () => {
     await drover.reach(later, 'review');
   });
 
+  for (const [when, lateMs, requests] of [
+    ['20 s after the minute that was named', 20_000, 2],
+    ['later still, as when clocks differ', 100_000, 4],
+  ] as const)
+    it(`go on soon after a limit that ends ${when}`, async () => {
+      const drover = await start();
+      const namedMs = drover.now() + HOUR_MS;
+      let answeredAtMs;
+      drover.model.script = () => {
+        if (drover.now() < namedMs + lateMs) return { limit: { resetsAtMs: namedMs, rounded: true } };
+        answeredAtMs = drover.now();
+        return 'Done.';
+      };
+      await drover.reach(await drover.add({ prompt: 'Go' }), 'review');
+      assert.equal(drover.model.requests.length, requests);
+      assert.ok(answeredAtMs - namedMs - lateMs < 60_000);
+    });
+
   it('hold an interactive session too, and leave its agent to the user', async () => {
     const drover = await start({ script: () => ({ limit: { resetsAtMs: drover.now() + HOUR_MS } }) });
     const { id } = await drover.api.newSession({ folder: drover.repo });

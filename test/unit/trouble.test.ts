@@ -38,6 +38,7 @@ const kinds: [text: string, kind: string][] = [
   ['Credit balance too low · Add funds', 'credit'],
   ['Your credit balance is too low to access the API', 'credit'],
   ["You've hit your monthly spend limit", 'credit'],
+  ['UserPromptSubmit operation blocked by hook: Invalid API key, or out of credits', 'api'],
   ['Your workspace is out of credits.', 'credit'],
   ['Invalid API key · Fix external API key', 'login'],
   ['OAuth token has expired · Please run /login', 'login'],
@@ -63,6 +64,14 @@ describe('What a failed turn means', () => {
   it("believes the CLI's own kind and time, unless the money has run out", () => {
     assert.equal(troubleOf({ text: 'resets 2am', kind: 'limit', resetsAtMs: 5 }, NOW).resetsAtMs, 5);
     assert.equal(troubleOf({ text: 'Monthly spend limit reached', kind: 'limit' }, NOW).kind, 'credit');
+  });
+
+  it('knows a time that leaves out the seconds from one that is exact', () => {
+    const endings = ['resets 2am', 'try again in 5 hours 3 minutes', 'reset after 8h44m7s', '|1792600000'];
+    assert.deepEqual(
+      endings.map((ending) => read(`Usage limit reached ${ending}`).rounded),
+      [true, true, undefined, undefined],
+    );
   });
 
   it('finds any instant of the next day from its clock time in any zone', () => {

@@ -27,6 +27,8 @@ const troubleSchema = z.discriminatedUnion('kind', [
     kind: z.literal('limit'),
     text: z.string(),
     resetsAtMs: z.number().optional(),
+    /** The CLI left out the seconds, so the reset may come up to a minute later. */
+    rounded: z.boolean().optional(),
     resumesItself: z.boolean(),
   }),
   z.object({ kind: z.enum(['login', 'credit', 'api']), text: z.string() }),

@@ -12,6 +12,8 @@ const FIRST_GUESS_MS = 5 * MINUTE_MS;
 const LONGEST_GUESS_MS = HOUR_MS;
 /** Claude Code wakes about 40 s after a reset, and typing sooner would cancel that. */
 const SELF_RESUME_MS = 90_000;
+/** The least wait after a named reset has proved too early, as it does when clocks differ. */
+const OVERDUE_RETRY_MS = 30_000;
 
 interface Parts extends Pick<State, 'clock' | 'values' | 'ledger' | 'settings'> {
   readonly questions: Questions;
@@ -39,13 +41,16 @@ export class Holds {
     const pending = before && (before.resetsAtMs ?? 0) > nowMs ? before : undefined;
     const strikes = pending?.strikes ?? (before?.strikes ?? 0) + 1;
     const guess = pending?.resetsAtMs ?? nowMs + Math.min(FIRST_GUESS_MS * 2 ** (strikes - 1), LONGEST_GUESS_MS);
-    // A reset that is already past means "soon" the first time. After that, believing it would be a tight loop.
-    const named = limit.resetsAtMs !== undefined && (limit.resetsAtMs > nowMs || strikes === 1);
-    const resetsAtMs = named ? limit.resetsAtMs : guess;
+    const roundingMs = limit.rounded ? MINUTE_MS : 0;
+    const overdueMs = nowMs - (limit.resetsAtMs ?? -Infinity) - roundingMs;
+    // A reset that is already past means "now" the first time. After that, the wait grows with how overdue it is.
+    const named = overdueMs < 0 || strikes === 1 ? limit.resetsAtMs : undefined;
+    const resetsAtMs = named ?? Math.min(nowMs + Math.max(OVERDUE_RETRY_MS, overdueMs), guess);
     const hold = { account, agent: name, text: limit.text, resetsAtMs, strikes };
     if (!this.parts.settings().resumeAfterLimit) return hold;
     const probe = pending?.probe ?? (limit.resumesItself && task.fallbacks.length === 0 ? task.id : undefined);
-    return { ...hold, probe, untilMs: resetsAtMs + (probe ? SELF_RESUME_MS : 0) };
+    const marginMs = (named === undefined ? 0 : roundingMs) + (probe ? SELF_RESUME_MS : 0);
+    return { ...hold, probe, untilMs: resetsAtMs + marginMs };
   }
 
   /** The change that puts a hold in force. */

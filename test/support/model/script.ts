@@ -33,7 +33,8 @@ export interface ModelReply {
   json?: unknown;
   /** The CLI is told not to retry, where it can be, unless `retry` is set. */
   error?: { status: number; message: string; retry?: boolean };
-  limit?: { resetsAtMs: number };
+  /** With `extraUsageOff`, Claude Code words it as a spend limit. */
+  limit?: { resetsAtMs: number; extraUsageOff?: boolean };
   /** Tokens. The default is 100 in and 10 out. */
   usage?: { input: number; output: number };
 }
