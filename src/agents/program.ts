@@ -45,14 +45,39 @@ export async function findProgram(command: string, env: Environment, place: Plac
   const search = (path: string | undefined) => place.files.findExecutable(name, path || delimiter, env.PATHEXT);
   const withPath = (path: string): Environment => ({ ...env, [key]: [path, env[key]].filter(Boolean).join(delimiter) });
 
+  /** A script's interpreter may be beside it, or on the login shell's PATH alone. */
+  async function runnable(path: string): Promise<FoundProgram> {
+    const interpreter = await interpreterOf(place.files, path);
+    const has = (folders?: string) => place.files.findExecutable(interpreter ?? '', folders || delimiter, env.PATHEXT);
+    if (!interpreter || (await has(env[key]))) return { path, env };
+    const others = [await loginShellPath(env, home, place), ...(await usualFolders(env, home, place))];
+    for (const folders of [dirname(path), ...others])
+      if (folders && (await has(folders))) return { path, env: withPath(folders) };
+    return { path, env };
+  }
+
   const direct = await search(env[key]);
-  if (direct) return { path: direct, env };
+  if (direct) return runnable(direct);
   if (/[\\/]/.test(name)) return undefined;
   const loginPath = await loginShellPath(env, home, place);
   const inShell = loginPath && (await search(loginPath));
   if (inShell) return { path: inShell, env: withPath(loginPath) };
   const installed = await search((await usualFolders(env, home, place)).join(delimiter));
   return installed ? { path: installed, env: withPath(dirname(installed)) } : undefined;
+}
+
+/** The program that a script looks for on PATH: by its first line, or as the shims of npm and pnpm do. */
+async function interpreterOf(files: Files, path: string): Promise<string | undefined> {
+  try {
+    for await (const chunk of files.readFrom(path, 0)) {
+      const start = String(chunk);
+      const named = /^#! *\S*\/env +(?:-S +)?(?!(?:ba|z)?sh\b)([\w.-]+)/.exec(start)?.[1];
+      return named ?? (/^(#!|@)/.test(start) && /exec node |_prog=node"/.test(start) ? 'node' : undefined);
+    }
+  } catch {
+    // A program may be run by those who cannot read it.
+  }
+  return undefined;
 }
 
 const loginPaths = new WeakMap<Place, Map<string, Promise<string | undefined>>>();
