@@ -78,7 +78,7 @@ export function taskRow(task: TaskView): Line {
 }
 
 /** A question in full, with the command that answers it. */
-export function questionText({ id, text, detail, parts, location, deadline }: QuestionView): string {
+export function questionText({ id, task, text, detail, parts, location, deadline, terminal }: QuestionView): string {
   const choices = parts.flatMap((part) => [
     ...(part.text === text || part.text === '' ? [] : [part.text]),
     ...part.options.map(({ label, description }) => `- ${oneLine(label, 500)}${description ? `: ${description}` : ''}`),
@@ -94,6 +94,7 @@ export function questionText({ id, text, detail, parts, location, deadline }: Qu
     `Answer with: drover answer ${id} ${parts.length > 1 ? parts.map(() => 'TEXT').join(' ') : 'TEXT'}`,
     parts.every(({ options }) => options.length > 0) &&
       `Or by number, from 1: drover answer ${id} ${parts.map(() => '--choice N').join(' ')}`,
+    terminal && `Or in its terminal: drover attach ${task}`,
   ];
   return indented(lines.filter(Boolean).join('\n'));
 }

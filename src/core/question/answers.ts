@@ -198,5 +198,7 @@ export function replyTo(question: Question): Reply {
 }
 
 export function questionView({ key, lapses, delivery, ...question }: Question, title: string): QuestionView {
-  return { ...question, title, options: question.parts[0]?.options.map(({ label }) => label) ?? [] };
+  const options = question.parts[0]?.options.map(({ label }) => label) ?? [];
+  const terminal = question.kind === 'dialog' ? question.session : lapses?.session;
+  return { ...question, title, options, ...(terminal && { terminal }) };
 }

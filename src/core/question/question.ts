@@ -95,7 +95,9 @@ export type Question = Stored<typeof questionSchema>;
 /** A question as clients see it. `options` are the labels of its first part. */
 export const questionViewSchema = questionSchema
   .omit({ key: true, lapses: true, delivery: true })
-  .extend({ title: z.string(), options: z.array(z.string()) });
+  .extend({ title: z.string(), options: z.array(z.string()) })
+  // The session in whose terminal a person can deal with it, for a dialog or a screen that no rule knows.
+  .extend({ terminal: z.string().optional() });
 export type QuestionView = Stored<typeof questionViewSchema>;
 
 /** The command that a permission is about, as far as it is known. */

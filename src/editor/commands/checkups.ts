@@ -48,8 +48,11 @@ export function registerCheckups(commands: Commands, api: Api, documents: ReadOn
   async function ask(question: QuestionView, gone: AbortSignal) {
     const withdrawn = new vscode.CancellationTokenSource();
     gone.addEventListener('abort', () => withdrawn.cancel());
-    const sheet = await pickAnswer(question, withdrawn.token).finally(() => withdrawn.dispose());
-    return sheet === 'skip' ? undefined : sheet?.filter((choice) => choice !== undefined);
+    // A pre-flight's task is hidden, so no command can open its terminal.
+    const sheet = await pickAnswer({ ...question, terminal: undefined }, withdrawn.token).finally(() =>
+      withdrawn.dispose(),
+    );
+    return typeof sheet === 'object' ? sheet.filter((choice) => choice !== undefined) : undefined;
   }
 
   /** A second click joins the first. */

@@ -18,6 +18,9 @@ export function registerQuestions(commands: Commands, api: Api, board: Board, th
   const submit = (question: QuestionView, sheet: Sheet) =>
     api.answer({ question: question.id, answer: answerOf(sheet) });
 
+  const showTerminal = ({ task, terminal }: QuestionView) =>
+    vscode.commands.executeCommand('drover.openInTerminal', task, terminal);
+
   async function fillIn(shown: QuestionThread, sheet: Sheet): Promise<void> {
     shown.update({ sheet });
     if (isComplete(sheet) && sendsItself(shown.question.parts)) await submit(shown.question, sheet);
@@ -31,6 +34,7 @@ export function registerQuestions(commands: Commands, api: Api, board: Board, th
     if (typeof action === 'object') await fillIn(shown, withOption(sheet, question.parts, action.part, action.option));
     else if (action === 'submit') await submit(question, sheet);
     else if (action === 'skip') await api.skipStep({ task: question.task });
+    else if (action === 'terminal') await showTerminal(question);
     else if (action === 'hold') await api.holdQuestion({ question: question.id }).then(threads.refresh);
     else await vscode.window.showTextDocument(threads.documentFor(question), { viewColumn: vscode.ViewColumn.Beside });
   });
@@ -88,6 +92,7 @@ export function registerQuestions(commands: Commands, api: Api, board: Board, th
     });
     const answer = await pickAnswer(question, withdrawn.token).finally(() => watch.dispose());
     if (answer === 'skip') await api.skipStep({ task: question.task });
+    else if (answer === 'terminal') await showTerminal(question);
     else if (answer) await submit(question, answer);
   });
 

@@ -20,23 +20,26 @@ const placeholders: Record<QuestionView['kind'], string> = {
   dialog: 'Your answer',
 };
 
+/** What a row does in place of answering. */
+type Aside = 'skip' | 'terminal';
+
 interface Item extends vscode.QuickPickItem {
   /** What picking it on purpose gives. A row without it stands for the typed text. */
-  readonly gives?: Choice | 'skip';
+  readonly gives?: Choice | Aside;
 }
 
 /** Asks each part in turn. Gives nothing if the user leaves, or if `withdrawn` says that it was answered elsewhere. */
 export async function pickAnswer(
   question: QuestionView,
   withdrawn: vscode.CancellationToken,
-): Promise<Sheet | 'skip' | undefined> {
+): Promise<Sheet | Aside | undefined> {
   const sheet: Choice[] = [];
   const deadline = question.deadline ? ` · ${deadlineText(question.deadline, Date.now())}` : '';
   for (const [index, part] of question.parts.entries()) {
     const step = question.parts.length > 1 ? ` (${index + 1}/${question.parts.length})` : '';
     const title = `${kindWords[question.kind]}: ${inertLine(question.title, 60)}${step}${deadline}`;
     const choice = await pickChoice(question, part, title, withdrawn);
-    if (choice === undefined || choice === 'skip') return choice;
+    if (typeof choice !== 'object') return choice;
     sheet.push(choice);
   }
   return sheet;
@@ -51,6 +54,8 @@ function pickChoice(question: QuestionView, part: Part, title: string, withdrawn
   }));
   // Enter in the empty box takes the first row, which must not be the one that skips.
   if (rows.length === 0) rows.push({ label: '$(edit) Type your answer above' });
+  if (question.terminal)
+    rows.push({ label: 'Open in Terminal', iconPath: new vscode.ThemeIcon('terminal'), gives: 'terminal' });
   if (step) rows.push({ label: 'Skip This Step', iconPath: new vscode.ThemeIcon('debug-step-over'), gives: 'skip' });
 
   const box = vscode.window.createQuickPick<Item>();
@@ -63,10 +68,11 @@ function pickChoice(question: QuestionView, part: Part, title: string, withdrawn
   show(rows);
   if (!part.multiple) box.onDidChangeValue((text) => show(text.trim() ? rowsUnder(text, question, part, rows) : rows));
 
-  function accepted(): Choice | 'skip' | undefined {
+  function accepted(): Choice | Aside | undefined {
     const picked = box.selectedItems.flatMap(({ gives }) => gives ?? []);
-    if (picked.includes('skip')) return 'skip';
-    const choices = picked.filter((each) => each !== 'skip');
+    const aside = picked.find((each) => typeof each === 'string');
+    if (aside) return aside;
+    const choices = picked.filter((each) => typeof each !== 'string');
     const typed = readTyped(question, part, box.value);
     if (!part.multiple) return choices[0] ?? typed;
     if (box.value.trim() && !typed) return undefined;
@@ -75,7 +81,7 @@ function pickChoice(question: QuestionView, part: Part, title: string, withdrawn
   }
 
   const cancellation = withdrawn.onCancellationRequested(() => box.hide());
-  return new Promise<Choice | 'skip' | undefined>((resolve) => {
+  return new Promise<Choice | Aside | undefined>((resolve) => {
     box.onDidAccept(() => {
       const answer = accepted();
       if (answer) resolve(answer);

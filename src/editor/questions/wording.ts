@@ -9,7 +9,8 @@ import { isComplete, partForText, sendsItself, type Sheet } from './answer-sheet
 export const CHOOSE = 'drover.chooseOption';
 
 /** What a link in a thread does. */
-export type ThreadAction = { readonly part: number; readonly option: number } | 'submit' | 'hold' | 'skip' | 'open';
+export type ThreadAction =
+  { readonly part: number; readonly option: number } | 'submit' | 'hold' | 'skip' | 'open' | 'terminal';
 
 /** What fits in a comment without scrolling. */
 const SHORT_LINES = 12;
@@ -76,10 +77,12 @@ export function commentsOf(question: QuestionView, sheet: Sheet, isInDocument: b
   // With several parts, the question's own text only repeats them.
   const isRepeated =
     (parts.length > 1 && parts.some((part) => text.includes(part.text))) || shown?.text.startsWith(text);
+  // A screen is shown whole, since what it asks is at its foot.
+  const isScreen = question.kind === 'question' && question.terminal !== undefined;
   const asked = [
     !isRepeated && inertMarkdown(head(withoutCommand(question), COMMENT_CHARACTERS)),
     shown && isLong(shown.text) && link(`Open all ${count(shown.text.split('\n').length, 'line')}`, question, 'open'),
-    shown && detailOf(shown),
+    shown && (isScreen ? codeBlock(shown.text, 'text') : detailOf(shown)),
     isBelow && '_It is shown in full below._',
   ];
   const choices = parts.map((part, index) => [
@@ -113,6 +116,7 @@ function footerOf(question: QuestionView, sheet: Sheet): (string | false)[] {
     : '_Choose for each question, then submit._';
   return [
     !sendsItself(parts) && submit,
+    question.terminal !== undefined && link('Open in Terminal', question, 'terminal'),
     step === true && link('Skip This Step', question, 'skip'),
     deadline !== undefined &&
       `On ${formatDay(deadline.atMs)} at ${formatClock(deadline.atMs)}, ${deadlineWords[deadline.then]}. ${link('Wait for Me', question, 'hold')}`,

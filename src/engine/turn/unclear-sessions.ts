@@ -53,7 +53,7 @@ export class UnclearSessions {
 
   /** For an agent that has not taken its prompt, and shows something that no rule knows. */
   askAboutScreen(run: Run, agent: LiveAgent): Promise<undefined> {
-    const text = `${run.task.agent.name} shows something that Drover does not know. Open its log and deal with it there.`;
+    const text = `${run.task.agent.name} shows something that Drover does not know. Open its terminal and deal with it there.`;
     return this.#ask(run, agent, text, GIVE_UP);
   }
 
@@ -106,7 +106,7 @@ export class UnclearSessions {
       key: keyOf(run),
       kind: 'question',
       text,
-      detail: { format: 'text', text: agent.session?.screenTail().text ?? '' },
+      detail: { format: 'text', text: (agent.session?.screenTail().text ?? '').replace(/\n{3,}/g, '\n\n') },
       parts: [choose(text, [stop, KEEP_WAITING])],
       lapses: { session: agent.id, activity: agent.reading?.activity ?? 'unknown' },
     });

@@ -87,6 +87,17 @@ describe('hostile text', () => {
   });
 });
 
+describe('a question about a screen', () => {
+  it('shows the screen as it is drawn, and links to its terminal', () => {
+    const parts = [part('Wait?', ['Yes'])];
+    const detail = { format: 'text', text: 'Sign in\n   > now' };
+    const question = { id: 'q', kind: 'question', text: 'Wait?', detail, parts, terminal: 's' };
+    const html = markdown.render(commentsOf(question, blankSheet(parts), false).join('\n\n'));
+    assert.match(html, /<pre>.*Sign in\n {3}&gt; now/);
+    assert.match(html, /%22terminal%22[^>]*>Open in Terminal/);
+  });
+});
+
 describe('an answer put together in a thread', () => {
   const parts = [part('Which?', ['A', 'B']), part('And which?', ['X', 'Y', 'Z'], { multiple: true })];
 
