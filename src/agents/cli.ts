@@ -6,7 +6,7 @@ import type { Usage } from '../core/task/usage';
 import type { Agent, AgentOptions, LaunchRequest, OneShot } from '../engine/ports/agents';
 import type { Place } from '../engine/ports/executor';
 import type { Asking } from './asks';
-import type { Keyboard, Typing } from './keyboard';
+import { sessionKeysSchema, type Keyboard, type SessionKeys, type Typing } from './keyboard';
 import type { BackgroundWork, ScreenState, View } from './screen';
 import type { Complaint } from './trouble';
 
@@ -57,6 +57,7 @@ export const originSchema = z.object({
   opening: z.array(z.string()).optional(),
   /** Text to put before the first typed prompt, where there is no system prompt to add to. */
   preface: z.string().optional(),
+  keys: sessionKeysSchema.optional(),
 });
 export type Origin = Stored<typeof originSchema>;
 
@@ -138,6 +139,15 @@ export interface SandboxNeeds {
   readonly logins: readonly string[];
 }
 
+/** What the user's own settings for a CLI mean for Drover, where no launch option can put them aside. */
+export interface UserSettings {
+  readonly keys: SessionKeys;
+  /** A sentence, with its cure, for a setting with which no task can run. */
+  readonly fatal?: string;
+  /** The same, for each setting that takes something away. */
+  readonly hindrances: readonly string[];
+}
+
 /** All that is particular to one agent CLI. It reaches files only through the `Place` that it is handed. */
 export interface Cli extends Pick<Agent, 'title' | 'testedVersion' | 'initFiles' | 'keyVariables'> {
   /** The program's name on PATH. */
@@ -151,6 +161,8 @@ export interface Cli extends Pick<Agent, 'title' | 'testedVersion' | 'initFiles'
   readonly accountVariables: readonly string[];
   refusals(options: AgentOptions, env: Environment, place: Place): readonly string[];
   launch(start: LaunchContext, place: Place): CliLaunch | Promise<CliLaunch>;
+  /** `cwd` is given for a session, whose project may have settings too. */
+  userSettings?(env: Environment, place: Place, cwd?: string): Promise<UserSettings>;
   sandbox?: (context: SandboxContext, outside: Place) => Promise<SandboxNeeds>;
 
   /** The rules for the title and the screen. */
@@ -170,7 +182,7 @@ export interface Cli extends Pick<Agent, 'title' | 'testedVersion' | 'initFiles'
   transcriptReader?(origin: Origin, place: Place): TranscriptReader;
 
   readonly typing: Typing;
-  /** Answers a `ScreenState.ask`. A `dialog` with a `menu` needs no code here: its label is chosen. */
+  /** Answers a `ScreenState.ask`. A `dialog` with a `menu` and one answer needs no code here: its label is chosen. */
   answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard): Promise<void>;
   readonly oneShot?: OneShotMode;
 }

@@ -15,7 +15,11 @@ export interface View extends Pick<Screen, 'cols' | 'lines' | 'brightLines' | 'c
 }
 
 /** `selected` is the index of the row that Enter would take. */
-const menuSchema = z.object({ labels: z.array(z.string()), selected: z.number() });
+const menuSchema = z.object({
+  labels: z.array(z.string()),
+  selected: z.number(),
+  ticked: z.array(z.string()).optional(),
+});
 export type Menu = Stored<typeof menuSchema>;
 
 export const backgroundWorkSchema = readingSchema.shape.background.unwrap();

@@ -28,8 +28,10 @@ interface Variant {
   resetSlackMs?: number;
   /** What the model says to a request for a summary. */
   summary?: string;
-  /** More for `cliEnvironment`. */
+  /** More for `agentBench`. */
   setup?: object;
+  /** What the title says of that. */
+  where?: string;
 }
 
 /** What every built-in agent must do, tried on its real CLI. Most tests share one session, since a start is slow. */
@@ -37,7 +39,7 @@ export function contract(name: string, variant: Variant = {}) {
   const { hooks = true, askIn = 'ask', paged = false, resetSlackMs = 61_000, summary = 'A summary.' } = variant;
   const { guarded = { shell: 'touch made.txt' } } = variant;
 
-  describe(`The contract, for ${name}${hooks ? '' : ' with hooks off'}`, function () {
+  describe(`The contract, for ${name}${hooks ? '' : ' with hooks off'}${variant.where ? `, ${variant.where}` : ''}`, function () {
     this.timeout(240_000);
     let bench: Awaited<ReturnType<typeof agentBench>>;
     let run: Awaited<ReturnType<typeof bench.start>>;
@@ -151,7 +153,7 @@ export function contract(name: string, variant: Variant = {}) {
       await run.send('Take your time');
       await until('the request', () => lastRequest().prompt.endsWith('Take your time'));
       const from = run.updates.length;
-      await run.session.interrupt();
+      assert.equal(await run.session.interrupt(), true);
       const stopped = await run.next(from);
       assert.deepEqual([stopped.activity, stopped.interrupted], ['idle', true]);
       model.script = () => 'Quick.';

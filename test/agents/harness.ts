@@ -16,13 +16,17 @@ const SEND_LIMIT_MS = 110_000;
 
 export const never = new AbortController().signal;
 
-/** One agent at the Agent port, with real keepers, its real CLI and a scripted model. Call `dispose` after. */
-export async function agentBench(name: string, { settings = {}, trusted = true, ...setup } = {}) {
+/**
+ * One agent at the Agent port, with real keepers, its real CLI and a scripted model. `arrange` may change the
+ * environment, and the scratch home that it names. Call `dispose` after.
+ */
+export async function agentBench(name: string, { settings = {}, trusted = true, arrange = undefined, ...setup } = {}) {
   const model = await startModel();
   const cwd = repository();
   const keepers = await testSessions();
   const { sessions, logged } = keepers;
   const env = cliEnvironment(model, { trust: trusted ? [cwd] : [], hookCommand: sessions.hookCommand, ...setup });
+  arrange?.(env);
   const log = (message) => void logged.push(message);
   const logger = { info: log, warn: log, error: log };
   const place = localPlace({ sessions });

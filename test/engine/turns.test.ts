@@ -106,6 +106,15 @@ describe('a task with an agent', () => {
     assert.equal((await drover.reach(id, 'review')).summary, 'Went the other way.');
   });
 
+  it('says so when its agent does not stop at an interrupt', async () => {
+    const drover = await start({ script: () => held().reply });
+    const id = await drover.add({ prompt: 'Go' });
+    await drover.reach(id, ({ session }) => session?.activity === 'working');
+    drover.processes().find(({ cli }) => cli).cli.frozen = true;
+    await assert.rejects(drover.api.interrupt({ task: id }), { message: /did not stop/ });
+    assert.equal((await drover.get(id)).state, 'running');
+  });
+
   it('holds follow-ups until the turn is over', async () => {
     const first = held();
     const drover = await start({ script: ({ prompt }) => (prompt === 'Go' ? first.reply : `Did: ${prompt}`) });

@@ -16,6 +16,7 @@ const PUT_OFF = 'Waiting for permission…';
 const FAILURE = new RegExp(
   `^(${[
     'API Error|Request timed out|Prompt is too long|Context limit|Credit balance|Invalid API key|Not logged in',
+    '(\\w+ )?operation (blocked|stopped) by hook',
     "Login expired|OAuth token|Please run /login|There['’]s an issue with",
     "You['’](ve|re) (hit|reached|out of)|[\\w -]{0,30}limit reached",
   ].join('|')})`,
@@ -60,6 +61,9 @@ function entriesOf(lines: readonly string[]): Block[] {
   return start < 0 ? entries : [['● ', ...top.slice(start)], ...entries];
 }
 
+/** The notice of a hook's refusal ends by quoting the prompt. */
+export const withoutPrompt = (notice: string): string => notice.replace(/\s+Original prompt:.*/s, '');
+
 /** A failure is a notice of its own, or the last result under whatever came before it. */
 function complaintOf(entries: readonly Block[], summedUp: boolean): Complaint | undefined {
   const last = entries.at(-1) ?? [];
@@ -68,7 +72,7 @@ function complaintOf(entries: readonly Block[], summedUp: boolean): Complaint | 
   const own = starts(last, PROMPT) || starts(last, NOTICE) || (!summedUp && OWN_RESULT.test(last[result] ?? ''));
   const below = result > 0 && own ? failure(unwrap(last.slice(result)).slice(2)) : undefined;
   if (below ?? !starts(last, NOTICE)) return below;
-  const notice = unwrap(last).slice(2);
+  const notice = withoutPrompt(unwrap(last).slice(2));
   const aboutWaiting = /^(Usage limit reached|Automatic)/i.test(notice);
   return (aboutWaiting ? complaintOf(entries.slice(0, -1), summedUp) : undefined) ?? failure(notice);
 }

@@ -7,9 +7,11 @@ import { endingOf } from './conversation';
 /** A dialog takes the input box's place, under a rule that starts in the first column. */
 const TOP = /^[─▔]{8,}/;
 const DASHES = /^\s*╌{8,}/;
-const KEY_HINT = /\b(esc|enter) to (cancel|confirm|select|submit|continue|exit|go back|close)\b|tab to amend/i;
+const KEY_HINT =
+  /\b(esc|enter|space|\w+\+\w+) to (cancel|confirm|select|submit|continue|exit|go back|close|reject|toggle)\b|tab to amend/i;
 const TICK_BOX = /^\[.\] /;
-const ON_LAST_ROW = /^\s*❯\s+(Next|Submit)$/;
+// Where it doubts the terminal, as on Windows, it draws ">" for "❯".
+const ON_LAST_ROW = /^\s*[❯>]\s+(Next|Submit)$/;
 /** The one choice in a limit's menu that costs nothing and sets nothing going. */
 const STOP_AND_WAIT = /^Stop and wait/;
 
@@ -17,6 +19,8 @@ const STOP_AND_WAIT = /^Stop and wait/;
 export const OWN_WORDS = 'Type something else';
 export const NEXT = 'Next';
 export const SUBMIT = 'Submit answers';
+/** An answer cannot be empty, so a list of tick boxes is given this choice. */
+const NONE = 'None of these';
 
 const prose = (lines: readonly string[]): string[] =>
   paragraphsOf(lines.map((line) => line.replace(/^\s*(│|[╌─]+$)/, '').trim())).map(unwrap);
@@ -42,6 +46,8 @@ export function readDialog(view: View): ScreenState | undefined {
   // With neither its rule nor its hint, a list may be the agent's own, seen in the transcript view.
   if (!hinted && (numbered.length < 2 || (top < 0 && view.title !== ''))) return undefined;
   const menu = rows.length > 0 ? menuOf(rows) : undefined;
+  if (menu?.labels.some((label) => TICK_BOX.test(label)))
+    return tickBoxes(heading, lines.slice(0, rows[0]?.line), menu);
   const dismiss = menu?.labels.find((label) => STOP_AND_WAIT.test(label));
   if (menu && dismiss) {
     const text = endingOf(view.lines.slice(0, top)).complaint?.text ?? menu.labels.join('. ');
@@ -66,12 +72,26 @@ function askingOf(heading: string, body: readonly string[], menu: Menu | undefin
   return { ...dialogAsk(text, options), detail: { format: 'text', text: said.join('\n') } };
 }
 
+/** A list to choose several from. Its last row, which has no box, confirms. */
+function tickBoxes(heading: string, body: readonly string[], menu: Menu): ScreenState {
+  const boxed = menu.labels.filter((label) => TICK_BOX.test(label));
+  const plain = (label: string): string => label.replace(TICK_BOX, '').trim();
+  const options = [...boxed.map(plain), NONE].map((label) => ({ label }));
+  const ask: Asking = {
+    ...dialogAsk(heading),
+    parts: [{ text: heading, options, multiple: true, freeText: false }],
+    detail: { format: 'text', text: prose(body).join('\n') },
+  };
+  const ticked = boxed.filter((label) => !label.startsWith('[ ]')).map(plain);
+  return showsAsk(ask, 'a list of tick boxes is on the screen', { ...menu, labels: menu.labels.map(plain), ticked });
+}
+
 /** A dialog with no menu offers the keys that its hint names. */
 const keyLabels = (hint: string): string[] => hint.match(/\b(enter|esc) to \w+( back)?/gi) ?? [];
 
 /** Start-up dialogs have a pointer but no numbers. */
 function plainRows(lines: readonly string[]): MenuRow[] {
-  const pointer = lines.findLastIndex((line) => /^\s+❯ \S/.test(line));
+  const pointer = lines.findLastIndex((line) => /^\s+[❯>] +\S/.test(line));
   if (pointer < 0) return [];
   const column = indentOf(lines[pointer] ?? '') + 2;
   const inMenu = (index: number): boolean => index === pointer || indentOf(lines[index] ?? '') >= column;
@@ -105,7 +125,9 @@ function permission(heading: string, body: readonly string[], asked: string, col
 function question(shown: readonly string[]): ScreenState {
   const onLastRow = shown.some((line) => ON_LAST_ROW.test(line));
   // That row has no number, so its pointer is lent to the first row for the list to be found.
-  const lines = onLastRow ? shown.map((line) => line.replace('❯', ' ').replace(/^(\s*) {2}(1\. \[)/, '$1❯ $2')) : shown;
+  const lines = onLastRow
+    ? shown.map((line) => (ON_LAST_ROW.test(line) ? '' : line).replace(/^(\s*) {2}(1\. \[)/, '$1❯ $2'))
+    : shown;
   const rows = numberedRows(lines);
   const multiple = rows.some(({ text }) => TICK_BOX.test(text));
   const submits = rows[0]?.text === SUBMIT;

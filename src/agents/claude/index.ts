@@ -3,6 +3,7 @@ import { hooks } from './hooks';
 import { launch, oneShot, refusals } from './launch';
 import { sandbox } from './sandbox';
 import { readScreen } from './screen';
+import { userSettings } from './settings';
 import { transcriptReader } from './transcript';
 import { answerOnScreen, typing } from './typing';
 
@@ -24,6 +25,7 @@ export const claude: Cli = {
   ],
   refusals,
   launch,
+  userSettings,
   sandbox,
   readScreen,
   hooks,

@@ -1,14 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { join } from 'node:path';
+import { join, win32 } from 'node:path';
 import * as z from 'zod';
 import type { Environment } from '../../base/environment';
 import { lastLine, paragraphs, parseJson } from '../../base/text';
 import type { PermissionMode } from '../../core/task/spec';
 import type { AgentOptions } from '../../engine/ports/agents';
-import type { Files, Place } from '../../engine/ports/executor';
+import type { Place } from '../../engine/ports/executor';
 import { HOOK_URL_PLACEHOLDER } from '../../engine/ports/sessions';
 import type { CliLaunch, LaunchContext, OneShotMode } from '../cli';
-import { homeOf, textIn } from '../program';
+import { findProgram } from '../program';
+import { claudeHome, SESSION_SETTINGS, SESSION_VARIABLES, settingsIn } from './settings';
 import { recordedCost } from './transcript';
 
 const MODES: Record<PermissionMode, string> = {
@@ -40,14 +41,19 @@ const IN_A_SANDBOX = {
   sandbox: { enabled: false },
 };
 
+/** Work in a worktree of its own making would be outside the task's. */
+const OWN_WORKTREES = ['EnterWorktree', 'Agent(isolation:worktree)'];
+
 /** Drover follows the session by these, so a task's own arguments may not take them over. */
-const RESERVED_ARGS = /^(--(settings|session-id|resume|continue|print|permission-mode|background|bg)(=|$)|-[rcp]$)/;
+const RESERVED_ARGS =
+  /^(--(settings|session-id|resume|continue|print|permission-mode|background|bg|worktree|ax-screen-reader)(=|$)|-[rcpw]$)/;
 
 /** Set when Drover was itself started by Claude Code, where they would make this one a nested session. */
 const inheritedVariables = {
   CLAUDECODE: undefined,
   CLAUDE_CODE_ENTRYPOINT: undefined,
   CLAUDE_CODE_SSE_PORT: undefined,
+  CLAUDE_CODE_CHILD_SESSION: undefined,
 };
 
 export const refusals = ({ args, permissions, sandbox }: AgentOptions, env: Environment, { user }: Place): string[] => [
@@ -61,16 +67,20 @@ export const refusals = ({ args, permissions, sandbox }: AgentOptions, env: Envi
 
 export async function launch(start: LaunchContext, place: Place): Promise<CliLaunch> {
   const { options, folder, resume, env } = start;
-  const home = env.CLAUDE_CONFIG_DIR ?? join(homeOf(env, place), '.claude');
+  const home = claudeHome(env, place);
   const id = resume ?? randomUUID();
-  const theirs = await usersStatusLine(place.files, start.cwd, home);
+  const theirs = (await settingsIn(place.files, home, start.cwd)).statusLine;
+  const status = statusCommand(start.hookCommand, theirs?.command, theirs && (await hookShell(env, place)));
   const instructions = paragraphs(start.guidance, options.instructions);
   const settings = {
+    ...SESSION_SETTINGS,
     hooks: hookSettings(start.hookCommand),
-    statusLine: { ...theirs, type: 'command', command: statusCommand(start.hookCommand, theirs?.command) },
+    statusLine: { ...theirs, type: 'command', command: status },
     permissions: {
+      // With only the user's own default, it stops to offer a change to that.
+      defaultMode: 'default',
       allow: [...options.allowTools, ...start.allowCommands.flatMap(exactly)],
-      deny: options.denyTools,
+      deny: [...options.denyTools, ...OWN_WORKTREES],
       // This gives access to files alone. --add-dir would load a folder's skills too, and so asks for trust each time.
       additionalDirectories: start.folders,
     },
@@ -88,7 +98,7 @@ export async function launch(start: LaunchContext, place: Place): Promise<CliLau
       ...(instructions ? [`--append-system-prompt-file=${join(folder, 'instructions.md')}`] : []),
       ...options.args,
     ],
-    env: { ...inheritedVariables, CLAUDE_CODE_DISABLE_TERMINAL_TITLE: undefined },
+    env: { ...inheritedVariables, ...SESSION_VARIABLES },
     files: { 'claude-settings.json': JSON.stringify(settings), 'instructions.md': instructions },
     facts: {
       home,
@@ -119,21 +129,24 @@ function hookSettings(hookCommand: string): object {
 }
 
 /** Only the status line is told the cost. Ours replaces the user's, so it hands the same input on to theirs. */
-function statusCommand(hookCommand: string, theirs: string | undefined): string {
+function statusCommand(hookCommand: string, theirs?: string, shell?: 'bash' | 'powershell'): string {
   const ours = `${hookCommand} note status`;
-  return theirs ? `input=$(cat); printf '%s\\n' "$input" | ${ours}; printf '%s\\n' "$input" | (\n${theirs}\n)` : ours;
+  if (!theirs) return ours;
+  if (shell === 'bash')
+    return `input=$(cat); printf '%s\\n' "$input" | ${ours}; printf '%s\\n' "$input" | (\n${theirs}\n)`;
+  // A program in a script block is given none of the block's input, so only a script that reads it gets one.
+  const reader = /\$input\b/i.test(theirs) ? `& {\n${theirs}\n}` : theirs;
+  const encoding = '$OutputEncoding = [Text.UTF8Encoding]::new($false)';
+  return `${encoding}; $status = $input | Out-String; $status | ${ours}; $status | ${reader}`;
 }
 
-const statusLineSchema = z.object({ statusLine: z.looseObject({ command: z.string() }) });
-
-async function usersStatusLine(files: Files, cwd: string, home: string): Promise<{ command: string } | undefined> {
-  const paths = [
-    join(cwd, '.claude', 'settings.local.json'),
-    join(cwd, '.claude', 'settings.json'),
-    join(home, 'settings.json'),
-  ];
-  const texts = await Promise.all(paths.map((path) => textIn(files, path)));
-  return texts.map((text) => statusLineSchema.safeParse(parseJson(text)).data?.statusLine).find(Boolean);
+/** On Windows it runs commands in Git Bash, which it looks for beside git, or else in PowerShell. */
+async function hookShell(env: Environment, place: Place): Promise<'bash' | 'powershell'> {
+  if (place.platform !== 'win32' || env.CLAUDE_CODE_GIT_BASH_PATH) return 'bash';
+  const git = (await findProgram('git', env, place))?.path;
+  const beside = git ? ['../..', '../../..'].map((up) => win32.join(git, up, 'bin', 'bash.exe')) : [];
+  const paths = ['C:\\Program Files\\Git\\bin\\bash.exe', ...beside];
+  return (await Promise.all(paths.map((path) => place.files.exists(path)))).includes(true) ? 'bash' : 'powershell';
 }
 
 const resultSchema = z.object({
@@ -152,7 +165,7 @@ export const oneShot: OneShotMode = {
       ...(model ? [`--model=${model}`] : []),
     ],
     // It would retry a refused key for three minutes. One retry lets it refresh a login.
-    env: { ...inheritedVariables, ...(!schema && { CLAUDE_CODE_MAX_RETRIES: '1' }) },
+    env: { ...inheritedVariables, ...SESSION_VARIABLES, ...(!schema && { CLAUDE_CODE_MAX_RETRIES: '1' }) },
     stdin: prompt,
   }),
   answer({ stdout, stderr }) {

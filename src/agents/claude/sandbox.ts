@@ -4,6 +4,7 @@ import { PROXY_VARIABLE } from '../../base/hosts';
 import { parseJson } from '../../base/text';
 import type { Cli } from '../cli';
 import { homeOf, textIn } from '../program';
+import { claudeHome } from './settings';
 
 const settingsSchema = z.looseObject({ env: z.record(z.string(), z.string()) });
 const stateSchema = z.looseObject({});
@@ -15,7 +16,7 @@ const NO_OTHER_TRAFFIC = {
 };
 
 export const sandbox: Cli['sandbox'] = async ({ env, folders, folder }, outside) => {
-  const usersFolder = env.CLAUDE_CONFIG_DIR ?? join(homeOf(env, outside), '.claude');
+  const usersFolder = claudeHome(env, outside);
   const [settings, state] = await Promise.all([
     textIn(outside.files, join(usersFolder, 'settings.json')),
     textIn(outside.files, join(env.CLAUDE_CONFIG_DIR ?? homeOf(env, outside), '.claude.json')),

@@ -3,8 +3,8 @@ import { unwrap } from '../screen-text';
 import { endingOf } from './conversation';
 import { readDialog } from './dialogs';
 
-/** A session's name can be set into the rule. */
-const RULE = /^─{8,}( .* ─+)?$/;
+/** A session's name can be set into the rule, and so can the count of lines that a long text has out of sight. */
+const RULE = /^(─{8,}( .* ─+)?|─{3} [↑↓] \d+ more .*─)$/;
 const BUSY_TITLE = /^[◐◑◒◓\u2801-\u28ff]/;
 const RESTING_TITLE = /^✳/;
 const LOADING_TITLE = 'Claude Code';
@@ -25,7 +25,7 @@ function findBox({ lines, brightLines }: View): Box | undefined {
   const bottom = lines.findLastIndex((line) => RULE.test(line));
   const top = lines.findLastIndex((line, index) => index < bottom && RULE.test(line));
   const first = lines[top + 1] ?? '';
-  if (top < 0 || !/^[❯>!](\s|$)/.test(first)) return undefined;
+  if (top < 0 || !(/^[❯>!](\s|$)/.test(first) || lines[top]?.startsWith('─── ↑'))) return undefined;
   const typed = brightLines.slice(top + 1, bottom).map((line) => line.slice(2));
   const text = typed.join('\n').trim();
   // A placeholder is dim but for its first letter, on which the cursor is drawn.

@@ -1,10 +1,11 @@
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
-import { paragraphs } from '../../base/text';
+import { oneLine, paragraphs } from '../../base/text';
 import type { Files, Place } from '../../engine/ports/executor';
 import type { Known, Origin, Signal, TranscriptReader } from '../cli';
 import { namesIn } from '../program';
 import { JsonLines, Tally } from '../transcript';
+import { withoutPrompt } from './conversation';
 import { toolInputSchema, toolSignal } from './tools';
 
 const EXTENSION = '.jsonl';
@@ -46,6 +47,13 @@ const promptSchema = z.object({
   promptId: z.string(),
   promptSource: z.string().optional(),
   message: z.object({ content: z.string().catch('') }),
+  timestamp: z.string().transform(Date.parse),
+});
+
+/** One of the user's hooks kept a prompt from the model. A long prompt pushes this notice off the screen. */
+const refusalSchema = z.object({
+  promptSubmitEnding: z.object({}),
+  content: z.string(),
   timestamp: z.string().transform(Date.parse),
 });
 
@@ -104,6 +112,7 @@ class Transcript {
   closed = false;
   #latest?: { readonly reply: ModelReply; readonly text: string };
   #prompt?: z.output<typeof promptSchema>;
+  #refusal?: z.output<typeof refusalSchema>;
   #costUsd?: number;
   readonly #lines: JsonLines;
   readonly #tally: Tally;
@@ -128,6 +137,7 @@ class Transcript {
       const prompt = line?.type === 'user' ? promptSchema.safeParse(value).data : undefined;
       // The results of tool calls come under their prompt's id.
       if (prompt && prompt.promptId !== this.#prompt?.promptId) this.#prompt = prompt;
+      if (line?.type === 'system') this.#refusal = refusalSchema.safeParse(value).data ?? this.#refusal;
       const reply = line?.type === 'assistant' ? replySchema.safeParse(value).data : undefined;
       if (reply && reply.timestamp >= this.origin.atMs) this.#add(reply);
     }
@@ -150,6 +160,11 @@ class Transcript {
     const { reply, text } = this.#latest;
     if (reply.isApiErrorMessage) return [{ type: 'complaint', complaint: { text } }];
     return text && reply.message.content.at(-1)?.type === 'text' ? [{ type: 'message', text }] : [];
+  }
+
+  refusal(turnAtMs = Infinity): Signal[] {
+    if (!this.#refusal || this.#refusal.timestamp < turnAtMs) return [];
+    return [{ type: 'complaint', complaint: { text: oneLine(withoutPrompt(this.#refusal.content), 2000) } }];
   }
 
   #add(reply: ModelReply): void {
@@ -200,6 +215,7 @@ export function transcriptReader(origin: Origin, { files }: Place): TranscriptRe
     if (path && path !== current?.path) [previous, current] = [current, new Transcript(files, path, origin)];
     const signals = [...((await previous?.read()) ?? []), ...((await current?.read()) ?? [])];
     if (previous?.closed) previous = undefined;
+    signals.push(...(current?.refusal(known.submittedAtMs ?? known.turnAtMs) ?? []));
     if (!current?.ours || current.closed) return signals;
     return [
       ...signals,

@@ -35,12 +35,14 @@ export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard)
     reply.kind === 'choices' ? reply.choices.map(choiceText).join(' ') : reply.kind === 'deny' ? reply.message : '';
   const reason = words.trim() || 'The user said no.';
   const [part] = ask.parts;
+  if (ask.kind === 'dialog' && part?.multiple)
+    return tick(reply.kind === 'choices' ? (reply.choices[0]?.labels ?? []) : [], part, keyboard);
   if (ask.kind === 'dialog')
     return keyboard.press(reply.kind === 'choices' && /^enter /i.test(words) ? keys.enter : keys.escape);
   if (part) {
     const choice = reply.kind === 'choices' ? reply.choices[0] : undefined;
     if (choice) return answerQuestion(part, choice, keyboard);
-    await keyboard.press(keys.escape);
+    await keyboard.press(keyboard.keys.cancel);
     return keyboard.prompt(reason);
   }
   if (reply.kind === 'allow') return ask.kind === 'plan' ? approvePlan(keyboard) : keyboard.choose(/^Yes$/);
@@ -49,6 +51,19 @@ export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard)
   if (ask.kind === 'permission') await keyboard.press(keys.tab);
   await write(keyboard, reason);
   await keyboard.press(keys.enter);
+}
+
+/** Leaves just these boxes ticked, and confirms. */
+async function tick(wanted: readonly string[], { options }: Part, keyboard: Keyboard): Promise<void> {
+  const { labels = [], ticked = [] } = (await keyboard.readScreen()).menu ?? {};
+  const boxes = labels.filter((label) => options.some((option) => option.label === label));
+  for (const label of boxes.filter((each) => ticked.includes(each) !== wanted.includes(each))) {
+    await keyboard.select(label);
+    await keyboard.press(' ');
+    await keyboard.expect(({ menu }) => menu?.ticked?.includes(label) === wanted.includes(label));
+  }
+  const confirm = labels.find((label) => !boxes.includes(label));
+  await (confirm ? keyboard.choose(confirm) : keyboard.press(keyboard.keys.accept));
 }
 
 /** Never the first row as such, which may hand all further permissions to the CLI's own review. */

@@ -21,9 +21,22 @@ export const isFresh = (cells: readonly Block[]): boolean =>
 /** The cells since the latest prompt. */
 const latestTurn = (cells: readonly Block[]) => cells.slice(cells.findLastIndex(marked('›')) + 1);
 
+/** One of the user's hooks kept the prompt from the model. A hook can also stop a turn that has had its answer. */
+function isRefusal([first]: Block, cells: readonly Block[]): boolean {
+  if (first === '• Blocked by hook') return true;
+  const answered = latestTurn(cells).some(([line = '']) => /^• (?!Hook )/.test(line));
+  return first === '• Hook stopped' && !answered && cells.some(marked('›'));
+}
+
 /** The error with which the conversation ends, if it does. */
 export function complaintOf(cells: readonly Block[]): Complaint | undefined {
   const last = latestTurn(cells).findLast((cell) => /^[■•] /.test(cell[0] ?? ''));
+  if (last && isRefusal(last, cells))
+    return {
+      text: unwrap(paragraphsOf(last)[0] ?? [])
+        .slice(2)
+        .replace(' └', ':'),
+    };
   if (!last || !marked('■')(last)) return undefined;
   // An error wraps to the first column, unlike the notes and menus that can follow it.
   const text = unwrap(

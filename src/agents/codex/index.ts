@@ -3,6 +3,7 @@ import { hooks } from './hooks';
 import { launch, oneShot, refusals } from './launch';
 import { sandbox } from './sandbox';
 import { readScreen } from './screen';
+import { userSettings } from './settings';
 import { transcriptReader } from './transcript';
 import { answerOnScreen, typing } from './typing';
 
@@ -17,6 +18,7 @@ export const codex: Cli = {
   accountVariables: ['CODEX_HOME', 'OPENAI_BASE_URL'],
   refusals,
   launch,
+  userSettings,
   sandbox,
   readScreen,
   hooks,

@@ -1,7 +1,5 @@
 import { join } from 'node:path';
-import { parse } from 'smol-toml';
 import * as z from 'zod';
-import type { Environment } from '../../base/environment';
 import { paragraphs, parseJson } from '../../base/text';
 import type { PermissionMode } from '../../core/task/spec';
 import type { AgentOptions } from '../../engine/ports/agents';
@@ -9,29 +7,11 @@ import type { Place } from '../../engine/ports/executor';
 import type { CliLaunch, LaunchContext, OneShotMode } from '../cli';
 import { paste } from '../keyboard';
 import { askForJson, jsonIn } from '../one-shot';
-import { homeOf, textIn } from '../program';
 import { escalationAdvice, writeRules } from './allowed-commands';
 import { hookHandlers } from './hooks';
+import { codexHome, configIn, SESSION_SETTINGS } from './settings';
 
 type Value = string | number | boolean | readonly Value[] | { readonly [key: string]: Value };
-
-const configSchema = z.object({
-  developer_instructions: z.string().optional(),
-  mcp_servers: z.record(z.string(), z.unknown()).optional(),
-});
-
-export const codexHome = (env: Environment, place: Place): string =>
-  env.CODEX_HOME ?? join(homeOf(env, place), '.codex');
-
-/** The user's own settings that a flag of ours has to take into account. */
-async function userConfig(env: Environment, place: Place): Promise<z.output<typeof configSchema>> {
-  try {
-    return configSchema.parse(parse(await textIn(place.files, join(codexHome(env, place), 'config.toml'))));
-  } catch {
-    // Codex explains a broken file better than we could.
-    return {};
-  }
-}
 
 /** Arguments that change settings for one run. */
 const overrides = (settings: Readonly<Record<string, Value>>): string[] =>
@@ -88,7 +68,8 @@ export async function launch(start: LaunchContext, place: Place): Promise<CliLau
   if (start.ownsFolder) await writeRules(place.files, start.cwd, unsandboxed);
   const instructions = paragraphs(start.guidance, ...escalationAdvice(unsandboxed), options.instructions);
   const fits = Buffer.byteLength(instructions) <= MAX_INSTRUCTIONS_BYTES;
-  const developerInstructions = paragraphs((await userConfig(env, place)).developer_instructions, instructions);
+  const home = codexHome(env, place);
+  const developerInstructions = paragraphs((await configIn(place.files, home)).developer_instructions, instructions);
   // The hook is asked before Codex's own reviewer, and would take every decision away from it.
   const handlers = hookHandlers(start.hookCommand).filter(
     ({ event }) => event !== 'PermissionRequest' || options.permissions !== 'auto',
@@ -103,15 +84,17 @@ export async function launch(start: LaunchContext, place: Place): Promise<CliLau
       // A read-only sandbox reads everywhere, and Codex will not start if it is given folders to write.
       ...(options.permissions === 'ask' ? [] : start.folders.map((folder) => `--add-dir=${folder}`)),
       ...overrides({
-        'tui.terminal_title': ['activity', 'thread-id'],
+        ...SESSION_SETTINGS,
         ...(instructions && fits && { developer_instructions: developerInstructions }),
         ...Object.fromEntries(handlers.map(({ event, handler }) => [`hooks.${event}`, [{ hooks: [handler] }]])),
       }),
       ...options.args,
     ],
+    // Without colours it draws no frame round its input box, and a placeholder looks like typed text.
+    env: { NO_COLOR: undefined },
     // On the command line a prompt that starts with `!` is run by the shell, and any prompt shows in `ps`.
     tookPrompt: false,
-    facts: { home: codexHome(env, place) },
+    facts: { home },
     // A resumed conversation remembers its mode, which is no longer Plan once a plan has been accepted.
     ...(options.permissions === 'plan' && !resume && { opening: [paste('/plan')] }),
     ...(!fits && { preface: instructions }),
@@ -161,7 +144,7 @@ function isStrict(schema: unknown): boolean {
 
 export const oneShot: OneShotMode = {
   async invoke({ prompt, schema, model, folder, env }, place) {
-    const servers = Object.keys((await userConfig(env, place)).mcp_servers ?? {});
+    const servers = Object.keys((await configIn(place.files, codexHome(env, place))).mcp_servers ?? {});
     const enforced = schema && 'properties' in schema && isStrict(schema);
     return {
       args: [

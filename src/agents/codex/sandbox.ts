@@ -3,7 +3,7 @@ import { parse, stringify } from 'smol-toml';
 import * as z from 'zod';
 import type { Cli } from '../cli';
 import { textIn } from '../program';
-import { codexHome } from './launch';
+import { codexHome } from './settings';
 
 const providerSchema = z.object({
   base_url: z.string().optional(),
@@ -36,7 +36,7 @@ export const sandbox: Cli['sandbox'] = async ({ env, folders, folder }, outside)
     // It looks for announcements at each start.
     needlessHosts: ['ab.chatgpt.com', 'raw.githubusercontent.com'],
     // Codex explains a broken file better than we could.
-    files: { 'config.toml': config ? stringify({ ...config, projects, check_for_update_on_startup: false }) : text },
+    files: { 'config.toml': config ? stringify({ ...config, projects }) : text },
     read: ['AGENTS.md', 'hooks.json', 'prompts', 'rules'],
     logins: ['auth.json'],
   };

@@ -28,7 +28,7 @@ export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard)
   if (reply.kind === 'allow') return keyboard.choose(/^Yes, (proceed|just this once|grant these)/);
   if (reply.kind === 'deny') {
     // Esc refuses every kind of ask, and ends the turn.
-    if (menu) await keyboard.press(keys.escape);
+    if (menu) await keyboard.press(keyboard.keys.cancel);
     return keyboard.prompt(denial(ask, reply.message));
   }
   if (!menu) {
@@ -44,6 +44,6 @@ export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard)
       await keyboard.press(keys.tab);
       await keyboard.press(paste(plainText(choice.text)));
     }
-    await keyboard.press(keys.enter);
+    await keyboard.press(choice.text ? keyboard.keys.submit : keyboard.keys.accept);
   }
 }

@@ -1,5 +1,5 @@
 import { commandAsk, dialogAsk, permissionAsk, planAsk, questionAsk, type Asking } from '../asks';
-import { showsAsk, type ScreenState } from '../screen';
+import { showsAsk, type ScreenState, type View } from '../screen';
 import { menuOf, numberedRows, paragraphsOf, unwrap, type MenuRow } from '../screen-text';
 
 export const ALLOW_ONCE = /^Allow once/;
@@ -11,6 +11,10 @@ const TRUST_ADVICE =
   'Gemini CLI asks this for every task, until you run gemini once in the repository itself and trust that folder.';
 /** Rows that Gemini CLI adds to the agent's options. */
 const ADDED_ROW = /^(All of the above|Enter a custom value|Done)\b/;
+
+/** With `ui.useAlternateBuffer`, a conversation that is longer than the screen has a scroll bar in the last column. */
+export const withoutScrollBar = ({ lines, cols }: View): string[] =>
+  lines.map((line) => (line.length >= cols / 2 && /([█▄▀])(?<!\1\1)$/.test(line) ? line.slice(0, -1).trimEnd() : line));
 
 /** The lines inside the box that ends the screen, less its borders. Its top may have scrolled away. */
 export function boxOf(lines: readonly string[]): string[] {

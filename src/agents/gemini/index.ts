@@ -2,6 +2,7 @@ import type { Cli } from '../cli';
 import { launch, oneShot, refusals } from './launch';
 import { sandbox } from './sandbox';
 import { readScreen } from './screen';
+import { userSettings } from './settings';
 import { transcriptReader } from './transcript';
 import { answerOnScreen, typing } from './typing';
 
@@ -22,6 +23,7 @@ export const gemini: Cli = {
   ],
   refusals,
   launch,
+  userSettings,
   sandbox,
   readScreen,
   transcriptReader,

@@ -1,14 +1,13 @@
 import { join } from 'node:path';
 import { stringify } from 'smol-toml';
 import * as z from 'zod';
-import type { Environment } from '../../base/environment';
 import { paragraphs } from '../../base/text';
 import type { PermissionMode } from '../../core/task/spec';
 import type { AgentOptions } from '../../engine/ports/agents';
 import type { Files, Place } from '../../engine/ports/executor';
 import type { CliLaunch, LaunchContext, OneShotMode } from '../cli';
 import { askForJson, jsonIn } from '../one-shot';
-import { homeOf } from '../program';
+import { geminiHome, noUpdates } from './settings';
 import { projectName, readJson } from './transcript';
 import { inheritedTrust } from './trust';
 import { literal } from './typing';
@@ -23,9 +22,6 @@ const approvalModes: Partial<Record<PermissionMode, string>> = {
 /** Drover follows the session by these, or has a field for them. */
 const RESERVED_ARGS =
   /^(--(approval-mode|yolo|prompt|prompt-interactive|resume|session-id|worktree|screen-reader|acp)(=|$)|-[ypirw]$)/;
-
-export const geminiHome = (env: Environment, place: Place): string =>
-  join(env.GEMINI_CLI_HOME ?? homeOf(env, place), '.gemini');
 
 export const refusals = ({ permissions, allowTools, denyTools, args }: AgentOptions): string[] => [
   ...args
@@ -50,6 +46,7 @@ export async function launch(start: LaunchContext, place: Place): Promise<CliLau
   const rules = policy({ allow: options.allowTools, deny: options.denyTools, commands: start.allowCommands });
   const policies = rules ? [join(start.folder, POLICY_FILE), ...(await userPolicies(place.files, home))] : [];
   const trust = place.sandbox ? undefined : await inheritedTrust(start, home, place);
+  const updates = noUpdates(start.folder);
   const preface = paragraphs(start.guidance, options.instructions);
   // Gemini CLI starts again with the same arguments once a folder is trusted. It would run a prompt given here twice,
   // and refuse a --session-id as already used.
@@ -57,6 +54,7 @@ export async function launch(start: LaunchContext, place: Place): Promise<CliLau
     args: [
       ...(resume ? [`--resume=${resume}`] : []),
       ...(options.model ? [`--model=${options.model}`] : []),
+      '--screen-reader=false',
       `--approval-mode=${approvalModes[options.permissions] ?? 'default'}`,
       ...start.folders.map((folder) => `--include-directories=${folder}`),
       ...policies.map((path) => `--policy=${path}`),
@@ -66,8 +64,9 @@ export async function launch(start: LaunchContext, place: Place): Promise<CliLau
       // In an editor's terminal it offers to install an extension, and sends its diffs there instead of asking.
       ...{ TERM_PROGRAM: undefined, GEMINI_CLI_IDE_SERVER_PORT: undefined, GEMINI_CLI_IDE_WORKSPACE_PATH: undefined },
       ...trust?.env,
+      ...updates.env,
     },
-    files: { ...(rules && { [POLICY_FILE]: rules }), ...trust?.files },
+    files: { ...(rules && { [POLICY_FILE]: rules }), ...trust?.files, ...updates.files },
     tookPrompt: false,
     facts: { home },
     // The system prompt can only be replaced as a whole.

@@ -1,18 +1,12 @@
 import { join } from 'node:path';
-import * as z from 'zod';
 import type { Cli } from '../cli';
 import { textIn } from '../program';
-import { geminiHome } from './launch';
-import { readJson } from './transcript';
+import { geminiHome } from './settings';
 
-const settingsSchema = z.looseObject({ general: z.looseObject({}).optional() });
 const GOOGLE_HOSTS = ['generativelanguage', 'cloudcode-pa', 'oauth2'].map((name) => `${name}.googleapis.com`);
 
 export const sandbox: Cli['sandbox'] = async ({ env, folders, folder }, outside) => {
   const usersFolder = geminiHome(env, outside);
-  const path = join(usersFolder, 'settings.json');
-  const settings = await readJson(outside.files, path, settingsSchema);
-  const general = { ...settings?.general, enableAutoUpdate: false, enableAutoUpdateNotification: false };
   return {
     usersFolder,
     ownFolder: join(folder, '.gemini'),
@@ -21,9 +15,7 @@ export const sandbox: Cli['sandbox'] = async ({ env, folders, folder }, outside)
     endpoints: env.GOOGLE_GEMINI_BASE_URL ? [env.GOOGLE_GEMINI_BASE_URL] : GOOGLE_HOSTS,
     needlessHosts: ['play.googleapis.com'],
     files: {
-      'settings.json': settings
-        ? JSON.stringify({ ...settings, general })
-        : (await textIn(outside.files, path)) || '{}',
+      'settings.json': (await textIn(outside.files, join(usersFolder, 'settings.json'))) || '{}',
       'trustedFolders.json': JSON.stringify(Object.fromEntries(folders.map((each) => [each, 'TRUST_FOLDER']))),
     },
     read: ['GEMINI.md', 'commands', 'extensions', 'google_accounts.json', 'policies', 'skills'],

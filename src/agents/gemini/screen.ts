@@ -1,15 +1,17 @@
 import { withShells, type ScreenState, type View } from '../screen';
 import { unwrap } from '../screen-text';
 import { afterTurn } from './conversation';
-import { readDialog } from './dialogs';
+import { readDialog, withoutScrollBar } from './dialogs';
 
 /** Gemini CLI indents the agent's text by two columns, so none of these can be the agent's. */
 const RULE = /^─{10,}$/;
 const INPUT = /^ ([>*!]|\(r:\))( |$)/;
 const SPINNER = /^ [\u2800-\u28ff] (.*)/;
+/** With `ui.showSpinner` off, the status is known by its clock. Only the row right over the rule is never the agent's. */
+const BARE_STATUS = /^ +(.*\(esc to cancel, \d.*)/;
 
 const INPUT_FRAME = /^[─▀]{10,}$/;
-const PLACEHOLDER = /^(Type your message|Press 'Esc' for NORMAL)/;
+const PLACEHOLDER = /^(Type your message|Press '(Esc|i)' for (NORMAL|INSERT))/;
 const RETRYING = /^(Rate limit reached\.|Trying to reach |This is taking a bit longer)/;
 
 /** The memo of a session that was told to resume, until its first input. */
@@ -39,7 +41,9 @@ function composerOf(lines: readonly string[]): Composer | undefined {
   return { top, input: mode + (isPlaceholder ? '' : text), shells: Number(shells ?? 0) };
 }
 
-export function readScreen({ title, lines, memo }: View): ScreenState {
+export function readScreen(view: View): ScreenState {
+  const { title, memo } = view;
+  const lines = withoutScrollBar(view);
   if (lines.some((line) => /^[\u2800-\u28ff] Resuming session/.test(line)))
     return { activity: 'starting', evidence: 'it is loading the conversation' };
   const busy = /^[✦⏲✋]/.test(title);
@@ -58,7 +62,8 @@ export function readScreen({ title, lines, memo }: View): ScreenState {
 
   const { input, shells } = composer;
   const above = lines.slice(0, composer.top);
-  const status = SPINNER.exec(above.findLast((line) => /^ ?\S/.test(line)) ?? '')?.[1];
+  const lastOwn = above.findLast((line) => /^ ?\S/.test(line)) ?? '';
+  const status = (SPINNER.exec(lastOwn) ?? BARE_STATUS.exec(above.at(-1) ?? ''))?.[1];
   if (status && RETRYING.test(status)) {
     const words = status.replace(/\.\.\..*| \(.*/, '');
     return { activity: 'retrying', evidence: `the status line says "${words}"`, input };

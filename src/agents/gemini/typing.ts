@@ -5,7 +5,7 @@ import type { Ask, Choice, Part, Reply } from '../../core/question/question';
 import { denial } from '../asks';
 import { answerNotTaken, keys, paste, type Keyboard, type Typing } from '../keyboard';
 import type { View } from '../screen';
-import { ACCEPT_PLAN, ALLOW_ONCE, boxOf } from './dialogs';
+import { ACCEPT_PLAN, ALLOW_ONCE, boxOf, withoutScrollBar } from './dialogs';
 
 /**
  * Text that Gemini CLI passes on rather than acts on. It runs a leading `/` even after a space, and for `@word` it
@@ -21,7 +21,8 @@ const ENTER_AFTER_MS = 150;
 export const typing: Typing = {
   // The space, which is trimmed, keeps a last backslash from escaping Enter.
   prompt: (text) => paste(`${literal(text)} `),
-  commands: { clear: '/clear', init: '/init', compact: '/compress' },
+  // Typed key by key, they would be vim's commands in its normal mode.
+  commands: { clear: paste('/clear'), init: paste('/init'), compact: paste('/compress') },
   enterAfterMs: ENTER_AFTER_MS,
   interrupt: keys.escape,
   erase: `${keys.control('u')}\x7f`.repeat(20),
@@ -36,12 +37,12 @@ const MAX_PRESSES = 12;
 
 const notTaken = () => answerNotTaken('Gemini CLI did not show the expected choices');
 
-const pointedRow = ({ lines }: View): string => boxOf(lines).findLast((line) => line.startsWith('●')) ?? '';
+const pointedRow = (view: View): string => boxOf(withoutScrollBar(view)).findLast((line) => line.startsWith('●')) ?? '';
 
 const numberOf = (row: string): number =>
   /^● +Done$/.test(row) ? DONE_ROW : Number(/^● +(\d+)\./.exec(row)?.[1] ?? 0);
 
-const boxText = ({ lines }: View): string => boxOf(lines).join('\n');
+const boxText = (view: View): string => boxOf(withoutScrollBar(view)).join('\n');
 
 /**
  * Presses a key that must change `aspect`. Gemini CLI draws a page before it listens to it, so on a busy machine a key
@@ -71,16 +72,16 @@ async function moveTo(number: number, keyboard: Keyboard): Promise<void> {
     const selected = numberOf(pointedRow((await keyboard.readScreen()).view));
     if (!selected || !number) break;
     if (selected === number) return;
-    await press(selected < number ? keys.down : keys.up, keyboard);
+    await press(selected < number ? keyboard.keys.down : keyboard.keys.up, keyboard);
     await keyboard.expect(({ view }) => ![0, selected].includes(numberOf(pointedRow(view))));
   }
   throw notTaken();
 }
 
-/** Presses Enter, and waits for the next page or the end of the dialog. */
-async function submit(keyboard: Keyboard): Promise<void> {
+/** Presses the key, and waits for the next page or the end of the dialog. */
+async function submit(key: string, keyboard: Keyboard): Promise<void> {
   const page = (await keyboard.readScreen()).ask?.text;
-  await press(keys.enter, keyboard);
+  await press(key, keyboard);
   await keyboard.expect(({ ask, activity }) => activity !== 'unknown' && ask?.text !== page);
 }
 
@@ -93,12 +94,12 @@ async function answerPart({ options, multiple }: Part, { labels, text }: Choice,
   } else if (multiple) {
     for (const row of rows) {
       await moveTo(row, keyboard);
-      await press(keys.enter, keyboard);
+      await press(keyboard.keys.accept, keyboard);
       await keyboard.expect(({ view }) => /^● +\d+\. \[x\]/.test(pointedRow(view)));
     }
     await moveTo(DONE_ROW, keyboard);
   } else await moveTo(rows[0] ?? 0, keyboard);
-  await submit(keyboard);
+  await submit(text ? keyboard.keys.submit : keyboard.keys.accept, keyboard);
 }
 
 export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard): Promise<void> {
@@ -106,10 +107,10 @@ export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard)
   if (reply.kind === 'deny' && ask.kind === 'plan') {
     await moveTo(FEEDBACK_ROW, keyboard);
     await write(reply.message || 'Do not implement this plan.', keyboard);
-    return keyboard.press(keys.enter);
+    return keyboard.press(keyboard.keys.submit);
   }
   if (reply.kind === 'deny') {
-    await keyboard.press(keys.escape);
+    await keyboard.press(keyboard.keys.cancel);
     return keyboard.prompt(denial(ask, reply.message));
   }
   for (const [index, part] of ask.parts.entries()) {
@@ -118,5 +119,5 @@ export async function answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard)
     await answerPart(part, choice, keyboard);
   }
   const { ask: left } = await keyboard.readScreen();
-  if (left?.text.startsWith('Review your answers')) await press(keys.enter, keyboard);
+  if (left?.text.startsWith('Review your answers')) await press(keyboard.keys.accept, keyboard);
 }

@@ -8,7 +8,7 @@ import type { Profile } from '../../core/settings';
 import { faultIn } from '../../core/stored';
 import type { Agent } from '../../engine/ports/agents';
 import type { Place } from '../../engine/ports/executor';
-import { originSchema, type Cli, type Origin } from '../cli';
+import { originSchema, type Cli, type Origin, type UserSettings } from '../cli';
 import { askOnce, tryAccount } from '../one-shot';
 import { amended, findProgram, textIn, unshimmed, type FoundProgram } from '../program';
 import { settleIn, withVariables } from '../sandbox';
@@ -45,6 +45,12 @@ export function createAgent(definition: Definition, { place, logger }: AgentServ
     const install = cli.install ? `Install it with "${cli.install}"` : 'Install it';
     const message = `Cannot find ${cli.title} ("${command}"). ${install}, or give its path under "${name}" in the setting drover.agentPaths.`;
     throw new DroverError('agent_missing', message, { agent: name, install: cli.install });
+  }
+
+  async function userSettings(env: Environment, where: Place, cwd?: string): Promise<UserSettings | undefined> {
+    const settings = await cli.userSettings?.(env, where, cwd);
+    if (settings?.fatal) throw new DroverError('input_not_taken', `${cli.title} cannot take input. ${settings.fatal}`);
+    return settings;
   }
 
   /** Without its origin, a session can still be followed by its hooks and its screen, and has an exit to report. */
@@ -89,6 +95,10 @@ export function createAgent(definition: Definition, { place, logger }: AgentServ
       return /\d+\.\d+[\w.-]*/.exec(stdout)?.[0] ?? oneLine(stdout || stderr, 60);
     },
 
+    async hindrances(env) {
+      return (await userSettings({ ...env, ...definition.env }, machine))?.hindrances ?? [];
+    },
+
     async launch(request) {
       const { path, env: found } = await find(request.env);
       const start = await unshimmed(files, path);
@@ -105,10 +115,11 @@ export function createAgent(definition: Definition, { place, logger }: AgentServ
         folder: sessions.folder(request.session),
         hookCommand: sessions.hookCommand,
       };
+      const keys = (await userSettings(env, place, request.cwd))?.keys;
       const launch = await cli.launch(context, place);
       const { facts = {}, opening, preface, tookPrompt } = launch;
       const { cwd, resume } = request;
-      const origin: Origin = { cwd, atMs: Date.now(), resume, zone: env.TZ, facts, opening, preface };
+      const origin: Origin = { cwd, atMs: Date.now(), resume, zone: env.TZ, facts, opening, preface, keys };
       return {
         command: start.command,
         args: [...start.args, ...launch.args],

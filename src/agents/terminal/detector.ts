@@ -16,7 +16,8 @@ import {
 import { beginTurn, forgetConversation, hear, sawWork, take, type Note, type SignalSource } from './signals';
 import { lastVerdict, PROMPT_SETTLE_MS, weigh, type Timing } from './verdict';
 
-const stages = ['text', 'submit', 'interrupt', 'key'] as const;
+/** `ignored` writes nothing. It puts on record that an interrupt had no effect. */
+const stages = ['text', 'submit', 'interrupt', 'ignored', 'key'] as const;
 
 /** What one write to the terminal was for. The keeper journals only its id, so the id has to say it all. */
 export interface Write {
@@ -198,6 +199,7 @@ export class Detector {
     const turn = openTurn(memory);
     if (write?.stage === 'text') memory.typed = write.id;
     if (write?.stage === 'interrupt' && turn && turn.endedAtMs === undefined) turn.interrupted = true;
+    if (write?.stage === 'ignored' && turn && turn.endedAtMs === undefined) turn.interrupted = false;
     if (write?.stage !== 'submit') return;
     if (turn) turn.over = true;
     if (write.kind === 'clear') memory.clearedAtMs = atMs;

@@ -6,6 +6,7 @@ import type { JournalEntry, Screen } from '../../core/session/terminal';
 import type { FollowRequest } from '../../engine/ports/agents';
 import type { Sessions, Terminal, TerminalListener } from '../../engine/ports/sessions';
 import type { Cli, Origin, TranscriptReader } from '../cli';
+import { usualKeys, type BoundKeys, type Typing } from '../keyboard';
 import { Detector } from './detector';
 import { fromStored, isAtPrompt, isWorking, toStored, type DetectorMemory } from './memory';
 
@@ -17,6 +18,8 @@ const KEYSTROKE_GRAIN_MS = 1000;
 /** Feeds a live session to its detector, keeps the detector's time, and tells the engine what changed. */
 export class Monitor {
   readonly detector: Detector;
+  /** The CLI's rules for typing, with this session's own keys. */
+  readonly typing: Typing & BoundKeys;
   /** The reading that the engine was last told. */
   reading: Reading;
   #terminal?: Terminal;
@@ -40,6 +43,7 @@ export class Monitor {
   ) {
     const { memory, cursor = 0 } = this.#readBookmark() ?? {};
     this.detector = new Detector(cli, origin, { memory, launchedWith: request.launchedWith });
+    this.typing = { ...usualKeys, ...cli.typing, ...origin.keys };
     this.reading = this.detector.reading;
     this.#cursor = cursor;
     for (const { hook } of this.detector.memory.hookAsks) this.#openHooks.add(hook);
@@ -54,6 +58,11 @@ export class Monitor {
       this.#warn('use the bookmark', error);
       return undefined;
     }
+  }
+
+  /** Aborts when the session is no longer followed. */
+  get signal(): AbortSignal {
+    return this.request.signal;
   }
 
   get terminal(): Terminal {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
-import { answerNotTaken, keys, type Keyboard, type ScreenWithView } from '../keyboard';
+import { answerNotTaken, type BoundKeys, type Keyboard, type ScreenWithView } from '../keyboard';
 import type { Menu } from '../screen';
 import { unspaced } from '../screen-text';
 import { writeId } from './detector';
@@ -21,6 +21,10 @@ export class ScreenKeys implements Keyboard {
     private readonly signal: AbortSignal,
     readonly prompt: Keyboard['prompt'],
   ) {}
+
+  get keys(): BoundKeys {
+    return this.monitor.typing;
+  }
 
   async readScreen(): Promise<ScreenWithView> {
     await this.monitor.refresh();
@@ -66,7 +70,7 @@ export class ScreenKeys implements Keyboard {
         throw answerNotTaken(`the screen offers no "${typeof label === 'string' ? label : label.source}"`);
       if (wanted === selected) return;
       if (presses <= 0) throw answerNotTaken('the selection would not move');
-      await this.press(wanted > selected ? keys.down : keys.up);
+      await this.press(wanted > selected ? this.keys.down : this.keys.up);
       // The screen may have changed for another reason, such as a blinking dot, with the key still on its way.
       const moved = (): boolean => menu() !== undefined && menu()?.selected !== selected;
       await this.monitor.until(moved, this.signal, CHANGE_WAIT_MS / 4);
@@ -75,7 +79,7 @@ export class ScreenKeys implements Keyboard {
 
   async choose(label: string | RegExp): Promise<void> {
     await this.select(label);
-    await this.press(keys.enter);
+    await this.press(this.keys.accept);
   }
 
   #picture(): string {

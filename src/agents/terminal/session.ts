@@ -4,13 +4,16 @@ import type { Ask, Reply } from '../../core/question/question';
 import type { Reading } from '../../core/session/reading';
 import type { AgentSession, Input } from '../../engine/ports/agents';
 import type { Limits } from '../../engine/ports/sessions';
-import { answerNotTaken, keys, type Keyboard } from '../keyboard';
-import { writeId } from './detector';
-import { isAtPrompt, screenKey } from './memory';
+import { answerNotTaken, type Keyboard } from '../keyboard';
+import { writeId, type Write } from './detector';
+import { isAtPrompt, isWorking, screenKey } from './memory';
 import type { Monitor } from './monitor';
 import { Gate } from './typing';
 
 const ANSWER_WAIT_MS = 15_000;
+/** The key can be spent on something else first, such as leaving vim's insert mode or closing a list. */
+const INTERRUPT_PRESSES = 3;
+const INTERRUPT_WAIT_MS = 4000;
 
 /** A running agent, as the engine uses it. Prompts go in one at a time, and so do answers. */
 export class LiveSession implements AgentSession {
@@ -71,8 +74,8 @@ export class LiveSession implements AgentSession {
   }
 
   async #answerOnScreen(ask: Ask, reply: Reply, keyboard: Keyboard): Promise<void> {
-    if (ask.kind === 'dialog' && this.monitor.detector.memory.onScreen.menu) {
-      if (reply.kind === 'deny') return keyboard.press(keys.escape);
+    if (ask.kind === 'dialog' && !ask.parts[0]?.multiple && this.monitor.detector.memory.onScreen.menu) {
+      if (reply.kind === 'deny') return keyboard.press(keyboard.keys.cancel);
       const label = reply.kind === 'choices' ? (reply.choices[0]?.labels[0] ?? reply.choices[0]?.text) : undefined;
       if (label === undefined) throw answerNotTaken('this dialog needs one of its own choices');
       return keyboard.choose(label);
@@ -80,13 +83,29 @@ export class LiveSession implements AgentSession {
     return this.monitor.cli.answerOnScreen(ask, reply, keyboard);
   }
 
-  async interrupt(): Promise<void> {
-    const { detector, terminal, cli } = this.monitor;
-    await this.monitor.refresh();
+  async interrupt(): Promise<boolean> {
+    const { monitor } = this;
+    const { memory } = monitor.detector;
+    const write = (stage: Write['stage'], data: string) =>
+      monitor.terminal.write(writeId({ stage, kind: 'aside', id: randomUUID() }), data);
+    await monitor.refresh();
+    const { turns } = memory;
     // At a prompt the same key means something else, such as going back in the conversation or quitting.
-    const { activity } = detector.memory.verdict;
-    if (isAtPrompt(activity) || activity === 'starting' || activity === 'dialog') return;
-    await terminal.write(writeId({ stage: 'interrupt', kind: 'aside', id: randomUUID() }), cli.typing.interrupt);
+    const stopped = (): boolean =>
+      memory.exit !== undefined ||
+      memory.turns !== turns ||
+      isAtPrompt(memory.verdict.activity) ||
+      ['starting', 'dialog'].includes(memory.verdict.activity);
+    for (let presses = 0; presses < INTERRUPT_PRESSES && !stopped(); presses += 1) {
+      const seenAtWork = isWorking(memory.onScreen.activity) || memory.onScreen.ask !== undefined;
+      if (presses === 0 || seenAtWork) await write('interrupt', monitor.typing.interrupt);
+      await monitor.until(stopped, monitor.signal, INTERRUPT_WAIT_MS);
+      await monitor.refresh();
+    }
+    // No rule can tell more of a CLI that has gone quiet on a screen that none knows.
+    if (stopped() || memory.verdict.activity === 'unknown') return true;
+    await write('ignored', '');
+    return false;
   }
 
   screenTail(): { text: string; outputAtMs: number } {

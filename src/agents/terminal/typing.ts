@@ -4,7 +4,6 @@ import { DroverError } from '../../base/errors';
 import { plainText } from '../../base/text';
 import type { Activity } from '../../core/session/reading';
 import type { Input } from '../../engine/ports/agents';
-import { keys } from '../keyboard';
 import { writeId, type Write } from './detector';
 import { isAtPrompt, type InputKind } from './memory';
 import type { Monitor } from './monitor';
@@ -97,7 +96,7 @@ export class Gate {
         isAtPrompt(onScreen.activity) && Boolean(onScreen.input) && Date.now() - outputAtMs >= ENTER_AGAIN_MS;
       // Enter is pressed again only if the text in the box cannot be a person's draft.
       if (settled() || !stuck || stashed || userInputAtMs > submittedAtMs || enters >= MAX_ENTERS) continue;
-      await this.#write({ stage: 'key', kind: input.kind, id: `${id}:enter-${enters++}` }, keys.enter);
+      await this.#write({ stage: 'key', kind: input.kind, id: `${id}:enter-${enters++}` }, monitor.typing.submit);
     }
     if (!this.#wasTaken(id)) throw this.#notTaken('it showed no sign of it');
   }
@@ -115,10 +114,10 @@ export class Gate {
 
   async #type({ id, kind, keys: text }: Typed, stage: 'submit' | 'key', signal: AbortSignal): Promise<void> {
     const { monitor } = this;
-    const { enterAfterMs } = monitor.cli.typing;
+    const { enterAfterMs } = monitor.typing;
     signal.throwIfAborted();
     if (enterAfterMs === undefined) {
-      await this.#write({ stage, kind, id }, text + keys.enter);
+      await this.#write({ stage, kind, id }, text + monitor.typing.submit);
       return;
     }
     if (!(await this.#write({ stage: 'text', kind, id }, text)) && this.#memory.typed !== id) return;
@@ -134,13 +133,13 @@ export class Gate {
       await this.#untilOpen(OPEN_DURING, signal);
       if (!shown()) await this.#write({ stage: 'key', kind, id: randomUUID() }, text);
     }
-    await this.#write({ stage, kind, id }, keys.enter);
+    await this.#write({ stage, kind, id }, monitor.typing.submit);
   }
 
   /** Waits until the box is there, empty and left alone. Says whether a draft had to be put aside. */
   async #emptyPrompt(during: Activity | undefined, signal: AbortSignal): Promise<boolean> {
     const { monitor } = this;
-    const { erase, stash } = monitor.cli.typing;
+    const { erase, stash } = monitor.typing;
     const screen = this.keyboard(signal);
     for (let stashed = false; ;) {
       await this.#untilOpen(during ? [...OPEN_DURING, during] : OPEN_DURING, signal);

@@ -109,7 +109,7 @@ function atPrompt(memory: DetectorMemory, onScreen: ScreenState, timing: Timing)
   const evidence = turn?.endedAtMs === undefined ? onScreen.evidence : 'a hook reported the end of the turn';
   // An error on the screen is an old one if a hook says that all went well, or if the conversation was just resumed.
   const current = !vouched && (turn !== undefined || memory.onScreen.input === undefined || !memory.conversation);
-  const complaint = merged(current ? onScreen.complaint : undefined, turn?.complaint);
+  const complaint = merged(current ? onScreen.complaint : undefined, turn?.complaint) ?? neverRan(memory, onScreen);
   if (complaint) {
     const known = memory.verdict.trouble;
     // "In 5 minutes" counts from when it was first seen.
@@ -126,6 +126,14 @@ function atPrompt(memory: DetectorMemory, onScreen: ScreenState, timing: Timing)
   const background = (goneFromScreen ? undefined : turn?.background) ?? onScreen.background;
   if (background) return { activity: 'background', evidence: describe(background), background };
   return { activity: 'idle', evidence };
+}
+
+/** A prompt that is back in the box, with no answer and no key pressed, has not been carried out. */
+function neverRan(memory: DetectorMemory, { input }: ScreenState): Complaint | undefined {
+  const turn = openTurn(memory);
+  const unanswered = turn?.announced && !turn.interrupted && (turn.endedAtMs ?? turn.message) === undefined;
+  if (!unanswered || !input || memory.userInputAtMs !== undefined) return undefined;
+  return { text: 'The agent put the prompt back without running it. One of its hooks may have refused it.' };
 }
 
 /** Only the screen knows whether the CLI is still counting down to carry on by itself. */

@@ -15,6 +15,8 @@ export interface AgentDiagnosis extends AgentInfo {
   readonly problem?: string;
   /** The names of the variables that are set and would bill an API key instead of a login. */
   readonly keyVariables: readonly string[];
+  /** The user's own settings for it that Drover cannot fully work with, each as a sentence. */
+  readonly hindrances?: readonly string[];
 }
 
 export interface Diagnosis {
@@ -53,13 +55,17 @@ function agentFindings(agent: AgentDiagnosis): Finding[] {
     level: 'warning',
     text: `${name} is set, so tasks may be billed to that key instead of your subscription. Unset it to use your login.`,
   }));
+  const warnings = [
+    ...billing,
+    ...(agent.hindrances ?? []).map((text): Finding => ({ subject, level: 'warning', text })),
+  ];
   const installed = version ? `Version ${version}` : 'Installed';
-  if (testedVersion === undefined) return [{ subject, level: 'ok', text: `${installed}.`, path }, ...billing];
+  if (testedVersion === undefined) return [{ subject, level: 'ok', text: `${installed}.`, path }, ...warnings];
   const found: Finding =
     numberIn(version) === testedVersion
       ? { subject, level: 'ok', text: `${installed}, which Drover was tested with.`, path }
       : { subject, level: 'warning', text: `${installed}. Drover was tested with ${testedVersion}.`, path };
-  return [found, ...billing];
+  return [found, ...warnings];
 }
 
 const sandboxFinding = (problem?: string): Finding => ({

@@ -20,13 +20,16 @@ interface Parts extends Pick<State, 'settings'> {
 export function doctorHandlers(parts: Parts) {
   return {
     async agents({ environment }) {
-      const found = await examineAgents(parts, environment, () => Promise.resolve(undefined));
+      const found = await examineAgents(parts, environment, () => Promise.resolve({}));
       return found.map(({ name, title, path }) => ({ name, title, path }));
     },
 
     async doctor({ environment }) {
       const [agents, git, sandbox] = await Promise.all([
-        examineAgents(parts, environment, (agent) => agent.version(environment)),
+        examineAgents(parts, environment, async (agent) => {
+          const hindrances = await agent.hindrances(environment);
+          return { version: oneLine(await agent.version(environment)), ...(hindrances.length > 0 && { hindrances }) };
+        }),
         parts.git.version(environment).then(
           (version) => ({ version }),
           (error: unknown) => ({ problem: messageOf(error) }),
@@ -45,7 +48,7 @@ export function doctorHandlers(parts: Parts) {
 function examineAgents(
   { agents, settings: current }: Parts,
   environment: Environment,
-  versionOf: (agent: Agent) => Promise<string | undefined>,
+  lookCloser: (agent: Agent) => Promise<Partial<AgentDiagnosis>>,
 ): Promise<AgentDiagnosis[]> {
   const settings = current();
   const names = new Set([...agents.names(settings), settings.defaultAgent].filter((name) => name !== 'auto'));
@@ -57,8 +60,7 @@ function examineAgents(
       const { title, testedVersion } = agent;
       known = { ...known, title, testedVersion, keyVariables: inheritedKeys(agent, environment, settings) };
       known = { ...known, path: await agent.locate(environment) };
-      const version = await versionOf(agent);
-      return { ...known, version: version && oneLine(version) };
+      return { ...known, ...(await lookCloser(agent)) };
     } catch (error) {
       return { ...known, problem: messageOf(error) };
     }

@@ -52,7 +52,8 @@ export function steeringHandlers({ clock, tasks, ledger, questions, live, contro
         if (!agent?.session || !isBusy(agent.reading))
           throw refusal('interrupt', task, 'Its agent is not at work. To stop the task, cancel it.');
         await ledger.commit(task.id, { key: call.key });
-        await agent.session.interrupt();
+        if (!(await agent.session.interrupt()))
+          throw refusal('interrupt', task, 'Its agent did not stop at the key. Open its terminal, or cancel the task.');
       }),
 
     finish: (call) =>

@@ -77,7 +77,8 @@ export interface AgentSession {
    * `answer_not_taken` or `session_exited`.
    */
   answer(key: string, reply: Reply, signal: AbortSignal): Promise<void>;
-  interrupt(): Promise<void>;
+  /** Resolves to whether the agent was seen to stop. */
+  interrupt(): Promise<boolean>;
   /** The end of the screen, and when it last changed, for a judge. */
   screenTail(): { readonly text: string; readonly outputAtMs: number };
   /** Takes a verdict on an `unknown` screen. It lasts until there is more output, and does not by itself allow typing. */
@@ -119,6 +120,11 @@ export interface Agent {
   /** The program's path. Rejects with `agent_missing`, naming the way out. */
   locate(env: Environment): Promise<string>;
   version(env: Environment): Promise<string>;
+  /**
+   * A sentence, with its cure, for each of the user's own settings for it that takes something away. Rejects with
+   * `input_not_taken`, as `launch` does, for one with which no task can run.
+   */
+  hindrances(env: Environment): Promise<readonly string[]>;
   launch(request: LaunchRequest): Promise<Launch>;
   /** Resolves once caught up with the session's journal. */
   follow(request: FollowRequest): Promise<AgentSession>;

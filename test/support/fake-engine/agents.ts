@@ -19,6 +19,7 @@ export function fakeAgents({ local, model, logger }): Agents {
         ...agent,
         locate: async () => AGENT_PROGRAM,
         version: async () => agent.testedVersion ?? '1.0.0',
+        hindrances: async () => [],
         launch: async ({ env, ...request }) => ({
           command: AGENT_PROGRAM,
           args: [JSON.stringify({ ...request, name, can: agent.can })],
@@ -84,7 +85,10 @@ function follow(cli: FakeCli, { bookmark, launchedWith, onUpdate, signal }: Foll
       if (!isGone() && !cli.frozen) cli.onReply(reply);
       await until(isGone, caller);
     },
-    interrupt: async () => cli.interrupt(),
+    async interrupt() {
+      if (!cli.frozen) cli.interrupt();
+      return !cli.frozen;
+    },
     screenTail: () => cli.screen,
     judged: (activity, evidence) => cli.update({ activity, evidence, message: cli.screen.text }),
     limit: async (limits) => cli.process.limit(limits),

@@ -45,7 +45,7 @@ export class FakeCli {
   screen = { text: '', outputAtMs: 0 };
   /** Takes the reply to what it is asking. */
   onReply;
-  /** Answers do not reach it. */
+  /** Answers and interrupts do not reach it. */
   frozen = false;
 
   #conversation;

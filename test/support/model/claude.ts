@@ -81,6 +81,10 @@ function refusal({ error, limit }: ModelReply): HttpReply {
     'anthropic-ratelimit-unified-status': 'rejected',
     'anthropic-ratelimit-unified-reset': String(Math.ceil(limit.resetsAtMs / 1000)),
     'anthropic-ratelimit-unified-representative-claim': 'five_hour',
+    ...(limit.extraUsageOff && {
+      'anthropic-ratelimit-unified-overage-status': 'rejected',
+      'anthropic-ratelimit-unified-overage-disabled-reason': 'org_level_disabled_until',
+    }),
   };
   return { status: 429, headers, json: json('rate_limit_error', 'The rate limit of this account is used up.') };
 }
@@ -130,7 +134,6 @@ export const claude: PinnedCli = {
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
       DISABLE_TELEMETRY: '1',
       DISABLE_ERROR_REPORTING: '1',
-      DISABLE_AUTOUPDATER: '1',
     };
   },
 };

@@ -147,12 +147,11 @@ export const codex: PinnedCli = {
   },
 
   prepare({ home, url, trust, hooks, hookCommand }) {
-    const online = ['apps', 'plugins', 'remote_plugin', 'api_key_model_discovery', 'daemon_updates', 'in_app_updates'];
+    const online = ['apps', 'plugins', 'remote_plugin', 'api_key_model_discovery'];
     const provider = { name: 'Scripted', base_url: `${url}/v1`, env_key: 'SCRIPTED_MODEL_KEY', wire_api: 'responses' };
     const config = {
       model_provider: 'scripted',
       model_providers: { scripted: { ...provider, request_max_retries: 0, stream_max_retries: 2 } },
-      check_for_update_on_startup: false,
       analytics: { enabled: false },
       feedback: { enabled: false },
       otel: { metrics_exporter: 'none' },

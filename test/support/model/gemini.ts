@@ -101,8 +101,9 @@ export const gemini: PinnedCli = {
         security: { auth: { selectedType: 'gemini-api-key' } },
         privacy: { usageStatisticsEnabled: false },
         telemetry: { enabled: false },
-        general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
       }),
+      // Where it would look for a newer version of itself. npm does not read this file.
+      '.config/npm/config': `@google:registry=${url}/registry/\n`,
     });
     return { GEMINI_API_KEY: 'made-up-key', GOOGLE_GEMINI_BASE_URL: url };
   },

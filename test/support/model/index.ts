@@ -17,6 +17,7 @@ export async function startModel(script: Script = () => 'Done.') {
 
   async function answer(path: string, raw: string): Promise<HttpReply> {
     const [cli, { wire }] = Object.entries(pinned).find(([, { wire }]) => wire.serves(path)) ?? ['', {}];
+    if (!wire) model.strays.push(path);
     if (!wire || !raw) return { status: 404, json: {} };
     const body = JSON.parse(raw);
     const aside = wire.aside(body, path);
@@ -46,6 +47,8 @@ export async function startModel(script: Script = () => 'Done.') {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     script,
     requests: [] as ModelRequest[],
+    /** The paths of requests that were for no model. */
+    strays: [] as string[],
     async close() {
       server.close().closeAllConnections();
       if (failures.length > 0) throw failures[0];
