@@ -6,12 +6,16 @@ import { tmpdir } from 'node:os';
 import { isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { DroverError } from '../base/errors';
 import type { HookRefusal } from '../core/review/review';
+import { pathIn } from './confinement';
 import { literalPathspec } from './refs';
 import type { GitRunner } from './runner';
 import { hooksInSandbox } from './sandboxed';
 
 async function relativeHooksPath(git: GitRunner): Promise<string | undefined> {
-  const path = await git.text(['config', '--type=path', '--get', 'core.hooksPath'], { accept: [0, 1] });
+  // A call for a sandboxed task has hooks turned off, and would give that setting in place of the user's.
+  const path = git.isConfined
+    ? (pathIn(await git.settings(), 'core.hookspath', git.environment) ?? '')
+    : await git.text(['config', '--type=path', '--get', 'core.hooksPath'], { accept: [0, 1] });
   return path === '' || isAbsolute(path) ? undefined : path;
 }
 
