@@ -9,6 +9,8 @@ import { withTotal } from './spending';
 /** The memory is stored with every update, so what it quotes is bounded. */
 const MAX_TEXT = 100_000;
 const TOOLS_REMEMBERED = 50;
+/** A command can hold a whole file. */
+const MAX_CALL_CHARS = 2000;
 
 export type Note = Update['notes'][number];
 
@@ -137,7 +139,14 @@ function toolCalled(
     turn.endedAtMs = undefined;
     memory.vouched = false;
   }
-  return { kind: 'tool', id: `tool-${id}`, atMs, text: oneLine(text) };
+  const line = oneLine(text);
+  return {
+    kind: 'tool',
+    id: `tool-${id}`,
+    atMs,
+    text: line,
+    ...(line !== text && { detail: head(text, MAX_CALL_CHARS) }),
+  };
 }
 
 function asked(memory: DetectorMemory, { ask, call, keep }: Of<'asked'>, { hook }: SignalSource): void {

@@ -63,7 +63,7 @@ export class WorkElsewhere {
     const timeline = await this.parts.taskFiles.readTimeline(id, TIMELINE_ENTRIES);
     return [
       ...spec.steps.filter(({ kind }) => kind === 'run').map(stepText),
-      ...timeline.filter(({ kind }) => kind === 'tool').map(({ text }) => text),
+      ...timeline.filter(({ kind }) => kind === 'tool').map(({ text, detail }) => detail ?? text),
     ];
   }
 }
