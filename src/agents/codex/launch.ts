@@ -5,11 +5,11 @@ import type { PermissionMode } from '../../core/task/spec';
 import type { AgentOptions } from '../../engine/ports/agents';
 import type { Place } from '../../engine/ports/executor';
 import type { CliLaunch, LaunchContext, OneShotMode } from '../cli';
-import { paste } from '../keyboard';
 import { askForJson, jsonIn } from '../one-shot';
 import { escalationAdvice, writeRules } from './allowed-commands';
 import { hookHandlers } from './hooks';
 import { codexHome, configIn, SESSION_SETTINGS } from './settings';
+import { command } from './typing';
 
 type Value = string | number | boolean | readonly Value[] | { readonly [key: string]: Value };
 
@@ -96,7 +96,7 @@ export async function launch(start: LaunchContext, place: Place): Promise<CliLau
     tookPrompt: false,
     facts: { home },
     // A resumed conversation remembers its mode, which is no longer Plan once a plan has been accepted.
-    ...(options.permissions === 'plan' && !resume && { opening: [paste('/plan')] }),
+    ...(options.permissions === 'plan' && !resume && { opening: [command('plan')] }),
     ...(!fits && { preface: instructions }),
   };
 }

@@ -20,6 +20,9 @@ export const SESSION_SETTINGS = {
   // The title's spinner is one of the animations.
   'tui.animations': true,
   'tui.effects.title': true,
+  // Without these the status line has no mark, and reads as part of the message above it.
+  'tui.effects.progress': true,
+  'tui.effects.shimmer': true,
   'tui.alternate_screen': 'auto',
   'tui.fullscreen_transcript': true,
   'tui.vim_mode_default': false,

@@ -5,11 +5,14 @@ import { denial } from '../asks';
 import { keys, paste, type Keyboard, type Typing } from '../keyboard';
 import { IMPLEMENT, OTHER_ANSWER } from './dialogs';
 
+/** The space closes the list of commands, which takes Enter and no other key that the user sends with. */
+export const command = (name: string): string => paste(`/${name} `);
+
 export const typing: Typing = {
   // Codex trims both spaces. The first stops `!` and `/` being commands; the last closes the picker that `@` or `$` opens.
   prompt: (text) => paste(` ${text} `),
   // After keys that come all at once, but not after a paste, Enter is taken for a line break.
-  commands: { clear: paste('/clear'), init: paste('/init'), compact: paste('/compact') },
+  commands: { clear: command('clear'), init: command('init'), compact: command('compact') },
   interrupt: keys.escape,
   erase: `${keys.control('u')}\x7f`.repeat(20),
 };

@@ -109,7 +109,9 @@ export class Gate {
     if (this.#memory.typed !== id) await this.#emptyPrompt(undefined, signal);
     await this.#type({ id, kind: 'aside', keys: command }, 'key', signal);
     await delay(COMMAND_SETTLE_MS, undefined, { signal });
-    await this.monitor.until(() => this.#memory.onScreen.input === '', signal, ECHO_WAIT_MS);
+    // Going on would send the prompt in a mode that allows more than was asked for.
+    if (!(await this.monitor.until(() => !this.#memory.onScreen.input, signal, ECHO_WAIT_MS)))
+      throw this.#notTaken('the command that sets its mode stayed in the input box');
   }
 
   async #type({ id, kind, keys: text }: Typed, stage: 'submit' | 'key', signal: AbortSignal): Promise<void> {
