@@ -34,7 +34,10 @@ function dedented(lines: readonly string[]): string {
 }
 
 export function readDialog(view: View): ScreenState | undefined {
-  const top = view.lines.findLastIndex((line) => TOP.test(line));
+  // Outside its full-screen mode it draws a second rule, between a plan and the choices.
+  const top = view.lines.findLastIndex(
+    (line, index) => TOP.test(line) && view.lines[index + 1]?.trim() !== 'Would you like to proceed?',
+  );
   const lines = view.lines.slice(top + 1);
   const hinted = KEY_HINT.test(prose(lines).at(-1) ?? '');
   const heading = lines.find(Boolean)?.trim() ?? '';

@@ -7,8 +7,11 @@ import { readDialog, withoutScrollBar } from './dialogs';
 const RULE = /^─{10,}$/;
 const INPUT = /^ ([>*!]|\(r:\))( |$)/;
 const SPINNER = /^ [\u2800-\u28ff] (.*)/;
-/** With `ui.showSpinner` off, the status is known by its clock. Only the row right over the rule is never the agent's. */
-const BARE_STATUS = /^ +(.*\(esc to cancel, \d.*)/;
+/**
+ * With `ui.showSpinner` off the status is known by its clock, and with `ui.loadingPhrases` a long tip is drawn over it.
+ * These count only in the row right over the rule, which is never the agent's.
+ */
+const BARE_STATUS = /^ *(Tip: .*|.*\(esc to cancel, \d.*)/;
 
 const INPUT_FRAME = /^[─▀]{10,}$/;
 const PLACEHOLDER = /^(Type your message|Press '(Esc|i)' for (NORMAL|INSERT))/;
