@@ -54,7 +54,7 @@ export const firstKey = (names: readonly string[]): string | undefined =>
 /** What differs from the CLI's `Typing` in one session, because of the user's settings or the system. */
 export const sessionKeysSchema = z
   .object({
-    ...{ submit: z.string(), interrupt: z.string(), stash: z.string(), enterAfterMs: z.number() },
+    ...{ submit: z.string(), interrupt: z.string(), stash: z.string(), erase: z.string(), enterAfterMs: z.number() },
     ...{ up: z.string(), down: z.string(), accept: z.string(), cancel: z.string() },
   })
   .partial();

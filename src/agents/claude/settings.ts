@@ -54,6 +54,9 @@ export async function settingsIn(files: Files, home: string, cwd?: string): Prom
   return texts.reduce<Settings>((all, text) => ({ ...all, ...settingsSchema.safeParse(parseJson(text)).data }), {});
 }
 
+/** End and Backspace, for where Ctrl+E or Ctrl+U does something else, such as opening an editor. */
+const PLAIN_ERASE = `\x1b[F${'\x7f'.repeat(500)}`;
+
 const bindingsSchema = z.object({
   bindings: z.array(z.object({ context: z.string(), bindings: z.record(z.string(), z.string().nullable()) })),
 });
@@ -69,6 +72,11 @@ export const userSettings: Cli['userSettings'] = async (env, place, cwd) => {
     const does = (name: string) => all.findLast(([other]) => keyNamed(other) === keyNamed(name))?.[1];
     return firstKey(all.map(([name]) => name).filter((name) => does(name) === action));
   };
+  const rebindsErasing = blocks.some(
+    ({ context, bindings }) =>
+      ['Chat', 'Global'].includes(context) &&
+      Object.keys(bindings).some((name) => /^(ctrl|control)\+[eu]\b/i.test(name)),
+  );
   const submit = keyFor('Chat', 'chat:submit', 'enter');
   const { disableAllHooks, allowedHttpHookUrls } = await settingsIn(place.files, home, cwd);
   const settingsFile = join(home, 'settings.json');
@@ -79,6 +87,7 @@ export const userSettings: Cli['userSettings'] = async (env, place, cwd) => {
       // Ctrl+C cannot be rebound.
       interrupt: keyFor('Chat', 'chat:cancel', 'escape') ?? keys.control('c'),
       stash: keyFor('Chat', 'chat:stash', 'ctrl+s') ?? '',
+      erase: rebindsErasing ? PLAIN_ERASE : undefined,
       up: keyFor('Select', 'select:previous', 'up', 'ctrl+p'),
       down: keyFor('Select', 'select:next', 'down', 'ctrl+n'),
       accept: keyFor('Select', 'select:accept', 'enter'),

@@ -53,7 +53,11 @@ export const newerCodex = (env) =>
 export const livedIn = {
   claude(env) {
     claudeKeys(env, {
-      Chat: { enter: 'chat:newline', 'ctrl+enter': 'chat:submit', escape: null, 'ctrl+q': 'chat:cancel' },
+      Chat: {
+        ...{ enter: 'chat:newline', 'ctrl+enter': 'chat:submit', escape: null, 'ctrl+q': 'chat:cancel' },
+        ...{ 'ctrl+e': 'chat:externalEditor', 'ctrl+u': null },
+      },
+      Select: { up: null, down: null },
     });
     addSettings(env, 'claude', {
       ...{ editorMode: 'vim', vimInsertModeRemaps: { jj: '<Esc>' }, tui: 'default', viewMode: 'focus', verbose: true },
