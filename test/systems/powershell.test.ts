@@ -4,6 +4,7 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { findPowerShell } from '../../scripts/programs/powershell.js';
+import { statusCommand } from '../../src/agents/claude/launch';
 import { hookCommandFor } from '../../src/keeper/platform';
 import { processQuery } from '../../src/processes/process-table';
 import { sleepInhibitor } from '../../src/system/system';
@@ -30,6 +31,15 @@ describeSystem('what Drover gives to PowerShell', needsPowerShell, () => {
     chmodSync(join(bin, 'drover-hook.cmd'), 0o755);
     const { stdout, stderr } = run(`${hookCommandFor('win32', 'C:\\Users\\Zoë Lee')} hold codex`, '{"ask":"Zoë?"}');
     assert.equal(stdout, 'hold codex {"ask":"Zoë?"}\n', stderr);
+  });
+
+  it("gives Claude Code's status to the hook, and then to the user's own status line", () => {
+    writeFiles(bin, { 'own-hook': '#!/bin/sh\necho "$@" "$(cat)"\n' });
+    chmodSync(join(bin, 'own-hook'), 0o755);
+    for (const theirs of ['own-hook theirs', '"theirs " + "$input".Trim()']) {
+      const { stdout, stderr } = run(statusCommand('own-hook', theirs, 'powershell'), '{"cwd":"Zoë"}');
+      assert.equal(stdout, 'note status {"cwd":"Zoë"}\ntheirs {"cwd":"Zoë"}\n', stderr);
+    }
   });
 
   it('reads the hook of a plain home as a command', () => {

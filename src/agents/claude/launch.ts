@@ -129,7 +129,7 @@ function hookSettings(hookCommand: string): object {
 }
 
 /** Only the status line is told the cost. Ours replaces the user's, so it hands the same input on to theirs. */
-function statusCommand(hookCommand: string, theirs?: string, shell?: 'bash' | 'powershell'): string {
+export function statusCommand(hookCommand: string, theirs?: string, shell?: 'bash' | 'powershell'): string {
   const ours = `${hookCommand} note status`;
   if (!theirs) return ours;
   if (shell === 'bash')
