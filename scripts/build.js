@@ -1,4 +1,4 @@
-// Builds dist/. With arguments, builds only the bundles named: `node scripts/build.js keeper drover`.
+// Builds dist/. With arguments, builds only the bundles named: `node scripts/build.js keeper hook`.
 import { cpSync, existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -26,7 +26,8 @@ const vscodeOnce = {
 const bundles = {
   'extension-loader': { ...node, entry: 'src/extension-loader.ts' },
   extension: { ...node, entry: 'src/extension.ts', plugins: [vscodeOnce] },
-  drover: { ...node, entry: 'src/cli/main.ts', banner: { js: '#!/usr/bin/env node' } },
+  drover: { ...node, entry: 'src/cli/loader.ts', banner: { js: '#!/usr/bin/env node' } },
+  command: { ...node, entry: 'src/cli/main.ts' },
   keeper: { ...node, entry: 'src/keeper/process/main.ts', external: ['node-pty'] },
   hook: { ...node, entry: 'src/keeper/hook/main.ts' },
   sandbox: { ...node, entry: 'src/executors/sandbox/launcher/main.ts' },

@@ -40,6 +40,8 @@ export const fenceFor = (text: string, least = 3): string =>
 
 export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 
+export const gigabytes = (bytes: number): string => `${(bytes / 1e9).toFixed(1)} GB`;
+
 export const formatUsd = (amount: number): string =>
   amount > 0 && amount < 0.005 ? '<$0.01' : `$${amount.toFixed(2)}`;
 

@@ -1,13 +1,10 @@
-import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { messageOf } from '../base/errors';
 import { exit, exitCodeFor, interrupted, listenForInterrupts } from './exit';
 import { tell } from './output';
 import { createProgram } from './program';
 
-async function main(): Promise<void> {
-  // V8 would optimise SQLite as it opens, which doubles a short command's work. Code that stays busy is still optimised.
-  setFlagsFromString('--wasm-tiering-budget=1000000000');
+export async function main(beforeExit: () => Promise<void>): Promise<void> {
   listenForInterrupts();
   try {
     // Left to guess, commander would count the arguments as Electron's when the editor's own Node runs this.
@@ -16,7 +13,6 @@ async function main(): Promise<void> {
     if (!(error instanceof CommanderError) && !interrupted.aborted) tell(messageOf(error));
     process.exitCode = exitCodeFor(error);
   }
+  await beforeExit();
   await exit();
 }
-
-void main();

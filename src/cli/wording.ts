@@ -5,7 +5,7 @@ import { briefFlagsOf, flagsOf, isFlagged } from '../core/report/report';
 import { sizeText, type DiffSize } from '../core/review/review';
 import type { DroverEvent } from '../core/task/events';
 import type { TaskState } from '../core/task/task';
-import type { TaskDetail, TaskView } from '../core/task/view';
+import { pendingConflicts, type TaskDetail, type TaskView } from '../core/task/view';
 import { indented, type Colour, type Line, type Styled } from './output';
 
 const STATE_COLOURS: Readonly<Record<TaskState, Colour>> = {
@@ -36,6 +36,7 @@ export function statusText(task: TaskView): string {
     task.state === 'running'
       ? [
           task.phase === 'step' ? task.steps > 1 && `step ${(task.step ?? 0) + 1} of ${task.steps}` : task.phase,
+          task.landing,
           respawn && `cycle ${respawn.cycle}`,
           session?.doing ?? session?.activity,
           task.detail && 'nothing is moving it on',
@@ -54,6 +55,7 @@ export function statusText(task: TaskView): string {
           task.check && `check ${task.check}`,
           task.landed && (task.landedUnchecked ? 'landed without its check' : 'landed'),
           conflicts.length > 0 && `conflicts with ${conflicts.map(({ title }) => title).join(' and ')}`,
+          task.conflictsPending && pendingConflicts(task),
           task.stale && 'a task that it follows has changed',
           task.assumed && count(task.assumed, 'assumption'),
           task.shelf,
@@ -66,6 +68,7 @@ export const warningsOf = (task: TaskDetail): string[] =>
   [
     ...flagsOf(task),
     ...task.conflicts.map(({ title, files }) => `Conflicts with ${title} in ${nameFiles(files)}.`),
+    ...(task.conflictsPending ? ['Whether it has other conflicts is not known yet.'] : []),
     ...(task.stale ? ['A task that it follows has changed since it started.'] : []),
     ...(task.warning ? [task.warning] : []),
   ].map((text) => oneLine(text, 500));

@@ -28,6 +28,7 @@ import type { Agents } from './ports/agents';
 import type { Executor, Place, Sandboxes } from './ports/executor';
 import type { Forge } from './ports/forge';
 import type { Git } from './ports/git';
+import type { SetupCache } from './ports/setup-cache';
 import type { Store, TaskFiles } from './ports/store';
 import type { Clock, System } from './ports/system';
 import { Preflights } from './preflight/preflight';
@@ -97,6 +98,7 @@ export interface Ports {
   readonly clock: Clock;
   readonly store: Store;
   readonly taskFiles: TaskFiles;
+  readonly setupCache: SetupCache;
   /** Where tasks run. */
   readonly executor: Executor;
   readonly sandboxes: Sandboxes;
@@ -112,7 +114,8 @@ export interface Ports {
 /** Builds the engine's parts, folder by folder, each from those before it. A line shows all that its part can reach. */
 // prettier-ignore
 export function buildParts(ports: Ports, signal: AbortSignal) {
-  const { home, clock, store, taskFiles, executor, sandboxes, local, agents, git, forge, system, logger } = ports;
+  const { home, clock, store, taskFiles, setupCache, executor, sandboxes, local, agents, git, forge, system, logger } =
+    ports;
   const localFiles = local.files;
 
   const background = new Background(logger, signal);
@@ -144,7 +147,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
 
   const gitFor = gitForTasks(git, tasks, environments, sessions);
   const inventory = new Inventory({ tasks, values, ledger, environments });
-  const setup = new Setup({ clock, tasks, ledger, commands, sessions, gitFor });
+  const setup = new Setup({ clock, setupCache, localFiles, tasks, ledger, environments, commands, sessions, gitFor });
   const repositories = new Repositories({ git, localFiles, platform: local.platform, tasks, inventory });
   const upstreams = new Upstreams({ ledger, settings });
   const builder = new Builder({ home, localFiles, tasks, ledger, settings, questions, inventory, setup, upstreams });
@@ -209,12 +212,14 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const diffs = new Diffs({ tasks, gitFor, checkpoints, workspaces });
   const comments = new Comments({ clock, tasks, values, ledger, gitFor, workspaces, control, diffs });
   const closing = new Closing({ tasks, ledger, background, environments, sessions, inventory, workspaces, control });
-  const unlanded = new UnlandedWork({ tasks, ledger, background, logger, gitFor, inventory, workspaces });
+  const unlanded = new UnlandedWork(
+    { clock, tasks, values, ledger, background, logger, gitFor, inventory, workspaces }, signal);
   const rescans = new Rescans({ clock, tasks, background, logger, sessions, inventory, workspaces, unlanded }, signal);
 
   const landings = new LandingRequests(
     { clock, tasks, ledger, notifier, background, settings, sessions, inventory, workspaces, control, closing });
-  const landing = { tasks, ledger, background, gitFor, setup, checkpoints, workspaces, checks, wrapUp };
+  const landing =
+    { clock, tasks, ledger, background, environments, gitFor, setup, checkpoints, workspaces, checks, scratch, wrapUp };
   const mergeQueue = new MergeQueue({ tasks, ledger, background, control, closing, landing }, signal);
   const pullRequests = new PullRequests({ gitFor, forge, tasks, ledger, environments, workspaces });
 
@@ -235,7 +240,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     ...reviewHandlers({ tasks, ledger, gitFor, diffs, comments, closing, rescans, landings, pullRequests, views }),
     ...workspaceHandlers({ git, sandboxes, ledger, environments, repositories, relocation, workspaces, closing, views }),
     ...adviceHandlers({ agents, localFiles, settings, logger }),
-    ...doctorHandlers({ home, agents, git, sandboxes, settings }),
+    ...doctorHandlers({ home, agents, git, sandboxes, setupCache, system, settings }),
     takeNotices: ({ audience }) => store.takeNotices(audience),
     report: (scope) => buildReport(
       { clock, tasks, values, taskFiles, questions, sessions, repositories, rescans, views }, scope),

@@ -1,3 +1,5 @@
+import { lstat } from 'node:fs/promises';
+import { join } from 'node:path';
 import { DroverError } from '../base/errors';
 import type { Hunk } from '../core/review/comments';
 import { MARKER_PATTERN } from '../core/review/markers';
@@ -16,6 +18,11 @@ const MAX_NAMED_PATHS = 100;
 /** Plumbing, so that none of the user's diff settings changes the output. */
 const DIFF = ['diff-tree', '-r', '--find-renames', '--ignore-submodules=none'];
 const STATUSES: Readonly<Record<string, FileChange['status']>> = { A: 'added', D: 'deleted', R: 'renamed' };
+
+interface Span {
+  readonly from: string;
+  readonly to: string;
+}
 
 /** As git sees them, with a nested repository as one entry. */
 export async function plainChanges(git: GitRunner, from: string, to: string) {
@@ -42,7 +49,7 @@ export async function plainChanges(git: GitRunner, from: string, to: string) {
 
 /** The two trees of each nested repository that has changed, where both can be had. */
 async function nestedSpans(git: GitRunner, pointers: readonly Entry[], within: string) {
-  const spans: { path: string; from: string; to: string }[] = [];
+  const spans: (Span & { path: string })[] = [];
   for (const { path, before, after } of pointers) {
     const [old, now] = [pointerOf(before), pointerOf(after)];
     if (now === undefined || now === old) continue;
@@ -70,18 +77,27 @@ async function changesWithin(git: GitRunner, from: string, to: string, within: s
 export const changes = (git: GitRunner, from: string, to: string): Promise<FileChange[]> =>
   changesWithin(git, from, to, '');
 
-async function patchWithin(git: GitRunner, from: string, to: string, top: string, within: string): Promise<Buffer> {
+/** Stops soon after it has more than `maxBytes`. */
+async function patchWithin(
+  git: GitRunner,
+  { from, to }: Span,
+  top: string,
+  within: string,
+  maxBytes: number,
+): Promise<Buffer> {
   const prefixes = [`--src-prefix=a/${top}${within}`, `--dst-prefix=b/${top}${within}`];
-  const { stdout } = await git.call(['-c', 'core.quotePath=false', ...DIFF, '--patch', ...prefixes, from, to]);
-  const pointers = stdout.includes('Subproject commit') ? (await plainChanges(git, from, to)).pointers : [];
-  const parts = [stdout];
-  for (const span of await nestedSpans(git, pointers, within))
-    parts.push(await patchWithin(git, span.from, span.to, top, `${span.path}/`));
-  return Buffer.concat(parts);
+  const args = ['-c', 'core.quotePath=false', ...DIFF, '--patch', ...prefixes, from, to];
+  let { stdout: whole } = await git.call(args, { maxBytes });
+  if (whole.length > maxBytes || !whole.includes('Subproject commit')) return whole;
+  for (const span of await nestedSpans(git, (await plainChanges(git, from, to)).pointers, within)) {
+    if (whole.length > maxBytes) break;
+    whole = Buffer.concat([whole, await patchWithin(git, span, top, `${span.path}/`, maxBytes - whole.length)]);
+  }
+  return whole;
 }
 
 export async function patch(git: GitRunner, from: string, to: string, folder?: string): Promise<string> {
-  const whole = await patchWithin(git, from, to, folder === undefined ? '' : `${folder}/`, '');
+  const whole = await patchWithin(git, { from, to }, folder === undefined ? '' : `${folder}/`, '', MAX_BYTES);
   if (whole.length > MAX_BYTES)
     throw new DroverError('too_large', `The diff is over 20 MB. Run "git diff ${from} ${to}" in ${git.folder}.`);
   return whole.toString();
@@ -107,16 +123,19 @@ export async function fileAt(git: GitRunner, revision: string, path: string, wit
   if (type === 'commit') return Buffer.from(`Subproject commit ${id}\n`);
   if (Number(size) > MAX_BYTES) throw new DroverError('too_large', `${path} is over 20 MB, too large to show.`);
   // With filters, as it would be checked out: its line endings, and an LFS file's real content.
-  const filtered = await git.call(['cat-file', '--filters', `--path=${path}`, id], { accept: 'any' });
+  const filtered = await git.call(['cat-file', '--filters', `--path=${path}`, id], {
+    accept: 'any',
+    maxBytes: MAX_BYTES,
+  });
   if (filtered.code === 0 && filtered.stdout.length <= MAX_BYTES) return filtered.stdout;
   return (await git.call(['cat-file', 'blob', id])).stdout;
 }
 
 export async function hunks(git: GitRunner, from: string, to: string, file: Pick<FileChange, 'path' | 'oldPath'>) {
   const paths = [file.path, file.oldPath ?? file.path].map(literalPathspec);
-  const diff = await git.text([...DIFF, '--patch', '--text', '--unified=0', from, to, '--', ...paths], {
-    cacheBy: [from, to],
-  });
+  const args = [...DIFF, '--patch', '--text', '--unified=0', from, to, '--', ...paths];
+  // Both sides of the largest file that can be shown, and so be commented on.
+  const diff = await git.text(args, { cacheBy: [from, to], maxBytes: 3 * MAX_BYTES });
   const side = (start = '', count = '1') => ({ start: Number(start), count: Number(count) });
   const headers = [...diff.matchAll(/\n@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/g)];
   return headers.map(([, ...numbers]): Hunk => ({
@@ -144,6 +163,16 @@ export async function markerLines(git: GitRunner, revision: string, paths: reado
   for (const [, name = '', line = ''] of output.matchAll(/([^\0]*)\0([^\n]*)\n?/gy)) {
     const path = name.slice(`${revision}:`.length);
     if (wanted.has(path) && !found.get(path)?.push(line)) found.set(path, [line]);
+  }
+  return found;
+}
+
+export async function largerThan(git: GitRunner, bytes: number, commit: string, paths: readonly string[]) {
+  const found: string[] = [];
+  for (const path of paths) {
+    // Looking at the disk first spares nearly every checkpoint a call to git.
+    if (((await lstat(join(git.folder, path)).catch(() => undefined))?.size ?? 0) <= bytes) continue;
+    if (Number(await git.text(['cat-file', '-s', `${commit}:${path}`], { accept: 'any' })) > bytes) found.push(path);
   }
   return found;
 }

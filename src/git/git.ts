@@ -6,10 +6,11 @@ import { Lanes } from '../base/lanes';
 import type { Logger } from '../base/logger';
 import { isGitTooOld, OLDEST_GIT } from '../base/versions';
 import type { Checkout, Git, Location, OnBehalf } from '../engine/ports/git';
+import { Trash } from '../processes/trash';
 import { author, commitAll } from './commits';
-import { changes, fileAt, hunks, markerLines, patch } from './diffs';
+import { changes, fileAt, hunks, largerThan, markerLines, patch } from './diffs';
 import { commits, commitsMadeOn, formerTips } from './history';
-import { copyLocalFiles, ignoredNames } from './local-files';
+import { copyLocalFiles, filesMatching, ignoredNames } from './local-files';
 import { clearStaleLocks, isGitRunningIn } from './locks';
 import { merge, mergeIn, replay, unmergedFiles } from './merges';
 import { assertMovable, moveBranch, settleMove } from './move-branch';
@@ -21,7 +22,7 @@ import * as remotes from './remotes';
 import { GitRunner, type SharedState } from './runner';
 import { RunningCalls } from './running-calls';
 import * as sandboxed from './sandboxed';
-import { afterSetup, beforeSetup, leaveOutCopies } from './setup-output';
+import { afterSetup, beforeSetup, leaveOutCopies, uncommitted } from './setup-output';
 import { joinCommits, restoreFiles, scan, snapshot } from './snapshots';
 import { checkOutChanged } from './sparse';
 import { tryHooks, trySigning } from './trial-commit';
@@ -33,6 +34,7 @@ export function createGit({ home, logger }: { home: string; logger: Logger }): G
     logger,
     running,
     worktrees: join(home, 'worktrees'),
+    trash: new Trash(home),
     lanes: new Lanes(),
     commonDirs: new Map(),
     cache: new Map(),
@@ -72,6 +74,8 @@ export function createGit({ home, logger }: { home: string; logger: Logger }): G
       trust: here(refs.trust),
       resolve: here(refs.resolve),
       treeOf: here(refs.treeOf),
+      holds: async (revision, path) =>
+        (await git.call(['cat-file', '-e', `${revision}:${path}`], { accept: 'any' })).code === 0,
       refs: here(refs.refs),
       setRef: here(refs.setRef),
       deleteRefs: here(refs.deleteRefs),
@@ -101,6 +105,9 @@ export function createGit({ home, logger }: { home: string; logger: Logger }): G
       pointingBack: here(pointingBack),
       beforeSetup: here(beforeSetup),
       afterSetup: here(afterSetup),
+      filesMatching: here(filesMatching),
+      uncommitted: here(uncommitted),
+      largerThan: here(largerThan),
       committedNames: () => git.fields(['ls-tree', '-z', '--name-only', '--full-tree', 'HEAD']),
 
       scan: here(scan),

@@ -32,6 +32,14 @@ async function named(git: GitRunner, globs: readonly string[]): Promise<string[]
   return git.fields(['ls-files', '-z', '--others', '--', ...globs.map((glob) => `:(glob)${glob}`)]);
 }
 
+export async function filesMatching(git: GitRunner, globs: readonly string[]): Promise<string[]> {
+  const listing = globs.map((glob) => {
+    const ignoring = glob.includes('**') ? ['--exclude-standard'] : [];
+    return git.fields(['ls-files', '-z', '--cached', '--others', ...ignoring, '--', `:(glob)${glob}`]);
+  });
+  return [...new Set((await Promise.all(listing)).flat())].sort();
+}
+
 /** As other tools read the file: what matches its patterns and is also ignored. */
 async function included(git: GitRunner): Promise<string[]> {
   if (!existsSync(join(git.folder, INCLUDE_FILE))) return [];

@@ -8,21 +8,31 @@ import { gitError, type GitRunner } from './runner';
 import { makeWay } from './snapshots';
 import { checkOutChanged } from './sparse';
 
+const MERGE_TREE = ['merge-tree', '--write-tree', '-z', '--name-only', '--no-messages'];
+
 export async function merge(git: GitRunner, ours: string, theirs: string, base?: string): Promise<Merge> {
-  const sides = base === undefined ? [ours, theirs] : await onCommonParent(git, base, [ours, theirs]);
-  const args = ['merge-tree', '--write-tree', '-z', '--name-only', '--no-messages', ...sides];
-  const result = await git.call(args, { accept: [0, 1] });
+  const mergeTree = async (cached: boolean) => {
+    const sides = base === undefined ? [ours, theirs] : await onCommonParent(git, base, [ours, theirs], cached);
+    return git.call([...MERGE_TREE, ...sides], { accept: cached ? 'any' : [0, 1] });
+  };
+  // No ref holds the commits that are made for this, so git may have pruned one since.
+  const first = await mergeTree(true).catch(() => undefined);
+  const result = first?.stdout.length && first.code <= 1 ? first : await mergeTree(false);
   const [tree, ...conflicts] = result.stdout.toString().split('\0').filter(Boolean);
-  if (tree === undefined) throw gitError(args, git.folder, result);
+  if (tree === undefined) throw gitError(MERGE_TREE, git.folder, result);
   // Git moves a file that is in the way of a folder to `name~SIDE`; and a few conflicts, all about folders, name no file.
   const files = new Set(conflicts.map((path) => path.replace(/~[0-9a-f]{40,64}$/, '')));
   return { tree, conflicts: result.code === 1 && files.size === 0 ? ['.'] : [...files] };
 }
 
 /** Before 2.40 `merge-tree` cannot be told the base, so it is given commits that have no other. */
-async function onCommonParent(git: GitRunner, base: string, sides: readonly string[]): Promise<string[]> {
+async function onCommonParent(git: GitRunner, base: string, sides: readonly string[], cached: boolean) {
   const scaffold = (revision: string, parents: readonly string[]) =>
-    git.text(commitTreeArgs(`${revision}^{tree}`, parents), { input: 'Scaffold\n', env: SCAFFOLD });
+    git.text(commitTreeArgs(`${revision}^{tree}`, parents), {
+      input: 'Scaffold\n',
+      env: SCAFFOLD,
+      cacheBy: cached ? [revision] : undefined,
+    });
   const parent = await scaffold(base, []);
   return Promise.all(sides.map((side) => scaffold(side, [parent])));
 }

@@ -85,11 +85,12 @@ async function assertClear(checkout: GitRunner, from: string, to: string): Promi
 
   const { files: incoming } = await plainChanges(checkout, from, to);
   const files = new Set(overlap(await editedPaths(checkout), pathsOf(incoming)));
+  const renamed = new Set(incoming.flatMap(({ oldPath }) => oldPath?.toLowerCase() ?? []));
   // Status leaves out ignored files, and one of those can be where a new file is to go.
   for (const { path, status: kind } of incoming) {
     if (kind !== 'added' && kind !== 'renamed') continue;
     const present = await lstat(join(checkout.folder, path)).catch(() => undefined);
-    const changesCase = incoming.some(({ oldPath }) => oldPath?.toLowerCase() === path.toLowerCase());
+    const changesCase = renamed.has(path.toLowerCase());
     if (present && !present.isDirectory() && !changesCase) files.add(path);
   }
   if (files.size === 0) return;

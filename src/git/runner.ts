@@ -14,6 +14,7 @@ import { OLDEST_GIT } from '../base/versions';
 import type { Output } from '../engine/ports/executor';
 import type { OnBehalf } from '../engine/ports/git';
 import { waitForExit, type Command } from '../processes/run-program';
+import type { Trash } from '../processes/trash';
 import { confine, sandboxedWorktree, settingsOf, type Setting } from './confinement';
 import { assertNotMoved, linkedGitDir, linkOf } from './links';
 import { optionsOn } from './platform';
@@ -23,7 +24,7 @@ import { filesForOutput, startOnPipes } from './spawn';
 /** Another git, such as the user's or an agent's, rarely holds a lock for longer than these pauses add up to. */
 const LOCK_PAUSES_MS = [25, 50, 100, 200, 400, 800, 1600];
 /** For each task, checkpoints, the forecast and respawn repeat the same few calls in quick succession. */
-const MAX_CACHED_RESULTS = 200;
+const MAX_CACHED_RESULTS = 1000;
 const MAX_CACHED_BYTES = 16 << 10;
 /** A hook may leave a daemon that keeps git's output open. Git's own output is read within this time of its exit. */
 const HOOK_DRAIN_MS = 500;
@@ -67,6 +68,8 @@ export interface CallOptions {
   readonly accept?: readonly number[] | 'any';
   /** For a call that runs the user's hooks or uses the network. */
   readonly limitMs?: number;
+  /** Git is stopped once it has printed more than this, which is then no failure. */
+  readonly maxBytes?: number;
   /** The folder, or whatever else, that it changes. It outlives the engine, and the next waits for it before using that. */
   readonly changes?: string;
   /** A ref that only Drover writes. If it is still locked after the retries, a killed git left the lock. */
@@ -82,6 +85,7 @@ export interface SharedState {
   readonly running: RunningCalls;
   /** The folder that holds the tasks' worktrees. */
   readonly worktrees: string;
+  readonly trash: Trash;
   /** By checkout: the folder that holds its repository's refs and objects. */
   readonly commonDirs: Map<string, string>;
   /** By folder and arguments, the oldest first. */
@@ -240,7 +244,7 @@ export class GitRunner {
     return confine(command, { checkout, readSettings: () => this.settings(checkout), worktree });
   }
 
-  async #spawn(args: readonly string[], { input, env, limitMs, changes }: CallOptions): Promise<GitResult> {
+  async #spawn(args: readonly string[], { input, env, limitMs, maxBytes, changes }: CallOptions): Promise<GitResult> {
     const { running } = this.shared;
     for (const subject of new Set([this.folder, changes ?? this.folder]))
       await running.afterEarlier(subject, this.signal);
@@ -252,8 +256,7 @@ export class GitRunner {
     const full = [...optionsOn(process.platform), ...args];
     const plain = { command: 'git', args: full, cwd: this.folder, env: { ...this.environment, ...own, ...env } };
     const command = this.isConfined ? await this.#confined(plain, link?.gitDir) : plain;
-    const start = changes === undefined ? startOnPipes : await filesForOutput();
-    const started = start(command);
+    const started = changes === undefined ? startOnPipes(command, maxBytes) : (await filesForOutput())(command);
     const { child } = started;
     child.stdin?.end(input);
 
@@ -278,6 +281,7 @@ export class GitRunner {
       this.signal?.removeEventListener('abort', onAbort);
       child.unref();
     });
+    if (stdout.length > (maxBytes ?? Infinity)) return { code: 0, stdout, stderr, output: '', interrupted: false };
     const stopped = code !== 0 && stop.signal.aborted;
     if (stopped) this.signal?.throwIfAborted();
     const why = stopped

@@ -35,6 +35,20 @@ export async function leaveOutCopies(git: GitRunner, copied: readonly string[]):
   await leaveOutForGood(git, folders, files);
 }
 
+async function statusByMark(git: GitRunner) {
+  const flags = ['--untracked-files=all', '--ignored=matching', '--ignore-submodules=all', '--no-renames'];
+  const status = await git.fields(['status', '--porcelain', '-z', ...flags]);
+  return (wanted: (mark: string) => boolean) =>
+    status.flatMap((line) => (wanted(line.slice(0, 2)) ? line.slice(3) : []));
+}
+
+export async function uncommitted(git: GitRunner): Promise<{ ignored: string[]; others: string[] }> {
+  const marked = await statusByMark(git);
+  const paths = (isIgnored: boolean) =>
+    marked((mark) => (mark === '!!') === isIgnored).map((path) => path.replace(/\/$/, ''));
+  return { ignored: paths(true), others: paths(false) };
+}
+
 export async function beforeSetup(git: GitRunner, key: string, exclusions: Exclusions): Promise<void> {
   const { setup } = await readLeftOut((await position(git)).gitDir);
   if (setup?.key === key) return;
@@ -46,10 +60,8 @@ export async function beforeSetup(git: GitRunner, key: string, exclusions: Exclu
 export async function afterSetup(git: GitRunner, exclusions: Exclusions): Promise<string[]> {
   const { setup } = await readLeftOut((await position(git)).gitDir);
   if (setup?.before === undefined) return [];
-  const flags = ['--untracked-files=all', '--ignored=matching', '--ignore-submodules=all', '--no-renames'];
-  const status = await git.fields(['status', '--porcelain', '-z', ...flags]);
-  const marked = (mark: string) => status.filter((line) => line.startsWith(mark)).map((line) => line.slice(3));
-  const [untracked, overlooked] = [marked('??'), marked('!!')];
+  const marked = await statusByMark(git);
+  const [untracked, overlooked] = [marked((mark) => mark === '??'), marked((mark) => mark === '!!')];
   // Git names a folder here only if it is a repository.
   const clones = untracked.filter((path) => path.endsWith('/'));
   const folders = await newFolders(git, setup.before, union(installedFolders([...untracked, ...overlooked]), clones));

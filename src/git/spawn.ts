@@ -12,11 +12,16 @@ export interface Started {
   output(): Promise<{ stdout: Buffer; stderr: string }>;
 }
 
-export function startOnPipes(command: Command): Started {
+export function startOnPipes(command: Command, maxBytes = Infinity): Started {
   const child = startProgram(command);
   const chunks: Buffer[] = [];
   let stderr = '';
-  child.stdout.on('data', (chunk: Buffer) => chunks.push(chunk));
+  let bytes = 0;
+  child.stdout.on('data', (chunk: Buffer) => {
+    chunks.push(chunk);
+    // Git ends at its next write.
+    if ((bytes += chunk.length) > maxBytes) child.stdout.destroy();
+  });
   child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr += text));
   return { child, output: () => Promise.resolve({ stdout: Buffer.concat(chunks), stderr }) };
 }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
-import { cp, rm, rmdir } from 'node:fs/promises';
+import { cp, readdir, rename, rm, rmdir } from 'node:fs/promises';
 import { dirname, join, normalize } from 'node:path';
-import { DroverError } from '../base/errors';
+import { DroverError, unlessMissing } from '../base/errors';
 import { nameFiles } from '../base/text';
 import { MINUTE_MS } from '../base/time';
 import type { Worktree } from '../engine/ports/git';
@@ -14,6 +14,9 @@ import type { GitRunner } from './runner';
 
 /** A checkout may download submodules and LFS files, but must not hold up its repository for ever. */
 export const CHECKOUT_LIMIT_MS = 30 * MINUTE_MS;
+
+/** Deleting more than this takes long enough to be felt, so it is done in the background. */
+const LARGE_FILES = 1000;
 
 /** git-crypt looks for this folder in each worktree's own git folder, and no file can be checked out without it. */
 const KEYS = 'git-crypt/keys';
@@ -91,13 +94,35 @@ export async function removeWorktree(git: GitRunner, path: string, options?: { h
     throw new DroverError('worktree_replaced', `${path} has been replaced by a link, so Drover will not delete it.`);
   // Outside the repository's lane, so that other tasks do not wait too.
   await git.shared.running.afterEarlier(path, git.signal);
-  if (removalFollowsLinksOn(process.platform) && existsSync(path)) await unlinkFolders(path);
-  await git.write(['worktree', 'remove', '--force', ...(options?.halfMade ? ['--force'] : []), path], {
-    changes: path,
-  });
+  const force = options?.halfMade ? ['--force', '--force'] : ['--force'];
+  const remove = async () => {
+    if (removalFollowsLinksOn(process.platform) && existsSync(path)) await unlinkFolders(path);
+    await git.write(['worktree', 'remove', ...force, path], { changes: path });
+  };
+  if ((await isLarge(path)) && (await isLinked(git, path))) {
+    await git.shared.trash.use(async (aside) => {
+      // If it cannot be moved, as from another disk, git deletes it where it is.
+      await rename(path, aside).catch(() => undefined);
+      await remove().catch(async (error: unknown) => {
+        await unlessMissing(rename(aside, path));
+        throw error;
+      });
+    });
+  } else await remove();
   await rm(markOf(path), { recursive: true, force: true });
   // The task's own folder goes with its last worktree. While it holds anything, this fails.
   await rmdir(dirname(path)).catch(() => undefined);
+}
+
+async function isLarge(path: string): Promise<boolean> {
+  let files = 0;
+  for (const folders = [path]; files <= LARGE_FILES && folders.length > 0;) {
+    const folder = folders.shift() ?? '';
+    const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+    files += entries.length;
+    for (const entry of entries) if (entry.isDirectory()) folders.push(join(folder, entry.name));
+  }
+  return files > LARGE_FILES;
 }
 
 export const isLinked = async (git: GitRunner, path: string): Promise<boolean> =>

@@ -9,6 +9,7 @@ import { sandboxExecutor } from '../executors/sandbox/sandbox';
 import { github } from '../forge/github/github';
 import { createGit } from '../git/git';
 import { openSessions } from '../keeper/sessions';
+import { openSetupCache } from '../store/setup-cache';
 import { openStore } from '../store/store';
 import { openTaskFiles } from '../store/task-files';
 import { createSystem, systemClock } from '../system/system';
@@ -51,6 +52,7 @@ export async function assemble({ home, dist, logger }: Installation, displaced: 
       logger,
       store,
       taskFiles,
+      setupCache: openSetupCache(home),
       local,
       executor,
       sandboxes: executor,

@@ -1,6 +1,6 @@
-// Compiling the bundle is half of activation, so V8's code is kept from one start to the next. Node's own compile cache
-// would be switched on for every other extension too.
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+// Compiling a bundle is half of activation and of a short command, so V8's code is kept from one start to the next. Node's
+// own compile cache would be switched on for every other extension too, and Node 20 has none.
+import { access, constants, mkdir, readFile, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
@@ -38,6 +38,8 @@ export async function loadBundle(filename: string, cacheFile: string): Promise<L
   async function keep(): Promise<void> {
     if (script.cachedDataRejected === false) return;
     await mkdir(dirname(cacheFile), { recursive: true });
+    // A command that root installed would otherwise pack its code at each start, for nothing.
+    await access(dirname(cacheFile), constants.W_OK);
     const compiled = script.createCachedData();
     await writeFile(cacheFile, [sealOf(source, compiled), compiled]);
   }

@@ -32,6 +32,8 @@ export class Texts {
   readonly #unfiled = new Map<string, string>();
   readonly #cache = new Map<string, string>();
   #cachedChars = 0;
+  /** The texts of the last row, which the tasks of one file mostly share. */
+  #lastHashes = new Map<string, string>();
   /** The hashes in use, while a snapshot is being taken. */
   #wanted: Set<string> | undefined;
 
@@ -41,14 +43,16 @@ export class Texts {
   ) {}
 
   pack(value: unknown): Packed {
-    const hashes = new Set<string>();
+    const hashes = new Map<string, string>();
     const body = JSON.stringify(value, (_name, part: unknown) => {
       if (typeof part !== 'string' || (part.length < LONG_TEXT_CHARS && !part.startsWith(REFERENCE))) return part;
-      const hash = this.#add(part);
-      hashes.add(hash);
+      const hash = hashes.get(part) ?? this.#lastHashes.get(part) ?? hashOf(part);
+      this.#add(part, hash);
+      hashes.set(part, hash);
       return REFERENCE + hash;
     });
-    return { texts: [...hashes].join(' ') || null, body };
+    if (hashes.size > 0) this.#lastHashes = hashes;
+    return { texts: [...hashes.values()].join(' ') || null, body };
   }
 
   /** Gives nothing for a body that is not JSON. */
@@ -86,14 +90,12 @@ export class Texts {
     }
   }
 
-  #add(text: string): string {
-    const hash = hashOf(text);
+  #add(text: string, hash: string): void {
     this.#wanted?.add(hash);
     if (!this.#unfiled.has(hash) && !(existsSync(join(this.folder, hash)) && this.#read(hash) === text)) {
       this.#unfiled.set(hash, text);
       this.unsaved.set(hash, text);
     }
-    return hash;
   }
 
   #read(hash: string): string {

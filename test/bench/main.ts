@@ -7,11 +7,18 @@ import { forecast } from './forecast';
 import { handover } from './handover';
 import { history } from './history';
 import { launch } from './launch';
+import { landing, night, workspace } from './minutes';
 import { panel } from './panel';
 import { sandbox } from './sandbox';
+import { list, sizes } from './sizes';
 import { screens, turns } from './turns';
 
 const benchmarks = {
+  workspace,
+  landing,
+  night,
+  sizes,
+  list,
   turns,
   screens,
   cycles,

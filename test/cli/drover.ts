@@ -17,7 +17,7 @@ export function builtCommand() {
   const path = join(keeperDist(), 'drover.cjs');
   const sources = readdirSync(join(root, 'src'), { recursive: true });
   if (sources.some((name) => changedAtMs(join(root, 'src', name)) > changedAtMs(path))) {
-    execFileSync(process.execPath, ['scripts/build.js', 'drover'], { cwd: root, stdio: 'inherit' });
+    execFileSync(process.execPath, ['scripts/build.js', 'drover', 'command'], { cwd: root, stdio: 'inherit' });
   }
   return (bundle = path);
 }

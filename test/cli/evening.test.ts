@@ -83,7 +83,8 @@ describe('a queue in the background', () => {
     const dist = join(scratch('newer'), 'dist');
     cpSync(join(root, 'dist'), dist, { recursive: true });
     const command = join(dist, 'drover.cjs');
-    writeFileSync(command, readFileSync(command, 'utf8').replaceAll(`"${old.version}"`, '"99.0.0"'));
+    const bundle = join(dist, 'command.cjs');
+    writeFileSync(bundle, readFileSync(bundle, 'utf8').replaceAll(`"${old.version}"`, '"99.0.0"'));
     await user({ ...self, command }).ok('list');
     await until('the hand-over', () =>
       /Handing the queue over to Drover 99[^]*Hosting/.test(readFileSync(join(self.home, 'drover.log'), 'utf8')),

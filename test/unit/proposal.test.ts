@@ -17,6 +17,30 @@ const VENV = 'python3 -m venv .venv && .venv/bin/python -m pip install';
 const PYTEST = '.venv/bin/python -m pytest';
 
 describe('proposed settings', () => {
+  it('has an install reused only where it reads none of the project’s own code', () => {
+    const inputs = (manifest, others = { 'package-lock.json': '' }) => {
+      const settings = proposedSettings(proposed({ 'package.json': { ...tested, ...manifest }, ...others }), true);
+      return inspectRepoConfig(settingsText(settings), 'config.yaml').config.settings.setupEntries?.[0].inputs;
+    };
+    assert.deepEqual(inputs({ scripts: { prepare: 'husky' } }), ['package.json', 'package-lock.json']);
+    assert.deepEqual(inputs({}, { 'yarn.lock': '', patches: '' }), ['package.json', 'yarn.lock', 'patches']);
+    assert.deepEqual(inputs({}, {}), ['package.json']);
+    for (const manifest of [{ scripts: { prepare: 'tsc' } }, { workspaces: ['a'] }, { dependencies: { a: 'file:a' } }])
+      assert.equal(inputs(manifest), undefined);
+    for (const others of [{ 'pnpm-lock.yaml': '' }, { 'yarn.lock': '', '.yarnrc.yml': '' }])
+      assert.equal(inputs({}, others), undefined);
+  });
+
+  it('names the fault in a setup entry', () => {
+    for (const [entry, fault] of [
+      ['{ run: npm ci, input: [a] }', /Unknown field "input". Did you mean "inputs"/],
+      ['{ inputs: [a] }', /needs a value/],
+      ['{ run: npm ci, inputs: [../a] }', /inside the repository/],
+      ['{ run: npm ci, inputs: [] }', /Name the files/],
+    ])
+      assert.match(inspectRepoConfig(`setup: [${entry}]`, 'config.yaml').problems[0].message, fault);
+  });
+
   for (const [project, files, setup, check] of [
     ['npm with a lockfile', { 'package.json': tested, 'package-lock.json': '' }, 'npm ci', 'npm test'],
     ['npm with none committed', { 'package.json': tested }, 'npm install --no-package-lock', 'npm test'],

@@ -3,6 +3,7 @@ import { type Command, Option } from 'commander';
 import { DroverError, hasCode, messageOf } from '../../base/errors';
 import { oneLine } from '../../base/text';
 import { landStrategies, type LandStrategy } from '../../core/task/spec';
+import { landingNews, type TaskView } from '../../core/task/view';
 import { jsonOption, taskArgument, type JsonOption } from '../arguments';
 import { refreshReview, tellIfStalled, withApi } from '../engine';
 import { EXIT, interrupted } from '../exit';
@@ -56,13 +57,17 @@ const land = (tasks: string[], { json, check, ...options }: LandOptions) =>
     const onInterrupt = () =>
       tell('Interrupted. A task whose base has begun to move still lands. `drover list` shows which did.');
     interrupted.addEventListener('abort', onInterrupt);
+    const news = landingNews();
+    const isNamed = ({ id }: TaskView) => tasks.some((start) => id.startsWith(start));
+    const watching = json ? undefined : api.watch((changes) => news(changes.tasks.filter(isNamed)).forEach(tell));
     // An engine of 0.1.0 knows no `check`.
     const results = await api
       .land({ tasks, ...options, ...(!check && { check }) }, interrupted)
       .catch((error: unknown) => {
         if (!hasCode(error, 'unlanded_predecessors')) throw error;
         throw new DroverError('unlanded_predecessors', `${messageOf(error)}\n--with-predecessors lands them first.`);
-      });
+      })
+      .finally(() => watching?.dispose());
     interrupted.removeEventListener('abort', onInterrupt);
     if (json) printJson(results);
     for (const { outcome, detail, code } of results) {

@@ -1,3 +1,4 @@
+import { count, gigabytes } from '../../base/text';
 import { isGitTooOld, OLDEST_GIT } from '../../base/versions';
 
 export interface AgentInfo {
@@ -19,11 +20,21 @@ export interface AgentDiagnosis extends AgentInfo {
   readonly hindrances?: readonly string[];
 }
 
+export interface SetupCacheUse {
+  readonly folder: string;
+  readonly entries: number;
+  readonly bytes: number;
+  readonly limitBytes: number;
+}
+
 export interface Diagnosis {
   readonly agents: readonly AgentDiagnosis[];
   readonly git: { readonly version?: string; readonly problem?: string };
   /** How a trial of the sandbox went. An engine of 0.1.0 makes none. */
   readonly sandbox?: { readonly problem?: string };
+  readonly setupCache?: SetupCacheUse;
+  /** What keeps answers from a phone from working as they are set. */
+  readonly phone?: readonly string[];
   /** Where state lives. */
   readonly home: string;
 }
@@ -37,10 +48,12 @@ export interface Finding {
 }
 
 /** A diagnosis as rows to show. Drover can run a task unless one of them is an `error`. */
-export const findingsOf = ({ agents, git, sandbox, home }: Diagnosis): Finding[] => [
+export const findingsOf = ({ agents, git, sandbox, setupCache, phone = [], home }: Diagnosis): Finding[] => [
   ...agents.flatMap(agentFindings),
   gitFinding(git),
   ...(sandbox ? [sandboxFinding(sandbox.problem)] : []),
+  ...phone.map((text): Finding => ({ subject: 'Phone', level: 'warning', text })),
+  ...(setupCache ? [cacheFinding(setupCache)] : []),
   { subject: 'State', level: 'ok', text: 'The database, logs and worktrees are kept here.', path: home },
 ];
 
@@ -73,6 +86,14 @@ const sandboxFinding = (problem?: string): Finding => ({
   level: problem === undefined ? 'ok' : 'absent',
   text: problem ?? 'A trial command ran in it, with no other files and no network.',
 });
+
+function cacheFinding({ folder, entries, bytes, limitBytes }: SetupCacheUse): Finding {
+  const [subject, limit] = ['Setup cache', gigabytes(limitBytes)];
+  if (entries === 0)
+    return { subject, level: 'ok', text: `Empty. It keeps up to ${limit} of what setup commands with "inputs" make.` };
+  const text = `${gigabytes(bytes)} of ${limit}, from ${count(entries, 'run')} of setup. The folder is safe to delete.`;
+  return { subject, level: 'ok', text, path: folder };
+}
 
 const numberIn = (version = ''): string | undefined => /\d+\.\d+(\.\d+)?/.exec(version)?.[0];
 

@@ -2,6 +2,7 @@ import { count, formatDuration, oneLine, paragraphs } from '../../base/text';
 import { deadlineText } from '../question/deadline-text';
 import { sizeText } from '../review/review';
 import { allows } from '../task/actions';
+import { pendingConflicts } from '../task/view';
 import {
   agentOf,
   flagsOf,
@@ -52,6 +53,7 @@ function item(task: ReportedTask, nowMs: number): string {
     task.landed && 'landed',
     task.stale && 'a task that it follows has changed',
     conflicts.length > 0 && `conflicts with ${conflicts.map(({ title }) => title).join(', ')}`,
+    task.conflictsPending && pendingConflicts(task),
   ].filter(Boolean);
   return [
     `- **${literal(task.title)}**${facts.length > 0 ? ` (${literal(facts.join(', '))})` : ''}`,

@@ -1,3 +1,4 @@
+import { gigabytes } from '../../base/text';
 import { count } from '../../base/text';
 import { deadlineGaps } from '../question/deadline-gaps';
 import type { QuestionView } from '../question/question';
@@ -27,8 +28,6 @@ export interface PreflightProgress {
 }
 
 const GIGABYTE = 1e9;
-
-const gigabytes = (bytes: number): string => `${(bytes / GIGABYTE).toFixed(1)} GB`;
 
 /** Each task keeps its workspace until it lands. `workspaceBytes` is what one took, with its setup. */
 export function diskFinding(freeBytes: number, workspaceBytes: number, tasks: number): PreflightFinding {

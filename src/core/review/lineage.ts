@@ -25,3 +25,10 @@ export function unlandedPredecessors(task: Task, lookUp: (id: string) => Task | 
 /** Whether a task that it started from has changed since. */
 export const isStale = ({ workspace }: Task, lookUp: (id: string) => Task | undefined): boolean =>
   Object.entries(workspace.followed ?? {}).some(([id, work]) => lookUp(id)?.review.work !== work);
+
+/** Whether it is in review, and the forecast has yet to try every merge of its files as they are. */
+export const awaitsForecast = (task: Task): boolean =>
+  task.status.state === 'review' &&
+  hasUnlandedWork(task) &&
+  task.workspace.port !== undefined &&
+  task.review.forecastOf !== task.review.tree;

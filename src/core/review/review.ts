@@ -147,6 +147,9 @@ const landingResultSchema = z.object({
 });
 export type LandingResult = Stored<typeof landingResultSchema>;
 
+const checkToRunSchema = z.object({ command: z.string(), cwd: z.string().optional() });
+export type CheckToRun = Stored<typeof checkToRunSchema>;
+
 /** A task's place in the merge queue, with all that a later engine needs to carry on. */
 const landingRequestSchema = z.object({
   /** Its place in the queue. Each request of a task gets a new number. */
@@ -165,8 +168,18 @@ const landingRequestSchema = z.object({
   failure: z.string().optional(),
   /** The user's own edits have been committed. */
   committed: z.boolean().optional(),
-  /** By repository: the commit that its base is about to be moved to. */
+  /** By repository: the last of its commits, which its base is about to be given. */
   moves: z.record(z.string(), z.string()).optional(),
+  /** The same for the last of the tasks that it lands with, which is where the base is moved to. */
+  lastMoves: z.record(z.string(), z.string()).optional(),
+  /** What is happening to it, for the user. */
+  step: z.string().optional(),
+  /** It is not to land together with other tasks. */
+  alone: z.boolean().optional(),
+  /** How often it has been checked with others and not landed. */
+  failedBatches: z.number().optional(),
+  /** Another task's check, which failed once this task's work was added. */
+  breaks: checkToRunSchema.optional(),
 });
 export type LandingRequest = Stored<typeof landingRequestSchema>;
 
@@ -192,6 +205,8 @@ export const reviewSchema = z.object({
   /** The user had it landed without its check. */
   landedUnchecked: z.boolean().optional(),
   conflicts: z.array(conflictSchema).optional(),
+  /** The fingerprint for which those are all of its conflicts. */
+  forecastOf: z.string().optional(),
   /** A task that it follows has changed since it started. */
   stale: z.boolean().optional(),
   landed: z.boolean().optional(),
@@ -239,12 +254,15 @@ export const pathsOf = (files: readonly FileChange[]): string[] =>
 
 const foldersOf = (path: string): string[] => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
 
-/** Those of `paths` that are among `others`, or that are a file where one of them needs a folder, or the reverse. */
-export function overlap(paths: readonly string[], others: readonly string[]): string[] {
+/** Gives a test of whether a path is among `others`, or is a file where one of them needs a folder, or the reverse. */
+export function overlapping(others: readonly string[]): (path: string) => boolean {
   const files = new Set(others);
   const folders = new Set(others.flatMap(foldersOf));
-  return paths.filter((path) => files.has(path) || folders.has(path) || foldersOf(path).some((up) => files.has(up)));
+  return (path) => files.has(path) || folders.has(path) || foldersOf(path).some((up) => files.has(up));
 }
+
+export const overlap = (paths: readonly string[], others: readonly string[]): string[] =>
+  paths.filter(overlapping(others));
 
 const MAX_COMMIT_BODY_CHARS = 4000;
 

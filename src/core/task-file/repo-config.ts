@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { hasCode } from '../../base/errors';
-import type { McpServer, RepoSettings } from '../task/spec';
+import type { McpServer, RepoSettings, SetupEntry } from '../task/spec';
 import { decodeTaskFile } from './decode';
 import { parseSource } from './document';
 import { defaultsFields, withoutExtensions, type Defaults } from './fields';
 import { invalidTask, MAX_PROBLEMS, validate, type Problem } from './problem';
-import { byName, group, keyword, listOf, name, text, verbatim } from './values';
+import { byName, either, group, keyword, listOf, meant, name, text, verbatim } from './values';
 
 /** Where a repository keeps its settings, from its root. */
 export const CONFIG_FILE = '.drover/config.yaml';
@@ -38,15 +38,54 @@ const mcpServer = group({
 });
 
 /** Parentheses keep a line's `;` or `||` from hiding the failure of the line before. */
-const commands = listOf('a command', text).transform((lines) =>
-  lines.map((line) => (lines.length > 1 && /[;|\n]/.test(line) ? `(${line.trim()})` : line)).join(' && '),
+const inOneShell = (lines: readonly string[]): string =>
+  lines.map((line) => (lines.length > 1 && /[;|\n]/.test(line) ? `(${line.trim()})` : line)).join(' && ');
+
+const input = name.refine(
+  (path) => !/^([/\\]|[a-z]:)/i.test(path) && !path.split(/[/\\]/).includes('..'),
+  'Name a path inside the repository, from its top.',
 );
+
+const setupEntry = either('a command, or "run" with "inputs"', [
+  text.transform((run): SetupEntry => ({ run })),
+  group(
+    {
+      run: text.describe('The command.'),
+      inputs: listOf('a file or a pattern', input)
+        .refine((paths) => paths.length > 0, 'Name the files that the command reads, or leave "inputs" out.')
+        .optional()
+        .describe('The files that decide what it makes. While they are the same, that is copied instead.'),
+    },
+    { ...meant('run', 'command', 'cmd'), ...meant('inputs', 'key', 'files', 'cache') },
+  ),
+]);
+
+/** Commands without `inputs` that follow each other share a shell, so that `cd` and `export` last. */
+function setupOf(written: readonly SetupEntry[]): Pick<RepoSettings, 'setup' | 'setupEntries'> {
+  const groups: SetupEntry[][] = [];
+  for (const entry of written) {
+    const last = groups.at(-1);
+    if (last && !last[0]?.inputs && !entry.inputs) last.push(entry);
+    else groups.push([entry]);
+  }
+  const join = (entries: readonly SetupEntry[]) => inOneShell(entries.map(({ run }) => run));
+  const setupEntries = groups.map((entries) => ({ ...entries[0], run: join(entries) }));
+  return {
+    ...(written.length > 0 && { setup: join(written) }),
+    ...(written.some(({ inputs }) => inputs) && { setupEntries }),
+  };
+}
 
 export const configFields = group(
   {
     defaults: defaultsFields.nullish().describe('Fields for each task that does not set them itself.'),
-    setup: commands.nullish().describe('Makes a new worktree ready. It must succeed before the first step.'),
-    teardown: commands.nullish().describe('Runs in a worktree before it is removed.'),
+    setup: listOf('a command', setupEntry)
+      .nullish()
+      .describe('Makes a new worktree ready. It must succeed before the first step.'),
+    teardown: listOf('a command', text)
+      .transform(inOneShell)
+      .nullish()
+      .describe('Runs in a worktree before it is removed.'),
     copy: listOf('a pattern', name).nullish().describe('Ignored files, such as .env, to copy into each worktree.'),
     scripts: byName(text).nullish().describe('Named commands, for a task\'s menu and for "run: {script: NAME}".'),
     mcpServers: byName(mcpServer).nullish().describe('The servers that "mcp" steps can call.'),
@@ -67,7 +106,7 @@ export function inspectRepoConfig(text: string, name: string): { config?: RepoCo
   });
   if (!written) return { problems };
   const { defaults, setup, teardown, copy, scripts, mcpServers } = written;
-  const settings = { ...(setup && { setup }), ...(teardown && { teardown }), copy: copy ?? [], scripts: scripts ?? {} };
+  const settings = { ...setupOf(setup ?? []), ...(teardown && { teardown }), copy: copy ?? [], scripts: scripts ?? {} };
   return { config: { defaults: defaults ?? {}, settings, mcpServers: mcpServers ?? {} }, problems };
 }
 

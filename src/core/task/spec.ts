@@ -130,9 +130,15 @@ export const privateSchema = z.strictObject({
 });
 export type Private = Stored<typeof privateSchema>;
 
+/** What a command with `inputs` makes is kept for later worktrees. */
+const setupEntrySchema = z.object({ run: z.string(), inputs: z.array(z.string()).optional() });
+export type SetupEntry = Stored<typeof setupEntrySchema>;
+
 /** How a repository's worktrees are made ready, from its `.drover/config.yaml`. */
 export const repoSettingsSchema = z.object({
   setup: z.string().optional(),
+  /** The same in parts, if any part has `inputs`. */
+  setupEntries: z.array(setupEntrySchema).optional(),
   teardown: z.string().optional(),
   copy: z.array(z.string()),
   scripts: z.record(z.string(), z.string()),

@@ -5,7 +5,7 @@ import { respawnStateSchema } from '../respawn/state';
 import { descriptionSchema, type Description } from '../review/description';
 import { reviewSchema } from '../review/review';
 import type { Stored } from '../stored';
-import { pointingBackCaveat, taskReposOf, workspaceSchema } from '../workspace/workspace';
+import { bulkyCaveat, pointingBackCaveat, taskReposOf, workspaceSchema } from '../workspace/workspace';
 import { assignmentSchema, progressSchema, type Conversation } from './progress';
 import { taskSpecSchema } from './spec';
 import { noUsage, usageSchema } from './usage';
@@ -134,7 +134,9 @@ export function caveatsOf({ caveats = [], spec, status, workspace }: Task): read
   const nested = toLand ? taskReposOf(workspace).flatMap(({ row }) => row.editedNested ?? []) : [];
   const unsaved =
     nested.length > 0 && `It cannot land until its edits in ${nameFiles(nested, 3)} are committed and pushed there.`;
-  const all = [pointingBackCaveat(workspace), unsaved, ...caveats].filter((text) => typeof text === 'string');
+  const all = [pointingBackCaveat(workspace), bulkyCaveat(workspace), unsaved, ...caveats].filter(
+    (text) => typeof text === 'string',
+  );
   return all.length > 0 ? all : undefined;
 }
 

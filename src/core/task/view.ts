@@ -1,3 +1,4 @@
+import { oneLine } from '../../base/text';
 import type { Question } from '../question/question';
 import type { Conflict, DiffSize } from '../review/review';
 import type { DispatcherView } from '../scheduling/dispatchers';
@@ -26,6 +27,8 @@ export interface TaskView {
   /** When a queued task's wait ends, where that is known. */
   readonly startsAtMs?: number;
   readonly phase?: Phase;
+  /** While it is in the merge queue: what is happening to it. */
+  readonly landing?: string;
   readonly createdAtMs: number;
   readonly stateSinceMs: number;
   readonly repos: readonly string[];
@@ -81,6 +84,8 @@ export interface TaskView {
   /** It was landed without its check. */
   readonly landedUnchecked?: boolean;
   readonly conflicts: readonly Conflict[];
+  /** The forecast has not finished with it, so it may have more conflicts than those. */
+  readonly conflictsPending?: boolean;
   readonly stale: boolean;
   readonly landed: boolean;
   readonly shelf?: 'archived' | 'removed';
@@ -112,3 +117,20 @@ export interface QueueView {
   /** Things that the user should be told once: a restored database, a full disk. */
   readonly notices: readonly string[];
 }
+
+/** Gives a function from changed tasks to what is new in their landing. Tasks that land together share a line. */
+export function landingNews(): (tasks: readonly TaskView[]) => string[] {
+  const told = new Map<string, string | undefined>();
+  return (tasks) => {
+    const titles = new Map<string, string[]>();
+    for (const { id, title, landing } of tasks) {
+      if (landing !== undefined && landing !== told.get(id) && !titles.get(landing)?.push(title))
+        titles.set(landing, [title]);
+      told.set(id, landing);
+    }
+    return [...titles].map(([step, [title = '', other]]) => (other ? step : `${oneLine(title, 50)}: ${step}`));
+  };
+}
+
+export const pendingConflicts = ({ conflicts }: Pick<TaskView, 'conflicts'>): string =>
+  `${conflicts.length > 0 ? 'other ' : ''}conflicts not known yet`;

@@ -15,6 +15,13 @@ export function installedFolders(paths: readonly string[]): string[] {
   return [...new Set(paths.flatMap((path) => foldersOf(path).find(isInstalled) ?? []))];
 }
 
+/** The outermost folders of installed packages among `paths`. Others of a tool's, such as `vendor`, are often committed. */
+export function packageFolders(paths: readonly string[]): string[] {
+  const environments = new Set(paths.map((path) => /^(.+\/)pyvenv\.cfg$/.exec(path)?.[1]));
+  const holdsPackages = (folder: string) => environments.has(folder) || `/${folder}`.endsWith('/node_modules/');
+  return [...new Set(paths.flatMap((path) => foldersOf(path).find(holdsPackages) ?? []))];
+}
+
 /** Gives a test of whether a path is one of `paths`, or is in a folder among them. */
 export function within(paths: readonly string[]): (path: string) => boolean {
   const all = new Set(paths);

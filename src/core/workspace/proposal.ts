@@ -1,5 +1,6 @@
 // The settings that are proposed for a repository, whichever way the user comes to them.
 import { stringify } from 'yaml';
+import type { SetupEntry } from '../task/spec';
 import { toolchainsOf, type Project } from './toolchains';
 import type { FolderFacts } from './workspace';
 
@@ -9,10 +10,11 @@ const MAX_ALLOWED = 20;
 /** What a project's files suggest. */
 export function propose(project: Project): FolderFacts['proposal'] {
   const toolchains = toolchainsOf(project);
-  const setup = toolchains.flatMap((each) => each.setup ?? []).join(' && ');
+  const entries = toolchains.flatMap(({ setup: run, inputs }) => (run === undefined ? [] : { run, inputs }));
   const allow = [...new Set(toolchains.flatMap((each) => each.allow))].slice(0, MAX_ALLOWED);
   return {
-    setup: setup || undefined,
+    setup: entries.map(({ run }) => run).join(' && ') || undefined,
+    setupEntries: entries.some(({ inputs }) => inputs) ? entries : undefined,
     copy: project.ignored.filter((name) => LOCAL_SETTINGS.test(name)),
     check: toolchains.find(({ check }) => check)?.check,
     allow: allow.length > 0 ? allow : undefined,
@@ -22,7 +24,7 @@ export function propose(project: Project): FolderFacts['proposal'] {
 /** One setting that the user can keep or leave out. */
 export interface ProposedSetting {
   readonly name: keyof typeof PURPOSES;
-  readonly value: string | true | readonly string[];
+  readonly value: string | true | readonly (string | SetupEntry)[];
 }
 
 const PURPOSES = {
@@ -36,7 +38,9 @@ const PURPOSES = {
 export const purposeOf = ({ name }: ProposedSetting): string => PURPOSES[name];
 
 /** In a sandbox nothing asks, so `allow` is only for where there is none. */
-export function proposedSettings({ setup, copy, check, allow }: FolderFacts['proposal'], canSandbox: boolean) {
+export function proposedSettings(proposal: FolderFacts['proposal'], canSandbox: boolean) {
+  const { setupEntries, copy, check, allow } = proposal;
+  const setup = setupEntries?.map((entry) => (entry.inputs ? entry : entry.run)) ?? proposal.setup;
   const values = { setup, copy: copy.length > 0 && copy, check, sandbox: canSandbox, allow: !canSandbox && allow };
   return (Object.keys(PURPOSES) as ProposedSetting['name'][]).flatMap((name): ProposedSetting[] => {
     const value = values[name];

@@ -15,6 +15,8 @@ export interface Project {
 
 export interface Toolchain {
   readonly setup?: string;
+  /** Set if all that `setup` makes is in the worktree, and depends on these files alone. */
+  readonly inputs?: readonly string[];
   readonly check?: string;
   /** The commands with which an agent builds and tests. */
   readonly allow: readonly string[];
@@ -54,6 +56,26 @@ const manifestSchema = z.object({
   ...{ scripts: table, dependencies: table, devDependencies: table },
 });
 
+const RUN_BY_INSTALL = ['preinstall', 'install', 'postinstall', 'prepublish', 'preprepare', 'prepare', 'postprepare'];
+
+/**
+ * Gives nothing if the install can read the project's own code, as its scripts and local packages do. pnpm writes the
+ * worktree's path into its launchers, and Yarn 2 keeps packages outside it.
+ */
+function nodeInputs(manager: string, manifest: z.output<typeof manifestSchema>, committed: readonly string[]) {
+  const has = (...names: string[]) => names.some((name) => committed.includes(name));
+  const scripts = RUN_BY_INSTALL.flatMap((name) => manifest.scripts[name] ?? []);
+  const versions = Object.values({ ...manifest.dependencies, ...manifest.devDependencies });
+  if (manager === 'pnpm' || has('.yarnrc.yml', 'binding.gyp') || manifest.workspaces) return undefined;
+  if (
+    scripts.some((script) => script !== 'husky') ||
+    versions.some((version) => /^(file:|link:|\.)/.test(String(version)))
+  )
+    return undefined;
+  const lockfiles = [...NODE_MANAGERS, NPM].flatMap((each) => (each.name === manager ? each.lockfiles : []));
+  return ['package.json', ...lockfiles, 'patches'].filter((name) => has(name));
+}
+
 function node({ committed, texts }: Project): Toolchain | undefined {
   const locked = [...NODE_MANAGERS, NPM].find(({ lockfiles }) => lockfiles.some((name) => committed.includes(name)));
   if (!locked && !committed.includes('package.json')) return undefined;
@@ -70,6 +92,7 @@ function node({ committed, texts }: Project): Toolchain | undefined {
   );
   return {
     setup: locked ? `${name} ${exact}` : needsPackages ? `${name} ${loose}` : undefined,
+    inputs: nodeInputs(name, manifest, committed),
     check,
     allow: [...(check ? [check] : []), ...scripts.map((script) => `${name} run ${script}`)],
   };

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { Environment } from '../../base/environment';
 import { nameFiles } from '../../base/text';
 import type { Stored } from '../stored';
-import { repoSettingsSchema } from '../task/spec';
+import { repoSettingsSchema, type SetupEntry } from '../task/spec';
 
 /** Below the ranges from which systems hand out ports of their own choosing. */
 const FIRST_PORT = 20_000;
@@ -47,6 +47,8 @@ const inventoryRowSchema = z.object({
   updates: z.array(z.string()).optional(),
   /** Set once the files are all there. The ids of setup and teardown derive from it, so that each runs once. */
   build: z.string().optional(),
+  /** The setup commands, by their keys, whose output was taken from the cache. */
+  reused: z.array(z.string()).optional(),
   /** The local files that were copied in, and are never committed. */
   copied: z.array(z.string()).optional(),
   /** Some of those that lead back to the user's checkout. */
@@ -55,6 +57,8 @@ const inventoryRowSchema = z.object({
   saved: savedWorkSchema.optional(),
   /** The files in that which hold conflict markers that the base does not have. */
   markers: z.array(z.string()).optional(),
+  /** What it adds that is seldom meant to be committed: installed packages and huge files. */
+  bulky: z.array(z.string()).optional(),
   /** The nested repositories in that which have uncommitted edits. */
   editedNested: z.array(z.string()).optional(),
   /** For a sandboxed task: the changed files in that which other programs will run. */
@@ -146,6 +150,8 @@ export interface FolderFacts {
   /** Settings that its committed manifests and its ignored files suggest. */
   readonly proposal: {
     readonly setup?: string;
+    /** The same in parts, if what any part makes can be reused. */
+    readonly setupEntries?: readonly SetupEntry[];
     readonly copy: readonly string[];
     readonly check?: string;
     readonly allow?: readonly string[];
@@ -164,4 +170,11 @@ export function pointingBackCaveat(workspace: Workspace): string | undefined {
   const files = taskReposOf(workspace).flatMap(({ row }) => row.pointingBack ?? []);
   if (files.length === 0) return undefined;
   return `Copied files point back at your checkout, so its commands and its check may have run your code and not the task's: ${nameFiles(files, 3)}. Take them out of "copy" or .worktreeinclude, have "setup" make them (as "uv sync" or "npm ci" does), and queue the task again.`;
+}
+
+/** What it would add to the repository's history for good, with the cure. */
+export function bulkyCaveat(workspace: Workspace): string | undefined {
+  const paths = taskReposOf(workspace).flatMap(({ row }) => (row.landed === undefined && row.bulky) || []);
+  if (paths.length === 0) return undefined;
+  return `It adds installed packages or a file of over 50 MB, which landing would commit: ${nameFiles(paths, 3)}. If that is not meant, delete it from the worktree or add it to .gitignore there.`;
 }

@@ -53,14 +53,21 @@ export const withSpinner = async <Result>(title: string, work: () => Promise<Res
 /** Work that may be long. If it is, it gets a notification whose Cancel button aborts the signal. */
 export async function withCancel<Result>(
   title: string,
-  work: (signal: AbortSignal) => Promise<Result>,
+  work: (signal: AbortSignal, say: (message: string) => void) => Promise<Result>,
 ): Promise<Result> {
   const cancellation = new AbortController();
-  const working = work(cancellation.signal);
+  let latest: string | undefined;
+  let shown: vscode.Progress<{ message?: string }> | undefined;
+  const working = work(cancellation.signal, (message) => {
+    latest = inertLine(message);
+    shown?.report({ message: latest });
+  });
   const over = Promise.allSettled([working]);
   if (await withSpinner(title, () => Promise.race([over, setTimeout(BRIEF_MS)]))) return working;
   const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
-  return vscode.window.withProgress(options, (_, token) => {
+  return vscode.window.withProgress(options, (progress, token) => {
+    shown = progress;
+    progress.report({ message: latest });
     token.onCancellationRequested(() => cancellation.abort());
     return working;
   });

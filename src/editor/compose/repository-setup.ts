@@ -12,7 +12,15 @@ export const configPathOf = (root: string): string => join(root, CONFIG_FILE);
 
 export const repoConfigOf = (root: string): Promise<RepoConfig> => loadRepoConfig(configPathOf(root), readFile);
 
-const shown = ({ value }: ProposedSetting): string => (value === true ? 'on' : [value].flat().join(', '));
+const shown = ({ value }: ProposedSetting): string =>
+  value === true
+    ? 'on'
+    : [value]
+        .flat()
+        .map((item) =>
+          typeof item === 'string' ? item : `${item.run}, reused until ${item.inputs?.join(' or ') ?? ''} changes`,
+        )
+        .join(', ');
 
 /** Proposes settings in one confirmation. Gives those that are kept, or nothing if the user left. */
 async function pickSettings(api: Api, root: string): Promise<ProposedSetting[] | undefined> {

@@ -3,7 +3,7 @@ import type { Api } from '../../api/api';
 import { count } from '../../base/text';
 import type { LandingPreview, LandingResult } from '../../core/review/review';
 import { landStrategies, type LandStrategy } from '../../core/task/spec';
-import type { TaskView } from '../../core/task/view';
+import { landingNews, type TaskView } from '../../core/task/view';
 import type { Commands } from '../commands/commands';
 import { askForLine, confirm, nameOf, notify, runs, separator, withCancel } from '../commands/dialogs';
 import type { Drafts } from '../compose/drafts';
@@ -34,7 +34,12 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
   /** Resolves to false if any was refused. */
   async function land({ tasks, ...options }: LandRequest, message?: string): Promise<boolean> {
     const request = { ...options, message, tasks: tasks.map(({ id }) => id) };
-    const results = await withCancel(`Landing ${nameOf(tasks)}`, (signal) => api.land(request, signal));
+    const results = await withCancel(`Landing ${nameOf(tasks)}`, (signal, say) => {
+      const news = landingNews();
+      const isNamed = ({ id }: TaskView) => request.tasks.includes(id);
+      const watching = api.watch((changes) => news(changes.tasks.filter(isNamed)).slice(0, 1).forEach(say));
+      return api.land(request, signal).finally(() => watching.dispose());
+    });
     for (const { task, outcome } of results) if (outcome !== 'refused') await diffs.close(task);
     void announce(results);
     return results.every(({ outcome }) => outcome !== 'refused');

@@ -62,6 +62,7 @@ export function landingWarnings(tasks: readonly TaskView[]): LandingWarning[] {
     return [
       ...(markers ? [warning('has conflict markers', `In ${nameFiles(markers, 3)}.`)] : []),
       ...conflicts,
+      ...(task.conflictsPending ? [warning('may have conflicts that are not known yet')] : []),
       ...(check === 'failed' ? [warning('failed its check')] : []),
       ...(caveats.length > 0 ? [warning('may be incomplete', caveats.join(' '))] : []),
     ];

@@ -6,7 +6,7 @@ import { sizeText, type Conflict, type DiffSize } from '../../core/review/review
 import type { Activity } from '../../core/session/reading';
 import type { SessionView } from '../../core/session/session';
 import type { Usage } from '../../core/task/usage';
-import type { TaskView } from '../../core/task/view';
+import { pendingConflicts, type TaskView } from '../../core/task/view';
 
 const activityWords: Record<Activity, string> = {
   starting: 'starting',
@@ -84,7 +84,10 @@ export function statusAt(task: TaskView, nowMs: number): string {
     }
     case 'running':
       if (task.session && task.phase !== 'landing') return sessionWordsAt(task.session, nowMs);
-      return `${task.phase === 'step' ? 'running' : (task.phase ?? 'running')} ${elapsed}`;
+      return joined(
+        `${task.phase === 'step' ? 'running' : (task.phase ?? 'running')} ${elapsed}`,
+        task.landing && asPhrase(task.landing),
+      );
     case 'waiting': {
       if (task.permission) return joined(`asks to run ${oneLine(task.permission, 60)}`, elapsed);
       const asking = task.session?.activity;
@@ -116,6 +119,7 @@ export function describeAt(task: TaskView, nowMs: number): string {
     task.mayWait && 'may wait for you',
     task.noDeadline && 'its deadline does not apply',
     conflicting.length > 0 && `conflicts in ${oneLine(conflicting.join(', '), 60)}`,
+    task.conflictsPending && pendingConflicts(task),
     ...(task.state === 'failed' ? briefFlagsOf(task) : []),
     task.stale && 'stale',
     task.assumed !== undefined && count(task.assumed, 'assumption'),

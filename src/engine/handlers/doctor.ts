@@ -4,9 +4,12 @@ import { messageOf } from '../../base/errors';
 import { oneLine } from '../../base/text';
 import type { AgentDiagnosis } from '../../core/report/diagnosis';
 import type { Settings } from '../../core/settings';
+import { phoneProblems } from '../alerts/access';
 import type { Agent, Agents } from '../ports/agents';
 import type { Sandboxes } from '../ports/executor';
 import type { Git } from '../ports/git';
+import type { SetupCache } from '../ports/setup-cache';
+import type { System } from '../ports/system';
 import type { State } from '../state/state';
 
 interface Parts extends Pick<State, 'settings'> {
@@ -14,6 +17,8 @@ interface Parts extends Pick<State, 'settings'> {
   readonly agents: Agents;
   readonly git: Git;
   readonly sandboxes: Sandboxes;
+  readonly setupCache: SetupCache;
+  readonly system: System;
 }
 
 /** The calls that look at what is installed. */
@@ -24,8 +29,8 @@ export function doctorHandlers(parts: Parts) {
       return found.map(({ name, title, path }) => ({ name, title, path }));
     },
 
-    async doctor({ environment }) {
-      const [agents, git, sandbox] = await Promise.all([
+    async doctor({ environment }, signal) {
+      const [agents, git, sandbox, setupCache, phone] = await Promise.all([
         examineAgents(parts, environment, async (agent) => {
           const hindrances = await agent.hindrances(environment);
           return { version: oneLine(await agent.version(environment)), ...(hindrances.length > 0 && { hindrances }) };
@@ -38,8 +43,10 @@ export function doctorHandlers(parts: Parts) {
           () => ({}),
           (error: unknown) => ({ problem: messageOf(error) }),
         ),
+        parts.setupCache.use().catch(() => undefined),
+        phoneProblems(parts, signal),
       ]);
-      return { agents, git, sandbox, home: parts.home };
+      return { agents, git, sandbox, setupCache, phone, home: parts.home };
     },
   } satisfies SomeHandlers;
 }

@@ -3,6 +3,8 @@ import { deadlineGaps, deadlineMiss } from '../../core/question/deadline-gaps';
 import { commandAskedAbout, type Question } from '../../core/question/question';
 import { checkStanding } from '../../core/review/review';
 import { isTaskCommand, sessionView, type Session } from '../../core/session/session';
+import { awaitsForecast } from '../../core/review/lineage';
+import { isLanding } from '../../core/task/lifecycle';
 import { caveatsOf, conversationOf, describedAs, failsOnBase, isInteractive, type Task } from '../../core/task/task';
 import type { QueueView, TaskDetail, TaskView } from '../../core/task/view';
 import { mainWorktreeOf, markersOf, runsElsewhereOf } from '../../core/workspace/workspace';
@@ -85,6 +87,7 @@ export class Views {
       return {
         ...{ id, title: spec.title, state: status.state, reason, attempts: task.attempts, branch, worktree, ...why },
         phase: status.state === 'running' ? status.phase : undefined,
+        landing: isLanding(status) ? (review.landing?.step ?? 'Waiting in the merge queue') : undefined,
         createdAtMs: Math.floor(task.createdAtMs),
         stateSinceMs: task.stateSinceMs,
         repos: workspace.repos.map(({ path }) => path),
@@ -119,6 +122,7 @@ export class Views {
         failsOnBase: failsOnBase(task) || undefined,
         landedUnchecked: review.landed && review.landedUnchecked,
         conflicts: review.conflicts ?? [],
+        conflictsPending: awaitsForecast(task) || undefined,
         stale: !!review.stale,
         landed: !!review.landed,
         shelf: task.shelf,

@@ -10,7 +10,9 @@ import type { Closing } from '../review/closing';
 import type { Control } from '../run/control';
 import { derivedId } from '../state/ids';
 import type { State } from '../state/state';
-import { Landing, type Landed, type LandingParts } from './landing';
+import { Batch, batchKey, type BatchParts, type Ending } from './batch';
+import { Landing, type LandingParts } from './landing';
+import { LandingTask, type Landed } from './landing-task';
 import { statusBeforeLanding, type Setback } from './setback';
 
 /** Past this, `land: auto` and an agent that cannot mend the fault would pass the task back and forth all night. */
@@ -19,12 +21,12 @@ const MAX_AUTO_RETURNS = 3;
 interface Parts extends Pick<State, 'tasks' | 'ledger' | 'background'> {
   readonly control: Control;
   readonly closing: Closing;
-  readonly landing: LandingParts;
+  readonly landing: LandingParts & BatchParts;
 }
 
 const orderOf = ({ review }: Task): number => review.landing?.order ?? 0;
 
-/** Takes the tasks that are landing one at a time for each repository, in the order in which they were put in. */
+/** For each repository, lands the task that has waited longest, together with all that can share its check. */
 export class MergeQueue {
   readonly #underWay = new Map<string, { order: number; repos: readonly string[]; scope: Scope }>();
 
@@ -56,33 +58,68 @@ export class MergeQueue {
   }
 
   #advance(): void {
-    const { tasks, background } = this.parts;
+    const { background } = this.parts;
     const claimed = new Set([...this.#underWay.values()].flatMap(({ repos }) => repos));
-    const waiting = tasks.active().filter(({ id, status }) => isLanding(status) && !this.#underWay.has(id));
-    for (const task of waiting.sort((one, other) => orderOf(one) - orderOf(other))) {
+    for (const task of this.#waiting()) {
       const repos = task.workspace.repos.map(({ path }) => path);
       if (!repos.some((repo) => claimed.has(repo))) background.run(this.#run(task, repos));
       for (const repo of repos) claimed.add(repo);
     }
   }
 
-  async #run(task: Task, repos: readonly string[]): Promise<void> {
-    const { tasks, background } = this.parts;
+  #waiting(): Task[] {
+    const waiting = this.parts.tasks.active().filter(({ id, status }) => isLanding(status) && !this.#underWay.has(id));
+    return waiting.sort((one, other) => orderOf(one) - orderOf(other));
+  }
+
+  async #run(first: Task, repos: readonly string[]): Promise<void> {
+    const { tasks } = this.parts;
     const scope = new Scope(this.signal);
-    this.#underWay.set(task.id, { order: orderOf(task), repos, scope });
+    const taken = new Map<string, number>();
+    const take = (task: Task) => {
+      taken.set(task.id, orderOf(task));
+      this.#underWay.set(task.id, { order: orderOf(task), repos, scope });
+    };
     try {
-      const end = await new Landing(this.parts.landing, task.id, scope.signal).run();
-      if ('landed' in end) await background.beforeClosing(this.#finish(task.id, end));
-      else if (!scope.signal.aborted) await this.#giveBack(task.id, end);
-    } catch (error) {
-      if (!scope.signal.aborted) await this.#refuse(task.id, error);
+      take(first);
+      const endings = await this.#land(first, take, scope.signal).catch(
+        (error: unknown) => new Map<string, Ending>(scope.signal.aborted ? [] : [[first.id, { error }]]),
+      );
+      for (const [id, ending] of endings) {
+        const isWithdrawn = !isLanding(tasks.get(id).status) || orderOf(tasks.get(id)) !== taken.get(id);
+        if ('landed' in ending || !(isWithdrawn || this.signal.aborted)) await this.#end(id, ending);
+      }
     } finally {
       scope.end();
-      this.#underWay.delete(task.id);
+      for (const id of taken.keys()) this.#underWay.delete(id);
       if (!this.signal.aborted) {
-        this.update(tasks.get(task.id));
+        for (const id of taken.keys()) this.update(tasks.get(id));
         this.#advance();
       }
+    }
+  }
+
+  async #land(first: Task, take: (task: Task) => void, signal: AbortSignal): Promise<ReadonlyMap<string, Ending>> {
+    const { tasks, landing: parts } = this.parts;
+    const waiting = this.#waiting();
+    const keys = await Promise.all([first, ...waiting].map((task) => batchKey(task, parts.environments)));
+    const others = waiting
+      .filter((_, index) => keys[0] !== undefined && keys[index + 1] === keys[0])
+      .filter((task) => isLanding(tasks.get(task.id).status) && orderOf(tasks.get(task.id)) === orderOf(task));
+    others.forEach(take);
+    const open = ({ id }: Task) => LandingTask.open(parts, id, signal);
+    if (others.length > 0) return new Batch(parts, await Promise.all([first, ...others].map(open)), signal).run();
+    return new Map([[first.id, await new Landing(parts, await open(first), signal).run()]]);
+  }
+
+  async #end(id: string, ending: Ending): Promise<void> {
+    if ('error' in ending) return this.#refuse(id, ending.error);
+    try {
+      await ('landed' in ending
+        ? this.parts.background.beforeClosing(this.#finish(id, ending))
+        : this.#giveBack(id, ending));
+    } catch (error) {
+      if (!this.signal.aborted) await this.#refuse(id, error);
     }
   }
 

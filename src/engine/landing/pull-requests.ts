@@ -40,7 +40,7 @@ export class PullRequests {
     const described = descriptionOf(tasks.get(task.id));
     const { title = described?.subject ?? task.spec.title, body = described?.body ?? '', draft, environment } = request;
     if (task.workspace.inventory.some(({ status }) => status === 'ready'))
-      await workspaces.commit(task.id, title, signal);
+      await workspaces.commit(task.id, title, signal, { withBulky: true });
     const committed = tasks.get(task.id);
     if (!hasUnlandedWork(committed))
       throw new DroverError('nothing_to_land', `"${task.spec.title}" has no commits to make a pull request of.`);

@@ -1,9 +1,9 @@
-import { DroverError } from '../../base/errors';
+import { DroverError, messageOf } from '../../base/errors';
 import { nameFiles } from '../../base/text';
 import { BRANCHES } from '../../core/workspace/refs';
 import type { Checkout, Upstream } from '../ports/git';
 import { droppedIn, inPlaceOf, localPast, remotePast } from '../workspace/dropped';
-import { HOOK_LIMIT_MS } from '../workspace/own-work';
+import { HOOK_LIMIT_MS, type GitAt } from '../workspace/own-work';
 
 /** A base's branch on its remote, just fetched. */
 interface Fetched {
@@ -69,8 +69,24 @@ async function assertNotDroppedHere(git: Checkout, branch: string, tip: string, 
   }
 }
 
+/** Pushes bases that have moved, and gives the fault if that fails. */
+export async function pushBases(
+  at: GitAt,
+  bases: readonly { path: string; branch: string; commit: string }[],
+  signal: AbortSignal,
+): Promise<DroverError | undefined> {
+  try {
+    for (const { path, branch, commit } of bases) await pushBase(at(path, signal), branch, commit);
+    return undefined;
+  } catch (error) {
+    // An engine that is closing leaves the push to the next.
+    signal.throwIfAborted();
+    return new DroverError('push_failed', messageOf(error));
+  }
+}
+
 /** Pushes what has landed, unless that would publish a commit that either side has dropped meanwhile. */
-export async function pushBase(git: Checkout, branch: string, landed: string): Promise<void> {
+async function pushBase(git: Checkout, branch: string, landed: string): Promise<void> {
   const { upstream, theirs, dropped } = await fetchBase(git, branch, landed);
   const refusal = (why: string) =>
     new DroverError('push_failed', `${branch} could not be pushed to ${upstream.remote}: ${why}.`);

@@ -12,7 +12,13 @@ import {
 } from '../../core/review/review';
 import { isLanding, refusal } from '../../core/task/lifecycle';
 import { descriptionOf, type Task } from '../../core/task/task';
-import { markersOf, pointingBackCaveat, runsElsewhereOf, taskReposOf } from '../../core/workspace/workspace';
+import {
+  bulkyCaveat,
+  markersOf,
+  pointingBackCaveat,
+  runsElsewhereOf,
+  taskReposOf,
+} from '../../core/workspace/workspace';
 import type { Closing } from '../review/closing';
 import type { Control } from '../run/control';
 import type { TaskSessions } from '../sessions/task-sessions';
@@ -120,7 +126,7 @@ export class LandingRequests {
   #landsItself(task: Task): boolean {
     const { spec, status, review, shelf, workspace } = task;
     if (spec.land.when !== 'auto' || status.state !== 'review' || shelf || !hasUnlandedWork(task)) return false;
-    if (runsElsewhereOf(workspace).length > 0 || pointingBackCaveat(workspace)) return false;
+    if (runsElsewhereOf(workspace).length > 0 || pointingBackCaveat(workspace) || bulkyCaveat(workspace)) return false;
     // After a refusal or a restore, only another turn of its agent or the user lands it.
     if (review.noAutoLandFor === review.work) return false;
     // Files that the user has edited since wait for the user.

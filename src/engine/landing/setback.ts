@@ -41,11 +41,13 @@ export function conflictIn({ workspace }: Task, conflicted: NonNullable<Review['
   };
 }
 
-export const failedCheck = ({ spec }: Task, { ending, output }: CommandResult): Setback => ({
+export const failedCheck = (command: string, { ending, output }: CommandResult, isOwn = true): Setback => ({
   code: 'check_failed',
-  cause: 'its check fails once it is up to date with its base',
+  cause: isOwn
+    ? 'its check fails once it is up to date with its base'
+    : `it breaks "${oneLine(command)}", the check of a task that was landing with it`,
   advice: MEND,
-  instructions: `Your branch is now up to date with its base, where other work may have landed, and the check \`${spec.check?.command ?? ''}\` ${ending}. Make it pass without undoing that work. The end of its output:\n\n${output}`,
+  instructions: `Your branch is now up to date with its base, where other work may have landed, and the check \`${command}\` ${ending}. Make it pass without undoing that work. The end of its output:\n\n${output}`,
 });
 
 /** Throws `error` again, unless it is a hook's refusal of the message. */

@@ -14,7 +14,7 @@ export interface Target extends TaskRepo {
   readonly branch: string;
   /** Where the base branch is. */
   readonly tip: string;
-  /** What the work goes on top of: `tip`, brought up to date with the remote if it is to be pushed. */
+  /** What the work goes on top of: `tip`, with the remote's commits if it is to be pushed, and those of its batch. */
   readonly onto: string;
   /** The task's commits before the base is merged in. */
   readonly head: string;
@@ -24,16 +24,21 @@ export interface Target extends TaskRepo {
 }
 
 /** A repository that the task did not change is brought up to date too if it can be, since the check may read it. */
-export async function targetOf(git: Checkout, taskRepo: TaskRepo, push: boolean): Promise<Target | undefined> {
+export async function targetOf(
+  git: Checkout,
+  taskRepo: TaskRepo,
+  push: boolean,
+  stacked: string | undefined,
+): Promise<Target | undefined> {
   const { path, baseBranch: branch } = taskRepo.repo;
   const [tip, head = taskRepo.row.start] = await Promise.all([baseTip(git, taskRepo), git.resolve('HEAD')]);
   // Measured without the base's tip, so that work which has already reached the base still counts, and is found landed.
   const hasWork = (await git.changes(await floorOf(git, taskRepo.row, head), head)).length > 0;
   if (branch !== undefined && tip !== undefined) {
     const onto =
-      push && hasWork
+      push && hasWork && stacked === undefined
         ? await rebasedOnRemote(git, branch, tip, await fetchBase(git, branch, tip))
-        : await withUpstreamStart(git, taskRepo.repo, tip);
+        : await withUpstreamStart(git, taskRepo.repo, stacked ?? tip);
     const dropped = await droppedUnder(git, [taskRepo.row], floorsOf(taskRepo.row), { branch, head, kept: [onto] });
     return { ...taskRepo, git, branch, tip, head, onto, hasWork, dropped };
   }
@@ -86,6 +91,7 @@ export async function rebased({ git, head, onto, dropped }: Work, tree: string, 
 /** The commit that the base is to be moved to. Its tree is always `tree`, the one that was checked. */
 export async function resultOf(target: Target, tree: string, { strategy, message }: LandingRequest): Promise<string> {
   const { git, head, onto, dropped } = target;
+  if (tree === (await git.treeOf(onto))) return onto;
   switch (strategy) {
     case 'squash':
       return git.author(tree, [onto], message, HOOK_LIMIT_MS);

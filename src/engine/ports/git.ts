@@ -115,6 +115,8 @@ interface Refs {
   /** The commit that any name or expression stands for. */
   resolve(revision: string): Promise<string | undefined>;
   treeOf(commit: string): Promise<string>;
+  /** Whether a commit or a tree has this file or folder. */
+  holds(revision: string, path: string): Promise<boolean>;
   /** The refs under a prefix that ends in a slash, the latest changed first. */
   refs(prefix: string): Promise<Ref[]>;
   /** For Drover's private refs. */
@@ -174,6 +176,12 @@ interface Worktrees {
   beforeSetup(key: string, exclusions: Exclusions): Promise<void>;
   /** Keeps what has changed since then out of its scans and commits. Returns the part that git does not ignore. */
   afterSetup(exclusions: Exclusions): Promise<string[]>;
+  /** The files that these patterns name, from the top. `**` does not go into what git ignores. */
+  filesMatching(globs: readonly string[]): Promise<string[]>;
+  /** What is on disk and not in HEAD. A folder that a rule ignores stands for all that is in it. */
+  uncommitted(): Promise<{ ignored: string[]; others: string[] }>;
+  /** Those of this worktree's `paths` that are over `bytes` in `commit`. A pointer to a file in LFS is small. */
+  largerThan(bytes: number, commit: string, paths: readonly string[]): Promise<string[]>;
   /** The names at the top of HEAD. */
   committedNames(): Promise<string[]>;
 }

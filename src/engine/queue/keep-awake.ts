@@ -27,10 +27,15 @@ export class KeepAwake {
     private readonly parts: Parts,
     private readonly signal: AbortSignal,
   ) {
-    this.#alarm = new Alarm(parts.clock, () => this.update(), signal);
+    this.#alarm = new Alarm(parts.clock, () => this.#decide(), signal);
   }
 
+  /** Deciding reads every active task, so it is done once for a whole burst of changes. */
   update(): void {
+    this.#alarm.setAfter(0);
+  }
+
+  #decide(): void {
     const { clock, system, tasks, settings } = this.parts;
     const nearing = tasks
       .active()

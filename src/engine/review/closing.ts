@@ -74,7 +74,7 @@ export class Closing {
     const ready = task.workspace.inventory.some(({ status }) => status === 'ready');
     if (ready) {
       await workspaces.saveEdits(task.id);
-      await workspaces.commit(task.id, task.spec.title, signal);
+      await workspaces.commit(task.id, task.spec.title, signal, { withBulky: true });
     }
     assertOver();
     await ledger.commit(task.id, { key, status: { state: 'done' }, review: { conflicts: [], stale: false } });

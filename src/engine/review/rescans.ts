@@ -1,6 +1,7 @@
 import { messageOf } from '../../base/errors';
 import { coalesce } from '../../base/lanes';
 import { scoped } from '../../base/scope';
+import { awaitsForecast } from '../../core/review/lineage';
 import { needsRescans, takesEdits, type Task } from '../../core/task/task';
 import type { TaskSessions } from '../sessions/task-sessions';
 import { Alarm, sleep } from '../state/alarm';
@@ -54,7 +55,7 @@ export class Rescans {
   async beforeShowingOne(task: Task): Promise<void> {
     const { tasks, unlanded } = this.parts;
     if (!needsRescans(task)) return;
-    const changed = () => tasks.get(task.id).review.tree !== task.review.tree;
+    const changed = () => tasks.get(task.id).review.tree !== task.review.tree || awaitsForecast(task);
     await this.#briefly(this.#scan([task.id]).then(() => (changed() ? unlanded.refresh() : undefined)));
   }
 
@@ -85,9 +86,10 @@ export class Rescans {
     await Promise.all(Array.from({ length: SCANS_AT_ONCE }, scanSome));
   }
 
-  #briefly(work: Promise<void>): Promise<void> {
-    const { clock, background } = this.parts;
+  async #briefly(work: Promise<void>): Promise<void> {
+    const { clock, background, unlanded } = this.parts;
     const done = work.catch(background.logFault);
-    return scoped(this.signal, ({ signal }) => Promise.race([done, sleep(clock, WAIT_MS, signal)]));
+    await scoped(this.signal, ({ signal }) => Promise.race([done, sleep(clock, WAIT_MS, signal)]));
+    await unlanded.publishSoFar().catch(background.logFault);
   }
 }

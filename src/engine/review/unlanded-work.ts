@@ -6,17 +6,23 @@ import type { Conflict } from '../../core/review/review';
 import type { Task } from '../../core/task/task';
 import { taskReposOf, type Repo } from '../../core/workspace/workspace';
 import type { Checkout } from '../ports/git';
+import { derivedId } from '../state/ids';
 import type { State } from '../state/state';
 import type { Inventory } from '../workspace/inventory';
 import { baseTip, type GitFor } from '../workspace/own-work';
 import type { Workspaces } from '../workspace/workspaces';
-import { forecast, type BaseWork } from './forecast';
-import { MergeCache, type Work } from './merge-cache';
+import { findingsOf, questionsOf, tasksOf, type BaseWork, type Question } from './forecast';
+import { MergeCache, SavedAnswers, type Work } from './merge-cache';
+
+/** A command may be the host for only a few seconds, and the next goes on from what it saved. */
+const SAVE_EVERY_MS = 1000;
+/** Each keeps a core busy. */
+const MERGES_AT_ONCE = 2;
 
 /** A base branch as it stands in this pass, and the tasks that are to land on it. */
 type Base = Omit<BaseWork, 'works'> & { readonly repo: string; readonly tasks: Task[] };
 
-interface Parts extends Pick<State, 'tasks' | 'ledger' | 'background' | 'logger'> {
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'values' | 'ledger' | 'background' | 'logger'> {
   readonly gitFor: GitFor;
   readonly inventory: Inventory;
   readonly workspaces: Workspaces;
@@ -25,50 +31,114 @@ interface Parts extends Pick<State, 'tasks' | 'ledger' | 'background' | 'logger'
 /** Keeps what is said of unlanded work true: its conflicts, whether it is stale, and whether it was merged elsewhere. */
 export class UnlandedWork {
   readonly #cache = new MergeCache();
+  readonly #answers: SavedAnswers;
+  /** What the latest pass asks, and by task the fingerprint that it asks about. */
+  #asked: { questions: readonly Question[]; trees: ReadonlyMap<string, string | undefined> } | undefined;
   /** By task: its files and whether it was in review, when it last caused a pass. */
   readonly #seen = new Map<string, string>();
 
-  constructor(private readonly parts: Parts) {}
+  constructor(
+    private readonly parts: Parts,
+    private readonly signal: AbortSignal,
+  ) {
+    this.#answers = new SavedAnswers(parts);
+  }
 
   refreshIfChanged(task: Task): void {
     const counts = this.parts.inventory.has(task.id) && isStillToLand(task);
     const now = counts ? `${task.review.tree ?? ''} ${String(task.status.state === 'review')}` : undefined;
     if (now === this.#seen.get(task.id)) return;
-    if (now === undefined) this.#seen.delete(task.id);
-    else this.#seen.set(task.id, now);
+    if (now === undefined) {
+      this.#seen.delete(task.id);
+      this.parts.background.run(this.#answers.drop(task.id));
+    } else this.#seen.set(task.id, now);
     this.parts.background.run(this.refresh());
   }
 
   /** Resolves after a pass that began after this call. Calls that come while one runs share the next. */
   readonly refresh = coalesce(() => this.#pass());
 
+  /** Says what a pass that is still under way has found so far, and which tasks it has yet to finish. */
+  async publishSoFar(): Promise<void> {
+    if (!this.#asked) return;
+    const { questions, trees } = this.#asked;
+    const { conflicts, pending } = findingsOf(questions, (question) => this.#answerTo(question));
+    const publishing = this.parts.inventory
+      .tasks()
+      .map((task) =>
+        this.#publish(task, conflicts.get(task.id) ?? [], pending.has(task.id) ? undefined : trees.get(task.id)),
+      );
+    await Promise.all([...publishing, this.#answers.save()]);
+  }
+
   async #pass(): Promise<void> {
     const { tasks, inventory } = this.parts;
     const cache = this.#cache;
     cache.nextPass();
-    const bases = await this.#bases(inventory.tasks().filter(isStillToLand));
-    const conflicts = new Map<string, Conflict[]>();
+    const unlanded = inventory.tasks().filter(isStillToLand);
+    const trees = new Map(unlanded.map(({ id, review }) => [id, review.tree]));
+    const bases = await this.#bases(unlanded, ({ id }) => trees.delete(id));
+    const asking: Question[][] = [];
     for (const base of bases) {
-      await this.#loggingFaults(async () => {
+      const isRead = await this.#loggingFaults(async () => {
         const all = await Promise.all(base.tasks.map((task) => cache.work(base.git, task, base.repo, base.tip)));
         const works = all.flatMap((work) => (work?.files.length ? [work] : []));
-        for (const [id, found] of await forecast(cache, { ...base, works }, tasks.find))
-          conflicts.set(id, [...(conflicts.get(id) ?? []), ...found]);
+        asking.push(questionsOf(cache, { ...base, works }, tasks.find));
       });
+      if (!isRead) for (const { id } of base.tasks) trees.delete(id);
     }
-    await Promise.all(inventory.tasks().map((task) => this.#publish(task, conflicts.get(task.id) ?? [])));
+    const questions = asking.flat();
+    this.#asked = { questions, trees };
+    try {
+      for (const some of asking) await this.#answer(some);
+      await this.publishSoFar();
+    } finally {
+      this.#asked = undefined;
+    }
 
+    const used = new Set(questions.map(({ key }) => key));
     for (const task of inventory.tasks().filter((each) => each.status.state === 'review' && hasUnlandedWork(each)))
-      await this.#loggingFaults(() => this.#finishIfMerged(task, bases));
+      await this.#loggingFaults(() => this.#finishIfMerged(task, bases, used));
+    this.#answers.keepOnly(used);
+    await this.#answers.save();
+  }
+
+  #answerTo(question: Question): readonly string[] | undefined {
+    return this.#answers.get(question.key, tasksOf(question));
+  }
+
+  /** Publishing rewrites every row that has changed, so a long pass does it ever more rarely. */
+  async #answer(questions: readonly Question[]): Promise<void> {
+    const { clock } = this.parts;
+    const open = questions.filter((question) => !this.#answerTo(question)).reverse();
+    let [savedAtMs, saves] = [clock.now(), 0];
+    const askSome = async () => {
+      for (let question; (question = open.pop());) {
+        // With the task that has changed, so that one task's change rewrites one task's answers.
+        const owner = tasksOf(question).find(({ review }) => review.forecastOf !== review.tree) ?? question.task;
+        const answer = await question.ask();
+        if (this.#seen.has(owner.id)) this.#answers.set(question.key, owner, answer);
+        if (clock.now() < savedAtMs + SAVE_EVERY_MS) continue;
+        savedAtMs = clock.now();
+        await (Number.isInteger(Math.log2(++saves)) ? this.publishSoFar() : this.#answers.save());
+      }
+    };
+    await Promise.all(Array.from({ length: MERGES_AT_ONCE }, () => this.#loggingFaults(askSome)));
   }
 
   /** A repository that cannot be read, or has gone, must not stop the others from being looked at. */
-  async #loggingFaults(job: () => Promise<void>): Promise<void> {
-    const { logger } = this.parts;
-    await job().catch((error: unknown) => logger.warn(`Could not look at unlanded work: ${messageOf(error)}`));
+  async #loggingFaults(job: () => Promise<void>): Promise<boolean> {
+    try {
+      await job();
+      return true;
+    } catch (error) {
+      this.signal.throwIfAborted();
+      this.parts.logger.warn(`Could not look at unlanded work: ${messageOf(error)}`);
+      return false;
+    }
   }
 
-  async #bases(tasks: readonly Task[]): Promise<Base[]> {
+  async #bases(tasks: readonly Task[], onFault: (task: Task) => void): Promise<Base[]> {
     const bases: Base[] = [];
     for (const task of tasks) {
       for (const { repo } of taskReposOf(task.workspace)) {
@@ -76,30 +146,36 @@ export class UnlandedWork {
         const known = bases.find((base) => isBaseOf(base, repo));
         if (known) known.tasks.push(task);
         if (known || branch === undefined) continue;
-        await this.#loggingFaults(async () => {
+        const isRead = await this.#loggingFaults(async () => {
           const git = (await this.parts.gitFor(task.id))(path);
           const tip = await baseTip(git, { repo });
           if (tip !== undefined) bases.push({ git, repo: path, branch, tip, tasks: [task] });
         });
+        if (!isRead) onFault(task);
       }
     }
     return bases;
   }
 
-  async #publish(task: Task, conflicts: readonly Conflict[]): Promise<void> {
+  /** `tree` is the fingerprint for which these are all of its conflicts, if they are. */
+  async #publish(task: Task, conflicts: readonly Conflict[], tree: string | undefined): Promise<void> {
     const { tasks, ledger } = this.parts;
-    const stale = task.status.state !== 'done' && isStale(task, tasks.find);
-    if (stale === (task.review.stale ?? false) && isDeepStrictEqual(conflicts, task.review.conflicts ?? [])) return;
-    await ledger.commit(task.id, { review: { conflicts, stale } });
+    const { status, review } = task;
+    const stale = status.state !== 'done' && isStale(task, tasks.find);
+    // Only a task in review is shown as waiting for the forecast, which spares each turn of the others a save.
+    const forecastOf = status.state === 'review' ? tree : review.forecastOf;
+    const known = [review.stale ?? false, review.forecastOf, review.conflicts ?? []];
+    if (!isDeepStrictEqual([stale, forecastOf, conflicts], known))
+      await ledger.commit(task.id, { review: { conflicts, forecastOf, stale } });
   }
 
-  async #finishIfMerged(task: Task, bases: readonly Base[]): Promise<void> {
+  async #finishIfMerged(task: Task, bases: readonly Base[], used: Set<string>): Promise<void> {
     const { tasks, ledger, workspaces } = this.parts;
     const rows: Record<string, { landed: string }> = {};
     for (const { repo, row } of taskReposOf(task.workspace)) {
       if (row.landed !== undefined || (row.saved?.files ?? row.start) === row.start) continue;
       const base = bases.find((each) => isBaseOf(each, repo));
-      const landed = base && (await this.#commitHolding(task, base));
+      const landed = base && (await this.#commitHolding(task, base, used));
       if (landed === undefined) return;
       rows[repo.path] = { landed };
     }
@@ -116,13 +192,20 @@ export class UnlandedWork {
     });
   }
 
-  async #commitHolding(task: Task, { git, repo, branch, tip }: Base): Promise<string | undefined> {
+  async #commitHolding(task: Task, { git, repo, branch, tip }: Base, used: Set<string>): Promise<string | undefined> {
     const work = await this.#cache.work(git, task, repo, tip);
     if (!work) return undefined;
-    const here = await findMerged(this.#cache, git, work, tip);
-    if (here !== undefined) return here;
-    const fetched = await this.#cache.forThisPass(['fetched', repo, branch], () => fetchedTip(git, branch));
-    return fetched === undefined ? undefined : findMerged(this.#cache, git, work, fetched);
+    const findIn = async (commit: string | undefined) => {
+      if (commit === undefined || commit === work.taskRepo.row.start) return undefined;
+      const key = derivedId(['merged', work.from, work.to, commit], 16);
+      used.add(key);
+      const known = this.#answers.get(key, [task]);
+      const answer = known ?? (await findMerged(this.#cache, git, work, commit));
+      if (!known && this.#seen.has(task.id)) this.#answers.set(key, task, answer);
+      return answer[0];
+    };
+    const fetched = () => this.#cache.forThisPass(['fetched', repo, branch], () => fetchedTip(git, branch));
+    return (await findIn(tip)) ?? findIn(await fetched());
   }
 }
 
@@ -140,21 +223,17 @@ async function fetchedTip(git: Checkout, branch: string): Promise<string | undef
 /** How far back to look for a squashed copy whose lines have been changed again since. */
 const MAX_COMMITS_SEARCHED = 20;
 
-/** The commit of `tip`'s history that holds all of the work, whether it was merged, rebased or squashed. */
-function findMerged(cache: MergeCache, git: Checkout, work: Work, tip: string): Promise<string | undefined> {
+/** The commit of `tip`'s history, if there is one, that holds all of the work: merged, rebased or squashed. */
+async function findMerged(cache: MergeCache, git: Checkout, work: Work, tip: string): Promise<string[]> {
   const holds = async (commit: string) => {
     const { tree, conflicts } = await cache.apply(git, work, commit);
     if (conflicts.length > 0) return 'conflict';
     const [result, own] = await Promise.all([git.treeOf(tree), git.treeOf(commit)]);
     return result === own;
   };
-  if (tip === work.taskRepo.row.start) return Promise.resolve(undefined);
-
-  return cache.remember(['merged', work.from, work.to, tip], async () => {
-    const now = await holds(tip);
-    if (now !== 'conflict') return now ? tip : undefined;
-    for (const commit of await git.commitsTouching(work.taskRepo.row.start, tip, work.paths, MAX_COMMITS_SEARCHED))
-      if ((await holds(commit)) === true) return commit;
-    return undefined;
-  });
+  const now = await holds(tip);
+  if (now !== 'conflict') return now ? [tip] : [];
+  for (const commit of await git.commitsTouching(work.taskRepo.row.start, tip, work.paths, MAX_COMMITS_SEARCHED))
+    if ((await holds(commit)) === true) return [commit];
+  return [];
 }

@@ -48,6 +48,8 @@ export const stored = {
   comments: (task: string) => value(`comments:${task}`, comments),
   /** What has changed a task's files, from which it is described. */
   history: (task: string) => value(`history:${task}`, history),
+  /** What trial merges of a task's work have found, by the question. */
+  forecast: (task: string) => value(`forecast:${task}`, z.record(z.string(), strings)),
   /** Dollars, by agent. */
   spent: (day: string) => value(`spent:${day}`, numbersByName),
   /** The files to put back after an agent's init. This outlives an attempt that is cancelled during init. */

@@ -47,7 +47,7 @@ export class Builder {
     await inventory.record(id, { ...row, status: 'preparing' });
     try {
       const key = `${row.build ?? ''}:${tasks.get(id).attempts}`;
-      await setup.run(id, { repo, row }, key, signal);
+      await setup.run(id, { repo, row }, key, signal, intact ? undefined : { isPristine: this.#isPristine(id, row) });
     } catch (error) {
       // The worktree stays, so that the cause can be looked into. A new name makes the next attempt run setup again.
       const build = hasCode(error, 'setup_failed') ? randomId() : row.build;
@@ -72,6 +72,15 @@ export class Builder {
   newBranch({ id, spec }: Task, branches: readonly Ref[]): string {
     const taken = branches.map(({ name }) => name);
     return branchName(this.parts.settings().branchPrefix, spec.title, id, taken);
+  }
+
+  /** Whether a new worktree holds the user's own base, and no task's work. A scratch one with no branch is for that. */
+  #isPristine(id: string, row: InventoryRow): boolean {
+    const { scratch, workspace } = this.parts.tasks.get(id);
+    const { baseBranch, baseCommit } = workspace.repos.find(({ path }) => path === row.repo) ?? {};
+    const { branchPrefix } = this.parts.settings();
+    const isTasks = baseBranch === undefined ? scratch : branchPrefix !== '' && baseBranch.startsWith(branchPrefix);
+    return !row.saved && row.start === baseCommit && !isTasks;
   }
 
   async #checkOut(id: string, repo: Repo, earlier: InventoryRow | undefined, at: GitAt, signal: AbortSignal) {
@@ -102,6 +111,7 @@ export class Builder {
       ...row,
       status: repo.settings.setup === undefined ? 'ready' : 'preparing',
       build: randomId(),
+      reused: undefined,
       copied: copied.sort((one, other) => depth(one) - depth(other)).slice(0, MAX_COPIES_LISTED),
       pointingBack: pointingBack.length > 0 ? pointingBack.slice(0, MAX_COPIES_LISTED) : undefined,
     };

@@ -5,6 +5,7 @@ import { hasNewMarkers } from '../../core/review/markers';
 import { pathsOf, sizeOf, type FileChange, type RepoChanges } from '../../core/review/review';
 import { runsElsewhere } from '../../core/review/runs-elsewhere';
 import type { Task } from '../../core/task/task';
+import { packageFolders, within } from '../../core/workspace/installed';
 import { checkpointRefs } from '../../core/workspace/refs';
 import { folderOf, taskReposOf, type Repo, type TaskRepo } from '../../core/workspace/workspace';
 import type { Files } from '../ports/executor';
@@ -26,6 +27,7 @@ import {
 
 /** They are kept in the task's row, and nobody reads a longer list. */
 const MAX_MARKED_FILES = 200;
+const HUGE_BYTES = 50 * 1024 * 1024;
 
 type RepoOnDisk = TaskRepo & { readonly folder: string };
 
@@ -92,7 +94,7 @@ export class Checkpoints {
 
     const number = isNew ? checkpoints + 1 : undefined;
     const ref = checkpointRefs(id) + String(number ?? 'latest');
-    const saving = scanned.map(async ({ repo, row, scan }) => {
+    const saving = scanned.map(async ({ repo, row, folder, scan }) => {
       const git = at(repo.path);
       const commit = isNew || scan.dirty ? await git.join(scan.tree, scan.parents, oneLine(cause.label)) : scan.head;
       const [origin] = await Promise.all([originOf(git, { repo, row }, commit), git.setRef(ref, commit)]);
@@ -100,11 +102,12 @@ export class Checkpoints {
       const unchanged = tree === known && row.markers;
       const markers = unchanged || (await newMarkers(git, task, repo, { from: origin, to: commit, files }));
       const flags = task.spec.sandbox && { runsElsewhere: await runElsewhere(git, files) };
+      const bulky = row.kind === 'inPlace' ? undefined : await bulkyIn(at(folder), { from: origin, to: commit, files });
       const { editedNested } = scan;
       return {
         repo: repo.path,
         files,
-        row: { saved: savedWork({ ...scan, commit }), markers, editedNested, ...flags },
+        row: { saved: savedWork({ ...scan, commit }), markers, bulky, editedNested, ...flags },
       };
     });
     const saved = await Promise.all(saving);
@@ -185,6 +188,21 @@ export const reposWithFolders = ({ workspace }: Task): RepoOnDisk[] =>
 async function runElsewhere(git: Checkout, files: readonly FileChange[]): Promise<string[]> {
   const paths = pathsOf(files);
   return [...new Set([...paths.filter(runsElsewhere), ...(await git.runByGit(paths))])].slice(0, MAX_MARKED_FILES);
+}
+
+/** New folders of installed packages, and new files that a forge would warn of or refuse. */
+async function bulkyIn(git: Checkout, { from, to, files }: Omit<RepoChanges, 'repo'>): Promise<string[] | undefined> {
+  const added = files.flatMap(({ status, path }) => (status === 'added' ? path : []));
+  const all = packageFolders(added).slice(0, MAX_MARKED_FILES);
+  const isOld = await Promise.all(all.map((folder) => git.holds(from, folder)));
+  const folders = all.filter((_, index) => !isOld[index]);
+  const isInFolder = within(folders);
+  const huge = await git.largerThan(
+    HUGE_BYTES,
+    to,
+    added.filter((path) => !isInFolder(path)),
+  );
+  return folders.length + huge.length > 0 ? [...folders, ...huge].slice(0, MAX_MARKED_FILES) : undefined;
 }
 
 /** The files with conflict markers that the base does not have. */

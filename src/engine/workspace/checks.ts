@@ -8,6 +8,7 @@ import {
   pathsOf,
   withRun,
   type CheckResult,
+  type CheckToRun,
   type LandingRequest,
   type Review,
 } from '../../core/review/review';
@@ -86,31 +87,44 @@ export class Checks {
   async atLanding(
     task: Task,
     { order, unchecked }: LandingRequest,
+    onStart: (command: string) => void,
     signal: AbortSignal,
   ): Promise<CommandResult | undefined> {
-    const { clock, ledger, commands, workspaces } = this.parts;
-    const { id, spec, review, workspace } = task;
+    const { ledger, workspaces } = this.parts;
+    const { id, spec, review } = task;
     if (!spec.check || unchecked || hasPassed(review)) return undefined;
     const { tree = '' } = review;
     const { command } = spec.check;
-    const cwd = join(mainWorktreeOf(workspace).worktree ?? '', spec.cwd ?? '');
-    const deadlineAtMs = clock.now() + (spec.timeoutMs ?? LANDING_CHECK_LIMIT_MS);
-    const request = { key: `landing:${order}:${tree}`, kind: 'check', command, cwd, deadlineAtMs } as const;
-    const result = await commands.runToEnd(id, request, signal);
-    const { ok, exit, ending } = result;
-    const output = tail(result.output, MAX_OUTPUT_CHARS);
-    if (exit.cause !== 'exited' || couldNotRun(exit))
-      throw new DroverError('check_not_run', `its check "${command}" ${ending}. ${lastLine(output)}`.trim());
+    onStart(command);
+    const result = await this.#runToEnd(task, { command, cwd: spec.cwd }, `landing:${order}:${tree}`, signal);
+    const { ok, ending } = result;
     const left = await workspaces.checkpointUpdate(id, 'After its check');
     const { check, changed } = await this.#resultOf(task, result, tree, left);
     await ledger.commit(
       id,
       recording(task, check, result, `With its base merged in, the check ${ok ? 'passed' : ending}.`),
     );
-    if (!ok) return { ...result, output };
+    if (!ok) return result;
     if (!check.unsure) return undefined;
     const message = `${nameFiles(changed)} changed in its worktree while its check ran. Review that, then land again.`;
     throw new DroverError('changed_while_landing', message);
+  }
+
+  /** Runs any check in a task's workspace, and records nothing. Rejects if it cannot run. */
+  runToLand(task: Task, check: CheckToRun, key: string, signal: AbortSignal): Promise<CommandResult> {
+    return this.#runToEnd(task, check, `${key}:${task.review.tree ?? ''}:${check.cwd ?? ''}:${check.command}`, signal);
+  }
+
+  async #runToEnd({ id, spec, workspace }: Task, check: CheckToRun, key: string, signal: AbortSignal) {
+    const { clock, commands } = this.parts;
+    const { command } = check;
+    const cwd = join(mainWorktreeOf(workspace).worktree ?? '', check.cwd ?? '');
+    const deadlineAtMs = clock.now() + (spec.timeoutMs ?? LANDING_CHECK_LIMIT_MS);
+    const result = await commands.runToEnd(id, { key, kind: 'check', command, cwd, deadlineAtMs }, signal);
+    const output = tail(result.output, MAX_OUTPUT_CHARS);
+    if (result.exit.cause !== 'exited' || couldNotRun(result.exit))
+      throw new DroverError('check_not_run', `its check "${command}" ${result.ending}. ${lastLine(output)}`.trim());
+    return { ...result, output };
   }
 
   /** `left` is the fingerprint after the check. Nothing tells the check's own writing from the user's, but repetition. */

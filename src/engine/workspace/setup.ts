@@ -2,36 +2,58 @@ import { DroverError, messageOf } from '../../base/errors';
 import { causeIn, nameFiles } from '../../base/text';
 import { MINUTE_MS } from '../../base/time';
 import type { TaskRepo } from '../../core/workspace/workspace';
-import type { Commands } from '../sessions/commands';
-import type { TaskSessions } from '../sessions/task-sessions';
+import type { CommandResult, Commands } from '../sessions/commands';
 import type { State } from '../state/state';
 import { exclusionsOf, type GitFor } from './own-work';
+import { SetupReuse, type ReuseParts } from './setup-reuse';
 
 /** A teardown stops containers or drops a database. One that hangs must not keep a task from being removed. */
 const TEARDOWN_LIMIT_MS = 5 * MINUTE_MS;
 const MAX_OUTPUT = 2000;
 
-interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger'> {
+interface Parts extends Pick<State, 'clock'>, ReuseParts {
   readonly gitFor: GitFor;
-  readonly sessions: TaskSessions;
   readonly commands: Commands;
 }
 
 /** A repository's own `setup` and `teardown` commands. */
 export class Setup {
+  readonly #filling = new Map<string, Promise<unknown>>();
+
   constructor(private readonly parts: Parts) {}
 
-  /** Runs `setup` once for each `key`, or rejects with `setup_failed`. What it writes is not the task's work. */
-  async run(task: string, { repo, row }: TaskRepo, key: string, signal: AbortSignal): Promise<void> {
+  /**
+   * Runs `setup` once for each `key`, or rejects with `setup_failed`. What it writes is not the task's work. Only a
+   * worktree that `isNew` uses the cache.
+   */
+  async run(task: string, { repo, row }: TaskRepo, key: string, signal: AbortSignal, isNew?: { isPristine: boolean }) {
     const { tasks, ledger, commands, sessions, gitFor } = this.parts;
-    const command = repo.settings.setup;
-    if (command === undefined || row.worktree === undefined) return;
-    const env = { DROVER_CHECKOUT: repo.path };
-    const request = { key: `setup:${key}`, kind: 'setup', command, cwd: row.worktree, env } as const;
-    const git = (await gitFor(task))(row.worktree, signal);
+    const { setup, setupEntries = setup === undefined ? [] : [{ run: setup }] } = repo.settings;
+    const folder = row.worktree;
+    if (setupEntries.length === 0 || folder === undefined) return;
+    const git = (await gitFor(task))(folder, signal);
     const exclusions = exclusionsOf(tasks.get(task), row);
+    const reuse =
+      isNew && new SetupReuse(this.parts, this.#filling, { ...isNew, task, repo: repo.path, folder, git }, signal);
     await git.beforeSetup(key, exclusions);
-    const { ok, ending, output, session } = await commands.runToEnd(task, request, signal);
+
+    let failed: (CommandResult & { command: string }) | undefined;
+    const reused = [...(row.reused ?? [])];
+    for (const [index, entry] of setupEntries.entries()) {
+      const own = index === 0 ? `setup:${key}` : `setup:${key}:entry ${index}`;
+      if (failed || reused.includes(own)) continue;
+      const run = async () => {
+        const request = { key: own, command: entry.run, cwd: folder, env: { DROVER_CHECKOUT: repo.path } };
+        const result = await commands.runToEnd(task, { ...request, kind: 'setup' }, signal);
+        if (!result.ok) failed = { ...result, command: entry.run };
+        return result.ok;
+      };
+      if ((await (reuse?.carryOut(entry, run) ?? run())) !== 'reused') continue;
+      // The next engine must not run it while a later entry is still at work.
+      reused.push(own);
+      await ledger.commit(task, { rows: { [repo.path]: { reused: [...reused] } } });
+    }
+
     await (await sessions.placeOf(task)).pull(signal);
     const written = await git.afterSetup(exclusions);
     if (written.length > 0)
@@ -39,8 +61,9 @@ export class Setup {
         kind: 'decision',
         text: `Left out of its work, since setup wrote it: ${nameFiles(written)}`,
       });
-    if (ok) return;
-    const message = `The setup command "${command}" ${ending} in ${row.worktree}.\n${causeIn(output, MAX_OUTPUT)}`;
+    if (!failed) return;
+    const { command, ending, output, session } = failed;
+    const message = `The setup command "${command}" ${ending} in ${folder}.\n${causeIn(output, MAX_OUTPUT)}`;
     throw new DroverError('setup_failed', message.trim(), { session });
   }
 

@@ -6,6 +6,7 @@ import { isActive, needsRescans, type Task } from '../../core/task/task';
 import { recoveryRef } from '../../core/workspace/refs';
 import { mainWorktreeOf, rowOf, taskReposOf, type InventoryRow, type Repo } from '../../core/workspace/workspace';
 import type { Files } from '../ports/executor';
+import { derivedId } from '../state/ids';
 import type { State } from '../state/state';
 import type { Builder } from './builder';
 import type { Checkpoints } from './checkpoints';
@@ -94,8 +95,11 @@ export class Workspaces {
     });
   }
 
-  /** Commits what is uncommitted on the task's branches, then checkpoints. A refusal rejects, keeping the changes. */
-  commit(id: string, message: string, signal: AbortSignal): Promise<string> {
+  /**
+   * Commits what is uncommitted on the task's branches, then checkpoints. A refusal rejects, keeping the changes.
+   * Bulky files wait for a commit that the user has asked for, having seen them flagged.
+   */
+  commit(id: string, message: string, signal: AbortSignal, { withBulky = false } = {}): Promise<string> {
     const { tasks, checkpoints } = this.parts;
     const label = message.split('\n', 1)[0] ?? '';
     return this.#exclusively(id, async (at) => {
@@ -108,7 +112,11 @@ export class Workspaces {
           const found = await confirmRow(at(repo.path), task, repo);
           if ('problem' in found && found.problem === 'disagrees') await this.#returnToBranch(id, row, at);
           const { worktree } = 'row' in found ? found.row : await requireReusable(at(repo.path), task, repo);
-          await at(worktree, signal).commitAll(plainText(message), HOOK_LIMIT_MS, exclusionsOf(task, row));
+          const untracked = [...(row.copied ?? []), ...(withBulky ? [] : this.#holdBack(id, row))];
+          await at(worktree, signal).commitAll(plainText(message), HOOK_LIMIT_MS, {
+            ...exclusionsOf(task, row),
+            untracked,
+          });
         }
       } catch (error) {
         await checkpoints.take(id, { by: 'task', label }).catch(() => undefined);
@@ -153,6 +161,12 @@ export class Workspaces {
       await this.parts.checkpoints.take(id, USERS_EDITS).catch(() => undefined);
       await this.parts.repair.repair(id, at, signal);
     });
+  }
+
+  #holdBack(id: string, { bulky = [] }: InventoryRow): readonly string[] {
+    const text = `Left uncommitted until you land it, as installed packages or a huge file: ${nameFiles(bulky)}`;
+    if (bulky.length > 0) this.parts.ledger.note(id, { kind: 'warning', text, id: derivedId(['bulky', ...bulky]) });
+    return bulky;
   }
 
   /** The task's `cwd` in its worktree, if it has one and that is there. */

@@ -95,6 +95,7 @@ export const WorkFacts = ({ task }: { task: TaskView }) => (
         text={`Conflicts with ${task.conflicts.map(({ title }) => title).join(', ')}`}
       />
     )}
+    {task.conflictsPending && <Fact icon="question" text="Not all of its conflicts are known yet" />}
     {task.warning && <Fact icon="warning" tone="yellow" text={task.warning} />}
   </>
 );

@@ -59,10 +59,12 @@ const Deadline = ({ deadline }: { deadline: NonNullable<TaskView['deadline']> })
   <Fact icon="watch" text={`Unanswered, ${deadlineText(deadline, useNow())}`} />
 );
 
-function Now({ task: { state, session, phase, detail, stateSinceMs } }: { task: TaskView }) {
+function Now({ task: { state, session, phase, landing, detail, stateSinceMs } }: { task: TaskView }) {
   if (state !== 'running' && !detail) return null;
   const current = state === 'running' ? session : undefined;
-  const text = current ? [current.activity, current.doing].filter(Boolean).join(': ') : (detail ?? phase ?? '');
+  const text = current
+    ? [current.activity, current.doing].filter(Boolean).join(': ')
+    : (detail ?? landing ?? phase ?? '');
   return (
     <p class="now" title={current?.evidence}>
       <span>{oneLine(text, 400)}</span>

@@ -88,6 +88,7 @@ class FakeCheckout {
   pointingBack = async () => [];
   beforeSetup = async () => undefined;
   afterSetup = async () => [];
+  largerThan = async () => [];
 
   async refs(prefix) {
     const found = [...this.#own.refs].filter(([ref]) => ref.startsWith(prefix));

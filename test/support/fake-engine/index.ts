@@ -122,6 +122,7 @@ async function startFakeDrover({
     taskFiles: fakeTaskFiles(local.files, HOME),
     local,
     executor: executor(local, other),
+    setupCache: { use: async () => ({ folder: `${HOME}/setup-cache`, entries: 0, bytes: 0, limitBytes: 2 ** 30 }) },
     sandboxes: { async prove() {}, refusals: () => [] },
     agents: fakeAgents({ local, model, logger }),
     git,
