@@ -46,7 +46,12 @@ export function commitAll(git: GitRunner, message: string, limitMs: number, excl
 }
 
 /** Git does not say which hook refused, so the message is tried by itself. */
-async function refusalByHook(git: GitRunner, output: string, message: string, limitMs: number): Promise<DroverError> {
+export async function refusalByHook(
+  git: GitRunner,
+  output: string,
+  message: string,
+  limitMs: number,
+): Promise<DroverError> {
   try {
     await passMessage(git, message, limitMs, true);
     return commitRefused({ output }, 'files');

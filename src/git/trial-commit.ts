@@ -2,8 +2,8 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { runProgram } from '../processes/run-program';
-import { signedCommit } from './commits';
-import { commitRefused, hookOptions } from './hooks';
+import { refusalByHook, signedCommit } from './commits';
+import { commitRefused, hookOptions, outputOfRefusal } from './hooks';
 import { position, treeOf } from './refs';
 import { NO_PROMPTS } from './remotes';
 import type { GitRunner } from './runner';
@@ -17,13 +17,19 @@ const NOBODY_THERE = { ...NO_PROMPTS, DISPLAY: '', WAYLAND_DISPLAY: '', GPG_TTY:
 /** `post-commit` is left out, since it may push or notify. */
 export async function tryHooks(git: GitRunner, message: string, limitMs: number): Promise<void> {
   const { gitDir, head } = await position(git);
-  if (git.isConfined) return void (await hooksInSandbox(git, message, limitMs, await treeOf(git, head)));
+  if (git.isConfined) {
+    await hooksInSandbox(git, message, limitMs, await treeOf(git, head)).catch(async (error: unknown) => {
+      const output = outputOfRefusal(error);
+      throw output === undefined ? error : await refusalByHook(git, output, message, limitMs);
+    });
+    return;
+  }
   const file = join(gitDir, 'COMMIT_EDITMSG');
   await writeFile(file, `${message}\n`);
   const run = [...(await hookOptions(git)), 'hook', 'run', '--ignore-missing'];
   for (const hook of [['pre-commit'], ['prepare-commit-msg', '--', file, 'message'], ['commit-msg', '--', file]]) {
     const result = await git.call([...run, ...hook], { accept: 'any', limitMs });
-    if (result.code !== 0) throw commitRefused(result);
+    if (result.code !== 0) throw commitRefused(result, hook[0] === 'commit-msg' ? 'message' : 'files');
   }
 }
 

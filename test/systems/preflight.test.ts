@@ -4,9 +4,11 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { followPreflight } from '../../src/api/follow-preflight';
+import { configured, hook } from '../git/repositories';
 import { useDrover } from '../support/engine';
 import { bareEnvironment, git, scratch, writeFiles } from '../support/scratch';
 import { describeSystem } from './describe-system';
+import { describeSandbox } from './sandbox/fixture';
 
 const AGENTS = { claude: 'Claude Code', codex: 'Codex', gemini: 'Gemini CLI' };
 const tasks = Object.keys(AGENTS).map((agent) => ({ prompt: 'Paint it', agent }));
@@ -109,5 +111,22 @@ describeSystem('a pre-flight', { needs: 'ssh-keygen and gpg', probe }, function 
       drover.events.filter(({ type }) => type === 'question.asked'),
       [],
     );
+  });
+});
+
+describeSandbox('a pre-flight in the sandbox', ({ start, serve }) => {
+  it('names a host that was blocked, the sandbox as a cause, and a message that a hook refuses', async () => {
+    const blocked = await start({ files: configured({ setup: 'curl -fsS http://packages.test/' }) });
+    const [setup] = about(await fly(blocked, { ...commandsOnly('true'), sandbox: true }), 'Setup');
+    assert.match(setup.text, /The sandbox blocked packages.test: .* "sandbox.network"/);
+
+    const [drover, { port }] = [await start(), await serve()];
+    hook(drover.repo, 'commit-msg', 'grep -q ^feat: "$1"');
+    for (const sandbox of [true, false]) {
+      const result = await fly(drover, { ...commandsOnly(`curl -s localhost:${port}`), sandbox });
+      assert.match(about(result, 'Check')[0].text, sandbox ? /That was in the sandbox/ : /passes/);
+      assert.match(about(result, 'Commit hooks')[0].text, /^One refuses the message of your latest commit/);
+      assert.equal(result.ok, true);
+    }
   });
 });

@@ -48,7 +48,7 @@ export const covers = (grants: readonly Grant[], wanted: Grant | undefined): boo
   );
 
 export function grantText({ name, subject = '', prefix, answer }: Grant): string {
-  if (answer) return `Answer "${answer.join(', ')}" to ${oneLine(subject, 200)}`;
+  if (answer) return `Answer "${answer.join(', ')}" to ${oneLine(/^.*?\?/.exec(subject)?.[0] ?? subject, 200)}`;
   if (prefix !== undefined) return `Run ${prefix}, with any arguments`;
   if (name === 'shell') return `Run exactly: ${subject}`;
   return name === 'edit' ? `Edit ${subject}` : `Use ${name} on exactly: ${subject}`;

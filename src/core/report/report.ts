@@ -128,7 +128,8 @@ export function noteOf(task: TaskView, question: string | undefined): string | u
 }
 
 /** What speaks against a task whatever its check says, in a few words each for a row. */
-export const briefFlagsOf = ({ markers, runsElsewhere, caveats, flaky }: TaskView): string[] => [
+export const briefFlagsOf = ({ markers, runsElsewhere, blockedHosts, caveats, flaky }: TaskView): string[] => [
+  ...(blockedHosts ? [`blocked ${oneLine(nameFiles(blockedHosts, 2), 60)}`] : []),
   ...(flaky ? ['flaky check'] : []),
   ...(markers ? [`conflict markers in ${oneLine(nameFiles(markers, 2), 60)}`] : []),
   ...(runsElsewhere ? [`changes ${oneLine(nameFiles(runsElsewhere, 2), 60)}`] : []),

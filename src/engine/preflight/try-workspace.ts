@@ -1,12 +1,14 @@
 import { DroverError, hasCode, messageOf } from '../../base/errors';
 import { formatDuration, oneLine, tail } from '../../base/text';
 import type { Finding } from '../../core/report/diagnosis';
+import type { PreflightFinding } from '../../core/report/preflight';
 import { lacksProgram } from '../../core/session/exit';
 import { CONFIG_FILE } from '../../core/task-file/repo-config';
 import { pointingBackCaveat, taskReposOf } from '../../core/workspace/workspace';
+import type { TaskSessions } from '../sessions/task-sessions';
 import type { State } from '../state/state';
 import type { BaseChecks } from '../workspace/base-checks';
-import { HOOK_LIMIT_MS, type GitFor } from '../workspace/own-work';
+import { HOOK_LIMIT_MS, hookRefusal, type GitFor } from '../workspace/own-work';
 import type { Workspaces } from '../workspace/workspaces';
 import type { Findings } from './findings';
 
@@ -14,6 +16,7 @@ const MAX_OUTPUT = 1500;
 
 export interface WorkspaceTrialParts extends Pick<State, 'clock' | 'tasks'> {
   readonly gitFor: GitFor;
+  readonly sessions: TaskSessions;
   readonly workspaces: Workspaces;
   readonly baseChecks: BaseChecks;
 }
@@ -42,7 +45,7 @@ export class WorkspaceTrial {
       this.signal.throwIfAborted();
       const [first = '', ...output] = messageOf(error).split('\n');
       const text = hasCode(error, 'setup_failed')
-        ? `${first.replace(/ in \S.*\.$/, '.')} Mend "setup" in ${CONFIG_FILE}.`
+        ? `${first.replace(/ in \S.*\.$/, '.')}${await this.#sandboxAdvice()} Mend "setup" in ${CONFIG_FILE}.`
         : `No worktree could be made: ${first}`;
       found({ subject, level: 'error', text, output: output.join('\n') || undefined });
       return false;
@@ -69,11 +72,12 @@ export class WorkspaceTrial {
     const durationMs = clock.now() - fromMs;
     const [repo] = tasks.get(this.id).workspace.repos;
     const where = `on ${repo?.baseBranch ?? 'the base'}, in ${formatDuration(durationMs)}`;
+    const advice = ok ? '' : await this.#sandboxAdvice();
     const found = (level: Finding['level'], text: string) =>
       this.findings.found({
         subject: 'Check',
         level,
-        text,
+        text: text + advice,
         durationMs,
         output: ok ? undefined : tail(output, MAX_OUTPUT),
       });
@@ -99,24 +103,43 @@ export class WorkspaceTrial {
       const [message = 'Try the hooks'] = await git.subjects(undefined, row.start, 1);
       await this.#report(
         'Commit hooks',
-        'They refuse a commit that changes nothing. Mend them, or install what they need with "setup".',
+        async () =>
+          `They refuse a commit that changes nothing. Mend them, or install what they need with "setup".${await this.#sandboxAdvice()}`,
         async () => {
-          await git.tryHooks(message, HOOK_LIMIT_MS);
-          return { level: 'ok', text: 'None refuses a commit or waits for a key.' };
+          try {
+            await git.tryHooks(message, HOOK_LIMIT_MS);
+            return { level: 'ok', text: 'None refuses a commit or waits for a key.' };
+          } catch (error) {
+            const refusal = hookRefusal(error);
+            if (refusal?.about !== 'message') throw error;
+            const text = `One refuses the message of your latest commit, "${oneLine(message)}". An agent will be asked for a message that it takes, and a task of commands will wait for you unless its title is one.`;
+            return { level: 'warning', text, output: tail(refusal.output, MAX_OUTPUT) };
+          }
         },
       );
       await this.#report(
         'Signing',
-        `A commit cannot be signed with nobody there, as when the key wants a passphrase. ${UNLOCK}`,
+        () => `A commit cannot be signed with nobody there, as when the key wants a passphrase. ${UNLOCK}`,
         async () => SIGNING[await git.trySigning()],
       );
     }
   }
 
+  /** What works in the user's own shell may fail only for want of something in the sandbox. */
+  async #sandboxAdvice(): Promise<string> {
+    const { tasks, sessions } = this.parts;
+    if (!tasks.get(this.id).spec.sandbox) return '';
+    await sessions.recordSandboxNews(this.id);
+    const { blockedHosts } = tasks.get(this.id);
+    return blockedHosts
+      ? ` The sandbox blocked ${blockedHosts.join(', ')}: if that is needed, add it under "sandbox.network".`
+      : ' That was in the sandbox, which has none of your own files, variables or ports unless "sandbox" names them under "read", "env" or "network".';
+  }
+
   async #report(
     subject: string,
-    ifRefused: string,
-    attempt: () => Promise<Pick<Finding, 'level' | 'text'> | undefined>,
+    ifRefused: () => string | Promise<string>,
+    attempt: () => Promise<Pick<PreflightFinding, 'level' | 'text' | 'output'> | undefined>,
   ) {
     try {
       const outcome = await attempt();
@@ -125,7 +148,7 @@ export class WorkspaceTrial {
       this.signal.throwIfAborted();
       const output =
         error instanceof DroverError && typeof error.data.output === 'string' ? error.data.output : messageOf(error);
-      this.findings.found({ subject, level: 'error', text: ifRefused, output: tail(output, MAX_OUTPUT) });
+      this.findings.found({ subject, level: 'error', text: await ifRefused(), output: tail(output, MAX_OUTPUT) });
     }
   }
 }

@@ -10,6 +10,7 @@ export const pageActions = {
   send: { command: 'drover.sendFollowUp', label: 'Follow Up', icon: 'reply' },
   review: { command: 'drover.showChanges', label: 'Show Changes', icon: 'diff-multiple' },
   land: { command: 'drover.land', label: 'Land', icon: 'git-merge' },
+  landUnchecked: { command: 'drover.landUnchecked', label: 'Land Without Check', icon: 'git-merge' },
   done: { command: 'drover.markDone', label: 'Mark Done', icon: 'check' },
   retry: { command: 'drover.retry', label: 'Retry', icon: 'debug-restart' },
   check: { command: 'drover.runCheck', label: 'Run Check', icon: 'beaker' },

@@ -37,6 +37,7 @@ function actionsFor(task: TaskView): PageAction[] {
       allows(task, 'runCheck') && (task.state === 'failed' || task.check === 'failed' || task.check === 'stale'),
     ],
     ['land', task.state === 'review' && allows(task, 'land')],
+    ['landUnchecked', task.failsOnBase === true && allows(task, 'landUnchecked')],
     ['done', allows(task, 'markDone') && !allows(task, 'land')],
     ['retry', allows(task, 'retry')],
     ['allow', allows(task, 'allowHosts')],
