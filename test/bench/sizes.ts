@@ -66,28 +66,21 @@ const WORK = {
   },
 };
 
-export async function sizes() {
-  const rows = [];
+export async function* sizes() {
   for (const [name, work] of Object.entries(WORK)) {
     const [small, large] = [await work(user(), 1), await work(user(), 10)];
     await dismissUsers();
-    const baseline = { name: 'at that size', value: small.seconds };
-    const met = large.seconds <= 12 * small.seconds;
-    rows.push({
-      work: `${name}, ten times over`,
-      value: large.seconds,
-      unit: 's',
-      baseline,
-      target: 'at most 12 times',
-      met,
-    });
-    rows.push({
+    yield {
+      ...{ work: `${name}, ten times over`, value: large.seconds, unit: 's' },
+      baseline: { name: 'at that size', value: small.seconds },
+      ...{ target: 'at most 12 times', met: large.seconds <= 12 * small.seconds },
+    };
+    yield {
       ...{ work: 'Its peak memory', value: large.megabytes, unit: 'MB' },
       baseline: { name: 'at that size', value: small.megabytes },
       ...(large.isRefusal && { target: 'under 150 MB', met: large.megabytes < 150 }),
-    });
+    };
   }
-  return rows;
 }
 
 export async function list() {

@@ -74,7 +74,7 @@ describe('five finished agents', function () {
     assert.deepEqual([read(repo, 'greeting.txt'), read(repo, 'uses/report')], ['Hello, please!\n', 'show\n']);
     assert.deepEqual([branchesOf(repo), git(repo, 'status', '--porcelain')], [['trunk'], '']);
     const positions = git(repo, 'reflog', '--format=%H', 'trunk').split('\n');
-    assert.equal(positions.length, 6);
+    assert.equal(positions.length, 4);
     const clone = scratch();
     git(clone, 'clone', '-q', repo, '.');
     for (const commit of positions) {

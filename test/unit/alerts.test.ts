@@ -46,6 +46,7 @@ describe('an alert', () => {
     const task = (title, state, usage, more) => ({
       title,
       state,
+      conflicts: [],
       usage: { inputTokens: 900, outputTokens: 100, ...usage },
       ...more,
     });

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { hostEntry } from '../../base/hosts';
+import { hostEntry, localPortsOf } from '../../base/hosts';
 import type { SandboxSpec } from '../task/spec';
 import { quoted } from './problem';
 import { Unreadable } from './quantities';
@@ -7,6 +7,8 @@ import { either, group, listOf, meant, name, onOff, scalar } from './values';
 
 function readHost(written: string): string {
   const entry = hostEntry(written.trim());
+  if (localPortsOf([entry ?? '']).some((port) => port < 1024))
+    throw new Unreadable(`${quoted(written)} cannot be reached: a sandbox has no ports under 1024.`);
   if (entry !== undefined) return entry;
   throw new Unreadable(
     `${quoted(written)} is not a host. Write example.com, *.example.com, example.com:8443 or localhost:5432.`,

@@ -21,6 +21,7 @@ interface Parts extends Pick<State, 'clock' | 'tasks' | 'settings'> {
 /** Stops the machine from sleeping while tasks run, or wait for something that passes by itself, such as a limit. */
 export class KeepAwake {
   #awake: Scope | undefined;
+  #isDue = false;
   readonly #alarm: Alarm;
 
   constructor(
@@ -32,7 +33,12 @@ export class KeepAwake {
 
   /** Deciding reads every active task, so it is done once for a whole burst of changes. */
   update(): void {
-    this.#alarm.setAfter(0);
+    if (this.#isDue) return;
+    this.#isDue = true;
+    queueMicrotask(() => {
+      this.#isDue = false;
+      if (!this.signal.aborted) this.#decide();
+    });
   }
 
   #decide(): void {

@@ -41,15 +41,7 @@ export function questionsOf(
     ]),
   );
   const earlier = (work: Work) => [...(before.get(work) ?? [])];
-  const lineage = new Map(
-    works.map((work) => [
-      work,
-      derivedId(
-        [work, ...earlier(work)].flatMap(identityOf),
-        20,
-      ),
-    ]),
-  );
+  const lineage = new Map(works.map((work) => [work, derivedId([work, ...earlier(work)].flatMap(identityOf), 20)]));
 
   /** The base as these tasks will find it, once those that they follow have landed. */
   const baseFor = async (...some: Work[]) => {

@@ -6,6 +6,7 @@ import type { Conflict } from '../../core/review/review';
 import type { Task } from '../../core/task/task';
 import { taskReposOf, type Repo } from '../../core/workspace/workspace';
 import type { Checkout } from '../ports/git';
+import { Alarm } from '../state/alarm';
 import { derivedId } from '../state/ids';
 import type { State } from '../state/state';
 import type { Inventory } from '../workspace/inventory';
@@ -16,6 +17,9 @@ import { MergeCache, SavedAnswers, type Work } from './merge-cache';
 
 /** A command may be the host for only a few seconds, and the next goes on from what it saved. */
 const SAVE_EVERY_MS = 1000;
+/** A pass reads and may rewrite every pair's conflict, so after a large one the next waits, unless a client asks for it. */
+const REST_PER_QUESTION_MS = 5;
+const QUESTIONS_WITH_NO_REST = 200;
 /** Each keeps a core busy. */
 const MERGES_AT_ONCE = 2;
 
@@ -32,6 +36,8 @@ interface Parts extends Pick<State, 'clock' | 'tasks' | 'values' | 'ledger' | 'b
 export class UnlandedWork {
   readonly #cache = new MergeCache();
   readonly #answers: SavedAnswers;
+  readonly #afterRest: Alarm;
+  #restsUntilMs = 0;
   /** What the latest pass asks, and by task the fingerprint that it asks about. */
   #asked: { questions: readonly Question[]; trees: ReadonlyMap<string, string | undefined> } | undefined;
   /** By task: its files and whether it was in review, when it last caused a pass. */
@@ -42,6 +48,7 @@ export class UnlandedWork {
     private readonly signal: AbortSignal,
   ) {
     this.#answers = new SavedAnswers(parts);
+    this.#afterRest = new Alarm(parts.clock, () => parts.background.run(this.refresh()), signal);
   }
 
   refreshIfChanged(task: Task): void {
@@ -52,7 +59,8 @@ export class UnlandedWork {
       this.#seen.delete(task.id);
       this.parts.background.run(this.#answers.drop(task.id));
     } else this.#seen.set(task.id, now);
-    this.parts.background.run(this.refresh());
+    if (this.parts.clock.now() < this.#restsUntilMs) this.#afterRest.set(this.#restsUntilMs);
+    else this.parts.background.run(this.refresh());
   }
 
   /** Resolves after a pass that began after this call. Calls that come while one runs share the next. */
@@ -89,6 +97,8 @@ export class UnlandedWork {
     }
     const questions = asking.flat();
     this.#asked = { questions, trees };
+    this.#restsUntilMs =
+      this.parts.clock.now() + Math.max(0, questions.length - QUESTIONS_WITH_NO_REST) * REST_PER_QUESTION_MS;
     try {
       for (const some of asking) await this.#answer(some);
       await this.publishSoFar();
