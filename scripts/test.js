@@ -1,6 +1,6 @@
-// `npm test`: installs what the suites need, builds, and runs them. `--full` runs the long demonstrations whole, and
-// `--systems` runs test/systems instead of the rest. Other arguments keep the test files whose path has one of them:
-// `npm test -- engine keeper/hooks`.
+// `npm test`: installs what the suites need, builds, and runs them. `--slow` runs the *.slow.test.ts files instead, and
+// `--systems` test/systems. `--full` runs the usual and the slow, with the long demonstrations whole. Other arguments
+// keep the files, slow or not, whose path has one of them: `npm test -- engine keeper/hooks`.
 import { execFile } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
@@ -52,14 +52,15 @@ function summarise(results) {
 }
 
 async function test() {
-  const options = { full: { type: 'boolean' }, systems: { type: 'boolean' } };
+  const options = { full: { type: 'boolean' }, slow: { type: 'boolean' }, systems: { type: 'boolean' } };
   const { values, positionals: filters } = parseArgs({ options, allowPositionals: true });
   const { full, systems } = values;
+  const slow = values.slow ?? (full || filters.length > 0 ? undefined : false);
   await ensureInstalled();
   // Only now is there anything in node_modules to import.
   const { COVERED, planJobs, testFiles } = await import('./test/jobs.js');
   const { compileTests } = await import('./test/compile.js');
-  const files = testFiles(root, { systems, filters });
+  const files = testFiles(root, { systems, slow, filters });
   if (files.length === 0) {
     const others = systems ? '`npm test` runs those outside' : '`npm run test:systems` runs those in';
     throw new Error(`No test file has "${filters.join('" or "')}" in its path. ${others} test/systems.`);

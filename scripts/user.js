@@ -20,7 +20,7 @@ for (const [flag, value] of Object.entries(values)) {
 
 await ensureInstalled();
 console.log(`${values.steps} steps, from seed ${values.seed}. A thousand take a few minutes.`);
-const { status } = spawnSync(process.execPath, ['node_modules/mocha/bin/mocha.js', 'test/user/user.test.ts'], {
+const { status } = spawnSync(process.execPath, ['node_modules/mocha/bin/mocha.js', 'test/user/user.slow.test.ts'], {
   cwd: fileURLToPath(new URL('..', import.meta.url)),
   env: { ...process.env, DROVER_USER_STEPS: values.steps, DROVER_USER_SEED: values.seed },
   stdio: 'inherit',

@@ -78,6 +78,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
+      - run: apt-get update && apt-get install --yes maven
       - run: npm run test:systems
         env:
           DROVER_REQUIRE_SYSTEMS: 1

@@ -25,13 +25,14 @@ const takesLong = (need) => ['editor', 'agents', 'command'].includes(need);
 /** So many quick files in one process make a long job. */
 const MANY_FILES = 5;
 
-/** The test files of `npm test`, or with `systems` those of `npm run test:systems`, that match any of the filters. */
-export const testFiles = (root, { systems = false, filters = [] } = {}) =>
+/** The test files in test/systems or outside it, that match any of the filters. `slow` keeps only those, or only the others. */
+export const testFiles = (root, { systems = false, slow = undefined, filters = [] } = {}) =>
   readdirSync(join(root, 'test'), { withFileTypes: true })
     .filter((entry) => entry.isDirectory() && entry.name !== 'clis' && (entry.name === 'systems') === systems)
     .flatMap(({ name }) => readdirSync(join(root, 'test', name), { recursive: true }).map((path) => join(name, path)))
     .map((path) => `test/${path.replaceAll(sep, '/')}`)
     .filter((path) => path.endsWith('.test.ts'))
+    .filter((path) => slow === undefined || slow === path.endsWith('.slow.test.ts'))
     .filter((path) => filters.length === 0 || filters.some((filter) => path.includes(filter)))
     .sort();
 

@@ -18,6 +18,12 @@ describe('the test runner', () => {
     assert.deepEqual(testFiles(root, { systems: true, filters: ['full-disk'] }), ['test/systems/full-disk.test.ts']);
   });
 
+  it('runs each file either as slow or as not', () => {
+    const [usual, slow] = [false, true].map((slow) => testFiles(root, { slow }));
+    assert.deepEqual([...usual, ...slow].sort(), testFiles(root));
+    assert.ok(slow.includes('test/git/batch.slow.test.ts') && usual.includes('test/git/landing.test.ts'));
+  });
+
   it('starts with the editor, ends with quick jobs, and gives the quick files of a folder one process', async () => {
     const jobs = await plan('test/host/', 'cli/install', 'test/unit/', 'editor/day');
     assert.deepEqual(
