@@ -8,7 +8,7 @@ import { indented, streams, tell, write } from './output';
 export const isSomeoneThere = (): boolean => process.stdin.isTTY && process.stderr.isTTY;
 
 /** The line that was typed, or nothing if the input ended or `signal` aborted. */
-export async function askLine(prompt: string, signal: AbortSignal = interrupted): Promise<string | undefined> {
+async function askLine(prompt: string, signal: AbortSignal = interrupted): Promise<string | undefined> {
   write(prompt, streams.stderr);
   // The terminal does the editing, so Ctrl+C stays a signal.
   const lines = createInterface({ input: process.stdin, terminal: false, signal });

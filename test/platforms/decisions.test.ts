@@ -8,6 +8,8 @@ import { stagesFor } from '../../src/processes/end-tree';
 import { placesToLook } from '../../src/processes/find-program';
 import { whenReleased } from '../../src/processes/held-files';
 import { signalTarget } from '../../src/processes/process-table';
+import { deleteCommandOn } from '../../src/processes/trash';
+import { copyOptionsOn } from '../../src/store/setup-cache';
 
 const UNIX = ['linux', 'darwin'];
 const ALL = [...UNIX, 'win32'];
@@ -131,5 +133,18 @@ describe('what differs between Linux, macOS and Windows', () => {
       launcher(r`D:\软件\Code.exe`).text,
       /^[ -~\r\n]+\nchcp 65001 .*\r\nchcp %\w+% .* & "D:\\软件\\Code.exe" /,
     );
+  });
+});
+
+describe('large folders', () => {
+  const systems = ['linux', 'darwin', 'win32'];
+
+  it('are cloned by cp where there is one, and never hard-linked', () => {
+    assert.deepEqual(systems.map(copyOptionsOn), [['-a', '--reflink=auto'], ['-Rpc'], undefined]);
+  });
+
+  it('are deleted by a program that follows no link', () => {
+    const commands = systems.map((system) => deleteCommandOn(system, 'a').flat().join(' '));
+    assert.deepEqual(commands, ['rm -rf -- a', 'rm -rf -- a', 'cmd.exe /d /c rmdir /s /q a']);
   });
 });

@@ -33,7 +33,7 @@ const NAMES = {
 export const dispatcherName = ({ kind, pid }: DispatcherInfo): string =>
   pid === undefined || kind === 'window' ? NAMES[kind] : `${NAMES[kind]} (process ${pid})`;
 
-export const NOTHING_DISPATCHES = 'Nothing is keeping the queue moving.';
+const NOTHING_DISPATCHES = 'Nothing is keeping the queue moving.';
 
 /** Who keeps the queue moving, as a sentence. An engine of 0.1.0 says only whether anything does. */
 export function dispatchersText({ dispatching, dispatchers = [] }: Dispatching) {

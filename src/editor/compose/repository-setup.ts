@@ -8,7 +8,7 @@ import { purposeOf, settingsText, type ProposedSetting } from '../../core/worksp
 import { notify, runs, withSpinner } from '../commands/dialogs';
 import { inertLine } from '../inert-text';
 
-export const configPathOf = (root: string): string => join(root, CONFIG_FILE);
+const configPathOf = (root: string): string => join(root, CONFIG_FILE);
 
 export const repoConfigOf = (root: string): Promise<RepoConfig> => loadRepoConfig(configPathOf(root), readFile);
 
