@@ -86,6 +86,8 @@ export class Batch {
       if (stack.length > 1) await this.#land(stack);
       else await Promise.all(stack.map(({ landing }) => landing.amend({ alone: true })));
     } catch (error) {
+      // A fault after the base has moved, such as a full disk, must not hide that it has.
+      if (this.#endings.size > 0) return this.#endings;
       this.signal.throwIfAborted();
       const text = `It is to land by itself, since the tasks could not land together: ${messageOf(error)}`;
       for (const { landing } of stack) this.parts.ledger.note(landing.id, { kind: 'decision', text });
