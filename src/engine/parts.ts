@@ -204,7 +204,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const preflights = new Preflights({
     home, notifier, settings, system, scratch, queue: () => views.queue(),
     planning: { tasks, environments, settings, repositories, intake },
-    workspaceTrials: { clock, tasks, sessions, gitFor, workspaces, baseChecks },
+    workspaceTrials: { clock, tasks, taskFiles, sessions, gitFor, workspaces, baseChecks },
     agentTrials: { clock, agents, tasks, values, ledger, notifier, environments, settings, grants, questions, sessions,
       live, starter, workspaces },
   }, signal);

@@ -101,6 +101,15 @@ describe('a setup entry with inputs', () => {
     });
   }
 
+  it('has a mistyped input named by pre-flight', async () => {
+    const { api, repo } = await project(() => [{ run: 'touch x.out', inputs: 'lokc' }]);
+    const { findings } = await api.preflight({ folder: repo, source: { value: running('true') } });
+    assert.match(
+      findings.find(({ subject, level }) => subject === 'Setup' && level === 'warning').text,
+      /matches lokc/,
+    );
+  });
+
   it('keeps nothing of a run that failed, was cancelled, or was retried in the same worktree', async () => {
     const [door, fails] = [gate(), join(scratch(), 'fails')];
     const drover = await project((mark) => [

@@ -13,8 +13,9 @@ import type { Workspaces } from '../workspace/workspaces';
 import type { Findings } from './findings';
 
 const MAX_OUTPUT = 1500;
+const MAX_NOTES = 100;
 
-export interface WorkspaceTrialParts extends Pick<State, 'clock' | 'tasks'> {
+export interface WorkspaceTrialParts extends Pick<State, 'clock' | 'tasks' | 'taskFiles'> {
   readonly gitFor: GitFor;
   readonly sessions: TaskSessions;
   readonly workspaces: Workspaces;

@@ -144,16 +144,20 @@ export class SetupReuse {
       return await work();
     } catch (error) {
       this.signal.throwIfAborted();
-      this.#note(`The cache is not used for "${oneLine(entry.run)}": ${messageOf(error)}`, 'warning');
+      this.#warn(`The cache is not used for "${oneLine(entry.run)}": ${messageOf(error)}`);
       return undefined;
     }
   }
 
   #noteNotReused({ run }: SetupEntry, why: string): void {
-    this.#note(`What "${oneLine(run)}" makes is not reused: ${why}`);
+    this.#warn(`What "${oneLine(run)}" makes is not reused: ${why}`);
   }
 
-  #note(text: string, kind: 'decision' | 'warning' = 'decision'): void {
-    this.parts.ledger.note(this.worktree.task, { kind, text });
+  #note(text: string): void {
+    this.parts.ledger.note(this.worktree.task, { kind: 'decision', text });
+  }
+
+  #warn(text: string): void {
+    this.parts.ledger.note(this.worktree.task, { kind: 'warning', text });
   }
 }
