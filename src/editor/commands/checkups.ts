@@ -52,7 +52,7 @@ export function registerCheckups(commands: Commands, api: Api, documents: ReadOn
     const sheet = await pickAnswer({ ...question, terminal: undefined }, withdrawn.token).finally(() =>
       withdrawn.dispose(),
     );
-    return typeof sheet === 'object' ? sheet.filter((choice) => choice !== undefined) : undefined;
+    return typeof sheet === 'object' ? [...sheet] : undefined;
   }
 
   /** A second click joins the first. */
