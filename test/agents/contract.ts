@@ -30,7 +30,9 @@ interface Variant {
   summary?: string;
   /** More for `agentBench`. */
   setup?: object;
-  /** What the title says of that. */
+  /** The CLI redraws its whole conversation for each frame, so a long one is cleared before the next test. */
+  redrawsAll?: boolean;
+  /** What the title says of `setup`. */
   where?: string;
 }
 
@@ -229,6 +231,7 @@ export function contract(name: string, variant: Variant = {}) {
       const text = Array.from({ length: 2500 }, (_, line) => `Line ${line} `.padEnd(79, 'é.x')).join('\n');
       assert.equal((await run.prompt(text)).activity, 'idle');
       assert.ok(lastRequest().prompt === text, `${lastRequest().prompt.length} of ${text.length} characters came`);
+      if (variant.redrawsAll) await run.prompt({ kind: 'clear' });
     });
 
     it('resumes its conversation after a kill, and counts only what is spent since', async () => {
