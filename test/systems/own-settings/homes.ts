@@ -18,7 +18,7 @@ export function addSettings({ HOME }, name: string, settings: object) {
   writeFiles(HOME, { [FILES[name]]: stringify(merged(before, settings)) });
 }
 
-export const addJson = ({ HOME }, path: string, value: unknown) => writeFiles(HOME, { [path]: JSON.stringify(value) });
+const addJson = ({ HOME }, path: string, value: unknown) => writeFiles(HOME, { [path]: JSON.stringify(value) });
 
 export const hook = (command: string) => [{ hooks: [{ type: 'command', command }] }];
 
