@@ -61,6 +61,9 @@ export class WorkspaceTrial {
     });
     const pointingBack = pointingBackCaveat(tasks.get(this.id).workspace);
     if (pointingBack) found({ subject, level: 'error', text: pointingBack });
+    // Such as why setup will have to run for every task.
+    for (const { kind, text } of await this.parts.taskFiles.readTimeline(this.id, MAX_NOTES))
+      if (kind === 'warning') found({ subject, level: 'warning', text });
     return true;
   }
 
