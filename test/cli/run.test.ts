@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { git, scratch } from '../support/scratch';
 import { until } from '../support/until';
-import { asking, dismissUsers, gate, jsonLines, readLog, root, shell, typesOf, user } from './drover';
+import { asking, dismissUsers, gate, jsonLines, readLog, shell, typesOf, user } from './drover';
 
 describe('drover run', () => {
   afterEach(dismissUsers);

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readlinkSync, rmSync, statSync, writeFileSync 
 import { join } from 'node:path';
 import { findingsOf } from '../../src/core/report/diagnosis';
 import { openSetupCache } from '../../src/store/setup-cache';
+import { user } from '../cli/drover';
 import { gate, trace, useDrover } from '../support/engine';
 import { commitFiles, git, scratch, writeFiles } from '../support/scratch';
 import { until } from '../support/until';
@@ -200,7 +201,11 @@ describe('a large worktree', () => {
 
     writeFiles(task.worktree, { '.gitignore': '*.sql\n' });
     assert.match((await drover.get(task.id)).caveats[0], /would commit: node_modules\/\./);
-    assert.equal((await landOne(drover, task)).outcome, 'landed');
+    const command = user({ repo: drover.repo, home: drover.home, env: drover.env });
+    assert.match(await command.ok('list'), /would commit node_modules\//);
+    const { code, err } = await command.drover('land', task.id);
+    assert.equal(code, 0);
+    assert.match(err, /^Landing "Work" commits installed packages or a huge file: node_modules\/\.\n/);
     assert.deepEqual(
       ['node_modules/a/b.js', 'dump.sql'].map((path) => existsSync(join(drover.repo, path))),
       [true, false],

@@ -1,10 +1,12 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
+import type { Api } from '../../api/api';
 import { DroverError, hasCode, messageOf } from '../../base/errors';
-import { oneLine } from '../../base/text';
+import { nameFiles, oneLine } from '../../base/text';
 import { landStrategies, type LandStrategy } from '../../core/task/spec';
 import { landingNews, type TaskView } from '../../core/task/view';
 import { jsonOption, taskArgument, type JsonOption } from '../arguments';
+import { askYesOrNo, isSomeoneThere } from '../ask';
 import { refreshReview, tellIfStalled, withApi } from '../engine';
 import { EXIT, interrupted } from '../exit';
 import { print, printJson, printTable, tell, write, type Colour } from '../output';
@@ -52,8 +54,23 @@ interface LandOptions extends JsonOption {
   readonly check: boolean;
 }
 
+/** What lands is in the history for good. With nobody to ask, the command is taken at its word. */
+async function mayCommitBulky(api: Api, ids: readonly string[]): Promise<boolean> {
+  const inReview = await api.list({ states: ['review'], rescan: false });
+  const flagged = inReview.filter(({ id, bulky }) => bulky && ids.some((start) => id.startsWith(start)));
+  // The user may have just deleted or ignored them.
+  const still = (await Promise.all(flagged.map(({ id }) => api.get({ task: id })))).filter(({ bulky }) => bulky);
+  for (const { title, bulky = [] } of still)
+    tell(`Landing "${oneLine(title)}" commits installed packages or a huge file: ${nameFiles(bulky, 3)}.`);
+  return still.length === 0 || !isSomeoneThere() || askYesOrNo('Go on?', false);
+}
+
 const land = (tasks: string[], { json, check, ...options }: LandOptions) =>
   withApi(async (api) => {
+    if (!json && !(await mayCommitBulky(api, tasks))) {
+      process.exitCode = EXIT.failed;
+      return tell('Nothing was landed.');
+    }
     const onInterrupt = () =>
       tell('Interrupted. A task whose base has begun to move still lands. `drover list` shows which did.');
     interrupted.addEventListener('abort', onInterrupt);

@@ -128,12 +128,13 @@ export function noteOf(task: TaskView, question: string | undefined): string | u
 }
 
 /** What speaks against a task whatever its check says, in a few words each for a row. */
-export const briefFlagsOf = ({ markers, runsElsewhere, blockedHosts, caveats, flaky }: TaskView): string[] => [
+export const briefFlagsOf = ({ markers, runsElsewhere, blockedHosts, bulky, caveats, flaky }: TaskView): string[] => [
   ...(blockedHosts ? [`blocked ${oneLine(nameFiles(blockedHosts, 2), 60)}`] : []),
   ...(flaky ? ['flaky check'] : []),
   ...(markers ? [`conflict markers in ${oneLine(nameFiles(markers, 2), 60)}`] : []),
   ...(runsElsewhere ? [`changes ${oneLine(nameFiles(runsElsewhere, 2), 60)}`] : []),
-  ...(caveats ? ['may be incomplete'] : []),
+  ...(bulky ? [`would commit ${oneLine(nameFiles(bulky, 2), 60)}`] : []),
+  ...((caveats?.length ?? 0) > (bulky ? 1 : 0) ? ['may be incomplete'] : []),
 ];
 
 const FLAKY = 'Its check is flaky: it has both failed and passed on the very same files.';

@@ -70,6 +70,8 @@ export interface TaskView {
   readonly warning?: string;
   /** Why the work may be incomplete whatever its check says: a refused command, or a job that was stopped early. */
   readonly caveats?: readonly string[];
+  /** The installed packages and huge files that it adds. One of its caveats is about them. */
+  readonly bulky?: readonly string[];
   /** The files that hold conflict markers that the base does not have. */
   readonly markers?: readonly string[];
   /** How many things its agent decided by itself, if any. `TaskDetail` has them as `assumptions`. */

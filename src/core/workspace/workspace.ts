@@ -172,9 +172,12 @@ export function pointingBackCaveat(workspace: Workspace): string | undefined {
   return `Copied files point back at your checkout, so its commands and its check may have run your code and not the task's: ${nameFiles(files, 3)}. Take them out of "copy" or .worktreeinclude, have "setup" make them (as "uv sync" or "npm ci" does), and queue the task again.`;
 }
 
+export const bulkyOf = (workspace: Workspace): string[] =>
+  taskReposOf(workspace).flatMap(({ row }) => (row.landed === undefined && row.bulky) || []);
+
 /** What it would add to the repository's history for good, with the cure. */
 export function bulkyCaveat(workspace: Workspace): string | undefined {
-  const paths = taskReposOf(workspace).flatMap(({ row }) => (row.landed === undefined && row.bulky) || []);
+  const paths = bulkyOf(workspace);
   if (paths.length === 0) return undefined;
   return `It adds installed packages or a file of over 50 MB, which landing would commit: ${nameFiles(paths, 3)}. If that is not meant, delete it from the worktree or add it to .gitignore there.`;
 }

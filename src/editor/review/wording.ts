@@ -64,7 +64,9 @@ export function landingWarnings(tasks: readonly TaskView[]): LandingWarning[] {
       ...conflicts,
       ...(task.conflictsPending ? [warning('may have conflicts that are not known yet')] : []),
       ...(check === 'failed' ? [warning('failed its check')] : []),
-      ...(caveats.length > 0 ? [warning('may be incomplete', caveats.join(' '))] : []),
+      ...(caveats.length > 0
+        ? [warning(task.bulky ? `would commit ${nameFiles(task.bulky, 2)}` : 'may be incomplete', caveats.join(' '))]
+        : []),
     ];
   });
 }

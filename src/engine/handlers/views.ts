@@ -7,7 +7,7 @@ import { awaitsForecast } from '../../core/review/lineage';
 import { isLanding } from '../../core/task/lifecycle';
 import { caveatsOf, conversationOf, describedAs, failsOnBase, isInteractive, type Task } from '../../core/task/task';
 import type { QueueView, TaskDetail, TaskView } from '../../core/task/view';
-import { mainWorktreeOf, markersOf, runsElsewhereOf } from '../../core/workspace/workspace';
+import { bulkyOf, mainWorktreeOf, markersOf, runsElsewhereOf } from '../../core/workspace/workspace';
 import type { Holds } from '../questions/holds';
 import type { Questions } from '../questions/questions';
 import type { Dispatcher } from '../queue/dispatcher';
@@ -82,7 +82,7 @@ export class Views {
       const asked = questions.filter((question) => question.task === id);
       const { reason = null, ...why } = this.#why(task, asked, session);
       const command = asked.map(commandAskedAbout).find(Boolean);
-      const markers = markersOf(workspace);
+      const [markers, bulky] = [markersOf(workspace), bulkyOf(workspace)];
       const runsElsewhere = review.landed ? [] : runsElsewhereOf(workspace);
       return {
         ...{ id, title: spec.title, state: status.state, reason, attempts: task.attempts, branch, worktree, ...why },
@@ -113,6 +113,7 @@ export class Views {
         description: description && head(description, SUMMARY_START_CHARS),
         warning: task.warning,
         caveats: caveatsOf(task),
+        bulky: bulky.length > 0 ? bulky : undefined,
         markers: markers.length > 0 ? markers : undefined,
         assumed: task.assumptions.length || undefined,
         usage: task.usage,

@@ -109,7 +109,7 @@ export class Batch {
       const layer = await this.#layer(landing, stack.at(-1)).catch(() => undefined);
       this.signal.throwIfAborted();
       if (layer) stack.push(layer);
-      else await landing.amend({ alone: true });
+      else await landing.amend({ alone: true, step: 'It does not fit on the others, so it will be tried by itself' });
     }
     return stack;
   }

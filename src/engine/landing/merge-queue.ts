@@ -5,7 +5,7 @@ import { pathsOf, type LandingResult } from '../../core/review/review';
 import { usesAgent } from '../../core/scheduling/occupancy';
 import { isLanding } from '../../core/task/lifecycle';
 import { isInteractive, type Task } from '../../core/task/task';
-import { taskReposOf } from '../../core/workspace/workspace';
+import { mainWorktreeOf, taskReposOf } from '../../core/workspace/workspace';
 import type { Closing } from '../review/closing';
 import type { Control } from '../run/control';
 import { derivedId } from '../state/ids';
@@ -167,7 +167,9 @@ export class MergeQueue {
     const hasAgent = usesAgent(task) || isInteractive(task);
     if (!hasAgent || instructions === undefined || (landing?.auto && returns >= MAX_AUTO_RETURNS)) {
       await ledger.commit(id, { review: { conflicted } });
-      throw new DroverError(code, `${cause}. ${advice}`);
+      const { worktree = '' } = mainWorktreeOf(task.workspace);
+      const output = code === 'check_failed' ? ` \`drover logs ${id}\` has the check's output.` : '';
+      throw new DroverError(code, `${cause}. ${advice} The worktree is ${worktree}.${output}`);
     }
     const detail = `"${task.spec.title}" went back to its agent: ${cause}.${partlyLanded(task)}`;
     await control.sendBack(id, instructions, {
