@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { requestText, wordsOfRequest } from '../../src/core/review/comments';
 import {
+  ASK_FOR_MESSAGE,
   commitMessageGuidance,
   describe as describeChange,
   takeCommitMessage,
@@ -74,6 +75,13 @@ describe('describing a change', () => {
   ])
     it(`takes a commit message that stands ${where}`, () =>
       assert.deepEqual(takeCommitMessage(message), { rest, commitMessage: 'Add it' }));
+
+  it('takes a bare subject from an agent that was asked only for that', () => {
+    const taken = (reply, prompt = ASK_FOR_MESSAGE) => takeCommitMessage(reply, prompt).commitMessage;
+    assert.equal(taken('`feat: add the thing`\n'), 'feat: add the thing');
+    const others = [taken('Done'), taken('I have done that.'), taken('feat: add the thing', 'Add it')];
+    assert.deepEqual(others, [undefined, undefined, undefined]);
+  });
 
   it('takes none from a screen that only echoes the guidance', () => {
     const echo = commitMessageGuidance(['Start']);

@@ -86,7 +86,12 @@ export const commitMessageGuidance = (recentSubjects: readonly string[]): string
 export const ASK_FOR_MESSAGE = `Begin your final message with a commit message that the hook will take, for the whole change, inside a ${OPENING} element.`;
 
 /** Splits an agent's final message into the commit message in it and the rest. */
-export function takeCommitMessage(message: string): { rest: string; commitMessage?: string } {
+export function takeCommitMessage(message: string, prompt = ''): { rest: string; commitMessage?: string } {
+  // Asked for nothing else, an agent may leave the element out. A sentence, such as "I have done that.", is no subject.
+  const [, bare] = prompt.includes(ASK_FOR_MESSAGE)
+    ? (/^`?(\S+ \S+ [^\n`<]*[^\n`.!?>])`?$/.exec(message.trim()) ?? [])
+    : [];
+  if (bare) return { rest: bare, commitMessage: bare };
   const end = message.lastIndexOf(CLOSING);
   const start = message.lastIndexOf(OPENING, end);
   const commitMessage = message.slice(start + OPENING.length, end).trim();

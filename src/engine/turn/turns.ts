@@ -109,7 +109,8 @@ export class Turns {
   async #recordEnd(run: Run, ending: Ending): Promise<void> {
     const { values, workspaces } = this.parts;
     const { outcome } = ending;
-    const { rest: message, commitMessage } = takeCommitMessage(ending.message);
+    const { input } = run.turn;
+    const { rest: message, commitMessage } = takeCommitMessage(ending.message, 'text' in input ? input.text : '');
     const history = historyOf(values, run.task);
     const tree = isSilent(run.turn) ? run.turn.tree : await workspaces.checkpoint(run.id, 'End of turn');
     const { task, turn } = run;
