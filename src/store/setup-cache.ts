@@ -30,6 +30,9 @@ const MAX_AGE_MS = 7 * DAY_MS;
 /** Enough to keep the disk busy, and to stay within a command line. */
 const FILES_AT_ONCE = 64;
 
+/** A file of less is read whole. */
+const SMALL_BYTES = 1 << 20;
+
 // An entry is a folder, named by its key, that holds these two. It gets its name only once it is whole.
 const RECORD = 'entry.json';
 const FILES = 'files';
@@ -87,10 +90,10 @@ async function walk(path: string): Promise<string[]> {
 }
 
 async function holdsAny(file: string, size: number, texts: readonly string[]): Promise<boolean> {
-  if (size < 1 << 20) return readFile(file).then((content) => texts.some((text) => content.includes(text)));
+  if (size < SMALL_BYTES) return readFile(file).then((content) => texts.some((text) => content.includes(text)));
   const overlap = Math.max(...texts.map((text) => Buffer.byteLength(text)));
   let before = Buffer.alloc(0);
-  for await (const chunk of createReadStream(file, { highWaterMark: 1 << 20 })) {
+  for await (const chunk of createReadStream(file, { highWaterMark: SMALL_BYTES })) {
     const content = Buffer.concat([before, chunk as Buffer]);
     if (texts.some((text) => content.includes(text))) return true;
     before = content.subarray(-overlap);
@@ -171,10 +174,14 @@ export function openSetupCache(home: string, limitBytes = LIMIT_BYTES): SetupCac
       const stamps = new Map<string, string>();
       for (const top of tops) {
         const hash = createHash('sha256');
-        for (const some of inGroups((await walk(join(worktree, top))).sort())) {
-          const found = await Promise.all(some.map((file) => unlessMissing(lstat(file))));
-          hash.update(JSON.stringify([some, found.map((stats) => [stats?.size, stats?.ctimeMs])]));
-        }
+        const own = await unlessMissing(lstat(join(worktree, top)));
+        // husky writes its hooks again, just as they were copied.
+        if (own?.isFile() && own.size < SMALL_BYTES) hash.update(await readFile(join(worktree, top)));
+        else
+          for (const some of inGroups((await walk(join(worktree, top))).sort())) {
+            const found = await Promise.all(some.map((file) => unlessMissing(lstat(file))));
+            hash.update(JSON.stringify([some, found.map((stats) => [stats?.size, stats?.ctimeMs])]));
+          }
         stamps.set(top, hash.digest('hex'));
       }
       return stamps;

@@ -77,6 +77,21 @@ describe('landing several tasks', function () {
     assert.deepEqual(log(repo), [...'deab']);
   });
 
+  it('stops a task that passes only with an ignored file of its own, wherever it is in the batch', async () => {
+    const files = { '.gitignore': 'package\n', ...configured({ setup: 'true' }) };
+    const forgot = { title: 'forgot', run: 'touch forgot package' };
+    const check = 'test ! -e forgot || cat package';
+    for (const tasks of [
+      ['a', forgot],
+      [forgot, 'a'],
+    ]) {
+      const { repo, api, ids } = await inReview(tasks, { check, files });
+      const { detail } = (await api.land({ tasks: ids }))[tasks.indexOf(forgot)];
+      assert.match(detail, /fails in a fresh worktree \(cat: package: No such file/);
+      assert.deepEqual(log(repo), ['a']);
+    }
+  });
+
   it('keeps tasks with another env, and one that conflicts with its follower, out of the batch', async () => {
     const { repo, land } = await inReview([
       { title: 'a', run: 'echo a > shared' },

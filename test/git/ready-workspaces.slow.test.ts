@@ -102,6 +102,21 @@ describe('a setup entry with inputs', () => {
     });
   }
 
+  it('is reused if it writes a copied file again as it was, and not if it changes one', async () => {
+    for (const [text, runs] of [
+      ['same', 1],
+      ['other', 2],
+    ]) {
+      const drover = await project((mark) => [
+        { run: `${mark('install')}; touch x.out; echo ${text} > hook.out`, inputs: 'lock' },
+      ]);
+      commitFiles(drover.repo, { '.worktreeinclude': 'hook.out\n' });
+      writeFiles(drover.repo, { 'hook.out': 'same\n' });
+      await drover.task();
+      assert.deepEqual([read((await drover.task()).worktree, 'hook.out'), drover.ran().length], [`${text}\n`, runs]);
+    }
+  });
+
   it('has a mistyped input named by pre-flight', async () => {
     const { api, repo } = await project(() => [{ run: 'touch x.out', inputs: 'lokc' }]);
     const { findings } = await api.preflight({ folder: repo, source: { value: running('true') } });

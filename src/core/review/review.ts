@@ -178,8 +178,10 @@ const landingRequestSchema = z.object({
   alone: z.boolean().optional(),
   /** How often it has been checked with others and not landed. */
   failedBatches: z.number().optional(),
-  /** Another task's check, which failed once this task's work was added. */
-  breaks: checkToRunSchema.optional(),
+  /** A check that failed once its work was added to a batch. With no `failure`, that is to be tried in its own worktree. */
+  breaks: checkToRunSchema
+    .extend({ failure: z.object({ ending: z.string(), output: z.string() }).optional() })
+    .optional(),
 });
 export type LandingRequest = Stored<typeof landingRequestSchema>;
 

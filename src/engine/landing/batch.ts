@@ -1,7 +1,7 @@
 import { DroverError, messageOf } from '../../base/errors';
 import { count, nameFiles, oneLine } from '../../base/text';
 import { unlandedPredecessors } from '../../core/review/lineage';
-import { checkStanding, pathsOf, type CheckToRun } from '../../core/review/review';
+import { checkStanding, pathsOf, type CheckToRun, type LandingRequest } from '../../core/review/review';
 import type { Task } from '../../core/task/task';
 import { BRANCHES } from '../../core/workspace/refs';
 import { taskReposOf } from '../../core/workspace/workspace';
@@ -24,6 +24,8 @@ export interface BatchParts extends LandingTaskParts, Pick<State, 'clock' | 'bac
 
 export type Ending = Landed | Setback | { readonly error: unknown };
 
+type FailedCheck = CheckToRun & Required<Pick<NonNullable<LandingRequest['breaks']>, 'failure'>>;
+
 /** A base branch, which is at `tip`, and what it would be moved to. */
 interface Base {
   readonly path: string;
@@ -45,8 +47,9 @@ interface Layer {
 const checkOf = ({ spec, review }: Task): CheckToRun | undefined =>
   spec.check && !review.landing?.unchecked ? { command: spec.check.command, cwd: spec.cwd } : undefined;
 
-const isSame = (one: CheckToRun, other: CheckToRun | undefined) =>
-  one.command === other?.command && one.cwd === other.cwd;
+const keyOf = (check: CheckToRun | undefined): string => JSON.stringify([check?.command, check?.cwd]);
+
+const hasSetup = ({ workspace }: Task): boolean => workspace.repos.some(({ settings }) => settings.setup);
 
 /** Tasks may land together if this is the same for them. A task that has to land by itself has none. */
 export async function batchKey(task: Task, environments: State['environments']): Promise<string | undefined> {
@@ -68,7 +71,7 @@ export async function batchKey(task: Task, environments: State['environments']):
  */
 export class Batch {
   readonly #endings = new Map<string, Ending>();
-  /** By command: the end of the output of its latest pass. */
+  /** By check: the end of the output of its latest pass. */
   readonly #passes = new Map<string, string>();
 
   constructor(
@@ -147,16 +150,16 @@ export class Batch {
   async #land(stack: readonly Layer[]): Promise<void> {
     const [passing, failed] = await this.#longestPassing(stack);
     const [good, [suspect, ...rest]] = [stack.slice(0, passing), stack.slice(passing)];
+    const breaks = failed && suspect && (await this.#blame(suspect.landing, good.at(-1), failed));
     for (const { landing } of good) await this.#ends(landing, () => landing.assertUntouched());
     const moved = this.#endings.size === 0 && (await this.parts.background.beforeClosing(this.#move(good)));
     if (moved) await this.#finish(good);
 
     // It is brought up to date and checked in its own worktree, which is where it will have to be mended.
     if (moved && suspect && failed) {
-      const { id, task } = suspect.landing;
       const text = `Of ${count(stack.length, 'task')} that were checked together, it is the first with which the check fails: ${failed.command}`;
-      this.parts.ledger.note(id, { kind: 'decision', text });
-      await suspect.landing.amend({ alone: true, breaks: isSame(failed, checkOf(task)) ? undefined : failed });
+      this.parts.ledger.note(suspect.landing.id, { kind: 'decision', text, detail: failed.failure.output });
+      await suspect.landing.amend({ alone: true, breaks });
     }
     for (const { landing } of (moved ? rest : stack).filter((layer) => !this.#endings.has(layer.landing.id))) {
       const failedBatches = (landing.request.failedBatches ?? 0) + 1;
@@ -165,7 +168,7 @@ export class Batch {
   }
 
   /** Halves the stack. Gives how many of its first tasks pass together, and the check that fails with one more. */
-  async #longestPassing(stack: readonly Layer[]): Promise<[number, CheckToRun | undefined]> {
+  async #longestPassing(stack: readonly Layer[]): Promise<[number, FailedCheck | undefined]> {
     let failed = await this.#firstFailing(stack, `Checking ${count(stack.length, 'task')} together`);
     let [passing, failing] = [failed ? 0 : stack.length, stack.length];
     while (failing - passing > 1) {
@@ -178,38 +181,52 @@ export class Batch {
     return [passing, failed];
   }
 
-  /** Runs each distinct check of these tasks on their result, in a workspace that nothing else has run in. */
-  async #firstFailing(layers: readonly Layer[], step: string): Promise<CheckToRun | undefined> {
-    const { environments, scratch, workspaces, checks, tasks, checkpoints } = this.parts;
-    const all = layers.flatMap(({ landing }) => checkOf(landing.task) ?? []);
-    const distinct = all.filter((check, index) => all.findIndex((other) => isSame(check, other)) === index);
-    const top = layers.at(-1);
-    if (!top || distinct.length === 0) return undefined;
+  /**
+   * A task's own worktree may hold what its commits lack, such as a package, and so pass. The failure stands all the
+   * same if setup made the workspace and the check passes there without the task. Otherwise its own worktree decides.
+   */
+  async #blame(suspect: LandingTask, below: Layer | undefined, failed: FailedCheck): Promise<LandingRequest['breaks']> {
+    const { failure, ...check } = failed;
+    const passesWithout = async () =>
+      this.#passes.has(keyOf(check)) ||
+      !(await this.#run(suspect, below, [check], 'Checking without the task at fault'));
+    if (hasSetup(suspect.task) && (await passesWithout())) return { ...check, failure };
+    return keyOf(check) === keyOf(checkOf(suspect.task)) ? undefined : check;
+  }
 
-    const { task, at } = top.landing;
+  async #firstFailing(layers: readonly Layer[], step: string): Promise<FailedCheck | undefined> {
+    const all = layers.flatMap(({ landing }) => checkOf(landing.task) ?? []);
+    const distinct = [...new Map(all.map((check) => [keyOf(check), check])).values()];
+    const top = layers.at(-1);
+    return top && distinct.length > 0 ? this.#run(top.landing, top, distinct, step) : undefined;
+  }
+
+  /** Runs checks on a layer's result, or on the bases, in a workspace like this task's that nothing else has run in. */
+  async #run({ task, at }: LandingTask, top: Layer | undefined, toRun: readonly CheckToRun[], step: string) {
+    const { environments, scratch, workspaces, checks, tasks, checkpoints } = this.parts;
     const repos = await Promise.all(
       task.workspace.repos.map(async (repo) => {
-        const commit = top.bases.get(repo.path)?.commit ?? (await baseTip(at(repo.path), { repo }));
+        const commit = top?.bases.get(repo.path)?.commit ?? (await baseTip(at(repo.path), { repo }));
         return { ...repo, baseBranch: undefined, baseCommit: commit ?? repo.baseCommit };
       }),
     );
     const seed = { ...task, spec: { ...task.spec, cwd: undefined } };
     const model = { seed, repos, secrets: await environments.read(task.id) };
-    return scratch.use('Check before landing', model, async (id) => {
-      if (repos.some(({ settings }) => settings.setup)) this.#say(`${step}: running setup`);
+    return scratch.use('Check before landing', model, async (id): Promise<FailedCheck | undefined> => {
+      if (hasSetup(task)) this.#say(`${step}: running setup`);
       await workspaces.prepare(id, this.signal);
-      for (const check of distinct) {
+      for (const check of toRun) {
         this.#say(`${step}: ${oneLine(check.command, 80)}`);
         const before = tasks.get(id);
-        const { ok, output } = await checks.runToLand(before, check, 'batch', this.signal);
-        if (!ok) return check;
+        const { ok, ending, output } = await checks.runToLand(before, check, 'batch', this.signal);
+        if (!ok) return { ...check, failure: { ending, output } };
         const left = await workspaces.checkpoint(id, 'After the check');
         const changes = await checkpoints.changesBetween(before, before.review.tree ?? '', left);
         const rewritten = pathsOf(changes.filter(({ status }) => status !== 'added'));
         // What passed is then not what would land.
         if (rewritten.length > 0)
           throw new DroverError('changed_while_landing', `the check changed ${nameFiles(rewritten)}.`);
-        this.#passes.set(check.command, output);
+        this.#passes.set(keyOf(check), output);
       }
       return undefined;
     });
@@ -249,8 +266,8 @@ export class Batch {
     const pushes = top.landing.task.review.landing?.push;
     const pushFault = pushes ? await pushBases(top.landing.at, [...top.bases.values()], this.signal) : undefined;
     for (const { landing, reading } of layers) {
-      const { spec, review } = landing.task;
-      const output = checkOf(landing.task) && this.#passes.get(spec.check?.command ?? '');
+      const { review } = landing.task;
+      const output = this.#passes.get(keyOf(checkOf(landing.task)));
       const text = `The check passed on its base with ${count(layers.length, 'task')} added together.`;
       if (output !== undefined) ledger.note(landing.id, { kind: 'check', text, detail: output });
       // Its own last check may have been before the user's edits.

@@ -10,7 +10,7 @@ import { baseTip, floorOf, HOOK_LIMIT_MS } from '../workspace/own-work';
 import type { Setup } from '../workspace/setup';
 import type { Landed, LandingTask, LandingTaskParts } from './landing-task';
 import { pushBases } from './remote-base';
-import { conflictIn, failedCheck, refusedMessage, type Setback } from './setback';
+import { conflictIn, failedCheck, failedInBatch, refusedMessage, type Setback } from './setback';
 import { resultOf, updateFor, type Target } from './targets';
 
 /** Each try runs the check again. A base that moves faster than that needs a person. */
@@ -139,7 +139,7 @@ export class Landing {
     return undefined;
   }
 
-  /** Its own check, and then any other task's that failed as soon as this one's work was added. */
+  /** Its own check, and then any that failed as soon as this task's work was added to a batch. */
   async #check(): Promise<Setback | undefined> {
     const { checks } = this.parts;
     const { landing, signal } = this;
@@ -148,6 +148,7 @@ export class Landing {
     const own = await checks.atLanding(task, request, onStart, signal);
     if (own) return failedCheck(task.spec.check?.command ?? '', own);
     if (!request.breaks) return undefined;
+    if (request.breaks.failure) return failedInBatch(request.breaks.command, request.breaks.failure);
     onStart(request.breaks.command);
     const other = await checks.runToLand(task, request.breaks, `landing:${request.order}:other`, signal);
     return other.ok ? undefined : failedCheck(request.breaks.command, other, false);

@@ -168,7 +168,8 @@ export class MergeQueue {
     if (!hasAgent || instructions === undefined || (landing?.auto && returns >= MAX_AUTO_RETURNS)) {
       await ledger.commit(id, { review: { conflicted } });
       const { worktree = '' } = mainWorktreeOf(task.workspace);
-      const output = code === 'check_failed' ? ` \`drover logs ${id}\` has the check's output.` : '';
+      const output =
+        code === 'check_failed' && !landing?.breaks?.failure ? ` \`drover logs ${id}\` has the check's output.` : '';
       throw new DroverError(code, `${cause}. ${advice} The worktree is ${worktree}.${output}`);
     }
     const detail = `"${task.spec.title}" went back to its agent: ${cause}.${partlyLanded(task)}`;

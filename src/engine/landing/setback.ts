@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { nameFiles, oneLine } from '../../base/text';
+import { causeIn, nameFiles, oneLine } from '../../base/text';
 import type { LandingRequest, Review } from '../../core/review/review';
 import type { Status, Task } from '../../core/task/task';
 import { refusedCommitPrompt } from '../../core/turn/prompts';
@@ -61,6 +61,16 @@ export function refusedMessage(error: unknown, { message, usersMessage }: Landin
     instructions: usersMessage ? undefined : refusedCommitPrompt(message, refusal),
   };
 }
+
+export const failedInBatch = (
+  command: string,
+  { ending, output }: Pick<CommandResult, 'ending' | 'output'>,
+): Setback => ({
+  code: 'check_failed',
+  cause: `with its commits, "${oneLine(command)}" fails in a fresh worktree (${oneLine(causeIn(output, 200), 200) || ending})`,
+  advice: `It may rely on files that git ignores, such as a package that no manifest names. ${MEND}`,
+  instructions: `Your branch is now up to date with its base. In a fresh checkout, after the repository's setup, \`${command}\` passes without your commits and ${ending} with them. If it passes for you, your work may rely on files that git ignores, such as a package that no manifest names. Make it pass without undoing other work. The end of its output:\n\n${output}`,
+});
 
 /** A task that had failed its check is no more ready for having been in the merge queue. */
 export const statusBeforeLanding = ({ landing }: Review): Status =>

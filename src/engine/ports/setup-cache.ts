@@ -14,7 +14,7 @@ export type CachedSetup = SetupOutput | { readonly refusal: string };
 export interface SetupCache {
   /** A digest of this system, these files' contents, and which build of each program is installed. */
   digest(worktree: string, files: readonly string[], programs: readonly string[]): Promise<string>;
-  /** By path: a value that changes when anything at or under it is written. */
+  /** By path: a value that changes when a file's contents do, or when anything in a folder is written. */
   stamps(worktree: string, paths: readonly string[]): Promise<Map<string, string>>;
   find(key: string): Promise<CachedSetup | undefined>;
   /** Gives what is now stored, which is a refusal if the output is too large or names its own worktree. */

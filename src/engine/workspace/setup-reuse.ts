@@ -89,6 +89,8 @@ export class SetupReuse {
       (await Promise.all(versions)).map(({ stdout }) => stdout),
       await setupCache.digest(folder, [...named.flat(), ...TOOL_SETTINGS], [...programs, ...runtimes]),
       Object.entries({ ...installVariables(env), ...(await environments.read(task)).env }).sort(),
+      // A file that was copied in is no part of the output, and so has to be there next time too.
+      tasks.get(task).workspace.inventory.find((row) => row.repo === repo)?.copied,
       // What was made in a sandbox must not be run outside it.
       tasks.get(task).spec.sandbox,
     ];
