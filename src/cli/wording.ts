@@ -64,7 +64,7 @@ export function statusText(task: TaskView): string {
 }
 
 /** What to know before landing a task, a sentence each. */
-export const warningsOf = (task: TaskDetail): string[] =>
+export const warningsOf = (task: TaskView | TaskDetail): string[] =>
   [
     ...flagsOf(task),
     ...task.conflicts.map(({ title, files }) => `Conflicts with ${title} in ${nameFiles(files)}.`),

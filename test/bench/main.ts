@@ -17,7 +17,7 @@ const benchmarks = {
   workspace,
   landing,
   night,
-  sizes,
+  ...sizes,
   list,
   turns,
   screens,
@@ -44,7 +44,7 @@ console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}, lo
 line('Work', 'Drover', 'Baseline', 'Ratio', 'Target', 'Met');
 line(...Array(6).fill('---'));
 for (const name of named.length > 0 ? named : Object.keys(benchmarks)) {
-  for await (const { work, value, unit = 'ms', baseline, target = '', met } of await benchmarks[name]()) {
+  for (const { work, value, unit = 'ms', baseline, target = '', met } of await benchmarks[name]()) {
     const against = baseline
       ? [`${shown(baseline.value, unit)}, ${baseline.name}`, (value / baseline.value).toFixed(2)]
       : ['', ''];

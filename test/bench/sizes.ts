@@ -62,26 +62,29 @@ const WORK = {
   },
   'Queueing 100 tasks that share a 1 MB check'(me, scale) {
     const tasks = numbers(100 * scale).map((n) => shell(`t${n}`, 'true'));
-    return used(me, ['run', me.file({ defaults: { draft: true, check: `true ${'x'.repeat(1e6)}` }, tasks })]);
+    return used(me, ['run', me.file({ defaults: { draft: true, check: `true ${'x'.repeat(1e6)}` }, tasks })], 1);
   },
 };
 
-export async function* sizes() {
-  for (const [name, work] of Object.entries(WORK)) {
-    const [small, large] = [await work(user(), 1), await work(user(), 10)];
-    await dismissUsers();
-    yield {
+async function tenTimes([name, work]) {
+  const [small, large] = [await work(user(), 1), await work(user(), 10)];
+  await dismissUsers();
+  return [
+    {
       ...{ work: `${name}, ten times over`, value: large.seconds, unit: 's' },
       baseline: { name: 'at that size', value: small.seconds },
       ...{ target: 'at most 12 times', met: large.seconds <= 12 * small.seconds },
-    };
-    yield {
+    },
+    {
       ...{ work: 'Its peak memory', value: large.megabytes, unit: 'MB' },
       baseline: { name: 'at that size', value: small.megabytes },
       ...(large.isRefusal && { target: 'under 150 MB', met: large.megabytes < 150 }),
-    };
-  }
+    },
+  ];
 }
+
+const [blocked, files, pairs, patch, defaults] = Object.entries(WORK).map((entry) => () => tenTimes(entry));
+export const sizes = { blocked, files, pairs, patch, defaults };
 
 export async function list() {
   const me = user();

@@ -11,6 +11,13 @@ describe('the drover command, in trouble', function () {
   this.timeout(120_000);
   afterEach(dismissUsers);
 
+  it('runs a file whose tasks share a default that, once for each, is more than a connection holds', async () => {
+    const { drover, file } = user();
+    const tasks = Array.from({ length: 100 }, (_, number) => ({ title: `t${number}`, steps: [{ run: 'true' }] }));
+    const { out } = await drover('run', file({ defaults: { draft: true, check: `true ${'x'.repeat(1e6)}` }, tasks }));
+    assert.equal(out.match(/ draft /g).length, 100);
+  });
+
   it('takes over from a host that is killed, and prints each event once', async () => {
     const { start, file, home } = user();
     const { wait, open } = gate();

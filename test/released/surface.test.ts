@@ -40,7 +40,7 @@ for (const version of versions()) {
     it('finds every error code, declared and in use', () => {
       assertNone(missing(old.errorCodes, now.errorCodes));
       // Types are not in a bundle, so a code is there only if something raises it or looks for it.
-      const bundles = ['drover', 'extension'].map((name) => readFileSync(`${root}/dist/${name}.cjs`, 'utf8')).join();
+      const bundles = ['command', 'extension'].map((name) => readFileSync(`${root}/dist/${name}.cjs`, 'utf8')).join();
       assertNone(old.errorCodes.filter((code) => !bundles.includes(`"${code}"`)));
     });
 

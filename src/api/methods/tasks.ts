@@ -58,6 +58,8 @@ export const taskMethods = {
 
   /** The latest change of state first. `folders` keeps the tasks of the repositories that hold them. */
   list: query({
+    /** Only these, in this order, whatever their shelf. It takes the place of every other filter. */
+    ids: z.array(z.string()).optional(),
     folders: z.array(absolutePath).optional(),
     states: z.array(z.enum(taskStates)).optional(),
     shelves: z.array(z.enum(['none', 'archived', 'removed'])).default(['none']),

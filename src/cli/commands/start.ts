@@ -18,10 +18,16 @@ const MAX_LEFT_SHOWN = 20;
 
 const succeeded = ({ state }: TaskView) => state === 'review' || state === 'done';
 
+/** `get` would also send each task's prompts and commands. An engine of 0.1.0 knows no `ids`. */
+async function viewsOf(api: Api, ids: string[]): Promise<TaskView[]> {
+  if ((await api.queue()).dispatchers) return api.list({ ids, rescan: false });
+  return Promise.all(ids.map((task) => api.get({ task })));
+}
+
 function followedTasks(api: Api, submitted: readonly TaskView[]): Followed {
   const ids = new Set(submitted.map(({ id }) => id));
   return {
-    read: () => Promise.all([...ids].map((task) => api.get({ task }))),
+    read: () => viewsOf(api, [...ids]),
     ids,
     isOver: (tasks) => !tasks.some(isUnderWay),
   };
@@ -39,12 +45,15 @@ function tellOfFailures(tasks: readonly TaskView[]): void {
 async function printResults(api: Api, ended: readonly TaskView[]): Promise<void> {
   // The forecast follows the end of the last task, so its conflicts are not known yet.
   await refreshReview(api);
-  const tasks = await Promise.all(ended.map(({ id }) => api.get({ task: id })));
+  const tasks = await viewsOf(
+    api,
+    ended.map(({ id }) => id),
+  );
   print();
   printTable(tasks.map(taskRow));
   const inReview = tasks.filter(({ state }) => state === 'review');
   for (const task of inReview) {
-    const warnings = warningsOf(task).join('\n');
+    const warnings = warningsOf(task.assumed ? await api.get({ task: task.id }) : task).join('\n');
     if (warnings) print(`\n${task.id} ${oneLine(task.title, 80)}\n`, [indented(warnings), 'yellow']);
   }
   const id = inReview.length > 1 ? 'ID' : inReview[0]?.id;

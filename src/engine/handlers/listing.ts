@@ -13,9 +13,9 @@ interface Parts extends Pick<State, 'tasks' | 'ledger' | 'taskFiles'> {
 /** The calls that read tasks. */
 export const listingHandlers = ({ tasks, ledger, taskFiles, repositories, rescans, views }: Parts) =>
   ({
-    async list({ folders, rescan, ...query }) {
+    async list({ ids, folders, rescan, ...query }) {
       const repos = await repositories.rootsOf(folders);
-      const find = () => tasks.query({ ...query, repos });
+      const find = () => ids?.map((id) => tasks.get(id)) ?? tasks.query({ ...query, repos });
       const found = find();
       return ledger.afterSaving(views.tasks(rescan && (await rescans.beforeShowing(found)) ? find() : found));
     },
