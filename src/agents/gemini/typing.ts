@@ -69,8 +69,11 @@ async function write(text: string, keyboard: Keyboard): Promise<void> {
 /** Long lists scroll, so a row is reached by its number rather than by a label that may be out of sight. */
 async function moveTo(number: number, keyboard: Keyboard): Promise<void> {
   for (let presses = 0; presses < MAX_PRESSES; presses++) {
-    const selected = numberOf(pointedRow((await keyboard.readScreen()).view));
-    if (!selected || !number) break;
+    // A frame may be half drawn, with no row pointed at.
+    let selected = 0;
+    await keyboard.readScreen();
+    await keyboard.expect(({ view }) => (selected = numberOf(pointedRow(view))) > 0);
+    if (!number) break;
     if (selected === number) return;
     await press(selected < number ? keyboard.keys.down : keyboard.keys.up, keyboard);
     await keyboard.expect(({ view }) => ![0, selected].includes(numberOf(pointedRow(view))));
