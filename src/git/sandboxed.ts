@@ -123,7 +123,8 @@ export async function hooksInSandbox(git: GitRunner, message: string, limitMs: n
   const beforeMessage = [
     'cp -p "$(git rev-parse --git-dir)/index" "$folder" || :',
     'export GIT_INDEX_FILE="$folder/index"',
-    `git read-tree --reset ${tree ?? ''}`,
+    // With the old index git may put a fresh file through a filter, which has no key here if it is git-crypt's.
+    `git read-tree --reset ${tree ?? ''} 2> /dev/null || { rm -f "$GIT_INDEX_FILE"; git read-tree ${tree ?? ''}; }`,
     `${hook} pre-commit >&2`,
     `${hook} prepare-commit-msg -- "$folder/message" message >&2`,
   ];

@@ -150,6 +150,18 @@ describe('removing a task', () => {
     assert.deepEqual([branchesOf(drover.repo), git(drover.repo, 'for-each-ref', 'refs/drover')], [['trunk'], '']);
   });
 
+  it('does not happen to a follower that only undoes work which has not landed', async () => {
+    const drover = await start();
+    const first = await finished(drover, 'touch a b');
+    const follower = await finished(drover, 'rm a', { after: first.id });
+    await drover.api.refreshReview();
+    assert.equal((await drover.get(follower.id)).state, 'review');
+    git(drover.repo, 'merge', '-q', '--squash', follower.branch);
+    git(drover.repo, 'commit', '-qm', 'Both');
+    await drover.api.refreshReview();
+    await drover.reach(follower.id, 'done');
+  });
+
   it('happens to work found merged elsewhere, squashed or not, unless there is more of it', async () => {
     const drover = await start();
     const { repo } = drover;

@@ -14,16 +14,21 @@ import { awkwardFolder, dist, env } from './fixture';
 const never = new AbortController().signal;
 
 describe('hosting on this system', () => {
-  it('elects one of several candidates, and another once that has gone', async () => {
-    const home = await prepareHome(awkwardFolder());
-    for (let term = 0; term < 2; term++) {
-      const results = await Promise.all([1, 2, 3, 4].map(() => elect(home, never)));
-      const locks = results.flatMap(({ lock }) => lock ?? []);
-      for (const lock of locks) lock.release();
-      await Promise.all(results.map(({ socket }) => once(socket.destroy(), 'close')));
-      assert.equal(locks.length, 1);
-    }
-  });
+  for (const [when, electAll] of Object.entries({
+    'at the same moment': (candidate) => Promise.all([1, 2, 3, 4].map(candidate)),
+    'one after another': async (candidate) => [await candidate(), await candidate(), await candidate()],
+  })) {
+    it(`elects one of the candidates that come ${when}, and another once that has gone`, async () => {
+      const home = await prepareHome(awkwardFolder());
+      for (let term = 0; term < 2; term++) {
+        const results = await electAll(() => elect(home, never));
+        const locks = results.flatMap(({ lock }) => lock ?? []);
+        for (const lock of locks) lock.release();
+        await Promise.all(results.map(({ socket }) => once(socket.destroy(), 'close')));
+        assert.equal(locks.length, 1);
+      }
+    });
+  }
 
   it('reaches a host in another process, and takes over with what that had saved when it is killed', async () => {
     const home = awkwardFolder();

@@ -113,7 +113,9 @@ describeSystem('answers through a real ntfy server', { needs: 'ntfy with its ser
       asks('Water it?', ['Now', 'Later']),
     ];
     const id = await drover.add({ title: 'Plant 树', steps });
-    const tree = await button(await ntfy.subscribe(), odd);
+    // The server passes a message on before it stores it, so its restart may lose the last.
+    const earlier = await ntfy.subscribe();
+    const tree = await button(earlier, odd);
 
     await ntfy.dispose();
     await ntfy.start();
@@ -129,7 +131,7 @@ describeSystem('answers through a real ntfy server', { needs: 'ntfy with its ser
     await drover.reach(id, 'review');
     assert.equal(await drover.read(id, 'answers'), `${odd}\nLow\nNow\n`);
 
-    const asked = titled(events, 'Needs you: Plant 树').map(({ sequence_id }) => sequence_id);
+    const asked = titled([...earlier, ...events], 'Needs you: Plant 树').map(({ sequence_id }) => sequence_id);
     const cleared = () => events.filter(({ event }) => event === 'message_clear').map(({ sequence_id }) => sequence_id);
     await until('all to be cleared', () => asked.every((each) => cleared().includes(each)));
     assert.equal(new Set(asked).size, 4);

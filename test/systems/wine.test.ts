@@ -12,7 +12,8 @@ const root = join(import.meta.dirname, '../..');
 const INSTALL_MS = 15 * 60_000;
 const SUITE_MS = 5 * 60_000;
 /** Wine's cmd.exe reads a batch file in the OEM code page, whatever chcp has set. */
-const NOT_UNDER_WINE = ['--fgrep=outside the profile', '--invert'];
+// Wine 8 also lets a second server listen on a pipe's name, which Windows refuses.
+const NOT_UNDER_WINE = ['--grep=outside the profile|at the same moment', '--invert'];
 
 /** Wine shows this machine's files as drive Z. */
 const onZ = (path) => `Z:${path.replaceAll('/', '\\')}`;

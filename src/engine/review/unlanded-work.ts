@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../../base/errors';
 import { coalesce } from '../../base/lanes';
-import { hasUnlandedWork, isStale } from '../../core/review/lineage';
-import type { Conflict } from '../../core/review/review';
+import { hasUnlandedWork, isStale, unlandedPredecessors } from '../../core/review/lineage';
+import { pathsOf, type Conflict } from '../../core/review/review';
 import type { Task } from '../../core/task/task';
 import { taskReposOf, type Repo } from '../../core/workspace/workspace';
 import type { Checkout } from '../ports/git';
@@ -202,8 +202,17 @@ export class UnlandedWork {
     });
   }
 
+  /** A follower that undoes part of the work before it would otherwise seem to be on a base that has neither. */
+  async #withWhatItFollows(git: Checkout, work: Work | undefined, tip: string): Promise<Work | undefined> {
+    const [first] = work ? unlandedPredecessors(work.task, this.parts.tasks.find) : [];
+    const { from } = (work && first && (await this.#cache.work(git, first, work.taskRepo.repo.path, tip))) ?? {};
+    if (!work || from === undefined) return work;
+    const files = await this.#cache.remember(['changes', from, work.to], () => git.changes(from, work.to));
+    return files.length > 0 ? { ...work, from, files, paths: pathsOf(files) } : undefined;
+  }
+
   async #commitHolding(task: Task, { git, repo, branch, tip }: Base, used: Set<string>): Promise<string | undefined> {
-    const work = await this.#cache.work(git, task, repo, tip);
+    const work = await this.#withWhatItFollows(git, await this.#cache.work(git, task, repo, tip), tip);
     if (!work) return undefined;
     const findIn = async (commit: string | undefined) => {
       if (commit === undefined || commit === work.taskRepo.row.start) return undefined;
