@@ -13,6 +13,9 @@ export const QUEUE_IS_PAUSED = 'The queue is paused. Run `drover resume`.';
 /** A listing should not hang on a repository that is slow, or on a mount that has gone. */
 const REFRESH_WAIT_MS = 5000;
 
+/** What this process does just before it takes on the engine. */
+export const hosting = { before: () => Promise.resolve() };
+
 const told = new Set<string>();
 
 /** Passes on what the engine has to say, such as that it restored its database, once each. */
@@ -35,7 +38,7 @@ export async function withApi<Result>(
   let onTrouble: (error: unknown) => void = () => undefined;
   const trouble = new Promise<never>((_resolve, reject) => (onTrouble = reject));
   const options = { home, dist: __dirname, logger: fileLogger(home), environment: process.env, onTrouble };
-  const role = { dispatch: dispatcher !== undefined, dispatcher, onStop: interrupt };
+  const role = { dispatch: dispatcher !== undefined, dispatcher, onStop: interrupt, beforeHosting: hosting.before };
   const connection = await unlessInterrupted(connect({ ...options, ...role }));
   const { api } = connection;
   const suspension = standAsideWhenSuspended(connection);

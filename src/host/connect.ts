@@ -11,6 +11,7 @@ interface ConnectOptions extends Omit<JoinOptions, 'home' | 'environment'> {
   /** The folder of the built bundles. */
   readonly dist: string;
   readonly environment: NodeJS.ProcessEnv;
+  readonly beforeHosting?: () => Promise<void>;
 }
 
 /** Connects to this user's engine. This process hosts it if no other does, now or after a hand-over. */
@@ -20,6 +21,7 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
   const environment = usersEnvironment(options.environment);
   await recordInstallation(home, dist);
   return joinEngine({ ...options, home, environment }, async (displaced) => {
+    await options.beforeHosting?.();
     // A process that is only ever a client never pays for loading the engine.
     const { assemble } = await import('./assemble');
     return assemble({ home, dist, logger }, displaced);
