@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { messageOf } from '../base/errors';
 import { hosting } from './engine';
@@ -11,7 +10,7 @@ export async function main(keepCompiledCode: () => Promise<void>): Promise<void>
     // V8 takes no compiled code, Node's own included, that was made under other flags. So this waits until it is needed.
     await keepCompiledCode();
     // It would optimise SQLite as it opens, which doubles a short command's work. Code that stays busy is still optimised.
-    setFlagsFromString('--wasm-tiering-budget=1000000000');
+    process.getBuiltinModule('node:v8').setFlagsFromString('--wasm-tiering-budget=1000000000');
   };
   listenForInterrupts();
   try {

@@ -8,8 +8,8 @@ import { followPreflight } from '../../api/follow-preflight';
 import { hasCode } from '../../base/errors';
 import { scoped } from '../../base/scope';
 import { verdictOf, type PreflightFinding } from '../../core/report/preflight';
-import { CONFIG_FILE } from '../../core/task-file/repo-config';
-import { purposeOf, settingsText, type ProposedSetting } from '../../core/workspace/proposal';
+import { CONFIG_FILE } from '../../core/task-file/config-file';
+import type { ProposedSetting } from '../../core/workspace/proposal';
 import { foldersFor, jsonOption, readSource, type JsonOption } from '../arguments';
 import { askChoice, askYesOrNo, isSomeoneThere } from '../ask';
 import { withApi } from '../engine';
@@ -33,7 +33,11 @@ async function writeSettings(root: string, text: string, replace: boolean): Prom
   }
 }
 
-function tellProposal(settings: readonly ProposedSetting[]): void {
+/** It brings the YAML library, which every other command would pay for loading. */
+const loadProposal = () => import('../../core/workspace/proposal');
+
+async function tellProposal(settings: readonly ProposedSetting[]): Promise<void> {
+  const { purposeOf, settingsText } = await loadProposal();
   tell(`\n${indented(settingsText(settings).replace(/^#.*\n/, ''))}\n`);
   for (const row of aligned(settings.map((setting) => [`  ${setting.name}`, purposeOf(setting)]))) tell(render(row));
   if (settings.length > 0) tell('');
@@ -46,7 +50,7 @@ const init = ({ yes = false, json }: JsonOption & { yes?: boolean }) =>
       api.inspectFolder({ folder }),
       api.proposeSettings({ folder }),
     ]);
-    const [path, text] = [join(root, CONFIG_FILE), settingsText(settings)];
+    const [path, text] = [join(root, CONFIG_FILE), (await loadProposal()).settingsText(settings)];
     const isSame = hasSettings && (await readFile(path, 'utf8').catch(() => '')) === text;
     if (!json && !isSame) {
       tell(
@@ -54,7 +58,7 @@ const init = ({ yes = false, json }: JsonOption & { yes?: boolean }) =>
           ? `Proposed for ${root}:`
           : `Nothing committed in ${root} says how to set it up or test it. Fill this in:`,
       );
-      tellProposal(settings);
+      await tellProposal(settings);
     }
     const canAsk = !yes && !json && isSomeoneThere();
     const question = hasSettings ? `${CONFIG_FILE} exists. Replace it?` : `Write this to ${CONFIG_FILE}?`;
@@ -85,13 +89,14 @@ export async function offerSetUp(api: Api, mayAsk: boolean): Promise<void> {
 
   const settings = await api.proposeSettings({ folder });
   tell(`${lack} Drover proposes:`);
-  tellProposal(settings);
+  await tellProposal(settings);
   const wanted = await scoped(interrupted, (scope) => {
     const timer = setTimeout(() => scope.end(), OFFER_WAIT_MS);
     return askYesOrNo('Write this first?', true, scope.signal).finally(() => clearTimeout(timer));
   });
   if (!wanted) tell('Going on without it.');
-  else if (await writeSettings(folder, settingsText(settings), false)) tell(`Wrote ${join(folder, CONFIG_FILE)}.`);
+  else if (await writeSettings(folder, (await loadProposal()).settingsText(settings), false))
+    tell(`Wrote ${join(folder, CONFIG_FILE)}.`);
 }
 
 async function preflight(file: string | undefined, { json }: JsonOption): Promise<void> {

@@ -7,9 +7,6 @@ import { defaultsFields, withoutExtensions, type Defaults } from './fields';
 import { invalidTask, MAX_PROBLEMS, validate, type Problem } from './problem';
 import { byName, either, group, keyword, listOf, meant, name, text, verbatim } from './values';
 
-/** Where a repository keeps its settings, from its root. */
-export const CONFIG_FILE = '.drover/config.yaml';
-
 export interface RepoConfig {
   readonly defaults: Defaults;
   readonly settings: RepoSettings;

@@ -3,7 +3,8 @@ import type { Api } from '../../api/api';
 import { oneLine } from '../../base/text';
 import type { Problem } from '../../core/task-file/problem';
 import { inspectTasks } from '../../core/task-file/read-tasks';
-import { CONFIG_FILE, inspectRepoConfig, noRepoConfig } from '../../core/task-file/repo-config';
+import { CONFIG_FILE } from '../../core/task-file/config-file';
+import { inspectRepoConfig, noRepoConfig } from '../../core/task-file/repo-config';
 import { repoConfigOf } from '../compose/repository-setup';
 
 export const taskFiles: vscode.DocumentFilter[] = [

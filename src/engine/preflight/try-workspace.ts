@@ -3,7 +3,7 @@ import { formatDuration, oneLine, tail } from '../../base/text';
 import type { Finding } from '../../core/report/diagnosis';
 import type { PreflightFinding } from '../../core/report/preflight';
 import { lacksProgram } from '../../core/session/exit';
-import { CONFIG_FILE } from '../../core/task-file/repo-config';
+import { CONFIG_FILE } from '../../core/task-file/config-file';
 import { pointingBackCaveat, taskReposOf } from '../../core/workspace/workspace';
 import type { TaskSessions } from '../sessions/task-sessions';
 import type { State } from '../state/state';

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv';
 import { parse } from 'yaml';
 import { jsonSchemas } from '../../../src/core/task-file/json-schema';
+import { CONFIG_FILE } from '../../../src/core/task-file/config-file';
 import {
-  CONFIG_FILE,
   inspectRepoConfig,
   loadRepoConfig,
   noRepoConfig,
