@@ -82,10 +82,10 @@ describe('a window that is about to close', () => {
     await vscode.workspace
       .getConfiguration('drover')
       .update('serveAfterClose', true, vscode.ConfigurationTarget.Global);
-    const steps = [{ run: 'until [ -e "$DROVER_CHECKOUT/closed" ]; do sleep 0.1; done' }, { run: 'true' }];
+    const steps = [{ run: 'until [ -e "$DROVER_CHECKOUT/.git/closed" ]; do sleep 0.1; done' }, { run: 'true' }];
     // The test's editor ends every session as it stops.
     const value = { title: 'Left behind', steps, retry: { attempts: 2, delay: '1s' } };
     const [task] = await drover.submit({ folder, source: { value } });
-    assert.ok(['queued', 'running'].includes(task.state));
+    await until('its first step', async () => (await drover.get({ task: task.id })).session);
   });
 });

@@ -33,11 +33,15 @@ describe('the Api that the extension exports', function () {
       execFileSync(process.execPath, [command, ...args], { cwd: folder, env, encoding: 'utf8', stdio: 'pipe' });
     await runInExtensionHost(join(import.meta.dirname, 'api.host.ts'), { folder, env }).finally(() => {
       // Also after a failure: that `serve` ends only when the queue is empty.
-      writeFiles(folder, { closed: '' });
+      // A file among the checkout's own would pass for work that the task did there.
+      writeFiles(folder, { '.git/closed': '' });
       return model.close();
     });
     const leftBehind = () => JSON.parse(drover('list', '--json')).find(({ title }) => title === 'Left behind');
-    await until('the task to run with no window open', () => leftBehind().state === 'done');
+    await until(
+      () => `the task to run with no window open: ${JSON.stringify(leftBehind())}`,
+      () => leftBehind().state === 'done',
+    );
   });
 
   it('starts nothing in a workspace that is not trusted', async () => {
