@@ -1,34 +1,20 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, existsSync } from 'node:fs';
-import {
-  cp,
-  lstat,
-  mkdir,
-  readdir,
-  readFile,
-  readlink,
-  realpath,
-  rename,
-  stat,
-  utimes,
-  writeFile,
-} from 'node:fs/promises';
+import { lstat, mkdir, readdir, readFile, readlink, realpath, rename, stat, utimes, writeFile } from 'node:fs/promises';
 import { release } from 'node:os';
-import { basename, dirname, join, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import * as z from 'zod';
 import { hasCode, unlessMissing } from '../base/errors';
 import { isWithin } from '../base/paths';
-import { lastLine, parseJson } from '../base/text';
-import { DAY_MS, HOUR_MS } from '../base/time';
+import { parseJson } from '../base/text';
+import { DAY_MS } from '../base/time';
 import type { CachedSetup, SetupCache } from '../engine/ports/setup-cache';
-import { runProgram } from '../processes/run-program';
+import { copyFolder, copyInto, inGroups } from './copying';
 import { Trash } from '../processes/trash';
 
 const LIMIT_BYTES = 10e9;
 /** Without a lockfile, the same inputs come to mean newer packages. */
 const MAX_AGE_MS = 7 * DAY_MS;
-/** Enough to keep the disk busy, and to stay within a command line. */
-const FILES_AT_ONCE = 64;
 
 /** A file of less is read whole. */
 const SMALL_BYTES = 1 << 20;
@@ -43,37 +29,6 @@ const recordSchema = z.object({
   bytes: z.number(),
   setup: z.union([z.object({ refusal: z.string() }), z.object({ paths, replaces: paths })]),
 });
-
-/** A clone where the file system has them. Node's own `cp` takes several times as long, but Windows has no other. */
-export const copyOptionsOn = (platform: NodeJS.Platform): string[] | undefined =>
-  platform === 'win32' ? undefined : platform === 'darwin' ? ['-Rpc'] : ['-a', '--reflink=auto'];
-
-async function copyInto(folder: string, sources: readonly string[], signal: AbortSignal): Promise<void> {
-  await mkdir(folder, { recursive: true });
-  const options = copyOptionsOn(process.platform);
-  for (const some of inGroups(sources)) {
-    if (options) {
-      const program = {
-        command: 'cp',
-        args: [...options, ...some, folder],
-        env: { PATH: SYSTEM_PATH },
-        timeoutMs: HOUR_MS,
-      };
-      const { code, stderr } = await runProgram(program, signal);
-      if (code !== 0) throw new Error(lastLine(stderr));
-    } else {
-      const whole = { recursive: true, verbatimSymlinks: true, preserveTimestamps: true };
-      await Promise.all(some.map((source) => cp(source, join(folder, basename(source)), whole)));
-    }
-  }
-}
-
-/** A Mac may have GNU's `cp` first on its PATH, and NixOS has none in these folders. */
-const SYSTEM_PATH = `/bin:/usr/bin:${process.env.PATH ?? ''}`;
-
-function* inGroups<Item>(items: readonly Item[]): Generator<Item[]> {
-  for (let from = 0; from < items.length; from += FILES_AT_ONCE) yield items.slice(from, from + FILES_AT_ONCE);
-}
 
 /** Everything at and under a path. No link is followed. */
 async function walk(path: string): Promise<string[]> {
@@ -222,7 +177,7 @@ export function openSetupCache(home: string, limitBytes = LIMIT_BYTES): SetupCac
       }
       await utimes(join(folder, key, RECORD), new Date(), new Date());
       await trash.use(async (copy) => {
-        await copyInto(copy, [join(folder, key, FILES)], signal);
+        await copyFolder(join(folder, key, FILES), join(copy, FILES), signal);
         for (const top of tops) await lstat(join(copy, FILES, top));
         for (const top of tops) {
           const target = join(worktree, top);

@@ -9,7 +9,7 @@ import { placesToLook } from '../../src/processes/find-program';
 import { whenReleased } from '../../src/processes/held-files';
 import { signalTarget } from '../../src/processes/process-table';
 import { deleteCommandOn } from '../../src/processes/trash';
-import { copyOptionsOn } from '../../src/store/setup-cache';
+import { copyOptionsOn } from '../../src/store/copying';
 
 const UNIX = ['linux', 'darwin'];
 const ALL = [...UNIX, 'win32'];
