@@ -1,29 +1,32 @@
 import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { turn } from '../support/model';
 import { scratch, writeFiles } from '../support/scratch';
 import { agentBench } from './harness';
 
-/** Stops the process for a while after it has drawn a dialog, as a busy machine can. */
+/** Stops the process for a while after it has drawn a dialog or a command that was typed, as a busy machine can. */
 const HOLD_UP = `
 const write = process.stdout.write.bind(process.stdout);
 process.stdout.write = (text, ...rest) => {
   const written = write(text, ...rest);
-  if (/Esc to cancel/.test(text)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 400);
+  const stop = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+  if (/Esc to cancel/.test(text)) stop(400);
+  if (/Clear the screen/.test(text) && !globalThis.heldUp) stop((globalThis.heldUp = 6000));
   return written;
 };
 `;
 
-describe('Gemini CLI, held up between drawing a dialog and listening to it', function () {
+describe('Gemini CLI, held up between drawing and listening', function () {
   this.timeout(240_000);
-  let bench, run;
+  let bench, run, env;
   const lastRequest = () => bench.model.requests.at(-1);
 
   before(async () => {
     const folder = scratch();
     writeFiles(folder, { 'hold-up.cjs': HOLD_UP });
     bench = await agentBench('gemini');
-    const env = { ...bench.env, NODE_OPTIONS: `--require=${join(folder, 'hold-up.cjs')}` };
+    env = { ...bench.env, NODE_OPTIONS: `--require=${join(folder, 'hold-up.cjs')}` };
     run = await bench.start({ env, options: { permissions: 'plan' } });
   });
   afterEach(function () {
@@ -60,5 +63,18 @@ describe('Gemini CLI, held up between drawing a dialog and listening to it', fun
     const { activity, asks } = await run.answer({ kind: 'deny', message });
     assert.deepEqual([activity, asks[0].detail.text.trim()], ['plan', '# Hire a digger']);
     assert.match(lastRequest().results.join(), /(Too much digging.*){9}Think again/s);
+  });
+
+  it('is cleared once, however long it takes to read the key', async () => {
+    await run.end();
+    run = await bench.start({ env });
+    bench.model.script = () => 'Fine.';
+    await run.prompt('Remember the heather');
+    const chats = () =>
+      readdirSync(bench.env.HOME, { recursive: true }).filter((path) => /session-.*jsonl$/.test(path));
+    const before = chats();
+    await run.prompt({ kind: 'clear' });
+    assert.equal((await run.prompt({ kind: 'init' })).activity, 'idle');
+    assert.equal(chats().filter((path) => !before.includes(path)).length, 1);
   });
 });

@@ -143,7 +143,9 @@ async function changedChats({ facts: { home = '' }, cwd, atMs }: Origin, place: 
  */
 function ours(chats: readonly Transcript[], origin: Origin, known: Known): Transcript | undefined {
   const id = known.conversation ?? (known.clearedAtMs === undefined ? origin.resume : undefined);
-  const current = chats.findLast(({ header }) => id !== undefined && header?.sessionId === id);
+  // A clear that is run twice at once leaves two files with one id, of which only one is written to.
+  const named = chats.filter(({ header }) => id !== undefined && header?.sessionId === id);
+  const current = named.sort((one, other) => (one.turn?.atMs ?? 0) - (other.turn?.atMs ?? 0)).at(-1);
   const turnAtMs = known.submittedAtMs ?? known.turnAtMs ?? Date.now();
   const distance = (chat?: Transcript) => Math.abs((chat?.turn?.atMs ?? 0) - turnAtMs);
   const sinceMs = Math.max(origin.atMs, known.clearedAtMs ?? 0, current?.turn?.atMs ?? 0);

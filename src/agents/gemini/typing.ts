@@ -5,6 +5,7 @@ import type { Ask, Choice, Part, Reply } from '../../core/question/question';
 import { denial } from '../asks';
 import { answerNotTaken, keys, paste, type Keyboard, type Typing } from '../keyboard';
 import type { View } from '../screen';
+import { unspaced } from '../screen-text';
 import { ACCEPT_PLAN, ALLOW_ONCE, boxOf, withoutScrollBar } from './dialogs';
 
 /**
@@ -35,6 +36,9 @@ const DONE_ROW = Infinity;
 /** Four options and the three rows that Gemini CLI adds, with room to spare. */
 const MAX_PRESSES = 12;
 
+/** So much of a text is in sight however narrow its field is. */
+const SIGN_LENGTH = 8;
+
 const notTaken = () => answerNotTaken('Gemini CLI did not show the expected choices');
 
 const pointedRow = (view: View): string => boxOf(withoutScrollBar(view)).findLast((line) => line.startsWith('●')) ?? '';
@@ -62,7 +66,10 @@ async function press(key: string, keyboard: Keyboard, aspect = boxText): Promise
 
 /** Enter takes the text as of the frame before the last, so the cursor is moved to make one more. */
 async function write(text: string, keyboard: Keyboard): Promise<void> {
-  await press(paste(plainText(text).trim()), keyboard);
+  const plain = plainText(text).trim();
+  // The box can change for other reasons while the paste is lost. A field shows the end of its text, or a stand-in for it.
+  const signs = [unspaced(plain.split('\n').at(-1) ?? '').slice(-SIGN_LENGTH), '[Pasted'];
+  await press(paste(plain), keyboard, (view) => signs.map((sign) => unspaced(boxText(view)).split(sign).length).join());
   await press(keys.control('a'), keyboard, ({ cursor }) => `${cursor.row},${cursor.col}`);
 }
 

@@ -12,7 +12,9 @@ import { ScreenKeys } from './screen-keys';
 /** A person who pressed a key this recently is still typing. */
 const USER_PAUSE_MS = 3000;
 /** A CLI that has been still this long with the text in its box took the Enter for something else. */
-const ENTER_AGAIN_MS = 2000;
+const ENTER_AGAIN_MS = 4000;
+/** One that has drawn nothing since the Enter has most likely yet to read it, and would act on a second one too. */
+const ENTER_UNREAD_MS = 20_000;
 const MAX_ENTERS = 3;
 /** How long typed text may take to show, with a long prompt on a busy machine. */
 const ECHO_WAIT_MS = 30_000;
@@ -89,13 +91,17 @@ export class Gate {
     }
     const settled = (): boolean => this.#memory.pending?.id !== id;
     const submittedAtMs = Date.now();
-    for (let enters = 1; !(await monitor.until(settled, signal, ENTER_AGAIN_MS));) {
+    for (
+      let enters = 1, enterAtMs = this.#memory.pending?.atMs ?? submittedAtMs;
+      !(await monitor.until(settled, signal, ENTER_AGAIN_MS));
+    ) {
       await monitor.refresh();
       const { onScreen, outputAtMs, userInputAtMs = 0 } = this.#memory;
-      const stuck =
-        isAtPrompt(onScreen.activity) && Boolean(onScreen.input) && Date.now() - outputAtMs >= ENTER_AGAIN_MS;
+      const dueAtMs = outputAtMs > enterAtMs ? outputAtMs + ENTER_AGAIN_MS : enterAtMs + ENTER_UNREAD_MS;
+      const stuck = isAtPrompt(onScreen.activity) && Boolean(onScreen.input) && Date.now() >= dueAtMs;
       // Enter is pressed again only if the text in the box cannot be a person's draft.
       if (settled() || !stuck || stashed || userInputAtMs > submittedAtMs || enters >= MAX_ENTERS) continue;
+      enterAtMs = Date.now();
       await this.#write({ stage: 'key', kind: input.kind, id: `${id}:enter-${enters++}` }, monitor.typing.submit);
     }
     if (!this.#wasTaken(id)) throw this.#notTaken('it showed no sign of it');
