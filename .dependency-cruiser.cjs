@@ -5,7 +5,7 @@ const layer = (from, allowed) => ({
   name: `${from.replaceAll('|', '-')}-imports`,
   severity: 'error',
   from: { path: `^src/(${from})/` },
-  to: { path: '^src/', pathNot: `^src/(${['$1', 'base', 'core', ...allowed].join('|')})/` },
+  to: { path: '^src/', pathNot: `^src/(${['$1', 'base', 'core', ...allowed].join('|')})[/.]` },
 });
 
 const onlyUser = (folder, library) => ({
@@ -54,7 +54,7 @@ module.exports = {
       to: { path: '^src/agents/[^/]+/', pathNot: '^src/agents/$1/' },
     },
     layer('processes', ['engine/ports']),
-    layer(adapters, ['engine/ports', 'processes', 'terminal']),
+    layer(adapters, ['engine/ports', 'processes', 'terminal', 'api/wire']),
     layer('cli', ['api', 'host']),
     layer('editor', ['api', 'host', 'webview/messages']),
     layer('host', ['api', 'engine', 'processes', adapters]),

@@ -31,6 +31,7 @@ const bundles = {
   keeper: { ...node, entry: 'src/keeper/process/main.ts', external: ['node-pty'] },
   hook: { ...node, entry: 'src/keeper/hook/main.ts' },
   sandbox: { ...node, entry: 'src/executors/sandbox/launcher/main.ts' },
+  worker: { ...node, entry: 'src/host/worker.ts' },
   'webview/task': { ...browser, entry: 'src/webview/task/main.tsx' },
   'webview/report': { ...browser, entry: 'src/webview/report/main.tsx' },
 };

@@ -26,10 +26,10 @@ export async function run(program, args, options = {}) {
   if (status !== 0) throw new Error(`${program} failed. ${errors.trim()}`);
 }
 
-export async function fromCondaForge(folder, name) {
+export async function fromCondaForge(folder, ...names) {
   const conda = onPath('micromamba', 'mamba', 'conda');
   if (!conda) throw new Error('There is no micromamba, mamba or conda on PATH.');
-  await run(conda, ['create', '--yes', '--prefix', folder, '--override-channels', '-c', 'conda-forge', name]);
+  await run(conda, ['create', '--yes', '--prefix', folder, '--override-channels', '-c', 'conda-forge', ...names]);
 }
 
 /** Unpacks Debian's packages under `folder`, with those of their dependencies that the machine lacks. */

@@ -7,6 +7,7 @@ import type { Cli } from './cli';
 import { codex } from './codex';
 import { gemini } from './gemini';
 import { genericCli } from './generic';
+import { onAnotherMachine } from './remote';
 import { createAgent, type AgentServices, type Definition } from './terminal/agent';
 import { replayWith, type ReplayLine } from './terminal/replay';
 
@@ -44,7 +45,15 @@ function define(name: string, settings: Settings): Definition {
 
 export const createAgents = (services: AgentServices): Agents => ({
   names,
-  get: (name, settings, place = services.place) => createAgent(define(name, settings), { ...services, place }),
+  get(name, settings, place = services.place) {
+    const { remote } = place;
+    // Those paths are this machine's.
+    const agent = createAgent(define(name, remote ? { ...settings, agentPaths: {} } : settings), {
+      ...services,
+      place,
+    });
+    return remote ? onAnotherMachine(agent, place, remote) : agent;
+  },
 });
 
 /** Replays a log for the agent of this name. `generic` stands for a CLI with no rules at all. */

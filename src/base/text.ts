@@ -72,3 +72,15 @@ export function parseJson(text: string): unknown {
 /** Files for a sentence: the first few, and how many more. */
 export const nameFiles = (files: readonly string[], max = 10): string =>
   files.slice(0, max).join(', ') + (files.length > max ? ` and ${files.length - max} more` : '');
+
+/** A copy of plain data with every text in it changed, the names of fields too. */
+export function mapTexts<Value>(value: Value, change: (text: string) => string): Value {
+  if (typeof value === 'string') return change(value) as Value;
+  if (Array.isArray(value)) return value.map((item: unknown) => mapTexts(item, change)) as Value;
+  if (typeof value !== 'object' || value === null) return value;
+  const fields = Object.entries(value).map(([name, field]: [string, unknown]) => [
+    change(name),
+    mapTexts(field, change),
+  ]);
+  return Object.fromEntries(fields) as Value;
+}

@@ -1,7 +1,7 @@
 import { count, formatDuration, nameFiles, oneLine } from '../base/text';
 import { deadlineText } from '../core/question/deadline-text';
 import type { QuestionView } from '../core/question/question';
-import { briefFlagsOf, flagsOf, isFlagged } from '../core/report/report';
+import { outOfReachWords, briefFlagsOf, flagsOf, isFlagged } from '../core/report/report';
 import { sizeText, type DiffSize } from '../core/review/review';
 import type { DroverEvent } from '../core/task/events';
 import type { TaskState } from '../core/task/task';
@@ -39,7 +39,7 @@ export function statusText(task: TaskView): string {
           task.landing,
           respawn && `cycle ${respawn.cycle}`,
           session?.doing ?? session?.activity,
-          task.detail && 'nothing is moving it on',
+          task.detail && !task.outOfReach && 'nothing is moving it on',
           deadline,
           task.warning,
         ]
@@ -60,7 +60,8 @@ export function statusText(task: TaskView): string {
           task.assumed && count(task.assumed, 'assumption'),
           task.shelf,
         ];
-  return oneLine(facts.filter(Boolean).join(', '), 400);
+  const where = outOfReachWords(task) ?? (task.executor && `on ${task.executor}`);
+  return oneLine([...facts, where].filter(Boolean).join(', '), 400);
 }
 
 /** What to know before landing a task, a sentence each. */

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { executorSchema } from './task/placement';
 import { landStrategies } from './task/spec';
 
 const pattern = z.string().refine(isPattern, 'is not a regular expression');
@@ -42,6 +43,7 @@ export const settingsSchema = z.strictObject({
   /** By agent name: where its program is, when PATH does not find it. */
   agentPaths: z.record(z.string(), z.string()).default({}),
   profiles: z.record(z.string(), profileSchema).default({}),
+  executors: z.record(z.string(), executorSchema).default({}),
   /** 0 means none. */
   dailyBudget: z.number().nonnegative().default(0),
   /** By model or agent name. */

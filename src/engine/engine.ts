@@ -9,6 +9,8 @@ const CATCH_UP_MS = 1500;
 /** VS Code allows 5 s for closing. Of those, this much is for work in hand, and this much for ending spare agents. */
 const DRAIN_MS = 1500;
 const LET_GO_MS = 2500;
+/** A pod that is left holds its share of a cluster until the next engine starts, so a command waits longer for that. */
+const PODS_MS = 15_000;
 const SETTLE_LOOK_MS = 10;
 
 export interface Engine extends Service {
@@ -23,7 +25,7 @@ export async function startEngine(ports: Ports): Promise<Engine> {
   const scope = new Scope();
   const { signal } = scope;
   const parts = buildParts(ports, signal);
-  const { tasks, ledger, background, spare, runs, dispatcher } = parts;
+  const { tasks, ledger, background, spare, runs, dispatcher, placements } = parts;
 
   /** Waits until nothing is left to do but wait for the world outside. */
   async function settle(withinMs: number): Promise<void> {
@@ -53,8 +55,9 @@ export async function startEngine(ports: Ports): Promise<Engine> {
       dispatcher.clients = [];
       await settle(DRAIN_MS);
       ports.git.letGo();
-      const drained = Promise.allSettled([runs.close(), spare.endFinished()]);
-      await Promise.race([drained, sleep(ports.clock, LET_GO_MS, signal).catch(() => undefined)]);
+      const limitMs = placements.hasIdlePods ? PODS_MS : LET_GO_MS;
+      const drained = Promise.allSettled([runs.close(), spare.endFinished().then(() => placements.rested())]);
+      await Promise.race([drained, sleep(ports.clock, limitMs, signal).catch(() => undefined)]);
       await ledger.save().catch(() => undefined);
       scope.end();
     },
@@ -77,6 +80,7 @@ function reactToChanges(parts: ReturnType<typeof buildParts>, signal: AbortSigna
   function afterChangeToWork(task: Task): void {
     parts.landings.landIfAutomatic(task);
     parts.mergeQueue.update(task);
+    parts.placements.update(tasks.get(task.id));
     parts.closing.cleanUpIfOver(task);
     parts.unlanded.refreshIfChanged(task);
     parts.rescans.followSessions(task);
@@ -96,4 +100,5 @@ function reactToChanges(parts: ReturnType<typeof buildParts>, signal: AbortSigna
   // To a new engine, everything has just changed.
   notifier.changed(undefined);
   inventory.tasks().forEach(afterChangeToWork);
+  for (const task of tasks.active()) if (!inventory.has(task.id)) parts.placements.update(task);
 }

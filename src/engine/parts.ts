@@ -7,6 +7,7 @@ import { sendAlerts } from './alerts/alerts';
 import { adviceHandlers } from './handlers/advice';
 import { blockedHostHandlers } from './handlers/blocked-hosts';
 import { doctorHandlers } from './handlers/doctor';
+import { executorHandlers, tellingOfOutOfReach } from './handlers/executors';
 import { feeds } from './handlers/feeds';
 import { refusingOnFullDisk } from './handlers/full-disk';
 import { listingHandlers } from './handlers/listing';
@@ -25,7 +26,7 @@ import { MergeQueue } from './landing/merge-queue';
 import { PullRequests } from './landing/pull-requests';
 import { LandingRequests } from './landing/requests';
 import type { Agents } from './ports/agents';
-import type { Executor, Place, Sandboxes } from './ports/executor';
+import type { Executor, Place, Remotes, Sandboxes } from './ports/executor';
 import type { Forge } from './ports/forge';
 import type { Git } from './ports/git';
 import type { SetupCache } from './ports/setup-cache';
@@ -40,6 +41,7 @@ import { Questions } from './questions/questions';
 import { Dispatcher } from './queue/dispatcher';
 import { Housekeeping } from './queue/housekeeping';
 import { Intake } from './queue/intake';
+import { Placements } from './queue/placements';
 import { KeepAwake } from './queue/keep-awake';
 import { JobMemory } from './respawn/memory';
 import { Moments } from './respawn/moment';
@@ -60,6 +62,7 @@ import { WorkElsewhere } from './run/work-elsewhere';
 import { WrapUp } from './run/wrap-up';
 import { Commands } from './sessions/commands';
 import { LiveAgents } from './sessions/live-agents';
+import { Places } from './sessions/places';
 import { recoverSessions } from './sessions/recovery';
 import { SpareAgents } from './sessions/spare-agents';
 import { AgentStarter } from './sessions/start-agent';
@@ -102,6 +105,7 @@ export interface Ports {
   /** Where tasks run. */
   readonly executor: Executor;
   readonly sandboxes: Sandboxes;
+  readonly remotes: Remotes;
   /** This machine, which has the user's checkouts and the tasks' worktrees. */
   readonly local: Place;
   readonly agents: Agents;
@@ -114,9 +118,9 @@ export interface Ports {
 /** Builds the engine's parts, folder by folder, each from those before it. A line shows all that its part can reach. */
 // prettier-ignore
 export function buildParts(ports: Ports, signal: AbortSignal) {
-  const { home, clock, store, taskFiles, setupCache, executor, sandboxes, local, agents, git, forge, system, logger } =
-    ports;
-  const localFiles = local.files;
+  const { home, clock, store, taskFiles, setupCache, agents, git, forge, system, logger } = ports;
+  const { executor, sandboxes, remotes, local } = ports;
+  const { files: localFiles, platform } = local;
 
   const background = new Background(logger, signal);
   const notifier = new Notifier(clock, background.logFault);
@@ -134,24 +138,25 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const questions = new Questions({ clock, store, tasks, ledger, settings, grants, absence });
   const holds = new Holds({ clock, values, ledger, settings, questions });
 
-  const sessions = new TaskSessions(
-    { clock, store, executor, tasks, ledger, background, environments, settings }, signal);
-  const commands = new Commands({ tasks, background, environments, sessions }, signal);
+  const setUpAgain = (task: string, stop: AbortSignal): Promise<void> => setup.again(task, stop);
+  const places = new Places({ clock, tasks, ledger, notifier, background, executor, remotes, setUpAgain }, signal);
+  const sessions = new TaskSessions({ clock, store, tasks, ledger, background, environments, settings, places });
+  const commands = new Commands({ tasks, background, environments, places, sessions }, signal);
   const saveEdits = (task: string): Promise<void> => workspaces.saveEdits(task);
   const live = new LiveAgents(
     { clock, agents, tasks, values, ledger, notifier, background, environments, settings, questions, holds, sessions,
       saveEdits }, signal);
   const spare = new SpareAgents(
     { clock, tasks, ledger, notifier, background, settings, holds, sessions, live }, signal);
-  const starter = new AgentStarter({ agents, tasks, taskFiles, environments, settings, sessions, live, spare });
+  const starter = new AgentStarter({ agents, tasks, taskFiles, environments, settings, places, sessions, live, spare });
 
-  const gitFor = gitForTasks(git, tasks, environments, sessions);
+  const gitFor = gitForTasks(git, tasks, environments, places);
   const inventory = new Inventory({ tasks, values, ledger, environments });
-  const setup = new Setup({ clock, setupCache, localFiles, tasks, ledger, environments, commands, sessions, gitFor });
-  const repositories = new Repositories({ git, localFiles, platform: local.platform, tasks, inventory });
+  const setup = new Setup({ clock, setupCache, localFiles, tasks, ledger, environments, commands, places, gitFor });
+  const repositories = new Repositories({ git, localFiles, platform, tasks, inventory });
   const upstreams = new Upstreams({ ledger, settings });
   const builder = new Builder({ home, localFiles, tasks, ledger, settings, questions, inventory, setup, upstreams });
-  const checkpoints = new Checkpoints({ localFiles, tasks, values, ledger, sessions, gitFor }, signal);
+  const checkpoints = new Checkpoints({ localFiles, tasks, values, ledger, places, sessions, gitFor }, signal);
   const removal = new Removal({ executor, localFiles, tasks, ledger, setup }, signal);
   const repair = new Repair({ localFiles, tasks, ledger, inventory, builder });
   const relocation = new Relocation({ git, localFiles, tasks, values, ledger, inventory });
@@ -169,19 +174,20 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const unclear = new UnclearSessions({ clock, notifier, environments, settings, questions, live, judge });
   const delivery = new Delivery({ clock, notifier, sessions, live, unclear });
   const accounts = new AccountTrouble({ questions, holds, live, workspaces });
-  const loop = new TurnLoop({ clock, agents, settings, questions, live, conversations, delivery, unclear, accounts });
+  const loop = new TurnLoop(
+    { clock, agents, settings, questions, places, live, conversations, delivery, unclear, accounts });
   const turns = new Turns({ values, questions, live, workspaces, loop });
 
   const moments = new Moments({ clock, agents, settings, live });
   const memory = new JobMemory({ taskFiles, questions, gitFor });
-  const ownFiles = new OwnFiles({ agents, localFiles, values, taskFiles, settings, sessions, gitFor, workspaces });
+  const ownFiles = new OwnFiles({ agents, localFiles, values, taskFiles, settings, places, gitFor, workspaces });
   const respawn = new Respawn(
     { clock, ledger, notifier, taskFiles, questions, live, workspaces, checks, turns, moments, memory, ownFiles });
 
   const preparation = new Preparation(
-    { clock, tasks, ledger, taskFiles, environments, holds, sessions, live, workspaces, adviser });
+    { clock, tasks, ledger, taskFiles, environments, holds, places, live, workspaces, adviser });
   const steps = new Steps(
-    { clock, agents, taskFiles, environments, settings, sessions, commands, workspaces, turns, respawn });
+    { clock, agents, taskFiles, environments, settings, places, commands, workspaces, turns, respawn });
   const committing = new Committing({ values, questions, workspaces });
   const elsewhere = new WorkElsewhere({ taskFiles, background, gitFor, inventory });
   const attempts = new Attempts(
@@ -189,14 +195,16 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const wrapUp = new WrapUp({ tasks, ledger, questions, sessions, live, workspaces });
   const isDispatching = (): boolean => dispatcher.dispatching;
   const runs = new Runs(
-    { clock, tasks, ledger, notifier, background, logger, environments, questions, live, attempts, wrapUp,
+    { clock, tasks, ledger, notifier, background, logger, environments, questions, places, live, attempts, wrapUp,
       isDispatching }, signal);
-  const control = new Control({ tasks, ledger, notifier, environments, questions, workspaces, runs }, signal);
+  const control = new Control({ tasks, ledger, notifier, environments, questions, places, workspaces, runs }, signal);
 
   const dispatcher = new Dispatcher(
     { clock, tasks, values, ledger, notifier, background, settings, holds, runs }, signal);
   const intake = new Intake(
-    { clock, agents, sandboxes, localFiles, tasks, ledger, taskFiles, settings, repositories, dispatcher });
+    { clock, agents, git, sandboxes, localFiles, platform, tasks, ledger, taskFiles, settings, repositories,
+      dispatcher });
+  const placements = new Placements({ tasks, background, places, sessions, control });
   const keepAwake = new KeepAwake({ clock, system, tasks, settings, questions, dispatcher }, signal);
   const housekeeping = new Housekeeping(
     { clock, tasks, ledger, background, settings, sessions, localKeepers: local.sessions }, signal);
@@ -205,8 +213,9 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     home, notifier, settings, system, scratch, queue: () => views.queue(),
     planning: { tasks, environments, settings, repositories, intake },
     workspaceTrials: { clock, tasks, taskFiles, sessions, gitFor, workspaces, baseChecks },
-    agentTrials: { clock, agents, tasks, values, ledger, notifier, environments, settings, grants, questions, sessions,
-      live, starter, workspaces },
+    agentTrials: { clock, agents, tasks, values, ledger, notifier, environments, settings, grants, questions, places,
+      sessions, live, starter, workspaces },
+    executorTrials: { clock, settings, remotes, agents },
   }, signal);
 
   const diffs = new Diffs({ tasks, gitFor, checkpoints, workspaces });
@@ -233,14 +242,15 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     ...listingHandlers({ tasks, ledger, taskFiles, repositories, rescans, views }),
     ...steeringHandlers({ clock, tasks, ledger, questions, live, control, views }),
     ...questionHandlers({ tasks, ledger, questions, grants, repositories }),
-    ...blockedHostHandlers({ ledger, sessions, control, views }),
+    ...executorHandlers({ tasks, ledger, places, views }),
+    ...blockedHostHandlers({ ledger, places, control, views }),
     ...sessionHandlers({ tasks, sessions, commands, starter, workspaces }),
     ...respawnHandlers({ ledger, questions, live, moments, runs, views }),
     ...queueHandlers({ tasks, machine, holds, repositories, control, dispatcher, housekeeping, views }),
     ...reviewHandlers({ tasks, ledger, gitFor, diffs, comments, closing, rescans, landings, pullRequests, views }),
     ...workspaceHandlers({ git, sandboxes, ledger, environments, repositories, relocation, workspaces, closing, views }),
     ...adviceHandlers({ agents, localFiles, settings, logger }),
-    ...doctorHandlers({ home, agents, git, sandboxes, setupCache, system, settings }),
+    ...doctorHandlers({ home, clock, agents, git, sandboxes, remotes, setupCache, system, settings }),
     takeNotices: ({ audience }) => store.takeNotices(audience),
     report: (scope) => buildReport(
       { clock, tasks, values, taskFiles, questions, sessions, repositories, rescans, views }, scope),
@@ -248,10 +258,12 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
 
   return {
     tasks, ledger, notifier, background, live, spare, inventory, scratch, runs, dispatcher, keepAwake,
-    closing, unlanded, rescans, landings, mergeQueue,
-    handlers: noticingUser(refusingOnFullDisk(handlers, store), () => background.run(absence.end())),
+    placements, closing, unlanded, rescans, landings, mergeQueue,
+    handlers: noticingUser(
+      refusingOnFullDisk(tellingOfOutOfReach(handlers, { tasks, places, sessions }), store),
+      () => background.run(absence.end())),
     feeds: feeds({ clock, store, tasks, ledger, notifier, events, background, sessions, spare, views }, signal),
-    recover: () => recoverSessions({ clock, tasks, ledger, background, sessions, commands, live }),
+    recover: () => recoverSessions({ clock, tasks, ledger, notifier, background, places, sessions, commands, live }),
     watchDeadlines: () => watchDeadlines(
       { clock, tasks, events, background, questions, failTask: (id, failure) => runs.fail(id, failure) }, signal),
   };

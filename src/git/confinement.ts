@@ -1,8 +1,7 @@
 // Git for a sandboxed task runs outside the sandbox, so it must run nothing that the task wrote and follow none of its
 // links. Every such call passes through here, whichever operation makes it.
-import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { mkdir, readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import type { Environment } from '../base/environment';
@@ -19,6 +18,7 @@ import {
   systemMounts,
   toolchainPaths,
 } from '../processes/mounts';
+import { replaceFile } from '../processes/replace-file';
 import { runProgram, type Command } from '../processes/run-program';
 import { textOf } from './links';
 
@@ -43,7 +43,7 @@ const LAYOUT_SETTING = /^(extensions\.|core\.(excludesfile|attributesfile|shared
 /** Commands that run no hook, filter or driver, whatever the settings say. */
 const ON_OBJECTS = [
   ...['cat-file', 'commit-tree', 'config', 'for-each-ref', 'ls-tree', 'merge-base', 'pack-objects', 'rev-list'],
-  ...['rev-parse', 'unpack-objects'],
+  ...['index-pack', 'rev-parse', 'unpack-objects'],
 ];
 /** Commands that never touch a worktree's files. They run in the user's checkout, with the user's keys and network. */
 const WITHOUT_FILES = [
@@ -231,8 +231,6 @@ async function ask(args: readonly string[], cwd: string, env: Environment): Prom
 /** Another call may be reading it. */
 async function keepFile(path: string, text: string): Promise<void> {
   if ((await readFile(path, 'utf8').catch(() => undefined)) === text) return;
-  const draft = `${path}.${randomUUID()}`;
   await mkdir(dirname(path), { recursive: true });
-  await writeFile(draft, text, { mode: 0o700 });
-  await rename(draft, path);
+  await replaceFile(path, text, { mode: 0o700 });
 }

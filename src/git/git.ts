@@ -26,6 +26,8 @@ import { afterSetup, beforeSetup, leaveOutCopies, uncommitted } from './setup-ou
 import { joinCommits, restoreFiles, scan, snapshot } from './snapshots';
 import { checkOutChanged } from './sparse';
 import { tryHooks, trySigning } from './trial-commit';
+import { applyMirror, partlyApplied, scanMirror } from './mirror';
+import * as transfer from './transfer';
 import * as worktrees from './worktrees';
 
 export function createGit({ home, logger }: { home: string; logger: Logger }): Git {
@@ -144,6 +146,19 @@ export function createGit({ home, logger }: { home: string; logger: Logger }): G
       takeCommits: here(sandboxed.takeCommits),
       isInUse: () => isGitRunningIn(folder),
       runByGit: here(sandboxed.runByGit),
+
+      whyNotMirrored: here(transfer.whyNotMirrored),
+      traits: here(transfer.traits),
+      initMirror: here(transfer.initMirror),
+      copies: here(transfer.copies),
+      tagsBefore: here(transfer.tagsBefore),
+      mirrorRefs: here(transfer.mirrorRefs),
+      scanMirror: here(scanMirror),
+      applyMirror: here(applyMirror),
+      partlyApplied: here(partlyApplied),
+      present: here(transfer.present),
+      writePack: here(transfer.writePack),
+      readPack: here(transfer.readPack),
     };
   }
 

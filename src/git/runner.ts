@@ -1,4 +1,5 @@
-import { existsSync } from 'node:fs';
+import { createReadStream, existsSync } from 'node:fs';
+import { pipeline } from 'node:stream';
 import { rm } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -12,7 +13,7 @@ import { formatDuration, oneLine, plainText, tail } from '../base/text';
 import { MINUTE_MS } from '../base/time';
 import { OLDEST_GIT } from '../base/versions';
 import type { Output } from '../engine/ports/executor';
-import type { OnBehalf } from '../engine/ports/git';
+import type { OnBehalf, TaskScript } from '../engine/ports/git';
 import { waitForExit, type Command } from '../processes/run-program';
 import type { Trash } from '../processes/trash';
 import { confine, sandboxedWorktree, settingsOf, type Setting } from './confinement';
@@ -63,6 +64,9 @@ export interface GitResult {
 
 export interface CallOptions {
   readonly input?: string | Buffer;
+  /** For what may be too large to hold in memory. */
+  readonly inputFile?: string;
+  readonly outputFile?: string;
   readonly env?: Environment;
   /** The exit codes that do not count as a failure. By default, only 0. */
   readonly accept?: readonly number[] | 'any';
@@ -141,8 +145,8 @@ export class GitRunner {
   }
 
   /** Gives nothing if the task has no worktree to run it in. */
-  async inSandbox(script: string, stdin: string, limitMs: number): Promise<Output | undefined> {
-    const ran = await this.task?.sandbox?.run?.(script, stdin, limitMs);
+  async inSandbox(script: TaskScript): Promise<Output | undefined> {
+    const ran = await this.task?.sandbox?.run?.(script);
     return ran && { ...ran, stderr: maskSecrets(plainText(ran.stderr), this.task?.secrets ?? []) };
   }
 
@@ -244,7 +248,8 @@ export class GitRunner {
     return confine(command, { checkout, readSettings: () => this.settings(checkout), worktree });
   }
 
-  async #spawn(args: readonly string[], { input, env, limitMs, maxBytes, changes }: CallOptions): Promise<GitResult> {
+  async #spawn(args: readonly string[], options: CallOptions): Promise<GitResult> {
+    const { input, inputFile, env, limitMs, maxBytes, changes } = options;
     const { running } = this.shared;
     for (const subject of new Set([this.folder, changes ?? this.folder]))
       await running.afterEarlier(subject, this.signal);
@@ -256,9 +261,10 @@ export class GitRunner {
     const full = [...optionsOn(process.platform), ...args];
     const plain = { command: 'git', args: full, cwd: this.folder, env: { ...this.environment, ...own, ...env } };
     const command = this.isConfined ? await this.#confined(plain, link?.gitDir) : plain;
-    const started = changes === undefined ? startOnPipes(command, maxBytes) : (await filesForOutput())(command);
+    const started = changes === undefined ? startOnPipes(command, options) : (await filesForOutput())(command);
     const { child } = started;
-    child.stdin?.end(input);
+    if (inputFile === undefined) child.stdin?.end(input);
+    else if (child.stdin) pipeline(createReadStream(inputFile), child.stdin, () => undefined);
 
     const [stop, leave] = [new Scope(), new Scope()];
     const onAbort = () => (changes !== undefined && running.lettingGo ? leave : stop).end(this.signal?.reason);

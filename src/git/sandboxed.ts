@@ -1,6 +1,6 @@
 // What a sandboxed task's private git needs of the repository, and what stands in for calls that would run its code.
 import { existsSync } from 'node:fs';
-import { lstat, mkdir, writeFile } from 'node:fs/promises';
+import { lstat, mkdir, readdir, writeFile } from 'node:fs/promises';
 import { isAbsolute, join, posix } from 'node:path';
 import { DroverError } from '../base/errors';
 import { lastLine, tail } from '../base/text';
@@ -24,7 +24,9 @@ import type { GitRunner } from './runner';
 
 const STATUS_LIMIT_MS = 5 * MINUTE_MS;
 const MAX_HOOK_OUTPUT = 4000;
-const HOOKS_RUN_INSIDE = 'Hooks run in the sandbox, which has only those of your own files that its "read" lists.';
+const COMMIT_HOOKS = ['pre-commit', 'prepare-commit-msg', 'commit-msg'];
+const HOOKS_RUN_INSIDE =
+  'Hooks run in the sandbox, which has only those of your own files that its "read" lists, or on the executor.';
 
 const repositoryOf = (git: GitRunner): Promise<string> => git.in(git.checkout).commonDir();
 
@@ -97,7 +99,7 @@ export async function takeCommits(git: GitRunner, pack: Buffer, commits: readonl
 }
 
 export async function setState(git: GitRunner, from: string, to: Pick<GitState, 'head' | 'merging'>): Promise<void> {
-  await git.call(['update-ref', '-m', 'commit: in a sandbox', 'HEAD', to.head, from], { changes: git.folder });
+  await git.call(['update-ref', '-m', 'commit: made by the task', 'HEAD', to.head, from], { changes: git.folder });
   await git.call(['reset', '--quiet'], { changes: git.folder });
   if (to.merging.length > 0)
     await writeFile(join((await position(git)).gitDir, 'MERGE_HEAD'), `${to.merging.join('\n')}\n`);
@@ -134,7 +136,18 @@ export async function hooksInSandbox(git: GitRunner, message: string, limitMs: n
     `${hook} commit-msg -- "$folder/message" >&2`,
     'git stripspace < "$folder/message"',
   ];
-  const ran = await git.inSandbox(script.join('\n'), `${message.trim()}\n`, limitMs);
+  const isOptional = async () => {
+    const { config, hooks } = await settingsForSandbox(git);
+    const names = hooks === undefined ? [] : await readdir(hooks);
+    return !/^\thooksPath = /m.test(config) && !names.some((name) => COMMIT_HOOKS.includes(name));
+  };
+  const ran = await git.inSandbox({
+    script: script.join('\n'),
+    stdin: `${message.trim()}\n`,
+    limitMs,
+    tree,
+    isOptional,
+  });
   if (!ran || ran.code === 0) return ran?.stdout ?? `${message.trim()}\n`;
   const printed = tail(ran.stderr.trim(), MAX_HOOK_OUTPUT) || `exit code ${ran.code ?? -1}`;
   const output = /not found|No such file/.test(printed) ? `${printed}\n${HOOKS_RUN_INSIDE}` : printed;
@@ -146,7 +159,7 @@ export async function editedInSandbox(git: GitRunner, paths: readonly string[]):
   const script = 'IFS= read -r path; git -C "./$path" status --porcelain --ignore-submodules=none';
   const edited: string[] = [];
   for (const path of paths) {
-    const ran = await git.inSandbox(script, `${path}\n`, STATUS_LIMIT_MS);
+    const ran = await git.inSandbox({ script, stdin: `${path}\n`, limitMs: STATUS_LIMIT_MS });
     if (ran?.code !== 0 || ran.stdout !== '') edited.push(path);
   }
   return edited;

@@ -149,16 +149,13 @@ function isHarmless(stderr: string): boolean {
 }
 
 /** Starting from a copy of the real index spares git from reading every file again. */
-async function withIndexCopy<Result>(
+export async function withIndexCopy<Result>(
   { sandboxed }: GitRunner,
   gitDir: string,
   job: (env: { GIT_INDEX_FILE: string }) => Promise<Result>,
+  { from = 'index', folder = sandboxed === undefined ? tmpdir() : join(markOf(sandboxed), 'tmp') } = {},
 ): Promise<Result> {
-  const index = join(gitDir, 'index');
-  const copy = join(
-    sandboxed === undefined ? tmpdir() : join(markOf(sandboxed), 'tmp'),
-    `drover-index-${randomUUID()}`,
-  );
+  const [index, copy] = [join(gitDir, from), join(folder, `drover-index-${randomUUID()}`)];
   try {
     try {
       // Git distrusts entries as new as the index itself. A fresh time on the copy would hide an edit made just after.

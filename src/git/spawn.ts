@@ -3,6 +3,8 @@ import { randomUUID } from 'node:crypto';
 import { open, rm, statfs, type FileHandle } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { createWriteStream } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
 import { buffer } from 'node:stream/consumers';
 import { programOf, spawnOptions, startProgram, type Command } from '../processes/run-program';
 
@@ -12,18 +14,25 @@ export interface Started {
   output(): Promise<{ stdout: Buffer; stderr: string }>;
 }
 
-export function startOnPipes(command: Command, maxBytes = Infinity): Started {
+export function startOnPipes(
+  command: Command,
+  { maxBytes = Infinity, outputFile }: { maxBytes?: number; outputFile?: string } = {},
+): Started {
   const child = startProgram(command);
   const chunks: Buffer[] = [];
   let stderr = '';
   let bytes = 0;
-  child.stdout.on('data', (chunk: Buffer) => {
-    chunks.push(chunk);
-    // Git ends at its next write.
-    if ((bytes += chunk.length) > maxBytes) child.stdout.destroy();
-  });
   child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr += text));
-  return { child, output: () => Promise.resolve({ stdout: Buffer.concat(chunks), stderr }) };
+  const written = outputFile && pipeline(child.stdout, createWriteStream(outputFile, { mode: 0o600 }));
+  // The failure is told by `output`.
+  if (written) written.catch(() => undefined);
+  else
+    child.stdout.on('data', (chunk: Buffer) => {
+      chunks.push(chunk);
+      // Git ends at its next write.
+      if ((bytes += chunk.length) > maxBytes) child.stdout.destroy();
+    });
+  return { child, output: async () => (await written, { stdout: Buffer.concat(chunks), stderr }) };
 }
 
 /** A pipe would break when this process dies, and kill git or its hook at the next line that it prints. */

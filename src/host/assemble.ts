@@ -5,6 +5,7 @@ import type { Logger } from '../base/logger';
 import { startEngine } from '../engine/engine';
 import type { Place } from '../engine/ports/executor';
 import { localExecutor, localPlace } from '../executors/local/local';
+import { withRemotes } from '../executors/remote/routing';
 import { sandboxExecutor } from '../executors/sandbox/sandbox';
 import { github } from '../forge/github/github';
 import { createGit } from '../git/git';
@@ -46,7 +47,8 @@ export async function assemble({ home, dist, logger }: Installation, displaced: 
     const taskFiles = own(await openTaskFiles({ home, logger, report: store.report }));
     const local = localPlace({ sessions: own(await openSessions({ home, dist, logger })), callMcpTool });
     const git = createGit({ home, logger });
-    const executor = sandboxExecutor({ home, dist, local, git, taskFiles }, localExecutor(local));
+    const sandboxes = sandboxExecutor({ home, dist, local, git, taskFiles }, localExecutor(local));
+    const executor = own(withRemotes({ home, dist, git, taskFiles, logger, keepers: local.sessions }, sandboxes));
     const ports = {
       home,
       logger,
@@ -55,7 +57,8 @@ export async function assemble({ home, dist, logger }: Installation, displaced: 
       setupCache: openSetupCache(home),
       local,
       executor,
-      sandboxes: executor,
+      sandboxes,
+      remotes: executor,
       agents: createAgents({ place: local, logger }),
       git,
       forge: github,

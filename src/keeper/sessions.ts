@@ -1,3 +1,4 @@
+import { mkdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { DroverError, messageOf } from '../base/errors';
@@ -7,6 +8,7 @@ import { Scope } from '../base/scope';
 import type { Exit } from '../core/session/exit';
 import type { Viewer } from '../core/session/session';
 import type { SessionRequest, Sessions, Terminal, TerminalListener } from '../engine/ports/sessions';
+import { ExpectedSessions } from '../processes/expected-sessions';
 import { Attachment } from './client/attachment';
 import { findSession, type KeeperConnection } from './client/connection';
 import { end } from './client/end';
@@ -15,10 +17,9 @@ import { prune } from './client/prune';
 import { hookCommand } from './client/runtime';
 import { view } from './client/view';
 import { tailText } from './folder/log';
-import { readRecord } from './folder/record';
-
-/** The engine saves its database between announcing a session and starting it. If the save fails, no start follows. */
-const EXPECTED_START_MS = 10_000;
+import { readExit, writeExit } from './folder/journal';
+import { PROTOCOL } from './wire';
+import { claim, readRecord } from './folder/record';
 
 interface SessionsOptions {
   readonly home: string;
@@ -109,6 +110,13 @@ class KeptSessions implements Sessions {
     return tailText(this.folder(id), maxBytes);
   }
 
+  adopt(id: string, exit: Exit): void {
+    const folder = this.folder(id);
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    if (!readExit(folder)) writeExit(folder, exit);
+    claim(folder, { protocol: PROTOCOL });
+  }
+
   forget(id: string): Promise<void> {
     return rm(this.folder(id), { recursive: true, force: true, maxRetries: 3 });
   }
@@ -148,31 +156,5 @@ class KeptSessions implements Sessions {
       keyboard.then((connection) => connection?.channel.closed).then(forget, forget);
     }
     return keyboard;
-  }
-}
-
-/** Sessions that have been announced and not yet started. */
-class ExpectedSessions {
-  readonly #sessions = new Map<string, { readonly waiting: (() => void)[]; readonly timer: NodeJS.Timeout }>();
-
-  add(id: string): void {
-    if (this.#sessions.has(id)) return;
-    this.#sessions.set(id, { waiting: [], timer: setTimeout(() => this.settle(id), EXPECTED_START_MS) });
-  }
-
-  /** Resolves at once for a session that is not expected. */
-  arrival(id: string): Promise<void> {
-    return new Promise((resolve) => this.#sessions.get(id)?.waiting.push(resolve) ?? resolve());
-  }
-
-  settle(id: string): void {
-    const { waiting = [], timer } = this.#sessions.get(id) ?? {};
-    this.#sessions.delete(id);
-    clearTimeout(timer);
-    for (const resolve of waiting) resolve();
-  }
-
-  settleAll(): void {
-    for (const id of this.#sessions.keys()) this.settle(id);
   }
 }

@@ -76,6 +76,7 @@ export async function startMachine({ home, environment, random, agent, check }) 
       logger,
       local,
       executor: localExecutor(local),
+      remotes: { listen() {} },
       clock: { now: time.now, setTimer: (delayMs, ring) => time.setTimer(delayMs, () => signal.aborted || ring()) },
       store: wrapped(store, (call, name) => (signal.aborted && name === 'write' ? [] : call())),
       taskFiles: whileAlive(taskFiles),

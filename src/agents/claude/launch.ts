@@ -56,11 +56,15 @@ const inheritedVariables = {
   CLAUDE_CODE_CHILD_SESSION: undefined,
 };
 
-export const refusals = ({ args, permissions, sandbox }: AgentOptions, env: Environment, { user }: Place): string[] => [
+export const refusals = (
+  { args, permissions, sandbox, executor }: AgentOptions,
+  env: Environment,
+  { user }: Place,
+): string[] => [
   ...args
     .filter((arg) => RESERVED_ARGS.test(arg))
     .map((arg) => `Claude Code cannot be given ${arg} in args, since Drover needs that choice to follow the session.`),
-  ...(permissions === 'bypass' && user.isRoot && !sandbox && !env.IS_SANDBOX
+  ...(permissions === 'bypass' && user.isRoot && !sandbox && !executor && !env.IS_SANDBOX
     ? ['Claude Code refuses to bypass permissions as root. Run Drover as another user, or choose other permissions.']
     : []),
 ];
@@ -84,7 +88,7 @@ export async function launch(start: LaunchContext, place: Place): Promise<CliLau
       // This gives access to files alone. --add-dir would load a folder's skills too, and so asks for trust each time.
       additionalDirectories: start.folders,
     },
-    ...(options.sandbox && IN_A_SANDBOX),
+    ...(place.sandbox && IN_A_SANDBOX),
   };
   const billed = Boolean(
     env.ANTHROPIC_API_KEY ?? env.ANTHROPIC_AUTH_TOKEN ?? env.CLAUDE_CODE_USE_BEDROCK ?? env.CLAUDE_CODE_USE_VERTEX,

@@ -9,6 +9,9 @@ import { claudeHome } from './settings';
 const settingsSchema = z.looseObject({ env: z.record(z.string(), z.string()) });
 const stateSchema = z.looseObject({});
 
+/** Claude Code knows a key that the user has approved by this many of its last characters. */
+const KEY_END = 20;
+
 /** It would all be blocked, and reported as if the task had needed it. */
 const NO_OTHER_TRAFFIC = {
   CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
@@ -30,6 +33,9 @@ export const sandbox: Cli['sandbox'] = async ({ env, folders, folder }, outside)
   const hasKey = Boolean(all.ANTHROPIC_API_KEY ?? all.ANTHROPIC_AUTH_TOKEN ?? all.CLAUDE_CODE_OAUTH_TOKEN);
   // Whatever trust lets a folder run, it runs in the sandbox. The user's other projects are left out.
   const projects = Object.fromEntries(folders.map((path) => [path, { hasTrustDialogAccepted: true }]));
+  // A new pod has never run it, and a key that was put there is meant to be used.
+  const approved = all.ANTHROPIC_API_KEY ? [all.ANTHROPIC_API_KEY.slice(-KEY_END)] : [];
+  const firstRun = hasKey && !state && { hasCompletedOnboarding: true, customApiKeyResponses: { approved } };
   return {
     usersFolder,
     // Without IS_SANDBOX it refuses to bypass permissions as root.
@@ -38,7 +44,7 @@ export const sandbox: Cli['sandbox'] = async ({ env, folders, folder }, outside)
     endpoints: [endpoint ?? 'api.anthropic.com', ...(hasKey ? [] : ['platform.claude.com', 'console.anthropic.com'])],
     files: {
       'settings.json': parsed ? JSON.stringify({ ...parsed, env: others }) : settings || '{}',
-      '.claude.json': JSON.stringify({ ...stateSchema.safeParse(parseJson(state)).data, projects }),
+      '.claude.json': JSON.stringify({ ...firstRun, ...stateSchema.safeParse(parseJson(state)).data, projects }),
     },
     read: ['CLAUDE.md', 'agents', 'commands', 'hooks', 'output-styles', 'plugins', 'rules', 'skills'],
     logins: hasKey ? [] : ['.credentials.json'],

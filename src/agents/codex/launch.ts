@@ -64,7 +64,7 @@ export const refusals = (options: AgentOptions): string[] => [
 
 export async function launch(start: LaunchContext, place: Place): Promise<CliLaunch> {
   const { options, resume, env } = start;
-  const unsandboxed = options.permissions === 'bypass' || options.sandbox ? [] : start.allowCommands;
+  const unsandboxed = options.permissions === 'bypass' || place.sandbox ? [] : start.allowCommands;
   if (start.ownsFolder) await writeRules(place.files, start.cwd, unsandboxed);
   const instructions = paragraphs(start.guidance, ...escalationAdvice(unsandboxed), options.instructions);
   const fits = Buffer.byteLength(instructions) <= MAX_INSTRUCTIONS_BYTES;
@@ -80,7 +80,9 @@ export async function launch(start: LaunchContext, place: Place): Promise<CliLau
       // A shared daemon, and the tools that it runs, would outlive the session.
       '--no-daemon',
       ...(options.model ? [`--model=${options.model}`] : []),
-      ...(options.sandbox ? IN_A_SANDBOX : permissionArgs[options.permissions]),
+      ...(options.sandbox || (place.sandbox && options.permissions !== 'ask')
+        ? IN_A_SANDBOX
+        : permissionArgs[options.permissions]),
       // A read-only sandbox reads everywhere, and Codex will not start if it is given folders to write.
       ...(options.permissions === 'ask' ? [] : start.folders.map((folder) => `--add-dir=${folder}`)),
       ...overrides({

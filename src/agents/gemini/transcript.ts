@@ -141,12 +141,12 @@ async function changedChats({ facts: { home = '' }, cwd, atMs }: Origin, place: 
  * Which of a folder's conversations is this session's. Gemini CLI does not say, and a person may run another there.
  * It is the known one, unless that was cleared: then it is the newer one whose prompt came with the turn's start.
  */
-function ours(chats: readonly Transcript[], origin: Origin, known: Known): Transcript | undefined {
+function ours(chats: readonly Transcript[], origin: Origin, known: Known, nowMs: number): Transcript | undefined {
   const id = known.conversation ?? (known.clearedAtMs === undefined ? origin.resume : undefined);
   // A clear that is run twice at once leaves two files with one id, of which only one is written to.
   const named = chats.filter(({ header }) => id !== undefined && header?.sessionId === id);
   const current = named.sort((one, other) => (one.turn?.atMs ?? 0) - (other.turn?.atMs ?? 0)).at(-1);
-  const turnAtMs = known.submittedAtMs ?? known.turnAtMs ?? Date.now();
+  const turnAtMs = known.submittedAtMs ?? known.turnAtMs ?? nowMs;
   const distance = (chat?: Transcript) => Math.abs((chat?.turn?.atMs ?? 0) - turnAtMs);
   const sinceMs = Math.max(origin.atMs, known.clearedAtMs ?? 0, current?.turn?.atMs ?? 0);
   const [newer] = chats
@@ -166,7 +166,7 @@ export function transcriptReader(origin: Origin, place: Place): TranscriptReader
       chats.set(path, chat);
       await chat.catchUp();
     }
-    const chat = ours([...chats.values()], origin, known);
+    const chat = ours([...chats.values()], origin, known, place.now());
     const id = chat?.header?.sessionId;
     const resuming = origin.resume && (known.turnAtMs ?? known.submittedAtMs ?? known.clearedAtMs) === undefined;
     const memo = { type: 'memo', value: resuming ? RESUMING : undefined } as const;

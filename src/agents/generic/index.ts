@@ -52,7 +52,7 @@ function refusals(name: string, options: AgentOptions, takesModel: boolean): str
     model !== undefined && !takesModel && `${name} cannot be given a model: add {model} to the args of its profile.`,
     permissions !== 'edits' &&
       permissions !== 'ask' &&
-      !(permissions === 'bypass' && options.sandbox) &&
+      !(permissions === 'bypass' && (options.sandbox ?? options.executor)) &&
       `${name} has no "${permissions}" mode that Drover knows of: pass its own flag in args.`,
     allowTools.length + denyTools.length > 0 &&
       `${name} cannot be given allowTools or denyTools: pass its own flags in args.`,

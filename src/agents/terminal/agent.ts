@@ -43,7 +43,9 @@ export function createAgent(definition: Definition, { place, logger }: AgentServ
     const program = await findProgram(command, { ...env, ...definition.env }, machine);
     if (program) return program;
     const install = cli.install ? `Install it with "${cli.install}"` : 'Install it';
-    const message = `Cannot find ${cli.title} ("${command}"). ${install}, or give its path under "${name}" in the setting drover.agentPaths.`;
+    const message = place.remote
+      ? `Cannot find ${cli.title} ("${command}") on the executor. ${install} there, in a folder on its PATH.`
+      : `Cannot find ${cli.title} ("${command}"). ${install}, or give its path under "${name}" in the setting drover.agentPaths.`;
     throw new DroverError('agent_missing', message, { agent: name, install: cli.install });
   }
 
@@ -59,7 +61,7 @@ export function createAgent(definition: Definition, { place, logger }: AgentServ
     const fault = faultIn(originSchema, origin);
     if (!fault) return origin as Origin;
     logger.warn(`Could not use ${ORIGIN_FILE} of session ${session}: ${fault}`);
-    return { cwd: '', atMs: Date.now(), facts: {} };
+    return { cwd: '', atMs: place.now(), facts: {} };
   }
 
   return {
@@ -80,10 +82,10 @@ export function createAgent(definition: Definition, { place, logger }: AgentServ
       cli.refusals({ ...options, model: options.model ?? definition.model }, { ...env, ...definition.env }, place),
     locate: async (env) => (await find(env)).path,
 
-    account(given) {
+    account(given, executor) {
       const env = { ...given, ...definition.env };
       const values = [...cli.keyVariables, ...cli.accountVariables].map((variable) => env[variable] ?? '');
-      if (!values.some(Boolean)) return cli.program;
+      if (!values.some(Boolean)) return executor === undefined ? cli.program : `${cli.program}@${executor}`;
       return `${cli.program}:${createHash('sha256').update(values.join('\0')).digest('hex').slice(0, 8)}`;
     },
 
@@ -119,7 +121,7 @@ export function createAgent(definition: Definition, { place, logger }: AgentServ
       const launch = await cli.launch(context, place);
       const { facts = {}, opening, preface, tookPrompt } = launch;
       const { cwd, resume } = request;
-      const origin: Origin = { cwd, atMs: Date.now(), resume, zone: env.TZ, facts, opening, preface, keys };
+      const origin: Origin = { cwd, atMs: place.now(), resume, zone: env.TZ, facts, opening, preface, keys };
       return {
         command: start.command,
         args: [...start.args, ...launch.args],
@@ -132,7 +134,14 @@ export function createAgent(definition: Definition, { place, logger }: AgentServ
 
     async follow(request) {
       const origin = await readOrigin(request.session);
-      const monitor = new Monitor(cli, origin, request, logger, cli.transcriptReader?.(origin, place));
+      const monitor = new Monitor(
+        cli,
+        origin,
+        request,
+        logger,
+        () => place.now(),
+        cli.transcriptReader?.(origin, place),
+      );
       await monitor.attach(sessions);
       return new LiveSession(monitor);
     },

@@ -26,6 +26,8 @@ export class Monitor {
   #cursor: number;
   /** How many calls of `withoutUpdates` are under way. */
   #muted = 0;
+  /** How many catch-ups after a cut link are under way. Until they are over, nothing is concluded. */
+  #behind = 0;
   #timer?: NodeJS.Timeout;
   #transcriptTimer?: NodeJS.Timeout;
   #transcriptRead = Promise.resolve();
@@ -39,6 +41,8 @@ export class Monitor {
     readonly origin: Origin,
     private readonly request: FollowRequest,
     private readonly logger: Logger,
+    /** The clock of the machine that the session is on. */
+    readonly now: () => number,
     private readonly transcript?: TranscriptReader,
   ) {
     const { memory, cursor = 0 } = this.#readBookmark() ?? {};
@@ -81,6 +85,7 @@ export class Monitor {
       const listener: TerminalListener = {
         entry: (entry) => this.#entry(entry),
         screen: (screen) => this.#screen(screen),
+        catchUp: (replay) => void this.#catchUp(replay),
       };
       this.#terminal = await sessions.attach(session, this.#cursor, listener, signal);
       // After a long absence the detector would give up on a pending input, which the transcript may yet confirm.
@@ -89,6 +94,14 @@ export class Monitor {
       this.#endRead = this.#end();
       await this.#readTranscript();
     });
+  }
+
+  async #catchUp(replay: () => void): Promise<void> {
+    this.#behind += 1;
+    replay();
+    if (this.detector.memory.pending) await this.#readTranscript();
+    this.#behind -= 1;
+    this.update();
   }
 
   /** Runs `action` while the engine is told nothing, and then tells it how things stand. */
@@ -114,7 +127,8 @@ export class Monitor {
     while (!condition()) {
       for (const each of signals) each.throwIfAborted();
       if (this.detector.memory.exit) throw this.exited();
-      if (Date.now() >= deadline) return false;
+      // The time may have run out only because the news has yet to get here.
+      if (Date.now() >= deadline) return this.refresh().then(condition);
       await new Promise<void>((resolve) => {
         const wake = (): void => {
           clearTimeout(timer);
@@ -135,8 +149,8 @@ export class Monitor {
   }
 
   update(): void {
-    if (!this.#terminal || this.request.signal.aborted) return;
-    const nowMs = Date.now();
+    if (!this.#terminal || this.#behind > 0 || this.request.signal.aborted) return;
+    const nowMs = this.now();
     const wakeAtMs = this.detector.settle(nowMs);
     clearTimeout(this.#timer);
     if (wakeAtMs !== undefined) this.#timer = setTimeout(() => this.#wake(), wakeAtMs - nowMs);
@@ -230,7 +244,7 @@ export class Monitor {
       // If the session has moved on meanwhile, only usage and tool calls are still true.
       const current = isDeepStrictEqual(before, known());
       const valid = current ? signals : signals.filter(({ type }) => type === 'usage' || type === 'tool');
-      this.detector.signals(valid, { atMs: Date.now() });
+      this.detector.signals(valid, { atMs: this.now() });
     };
     this.#transcriptRead = this.#transcriptRead
       .then(read)

@@ -35,7 +35,7 @@ export class ScreenKeys implements Keyboard {
   /** Waits until a dialog that has just opened takes keys, and reads the screen again. */
   async awaitDialog(): Promise<void> {
     const { monitor, signal } = this;
-    await delay(Math.max(0, monitor.detector.memory.onScreenSinceMs + DIALOG_DEAF_MS - Date.now()), undefined, {
+    await delay(Math.max(0, monitor.detector.memory.onScreenSinceMs + DIALOG_DEAF_MS - monitor.now()), undefined, {
       signal,
     });
     await monitor.refresh();

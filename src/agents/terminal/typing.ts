@@ -40,7 +40,7 @@ export class Gate {
 
   #openTo(activities: readonly Activity[]): boolean {
     const { verdict, onScreen, pending, exit, judged, userInputAtMs = 0 } = this.#memory;
-    if (exit ?? pending ?? Date.now() < userInputAtMs + USER_PAUSE_MS) return false;
+    if (exit ?? pending ?? this.monitor.now() < userInputAtMs + USER_PAUSE_MS) return false;
     // The verdict stands for a moment after the screen has changed, so both have to agree.
     const agreed =
       activities.includes(verdict.activity) && (activities.includes(onScreen.activity) || judged !== undefined);
@@ -90,18 +90,16 @@ export class Gate {
       await monitor.refresh();
     }
     const settled = (): boolean => this.#memory.pending?.id !== id;
-    const submittedAtMs = Date.now();
-    for (
-      let enters = 1, enterAtMs = this.#memory.pending?.atMs ?? submittedAtMs;
-      !(await monitor.until(settled, signal, ENTER_AGAIN_MS));
-    ) {
+    const submittedAtMs = monitor.now();
+    let enterAtMs = this.#memory.pending?.atMs ?? submittedAtMs;
+    for (let enters = 1; !(await monitor.until(settled, signal, ENTER_AGAIN_MS));) {
       await monitor.refresh();
       const { onScreen, outputAtMs, userInputAtMs = 0 } = this.#memory;
       const dueAtMs = outputAtMs > enterAtMs ? outputAtMs + ENTER_AGAIN_MS : enterAtMs + ENTER_UNREAD_MS;
-      const stuck = isAtPrompt(onScreen.activity) && Boolean(onScreen.input) && Date.now() >= dueAtMs;
+      const stuck = isAtPrompt(onScreen.activity) && Boolean(onScreen.input) && monitor.now() >= dueAtMs;
       // Enter is pressed again only if the text in the box cannot be a person's draft.
       if (settled() || !stuck || stashed || userInputAtMs > submittedAtMs || enters >= MAX_ENTERS) continue;
-      enterAtMs = Date.now();
+      enterAtMs = monitor.now();
       await this.#write({ stage: 'key', kind: input.kind, id: `${id}:enter-${enters++}` }, monitor.typing.submit);
     }
     if (!this.#wasTaken(id)) throw this.#notTaken('it showed no sign of it');

@@ -9,6 +9,8 @@ export const sessionMethods = {
   /** Opens an agent, one of the repository's `scripts`, or else a shell, in a task's workspace as it is. */
   addSession: change({ task, agent: z.string().optional(), script: z.string().optional() }).returns<SessionView>(),
   endSession: change({ session }).returns(),
+  /** Makes the ports of a task on an executor answer on this machine's loopback, for as long as its place and this engine last. */
+  forwardPorts: query({ task }).returns<{ port: number; local: number }[]>(),
   /** Keys from a person. */
   type: change({ session, data: z.string().max(1_000_000) }).returns(),
   resize: query({ session, cols: cells, rows: cells }).returns(),

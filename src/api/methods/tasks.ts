@@ -86,6 +86,11 @@ export const taskMethods = {
   /** Skips the step that is waiting for an answer. */
   skipStep: change({ task }).returns<TaskView>(),
   cancel: change({ task }).returns<TaskView>(),
+  /**
+   * For a task whose executor is out of reach: takes its place there for gone, so that it goes on from its last checkpoint
+   * in a new one. Nothing there is deleted now.
+   */
+  giveUpPlace: change({ task }).returns<TaskView>(),
   retry: change({ task, environment }).returns<TaskView>(),
   /**
    * Lets a task reach the hosts that its sandbox has blocked, or those of them that are named. Its agent is told so, and

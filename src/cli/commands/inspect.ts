@@ -50,6 +50,7 @@ function printTask(task: TaskDetail): void {
     State: stateOf(task),
     Standing: statusText(task),
     Agent: [task.agent, task.model].filter(Boolean).join(', '),
+    Executor: task.executor,
     Sandbox: task.sandboxed ? 'on' : undefined,
     Attempts: String(task.attempts),
     Cost: formatCost(task.usage),

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { type Command, Option } from 'commander';
 import type { Api } from '../../api/api';
 import { DroverError } from '../../base/errors';
@@ -6,6 +7,7 @@ import type { SessionView } from '../../core/session/session';
 import { taskArgument } from '../arguments';
 import { attachTerminal } from '../attach';
 import { withApi } from '../engine';
+import { interrupted } from '../exit';
 import { flushed, isBacklogged, print, tell } from '../output';
 
 interface SessionOption {
@@ -50,7 +52,21 @@ const attach = (id: string, options: SessionOption) =>
     await attachTerminal(api, session.id);
   });
 
+/** The engine does the forwarding, and this process may be its host. */
+const forward = (task: string) =>
+  withApi(async (api) => {
+    for (const { port, local } of await api.forwardPorts({ task })) print(`localhost:${local} leads to port ${port}`);
+    tell('Press Ctrl+C when you are done.');
+    await once(interrupted, 'abort');
+  });
+
 export function addSessionCommands(program: Command): void {
+  program
+    .command('forward')
+    .description('reach the ports of a task on an executor from this machine')
+    .addArgument(taskArgument())
+    .action(forward);
+
   program
     .command('logs')
     .description("print the output of a task's latest attempt, as plain text")

@@ -146,6 +146,7 @@ export function addStartCommands(program: Command): void {
     .addOption(new Option('--priority <level>', 'its place in the queue').choices(priorities))
     .option('--base <branch>', 'what it starts from and lands on')
     .option('--cwd <folder>', 'where the agent and the check run, from here or from the top', nearestFolder)
+    .option('--executor <name>', 'the SSH host or cluster that it runs on; repeat it to give a choice', collect)
     .option('--check <command>', 'the command that decides whether the work is good')
     .option('--allow <prefix>', 'the start of commands that need no permission; can be repeated', collect)
     .option('--after <id>', 'a task whose work it starts from; can be repeated', collect)

@@ -15,6 +15,7 @@ const SIMPLE = [
   ['finish', 'finish', 'take an interactive or interrupted task on to its check and review'],
   ['enqueue', 'enqueue', 'queue a draft'],
   ['cancel', 'cancel', 'stop a task, keeping its work'],
+  ['give-up', 'giveUpPlace', 'stop waiting for an executor that is out of reach, and go on from the last checkpoint'],
   ['retry', 'retry', 'queue a failed or cancelled task again, in the same workspace'],
   ['done', 'markDone', 'finish a task in review without landing it, keeping its branch'],
   ['remove', 'remove', "delete a task's worktrees, after saving its work"],

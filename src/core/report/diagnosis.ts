@@ -27,11 +27,23 @@ export interface SetupCacheUse {
   readonly limitBytes: number;
 }
 
+export interface ExecutorDiagnosis {
+  readonly name: string;
+  readonly problem?: string;
+  /** The version of git there. */
+  readonly git?: string;
+  /** The agents that are installed there, each with its version. */
+  readonly agents?: readonly string[];
+  /** Its pods are not said to be limited in what they can reach. */
+  readonly openNetwork?: boolean;
+}
+
 export interface Diagnosis {
   readonly agents: readonly AgentDiagnosis[];
   readonly git: { readonly version?: string; readonly problem?: string };
   /** How a trial of the sandbox went. An engine of 0.1.0 makes none. */
   readonly sandbox?: { readonly problem?: string };
+  readonly executors?: readonly ExecutorDiagnosis[];
   readonly setupCache?: SetupCacheUse;
   /** What keeps answers from a phone from working as they are set. */
   readonly phone?: readonly string[];
@@ -48,10 +60,19 @@ export interface Finding {
 }
 
 /** A diagnosis as rows to show. Drover can run a task unless one of them is an `error`. */
-export const findingsOf = ({ agents, git, sandbox, setupCache, phone = [], home }: Diagnosis): Finding[] => [
+export const findingsOf = ({
+  agents,
+  git,
+  sandbox,
+  executors = [],
+  setupCache,
+  phone = [],
+  home,
+}: Diagnosis): Finding[] => [
   ...agents.flatMap(agentFindings),
   gitFinding(git),
   ...(sandbox ? [sandboxFinding(sandbox.problem)] : []),
+  ...executors.flatMap(executorFindings),
   ...phone.map((text): Finding => ({ subject: 'Phone', level: 'warning', text })),
   ...(setupCache ? [cacheFinding(setupCache)] : []),
   { subject: 'State', level: 'ok', text: 'The database, logs and worktrees are kept here.', path: home },
@@ -86,6 +107,19 @@ const sandboxFinding = (problem?: string): Finding => ({
   level: problem === undefined ? 'ok' : 'absent',
   text: problem ?? 'A trial command ran in it, with no other files and no network.',
 });
+
+export function executorFindings({ name, problem, git = '', agents = [], openNetwork }: ExecutorDiagnosis) {
+  const found = (level: 'ok' | 'warning' | 'error', text: string) => ({ subject: `Executor ${name}`, level, text });
+  if (problem !== undefined) return [found('error', problem)];
+  const network =
+    'Its pods can reach whatever the cluster can, and their agents ask for no permission. Limit that with a NetworkPolicy, then set "networkRestricted": true.';
+  return [
+    isGitTooOld(git)
+      ? found('error', `Its git, ${git}, is too old. Install ${OLDEST_GIT} or later there.`)
+      : found('ok', `A trial command ran there. It has git ${git}, and ${agents.join(', ') || 'no agent'}.`),
+    ...(openNetwork ? [found('warning', network)] : []),
+  ];
+}
 
 function cacheFinding({ folder, entries, bytes, limitBytes }: SetupCacheUse): Finding {
   const [subject, limit] = ['Setup cache', gigabytes(limitBytes)];

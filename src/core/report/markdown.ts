@@ -50,6 +50,7 @@ function item(task: ReportedTask, nowMs: number): string {
     agentOf(task),
     diff?.files && sizeText(diff, '-'),
     formatCost(task.usage),
+    task.executor && `on ${task.executor}`,
     task.landed && 'landed',
     task.stale && 'a task that it follows has changed',
     conflicts.length > 0 && `conflicts with ${conflicts.map(({ title }) => title).join(', ')}`,

@@ -1,3 +1,4 @@
+import { formatClock } from '../../base/time';
 import { count, formatUsd, nameFiles, oneLine } from '../../base/text';
 import { allows } from '../task/actions';
 import type { TimelineEntry } from '../task/timeline';
@@ -136,6 +137,10 @@ export const briefFlagsOf = ({ markers, runsElsewhere, blockedHosts, bulky, cave
   ...(bulky ? [`would commit ${oneLine(nameFiles(bulky, 2), 60)}`] : []),
   ...((caveats?.length ?? 0) > (bulky ? 1 : 0) ? ['may be incomplete'] : []),
 ];
+
+export const outOfReachWords = ({ executor = '', outOfReach }: TaskView): string | undefined =>
+  outOfReach &&
+  `${executor} out of reach since ${formatClock(outOfReach.sinceMs)}${outOfReach.cancelling ? ', to be cancelled when it answers' : ''}`;
 
 const FLAKY = 'Its check is flaky: it has both failed and passed on the very same files.';
 const RED_BASE = 'Its check also fails on the commit that it started from. It can be landed without the check.';

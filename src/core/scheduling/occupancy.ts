@@ -23,7 +23,8 @@ export class Occupancy {
     this.claim(task);
     if (!takesSlot(task)) return;
     const agent = usesAgent(task) ? [`agent ${task.agent.name}`, `account ${task.agent.account}`] : [];
-    for (const key of ['all', `batch ${task.batch.key}`, ...agent]) this.#counts.set(key, this.slots(key) + 1);
+    const where = task.placement ? `executor ${task.placement.executor}` : 'local';
+    for (const key of [where, `batch ${task.batch.key}`, ...agent]) this.#counts.set(key, this.slots(key) + 1);
   }
 
   /** Reserves a task's folder and schedule, without taking a slot. */

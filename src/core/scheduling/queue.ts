@@ -29,7 +29,7 @@ export interface Queue {
   readonly nowMs: number;
   readonly paused: boolean;
   readonly diskFull: boolean;
-  readonly settings: Pick<Settings, 'concurrency' | 'agentConcurrency' | 'dailyBudget'>;
+  readonly settings: Pick<Settings, 'concurrency' | 'agentConcurrency' | 'dailyBudget' | 'executors'>;
   readonly spentTodayUsd: number;
   /** When the daily budget starts afresh. */
   readonly dayEndsAtMs: number;

@@ -1,5 +1,6 @@
 import { formatUsd } from '../../base/text';
 import { DAY_MS, HOUR_MS } from '../../base/time';
+import { accountOn } from '../task/placement';
 import { priorities } from '../task/spec';
 import { isInteractive, type Task } from '../task/task';
 import { Occupancy, usesAgent } from './occupancy';
@@ -9,6 +10,8 @@ import type { Queue, QueueWait } from './queue';
 export interface Plan {
   /** In order. Together with what runs already, they break no cap. */
   readonly start: readonly string[];
+  /** For those of them that run on an executor: what to store with the start. */
+  readonly placed: ReadonlyMap<string, Placed>;
   /** Every other queued task. */
   readonly waits: ReadonlyMap<string, QueueWait>;
   /** When time alone next changes the plan. */
@@ -29,19 +32,50 @@ export function schedule(queue: Queue): Plan {
   for (const task of free.filter(isUnderWay)) if (!occupancy.rivalOf(task)) occupancy.claim(task);
 
   const start: string[] = [];
+  const placed = new Map<string, Placed>();
   let wakeAtMs: number | undefined;
   for (const task of inStartOrder(free, nowMs)) {
-    const wait = whyNot(task, queue, occupancy);
-    if (wait) {
-      waits.set(task.id, wait);
-      if (wait.startsAtMs !== undefined) wakeAtMs = Math.min(wakeAtMs ?? Infinity, wait.startsAtMs);
-    } else {
-      occupancy.admit(task);
+    const options = task.spec.executor ? placings(task, queue.settings.executors) : [task];
+    const reasons = options.map((option) => whyNot(option, queue, occupancy));
+    const chosen = options[reasons.indexOf(undefined)];
+    if (chosen) {
+      occupancy.admit(chosen);
       start.push(task.id);
+      const { placement, agent, fallbacks } = chosen;
+      if (placement) placed.set(task.id, { placement, agent, fallbacks });
+      continue;
     }
+    waits.set(task.id, reasons.find((wait) => wait?.reason === 'slot') ?? reasons[0] ?? waitForSettings(task));
+    for (const wait of reasons)
+      if (wait?.startsAtMs !== undefined) wakeAtMs = Math.min(wakeAtMs ?? Infinity, wait.startsAtMs);
   }
-  return { start, waits, wakeAtMs };
+  return { start, placed, waits, wakeAtMs };
 }
+
+type Placed = Pick<Task, 'placement' | 'agent' | 'fallbacks'>;
+
+/** The task as it would be on each executor that it may go to. It keeps the one that has taken it. */
+function placings(task: Task, executors: Queue['settings']['executors']): Task[] {
+  const { spec, placement: last, agent, fallbacks } = task;
+  const others = last && last.refusal === undefined ? [] : (spec.executor ?? []);
+  // One that has refused it comes last, so that each gets its turn.
+  const after = others.indexOf(last?.executor ?? '') + 1;
+  const names = others.length > 0 ? [...others.slice(after), ...others.slice(0, after)] : [last?.executor ?? ''];
+  return names.flatMap((executor) => {
+    const current = Object.hasOwn(executors, executor) ? executors[executor] : undefined;
+    const settings = current ?? (executor === last?.executor ? last.settings : undefined);
+    if (!settings) return [];
+    const there = (each: Task['agent']) => ({ ...each, account: accountOn(each.account, executor) });
+    const placement = { ...last, executor, settings };
+    return [{ ...task, placement, agent: there(agent), fallbacks: fallbacks.map(there) }];
+  });
+}
+
+const waitForSettings = ({ spec }: Task): QueueWait => ({
+  reason: 'slot',
+  detail: `Waits for ${spec.executor?.join(' or ') ?? ''}, which is no longer in drover.executors.`,
+  blocked: true,
+});
 
 const isUnderWay = ({ progress, status }: Task): boolean =>
   progress !== undefined || (status.state === 'queued' && status.notBefore?.reason === 'backoff');
@@ -59,9 +93,11 @@ function whyNot(task: Task, queue: Queue, occupancy: Occupancy): QueueWait | und
   return waitForTime(task, queue) ?? waitForPause(queue) ?? lasting() ?? waitForCap(task, queue, occupancy);
 }
 
-function waitForTime({ status, attempts }: Task, { nowMs }: Queue): QueueWait | undefined {
+function waitForTime({ status, attempts, placement }: Task, { nowMs }: Queue): QueueWait | undefined {
   if (status.state !== 'queued' || !status.notBefore || status.notBefore.atMs <= nowMs) return undefined;
   const { atMs, reason } = status.notBefore;
+  if (reason === 'backoff' && placement?.refusal)
+    return { reason: 'slot', detail: placement.refusal, startsAtMs: atMs };
   const detail = reason === 'time' ? 'Waits for its scheduled time.' : `Backs off after attempt ${attempts}.`;
   return { reason, detail, startsAtMs: atMs };
 }
@@ -96,9 +132,14 @@ function waitForRival(task: Task, occupancy: Occupancy): QueueWait | undefined {
 
 function waitForCap(task: Task, { settings }: Queue, occupancy: Occupancy): QueueWait | undefined {
   const { key, concurrency } = task.batch;
-  const cap = concurrency ?? settings.concurrency;
-  if (occupancy.slots(concurrency === undefined ? 'all' : `batch ${key}`) >= cap)
+  const { placement } = task;
+  const cap = concurrency ?? (placement ? Infinity : settings.concurrency);
+  if (occupancy.slots(concurrency === undefined ? 'local' : `batch ${key}`) >= cap)
     return { reason: 'slot', detail: `Waits for a slot: the cap is ${cap} at a time.` };
+  if (placement && occupancy.slots(`executor ${placement.executor}`) >= placement.settings.concurrency) {
+    const detail = `Waits for a slot: the cap on ${placement.executor} is ${placement.settings.concurrency} at a time.`;
+    return { reason: 'slot', detail };
+  }
   const { name } = task.agent;
   const agentCap = settings.agentConcurrency[name] ?? Infinity;
   if (usesAgent(task) && occupancy.slots(`agent ${name}`) >= agentCap)

@@ -6,6 +6,8 @@ export const exitSchema = z.object({
   signal: z.number().optional(),
   /** By itself; `ended` on request; at the keeper's `deadline` or `silence` limit; or `lost` with its keeper. */
   cause: z.enum(['exited', 'ended', 'deadline', 'silence', 'lost']),
+  /** It was lost with its pod or its folder on a host, and so was what it had done since its last checkpoint. Says how. */
+  placeGone: z.string().optional(),
 });
 export type Exit = Stored<typeof exitSchema>;
 
@@ -21,7 +23,7 @@ export const lacksProgram = (exit: Exit, output: string): boolean =>
   couldNotRun(exit) || (Boolean(exit.code) && NO_PROGRAM.test(output.split('\n').slice(-12).join('\n')));
 
 /** A phrase to follow the process's name. */
-export function describeExit({ cause, code, signal }: Exit): string {
+export function describeExit({ cause, code, signal, placeGone }: Exit): string {
   switch (cause) {
     case 'exited':
       return signal ? `was killed by signal ${signal}` : `exited with code ${code ?? 0}`;
@@ -32,6 +34,6 @@ export function describeExit({ cause, code, signal }: Exit): string {
     case 'silence':
       return 'was stopped after a long silence';
     case 'lost':
-      return 'was interrupted: its keeper was killed or the machine restarted';
+      return `was interrupted: ${placeGone ?? 'its keeper was killed or the machine restarted'}`;
   }
 }

@@ -6,13 +6,16 @@ import { fold, Unreadable } from './quantities';
 import { readSchedule, type WrittenSchedule } from './read-schedule';
 import type { RepoConfig } from './repo-config';
 import { resolveRespawn } from './respawn-field';
-import { resolveSandbox } from './sandbox-field';
+import { resolveExecutor } from './executor-field';
+import type { Settings } from '../settings';
 
 export interface SpecContext {
   readonly config: RepoConfig;
   readonly defaultAgent: string;
   /** The agents and profiles that there are, so that `Claude` is read as `claude`. */
   readonly agentNames?: readonly string[];
+  /** Without them, the names under `executor` are not checked. */
+  readonly executors?: Settings['executors'];
   readonly nowMs: number;
   /** The task is a session that the user drives, so it has no steps. */
   readonly interactive?: boolean;
@@ -44,6 +47,7 @@ export function buildSpec(task: WrittenTask, context: SpecContext, complain: Com
   const respawn = task.respawn && prompted ? resolveRespawn(task.respawn) : undefined;
   const schedule = task.schedule && !context.interactive ? buildSchedule(task.schedule, context, complain) : undefined;
   const { retry, questions } = task;
+  const { executor, sandbox, confined } = resolveExecutor(task, context.executors, complain);
 
   const spec = withoutUndefined<TaskSpec>({
     title: oneLine(task.title ?? '', MAX_TITLE_LENGTH) || defaultTitle(steps),
@@ -53,8 +57,9 @@ export function buildSpec(task: WrittenTask, context: SpecContext, complain: Com
     agent: agentNamed(task.agent ?? context.defaultAgent, context),
     model: task.model ?? undefined,
     fallback: (task.fallback ?? []).map((name) => agentNamed(name, context)),
-    permissions: task.permissions ?? (task.sandbox ? 'bypass' : 'edits'),
-    sandbox: resolveSandbox(task.sandbox),
+    permissions: task.permissions ?? (confined ? 'bypass' : 'edits'),
+    sandbox,
+    executor,
     plans: task.plans ?? respawn?.plans ?? 'ask',
     context: task.context ?? [],
     instructions: task.instructions ?? undefined,
@@ -86,7 +91,12 @@ export function buildSpec(task: WrittenTask, context: SpecContext, complain: Com
     complain(['respawn', 'until'], 'There is no check to wait for. Give the task a "check".');
   if (spec.land.when === 'auto' && spec.isolation === 'none')
     complain(['land'], 'With "isolation: none" nothing is committed, so nothing can land. Remove one of the two.');
-  if (spec.sandbox && spec.isolation === 'none')
+  if (spec.executor && spec.isolation === 'none')
+    complain(
+      ['isolation'],
+      'An executor works on a copy, never in your own folder. Remove this, or add "executor: local".',
+    );
+  else if (spec.sandbox && spec.isolation === 'none')
     complain(['isolation'], 'A sandbox keeps a task out of your own folder. Remove this, or add "sandbox: false".');
   return spec;
 }

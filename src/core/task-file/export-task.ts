@@ -9,7 +9,6 @@ import { writeSandbox } from './sandbox-field';
 /** What a field is when it is left out. */
 const BUILT_IN: Readonly<Record<string, unknown>> = {
   continueOnFailure: true,
-  permissions: 'edits',
   priority: 'normal',
   plans: 'ask',
   isolation: 'worktree',
@@ -32,7 +31,9 @@ export function exportTask(
   const defaults: Readonly<Record<string, unknown>> = config.defaults;
   const respawn = spec.respawn && writeRespawn(spec.respawn, spec);
   const overnight = respawn === 'overnight';
-  const builtIn: typeof BUILT_IN = spec.sandbox ? { ...BUILT_IN, permissions: 'bypass' } : BUILT_IN;
+  // An executor's default depends on the settings of whoever reads the file.
+  const permissions = spec.executor ? undefined : spec.sandbox ? 'bypass' : 'edits';
+  const builtIn: typeof BUILT_IN = { ...BUILT_IN, permissions };
   const fields = Object.entries({ ...writeFields(spec), respawn, after: afterIds }).flatMap<[string, unknown]>(
     ([field, value]) => {
       const absent = value === undefined || (Array.isArray(value) && value.length === 0);
@@ -63,6 +64,7 @@ function writeFields(spec: TaskSpec): Record<string, unknown> {
     fallback: spec.fallback,
     permissions: spec.permissions,
     sandbox: spec.sandbox && writeSandbox(spec.sandbox),
+    executor: spec.executor?.length === 1 ? spec.executor[0] : spec.executor,
     plans: spec.plans,
     check:
       check && (check.repairs === DEFAULT_REPAIRS ? check.command : { run: check.command, repairs: check.repairs }),

@@ -135,9 +135,13 @@ const options = {
   check: option(check, 'The command whose exit code decides whether the work is good.'),
   permissions: option(
     keyword(permissionModes),
-    'What the agent may do without asking. Default edits, or bypass in a sandbox.',
+    'What the agent may do without asking. Default edits, or bypass in a sandbox or a pod.',
   ),
   sandbox: option(sandboxField, "Run all of the task's processes in a sandbox, where nothing has to ask. Linux only."),
+  executor: option(
+    listOf('an executor', name),
+    'Where its processes run: a name from drover.executors, or several to choose among. Default local.',
+  ),
   priority: option(keyword(priorities), 'Its place in the queue. Default normal.'),
   timeout: option(value.timeLimit, 'The most running time for an attempt.'),
   budget: option(value.dollars, 'The most that the task may cost over all attempts, in US dollars.'),
@@ -170,6 +174,7 @@ const hints = {
   ...meant('retry', 'retries', 'attempts'),
   ...meant('schedule', 'cron'),
   ...meant('base', 'branch'),
+  ...meant('executor', 'executors', 'host', 'runner', 'runsOn', 'runs-on'),
   ...meant('cwd', 'dir', 'directory', 'folder', 'workdir', 'workingDirectory', 'working-directory'),
   ...meant('allow', 'allowCommands', 'allowedCommands', 'allowlist'),
   ...meant('allowTools', 'allowedTools'),

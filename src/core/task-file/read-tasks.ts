@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Environment } from '../../base/environment';
-import type { SandboxSpec, TaskSpec } from '../task/spec';
+import type { TaskSpec } from '../task/spec';
 import { checkAfter, type Follower } from './after';
 import { buildSpec, overlay, type SpecContext } from './build-spec';
 import { parseSource, type Source } from './document';
@@ -18,8 +18,8 @@ import { invalidTask, MAX_PROBLEMS, validate, type Complain, type Path, type Pro
 export interface TaskContext extends SpecContext {
   /** Whether a name under `after` that is not in the file is the id of a stored task. */
   readonly knownTask?: (name: string) => boolean;
-  /** The sandbox of such a task, if it has one. */
-  readonly sandboxOf?: (name: string) => SandboxSpec | undefined;
+  /** What a follower of such a task inherits. */
+  readonly specOf?: (name: string) => Pick<TaskSpec, 'sandbox' | 'executor'> | undefined;
 }
 
 export interface TaskEntry {
@@ -87,7 +87,7 @@ export function inspectTasks(source: Source, context: TaskContext): { entries: T
     followers.push({ name, after, complain: complainHere });
     if (!written) continue;
     entries.push({
-      ...resolve({ ...written, sandbox: inherited(written) }, shared, context, complainHere),
+      ...resolve({ ...written, ...inherited(written) }, shared, context, complainHere),
       name,
       after,
       line: problem(path, '').line,
@@ -104,33 +104,37 @@ const lineageFields = z.object({
   id: taskFields.shape.id,
   after: taskFields.shape.after,
   sandbox: taskFields.shape.sandbox,
+  executor: taskFields.shape.executor,
 });
 type Lineage = z.output<typeof lineageFields>;
 
-/** Gives a task's `sandbox`: its own, else a default that is on, else that of the first task before it that has one. */
-function inheritance(tasks: readonly unknown[], shared: Defaults, { sandboxOf }: TaskContext) {
+/**
+ * Gives a task's `sandbox` and `executor`: its own, else a default that is on, else that of the first task before it that
+ * has one. A follower runs what that task wrote.
+ */
+function inheritance(tasks: readonly unknown[], shared: Defaults, { specOf }: TaskContext) {
   const written = tasks.flatMap((task) => lineageFields.safeParse(task).data ?? []);
   const byName = new Map(written.map((task) => [task.id, task]));
-  const known = new Map<Lineage, Lineage['sandbox']>();
 
-  function stored(name: string): Lineage['sandbox'] {
-    const spec = sandboxOf?.(name);
-    return spec && { network: [...spec.network], read: [...spec.read], write: [...spec.write], env: [...spec.env] };
+  function inherited<Field extends 'sandbox' | 'executor'>(field: Field) {
+    const known = new Map<Lineage, Lineage[Field] | undefined>();
+    return function of(task: Lineage): Lineage[Field] | undefined {
+      if (task[field] !== undefined) return task[field];
+      if (shared[field]) return shared[field] as Lineage[Field];
+      if (known.has(task)) return known.get(task);
+      // Tasks that wait for each other are refused later.
+      known.set(task, undefined);
+      for (const name of task.after ?? []) {
+        const before = byName.get(name);
+        const value = before ? of(before) : (specOf?.(name)?.[field] as Lineage[Field]);
+        if (value) return (known.set(task, value), value);
+      }
+      return undefined;
+    };
   }
 
-  return function of(task: Lineage): Lineage['sandbox'] {
-    if (task.sandbox !== undefined) return task.sandbox;
-    if (shared.sandbox) return shared.sandbox;
-    if (known.has(task)) return known.get(task);
-    // Tasks that wait for each other are refused later.
-    known.set(task, undefined);
-    for (const name of task.after ?? []) {
-      const before = byName.get(name);
-      const sandbox = before ? of(before) : stored(name);
-      if (sandbox) return (known.set(task, sandbox), sandbox);
-    }
-    return undefined;
-  };
+  const [sandboxOf, executorOf] = [inherited('sandbox'), inherited('executor')];
+  return (task: Lineage) => ({ sandbox: sandboxOf(task), executor: executorOf(task) });
 }
 
 function resolve(written: WrittenTask, shared: Defaults, context: TaskContext, complain: Complain) {

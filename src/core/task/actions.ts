@@ -27,6 +27,8 @@ const rules = {
   openWorktree: hasWorktree,
   addSession: hasWorktree,
   runScript: hasWorktree,
+  forwardPorts: (task) => hasWorktree(task) && task.executor !== undefined,
+  giveUpPlace: (task) => task.outOfReach !== undefined,
 
   answerQuestion: (task) => task.questions > 0,
   sendFollowUp: (task) =>

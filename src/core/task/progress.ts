@@ -80,6 +80,8 @@ const turnSchema = z.object({
   /** The user's follow-up that it is carrying out, which the next attempt gets if this one does not finish it. */
   followUp: z.string().optional(),
   restarts: z.number(),
+  /** How often it has been begun again because its place on an executor had gone. */
+  placesLost: z.number().optional(),
   /** It was cut short by a usage limit, or by an account that needed a person. */
   held: z.boolean().optional(),
   /** The agent has been asked about its background shells. */

@@ -83,6 +83,8 @@ export const taskSpecSchema = z.object({
   fallback: z.array(z.string()),
   permissions: z.enum(permissionModes),
   sandbox: sandboxSchema.optional(),
+  /** The executors that it may run on. With none it runs on this machine. */
+  executor: z.array(z.string()).optional(),
   plans: z.enum(['ask', 'accept']),
   context: z.array(z.string()),
   instructions: z.string().optional(),

@@ -7,6 +7,7 @@ import { reviewSchema } from '../review/review';
 import type { Stored } from '../stored';
 import { bulkyCaveat, pointingBackCaveat, taskReposOf, workspaceSchema } from '../workspace/workspace';
 import { assignmentSchema, progressSchema, type Conversation } from './progress';
+import { placementSchema } from './placement';
 import { taskSpecSchema } from './spec';
 import { noUsage, usageSchema } from './usage';
 
@@ -71,6 +72,8 @@ export const taskSchema = z.object({
   /** Tool uses that the user allowed for this task. */
   grants: z.array(grantSchema),
 
+  /** The executor that it is on, from its first start. */
+  placement: placementSchema.optional(),
   workspace: workspaceSchema,
   review: reviewSchema,
   /** The agent's final message, or the last command's output. */
@@ -156,6 +159,9 @@ export function describedAs(task: Task): string | undefined {
 /** A task with no steps is driven by the user, in its agent's terminal. */
 export const isInteractive = ({ spec }: Task): boolean => spec.steps.length === 0;
 
+/** Its processes are kept from the user's machine, so it may have been let do as it liked. */
+export const isConfined = ({ spec, placement }: Task): boolean => !!(spec.sandbox ?? placement?.settings.kubernetes);
+
 /** The conversation of the agent in charge. */
 export const conversationOf = ({ agent, progress }: Task): Conversation | undefined =>
   progress?.conversations.find((each) => each.agent === agent.name && each.model === agent.model);
@@ -185,6 +191,7 @@ export type TaskSeed = Pick<
   | 'workspace'
   | 'warning'
   | 'scratch'
+  | 'placement'
 >;
 
 export const newTask = (seed: TaskSeed, createdAtMs: number): Task => ({

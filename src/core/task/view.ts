@@ -4,6 +4,7 @@ import type { Conflict, DiffSize } from '../review/review';
 import type { DispatcherView } from '../scheduling/dispatchers';
 import type { SessionView } from '../session/session';
 import type { Workspace } from '../workspace/workspace';
+import type { OutOfReach } from './placement';
 import type { StepResult } from './progress';
 import type { Priority, TaskSpec } from './spec';
 import type { Attempt, Phase, TaskState } from './task';
@@ -43,6 +44,10 @@ export interface TaskView {
   readonly inPlace: boolean;
   /** Its processes run in a sandbox. */
   readonly sandboxed?: boolean;
+  /** The executor that it runs or ran on. Until it starts, those that it may go to, joined by "or". */
+  readonly executor?: string;
+  /** That executor does not answer. The task's processes go on there. */
+  readonly outOfReach?: OutOfReach & { readonly cancelling?: boolean };
   /** The hosts that the sandbox has refused. `allowHosts` lets them through. */
   readonly blockedHosts?: readonly string[];
   /** A sandboxed task's changed files that other programs will run once they land, such as hooks and workflows. */

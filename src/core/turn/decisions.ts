@@ -55,6 +55,8 @@ export function decideTurn(facts: TurnFacts): TurnDecision {
   const given = turn.session !== undefined && turn.session === conversationOf(task)?.session;
   if (!given) return { kind: reading.exit ? 'start' : 'send' };
   const taken = turn.input.kind === 'watch' || reading.taken === turn.inputId;
+  // Even a turn that was finished is to do again, since its work has not come home.
+  if (reading.exit?.placeGone) return { kind: 'restart', exit: reading.exit, taken };
   const ending = taken ? howItEnded(task, turn, reading) : undefined;
   if (ending) return ending;
   if (reading.exit) return afterExit(facts, reading, reading.exit, taken);

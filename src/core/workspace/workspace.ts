@@ -47,6 +47,8 @@ const inventoryRowSchema = z.object({
   updates: z.array(z.string()).optional(),
   /** Set once the files are all there. The ids of setup and teardown derive from it, so that each runs once. */
   build: z.string().optional(),
+  /** The place on an executor in which its setup has run. */
+  setUpIn: z.string().optional(),
   /** The setup commands, by their keys, whose output was taken from the cache. */
   reused: z.array(z.string()).optional(),
   /** The local files that were copied in, and are never committed. */

@@ -95,6 +95,16 @@ export function registerSessions(commands: Commands, api: Api, showTask: ShowTas
     if (picked) await addSession(task, { script: picked.script });
   });
 
+  commands.forTask('forwardPorts', async (task) => {
+    const items = (await api.forwardPorts({ task: task.id })).map(({ port, local }, index) => ({
+      label: `localhost:${local}`,
+      description: index === 0 ? `port ${port}, its DROVER_PORT` : `port ${port}`,
+    }));
+    const title = `The Ports of ${nameOf([task])} Are Forwarded`;
+    const picked = await vscode.window.showQuickPick(items, { title, placeHolder: 'Open one in the browser' });
+    if (picked) await vscode.env.openExternal(vscode.Uri.parse(`http://${picked.label}`));
+  });
+
   commands.add('endSession', async (...args) => {
     const session = sessionIn(args);
     if (session !== undefined) await api.endSession({ session });

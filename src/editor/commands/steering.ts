@@ -15,6 +15,13 @@ export function registerSteering(commands: Commands, api: Api, board: Board, dra
   commands.forEachTask('cancel', (task) => api.cancel({ task }));
   commands.forEachTask('retry', (task) => api.retry({ task }));
 
+  commands.forTasks('giveUpPlace', async (tasks) => {
+    const detail =
+      'It goes on from its last checkpoint in a new place. What it has done there since is not fetched, and its processes there may still be running.';
+    if (await confirm(`Stop waiting for the executor of ${nameOf(tasks)}?`, detail, 'Give Up Place'))
+      await eachInTurn(tasks, (task) => api.giveUpPlace({ task }));
+  });
+
   commands.forTask('allowHosts', async (task) => {
     const items = (task.blockedHosts ?? []).map((label) => ({ label, picked: true }));
     const title = `Let ${nameOf([task])} Reach These, and Go On`;

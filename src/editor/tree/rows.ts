@@ -188,6 +188,7 @@ export function tooltipAt(task: TaskView, nowMs: number): string {
       head(conflict.files.join(', '), 300),
     ]),
     ['Respawn', task.respawn && `cycle ${task.respawn.cycle}, ${task.respawn.phase}`],
+    ['Executor', task.executor],
     ['Agent', joined(task.agent, task.model ?? task.usage.model)],
     ['Context', session?.contextPercent !== undefined && `${Math.round(session.contextPercent)}% used`],
     ['Spent', spendWords(task.usage)],

@@ -1,7 +1,7 @@
 import { count, formatDuration, formatUsd, oneLine } from '../../base/text';
 import { MINUTE_MS } from '../../base/time';
 import { deadlineText } from '../../core/question/deadline-text';
-import { briefFlagsOf } from '../../core/report/report';
+import { outOfReachWords, briefFlagsOf } from '../../core/report/report';
 import { sizeText, type Conflict, type DiffSize } from '../../core/review/review';
 import type { Activity } from '../../core/session/reading';
 import type { SessionView } from '../../core/session/session';
@@ -114,6 +114,7 @@ export function describeAt(task: TaskView, nowMs: number): string {
   const conflicting = [...new Set(task.conflicts.flatMap(({ files }) => files))];
   return joined(
     task.shelf === 'removed' && 'removed',
+    outOfReachWords(task),
     statusAt(task, nowMs),
     task.deadline && deadlineText(task.deadline, nowMs),
     task.mayWait && 'may wait for you',
@@ -123,6 +124,7 @@ export function describeAt(task: TaskView, nowMs: number): string {
     ...(task.state === 'failed' ? briefFlagsOf(task) : []),
     task.stale && 'stale',
     task.assumed !== undefined && count(task.assumed, 'assumption'),
+    task.executor && !task.outOfReach && `on ${oneLine(task.executor, 40)}`,
     task.sandboxed && 'sandbox',
     isLive && task.steps > 1 && task.step !== undefined && `step ${task.step + 1} of ${task.steps}`,
     isLive && task.respawn && task.respawn.phase !== 'ended' && `cycle ${task.respawn.cycle}, ${task.respawn.phase}`,

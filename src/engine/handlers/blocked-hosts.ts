@@ -4,17 +4,17 @@ import { hostEntry } from '../../base/hosts';
 import { refusal } from '../../core/task/lifecycle';
 import type { Task } from '../../core/task/task';
 import type { Control } from '../run/control';
-import type { TaskSessions } from '../sessions/task-sessions';
+import type { Places } from '../sessions/places';
 import type { State } from '../state/state';
 import type { Views } from './views';
 
 interface Parts extends Pick<State, 'ledger'> {
-  readonly sessions: TaskSessions;
+  readonly places: Places;
   readonly control: Control;
   readonly views: Views;
 }
 
-export function blockedHostHandlers({ ledger, sessions, control, views }: Parts) {
+export function blockedHostHandlers({ ledger, places, control, views }: Parts) {
   async function allow(task: Task, hosts: readonly string[]): Promise<Task> {
     const { id, spec, blockedHosts = [] } = task;
     if (!spec.sandbox) throw new DroverError('wrong_state', `"${spec.title}" has no sandbox, so no host is blocked.`);
@@ -39,7 +39,7 @@ export function blockedHostHandlers({ ledger, sessions, control, views }: Parts)
       task: { spec: { ...spec, sandbox }, blockedHosts: left.length > 0 ? left : undefined },
       notes: [{ kind: 'decision', text: `You allowed its sandbox to reach ${hosts.join(', ')}.` }],
     });
-    await (await sessions.placeOf(id)).sandbox?.allow(hosts);
+    await (await places.of(id)).sandbox?.allow(hosts);
     return allowed;
   }
 

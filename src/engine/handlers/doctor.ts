@@ -5,16 +5,15 @@ import { oneLine } from '../../base/text';
 import type { AgentDiagnosis } from '../../core/report/diagnosis';
 import type { Settings } from '../../core/settings';
 import { phoneProblems } from '../alerts/access';
-import type { Agent, Agents } from '../ports/agents';
+import type { Agent } from '../ports/agents';
 import type { Sandboxes } from '../ports/executor';
 import type { Git } from '../ports/git';
 import type { SetupCache } from '../ports/setup-cache';
 import type { System } from '../ports/system';
-import type { State } from '../state/state';
+import { tryExecutor, type ExecutorTrialParts } from '../preflight/try-executor';
 
-interface Parts extends Pick<State, 'settings'> {
+interface Parts extends ExecutorTrialParts {
   readonly home: string;
-  readonly agents: Agents;
   readonly git: Git;
   readonly sandboxes: Sandboxes;
   readonly setupCache: SetupCache;
@@ -30,7 +29,7 @@ export function doctorHandlers(parts: Parts) {
     },
 
     async doctor({ environment }, signal) {
-      const [agents, git, sandbox, setupCache, phone] = await Promise.all([
+      const [agents, git, sandbox, setupCache, phone, ...executors] = await Promise.all([
         examineAgents(parts, environment, async (agent) => {
           const hindrances = await agent.hindrances(environment);
           return { version: oneLine(await agent.version(environment)), ...(hindrances.length > 0 && { hindrances }) };
@@ -45,8 +44,11 @@ export function doctorHandlers(parts: Parts) {
         ),
         parts.setupCache.use().catch(() => undefined),
         phoneProblems(parts, signal),
+        ...Object.entries(parts.settings().executors).map(([executor, settings]) =>
+          tryExecutor(parts, { executor, settings }, environment, signal),
+        ),
       ]);
-      return { agents, git, sandbox, setupCache, phone, home: parts.home };
+      return { agents, git, sandbox, executors, setupCache, phone, home: parts.home };
     },
   } satisfies SomeHandlers;
 }

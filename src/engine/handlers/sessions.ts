@@ -28,7 +28,7 @@ export function sessionHandlers({
   commands,
   starter,
   workspaces,
-}: Parts): Handlers<typeof sessionMethods> {
+}: Parts): Omit<Handlers<typeof sessionMethods>, 'forwardPorts'> {
   const typed = new Set<string>();
 
   function find(id: string): Session {
@@ -47,7 +47,11 @@ export function sessionHandlers({
       if (task.status.state === 'running') await workspaces.checkpoint(task.id, 'Before your session');
       else await workspaces.saveEdits(task.id);
       if (agent === undefined)
-        await commands.start(task.id, { key, kind: command ? 'script' : 'shell', command, cwd: folders[0] ?? '' });
+        await commands.start(
+          task.id,
+          { key, kind: command ? 'script' : 'shell', command, cwd: folders[0] ?? '' },
+          signal,
+        );
       else await starter.start(task.id, { id, agent, owner: 'user', folders }, signal);
       return sessionView(find(id));
     },

@@ -4,6 +4,7 @@ import { commandAskedAbout, type Question } from '../../core/question/question';
 import { checkStanding } from '../../core/review/review';
 import { isTaskCommand, sessionView, type Session } from '../../core/session/session';
 import { awaitsForecast } from '../../core/review/lineage';
+import { outOfReachText } from '../../core/task/placement';
 import { isLanding } from '../../core/task/lifecycle';
 import { caveatsOf, conversationOf, describedAs, failsOnBase, isInteractive, type Task } from '../../core/task/task';
 import type { QueueView, TaskDetail, TaskView } from '../../core/task/view';
@@ -75,7 +76,7 @@ export class Views {
     const sessions = this.parts.sessions.live();
     const questions = this.parts.questions.open();
     return (task) => {
-      const { id, spec, status, review, workspace, progress, respawn } = task;
+      const { id, spec, status, review, workspace, progress, respawn, placement } = task;
       const { branch = null, worktree = null } = mainWorktreeOf(workspace);
       const session = mainSession(task, sessions);
       const description = describedAs(task);
@@ -99,6 +100,8 @@ export class Views {
         interactive: isInteractive(task),
         inPlace: spec.isolation === 'none',
         sandboxed: spec.sandbox && true,
+        executor: placement?.executor ?? spec.executor?.join(' or '),
+        outOfReach: placement?.outOfReach && { ...placement.outOfReach, cancelling: placement.cancelling },
         blockedHosts: task.blockedHosts,
         runsElsewhere: runsElsewhere.length > 0 ? runsElsewhere : undefined,
         steps: spec.steps.length,
@@ -141,7 +144,7 @@ export class Views {
   }
 
   #why(
-    { id, status, spec }: Task,
+    { id, status, spec, placement }: Task,
     asked: readonly Question[],
     session: Session | undefined,
   ): Partial<Pick<TaskView, 'reason' | 'detail' | 'blocked' | 'startsAtMs' | 'noDeadline'>> {
@@ -154,6 +157,7 @@ export class Views {
         return dispatcher.waitOf(id) ?? { reason: 'slot', detail };
       }
       case 'running':
+        if (placement?.outOfReach) return { detail: outOfReachText(placement.executor, placement.outOfReach) };
         return dispatcher.dispatching || session || !['preparing', 'step'].includes(status.phase)
           ? {}
           : { detail: 'Nothing is moving it on. Open a trusted folder in the editor, or run `drover serve`.' };

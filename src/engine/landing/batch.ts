@@ -60,7 +60,15 @@ export async function batchKey(task: Task, environments: State['environments']):
     return undefined;
   const { env, environment } = await environments.read(task.id);
   const bases = workspace.repos.map(({ path, baseBranch, settings }) => [path, baseBranch, settings]);
-  return JSON.stringify([bases, push, !checkOf(task), spec.sandbox, Object.entries(env).sort(), environment?.PATH]);
+  return JSON.stringify([
+    bases,
+    push,
+    !checkOf(task),
+    spec.sandbox,
+    task.placement?.executor,
+    Object.entries(env).sort(),
+    environment?.PATH,
+  ]);
 }
 
 /**

@@ -11,7 +11,7 @@ import type { Limits, SessionRequest } from './sessions';
 
 export type AgentOptions = Pick<
   TaskSpec,
-  'model' | 'permissions' | 'sandbox' | 'instructions' | 'allowTools' | 'denyTools' | 'args'
+  'model' | 'permissions' | 'sandbox' | 'executor' | 'instructions' | 'allowTools' | 'denyTools' | 'args'
 >;
 
 export interface LaunchRequest {
@@ -113,8 +113,8 @@ export interface Agent {
   readonly initFiles: readonly string[];
   /** Variables that make it bill an API key instead of a login. */
   readonly keyVariables: readonly string[];
-  /** The same for all sessions that share a usage limit. It holds no secret. */
-  account(env: Environment): string;
+  /** The same for all sessions that share a usage limit. It holds no secret. With no key in `env`, an executor has its own. */
+  account(env: Environment, executor?: string): string;
   /** A sentence for each option that it cannot honour. */
   refusals(options: AgentOptions, env?: Environment): readonly string[];
   /** The program's path. Rejects with `agent_missing`, naming the way out. */

@@ -1,5 +1,6 @@
 import type { Environment } from '../../base/environment';
 import type { McpServer, SandboxSpec } from '../../core/task/spec';
+import type { OutOfReach, Placement } from '../../core/task/placement';
 import type { Task } from '../../core/task/task';
 import type { Workspace } from '../../core/workspace/workspace';
 import type { AgentAccess, Sessions } from './sessions';
@@ -55,14 +56,18 @@ export interface Place {
   readonly files: Files;
   /** Set if its processes are confined. Its `files` then follow no link out of the task's own folders. */
   readonly sandbox?: Sandbox;
+  /** Set if it is on another machine. Its facts, and its `environment`, are known only once that is open. */
+  readonly remote?: Remote;
+  /** The time by its own clock, which stamps its sessions' journals. */
+  now(): number;
   /** Rejects with `program_timeout` if the program takes too long. However it ends, so have its children. */
   exec(program: Program, signal?: AbortSignal): Promise<Output>;
   /** Connects, calls one tool and disconnects. A fault is a result with `ok: false`; only an abort rejects. */
   callMcpTool(call: McpCall, signal: AbortSignal): Promise<{ ok: boolean; output: string }>;
   /** The variables for a process here, given those that the task was submitted with. */
   environment(submitted: Environment): Environment;
-  /** Brings the place up to date with the local worktrees. It is called before each session starts. */
-  push(signal: AbortSignal): Promise<void>;
+  /** Brings the place up to date with the local worktrees before a process starts, with any `tree` that it will read. */
+  push(signal: AbortSignal, also?: { worktree: string; tree: string }): Promise<void>;
   /** Brings the local worktrees up to date with the place. It is called before their files are saved or committed. */
   pull(signal: AbortSignal): Promise<void>;
 }
@@ -76,6 +81,45 @@ export interface Sandbox {
   news(): Promise<{ blocked: readonly string[]; warnings: readonly string[] }>;
   /** Lets the processes that are running reach these too. Later ones go by the task's spec. */
   allow(hosts: readonly string[]): Promise<void>;
+}
+
+/**
+ * A pod, or a task's folders on an SSH host. While that does not answer, every call to the place waits. If it has gone,
+ * its sessions end as lost, and a call that needed it rejects with `place_gone`.
+ */
+export interface Remote {
+  /** Differs for each place that is made for the task. It is absent while there is none. */
+  readonly instance: string | undefined;
+  /** Makes the place, unless there is one. Rejects with `executor_unavailable`, and `data.passing` if waiting may cure that. */
+  open(signal: AbortSignal): Promise<void>;
+  /** The text with the task's local paths put as they are there. */
+  readonly there: (text: string) => string;
+  readonly here: (text: string) => string;
+  /** Makes each of these ports there answer on this machine's loopback, until the place or the engine goes. */
+  forward(ports: readonly number[]): Promise<{ port: number; local: number }[]>;
+  /** Brings the work home and deletes a pod, if `isIdle` still holds by then. */
+  rest(isIdle: () => boolean): Promise<void>;
+  /** Takes it for gone, and deletes nothing there. */
+  giveUp(): Promise<void>;
+}
+
+/** What a remote place has to tell of its task. */
+export interface RemoteListener {
+  /** Called when a call has to wait for the place, and with nothing when it answers or has gone. */
+  reach(task: string, trouble: OutOfReach | undefined): void;
+  /** The same `id` may come again after a crash. A `caveat` speaks against the task's work. */
+  warn(task: string, warning: { id: string; text: string; caveat?: boolean }): Promise<void>;
+}
+
+export interface Remotes {
+  listen(listener: RemoteListener): void;
+  /** Opens a place that has no task, and removes it after `use`. */
+  trial<Result>(
+    placement: Placement,
+    environment: Environment,
+    signal: AbortSignal,
+    use: (place: Place) => Promise<Result>,
+  ): Promise<Result>;
 }
 
 /** What has to be known of sandboxes before a task is queued. */

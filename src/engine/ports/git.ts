@@ -3,6 +3,7 @@ import type { Hunk } from '../../core/review/comments';
 import type { RecentWork } from '../../core/review/elsewhere';
 import type { FileChange } from '../../core/review/review';
 import type { Output } from './executor';
+import type { Mirroring } from './mirroring';
 
 /** The top folder of a checkout, and what is checked out there. */
 export interface Location {
@@ -85,8 +86,18 @@ export interface OnBehalf {
   readonly secrets: readonly string[];
   /** The checkout that the folder is, or is a worktree of. If that has gone, calls reject with `repository_moved`. */
   readonly repo?: string;
-  /** Set for a sandboxed task. No hook runs outside: `run` gives a shell script to the sandbox, in the task's worktree. */
-  readonly sandbox?: { readonly run?: (script: string, stdin: string, limitMs: number) => Promise<Output> };
+  /** Set for a task in a sandbox or on an executor. No hook runs outside: `run` runs a script there, in its worktree. */
+  readonly sandbox?: { readonly run?: (script: TaskScript) => Promise<Output | undefined> };
+}
+
+export interface TaskScript {
+  readonly script: string;
+  readonly stdin: string;
+  readonly limitMs: number;
+  /** A tree that it reads, and that no commit holds yet. */
+  readonly tree?: string;
+  /** It has nothing to do unless the task has added something, so no pod need be started for it. */
+  readonly isOptional?: () => Promise<boolean>;
 }
 
 /** Where a worktree stands, and where git keeps that. */
@@ -260,7 +271,7 @@ interface ForSandboxes {
 }
 
 /** Git in one folder. Every failure is a `DroverError` with git's own words. */
-export type Checkout = Refs & Worktrees & Contents & Merges & Remotes & ForSandboxes;
+export type Checkout = Refs & Worktrees & Contents & Merges & Remotes & ForSandboxes & Mirroring;
 
 export interface Git {
   /** An empty environment stands for this process's own. */

@@ -53,6 +53,8 @@ export interface TerminalListener {
   entry(entry: JournalEntry): void;
   /** The screen, throttled, and in order with the entries. */
   screen(screen: Screen): void;
+  /** After a cut link. It must call `replay` at once, which gives it all that it has missed. */
+  catchUp?(replay: () => void): void;
 }
 
 /** The engine's hold on one session. After the exit, calls do nothing. */
@@ -96,6 +98,8 @@ export interface Sessions {
   resize(id: string, cols: number, rows: number): Promise<void>;
   /** The end of the output as plain text, and the asciicast files that hold all of it, oldest first. */
   output(id: string, maxBytes: number): Promise<{ text: string; truncated: boolean; files: readonly string[] }>;
+  /** Takes on a session that ran elsewhere, whose logs have been copied to its folder. `exit` stands if they have none. */
+  adopt(id: string, exit: Exit): void;
   /** Deletes an ended session's folder. */
   forget(id: string): Promise<void>;
   /** Deletes ended sessions' folders, oldest first, until both limits hold. It spares those in `keep`. */

@@ -1,6 +1,7 @@
 import type { Environment } from '../../base/environment';
 import { hasCode, messageOf } from '../../base/errors';
 import type { Source } from '../../core/task-file/document';
+import { placementsOf } from '../../core/task/placement';
 import type { TaskSpec } from '../../core/task/spec';
 import type { Intake } from '../queue/intake';
 import type { State } from '../state/state';
@@ -59,11 +60,15 @@ export async function planOf(parts: PlanParts, { folder, source, environment }: 
   const waiting = await Promise.all(queued.map(async (seed) => ({ seed, secrets: await environments.read(seed.id) })));
 
   const groups = new Map<string, TaskGroup>();
-  for (const { seed, secrets } of [...waiting, ...admitted]) {
-    const { spec, workspace } = seed;
+  const onEach = [...waiting, ...admitted].flatMap(({ seed, secrets }) => {
+    const placements = seed.spec.executor ? placementsOf(seed.spec, settings().executors) : [undefined];
+    return placements.map((placement) => ({ seed: { ...seed, placement }, secrets }));
+  });
+  for (const { seed, secrets } of onEach) {
+    const { spec, workspace, placement } = seed;
     const { repos } = workspace;
     const alike = repos.map(({ path, baseBranch, baseCommit, settings }) => [path, baseBranch ?? baseCommit, settings]);
-    const key = JSON.stringify([alike, spec.cwd, spec.sandbox, secrets.env, secrets.environment?.PATH]);
+    const key = JSON.stringify([alike, spec.cwd, spec.sandbox, placement, secrets.env, secrets.environment?.PATH]);
     const group = groups.get(key) ?? { seed, repos, secrets, checks: new Set(), agents: new Map() };
     groups.set(key, group);
     if (spec.check) group.checks.add(spec.check.command);

@@ -14,6 +14,8 @@ import type { State } from '../state/state';
 import type { Scratch } from '../workspace/scratch';
 import { Findings } from './findings';
 import { planOf, type PlanParts, type PreflightRequest, type TaskGroup } from './plan';
+import { executorFindings } from '../../core/report/diagnosis';
+import { tryExecutor, type ExecutorTrialParts } from './try-executor';
 import { AgentTrial, type AgentTrialParts } from './try-agent';
 import { WorkspaceTrial, type WorkspaceTrialParts } from './try-workspace';
 
@@ -23,6 +25,7 @@ interface Parts extends Pick<State, 'notifier' | 'settings'> {
   readonly scratch: Scratch;
   readonly planning: PlanParts;
   readonly workspaceTrials: WorkspaceTrialParts;
+  readonly executorTrials: ExecutorTrialParts;
   readonly agentTrials: AgentTrialParts;
   readonly queue: () => QueueView;
 }
@@ -79,8 +82,17 @@ export class Preflights {
   }
 
   /** Returns about how much of the disk the workspace took. */
-  #tryGroup(group: TaskGroup, attended: boolean, findings: Findings, signal: AbortSignal): Promise<number> {
-    const { home, system, scratch } = this.parts;
+  async #tryGroup(group: TaskGroup, attended: boolean, findings: Findings, signal: AbortSignal): Promise<number> {
+    const { home, system, scratch, executorTrials } = this.parts;
+    const { placement } = group.seed;
+    if (placement) {
+      findings.doing(`Trying the executor ${placement.executor}`);
+      const found = executorFindings(
+        await tryExecutor(executorTrials, placement, group.secrets.environment ?? {}, signal),
+      );
+      found.forEach(findings.found);
+      if (found.some(({ level }) => level === 'error')) return 0;
+    }
     return scratch.use('Pre-flight', group, async (id) => {
       const freeBefore = await system.freeBytes(home);
       const workspace = new WorkspaceTrial(this.parts.workspaceTrials, id, findings, signal);

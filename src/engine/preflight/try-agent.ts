@@ -10,6 +10,7 @@ import type { Grants } from '../questions/grants';
 import type { Questions } from '../questions/questions';
 import type { LiveAgents } from '../sessions/live-agents';
 import type { AgentStarter } from '../sessions/start-agent';
+import type { Places } from '../sessions/places';
 import type { TaskSessions } from '../sessions/task-sessions';
 import { randomId, sessionId } from '../state/ids';
 import type { State } from '../state/state';
@@ -34,6 +35,7 @@ export interface AgentTrialParts extends Pick<
   readonly agents: Agents;
   readonly grants: Grants;
   readonly questions: Questions;
+  readonly places: Places;
   readonly sessions: TaskSessions;
   readonly live: LiveAgents;
   readonly starter: AgentStarter;
@@ -104,7 +106,8 @@ export class AgentTrial {
       .filter(({ session, answer }) => session === this.#session && answer?.by === 'user');
     await grants.rememberDialogs(task, name, answered);
     const started = stored.startedAgents(task.workspace.repos[0]?.path ?? '');
-    if (!task.spec.sandbox) await ledger.setValues(started.set([...new Set([...(values.get(started) ?? []), name])]));
+    if (!task.spec.sandbox && !task.placement)
+      await ledger.setValues(started.set([...new Set([...(values.get(started) ?? []), name])]));
     return undefined;
   }
 
@@ -149,13 +152,12 @@ export class AgentTrial {
   }
 
   async #account(): Promise<Verdict> {
-    const { tasks, environments, settings, agents, sessions } = this.parts;
-    const place = await sessions.placeOf(this.id);
+    const { tasks, environments, settings, agents, places } = this.parts;
     const { name, model } = this.agent;
-    const env = place.environment(await environments.of(tasks.get(this.id)));
-    const outcome = await agents
-      .get(name, settings(), place)
-      .tryAccount({ env, model, timeoutMs: ACCOUNT_LIMIT_MS }, this.signal);
+    const outcome = await places.use(this.id, this.signal, async (place) => {
+      const env = place.environment(await environments.of(tasks.get(this.id)));
+      return agents.get(name, settings(), place).tryAccount({ env, model, timeoutMs: ACCOUNT_LIMIT_MS }, this.signal);
+    });
     if (outcome === 'works') return { level: 'ok', text: 'It starts, and its model answers.' };
     if (outcome === 'untried')
       return { level: 'ok', text: 'It starts. Its login was not tried, since it has no one-shot mode.' };

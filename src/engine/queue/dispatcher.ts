@@ -65,14 +65,14 @@ export class Dispatcher {
 
   dispatch(): void {
     const { tasks, notifier, runs } = this.parts;
-    const { start, waits, wakeAtMs } = (this.#plan = this.#makePlan());
+    const { start, placed, waits, wakeAtMs } = (this.#plan = this.#makePlan());
     this.#alarm.set(wakeAtMs);
     for (const [id, wait] of waits) {
       if (JSON.stringify(wait) !== JSON.stringify(this.#lastWaits.get(id))) notifier.changed(id);
       if (wait.reason === 'limit' && this.dispatching) this.#fallBack(tasks.get(id));
     }
     this.#lastWaits = waits;
-    if (this.dispatching) for (const id of start) runs.start(tasks.get(id));
+    if (this.dispatching) for (const id of start) runs.start(tasks.get(id), placed.get(id));
   }
 
   #makePlan(): Plan {

@@ -12,6 +12,9 @@ import { readTasks, type TaskEntry } from '../../core/task-file/read-tasks';
 import type { Workspace } from '../../core/workspace/workspace';
 import type { Agents } from '../ports/agents';
 import type { Files, Sandboxes } from '../ports/executor';
+import type { Git } from '../ports/git';
+import { accountOf } from '../state/environments';
+import { placementsOf } from '../../core/task/placement';
 import { randomId, TASK_ID_LENGTH } from '../state/ids';
 import type { State } from '../state/state';
 import type { Repositories } from '../workspace/repositories';
@@ -23,6 +26,8 @@ const FILES_AT_ONCE = 32;
 
 interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'taskFiles' | 'settings'> {
   readonly agents: Agents;
+  readonly git: Git;
+  readonly platform: NodeJS.Platform;
   readonly localFiles: Files;
   readonly sandboxes: Sandboxes;
   readonly repositories: Repositories;
@@ -80,7 +85,8 @@ export class Intake {
       nowMs: clock.now(),
       agentNames: agents.names(settings()),
       knownTask: (name) => !!tasks.find(name),
-      sandboxOf: (name) => tasks.find(name)?.spec.sandbox,
+      executors: settings().executors,
+      specOf: (name) => tasks.find(name)?.spec,
     });
 
     const ids = new Set<string>();
@@ -101,7 +107,8 @@ export class Intake {
         },
       );
       const spec = await withCheckedCwd(localFiles, entry, workspace);
-      await this.#checkSandbox(entry, workspace, submission);
+      if (spec.executor) await this.#checkExecutor(entry, workspace, submission, cached);
+      else await this.#checkSandbox(entry, workspace, submission);
       const after = entry.after.map((name) => idsByName.get(name) ?? name);
       const status: Status = submission.draft || entry.draft ? { state: 'draft' } : queuedStatus(spec, clock.now());
       const servers = spec.steps.flatMap((step) => (step.kind === 'mcp' ? step.server : []));
@@ -140,6 +147,23 @@ export class Intake {
     if (refusals.length > 0) throw invalidTask(refusals.map((text) => entry.problem('sandbox', text)));
   }
 
+  async #checkExecutor(entry: TaskEntry, { repos }: Workspace, { environment, adopt }: Submission, cached: Cached) {
+    const { git, platform } = this.parts;
+    const refusals = [
+      ...(platform === 'win32' ? ['Executors cannot be used from Windows itself. Run Drover in WSL.'] : []),
+      ...(adopt === undefined
+        ? []
+        : ['An executor works on a copy, never in a worktree of yours. Set "executor: local".']),
+    ];
+    for (const { path, baseCommit } of repos) {
+      const why = await cached(['mirror', path, baseCommit], () =>
+        git.at(path, environment).whyNotMirrored(baseCommit),
+      );
+      if (why) refusals.push(`${path} cannot be worked on elsewhere, since ${why}. Set "executor: local".`);
+    }
+    if (refusals.length > 0) throw invalidTask(refusals.map((text) => entry.problem('executor', text)));
+  }
+
   /** Checks that every agent that the task names exists, is installed, and can do what the task asks. */
   async #assignAgents(entry: TaskEntry, env: Environment, cached: Cached) {
     const { agents, settings } = this.parts;
@@ -147,6 +171,7 @@ export class Intake {
     const prompts = spec.steps.filter((step) => step.kind === 'prompt');
     const ownIsNeeded = spec.steps.length === 0 || prompts.some((step) => step.agent === undefined);
     const unpriced: string[] = [];
+    const [placement] = placementsOf(spec, settings().executors);
 
     const check = async (field: string, name: string, model?: string, needed = true): Promise<Assignment> => {
       if (name === 'auto' && field === 'agent') return { name, model, account: name };
@@ -154,12 +179,12 @@ export class Intake {
       if (needed) {
         const refusals = agent.refusals({ ...spec, model }, env);
         if (refusals.length > 0) throw invalidTask(refusals.map((text) => entry.problem(field, text)));
-        await cached(['agent', name, env.PATH], () => agent.locate(env));
+        if (!placement) await cached(['agent', name, env.PATH], () => agent.locate(env));
         const hasPrice = agent.can.countTokens && priceOf(settings().prices, model, name);
         if (!agent.can.reportCost && !hasPrice) unpriced.push(name);
       }
       // A task of commands alone uses no account, so no limit holds it.
-      return { name, model, account: needed || prompts.length > 0 ? agent.account(env) : '' };
+      return { name, model, account: needed || prompts.length > 0 ? accountOf(agent, env, entry.env, placement) : '' };
     };
 
     const agent = await check('agent', spec.agent, spec.model, ownIsNeeded);

@@ -5,7 +5,7 @@ import { parseJson } from '../../base/text';
 import { readStored } from '../../core/stored';
 import type { Agents } from '../ports/agents';
 import type { Files } from '../ports/executor';
-import type { TaskSessions } from '../sessions/task-sessions';
+import type { Places } from '../sessions/places';
 import type { Run } from '../state/run';
 import type { State } from '../state/state';
 import { stored } from '../state/values';
@@ -22,7 +22,7 @@ const NOTE_NAME = /(^|\/)[^/]*(hand-?o(ver|ff)|notes?|progress|status|todo|memor
 interface Parts extends Pick<State, 'values' | 'taskFiles' | 'settings'> {
   readonly agents: Agents;
   readonly localFiles: Files;
-  readonly sessions: TaskSessions;
+  readonly places: Places;
   readonly gitFor: GitFor;
   readonly workspaces: Workspaces;
 }
@@ -38,8 +38,9 @@ export class OwnFiles {
       .get(run.task.agent.name, settings())
       .initFiles.map((name) => posix.join(run.task.spec.cwd ?? '', name));
     if (paths.length === 0 || values.get(stored.initFiles(run.id))) return;
-    const files = await this.#filesOf(run);
-    const contents = await Promise.all(paths.map((path) => contentOf(files, join(run.worktree, path))));
+    const contents = await this.#withFiles(run, (files) =>
+      Promise.all(paths.map((path) => contentOf(files, join(run.worktree, path)))),
+    );
     await taskFiles.writeShared(run.id, BACKUP, JSON.stringify(contents));
     const leftOut = [...(run.task.workspace.leftOut ?? []), ...paths];
     await run.commit({}, { workspace: { leftOut }, values: stored.initFiles(run.id).set(paths) });
@@ -55,14 +56,15 @@ export class OwnFiles {
     if (!paths) return;
     const backup = await taskFiles.readShared(run.id, BACKUP, MAX_BACKUP_BYTES);
     const contents = readStored(backupSchema, parseJson(backup ?? '[]'), BACKUP);
-    const files = await this.#filesOf(run);
-    for (const [index, path] of paths.entries()) {
-      const file = join(run.worktree, path);
-      const before = contents[index];
-      if (before === null) await files.remove(file);
-      else if (before !== undefined && before !== (await contentOf(files, file)))
-        await files.write(file, Buffer.from(before, 'base64'));
-    }
+    await this.#withFiles(run, async (files) => {
+      for (const [index, path] of paths.entries()) {
+        const file = join(run.worktree, path);
+        const before = contents[index];
+        if (before === null) await files.remove(file);
+        else if (before !== undefined && before !== (await contentOf(files, file)))
+          await files.write(file, Buffer.from(before, 'base64'));
+      }
+    });
     const leftOut = run.task.workspace.leftOut?.filter((path) => !paths.includes(path)) ?? [];
     await run.commit({}, { workspace: { leftOut }, values: stored.initFiles(run.id).set(undefined) });
   }
@@ -83,10 +85,16 @@ export class OwnFiles {
     await workspaces.checkpoint(run.id, 'Without notes');
   }
 
-  /** In a sandbox, init's file may have become a link to one of the user's. */
-  async #filesOf(run: Run): Promise<Files> {
-    const place = await this.parts.sessions.placeOf(run.id);
-    return place.sandbox ? place.files : this.parts.localFiles;
+  /** In a sandbox or on an executor, init's file may have become a link to one of the user's. */
+  #withFiles<Result>(run: Run, work: (files: Files) => Promise<Result>): Promise<Result> {
+    const { places, localFiles } = this.parts;
+    const { spec, placement } = run.task;
+    if (!spec.sandbox && !placement) return work(localFiles);
+    return places.use(run.id, run.signal, async (place) => {
+      const result = await work(place.files);
+      await place.pull(run.signal);
+      return result;
+    });
   }
 }
 

@@ -1,10 +1,12 @@
 import type { Environment } from '../../base/environment';
+import { shared } from '../../base/lanes';
 import { DroverError, evenIfDiskFull } from '../../base/errors';
 import { isLanding, refusal } from '../../core/task/lifecycle';
 import { afterFailure } from '../../core/task/progress';
 import { isActive, owedFollowUps, type Task } from '../../core/task/task';
 import { DEFAULT_REPAIRS } from '../../core/task-file/build-spec';
 import { mainWorktreeOf } from '../../core/workspace/workspace';
+import type { Places } from '../sessions/places';
 import type { Questions } from '../questions/questions';
 import { merged, type Change } from '../state/change';
 import type { State } from '../state/state';
@@ -13,22 +15,48 @@ import type { Runs } from './runs';
 
 /** More than a person writes while one turn runs. It bounds what a program can pile up. */
 const MAX_FOLLOW_UPS = 50;
+/** Time for the wish to be saved, and for an executor that is back to be found so. */
+const CANCEL_GRACE_MS = 1000;
 
 interface Parts extends Pick<State, 'tasks' | 'ledger' | 'notifier' | 'environments'> {
   readonly questions: Questions;
+  readonly places: Places;
   readonly workspaces: Workspaces;
   readonly runs: Runs;
 }
 
 /** Stopping a task, and sending it back to work. */
 export class Control {
+  readonly #cancelling = new Map<string, Promise<void>>();
+
   constructor(
     private readonly parts: Parts,
     private readonly signal: AbortSignal,
   ) {}
 
-  /** Takes effect on a full disk too: the processes are ended now, and the state is saved when there is room. */
+  /**
+   * Takes effect on a full disk too: the processes are ended now, and the state is saved when there is room. If its
+   * executor is out of reach, the wish is stored, and carried out when that answers.
+   */
   async cancel(id: string, key?: string): Promise<void> {
+    const { tasks, places } = this.parts;
+    if (!tasks.get(id).placement) return this.#cancel(id, key);
+    const cancelled = shared(this.#cancelling, id, async () => {
+      // Stored once the map has this, or the change would start a second one.
+      await Promise.resolve();
+      await evenIfDiskFull(places.amend(id, { cancelling: true }));
+      await this.#cancel(id, key).finally(
+        () => this.signal.aborted || evenIfDiskFull(places.amend(id, { cancelling: undefined })),
+      );
+    });
+    await places.unlessOutOfReach(id, cancelled, CANCEL_GRACE_MS);
+  }
+
+  isCancelling(id: string): boolean {
+    return this.#cancelling.has(id);
+  }
+
+  async #cancel(id: string, key?: string): Promise<void> {
     const { tasks, ledger, runs } = this.parts;
     if (tasks.get(id).progress?.checkOnly) {
       await evenIfDiskFull(runs.stop(id, (task) => ({ ...withoutItsCheck(task), key })));

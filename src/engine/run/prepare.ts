@@ -4,7 +4,8 @@ import type { AdviserParts } from '../advice/adviser';
 import { pickAgent } from '../advice/pick-agent';
 import type { Holds } from '../questions/holds';
 import type { LiveAgents } from '../sessions/live-agents';
-import type { TaskSessions } from '../sessions/task-sessions';
+import type { Places } from '../sessions/places';
+import type { Place } from '../ports/executor';
 import { derivedId, TASK_ID_LENGTH } from '../state/ids';
 import type { Run } from '../state/run';
 import type { State } from '../state/state';
@@ -13,7 +14,7 @@ import type { Workspaces } from '../workspace/workspaces';
 interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'taskFiles' | 'environments'> {
   readonly adviser: AdviserParts;
   readonly holds: Holds;
-  readonly sessions: TaskSessions;
+  readonly places: Places;
   readonly live: LiveAgents;
   readonly workspaces: Workspaces;
 }
@@ -23,13 +24,15 @@ export class Preparation {
   constructor(private readonly parts: Parts) {}
 
   async prepare(run: Run): Promise<void> {
-    const { sessions, live, workspaces } = this.parts;
+    const { places, live, workspaces } = this.parts;
     await run.untilDispatching();
     await run.enter('preparing');
-    if (!live.of(run.task)) (await sessions.keepersOf(run.id)).warm();
+    if (!live.of(run.task)) (await places.of(run.id)).sessions.warm();
     await this.#queueNextFiring(run.task);
     const briefing = await workspaces.prepare(run.id, run.signal);
-    if (run.task.agent.name === 'auto') await this.#chooseAgent(run);
+    // An executor that has no room says so now, before a step has begun.
+    if (run.task.placement) await places.use(run.id, run.signal, () => Promise.resolve());
+    if (run.task.agent.name === 'auto') await places.use(run.id, run.signal, (place) => this.#chooseAgent(run, place));
     await run.commit({
       prepared: true,
       beganAtMs: this.parts.clock.now(),
@@ -49,20 +52,26 @@ export class Preparation {
     await ledger.add([{ ...next, series: task.series ?? task.id }]);
   }
 
-  async #chooseAgent(run: Run): Promise<void> {
-    const { adviser, environments, holds, sessions } = this.parts;
+  async #chooseAgent(run: Run, place: Place): Promise<void> {
+    const { adviser, environments, holds } = this.parts;
     const { agents, settings } = adviser;
     const { spec } = run.task;
-    const [env, place] = await Promise.all([environments.of(run.task), sessions.placeOf(run.id)]);
+    const env = await environments.of(run.task);
     const usable = async (name: string) => {
       const agent = agents.get(name, settings(), place);
       await agent.locate(place.environment(env));
-      return agent.refusals(spec, env).length > 0 || holds.on(agent.account(env)) ? [] : [name];
+      return agent.refusals(spec, env).length > 0 || holds.on(await environments.accountOf(run.task, agent))
+        ? []
+        : [name];
     };
     const found = await Promise.all(agents.names(settings()).map((name) => usable(name).catch(() => [])));
     const choosing = { spec, env, secrets: await this.parts.environments.secrets(run.id), candidates: found.flat() };
     const { name, model, reason } = await pickAgent(adviser, choosing, run.signal);
-    const agent = { name, model: spec.model ?? model, account: agents.get(name, settings()).account(env) };
+    const agent = {
+      name,
+      model: spec.model ?? model,
+      account: await environments.accountOf(run.task, agents.get(name, settings())),
+    };
     await run.commit({}, { task: { agent }, notes: [{ kind: 'decision', text: `Chose ${name}: ${reason}` }] });
   }
 }

@@ -6,6 +6,7 @@ import type { Progress, Turn } from '../../core/task/progress';
 import { conversationOf, isActive, timeoutAtMs, type Task } from '../../core/task/task';
 import { isBusy, mayGoOn } from '../../core/turn/decisions';
 import type { Questions } from '../questions/questions';
+import type { Places } from '../sessions/places';
 import type { LiveAgents } from '../sessions/live-agents';
 import { Alarm } from '../state/alarm';
 import { merged, type Change } from '../state/change';
@@ -28,6 +29,7 @@ interface Parts extends Pick<
   'clock' | 'tasks' | 'ledger' | 'notifier' | 'background' | 'logger' | 'environments'
 > {
   readonly questions: Questions;
+  readonly places: Places;
   readonly live: LiveAgents;
   readonly attempts: Attempts;
   readonly wrapUp: WrapUp;
@@ -53,11 +55,13 @@ export class Runs {
   }
 
   /** Starts a queued task. Its new status takes the slot here and now, before any process is started. */
-  start(task: Task): void {
+  start(task: Task, placed?: Change['task']): void {
     const { ledger, background } = this.parts;
     const phase = task.progress?.prepared ? 'step' : 'preparing';
     const saveEditsFirst = reposWithFolders(task).length > 0 || undefined;
-    background.run(ledger.commit(task.id, { status: { state: 'running', phase }, task: { saveEditsFirst } }));
+    background.run(
+      ledger.commit(task.id, { status: { state: 'running', phase }, task: { ...placed, saveEditsFirst } }),
+    );
     this.consider(task.id);
   }
 
@@ -66,7 +70,7 @@ export class Runs {
     const { tasks, ledger, background, live, questions } = this.parts;
     if (this.#scope.signal.aborted || this.#running.has(id) || this.#stopping.has(id) || ledger.saveFault) return;
     const task = tasks.find(id);
-    if (!task) return;
+    if (!task || task.placement?.cancelling || this.parts.places.catchingUp.has(id)) return;
     const { status, progress } = task;
     const reading = live.of(task)?.reading;
     if (status.state === 'running' && !isLanding(status)) {

@@ -8,8 +8,8 @@ import { conversationOf, type Task } from '../../core/task/task';
 import { stepName, stepPrompt } from '../../core/turn/prompts';
 import type { Agents } from '../ports/agents';
 import type { Respawn } from '../respawn/respawn';
-import type { Commands } from '../sessions/commands';
-import type { TaskSessions } from '../sessions/task-sessions';
+import { MAX_PLACES, type Commands } from '../sessions/commands';
+import type { Places } from '../sessions/places';
 import { merged } from '../state/change';
 import { timedOut, type Run } from '../state/run';
 import type { State } from '../state/state';
@@ -19,12 +19,15 @@ import type { Workspaces } from '../workspace/workspaces';
 
 type StepOf<Kind extends Step['kind']> = Extract<Step, { kind: Kind }>;
 
+/** With `placeGone`, what it did was lost with its place. */
+type Ran = StepOutcome & { readonly placeGone?: string };
+
 /** Longer output goes in a file, and only its end in the task's row. */
 const MAX_INLINE_CHARS = 2000;
 
 interface Parts extends Pick<State, 'clock' | 'taskFiles' | 'environments' | 'settings'> {
   readonly agents: Agents;
-  readonly sessions: TaskSessions;
+  readonly places: Places;
   readonly commands: Commands;
   readonly workspaces: Workspaces;
   readonly turns: Turns;
@@ -71,7 +74,7 @@ export class Steps {
     const { agents, settings, environments } = this.parts;
     const own = task.agent;
     const name = agent ?? own.name;
-    const account = agents.get(name, settings()).account(await environments.of(task));
+    const account = await environments.accountOf(task, agents.get(name, settings()));
     return { name, account, model: model ?? (name === own.name ? own.model : undefined) };
   }
 
@@ -92,7 +95,14 @@ export class Steps {
     for (;;) {
       const at = run.progress.step as StepProgress;
       const key = `step:${run.task.attempts}:${run.progress.results.length}:${at.round}`;
-      const outcome = await (step.kind === 'run' ? this.#command(run, step, key, at) : this.#tool(run, step, at));
+      const { placeGone, ...outcome }: Ran = await (step.kind === 'run'
+        ? this.#command(run, step, key, at)
+        : this.#tool(run, step, at));
+      if (placeGone !== undefined && at.round < MAX_PLACES) {
+        const text = `Running "${stepName(step)}" again from the last checkpoint, because ${placeGone}`;
+        await run.commit({ step: { ...at, round: at.round + 1 } }, { notes: [{ kind: 'decision', text }] });
+        continue;
+      }
       const request = inputRequest(outcome.output);
       if (!request) return outcome;
 
@@ -106,7 +116,7 @@ export class Steps {
     }
   }
 
-  async #command(run: Run, { command }: StepOf<'run'>, key: string, { answer }: StepProgress): Promise<StepOutcome> {
+  async #command(run: Run, { command }: StepOf<'run'>, key: string, { answer }: StepProgress): Promise<Ran> {
     const { taskFiles, commands } = this.parts;
     const results = await writeResults(taskFiles, run);
     const env = { DROVER_RESULTS: results, ...(answer !== undefined && { DROVER_ANSWER: answer }) };
@@ -119,23 +129,23 @@ export class Steps {
       output: paragraphs(output, cutShort && `The command ${ending}. It was not run again.`),
       exitCode: cutShort ? undefined : exit.code,
       session,
+      placeGone: exit.placeGone,
     };
   }
 
   async #tool(run: Run, { server: name, tool, args }: StepOf<'mcp'>, at: StepProgress): Promise<StepOutcome> {
-    const { environments, sessions } = this.parts;
+    const { environments, places } = this.parts;
     if (at.output !== undefined) return { outcome: 'completed', output: at.output };
     if (at.called)
       return { outcome: 'failed', output: 'The call was interrupted when Drover stopped. It was not made again.' };
     const server = (await environments.read(run.id)).mcpServers[name];
     if (!server) return { outcome: 'failed', output: `There is no MCP server "${name}" in .drover/config.yaml.` };
 
-    const place = await sessions.placeOf(run.id);
-    await place.push(run.signal);
-    const env = place.environment(await environments.of(run.task));
-    await run.commit({ step: { ...at, called: true } });
-    const call = { server, tool, args, cwd: run.folder, env, answer: at.answer };
-    const { ok, output: said } = await place.callMcpTool(call, run.signal);
+    const { ok, output: said } = await places.use(run.id, run.signal, async (place) => {
+      const env = place.environment(await environments.of(run.task));
+      await run.commit({ step: { ...at, called: true } });
+      return place.callMcpTool({ server, tool, args, cwd: run.folder, env, answer: at.answer }, run.signal);
+    });
     const output = environments.mask(run.id, said);
     if (inputRequest(output)) await run.commit({ step: { ...at, output } });
     return { outcome: ok ? 'completed' : 'failed', output };

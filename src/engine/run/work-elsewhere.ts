@@ -22,8 +22,9 @@ export class WorkElsewhere {
   /** What the task's own actions lead to is a caveat. The rest may be the user's, and is told only if it has no work. */
   async report(run: Run): Promise<void> {
     const { task, progress } = run;
-    // A sandbox can write nowhere else.
-    if (task.spec.sandbox || progress.beganAtMs === undefined) return;
+    // Neither a sandbox nor an executor can write anywhere else on this machine.
+    if (task.spec.sandbox ?? task.placement) return;
+    if (progress.beganAtMs === undefined) return;
     // A fault in somebody else's worktree is no reason to fail the task.
     const found = (await this.#find(task, progress.beganAtMs).catch(this.parts.background.logFault)) ?? [];
     const actions = found.length > 0 ? await this.#actionsOf(task) : [];

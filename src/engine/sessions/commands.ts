@@ -5,6 +5,7 @@ import { describeExit, type Exit } from '../../core/session/exit';
 import type { Session } from '../../core/session/session';
 import type { JournalEntry } from '../../core/session/terminal';
 import type { Place } from '../ports/executor';
+import type { Places } from './places';
 import { sessionId } from '../state/ids';
 import type { Run } from '../state/run';
 import type { State } from '../state/state';
@@ -39,6 +40,7 @@ export interface CommandResult {
 }
 
 interface Parts extends Pick<State, 'tasks' | 'background' | 'environments'> {
+  readonly places: Places;
   readonly sessions: TaskSessions;
 }
 
@@ -46,6 +48,8 @@ type SessionName = Pick<Session, 'id' | 'task'>;
 
 /** A command that was cut off from outside, as by a reboot, says nothing about itself, so it gets further tries. */
 const MAX_TRIES = 3;
+/** A cluster may take its pods back more often than a machine restarts. */
+export const MAX_PLACES = 10;
 
 /** Shell commands, each in a session that outlives the engine. */
 export class Commands {
@@ -59,13 +63,13 @@ export class Commands {
   /** Aborting only stops the waiting. The process goes on until it, or its task, is stopped. */
   async run(task: string, command: Command, signal: AbortSignal): Promise<CommandResult> {
     signal.throwIfAborted();
-    const session = await this.start(task, command);
+    const session = await this.start(task, command, signal);
     return this.#resultOf(session, await unlessAborted(this.exitOf(session), signal));
   }
 
   /** The same for a task's run, which is parked while it waits. */
   async runFor(run: Run, command: Command): Promise<CommandResult> {
-    const session = await this.start(run.id, command);
+    const session = await this.start(run.id, command, run.signal);
     return this.#resultOf(session, await run.park(unlessAborted(this.exitOf(session), run.signal)));
   }
 
@@ -73,16 +77,20 @@ export class Commands {
   async runToEnd(task: string, command: Command, signal: AbortSignal): Promise<CommandResult> {
     for (let tries = 1; ; tries++) {
       const result = await this.run(task, { ...command, key: `${command.key}:${tries}` }, signal);
-      if (result.exit.cause !== 'lost' || tries === MAX_TRIES) return result;
+      if (result.exit.cause !== 'lost' || tries === (result.exit.placeGone ? MAX_PLACES : MAX_TRIES)) return result;
     }
   }
 
-  async start(task: string, { key, kind, command, cwd, env: added, deadlineAtMs }: Command): Promise<SessionName> {
-    const { tasks, background, environments, sessions } = this.parts;
-    const id = sessionId(task, key);
-    const place = await sessions.placeOf(task);
-    if (await place.sessions.wasStarted(id)) return { id, task };
+  async start(task: string, command: Command, signal: AbortSignal): Promise<SessionName> {
+    const { places, sessions } = this.parts;
+    const id = sessionId(task, command.key);
+    if (await (await sessions.keepersOf(task)).wasStarted(id)) return { id, task };
+    const isSetup = command.kind === 'setup';
+    return places.use(task, signal, (place) => this.#startIn(place, { id, task }, command), { isSetup });
+  }
 
+  async #startIn(place: Place, { id, task }: SessionName, { kind, command, cwd, env: added, deadlineAtMs }: Command) {
+    const { tasks, background, environments, sessions } = this.parts;
     const owner = kind === 'script' || kind === 'shell' ? 'user' : 'task';
     const env: Environment = {
       // Without CI, test runners that see a terminal start watching and never exit.
@@ -96,7 +104,7 @@ export class Commands {
     const program = { ...shellFor(place.platform, command, env), cwd, env };
     const note = { kind: 'activity', text: `Running ${label}`, lane: 'working', session: id } as const;
     const intent = () => ({ notes: owner === 'task' ? [note] : [] });
-    const session = await sessions.start(task, { row, program, deadlineAtMs, intent }, this.signal);
+    const session = await sessions.start(task, { place, row, program, deadlineAtMs, intent }, this.signal);
     background.run(this.exitOf(session));
     return session;
   }

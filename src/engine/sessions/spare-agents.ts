@@ -1,7 +1,7 @@
 import { formatDuration } from '../../base/text';
 import { MINUTE_MS } from '../../base/time';
 import type { Activity } from '../../core/session/reading';
-import { isActive } from '../../core/task/task';
+import { isActive, type Task } from '../../core/task/task';
 import type { Holds } from '../questions/holds';
 import { Alarm, sleep } from '../state/alarm';
 import type { State } from '../state/state';
@@ -21,7 +21,7 @@ interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'notifier' | 
 /** Ends agents that nothing needs, and keeps their number under the cap. Each is resumed by id when next needed. */
 export class SpareAgents {
   readonly #viewers = new Map<string, number>();
-  readonly #ending = new Set<string>();
+  readonly #ending = new Map<string, Promise<void>>();
   #starting = 0;
   readonly #alarm: Alarm;
 
@@ -50,9 +50,10 @@ export class SpareAgents {
 
   /** Runs `start` once there is room for one more agent, making room if it can. */
   async withRoom(signal: AbortSignal, start: () => Promise<void>): Promise<void> {
-    const { notifier, live, settings } = this.parts;
-    while (live.all().length + this.#starting >= settings().maxLiveAgents) {
-      const unused = this.#ending.size === 0 ? this.#longestUnused() : undefined;
+    const { notifier, settings } = this.parts;
+    while (this.#onThisMachine().length + this.#starting >= settings().maxLiveAgents) {
+      const isEnding = this.#onThisMachine().some(({ id }) => this.#ending.has(id));
+      const unused = isEnding ? undefined : this.#longestUnused();
       if (unused) await this.#end(unused, `${settings().maxLiveAgents} agents were live, and it had waited longest`);
       else await notifier.next(undefined, signal);
     }
@@ -68,20 +69,32 @@ export class SpareAgents {
   /** Ends the agents of finished tasks as the engine closes. Left alone, they would run until their keepers gave up. */
   async endFinished(): Promise<void> {
     const { clock, tasks, sessions } = this.parts;
-    const finished = this.#unwatched().filter(({ task }) => !isActive(tasks.get(task)));
+    const isFinished = (task: Task) => !isActive(task) && !task.placement?.outOfReach;
+    const finished = this.#unwatched().filter(({ task }) => isFinished(tasks.get(task)));
     const lastTurnAtMs = Math.max(0, ...finished.map(({ id }) => sessions.find(id)?.activitySinceMs ?? 0));
     await sleep(clock, lastTurnAtMs + LAST_USAGE_MS - clock.now(), this.signal);
-    await Promise.all(finished.map((agent) => this.#end(agent, 'its task is finished and Drover is closing')));
+    const because = 'its task is finished and Drover is closing';
+    await Promise.all(finished.map((agent) => this.#ending.get(agent.id) ?? this.#end(agent, because)));
+    await Promise.all(this.#ending.values());
   }
 
   #endIdle(): void {
-    const idleMs = this.parts.settings().idleAgentMinutes * MINUTE_MS;
+    const { clock, tasks, background, settings } = this.parts;
     const waiting: number[] = [];
     for (const agent of this.#unwatched()) {
-      if (agent.activeAtMs + idleMs > this.parts.clock.now()) waiting.push(agent.activeAtMs + idleMs);
-      else this.parts.background.run(this.#end(agent, `it had been idle for ${formatDuration(idleMs)}`));
+      const task = tasks.get(agent.task);
+      // It would keep a whole pod from being deleted.
+      const holdsPod = task.placement?.settings.kubernetes && !isActive(task);
+      const idleMs = holdsPod ? LAST_USAGE_MS : settings().idleAgentMinutes * MINUTE_MS;
+      const because = holdsPod ? 'its task needs its pod no longer' : `it had been idle for ${formatDuration(idleMs)}`;
+      if (agent.activeAtMs + idleMs > clock.now()) waiting.push(agent.activeAtMs + idleMs);
+      else background.run(this.#end(agent, because));
     }
     this.#alarm.set(Math.min(...waiting));
+  }
+
+  #onThisMachine(): LiveAgent[] {
+    return this.parts.live.all().filter(({ task }) => !this.parts.tasks.get(task).placement);
   }
 
   #unwatched(): LiveAgent[] {
@@ -102,21 +115,21 @@ export class SpareAgents {
   }
 
   #longestUnused(): LiveAgent | undefined {
-    const { tasks, live } = this.parts;
-    const oldestFirst = live.all().sort((one, other) => one.activeAtMs - other.activeAtMs);
+    const { tasks } = this.parts;
+    const oldestFirst = this.#onThisMachine().sort((one, other) => one.activeAtMs - other.activeAtMs);
     const isWaiting = ({ owner, canResume, task }: LiveAgent) =>
       owner === 'task' && canResume && tasks.get(task).status.state === 'waiting';
     return oldestFirst.find((agent) => this.#isSpare(agent)) ?? oldestFirst.find(isWaiting);
   }
 
-  async #end({ id, task }: LiveAgent, because: string): Promise<void> {
-    this.#ending.add(id);
-    this.parts.ledger.note(task, { kind: 'decision', text: `Ended the agent, because ${because}`, session: id });
-    try {
-      await this.parts.live.end({ id, task });
-    } finally {
+  #end({ id, task }: LiveAgent, because: string): Promise<void> {
+    const { ledger, notifier, live } = this.parts;
+    ledger.note(task, { kind: 'decision', text: `Ended the agent, because ${because}`, session: id });
+    const ending = live.end({ id, task }).finally(() => {
       this.#ending.delete(id);
-      this.parts.notifier.changed(task);
-    }
+      notifier.changed(task);
+    });
+    this.#ending.set(id, ending);
+    return ending;
   }
 }

@@ -5,11 +5,14 @@ import type { Agents } from '../ports/agents';
 import type { Change } from '../state/change';
 import type { State } from '../state/state';
 import type { LiveAgents } from './live-agents';
+import type { Places } from './places';
+import type { Place } from '../ports/executor';
 import type { SpareAgents } from './spare-agents';
 import type { TaskSessions } from './task-sessions';
 
 interface Parts extends Pick<State, 'tasks' | 'taskFiles' | 'environments' | 'settings'> {
   readonly agents: Agents;
+  readonly places: Places;
   readonly sessions: TaskSessions;
   readonly live: LiveAgents;
   readonly spare: SpareAgents;
@@ -34,43 +37,49 @@ export class AgentStarter {
   constructor(private readonly parts: Parts) {}
 
   start(taskId: string, request: AgentStart, signal: AbortSignal): Promise<void> {
-    const { tasks, taskFiles, environments, settings, agents, sessions, live, spare } = this.parts;
+    const { tasks, places, spare } = this.parts;
+    const start = () => places.use(taskId, signal, (place) => this.#startIn(place, taskId, request, signal));
+    return tasks.get(taskId).placement ? start() : spare.withRoom(signal, start);
+  }
+
+  async #startIn(place: Place, taskId: string, request: AgentStart, signal: AbortSignal): Promise<void> {
+    const { tasks, taskFiles, environments, settings, agents, sessions, live } = this.parts;
     const { id, agent, model, owner, folders, guidance, resume, prompt, intent = () => ({}) } = request;
-    return spare.withRoom(signal, async () => {
-      const place = await sessions.placeOf(taskId);
-      const task = tasks.get(taskId);
-      const { spec, progress } = task;
-      const [cwd = '', ...others] = folders;
-      // Some CLIs ask whether to trust each further folder, so this one is given only where it will be read.
-      const readsResults = spec.steps.length > 1 || progress?.results.some(({ outputFile }) => outputFile);
-      const permissions = spec.permissions === 'plan' && progress?.planApproved ? 'edits' : spec.permissions;
-      const { tookPrompt, ...program } = await agents.get(agent, settings(), place).launch({
-        session: id,
-        cwd,
-        env: place.environment(await environments.of(task)),
-        options: { ...spec, model, permissions },
-        guidance,
-        folders: readsResults ? [...others, await taskFiles.sharedFolder(taskId)] : others,
-        checkouts: Object.fromEntries(
-          task.workspace.inventory.flatMap(({ worktree, repo }) =>
-            worktree
-              ? [
-                  [worktree, repo],
-                  [join(worktree, spec.cwd ?? ''), repo],
-                ]
-              : [],
-          ),
+    const task = tasks.get(taskId);
+    const { spec, progress } = task;
+    const [cwd = '', ...others] = folders;
+    // Some CLIs ask whether to trust each further folder, so this one is given only where it will be read.
+    const readsResults = spec.steps.length > 1 || progress?.results.some(({ outputFile }) => outputFile);
+    const permissions = spec.permissions === 'plan' && progress?.planApproved ? 'edits' : spec.permissions;
+    const { tookPrompt, ...program } = await agents.get(agent, settings(), place).launch({
+      session: id,
+      cwd,
+      env: place.environment(await environments.of(task)),
+      options: { ...spec, model, permissions },
+      guidance,
+      folders: readsResults ? [...others, await taskFiles.sharedFolder(taskId)] : others,
+      checkouts: Object.fromEntries(
+        task.workspace.inventory.flatMap(({ worktree, repo }) =>
+          worktree
+            ? [
+                [worktree, repo],
+                [join(worktree, spec.cwd ?? ''), repo],
+              ]
+            : [],
         ),
-        allowCommands: spec.check ? [spec.check.command] : [],
-        ownsFolder: task.workspace.inventory.some(
-          ({ kind, worktree }) => kind === 'made' && folders.includes(worktree ?? ''),
-        ),
-        resume,
-        prompt: prompt?.text,
-      });
-      const launchedWith = tookPrompt ? prompt?.id : undefined;
-      const row = { id, kind: 'agent', owner, label: agent, model, launchedWith } as const;
-      await live.follow(await sessions.start(taskId, { row, program: { ...program, cwd }, intent }, signal), place);
+      ),
+      allowCommands: spec.check ? [spec.check.command] : [],
+      ownsFolder: task.workspace.inventory.some(
+        ({ kind, worktree }) => kind === 'made' && folders.includes(worktree ?? ''),
+      ),
+      resume,
+      prompt: prompt?.text,
     });
+    const launchedWith = tookPrompt ? prompt?.id : undefined;
+    const row = { id, kind: 'agent', owner, label: agent, model, launchedWith } as const;
+    await live.follow(
+      await sessions.start(taskId, { place, row, program: { ...program, cwd }, intent }, signal),
+      place,
+    );
   }
 }

@@ -3,7 +3,8 @@ import { maskSecrets } from '../../base/secrets';
 import { describeExit, type Exit } from '../../core/session/exit';
 import type { Session } from '../../core/session/session';
 import { timeoutAtMs, withCaveat, type Task } from '../../core/task/task';
-import type { Executor, Place } from '../ports/executor';
+import type { Place } from '../ports/executor';
+import type { Places } from './places';
 import type { SessionRequest, Sessions } from '../ports/sessions';
 import type { Store } from '../ports/store';
 import { merged, type Change } from '../state/change';
@@ -14,10 +15,12 @@ const MAX_BLOCKED_HOSTS = 20;
 
 interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'background' | 'environments' | 'settings'> {
   readonly store: Pick<Store, 'session' | 'sessions'>;
-  readonly executor: Executor;
+  readonly places: Places;
 }
 
 interface Start {
+  /** From `Places.use`. */
+  readonly place: Place;
   readonly row: Pick<Session, 'id' | 'kind' | 'owner' | 'label'> & Partial<Session>;
   readonly program: Pick<SessionRequest, 'command' | 'args' | 'cwd' | 'env' | 'files' | 'access'>;
   /** In place of the task's own. */
@@ -26,12 +29,9 @@ interface Start {
   readonly intent: (task: Task) => Change;
 }
 
-/** The sessions of all tasks: their rows, and the place where each task's processes run. */
+/** The sessions of all tasks: their rows, and the keepers that have them. */
 export class TaskSessions {
-  constructor(
-    private readonly parts: Parts,
-    private readonly signal: AbortSignal,
-  ) {}
+  constructor(private readonly parts: Parts) {}
 
   find(id: string): Session | undefined {
     return this.parts.store.session(id);
@@ -47,19 +47,17 @@ export class TaskSessions {
     return this.parts.store.sessions('live');
   }
 
-  placeOf(task: string): Promise<Place> {
-    return this.parts.executor.open(this.parts.tasks.get(task), this.signal);
-  }
-
   async keepersOf(task: string): Promise<Sessions> {
-    return (await this.placeOf(task)).sessions;
+    return (await this.parts.places.of(task)).sessions;
   }
 
   /** The one way that a session starts. Its row is on disk first, so that no process runs unknown to the next engine. */
-  async start(taskId: string, { row, program, deadlineAtMs, intent }: Start, signal: AbortSignal): Promise<Session> {
+  async start(
+    taskId: string,
+    { place, row, program, deadlineAtMs, intent }: Start,
+    signal: AbortSignal,
+  ): Promise<Session> {
     const { clock, tasks, ledger, background, environments, settings } = this.parts;
-    const place = await this.placeOf(taskId);
-    await place.push(signal);
     const secrets = await environments.secrets(taskId);
     signal.throwIfAborted();
 
@@ -72,7 +70,7 @@ export class TaskSessions {
       await ledger.commit(taskId, merged({ sessions: [session] }, intent(task)));
       await place.sessions.start({ ...program, id: row.id, secrets, limits, maxLogBytes });
     } catch (error) {
-      background.run(this.recordExit(row.id, { cause: 'lost' }));
+      await this.recordExit(row.id, { cause: 'lost' }).catch(background.logFault);
       throw error;
     }
     return session;
@@ -101,7 +99,7 @@ export class TaskSessions {
   async recordSandboxNews(id: string): Promise<void> {
     const { tasks, ledger } = this.parts;
     if (!tasks.find(id)?.spec.sandbox) return;
-    const { blocked = [], warnings = [] } = (await (await this.placeOf(id)).sandbox?.news()) ?? {};
+    const { blocked = [], warnings = [] } = (await (await this.parts.places.of(id)).sandbox?.news()) ?? {};
     for (const text of warnings)
       await ledger.commit(id, { task: withCaveat(tasks.get(id), text), notes: [{ kind: 'warning', text }] });
     const { spec, blockedHosts: known = [] } = tasks.get(id);

@@ -2,6 +2,8 @@ import type { Environment } from '../../base/environment';
 import { DroverError } from '../../base/errors';
 import { maskSecrets, secretParts } from '../../base/secrets';
 import type { Private } from '../../core/task/spec';
+import { sentVariables, type Placement } from '../../core/task/placement';
+import type { Agent } from '../ports/agents';
 import type { Task } from '../../core/task/task';
 import { variablesOf } from '../../core/workspace/workspace';
 import type { TaskFiles } from '../ports/store';
@@ -28,6 +30,11 @@ export class Environments {
     return { ...environment, DROVER_TASK: task.id, ...variablesOf(task.workspace), ...env };
   }
 
+  /** Who pays for an agent's work on the task. */
+  async accountOf(task: Task, agent: Pick<Agent, 'account'>): Promise<string> {
+    return accountOf(agent, await this.of(task), (await this.read(task.id)).env, task.placement);
+  }
+
   /** The values under the task's `env`, which stay out of logs and timelines. */
   async secrets(task: string): Promise<readonly string[]> {
     await this.read(task);
@@ -52,3 +59,7 @@ export class Environments {
     this.#masked.delete(task);
   }
 }
+
+/** On an executor, only a key that is sent there counts. `own` is the task's `env`. */
+export const accountOf = (agent: Pick<Agent, 'account'>, all: Environment, own: Environment, placement?: Placement) =>
+  placement ? agent.account(sentVariables(all, placement.settings, own), placement.executor) : agent.account(all);

@@ -7,6 +7,7 @@ import { conversationOf, isInteractive, type Task } from '../../core/task/task';
 import type { TurnDecision } from '../../core/turn/decisions';
 import { BACKGROUND_NUDGE, CARRY_ON, GUIDANCE, pastAnswer, recap } from '../../core/turn/prompts';
 import type { Questions } from '../questions/questions';
+import { MAX_PLACES } from '../sessions/commands';
 import type { AgentStarter } from '../sessions/start-agent';
 import type { TaskSessions } from '../sessions/task-sessions';
 import { merged, type Change } from '../state/change';
@@ -74,6 +75,7 @@ export class Conversations {
   ): Promise<Ending | undefined> {
     const { clock, questions } = this.parts;
     const cause = `${run.task.agent.name} ${describeExit(exit)}`;
+    if (exit.placeGone !== undefined) return this.#startOver(run, cause);
     const died = exit.cause === 'lost' || exit.cause === 'exited';
     const restarts = run.turn.restarts + (died ? 1 : 0);
     if (restarts > MAX_RESTARTS)
@@ -96,6 +98,20 @@ export class Conversations {
     await (taken
       ? replaceInput(run, paragraphs(...answers, CARRY_ON), { restarts }, change)
       : run.commitTurn({ restarts, session: undefined }, change));
+    return undefined;
+  }
+
+  /** What the agent remembers of the turn would not fit the files, so it gets a recap in place of its conversation. */
+  async #startOver(run: Run, cause: string): Promise<Ending | undefined> {
+    const { input, original, placesLost = 0 } = run.turn;
+    if (placesLost >= MAX_PLACES)
+      return { outcome: 'failed', message: `${cause}. It had lost its place ${MAX_PLACES} times in this turn.` };
+    const conversations = run.progress.conversations.filter((each) => each !== conversationOf(run.task));
+    const { key: inputId, serial } = run.nextKey('input');
+    const again: TurnInput = input.kind === 'prompt' ? input : { kind: 'prompt', text: original ?? CARRY_ON };
+    const turn = { ...run.turn, input: again, inputId, session: undefined, placesLost: placesLost + 1 };
+    const text = `Doing the turn again from the last checkpoint, with a recap, because ${cause}`;
+    await run.commit({ serial, conversations, turn }, { notes: [{ kind: 'decision', text }] });
     return undefined;
   }
 

@@ -7,6 +7,7 @@ import { decideTurn, isSilent, type TurnDecision } from '../../core/turn/decisio
 import { CARRY_ON } from '../../core/turn/prompts';
 import type { Agents } from '../ports/agents';
 import type { Questions } from '../questions/questions';
+import type { Places } from '../sessions/places';
 import type { LiveAgents } from '../sessions/live-agents';
 import { Failure, Suspension, timedOut, type Run } from '../state/run';
 import type { State } from '../state/state';
@@ -20,6 +21,7 @@ const NO_PROGRESS = 'No progress for';
 interface Parts extends Pick<State, 'clock' | 'settings'> {
   readonly agents: Agents;
   readonly questions: Questions;
+  readonly places: Places;
   readonly live: LiveAgents;
   readonly conversations: Conversations;
   readonly delivery: Delivery;
@@ -79,6 +81,7 @@ export class TurnLoop {
       case 'timeout':
         throw timedOut(run.task);
       case 'complete':
+        if (run.task.placement && !(await this.#isHome(run, signal))) return undefined;
         return { outcome: 'completed', message: isSilent(run.turn) ? '' : (live.readingOf(run.task)?.message ?? '') };
       case 'fail':
         return { outcome: 'failed', message: await conversations.describeFailure(run, decision.cause) };
@@ -86,6 +89,18 @@ export class TurnLoop {
         await live.endAgentOf(run.task);
         return { outcome: 'skipped', message: '' };
     }
+  }
+
+  /** A turn on an executor is over only once its work is here. If the place has gone first, its session is about to say so. */
+  async #isHome(run: Run, signal: AbortSignal): Promise<boolean> {
+    const { places, live } = this.parts;
+    const place = await places.of(run.id);
+    await run.park(place.pull(signal));
+    const exit = live.readingOf(run.task)?.exit;
+    if (exit) return exit.placeGone === undefined;
+    if (place.remote?.instance !== undefined) return true;
+    await run.nextChange(undefined, signal);
+    return false;
   }
 
   /** Waits for news. Silence never stops an agent, but a long one gets a warning. */

@@ -7,6 +7,7 @@ import type { Files } from '../ports/executor';
 import type { Checkout, Ref } from '../ports/git';
 import type { Questions } from '../questions/questions';
 import { randomId } from '../state/ids';
+import { Suspension } from '../state/run';
 import type { State } from '../state/state';
 import { listedWorktree, type Inventory } from './inventory';
 import type { GitAt } from './own-work';
@@ -49,13 +50,14 @@ export class Builder {
       const key = `${row.build ?? ''}:${tasks.get(id).attempts}`;
       await setup.run(id, { repo, row }, key, signal, intact ? undefined : { isPristine: this.#isPristine(id, row) });
     } catch (error) {
+      if (error instanceof Suspension) throw error;
       // The worktree stays, so that the cause can be looked into. A new name makes the next attempt run setup again.
       const build = hasCode(error, 'setup_failed') ? randomId() : row.build;
       await ledger.commit(id, { rows: { [repo.path]: { status: 'failed', build } } });
       throw error;
     }
     // Setup may have mended them. What a sandbox has written is not read from outside, and there the checkout is hidden.
-    const mendable = row.pointingBack && !tasks.get(id).spec.sandbox;
+    const mendable = row.pointingBack && !tasks.get(id).spec.sandbox && !tasks.get(id).placement;
     const pointingBack = mendable ? await at(row.worktree ?? '').pointingBack(row.pointingBack) : row.pointingBack;
     await ledger.commit(id, { rows: { [repo.path]: { status: 'ready', pointingBack } } });
   }

@@ -4,12 +4,13 @@ import type { HistoryEntry } from '../../core/review/description';
 import { hasNewMarkers } from '../../core/review/markers';
 import { pathsOf, sizeOf, type FileChange, type RepoChanges } from '../../core/review/review';
 import { runsElsewhere } from '../../core/review/runs-elsewhere';
-import type { Task } from '../../core/task/task';
+import { isConfined, type Task } from '../../core/task/task';
 import { packageFolders, within } from '../../core/workspace/installed';
 import { checkpointRefs } from '../../core/workspace/refs';
 import { folderOf, taskReposOf, type Repo, type TaskRepo } from '../../core/workspace/workspace';
 import type { Files } from '../ports/executor';
 import type { Checkout } from '../ports/git';
+import type { Places } from '../sessions/places';
 import type { TaskSessions } from '../sessions/task-sessions';
 import { merged, type Change } from '../state/change';
 import { historyChange } from '../state/history';
@@ -44,6 +45,7 @@ export type Cause =
 interface Parts extends Pick<State, 'tasks' | 'values' | 'ledger'> {
   readonly localFiles: Files;
   readonly gitFor: GitFor;
+  readonly places: Places;
   readonly sessions: TaskSessions;
 }
 
@@ -63,15 +65,17 @@ export class Checkpoints {
 
   /** Brings in what the task's processes have written, if they run elsewhere. */
   async pull(id: string): Promise<void> {
-    const { tasks, sessions } = this.parts;
-    if (reposWithFolders(tasks.get(id)).length > 0) await (await sessions.placeOf(id)).pull(this.signal);
+    const { tasks, places, sessions } = this.parts;
+    if (reposWithFolders(tasks.get(id)).length > 0) await (await places.of(id)).pull(this.signal);
     await sessions.recordSandboxNews(id);
   }
 
   /** Saves every worktree, under the next number if it differs from the last. Returns the fingerprint. */
   async take(id: string, cause: Cause): Promise<string> {
-    const { tasks, ledger, gitFor } = this.parts;
-    await this.pull(id);
+    const { tasks, ledger, places, gitFor } = this.parts;
+    // The user's edits are here, and can be saved whether or not an executor answers.
+    if (cause.by !== 'user') await this.pull(id);
+    else if (!tasks.get(id).placement?.outOfReach) await places.unlessOutOfReach(id, this.pull(id));
     const at = await gitFor(id);
     const task = tasks.get(id);
     const repos = await this.reposOnDisk(task);
@@ -101,7 +105,7 @@ export class Checkpoints {
       const files = await git.changes(origin, commit);
       const unchanged = tree === known && row.markers;
       const markers = unchanged || (await newMarkers(git, task, repo, { from: origin, to: commit, files }));
-      const flags = task.spec.sandbox && { runsElsewhere: await runElsewhere(git, files) };
+      const flags = isConfined(task) && { runsElsewhere: await runElsewhere(git, files) };
       const bulky = row.kind === 'inPlace' ? undefined : await bulkyIn(at(folder), { from: origin, to: commit, files });
       const { editedNested } = scan;
       return {

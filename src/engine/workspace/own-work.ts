@@ -12,8 +12,9 @@ import {
   type SavedWork,
   type TaskRepo,
 } from '../../core/workspace/workspace';
-import type { Checkout, Exclusions, Git, Snapshot } from '../ports/git';
-import type { TaskSessions } from '../sessions/task-sessions';
+import type { Place } from '../ports/executor';
+import type { TaskScript, Checkout, Exclusions, Git, Snapshot } from '../ports/git';
+import type { Places } from '../sessions/places';
 import type { Environments } from '../state/environments';
 import type { Tasks } from '../state/tasks';
 
@@ -22,11 +23,11 @@ export type GitAt = (folder: string, signal?: AbortSignal) => Checkout;
 /** With `callers`, git gets that environment in place of the task's. */
 export type GitFor = (task: string, callers?: Environment) => Promise<GitAt>;
 
-/** The rest of a sandboxed task's `env` is for the sandbox. Outside, it could make git load a file of the task's. */
+/** The rest of a task's `env` is for its sandbox or its executor. Outside, it could make git load a file of the task's. */
 const IDENTITY_VARIABLE = /^GIT_(AUTHOR|COMMITTER)_/;
 
 export const gitForTasks =
-  (git: Git, tasks: Tasks, environments: Environments, sessions: TaskSessions): GitFor =>
+  (git: Git, tasks: Tasks, environments: Environments, places: Places): GitFor =>
   async (id, callers) => {
     const { environment, env } = await environments.read(id);
     return (folder, signal) => {
@@ -36,14 +37,22 @@ export const gitForTasks =
         repos.find(({ path }) => path === folder)?.path ?? inventory.find(({ worktree }) => worktree === folder)?.repo;
       const cwd = taskReposOf(workspace).flatMap(({ row }) => (row.repo === repo && folderOf(row)) || [])[0];
 
-      async function run(script: string, stdin: string, timeoutMs: number) {
-        const place = await sessions.placeOf(id);
-        await place.push(signal ?? new AbortController().signal);
-        const variables = { ...(environment ?? callers), DROVER_TASK: id, ...variablesOf(workspace), ...env };
-        return place.exec({ command: '/bin/sh', args: ['-c', script], cwd, env: variables, stdin, timeoutMs }, signal);
+      async function run({ script, stdin, limitMs: timeoutMs, tree, isOptional }: TaskScript) {
+        const { remote } = await places.of(id);
+        if (remote && remote.instance === undefined && (await isOptional?.())) return undefined;
+        const stop = signal ?? new AbortController().signal;
+        const all = { ...(environment ?? callers), DROVER_TASK: id, ...variablesOf(workspace), ...env };
+        const runIn = async (place: Place) => {
+          const shell = { command: '/bin/sh', args: ['-c', script], cwd, env: place.environment(all) };
+          const ran = await place.exec({ ...shell, stdin, timeoutMs }, signal);
+          // A hook may have mended the files.
+          if (place.remote) await place.pull(stop);
+          return ran;
+        };
+        return places.use(id, stop, runIn, { also: cwd && tree ? { worktree: cwd, tree } : undefined });
       }
 
-      const sandbox = spec.sandbox && (cwd === undefined ? {} : { run });
+      const sandbox = (spec.sandbox ?? spec.executor) && (cwd === undefined ? {} : { run });
       const own = Object.entries(env).filter(([name]) => !sandbox || IDENTITY_VARIABLE.test(name));
       const variables = callers ?? (environment ? { ...environment, ...Object.fromEntries(own) } : {});
       return git.at(folder, variables, signal, { id, repo, secrets: Object.values(env), sandbox });

@@ -14,7 +14,7 @@ import type { Workspaces } from './workspaces';
 
 /** What a scratch workspace is made like: a task, or one that could be queued. */
 export interface ScratchModel {
-  readonly seed: Pick<TaskSeed, 'spec' | 'agent'>;
+  readonly seed: Pick<TaskSeed, 'spec' | 'agent' | 'placement'>;
   readonly repos: readonly Repo[];
   readonly secrets: Private;
 }
@@ -44,7 +44,8 @@ export class Scratch {
     const spec: TaskSpec = { ...seed.spec, title, isolation: 'worktree', schedule: undefined, questions: undefined };
     const workspace = { repos: repos.map((repo) => ({ ...repo, branch: undefined })), inventory: [] };
     const fields = { status: { state: 'draft' }, batch: { key: SCRATCH_BATCH }, after: [], fallbacks: [] } as const;
-    await ledger.add([{ ...fields, id, spec, agent: seed.agent, workspace, scratch: true }]);
+    const placement = seed.placement && { executor: seed.placement.executor, settings: seed.placement.settings };
+    await ledger.add([{ ...fields, id, spec, agent: seed.agent, placement, workspace, scratch: true }]);
     try {
       await taskFiles.writePrivate(id, secrets);
       return await work(id);

@@ -6,7 +6,7 @@ import { installVariables, runtimesOf, TOOL_SETTINGS, wordsOf } from '../../core
 import type { Files } from '../ports/executor';
 import type { Checkout } from '../ports/git';
 import type { CachedSetup, SetupCache } from '../ports/setup-cache';
-import type { TaskSessions } from '../sessions/task-sessions';
+import type { Places } from '../sessions/places';
 import { derivedId } from '../state/ids';
 import type { State } from '../state/state';
 
@@ -15,7 +15,7 @@ const VERSION_LIMIT_MS = 20_000;
 export interface ReuseParts extends Pick<State, 'tasks' | 'ledger' | 'environments'> {
   readonly setupCache: SetupCache;
   readonly localFiles: Files;
-  readonly sessions: TaskSessions;
+  readonly places: Places;
 }
 
 /** A worktree that has just been checked out, so that nothing but its setup has run in it. */
@@ -68,13 +68,13 @@ export class SetupReuse {
   }
 
   async #keyOf({ run, inputs = [] }: SetupEntry): Promise<string> {
-    const { tasks, environments, sessions, localFiles, setupCache } = this.parts;
+    const { tasks, environments, places, localFiles, setupCache } = this.parts;
     const { task, repo, folder, git } = this.worktree;
     const named = await Promise.all(inputs.map((input) => git.filesMatching([input])));
     const missing = inputs.filter((_, index) => named[index]?.length === 0);
     if (missing.length > 0) throw new Error(`no file matches ${nameFiles(missing)}, under "inputs".`);
 
-    const place = await sessions.placeOf(task);
+    const place = await places.of(task);
     const env = place.environment(await environments.of(tasks.get(task)));
     const find = async (names: readonly string[]) => {
       const finding = names.map((name) => localFiles.findExecutable(name, env.PATH ?? env.Path ?? '', env.PATHEXT));

@@ -31,6 +31,7 @@ export const localPlace = ({ sessions, callMcpTool }: Pick<Place, 'sessions' | '
   user: { home: homedir, isRoot: process.getuid?.() === 0 },
   sessions,
   files: localFiles,
+  now: () => Date.now(),
   exec: runProgram,
   callMcpTool,
   environment: (submitted) => submitted,

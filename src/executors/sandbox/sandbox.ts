@@ -3,12 +3,13 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Lanes } from '../../base/lanes';
+import type { SandboxSpec } from '../../core/task/spec';
 import type { Executor, Place, Sandboxes } from '../../engine/ports/executor';
 import type { Sessions } from '../../engine/ports/sessions';
 import { findBubblewrap } from '../../processes/bubblewrap';
 import { pathRefusals } from './access';
 import { probe } from './probe';
-import { TaskSandbox, type SandboxParts } from './task-sandbox';
+import { TaskSandbox, type SandboxedTask, type SandboxParts } from './task-sandbox';
 
 /** Runs the tasks that have `sandbox` under bubblewrap, on this machine, and leaves the rest to `unconfined`. */
 export function sandboxExecutor(given: Omit<SandboxParts, 'lanes'>, unconfined: Executor): Executor & Sandboxes {
@@ -28,15 +29,16 @@ export function sandboxExecutor(given: Omit<SandboxParts, 'lanes'>, unconfined: 
     prove,
     refusals: (sandbox, workspace, environment) => pathRefusals({ sandbox, workspace }, parts.home, environment),
     open: (task, signal) =>
-      task.spec.sandbox
-        ? Promise.resolve(placeIn(new TaskSandbox(parts, task, task.spec.sandbox, join(root, task.id))))
-        : unconfined.open(task, signal),
+      task.spec.sandbox ? Promise.resolve(sandboxPlace(parts, task, task.spec.sandbox)) : unconfined.open(task, signal),
     release: (task) =>
-      task.spec.sandbox ? parts.lanes.run(task.id, () => remove(join(root, task.id))) : unconfined.release(task),
+      task.spec.sandbox
+        ? parts.lanes.run(task.id, () => removeTaskFolder(join(root, task.id)))
+        : unconfined.release(task),
   };
 }
 
-function placeIn(sandbox: TaskSandbox): Place {
+export function sandboxPlace(parts: SandboxParts, task: SandboxedTask, spec: SandboxSpec): Place {
+  const sandbox = new TaskSandbox(parts, task, spec, join(parts.home, 'sandboxes', task.id));
   const { outside } = sandbox;
   return {
     ...outside,
@@ -75,6 +77,7 @@ function sessionsIn(sandbox: TaskSandbox): Sessions {
     type: (...call) => sessions.type(...call),
     resize: (...call) => sessions.resize(...call),
     output: (...call) => sessions.output(...call),
+    adopt: (...call) => sessions.adopt(...call),
     forget: (id) => sessions.forget(id),
     prune: (...call) => sessions.prune(...call),
     close: () => sessions.close(),
@@ -82,7 +85,7 @@ function sessionsIn(sandbox: TaskSandbox): Sessions {
 }
 
 /** Some package caches, such as Go's, are made of folders that may not be written. chmod follows no link below the top. */
-const remove = (folder: string): Promise<void> =>
+export const removeTaskFolder = (folder: string): Promise<void> =>
   rm(folder, { recursive: true, force: true }).catch(async () => {
     await promisify(execFile)('chmod', ['-R', 'u+rwX', folder]);
     await rm(folder, { recursive: true, force: true });

@@ -1,6 +1,5 @@
-import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { appendFile, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { appendFile, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import type { Environment } from '../../base/environment';
 import { DroverError, hasCode } from '../../base/errors';
@@ -19,6 +18,7 @@ import { findBubblewrap } from '../../processes/bubblewrap';
 import { readable, realPathOf, type Mount } from '../../processes/mounts';
 import type { Command } from '../../processes/run-program';
 import { ACCOUNTS, accountsWith, pathRefusals, proxyVariablesIn, usersFiles, usersHome, variablesFrom } from './access';
+import { replaceFile } from '../../processes/replace-file';
 import { confinedFiles, type ConfinedFiles } from './confined-files';
 import { confined } from './launch';
 import { PrivateGit } from './private-git';
@@ -40,6 +40,8 @@ export interface SandboxParts {
   readonly lanes: Lanes;
 }
 
+export type SandboxedTask = Pick<Task, 'id' | 'workspace'>;
+
 /** Puts a command in the sandbox. Of its variables it keeps the ordinary ones, the task's own and those `named`. */
 type Confine = (command: Command, named?: readonly string[]) => Command;
 
@@ -55,7 +57,7 @@ export class TaskSandbox implements Sandbox {
 
   constructor(
     private readonly parts: SandboxParts,
-    private readonly task: Task,
+    private readonly task: SandboxedTask,
     private readonly spec: SandboxSpec,
     private readonly folder: string,
   ) {
@@ -168,9 +170,7 @@ export class TaskSandbox implements Sandbox {
     const path = join(this.folder, 'passwd');
     if (existsSync(path)) return path;
     // Another of the task's processes may be starting.
-    const draft = `${path}.${randomUUID()}`;
-    await writeFile(draft, await accountsWith(home, environment));
-    await rename(draft, path);
+    await replaceFile(path, await accountsWith(home, environment));
     return path;
   }
 

@@ -78,6 +78,7 @@ function Row({ task }: { task: ReportedTask }) {
         <ul class="facts">
           <WorkFacts task={task} />
           {cost && <Fact icon="credit-card" text={cost} />}
+          {task.executor && <Fact icon="remote" text={task.executor} />}
           {task.attempts > 1 && <Fact icon="debug-restart" text={`${task.attempts} attempts`} />}
         </ul>
       </div>

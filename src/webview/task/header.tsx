@@ -1,7 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
 import { formatDuration, oneLine } from '../../base/text';
 import { deadlineText } from '../../core/question/deadline-text';
-import { isFlagged } from '../../core/report/report';
+import { isFlagged, outOfReachWords } from '../../core/report/report';
 import type { Activity } from '../../core/session/reading';
 import { allows } from '../../core/task/actions';
 import type { TaskState } from '../../core/task/task';
@@ -94,6 +94,12 @@ export function Header({ task }: { task: TaskView }) {
         <ul class="facts">
           {task.deadline && <Deadline deadline={task.deadline} />}
           {task.branch && <Fact icon="git-branch" text={task.branch} />}
+          {task.executor && (
+            <Fact
+              icon={task.outOfReach ? 'debug-disconnect' : 'remote'}
+              text={outOfReachWords(task) ?? task.executor}
+            />
+          )}
           {task.sandboxed && <Fact icon="shield" text="Sandbox" />}
           {task.steps > 1 && task.step !== undefined && (
             <Fact icon="list-ordered" text={`Step ${task.step + 1} of ${task.steps}`} />

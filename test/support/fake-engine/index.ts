@@ -123,6 +123,7 @@ async function startFakeDrover({
     local,
     executor: executor(local, other),
     setupCache: { use: async () => ({ folder: `${HOME}/setup-cache`, entries: 0, bytes: 0, limitBytes: 2 ** 30 }) },
+    remotes: { listen() {} },
     sandboxes: { async prove() {}, refusals: () => [] },
     agents: fakeAgents({ local, model, logger }),
     git,
