@@ -9,7 +9,13 @@ import writeFileAtomic from 'write-file-atomic';
 const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
 
-const node = { platform: 'node', target: 'node20', format: 'cjs', outExtension: { '.js': '.cjs' } };
+const node = {
+  platform: 'node',
+  target: 'node20',
+  format: 'cjs',
+  outExtension: { '.js': '.cjs' },
+  supported: { 'dynamic-import': false },
+};
 const browser = { platform: 'browser', target: 'es2022', loader: { '.ttf': 'file' } };
 
 /** Each `import * as vscode` would otherwise copy the whole Api at start-up. This way one module does. */
@@ -23,15 +29,24 @@ const vscodeOnce = {
   },
 };
 
+/** The MCP SDK is a quarter of the code and few tasks need it, so it is a bundle of its own, read when it is first imported. */
+const mcpApart = {
+  name: 'mcp-apart',
+  setup(plugin) {
+    plugin.onResolve({ filter: /\/call-tool$/ }, () => ({ path: './mcp.cjs', external: true }));
+  },
+};
+
 const bundles = {
   'extension-loader': { ...node, entry: 'src/extension-loader.ts' },
-  extension: { ...node, entry: 'src/extension.ts', plugins: [vscodeOnce] },
+  extension: { ...node, entry: 'src/extension.ts', plugins: [vscodeOnce, mcpApart] },
   drover: { ...node, entry: 'src/cli/loader.ts', banner: { js: '#!/usr/bin/env node' } },
-  command: { ...node, entry: 'src/cli/main.ts' },
+  command: { ...node, entry: 'src/cli/main.ts', plugins: [mcpApart] },
   keeper: { ...node, entry: 'src/keeper/process/main.ts', external: ['node-pty'] },
   hook: { ...node, entry: 'src/keeper/hook/main.ts' },
   sandbox: { ...node, entry: 'src/executors/sandbox/launcher/main.ts' },
-  worker: { ...node, entry: 'src/host/worker.ts' },
+  worker: { ...node, entry: 'src/host/worker.ts', plugins: [mcpApart] },
+  mcp: { ...node, entry: 'src/mcp/client/call-tool.ts' },
   'webview/task': { ...browser, entry: 'src/webview/task/main.tsx' },
   'webview/report': { ...browser, entry: 'src/webview/report/main.tsx' },
 };
@@ -43,6 +58,10 @@ const copies = {
   'node-pty/prebuilds': 'node-pty/prebuilds',
   'node-pty/package.json': 'node-pty/package.json',
 };
+
+/** esbuild leaves other characters in regular expressions. One of those would double the time and memory that reading a bundle takes. */
+const inAscii = (code) =>
+  code.replace(/[\x80-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
 async function bundle(name) {
   const { entry, ...options } = bundles[name];
@@ -61,9 +80,12 @@ async function bundle(name) {
   const inputs = join(root, '.cache', 'bundled', `${name.replace('/', '-')}.json`);
   mkdirSync(dirname(inputs), { recursive: true });
   await writeFileAtomic(inputs, JSON.stringify(Object.keys(metafile.inputs)), { fsync: false });
-  for (const { path, contents } of outputFiles) {
+  for (const { path, contents, text } of outputFiles) {
     mkdirSync(dirname(path), { recursive: true });
-    await writeFileAtomic(path, Buffer.from(contents), { mode: options.banner ? 0o755 : 0o644, fsync: false });
+    await writeFileAtomic(path, path.endsWith('.cjs') ? inAscii(text) : Buffer.from(contents), {
+      mode: options.banner ? 0o755 : 0o644,
+      fsync: false,
+    });
   }
 }
 

@@ -3,12 +3,12 @@ import { createAgents } from '../agents/registry';
 import { messageOf } from '../base/errors';
 import type { Logger } from '../base/logger';
 import { startEngine } from '../engine/engine';
-import type { Place } from '../engine/ports/executor';
 import { localExecutor, localPlace } from '../executors/local/local';
 import { withRemotes } from '../executors/remote/routing';
 import { sandboxExecutor } from '../executors/sandbox/sandbox';
 import { github } from '../forge/github/github';
 import { createGit } from '../git/git';
+import { callMcpTool } from '../mcp/client/on-demand';
 import { openSessions } from '../keeper/sessions';
 import { openSetupCache } from '../store/setup-cache';
 import { openStore } from '../store/store';
@@ -21,10 +21,6 @@ interface Installation {
   readonly dist: string;
   readonly logger: Logger;
 }
-
-/** The SDK is slow to load, and few tasks need it. */
-const callMcpTool: Place['callMcpTool'] = async (...call) =>
-  (await import('../mcp/client/call-tool')).callMcpTool(...call);
 
 /** The composition root: the one place where the engine meets its adapters. */
 export async function assemble({ home, dist, logger }: Installation, displaced: () => void): Promise<Hostable> {

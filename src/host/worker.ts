@@ -6,7 +6,7 @@ import { accountEnvironment, removeOldVersions } from '../executors/remote/worke
 import { serveCalls } from '../executors/remote/worker/serve';
 import { createGit } from '../git/git';
 import { openSessions } from '../keeper/sessions';
-import { callMcpTool } from '../mcp/client/call-tool';
+import { callMcpTool } from '../mcp/client/on-demand';
 import { fileLogger } from './home';
 
 /** The loader in `executors/remote/runtime.ts` calls this. After `ready`, standard output is for calls alone. */

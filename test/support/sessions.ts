@@ -7,7 +7,7 @@ import { scratch } from './scratch';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 const changedAtMs = (path) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-const BUNDLES = ['keeper', 'hook', 'sandbox', 'worker'];
+const BUNDLES = ['keeper', 'hook', 'sandbox', 'worker', 'mcp'];
 let built = false;
 
 /** The folder with the bundles that sessions run, which are built first if their source is newer. */
@@ -16,7 +16,7 @@ export function keeperDist() {
   const builtAtMs = Math.min(...BUNDLES.map((name) => changedAtMs(`dist/${name}.cjs`)));
   if (
     !built &&
-    ['src/keeper', 'src/executors', 'src/git', 'src/terminal', 'src/processes', 'src/core', 'src/base']
+    ['src/keeper', 'src/executors', 'src/git', 'src/mcp', 'src/terminal', 'src/processes', 'src/core', 'src/base']
       .flatMap(sources)
       .some((path) => changedAtMs(path) > builtAtMs)
   ) {

@@ -105,6 +105,20 @@ export function onAHost(far) {
     await drover.reach(id, ({ diff }) => diff.files === 2);
   });
 
+  it('calls an MCP tool there', async () => {
+    const answer = `{ initialize: { protocolVersion: '2025-06-18', capabilities: { tools: {} }, serverInfo: { name: 's', version: '1' } },
+      'tools/list': { tools: [{ name: 'home', inputSchema: { type: 'object' } }] },
+      'tools/call': { content: [{ type: 'text', text: process.env.HOME }] } }[method]`;
+    const server = `readline.createInterface(process.stdin).on('line', (line) => {
+      const { id, method } = JSON.parse(line);
+      if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, result: ${answer} }));
+    })`;
+    const config = { mcpServers: { farm: { command: 'node', args: ['-e', server] } } };
+    const drover = await far.start({ files: { '.drover/config.yaml': JSON.stringify(config) } });
+    const id = await drover.add({ steps: [{ mcp: { server: 'farm', tool: 'home' } }], executor: 'box' });
+    assert.equal((await drover.reach(id, 'done')).results[0].output, far.host.home);
+  });
+
   it('passes its pre-flight there', async () => {
     const drover = await far.start({ files: { '.drover/config.yaml': `setup: test "$HOME" = ${far.host.home}\n` } });
     const source = { value: onBox('true', { check: `test "$HOME" = ${far.host.home}` }) };
