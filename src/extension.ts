@@ -13,6 +13,8 @@ export async function activate(context: vscode.ExtensionContext): Promise<Api> {
   );
 
   // Loading is done in parts, and other extensions get their turn between them.
+  await import('./core/task/task');
+  await setTimeout();
   await import('./api/api');
   await setTimeout();
   const { connectWindow } = await import('./editor/connection');

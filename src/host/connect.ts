@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { withoutEditorVariables, type Environment } from '../base/environment';
 import { droverHome, prepareHome } from './home';
 import { recordInstallation } from './installations';
@@ -22,7 +23,11 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
   await recordInstallation(home, dist);
   return joinEngine({ ...options, home, environment }, async (displaced) => {
     await options.beforeHosting?.();
-    // A process that is only ever a client never pays for loading the engine.
+    // A process that is only ever a client never pays for loading the engine. An editor's other work gets turns meanwhile.
+    await import('../core/task-file/document').then(() => setImmediate());
+    await import('../core/task-file/read-tasks').then(() => setImmediate());
+    await import('../engine/engine').then(() => setImmediate());
+    await import('../agents/registry').then(() => setImmediate());
     const { assemble } = await import('./assemble');
     return assemble({ home, dist, logger }, displaced);
   });

@@ -45,7 +45,10 @@ describe('the sandbox field', () => {
       { after: 'off' },
       { after: 'stored' },
     ].map((task) => ({ prompt: 'Work', ...task }));
-    const specs = specsOf({ defaults: { sandbox: false }, tasks }, { knownTask: () => true, specOf: () => none });
+    const specs = specsOf(
+      { defaults: { sandbox: false }, tasks },
+      { knownTask: () => true, specOf: () => ({ sandbox: none }) },
+    );
     assert.deepEqual(
       specs.map(({ sandbox }) => sandbox?.env),
       [['A'], ['A'], ['A'], undefined, undefined, []],

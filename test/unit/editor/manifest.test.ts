@@ -81,7 +81,7 @@ describe('the manifest', () => {
     );
 
     const pages = ['docs', 'media/walkthrough'].flatMap((folder) =>
-      readdirSync(join(root, folder)).map((name) => join(folder, name)),
+      readdirSync(join(root, folder)).flatMap((name) => (name.includes('.') ? join(folder, name) : [])),
     );
     const named = [...pages, 'package.json'].flatMap((page) =>
       [...read(page).matchAll(/\*\*Drover: ([^*]+)\*\*/g)].map(([, title]) => title),
