@@ -120,7 +120,7 @@ function inheritance(tasks: readonly unknown[], shared: Defaults, { specOf }: Ta
     const known = new Map<Lineage, Lineage[Field] | undefined>();
     return function of(task: Lineage): Lineage[Field] | undefined {
       if (task[field] !== undefined) return task[field];
-      if (shared[field]) return shared[field] as Lineage[Field];
+      if (shared[field]) return shared[field];
       if (known.has(task)) return known.get(task);
       // Tasks that wait for each other are refused later.
       known.set(task, undefined);

@@ -284,7 +284,9 @@ export class TaskPlace implements Remote {
         (await ifConnected()
           ?.call('sandboxNews', { task })
           .catch(() => undefined)) ?? { blocked: [], warnings: [] },
-      allow: async (hosts) => void (far.place && (await far.call('allowHosts', { task, hosts }))),
+      async allow(hosts) {
+        if (far.place) await far.call('allowHosts', { task, hosts });
+      },
     };
     return view(false);
   }

@@ -9,7 +9,7 @@ import { startCluster } from './cluster';
 import { startHost } from './host';
 
 /** Several suites share two cores with a cluster. */
-export const PATIENCE_MS = Number(process.env.DROVER_PATIENCE ?? 150_000);
+export const PATIENCE_MS = 150_000;
 export const eventually = (what, probe) => until(what, probe, PATIENCE_MS);
 
 const clis = join(import.meta.dirname, '../../clis');
@@ -33,7 +33,7 @@ export async function startFarSides({ ssh = false, kubernetes = false }) {
   if (cluster) {
     chmodSync(witness, 0o777);
     // Claude Code has nothing in a pod but this Secret, as on a first run.
-    const { CLAUDE_CONFIG_DIR, ...stringData } = prepare('claude', scratch());
+    const stringData = { ...prepare('claude', scratch()), CLAUDE_CONFIG_DIR: undefined };
     await cluster.kubectl('create', '-f', '-', {
       apiVersion: 'v1',
       kind: 'Secret',

@@ -18,6 +18,9 @@ interface OfTask {
 }
 type OnFiles = OfTask & { readonly outside: boolean };
 
+const callMethod = <Name extends string>(of: Record<Name, CallableFunction>, name: Name, args: readonly unknown[]) =>
+  Reflect.apply(of[name], of, args) as unknown;
+
 export type WorkerCalls = ReturnType<typeof workerCalls>;
 
 /** All that the engine can ask of a worker. They are the calls of a `Place`, made on this machine's own. */
@@ -64,7 +67,7 @@ export function workerCalls(parts: WorkerParts) {
     allowHosts: ({ task, hosts }: OfTask & { hosts: readonly string[] }) => tasks.place(task).sandbox?.allow(hosts),
 
     files: ({ method, args, ...on }: OnFiles & { method: keyof Files; args: readonly unknown[] }): unknown =>
-      Reflect.apply(filesOf(on)[method], undefined, args),
+      callMethod(filesOf(on), method, args),
     writeFile: ({ path, data, ...on }: OnFiles & { path: string; data: string }) =>
       filesOf(on).write(path, Buffer.from(data, 'base64')),
     async readFile({ path, start, ...on }: OnFiles & { path: string; start: number }) {
@@ -105,7 +108,7 @@ function sessionCalls({ local: { sessions } }: WorkerParts) {
 
     terminal({ hold, method, args }: { hold: string; method: keyof Terminal; args: readonly unknown[] }): unknown {
       const terminal = terminals.get(hold);
-      return terminal && Reflect.apply(terminal[method], terminal, args);
+      return terminal && callMethod(terminal, method, args);
     },
 
     async view({ id }: Named, { signal, emit }: CallContext) {

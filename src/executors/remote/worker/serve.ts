@@ -44,7 +44,7 @@ export async function serveCalls(root: string, calls: WorkerCalls): Promise<void
       return (await handle(params, { signal: scope.signal, emit })) ?? null;
     } catch (error) {
       // The engine is to take what was cut short for a lost link, and ask again.
-      return life.signal.aborted ? new Promise(() => undefined) : toFault(error);
+      return life.signal.aborted ? await new Promise(() => undefined) : toFault(error);
     } finally {
       scope.end();
     }
