@@ -17,7 +17,7 @@ const onlyUser = (folder, library) => ({
 
 /** Each of the engine's folders may import only those before it, which rules out cycles between them. */
 const engineFolders =
-  'ports state questions alerts sessions advice workspace turn respawn run queue preflight review landing handlers';
+  'ports state questions alerts sessions advice workspace turn respawn run queue preflight review landing pull-requests handlers';
 const engineOrder = engineFolders.split(' ').map((folder, index, all) => ({
   name: `engine-${folder}-imports`,
   severity: 'error',

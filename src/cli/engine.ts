@@ -60,14 +60,14 @@ export async function refreshReview(api: Api): Promise<void> {
 }
 
 /** Says so if a task has work ahead of it that nothing is going to start. */
-export async function tellIfStalled(api: Api, tasks: readonly Pick<TaskView, 'state'>[]): Promise<void> {
+export async function tellIfStalled(api: Api, tasks: readonly TaskView[]): Promise<void> {
   const queued = tasks.some(({ state }) => state === 'queued');
-  if (!queued && !tasks.some(({ state }) => state === 'running')) return;
+  const running = tasks.some(({ state, publishing }) => state === 'running' || publishing?.underWay);
+  const watched = tasks.some((task) => task.publishing?.waitsFor ?? task.pullRequests?.some((pr) => pr.watched));
+  if (!queued && !running && !watched) return;
   const { dispatching, paused } = await api.queue();
-  if (!dispatching)
-    tell(
-      `Nothing is ${queued ? 'starting queued tasks' : 'moving tasks on'}. Open the editor or run \`drover serve\`.`,
-    );
+  const work = queued ? 'starting queued tasks' : running ? 'moving tasks on' : 'watching pull requests';
+  if (!dispatching) tell(`Nothing is ${work}. Open the editor or run \`drover serve\`.`);
   if (paused && queued) tell(QUEUE_IS_PAUSED);
 }
 

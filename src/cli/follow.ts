@@ -8,8 +8,9 @@ import { aligned, flushed, isBacklogged, isTerminal, printJsonLine, render, tell
 import { eventText, taskRow } from './wording';
 
 /** Whether a task will move on with no command but an answer. */
-export const isUnderWay = ({ state, blocked, shelf }: TaskView): boolean =>
-  shelf !== 'removed' && (state === 'running' || state === 'waiting' || (state === 'queued' && !blocked));
+export const isUnderWay = ({ state, blocked, shelf, publishing }: TaskView): boolean =>
+  shelf !== 'removed' &&
+  (state === 'running' || state === 'waiting' || (state === 'queued' && !blocked) || !!publishing?.underWay);
 
 export interface Followed {
   /** Reads the tasks as they are now. It is called again after a hand-over. */

@@ -1,4 +1,5 @@
 import { count, formatDuration, nameFiles, oneLine } from '../base/text';
+import { pullRequestWords } from '../core/forge/wording';
 import { deadlineText } from '../core/question/deadline-text';
 import type { QuestionView } from '../core/question/question';
 import { outOfReachWords, briefFlagsOf, flagsOf, isFlagged } from '../core/report/report';
@@ -61,7 +62,7 @@ export function statusText(task: TaskView): string {
           task.shelf,
         ];
   const where = outOfReachWords(task) ?? (task.executor && `on ${task.executor}`);
-  return oneLine([...facts, where].filter(Boolean).join(', '), 400);
+  return oneLine([...facts, ...pullRequestWords(task), where].filter(Boolean).join(', '), 400);
 }
 
 /** What to know before landing a task, a sentence each. */
@@ -124,6 +125,10 @@ export function eventText(event: DroverEvent, task: TaskView | undefined): Style
       return [`failed: ${oneLine(asOneSentence(event.detail), 500)}`, 'red'];
     case 'task.landed':
       return [`landed on ${event.commits.map(({ branch }) => branch).join(', ')}`, 'green'];
+    case 'pr.opened':
+      return [`opened ${oneLine(event.url, 500)}`, 'green'];
+    case 'pr.notice':
+      return [oneLine(event.text, 500), 'yellow'];
     case 'step.started':
       return steps > 1 ? `step ${event.step + 1} of ${steps}: ${oneLine(event.name)}` : undefined;
     case 'step.failed':

@@ -66,5 +66,8 @@ export const settingsSchema = z.strictObject({
   webhookFormat: z.enum(['json', 'ntfy', 'slack']).default('json'),
   webhookAnswers: z.enum(['off', 'questions', 'all']).default('off'),
   upstream: z.enum(['warn', 'start', 'off']).default('warn'),
+  pullRequestSeconds: z.number().min(1).default(60),
+  /** The logins of bots whose comments may reach an agent. */
+  trustedReviewers: z.array(z.string()).default([]),
 });
 export type Settings = z.output<typeof settingsSchema>;

@@ -3,7 +3,7 @@ import type { Api } from '../api/api';
 import { notify, runs } from './commands/dialogs';
 import { editorSetting } from './settings';
 import type { Board } from './tree/board';
-import { announcementOf } from './tree/overview';
+import { announcementOf, pullRequestAnnouncement } from './tree/overview';
 
 /** How long events are gathered into one notification. A question that a rule answers meanwhile is never shown. */
 const GATHER_MS = 3000;
@@ -13,6 +13,8 @@ const QUIET_MS = 20_000;
 
 export function showNotifications(api: Api, board: Board): vscode.Disposable {
   const pending = new Set<string>();
+  /** By task: what its pull requests have for the user. */
+  const news = new Map<string, string[]>();
   let timer: NodeJS.Timeout | undefined;
   let quietUntilMs = 0;
   let toldNotices: readonly string[] | undefined;
@@ -25,18 +27,24 @@ export function showNotifications(api: Api, board: Board): vscode.Disposable {
     pending.clear();
     timer = undefined;
     const setting = editorSetting('notifications');
-    const announcement = setting === 'off' ? undefined : announcementOf(tasks, setting === 'all');
-    if (!announcement) return;
-    quietUntilMs = Date.now() + QUIET_MS;
-    const { isWarning, message, actions } = announcement;
-    const buttons = Object.entries(actions).map(([label, command]) => [label, runs(...command)] as const);
-    void notify(isWarning ? 'Warning' : 'Information', message, Object.fromEntries(buttons));
+    const withNews = [...news.keys()].flatMap((id) => board.task(id) ?? []);
+    const announcements = [announcementOf(tasks, setting === 'all'), pullRequestAnnouncement(withNews, news)];
+    news.clear();
+    for (const announcement of setting === 'off' ? [] : announcements) {
+      if (!announcement) continue;
+      quietUntilMs = Date.now() + QUIET_MS;
+      const { isWarning, message, actions } = announcement;
+      const buttons = Object.entries(actions).map(([label, command]) => [label, runs(...command)] as const);
+      void notify(isWarning ? 'Warning' : 'Information', message, Object.fromEntries(buttons));
+    }
   }
 
   return vscode.Disposable.from(
-    api.subscribe(({ type, task }) => {
-      if (type !== 'question.asked' && type !== 'task.failed' && type !== 'task.completed') return;
-      pending.add(task);
+    api.subscribe((event) => {
+      const { type, task } = event;
+      if (type === 'pr.notice') news.set(task, [...(news.get(task) ?? []), event.text]);
+      else if (type === 'question.asked' || type === 'task.failed' || type === 'task.completed') pending.add(task);
+      else return;
       timer ??= setTimeout(announce, Math.max(GATHER_MS, quietUntilMs - Date.now()));
     }),
     board.onChange(() => {

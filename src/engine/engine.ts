@@ -74,12 +74,14 @@ function reactToChanges(parts: ReturnType<typeof buildParts>, signal: AbortSigna
     (task) => parts.dispatcher.planAgain(task),
     (task) => (task ? [task] : tasks.active()).forEach(({ id }) => parts.runs.consider(id)),
     (task) => task && !task.scratch && afterChangeToWork(task),
+    (task) => task ?? parts.pullRequests.updateAll(),
     () => parts.keepAwake.update(),
   ];
 
   function afterChangeToWork(task: Task): void {
     parts.landings.landIfAutomatic(task);
     parts.mergeQueue.update(task);
+    parts.pullRequests.update(tasks.get(task.id));
     parts.placements.update(tasks.get(task.id));
     parts.closing.cleanUpIfOver(task);
     parts.unlanded.refreshIfChanged(task);

@@ -23,7 +23,6 @@ import { noticingUser } from './handlers/user-actions';
 import { Views } from './handlers/views';
 import { workspaceHandlers } from './handlers/workspaces';
 import { MergeQueue } from './landing/merge-queue';
-import { PullRequests } from './landing/pull-requests';
 import { LandingRequests } from './landing/requests';
 import type { Agents } from './ports/agents';
 import type { Executor, Place, Remotes, Sandboxes } from './ports/executor';
@@ -33,6 +32,13 @@ import type { SetupCache } from './ports/setup-cache';
 import type { Store, TaskFiles } from './ports/store';
 import type { Clock, System } from './ports/system';
 import { Preflights } from './preflight/preflight';
+import { Access } from './pull-requests/access';
+import { Finishing } from './pull-requests/finishing';
+import { Merges } from './pull-requests/merges';
+import { Publisher } from './pull-requests/publisher';
+import { PullRequests } from './pull-requests/pull-requests';
+import { Rounds } from './pull-requests/rounds';
+import { Watcher } from './pull-requests/watcher';
 import { Absence } from './questions/absence';
 import { watchDeadlines } from './questions/deadlines';
 import { Grants } from './questions/grants';
@@ -41,6 +47,7 @@ import { Questions } from './questions/questions';
 import { Dispatcher } from './queue/dispatcher';
 import { Housekeeping } from './queue/housekeeping';
 import { Intake } from './queue/intake';
+import { Issues } from './queue/issues';
 import { Placements } from './queue/placements';
 import { KeepAwake } from './queue/keep-awake';
 import { JobMemory } from './respawn/memory';
@@ -128,7 +135,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const events = new Listeners<DroverEvent>(background.logFault);
   const tasks = new Tasks(store);
   const values = new Values(store);
-  const environments = new Environments(taskFiles);
+  const environments = new Environments(taskFiles, forge.tokenVariables);
   const ledger = new Ledger({ clock, store, taskFiles, tasks, environments, notifier, events, logger }, signal);
   const machine = new MachineSettings(values, ledger);
   const settings = machine.current;
@@ -201,9 +208,10 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
 
   const dispatcher = new Dispatcher(
     { clock, tasks, values, ledger, notifier, background, settings, holds, runs }, signal);
+  const issues = new Issues({ git, forge, tasks, settings }, signal);
   const intake = new Intake(
     { clock, agents, git, sandboxes, localFiles, platform, tasks, ledger, taskFiles, settings, repositories,
-      dispatcher });
+      dispatcher, forge, issues });
   const placements = new Placements({ tasks, background, places, sessions, control });
   const keepAwake = new KeepAwake({ clock, system, tasks, settings, questions, dispatcher }, signal);
   const housekeeping = new Housekeeping(
@@ -230,15 +238,26 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const landing =
     { clock, tasks, ledger, background, environments, gitFor, setup, checkpoints, workspaces, checks, scratch, wrapUp };
   const mergeQueue = new MergeQueue({ tasks, ledger, background, control, closing, landing }, signal);
-  const pullRequests = new PullRequests({ gitFor, forge, tasks, ledger, environments, workspaces });
+
+  const access = new Access({ clock, forge, values, ledger, environments, gitFor });
+  const watcher = new Watcher(
+    { clock, forge, tasks, values, ledger, notifier, background, settings, access, isDispatching }, signal);
+  const merges = new Merges({ forge, tasks, ledger, sessions, setup, workspaces, wrapUp, control, access });
+  const publisher = new Publisher({ forge, tasks, ledger, environments, access, merges });
+  const rounds = new Rounds(
+    { clock, tasks, values, ledger, environments, settings, questions, workspaces, access, watcher, merges });
+  const finishing = new Finishing({ tasks, ledger, settings, workspaces, control, access });
+  const pullRequests = new PullRequests(
+    { clock, tasks, values, ledger, background, environments, settings, workspaces, watcher, merges, publisher, rounds,
+      finishing, isDispatching }, signal);
 
   const views = new Views(
-    { clock, tasks, values, ledger, questions, holds, sessions, dispatcher, storeNotices: store.notices });
+    { clock, tasks, values, ledger, settings, questions, holds, sessions, dispatcher, storeNotices: store.notices });
   const alerting =
     { clock, system, tasks, values, ledger, notifier, events, background, settings, logger, questions, absence, views };
   sendAlerts(alerting, signal);
   const handlers: Service['handlers'] = {
-    ...submittingHandlers({ tasks, ledger, taskFiles, environments, repositories, intake, preflights, views }),
+    ...submittingHandlers({ tasks, ledger, taskFiles, environments, repositories, intake, issues, preflights, views }),
     ...listingHandlers({ tasks, ledger, taskFiles, repositories, rescans, views }),
     ...steeringHandlers({ clock, tasks, ledger, questions, live, control, views }),
     ...questionHandlers({ tasks, ledger, questions, grants, repositories }),
@@ -258,7 +277,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
 
   return {
     tasks, ledger, notifier, background, live, spare, inventory, scratch, runs, dispatcher, keepAwake,
-    placements, closing, unlanded, rescans, landings, mergeQueue,
+    placements, closing, unlanded, rescans, landings, mergeQueue, pullRequests,
     handlers: noticingUser(
       refusingOnFullDisk(tellingOfOutOfReach(handlers, { tasks, places, sessions }), store),
       () => background.run(absence.end())),

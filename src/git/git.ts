@@ -9,7 +9,7 @@ import type { Checkout, Git, Location, OnBehalf } from '../engine/ports/git';
 import { Trash } from '../processes/trash';
 import { author, commitAll } from './commits';
 import { changes, fileAt, hunks, largerThan, markerLines, patch } from './diffs';
-import { commits, commitsMadeOn, formerTips } from './history';
+import { commits, commitsMadeOn, formerTips, messages } from './history';
 import { copyLocalFiles, filesMatching, ignoredNames } from './local-files';
 import { clearStaleLocks, isGitRunningIn } from './locks';
 import { merge, mergeIn, replay, unmergedFiles } from './merges';
@@ -84,6 +84,7 @@ export function createGit({ home, logger }: { home: string; logger: Logger }): G
       isAncestor: here(refs.isAncestor),
       mergeBases: here(refs.mergeBases),
       commits: here(commits),
+      messages: here(messages),
       formerTips: here(formerTips),
       commitsMadeOn: here(commitsMadeOn),
       recentWork: here(recentWork),
@@ -134,6 +135,7 @@ export function createGit({ home, logger }: { home: string; logger: Logger }): G
       moveBranch: here(moveBranch),
       settleMove: here(settleMove),
 
+      remotes: here(remotes.remotes),
       upstream: here(remotes.upstream),
       fetch: here(remotes.fetch),
       push: here(remotes.push),

@@ -16,6 +16,12 @@ export async function commits(git: GitRunner, tip: string, without: readonly str
   });
 }
 
+export async function messages(git: GitRunner, tip: string, without: readonly string[]): Promise<string[]> {
+  const input = [tip, ...without.map((commit) => `^${commit}`), ''].join('\n');
+  const found = await git.fields(['rev-list', '--no-commit-header', '--format=%B%x00', '--stdin'], { input });
+  return found.map((message) => message.trim());
+}
+
 async function reflog(git: GitRunner, ref: string): Promise<{ commit: string; reason: string }[]> {
   const args = ['log', '--walk-reflogs', '--no-show-signature', '--ignore-missing', '--format=%H %gs', ref, '--'];
   return (await git.lines(args)).map((line) => {

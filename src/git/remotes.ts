@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { DroverError } from '../base/errors';
 import { MINUTE_MS } from '../base/time';
 import { trackingRef } from '../core/workspace/refs';
-import type { Upstream } from '../engine/ports/git';
+import type { Remote, Upstream } from '../engine/ports/git';
 import { isAncestor, resolve } from './refs';
 import type { GitRunner } from './runner';
 
@@ -16,13 +16,29 @@ const UNATTENDED_LIMIT_MS = 20_000;
 /** Git has no terminal here. These stop it, ssh and the credential manager from opening a window instead. */
 export const NO_PROMPTS = { GIT_ASKPASS: '', SSH_ASKPASS_REQUIRE: 'never', GCM_INTERACTIVE: 'never' };
 
+export async function remotes(git: GitRunner, branch?: string): Promise<Remote[]> {
+  const [listed, entries] = await Promise.all([
+    git.lines(['remote', '--verbose']),
+    git.fields(['config', '-z', '--get-regexp', String.raw`^remote\.|\.pushremote$`], { accept: [0, 1] }),
+  ]);
+  const config = new Map(entries.map((entry) => entry.split('\n', 2) as [string, string]));
+  const pushRemote = config.get(`branch.${branch ?? ''}.pushremote`) ?? config.get('remote.pushdefault');
+  return listed.flatMap((line) => {
+    const [, name, url = ''] = /^(.*?)\t(.*) \(fetch\)/.exec(line) ?? [];
+    if (name === undefined) return [];
+    const prefix = `remote.${name}.`;
+    const own = [...config].flatMap(([key, value]) => (key.startsWith(prefix) ? [[key.slice(prefix.length), value] as const] : []));
+    return { name, url, takesPushes: name === pushRemote, settings: Object.fromEntries(own) };
+  });
+}
+
 export async function upstream(git: GitRunner, branch: string): Promise<Upstream | undefined> {
   const setting = (name: string) => git.text(['config', '--get', `branch.${branch}.${name}`], { accept: [0, 1] });
-  const remotes = await git.lines(['remote']);
-  if (remotes.length === 0) return undefined;
+  const names = await git.lines(['remote']);
+  if (names.length === 0) return undefined;
   const [tracked, ref] = await Promise.all([setting('remote'), setting('merge')]);
-  if (remotes.includes(tracked) && ref) return { remote: tracked, branch: ref.replace(/^refs\/heads\//, '') };
-  const remote = remotes.length === 1 ? remotes[0] : remotes.find((name) => name === 'origin');
+  if (names.includes(tracked) && ref) return { remote: tracked, branch: ref.replace(/^refs\/heads\//, '') };
+  const remote = names.length === 1 ? names[0] : names.find((name) => name === 'origin');
   return remote === undefined ? undefined : { remote, branch };
 }
 

@@ -44,7 +44,7 @@ export const reviewMethods = {
    */
   restoreCheckpoint: change({ task, checkpoint, allowMarkers }).returns<TaskView>(),
 
-  /** Oldest first, each at the lines that it has moved to. */
+  /** Oldest first, each at the lines that it has moved to. Those with an `author` are from its pull requests. */
   comments: query({ task }).returns<readonly LineComment[]>(),
   addComment: change({
     task,
@@ -80,14 +80,20 @@ export const reviewMethods = {
     allowMarkers,
     environment,
   }).returns<LandingResult[]>(),
-  /** Pushes the task's branch and opens a pull request with `gh`, in each repository that it changed. */
+  /**
+   * Pushes the task's branch and opens a pull request with `gh`, in each repository that it changed. One that is open gets
+   * the later work. With `wait`, a follower's opens when its predecessor's has merged, and until then the result is empty.
+   */
   createPullRequest: change({
     task,
     title: text.optional(),
     body: z.string().max(60_000).optional(),
     draft: z.boolean().default(false),
+    wait: z.boolean().default(false),
     environment,
   }).returns<{ repo: string; url: string }[]>(),
+  /** Sends its pull requests' failed checks, trusted comments and conflicts to the agent. The result is checked and pushed. */
+  addressPullRequest: change({ task, environment }).returns<TaskView>(),
 
   /** Finishes a task without landing it. Its branch is kept. */
   markDone: change({ task }).returns<TaskView>(),

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { IssueSummary } from '../../core/forge/issue';
 import type { GrantView } from '../../core/permission/grants';
 import type { QuestionView } from '../../core/question/question';
 import type { PreflightProgress, PreflightResult } from '../../core/report/preflight';
@@ -30,6 +31,14 @@ export const taskMethods = {
     concurrency: z.int().min(1).optional(),
     environment,
   }).returns<TaskView[]>(),
+  /** The open issues of the repository that holds `folder`, the newest first. Each has all of `labels`. */
+  issues: query({
+    folder: absolutePath,
+    labels: z.array(z.string().min(1).max(200)).default([]),
+    search: z.string().max(250).optional(),
+    limit: z.int().min(1).max(1000).default(100),
+    environment,
+  }).returns<IssueSummary[]>(),
   /** Starts an agent with no prompt in a new workspace, or in the `adopt`ed worktree. `options` are task fields. */
   newSession: change({
     folder: absolutePath,

@@ -1,5 +1,6 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import { formatDuration, oneLine } from '../../base/text';
+import { commentStandings } from '../../core/forge/wording';
 import { flagsOf, formatCost } from '../../core/report/report';
 import { dispatchersText } from '../../core/scheduling/dispatchers';
 import { stepText } from '../../core/task/spec';
@@ -57,6 +58,8 @@ function printTask(task: TaskDetail): void {
     Repository: task.repos.join(', '),
     Base: task.base,
     Branch: task.branch,
+    Issue: task.issue,
+    'Pull request': task.pullRequests?.map(({ url }) => oneLine(url, 500)).join(', '),
     Worktree: task.worktree,
     Folder: task.spec.cwd,
     After: task.after.join(', '),
@@ -73,6 +76,11 @@ function printTask(task: TaskDetail): void {
   printSection('Sessions', task.sessions.map(({ id, kind, label }) => `${id}  ${kind}: ${oneLine(label)}`).join('\n'));
   printSection('Conflicts', task.conflicts.map(({ title, files }) => `${title}: ${files.join(', ')}`).join('\n'));
   printSection('Look first', flagsOf({ ...task, assumptions: [] }).join('\n'));
+  const comments = (task.pullRequestComments ?? []).map(
+    ({ author, place, standing, text }) =>
+      `${oneLine(`${author}${place ? ` on ${place}` : ''}`, 300)} (${commentStandings[standing]}): ${oneLine(text, 1000)}`,
+  );
+  printSection('Comments on the pull request', comments.join('\n'));
   printSection('Assumptions', task.assumptions.join('\n'));
   printSection('Description', task.description);
   if (task.summary?.trim() !== task.description)
@@ -88,6 +96,7 @@ const show = (id: string, { json }: JsonOption) =>
     for (const question of await api.questions({ task: task.id })) {
       print('\n', ['Needs you', 'yellow'], `\n${questionText(question)}`);
     }
+    if (task.state === 'review') await tellIfStalled(api, [task]);
   });
 
 const timeline = (task: string, { json, limit }: JsonOption & { limit?: number }) =>

@@ -5,10 +5,10 @@ import { DroverError, hasCode, messageOf } from '../../base/errors';
 import { nameFiles, oneLine } from '../../base/text';
 import { landStrategies, type LandStrategy } from '../../core/task/spec';
 import { landingNews, type TaskView } from '../../core/task/view';
-import { jsonOption, taskArgument, type JsonOption } from '../arguments';
+import { jsonOption, taskArgument, textFrom, type JsonOption } from '../arguments';
 import { askYesOrNo, isSomeoneThere } from '../ask';
 import { refreshReview, tellIfStalled, withApi } from '../engine';
-import { EXIT, interrupted } from '../exit';
+import { EXIT, interrupted, unlessInterrupted } from '../exit';
 import { print, printJson, printTable, tell, write, type Colour } from '../output';
 import { diffSize, taskRow, warningsOf } from '../wording';
 
@@ -97,6 +97,29 @@ const land = (tasks: string[], { json, check, ...options }: LandOptions) =>
     await tellIfStalled(api, await Promise.all(returned.map(({ task }) => api.get({ task }))));
   });
 
+interface PullRequestOptions extends JsonOption {
+  readonly title?: string;
+  readonly body?: string;
+  readonly draft?: boolean;
+  readonly now?: boolean;
+  readonly address?: boolean;
+}
+
+async function pullRequest(task: string, { json, now, address, ...choices }: PullRequestOptions): Promise<void> {
+  const body = choices.body === undefined ? undefined : await unlessInterrupted(textFrom([choices.body]));
+  await withApi(async (api) => {
+    const opened = address ? [] : await api.createPullRequest({ task, ...choices, body, wait: !now }, interrupted);
+    const view = address ? await api.addressPullRequest({ task }, interrupted) : await api.get({ task });
+    if (json) printJson(address ? view : opened);
+    else if (address) printTable([taskRow(view)]);
+    else for (const { url } of opened) print(oneLine(url, 500));
+    const { waitsFor } = view.publishing ?? {};
+    if (waitsFor !== undefined)
+      tell(`It will open when "${waitsFor}" has merged. --now opens it with that task's work in it.`);
+    await tellIfStalled(api, [view]);
+  });
+}
+
 const relocate = (folder: string, { from, json }: JsonOption & { from?: string }) =>
   withApi(async (api) => {
     const tasks = await api.relocateRepository({ to: resolve(folder), from: from && resolve(from) });
@@ -128,6 +151,21 @@ export function addReviewCommands(program: Command): void {
     .option('--allow-markers', 'land conflict markers too, since they are meant')
     .addOption(jsonOption())
     .action(land);
+
+  program
+    .command('pr')
+    .summary("open a task's pull request, or push its later work")
+    .description("Push a task's work and open its pull request with gh, or push to the one that is open. Prints the address.")
+    .addArgument(taskArgument())
+    .option('--title <text>', 'in place of the subject of its description')
+    .option('--body <text>', 'in place of the body that Drover writes, or - for standard input')
+    .option('--draft', 'open it as a draft')
+    .option('--now', "do not wait for a predecessor's pull request to merge")
+    .addOption(
+      new Option('--address', 'send its failed checks, review comments and conflicts to the agent').conflicts(['title', 'body', 'draft', 'now']),
+    )
+    .addOption(jsonOption())
+    .action(pullRequest);
 
   program
     .command('relocate')

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { Option, type Command } from 'commander';
 import type { Api } from '../../api/api';
 import { count, oneLine } from '../../base/text';
+import { isProposed } from '../../core/report/report';
 import { allows } from '../../core/task/actions';
 import { permissionModes, priorities } from '../../core/task/spec';
 import type { TaskView } from '../../core/task/view';
@@ -15,6 +16,9 @@ import { taskRow, warningsOf } from '../wording';
 import { offerSetUp } from './set-up';
 
 const MAX_LEFT_SHOWN = 20;
+
+/** The most that one list of issues holds. */
+const MAX_ISSUES = 1000;
 
 const succeeded = ({ state }: TaskView) => state === 'review' || state === 'done';
 
@@ -38,6 +42,11 @@ function tellOfWaits(tasks: readonly TaskView[]): void {
   for (const text of new Set(tasks.flatMap(({ mayWait = [] }) => mayWait))) tell(text);
 }
 
+function tellOfLiveIssues(tasks: readonly TaskView[]): void {
+  for (const { id, issue = '', alreadyQueued } of tasks)
+    if (alreadyQueued) tell(`${issue} has the task ${id} already, so it was not queued again.`);
+}
+
 function tellOfFailures(tasks: readonly TaskView[]): void {
   for (const row of aligned(tasks.filter((task) => !succeeded(task)).map(taskRow))) tell(render(row));
 }
@@ -56,8 +65,11 @@ async function printResults(api: Api, ended: readonly TaskView[]): Promise<void>
     const warnings = warningsOf(task.assumed ? await api.get({ task: task.id }) : task).join('\n');
     if (warnings) print(`\n${task.id} ${oneLine(task.title, 80)}\n`, [indented(warnings), 'yellow']);
   }
-  const id = inReview.length > 1 ? 'ID' : inReview[0]?.id;
-  const ending = inReview.some((task) => allows(task, 'land')) ? 'land with `drover land' : 'end with `drover done';
+  const toLand = inReview.filter((task) => !isProposed(task));
+  const id = toLand.length > 1 ? 'ID' : toLand[0]?.id;
+  if (toLand.length < inReview.length)
+    print(['\nPull requests are watched while the editor is open or `drover serve` runs.', 'dim']);
+  const ending = toLand.some((task) => allows(task, 'land')) ? 'land with `drover land' : 'end with `drover done';
   if (id) print([`\nReview with \`drover diff ${id}\`, and ${ending} ${id}\`.`, 'dim']);
 }
 
@@ -82,6 +94,7 @@ async function run(file: string, options: JsonOption & { concurrency?: number })
       const accepted = new Promise<void>((resolve) => (accept = resolve));
       const submit = async () => {
         submitted = await api.submit({ folder: process.cwd(), source, concurrency: options.concurrency });
+        tellOfLiveIssues(submitted);
         tellOfWaits(submitted);
         accept();
         return followedTasks(api, submitted);
@@ -107,16 +120,33 @@ const nearestFolder = (path: string) => (existsSync(path) ? resolve(path) : path
 
 const collect = (value: string, earlier: readonly string[] = []) => [...earlier, value];
 
-/** Every option but these two is a field of a task file, under its own name. */
-async function add(words: string[], { json, draft, ...fields }: JsonOption & { draft?: boolean }): Promise<void> {
-  const prompt = await unlessInterrupted(textFrom(words));
+interface AddOptions extends JsonOption {
+  readonly draft?: boolean;
+  readonly issue?: string;
+  readonly label?: string[];
+}
+
+/** Every option but `json`, `draft` and `label` is a field of a task file, under its own name. */
+async function add(words: string[], { json, draft, label, ...fields }: AddOptions, command: Command): Promise<void> {
+  if (words.length === 0 && fields.issue === undefined && !label)
+    command.error("error: missing required argument 'prompt', or --issue or --label");
+  const prompt = words.length > 0 ? await unlessInterrupted(textFrom(words)) : undefined;
   await withApi(async (api) => {
     await offerSetUp(api, words[0] !== '-' && !json);
-    const tasks = await api.submit({ folder: process.cwd(), source: { value: { ...fields, prompt } }, draft });
+    const folder = process.cwd();
+    const labelled = label && (await api.issues({ folder, labels: label, limit: MAX_ISSUES }, interrupted));
+    // The oldest first, which is the order in which they then start.
+    const fresh = labelled?.filter(({ task }) => task === undefined).reverse();
+    if (labelled && fresh?.length !== labelled.length)
+      tell(`Left out ${count(labelled.length - (fresh?.length ?? 0), 'issue')} with a task already.`);
+    if (fresh?.length === 0) return tell('There is no open issue with that label left to queue.');
+    const value = fresh?.map(({ url }) => ({ ...fields, prompt, issue: url })) ?? { ...fields, prompt };
+    const tasks = await api.submit({ folder, source: { value }, draft });
     for (const task of tasks) {
       if (json) printJson(task);
       else print(task.id);
     }
+    tellOfLiveIssues(tasks);
     tellOfWaits(tasks);
     await tellIfStalled(api, tasks);
   });
@@ -138,7 +168,14 @@ export function addStartCommands(program: Command): void {
   program
     .command('add')
     .description('queue one task in this repository, and print its id')
-    .argument('<prompt...>', 'what the agent is to do, or - for standard input')
+    .argument('[prompt...]', 'what the agent is to do, or - for standard input')
+    .option('--issue <number>', 'the issue to resolve, by its number or address')
+    .addOption(
+      new Option('--label <name>', 'queue a task for each open issue with this label; repeat it to narrow that')
+        .argParser(collect)
+        .conflicts(['issue', 'title']),
+    )
+    .option('--pr', 'open a pull request when it is ready, and answer its checks and reviews')
     .option('--title <text>', 'its name in lists and its branch')
     .option('--agent <name>', 'claude, codex, gemini, auto or a profile')
     .option('--model <name>', "the agent's model")

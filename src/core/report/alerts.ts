@@ -50,6 +50,13 @@ export const failureAlert = (task: string, title: string, detail: string): Alert
   task,
 });
 
+export const pullRequestAlert = (task: string, title: string, text: string, url: string | undefined): Alert => ({
+  type: 'needs_you',
+  title: `Pull request: ${oneLine(title)}`,
+  message: endingWith(message(text), url),
+  task,
+});
+
 /** Sums up these tasks, the most pressing first, as the report does. */
 export function finishedAlert(tasks: readonly TaskView[]): Alert {
   const words = { review: 'to review', done: 'done', waiting: 'waiting for you', failed: 'failed' };

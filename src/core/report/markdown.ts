@@ -1,4 +1,5 @@
 import { count, formatDuration, oneLine, paragraphs } from '../../base/text';
+import { pullRequestWords } from '../forge/wording';
 import { deadlineText } from '../question/deadline-text';
 import { sizeText } from '../review/review';
 import { allows } from '../task/actions';
@@ -28,6 +29,9 @@ const advice: Readonly<Record<NextAction, (id: string) => string>> = {
   land: (id) => `land it with \`drover land ${id}\``,
   retry: (id) => `try again with \`drover retry ${id}\``,
   allow: (id) => `allow what was blocked, and go on, with \`drover allow-hosts ${id}\``,
+  address: (id) => `send its pull request's feedback to the agent with \`drover pr --address ${id}\``,
+  push: (id) => `push its later work with \`drover pr ${id}\``,
+  browse: () => 'see its pull request',
   release: () => 'wait for the limit to reset',
   watch: (id) => `read its log with \`drover logs ${id}\``,
 };
@@ -52,6 +56,7 @@ function item(task: ReportedTask, nowMs: number): string {
     formatCost(task.usage),
     task.executor && `on ${task.executor}`,
     task.landed && 'landed',
+    ...pullRequestWords(task),
     task.stale && 'a task that it follows has changed',
     conflicts.length > 0 && `conflicts with ${conflicts.map(({ title }) => title).join(', ')}`,
     task.conflictsPending && pendingConflicts(task),
@@ -59,6 +64,7 @@ function item(task: ReportedTask, nowMs: number): string {
   return [
     `- **${literal(task.title)}**${facts.length > 0 ? ` (${literal(facts.join(', '))})` : ''}`,
     task.note && `  - ${literal(task.note).replace(/^[#+=-]|(?<=^\d+)[.)]/, '\\$&')}`,
+    ...(task.pullRequests ?? []).map(({ url }) => `  - ${literal(url)}`),
     task.deadline && `  - Unanswered, ${deadlineText(task.deadline, nowMs)}.`,
     ...flagsOf(task).map((flag) => `  - ${literal(flag)}`),
     task.warning && `  - ${literal(oneLine(task.warning, 300))}`,

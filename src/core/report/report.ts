@@ -1,5 +1,6 @@
 import { formatClock } from '../../base/time';
 import { count, formatUsd, nameFiles, oneLine } from '../../base/text';
+import { openPullRequests, pullRequestTroubles, strangerSentences } from '../forge/wording';
 import { allows } from '../task/actions';
 import type { TimelineEntry } from '../task/timeline';
 import type { TaskView } from '../task/view';
@@ -12,6 +13,7 @@ export const outcomes = [
   'flagged',
   'failed',
   'held',
+  'proposed',
   'active',
   'done',
   'cancelled',
@@ -25,12 +27,13 @@ export const outcomeTitles: Readonly<Record<Outcome, string>> = {
   flagged: 'Not ready: look first',
   failed: 'Failed',
   held: 'Held by a limit',
+  proposed: 'In a pull request',
   active: 'In progress',
   done: 'Done',
   cancelled: 'Cancelled',
 };
 
-export type NextAction = 'answer' | 'send' | 'review' | 'land' | 'retry' | 'release' | 'watch' | 'allow';
+export type NextAction = 'answer' | 'send' | 'review' | 'land' | 'retry' | 'release' | 'watch' | 'allow' | 'address' | 'push' | 'browse';
 
 /** A stretch of time in which a task did one thing. */
 export interface Span {
@@ -70,13 +73,18 @@ export interface Report {
 }
 
 /** Whether it is in review, but not ready. */
-export const isFlagged = ({ state, markers, runsElsewhere, caveats, check, conflicts }: TaskView): boolean =>
-  state === 'review' &&
-  (markers !== undefined ||
-    runsElsewhere !== undefined ||
-    caveats !== undefined ||
-    check === 'failed' ||
-    conflicts.some(({ task }) => task === undefined));
+export const isFlagged = (task: TaskView): boolean =>
+  task.state === 'review' &&
+  (task.markers !== undefined ||
+    task.runsElsewhere !== undefined ||
+    task.caveats !== undefined ||
+    task.check === 'failed' ||
+    task.conflicts.some((conflict) => conflict.task === undefined) ||
+    pullRequestTroubles(task).length > 0);
+
+/** It has an open pull request, or will have with nobody's help, and so is not the user's to land. */
+export const isProposed = (task: TaskView): boolean =>
+  openPullRequests(task).length > 0 || !!task.publishing?.underWay || task.publishing?.waitsFor !== undefined;
 
 export function outcomeOf(task: TaskView): Outcome {
   switch (task.state) {
@@ -88,6 +96,7 @@ export function outcomeOf(task: TaskView): Outcome {
     case 'review':
       if (task.questions > 0) return 'waiting';
       if (isFlagged(task)) return 'flagged';
+      if (isProposed(task)) return 'proposed';
       return task.check === 'passed' ? 'ready' : 'unchecked';
     default:
       if (task.questions > 0) return 'waiting';
@@ -105,9 +114,15 @@ export function nextActionOf(task: TaskView): NextAction | undefined {
       return task.questions > 0 ? 'answer' : 'send';
     case 'ready':
     case 'unchecked':
-    case 'flagged':
       if (isReadyToLand(task)) return 'land';
       return task.diff?.files ? 'review' : 'watch';
+    case 'flagged':
+      if (allows(task, 'addressPullRequest')) return 'address';
+      if (task.pullRequests && !allows(task, 'pushToPullRequest')) return 'browse';
+      return task.diff?.files ? 'review' : 'watch';
+    case 'proposed':
+      if (allows(task, 'pushToPullRequest') && !task.publishing?.underWay) return 'push';
+      return task.pullRequests && 'browse';
     case 'failed':
     case 'cancelled':
       return 'retry';
@@ -160,6 +175,8 @@ export function flagsOf(task: TaskView & { readonly assumptions?: readonly strin
       : []),
     ...(blockedHosts ? [`Its sandbox blocked ${blockedHosts.join(', ')}.`] : []),
     ...caveats,
+    ...pullRequestTroubles(task),
+    ...strangerSentences(task),
     ...assumptions.map((text) => `Assumed: ${oneLine(text, 300)}`),
   ];
 }

@@ -19,6 +19,8 @@ export const lineCommentSchema = z.object({
   /** It has gone to the agent with a request for changes, and can no longer be edited. */
   sent: z.boolean(),
   atMs: z.number(),
+  /** Who wrote it on the task's pull request. Such a comment is only shown here, and cannot be changed. */
+  author: z.string().optional(),
 });
 export type LineComment = Stored<typeof lineCommentSchema>;
 

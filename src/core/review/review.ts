@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { count, head, paragraphs } from '../../base/text';
+import { publishingSchema } from '../forge/pull-request';
 import type { Stored } from '../stored';
 import { landStrategies, type LandStrategy } from '../task/spec';
 
@@ -214,6 +215,7 @@ export const reviewSchema = z.object({
   landed: z.boolean().optional(),
   landing: landingRequestSchema.optional(),
   lastLanding: landingResultSchema.optional(),
+  publishing: publishingSchema.optional(),
   /** The `work` that `land: auto` is not to land, since that was refused or the user took it back. */
   noAutoLandFor: z.string().optional(),
   /** How many landings in a row have gone back to the agent. */

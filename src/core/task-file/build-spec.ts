@@ -1,4 +1,5 @@
 import { oneLine } from '../../base/text';
+import { ISSUE_PROMPT, provisionalTitle } from '../forge/issue';
 import type { RetryPolicy, Schedule, Step, TaskSpec } from '../task/spec';
 import type { Defaults, WrittenCommand, WrittenStep, WrittenTask } from './fields';
 import { quoted, suggest, type Complain } from './problem';
@@ -22,6 +23,7 @@ export interface SpecContext {
 }
 
 export const DEFAULT_REPAIRS = 3;
+export const DEFAULT_ROUNDS = 3;
 const DEFAULT_RETRY: RetryPolicy = { attempts: 3, delayMs: 30_000, backoff: 'exponential' };
 const MAX_TITLE_LENGTH = 200;
 const MAX_DEFAULT_TITLE_LENGTH = 72;
@@ -46,12 +48,13 @@ export function buildSpec(task: WrittenTask, context: SpecContext, complain: Com
   // Defaults that keep agents going, or start them later, are not meant for commands alone or for the user's own session.
   const respawn = task.respawn && prompted ? resolveRespawn(task.respawn) : undefined;
   const schedule = task.schedule && !context.interactive ? buildSchedule(task.schedule, context, complain) : undefined;
-  const { retry, questions } = task;
+  const { retry, questions, issue, pr } = task;
   const { executor, sandbox, confined } = resolveExecutor(task, context.executors, complain);
 
   const spec = withoutUndefined<TaskSpec>({
-    title: oneLine(task.title ?? '', MAX_TITLE_LENGTH) || defaultTitle(steps),
+    title: oneLine(task.title ?? '', MAX_TITLE_LENGTH) || (issue ? provisionalTitle(issue) : defaultTitle(steps)),
     steps,
+    issue: issue ? { written: issue } : undefined,
     continueOnFailure: task.continueOnFailure ?? true,
     check: task.check ? buildCheck(task.check, context.config, complain) : undefined,
     agent: agentNamed(task.agent ?? context.defaultAgent, context),
@@ -85,12 +88,17 @@ export function buildSpec(task: WrittenTask, context: SpecContext, complain: Com
     cwd: task.cwd ?? undefined,
     isolation: task.isolation ?? 'worktree',
     land: { when: 'manual', ...withoutUndefined(task.land ?? {}) },
+    pr: pr ? { draft: pr.draft ?? false, rounds: pr.rounds ?? DEFAULT_ROUNDS, merge: pr.merge ?? false } : undefined,
   });
 
   if (spec.respawn?.until === 'check' && !spec.check)
     complain(['respawn', 'until'], 'There is no check to wait for. Give the task a "check".');
   if (spec.land.when === 'auto' && spec.isolation === 'none')
     complain(['land'], 'With "isolation: none" nothing is committed, so nothing can land. Remove one of the two.');
+  if (spec.pr && spec.isolation === 'none')
+    complain(['pr'], 'With "isolation: none" nothing is committed, so nothing can be pushed. Add "pr: false".');
+  if (spec.pr && spec.land.when === 'auto')
+    complain(['pr'], 'A task lands by itself or by a pull request, not both. Add "land: manual" or "pr: false".');
   if (spec.executor && spec.isolation === 'none')
     complain(
       ['isolation'],
@@ -106,13 +114,16 @@ function agentNamed(written: string, { agentNames = [] }: SpecContext): string {
   return names.includes(written) ? written : (names.find((name) => fold(name) === fold(written)) ?? written);
 }
 
-function buildSteps({ prompt, steps }: WrittenTask, { config, interactive }: SpecContext, complain: Complain): Step[] {
+function buildSteps(task: WrittenTask, { config, interactive }: SpecContext, complain: Complain): Step[] {
+  const { prompt, steps, issue } = task;
   if (interactive) {
-    if (prompt ?? steps) complain([prompt ? 'prompt' : 'steps'], 'A session starts with no prompt. Queue a task.');
+    const field = (['prompt', 'steps', 'issue'] as const).find((name) => task[name]);
+    if (field) complain([field], 'A session starts with no prompt. Queue a task.');
     return [];
   }
   if (prompt && steps) complain(['prompt'], 'A task has "prompt" or "steps", not both. Make the prompt a step.');
   if (prompt) return [{ kind: 'prompt', text: prompt }];
+  if (issue && !steps) return [{ kind: 'prompt', text: ISSUE_PROMPT }];
   if (!steps?.length) complain(steps ? ['steps'] : [], 'This task has nothing to do. Give it a "prompt" or "steps".');
   return (steps ?? []).flatMap((step, index) => {
     const built = buildStep(step, config, (path, message) => complain(['steps', index, ...path], message));

@@ -1,7 +1,8 @@
 import { Document, visit } from 'yaml';
+import { ISSUE_PROMPT, withoutQuotation } from '../forge/issue';
 import { presetNames, presets, type RespawnOptions } from '../respawn/options';
 import type { Schedule, Step, TaskSpec } from '../task/spec';
-import { DEFAULT_REPAIRS } from './build-spec';
+import { DEFAULT_REPAIRS, DEFAULT_ROUNDS } from './build-spec';
 import { writeDuration } from './quantities';
 import { noRepoConfig, type RepoConfig } from './repo-config';
 import { writeSandbox } from './sandbox-field';
@@ -53,12 +54,14 @@ export function exportTask(
 }
 
 function writeFields(spec: TaskSpec): Record<string, unknown> {
-  const { steps, check, retry, timeoutMs, questions, schedule, land } = spec;
+  const { issue, check, retry, timeoutMs, questions, schedule, land, pr } = spec;
+  const steps = withoutQuotation(spec);
   const [first] = steps;
   const plain = steps.length === 1 && first?.kind === 'prompt' && !(first.name ?? first.agent ?? first.model);
   return {
     title: spec.title,
-    ...(plain ? { prompt: first.text } : { steps: steps.map(writeStep) }),
+    issue: issue?.url ?? issue?.written,
+    ...(plain ? { prompt: issue && first.text === ISSUE_PROMPT ? undefined : first.text } : { steps: steps.map(writeStep) }),
     agent: spec.agent,
     model: spec.model,
     fallback: spec.fallback,
@@ -86,6 +89,7 @@ function writeFields(spec: TaskSpec): Record<string, unknown> {
     cwd: spec.cwd,
     isolation: spec.isolation,
     land: land.strategy === undefined && land.push === undefined ? land.when : land,
+    pr: pr && (pr.draft || pr.merge || pr.rounds !== DEFAULT_ROUNDS ? pr : true),
   };
 }
 

@@ -99,6 +99,27 @@ const land = either('auto, manual, a strategy, or a group with "when"', [
   landFields,
 ]);
 
+const prFields = group(
+  {
+    draft: value.onOff.optional().describe('Open it as a draft.'),
+    rounds: value.wholeNumber(0, 100).optional().describe('How often it goes back to the agent unasked. Default 3.'),
+    merge: value.onOff.optional().describe("Turn on auto-merge, so that it merges when the branch's rules allow."),
+  },
+  meant('merge', 'autoMerge', 'automerge', 'auto-merge'),
+);
+const pr = either('true, false, or a group such as "draft"', [
+  value.onOff.transform((isOn): z.output<typeof prFields> | false => isOn && {}),
+  prFields,
+]);
+
+function readIssue(written: string): string {
+  const text = written.trim();
+  const number = /^#?([1-9]\d{0,8})$/.exec(text)?.[1];
+  if (number !== undefined || /^https?:\/\/\S+$/.test(text)) return number ?? text;
+  throw new Unreadable(`${quoted(written)} is not an issue. Write its number, such as 123, or its address.`);
+}
+const issue = value.scalar("an issue's number or address", readIssue, 1000).meta({ examples: [123] });
+
 const repo = either('a path, or a group with "path"', [
   name.transform((path): { path: string; base?: string } => ({ path })),
   group({
@@ -164,6 +185,7 @@ const options = {
   cwd: option(name, 'The folder for the steps and the check, from the top of the repository. Default: the top.'),
   isolation: option(keyword(['worktree', 'none']), '"none" works in your own folder, and never commits there.'),
   land: option(land, 'When and how the work lands on its base.'),
+  pr: option(pr, 'Open a pull request when the task is ready, and answer its checks and reviews.'),
   draft: option(value.onOff, 'Store the task without queueing it.'),
 };
 
@@ -174,6 +196,7 @@ const hints = {
   ...meant('retry', 'retries', 'attempts'),
   ...meant('schedule', 'cron'),
   ...meant('base', 'branch'),
+  ...meant('pr', 'pullRequest', 'pull_request', 'pull-request'),
   ...meant('executor', 'executors', 'host', 'runner', 'runsOn', 'runs-on'),
   ...meant('cwd', 'dir', 'directory', 'folder', 'workdir', 'workingDirectory', 'working-directory'),
   ...meant('allow', 'allowCommands', 'allowedCommands', 'allowlist'),
@@ -186,7 +209,7 @@ const hints = {
 
 export const defaultsFields = group(options, {
   ...hints,
-  ...Object.fromEntries(['prompt', 'steps', 'title', 'id', 'after'].map((key) => [key, 'It belongs on a task.'])),
+  ...Object.fromEntries(['prompt', 'steps', 'issue', 'title', 'id', 'after'].map((key) => [key, 'It belongs on a task.'])),
 });
 export type Defaults = z.output<typeof defaultsFields>;
 
@@ -194,6 +217,7 @@ export const taskFields = group(
   {
     prompt: text.nullish().describe('What the agent is to do. Short for one prompt step.'),
     steps: listOf('a step with "prompt", "run" or "mcp"', stepFields).nullish().describe('Run in order, each once.'),
+    issue: issue.nullish().describe('An issue to quote in the prompt. It can stand in for "prompt" and "title".'),
     title: name.nullish().describe("Names the task and its branch. Default: the prompt's first line."),
     id: name.nullish().describe('A name for "after", within this file.'),
     after: listOf('a task', name).nullish().describe('Tasks whose work this one starts from.'),

@@ -179,5 +179,5 @@ function splitTasks(value: unknown, complain: Complain) {
 /** Also true of a file whose `tasks` is misspelt, so that the advice is about that and not about a missing prompt. */
 const isTaskList = (top: Record<string, unknown>): boolean =>
   'tasks' in top ||
-  (!('prompt' in top || 'steps' in top) &&
+  (!('prompt' in top || 'steps' in top || 'issue' in top) &&
     Object.keys(top).some((key) => key === 'defaults' || (/^ta/i.test(key) && Array.isArray(top[key]))));

@@ -1,4 +1,5 @@
-// The webviews bundle this file, so it imports only types: the other files here would bring zod with them.
+// The webviews bundle this file, so it imports no schema: the other files here would bring zod with them.
+import { hasUnsentFeedback, openPullRequests } from '../forge/wording';
 import type { TaskState } from './task';
 import type { TaskView } from './view';
 
@@ -65,7 +66,11 @@ const rules = {
     !task.inPlace &&
     inState('review', 'failed')(task) &&
     (task.reason === 'check' || (task.state === 'review' && task.check !== undefined)),
-  createPullRequest: hasWorkToTake,
+  createPullRequest: (task) => hasWorkToTake(task) && openPullRequests(task).length === 0,
+  pushToPullRequest: (task) =>
+    inState('review', 'failed')(task) && openPullRequests(task).some(({ unpushed }) => unpushed),
+  addressPullRequest: (task) => inState('review', 'failed')(task) && hasUnsentFeedback(task),
+  openPullRequest: (task) => task.pullRequests !== undefined,
   markDone: inState('review'),
 
   removeTask: (task) => task.shelf !== 'removed' && !isLive(task),

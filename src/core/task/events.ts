@@ -29,6 +29,8 @@ const eventBodySchema = z.discriminatedUnion('type', [
     commits: z.array(z.object({ repo: z.string(), branch: z.string(), commit: z.string() })),
     unchecked: z.boolean().optional(),
   }),
+  event('pr.opened', { url: z.string() }),
+  event('pr.notice', { text: z.string(), url: z.string().optional() }),
   event('step.started', { step: z.number(), kind: stepResultSchema.shape.kind, name: z.string() }),
   event('step.completed', stepEnd),
   event('step.failed', stepEnd),

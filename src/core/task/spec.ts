@@ -65,6 +65,19 @@ const sandboxSchema = z.object({
 });
 export type SandboxSpec = Stored<typeof sandboxSchema>;
 
+const issueSchema = z.object({
+  /** A number or an address. The other fields are added when the issue is read. */
+  written: z.string(),
+  url: z.string().optional(),
+  /** What names it in a pull request of the task's first repository. */
+  reference: z.string().optional(),
+  /** Its author is not known to have write access. */
+  untrusted: z.boolean().optional(),
+  /** How much of the first prompt is the user's own. The quoted issue follows. */
+  ownChars: z.number().optional(),
+});
+export type Issue = Stored<typeof issueSchema>;
+
 /** What a step does: its prompt, its command or its tool. */
 export const stepText = (step: Step): string =>
   step.kind === 'prompt' ? step.text : step.kind === 'run' ? step.command : `${step.server}.${step.tool}`;
@@ -74,6 +87,7 @@ export const taskSpecSchema = z.object({
   title: z.string(),
   /** None for an interactive session. */
   steps: z.array(stepSchema),
+  issue: issueSchema.optional(),
   continueOnFailure: z.boolean(),
   check: z.object({ command: z.string(), repairs: z.number() }).optional(),
 
@@ -113,6 +127,8 @@ export const taskSpecSchema = z.object({
     strategy: z.enum(landStrategies).optional(),
     push: z.boolean().optional(),
   }),
+  /** Its pull request is opened, and kept going, with nobody there. */
+  pr: z.object({ draft: z.boolean(), rounds: z.number(), merge: z.boolean() }).optional(),
 });
 export type TaskSpec = Stored<typeof taskSpecSchema>;
 
@@ -126,6 +142,8 @@ export type McpServer = Stored<typeof mcpServerSchema>;
 export const privateSchema = z.strictObject({
   /** The submitter's. It is dropped once the task cannot run again. */
   environment: z.record(z.string(), z.string()).optional(),
+  /** That of whoever last asked for its pull request. Only `gh` and git get it, and it is dropped with the other. */
+  forgeEnvironment: z.record(z.string(), z.string()).optional(),
   /** The task's own `env`. */
   env: z.record(z.string(), z.string()),
   mcpServers: z.record(z.string(), mcpServerSchema),

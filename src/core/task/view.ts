@@ -1,4 +1,5 @@
 import { oneLine } from '../../base/text';
+import type { PublishingView, PullRequestCommentView, PullRequestView } from '../forge/wording';
 import type { Question } from '../question/question';
 import type { Conflict, DiffSize } from '../review/review';
 import type { DispatcherView } from '../scheduling/dispatchers';
@@ -93,6 +94,13 @@ export interface TaskView {
   readonly conflicts: readonly Conflict[];
   /** The forecast has not finished with it, so it may have more conflicts than those. */
   readonly conflictsPending?: boolean;
+  /** The address of the issue that it was made from. */
+  readonly issue?: string;
+  /** Only from `submit`: nothing was queued, since the issue has this task already. */
+  readonly alreadyQueued?: boolean;
+  /** The latest one in each repository. */
+  readonly pullRequests?: readonly PullRequestView[];
+  readonly publishing?: PublishingView;
   readonly stale: boolean;
   readonly landed: boolean;
   readonly shelf?: 'archived' | 'removed';
@@ -103,6 +111,8 @@ export interface TaskDetail extends TaskView {
   readonly workspace: Workspace;
   readonly results: readonly StepResult[];
   readonly assumptions: readonly string[];
+  /** What people have said on its pull requests, oldest first. */
+  readonly pullRequestComments?: readonly PullRequestCommentView[];
   /** Oldest first, as are the sessions. */
   readonly history: readonly Attempt[];
   readonly sessions: readonly SessionView[];

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Environment } from '../../base/environment';
 import { nameFiles } from '../../base/text';
+import { publishedSchema, pullRequestSchema } from '../forge/pull-request';
 import type { Stored } from '../stored';
 import { repoSettingsSchema, type SetupEntry } from '../task/spec';
 
@@ -65,6 +66,9 @@ const inventoryRowSchema = z.object({
   editedNested: z.array(z.string()).optional(),
   /** For a sandboxed task: the changed files in that which other programs will run. */
   runsElsewhere: z.array(z.string()).optional(),
+  published: publishedSchema.optional(),
+  /** Its latest pull request. */
+  pullRequest: pullRequestSchema.optional(),
   /** The commit of the base that holds this work. */
   landed: z.string().optional(),
 });

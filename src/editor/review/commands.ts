@@ -19,7 +19,7 @@ export function registerReview(commands: Commands, api: Api, diffs: Diffs, comme
   commands.forTask('showNewChanges', (task) => diffs.show(task, { from: 'review', to: 'now' }, 'Since review'));
 
   commands.forTask('requestChanges', async (task) => {
-    const pending = (await api.comments({ task: task.id })).filter(({ sent }) => !sent).length;
+    const pending = (await api.comments({ task: task.id })).filter(({ sent, author }) => !sent && !author).length;
     const text = await askForLine({
       title: `Request Changes to ${nameOf([task])}`,
       prompt:

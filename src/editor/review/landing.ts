@@ -5,7 +5,7 @@ import type { LandingPreview, LandingResult } from '../../core/review/review';
 import { landStrategies, type LandStrategy } from '../../core/task/spec';
 import { landingNews, type TaskView } from '../../core/task/view';
 import type { Commands } from '../commands/commands';
-import { askForLine, confirm, nameOf, notify, runs, separator, withCancel } from '../commands/dialogs';
+import { confirm, nameOf, notify, runs, separator, withCancel } from '../commands/dialogs';
 import type { Drafts } from '../compose/drafts';
 import { inertLine } from '../inert-text';
 import type { Diffs } from './diffs';
@@ -70,7 +70,7 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
     const landing = await Promise.all(
       [...earlier.keys(), ...tasks.map(({ id }) => id)].map((task) => api.get({ task })),
     );
-    const unsent = comments.flat().filter(({ sent }) => !sent).length;
+    const unsent = comments.flat().filter(({ sent, author }) => !sent && !author).length;
     const choice = await askOptions(tasks, previews, landing, { unsent, unchecked: check === false });
     if (!choice) return;
     if ('looksAt' in choice) {
@@ -86,22 +86,6 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
     if (choice.editsMessage) await editMessage('Commit Message.txt', `${previews[0]?.message ?? ''}\n`, request);
     else await land(request);
   }
-
-  commands.forTask('createPullRequest', async (task) => {
-    const title = await askForLine({
-      title: 'Title of the Pull Request',
-      value: task.title,
-      prompt: "This pushes the task's branch.",
-    });
-    if (!title) return;
-    const opened = await withCancel('Creating the pull request', (signal) =>
-      api.createPullRequest({ task: task.id, title }, signal),
-    );
-    for (const { url } of opened)
-      void notify('Information', `Opened ${url}`, {
-        'Open in Browser': () => vscode.env.openExternal(vscode.Uri.parse(url)),
-      });
-  });
 }
 
 interface LandItem extends vscode.QuickPickItem {

@@ -25,6 +25,12 @@ interface TaskComments {
   readonly threads: Map<string, vscode.CommentThread>;
 }
 
+const THREAD_LABELS = {
+  pending: 'Goes to the agent with Request Changes',
+  sent: 'Sent to the agent',
+  theirs: 'From the pull request',
+};
+
 /** Shows the stored comments of each opened diff as comment threads. */
 export class LineComments implements vscode.Disposable {
   readonly #controller = vscode.comments.createCommentController('drover.review', 'Drover Review');
@@ -122,7 +128,7 @@ export class LineComments implements vscode.Disposable {
         ({ repo, path, side }) => repo === stored.repo && path === stored.path && side === stored.side,
       )?.uri;
       if (!uri) continue;
-      const key = `${uri.toString()} ${stored.line} ${stored.endLine}`;
+      const key = `${uri.toString()} ${stored.line} ${stored.endLine} ${stored.author ? 'theirs' : 'own'}`;
       const group = groups.get(key) ?? {
         uri,
         range: new vscode.Range(stored.line - 1, 0, stored.endLine - 1, 0),
@@ -138,7 +144,8 @@ export class LineComments implements vscode.Disposable {
     for (const [key, group] of wanted) {
       const thread = threads.get(key) ?? this.#controller.createCommentThread(group.uri, group.range, group.comments);
       const isPending = group.comments.some(({ stored }) => !stored.sent);
-      const status = isPending ? 'pending' : 'sent';
+      const isTheirs = group.comments.some(({ stored }) => stored.author);
+      const status = isTheirs ? 'theirs' : isPending ? 'pending' : 'sent';
       if (thread.contextValue !== status)
         thread.collapsibleState = isPending
           ? vscode.CommentThreadCollapsibleState.Expanded
@@ -146,7 +153,7 @@ export class LineComments implements vscode.Disposable {
       place(thread, group.range);
       if (contentOf(thread.comments as ShownComment[]) !== contentOf(group.comments)) thread.comments = group.comments;
       thread.contextValue = status;
-      thread.label = isPending ? 'Goes to the agent with Request Changes' : 'Sent to the agent';
+      thread.label = THREAD_LABELS[status];
       thread.state = isPending ? vscode.CommentThreadState.Unresolved : vscode.CommentThreadState.Resolved;
       threads.set(key, thread);
     }
@@ -243,8 +250,8 @@ const shownOf = (task: string, stored: LineComment): ShownComment => ({
   stored,
   body: new vscode.MarkdownString(inertMarkdown(stored.text)),
   mode: vscode.CommentMode.Preview,
-  author: { name: 'You' },
-  label: stored.sent ? 'sent' : 'pending',
-  contextValue: stored.sent ? 'sent' : 'pending',
+  author: { name: stored.author ?? 'You' },
+  label: stored.sent ? 'sent' : stored.author ? 'not sent' : 'pending',
+  contextValue: stored.author ? 'theirs' : stored.sent ? 'sent' : 'pending',
   timestamp: new Date(stored.atMs),
 });

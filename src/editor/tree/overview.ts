@@ -113,3 +113,24 @@ export function announcementOf(tasks: readonly TaskView[], includesReview: boole
     actions: { 'Show Changes': ['drover.showChanges', first.id] },
   };
 }
+
+/** One notification for what these tasks' pull requests have for the user. */
+export function pullRequestAnnouncement(
+  tasks: readonly TaskView[],
+  news: ReadonlyMap<string, readonly string[]>,
+): Announcement | undefined {
+  const [first, second] = tasks;
+  if (!first) return undefined;
+  if (second) {
+    const message = `The pull requests of ${count(tasks.length, 'task')} have something for you.`;
+    return { message, isWarning: true, actions: { 'Show Tasks': ['drover.tasks.focus'] } };
+  }
+  return {
+    message: `"${inertLine(first.title, 80)}": ${inertLine(news.get(first.id)?.join(' ') ?? '', 600)}`,
+    isWarning: true,
+    actions: {
+      ...(allows(first, 'addressPullRequest') && { 'Send Feedback to Agent': ['drover.addressPullRequest', first.id] }),
+      ...(allows(first, 'openPullRequest') && { 'Open Pull Request': ['drover.openPullRequest', first.id] }),
+    },
+  };
+}

@@ -1,7 +1,8 @@
 import { basename } from 'node:path';
 import { formatDuration, head, oneLine } from '../../base/text';
+import { commentStandings, pullRequestName, standingWords } from '../../core/forge/wording';
 import { deadlineText } from '../../core/question/deadline-text';
-import { flagsOf, isFlagged } from '../../core/report/report';
+import { flagsOf, isFlagged, isProposed } from '../../core/report/report';
 import type { Activity } from '../../core/session/reading';
 import type { SessionView } from '../../core/session/session';
 import { actionWords } from '../../core/task/actions';
@@ -42,6 +43,7 @@ const TITLE_CHARACTERS = 40;
 
 /** Sessions listed under a task. A night of retries makes many, and its panel has them all. */
 const SESSIONS_SHOWN = 12;
+const COMMENTS_SHOWN = 12;
 
 const activityIcons: Partial<Record<Activity, Icon>> = {
   idle: ['circle-large-outline'],
@@ -81,7 +83,7 @@ export function iconOf(task: TaskView): Icon {
       return ['debug-pause', ATTENTION];
     case 'review':
       if (task.conflicts.length > 0 || task.stale || isFlagged(task)) return WARNING;
-      return task.check === 'passed' ? ['verified', GOOD] : ['git-pull-request'];
+      return task.check === 'passed' && !isProposed(task) ? ['verified', GOOD] : ['git-pull-request'];
     case 'done':
       return [task.landed ? 'git-merge' : 'pass', GOOD];
     case 'failed':
@@ -120,7 +122,26 @@ export function childRows(task: TaskDetail, nowMs: number): ChildRow[] {
   const sessions = task.sessions.filter(
     (session, index) => !session.exit || index >= task.sessions.length - SESSIONS_SHOWN,
   );
-  return [...flags, ...conflicts, ...steps, ...sessions.map((session) => sessionRow(task, session, nowMs))];
+  const sessionRows = sessions.map((session) => sessionRow(task, session, nowMs));
+  return [...flags, ...conflicts, ...pullRequestRows(task), ...steps, ...sessionRows];
+}
+
+/** Each pull request, and the comments on them that the agent has not had. */
+function pullRequestRows({ pullRequests = [], pullRequestComments = [] }: TaskDetail): ChildRow[] {
+  const context = 'pullRequest openPullRequest';
+  const own = pullRequests.map((pr): ChildRow => {
+    const row = { key: `pr ${pr.url}`, label: pullRequestName(pr), description: standingWords(pr) };
+    return { ...row, tooltip: oneLine(pr.url, 300), icon: ['git-pull-request'], context };
+  });
+  const comments = pullRequestComments
+    .filter(({ standing }) => standing === 'unsent' || standing === 'untrusted')
+    .slice(-COMMENTS_SHOWN)
+    .map(({ id, author, place, text, standing }): ChildRow => {
+      const label = oneLine(`${author}: ${text}`, 80);
+      const description = joined(place && oneLine(place), commentStandings[standing]);
+      return { key: `comment ${id}`, label, description, tooltip: oneLine(text, 600), icon: ['comment'], context };
+    });
+  return [...own, ...comments];
 }
 
 function stepRow(task: TaskDetail, step: Step, index: number): ChildRow {
@@ -188,6 +209,8 @@ export function tooltipAt(task: TaskView, nowMs: number): string {
       head(conflict.files.join(', '), 300),
     ]),
     ['Respawn', task.respawn && `cycle ${task.respawn.cycle}, ${task.respawn.phase}`],
+    ['Issue', task.issue],
+    ...(task.pullRequests ?? []).map((pr): [string, string] => [pullRequestName(pr), joined(standingWords(pr), pr.url)]),
     ['Executor', task.executor],
     ['Agent', joined(task.agent, task.model ?? task.usage.model)],
     ['Context', session?.contextPercent !== undefined && `${Math.round(session.contextPercent)}% used`],

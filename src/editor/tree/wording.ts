@@ -1,5 +1,6 @@
 import { count, formatDuration, formatUsd, oneLine } from '../../base/text';
 import { MINUTE_MS } from '../../base/time';
+import { pullRequestWords } from '../../core/forge/wording';
 import { deadlineText } from '../../core/question/deadline-text';
 import { outOfReachWords, briefFlagsOf } from '../../core/report/report';
 import { sizeText, type Conflict, type DiffSize } from '../../core/review/review';
@@ -115,7 +116,9 @@ export function describeAt(task: TaskView, nowMs: number): string {
   return joined(
     task.shelf === 'removed' && 'removed',
     outOfReachWords(task),
+    ...(task.state === 'review' ? pullRequestWords(task) : []),
     statusAt(task, nowMs),
+    ...(task.state === 'review' ? [] : pullRequestWords(task)),
     task.deadline && deadlineText(task.deadline, nowMs),
     task.mayWait && 'may wait for you',
     task.noDeadline && 'its deadline does not apply',

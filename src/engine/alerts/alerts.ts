@@ -5,6 +5,7 @@ import {
   failureAlert,
   finishedAlert,
   isWorthAnAlert,
+  pullRequestAlert,
   questionAlert,
   webhookRequest,
   type Alert,
@@ -45,6 +46,8 @@ export function sendAlerts(parts: Parts, signal: AbortSignal): void {
     if (event.type === 'question.asked' && isWorthAnAlert(event.question) && !usesPhone(settings()))
       send(questionAlert(event.question, clock.now()));
     if (event.type === 'task.failed') send(failureAlert(event.task, tasks.get(event.task).spec.title, event.detail));
+    if (event.type === 'pr.notice')
+      send(pullRequestAlert(event.task, tasks.get(event.task).spec.title, event.text, event.url));
   }, signal);
   sumUpWhenFinished(parts, send, signal);
   connectPhone(parts, signal);

@@ -1,8 +1,8 @@
 import type { SomeHandlers } from '../../api/api';
 import { DroverError } from '../../base/errors';
 import type { Task } from '../../core/task/task';
-import type { PullRequests } from '../landing/pull-requests';
 import type { LandingRequests } from '../landing/requests';
+import type { PullRequests } from '../pull-requests/pull-requests';
 import type { Closing } from '../review/closing';
 import type { Comments } from '../review/comments';
 import type { Diffs } from '../review/diffs';
@@ -57,6 +57,8 @@ export function reviewHandlers(parts: Parts) {
     },
     land: (params, signal) => landings.land(params, signal),
     createPullRequest: ({ task, ...request }, signal) => pullRequests.create(tasks.get(task), request, signal),
+    addressPullRequest: async ({ task, key, environment }, signal) =>
+      views.task(await ledger.once(task, key, (found) => pullRequests.address(found, { environment, signal }, key))),
   } satisfies SomeHandlers;
 }
 

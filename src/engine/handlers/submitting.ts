@@ -3,8 +3,10 @@ import { DroverError } from '../../base/errors';
 import { exportTask } from '../../core/task-file/export-task';
 import { refusal } from '../../core/task/lifecycle';
 import { copyOf, type Task, type TaskSeed } from '../../core/task/task';
+import type { TaskView } from '../../core/task/view';
 import type { Preflights } from '../preflight/preflight';
 import type { Intake } from '../queue/intake';
+import type { Issues } from '../queue/issues';
 import { derivedId, randomId, TASK_ID_LENGTH } from '../state/ids';
 import type { State } from '../state/state';
 import type { Tasks } from '../state/tasks';
@@ -14,18 +16,27 @@ import type { Views } from './views';
 interface Parts extends Pick<State, 'tasks' | 'ledger' | 'taskFiles' | 'environments'> {
   readonly repositories: Repositories;
   readonly intake: Intake;
+  readonly issues: Issues;
   readonly preflights: Preflights;
   readonly views: Views;
 }
 
 /** The calls that make tasks, or try what they would need. */
 export function submittingHandlers(parts: Parts) {
-  const { tasks, ledger, taskFiles, environments, repositories, intake, preflights, views } = parts;
+  const { tasks, ledger, taskFiles, environments, repositories, intake, issues, preflights, views } = parts;
   const viewsOf = (ids: readonly string[]) => views.tasks(ids.map((id) => tasks.get(id)));
 
   return {
-    submit: async ({ key = randomId(), concurrency, ...submission }) =>
-      viewsOf(await intake.submit({ ...submission, batch: { key, concurrency } })),
+    async submit({ key = randomId(), concurrency, ...submission }) {
+      const submitted = viewsOf(await intake.submit({ ...submission, batch: { key, concurrency } }));
+      const isOld = ({ id, issue }: TaskView) => issue !== undefined && tasks.get(id).batch.key !== key;
+      return submitted.map((view) => (isOld(view) ? { ...view, alreadyQueued: true } : view));
+    },
+
+    async issues({ folder, environment, ...query }, signal) {
+      const { root } = await repositories.locate(folder, environment);
+      return issues.list({ root, environment }, query, signal);
+    },
 
     async newSession({ key = randomId(), options, ...submission }) {
       const source = { value: options };
@@ -67,7 +78,7 @@ export function submittingHandlers(parts: Parts) {
       const id = derivedId(['duplicate', key], TASK_ID_LENGTH);
       if (!tasks.find(id)) {
         const task = tasks.get(original);
-        await taskFiles.writePrivate(id, { ...(await environments.read(task.id)), environment });
+        await taskFiles.writePrivate(id, { ...(await environments.read(task.id)), environment, forgeEnvironment: undefined });
         await ledger.add([{ ...copyOf(task, id, { state: 'draft' }), batch: { key } }]);
       }
       return views.task(tasks.get(id));

@@ -7,6 +7,7 @@ const USER_ACTIONS = [
   ...(['answer', 'holdQuestion', 'revokeGrant', 'type', 'send', 'interrupt', 'finish', 'skipStep'] as const),
   ...(['enqueue', 'runNow', 'prioritise', 'cancel', 'retry', 'check', 'respawn', 'newSession', 'addSession'] as const),
   ...(['requestChanges', 'land', 'markDone', 'discard', 'pauseQueue', 'releaseHolds'] as const),
+  'addressPullRequest',
 ] satisfies (keyof Handlers)[];
 
 /** The same handlers, which call `onAction` before each of the user's actions. */

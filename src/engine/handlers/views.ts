@@ -1,4 +1,5 @@
 import { head, oneLine } from '../../base/text';
+import { commentViews, forgeView } from '../../core/forge/views';
 import { deadlineGaps, deadlineMiss } from '../../core/question/deadline-gaps';
 import { commandAskedAbout, type Question } from '../../core/question/question';
 import { checkStanding } from '../../core/review/review';
@@ -9,6 +10,7 @@ import { isLanding } from '../../core/task/lifecycle';
 import { caveatsOf, conversationOf, describedAs, failsOnBase, isInteractive, type Task } from '../../core/task/task';
 import type { QueueView, TaskDetail, TaskView } from '../../core/task/view';
 import { bulkyOf, mainWorktreeOf, markersOf, runsElsewhereOf } from '../../core/workspace/workspace';
+import { feedbackOf } from '../pull-requests/changes';
 import type { Holds } from '../questions/holds';
 import type { Questions } from '../questions/questions';
 import type { Dispatcher } from '../queue/dispatcher';
@@ -26,7 +28,7 @@ const WAITING_FOR = {
   idle: 'The agent is waiting for you in its terminal.',
 };
 
-interface Parts extends Pick<State, 'clock' | 'tasks' | 'values' | 'ledger'> {
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'values' | 'ledger' | 'settings'> {
   readonly storeNotices: readonly string[];
   readonly questions: Questions;
   readonly holds: Holds;
@@ -48,10 +50,13 @@ export class Views {
 
   detail(task: Task): TaskDetail {
     const { id, summary, spec, workspace, assumptions, progress } = task;
+    const { values, settings } = this.parts;
+    const comments = commentViews(task, feedbackOf(values, task), settings().trustedReviewers);
     return {
       ...this.task(task),
       ...{ summary, spec, workspace, assumptions },
       description: describedAs(task),
+      pullRequestComments: comments.length > 0 ? comments : undefined,
       results: progress?.results ?? [],
       history: this.parts.tasks.attemptsOf(id),
       sessions: this.parts.sessions.of(id).map(sessionView),
@@ -73,6 +78,7 @@ export class Views {
 
   /** Reads the live sessions and open questions once, for any number of tasks. */
   #viewer(): (task: Task) => TaskView {
+    const { tasks, values, settings } = this.parts;
     const sessions = this.parts.sessions.live();
     const questions = this.parts.questions.open();
     return (task) => {
@@ -127,6 +133,8 @@ export class Views {
         landedUnchecked: review.landed && review.landedUnchecked,
         conflicts: review.conflicts ?? [],
         conflictsPending: awaitsForecast(task) || undefined,
+        issue: spec.issue?.url,
+        ...forgeView(task, feedbackOf(values, task), settings().trustedReviewers, tasks.find),
         stale: !!review.stale,
         landed: !!review.landed,
         shelf: task.shelf,

@@ -3,7 +3,8 @@ import { oneLine } from '../../base/text';
 import { pathsOf } from '../../core/review/review';
 import { BRANCHES } from '../../core/workspace/refs';
 import { namesPackages } from '../../core/workspace/toolchains';
-import { taskReposOf } from '../../core/workspace/workspace';
+import { taskReposOf, type Repo } from '../../core/workspace/workspace';
+import type { Checkout } from '../ports/git';
 import type { State } from '../state/state';
 import type { Checks } from '../workspace/checks';
 import { baseTip, floorOf, HOOK_LIMIT_MS } from '../workspace/own-work';
@@ -128,11 +129,7 @@ export class Landing {
       // With the packages of an older base, the check would fail for no fault of the task's.
       const taskRepo = taskReposOf(landing.task.workspace).find((each) => each.repo.path === repo.path);
       const base = taskRepo?.row.updates?.at(-1);
-      if (!taskRepo || base === undefined || repo.settings.setup === undefined) continue;
-      const paths = pathsOf(await git.changes(taskRepo.row.start, base));
-      const inputs = repo.settings.setupEntries?.flatMap((entry) => entry.inputs ?? []) ?? [];
-      const named = new Set(paths.length > 0 ? await git.filesMatching(inputs) : []);
-      if (!paths.some((path) => namesPackages(path) || named.has(path))) continue;
+      if (!taskRepo || base === undefined || !(await bringsPackages(git, repo, taskRepo.row.start, base))) continue;
       landing.say('Running setup again, since its base has other packages');
       await setup.run(landing.id, taskRepo, `${repo.path}:${base}:${landing.request.order}`, this.signal);
     }
@@ -189,4 +186,13 @@ export class Landing {
     landing.say('Pushing');
     return pushBases(landing.at, bases, this.signal);
   }
+}
+
+/** Whether `setup` has to run again in a worktree that has gone from one commit to another. */
+export async function bringsPackages(git: Checkout, { settings }: Repo, from: string, to: string): Promise<boolean> {
+  if (settings.setup === undefined) return false;
+  const paths = pathsOf(await git.changes(from, to));
+  const inputs = settings.setupEntries?.flatMap((entry) => entry.inputs ?? []) ?? [];
+  const named = new Set(paths.length > 0 ? await git.filesMatching(inputs) : []);
+  return paths.some((path) => namesPackages(path) || named.has(path));
 }

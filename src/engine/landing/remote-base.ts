@@ -23,8 +23,8 @@ export async function upstreamOf(git: Checkout, branch: string): Promise<Upstrea
   throw new DroverError('no_remote', `${branch} has no remote to push to. Add one, or give the branch an upstream.`);
 }
 
-export async function fetchBase(git: Checkout, branch: string, tip: string): Promise<Fetched> {
-  const upstream = await upstreamOf(git, branch);
+export async function fetchBase(git: Checkout, branch: string, tip: string, from?: Upstream): Promise<Fetched> {
+  const upstream = from ?? (await upstreamOf(git, branch));
   const theirs = await git.fetch(upstream);
   const dropped = theirs === undefined ? [] : await droppedIn(git, tip, [], [await remotePast(git, upstream)]);
   return { upstream, theirs, dropped };

@@ -73,7 +73,8 @@ export async function droppedUnder(
 }
 
 /** What to merge into the task's branch, if it is not up to date. */
-export async function updateFor({ git, head, onto, dropped, branch }: Target): Promise<string | undefined> {
+export async function updateFor(work: Work & Pick<Target, 'branch'>): Promise<string | undefined> {
+  const { git, head, onto, dropped, branch } = work;
   const trees = await Promise.all([onto, ...dropped].map((commit) => git.treeOf(commit)));
   if (new Set(trees).size === 1 && (await git.isAncestor(onto, head))) return undefined;
   return inPlaceOf(git, onto, dropped, branch);

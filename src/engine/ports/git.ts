@@ -73,6 +73,15 @@ export interface Upstream {
   readonly branch: string;
 }
 
+export interface Remote {
+  readonly name: string;
+  readonly url: string;
+  /** The user's settings send pushes here, whatever the upstream is. */
+  readonly takesPushes: boolean;
+  /** Its own part of git's settings, where a forge's tools keep their choices. */
+  readonly settings: Readonly<Record<string, string>>;
+}
+
 /** A nested repository with uncommitted edits, or with a `commit` that its remote lacks. */
 export interface UnpublishedWork {
   readonly path: string;
@@ -138,6 +147,8 @@ interface Refs {
   mergeBases(commit: string, others: readonly string[]): Promise<string[]>;
   /** The commits that `tip` holds and none of `without` does, each after its parents. */
   commits(tip: string, without: readonly string[]): Promise<Commit[]>;
+  /** The whole messages of the same, the latest first. */
+  messages(tip: string, without: readonly string[]): Promise<string[]>;
   /** Every commit that a ref has pointed at, as far as its reflog goes. */
   formerTips(ref: string): Promise<string[]>;
   /** Those of them that were made on it, and not merged in. */
@@ -245,6 +256,8 @@ interface Merges {
 }
 
 interface Remotes {
+  /** `branch` is the one whose setting for pushes counts. */
+  remotes(branch?: string): Promise<Remote[]>;
   /** Where a branch is pushed: its upstream, else its own name on the only remote or on `origin`. */
   upstream(branch: string): Promise<Upstream | undefined>;
   /** The remote branch's commit now, if there is such a branch. */

@@ -52,7 +52,8 @@ export async function planOf(parts: PlanParts, { folder, source, environment }: 
   const admitted = await intake
     .admit({ folder, source: source ?? PLAIN_TASK, environment, batch: { key: SCRATCH_BATCH } })
     .catch((error: unknown) => {
-      if (!hasCode(error, 'agent_missing', 'sandbox_unavailable', 'base_unknown', 'base_not_checked_out')) throw error;
+      const lacksTool = hasCode(error, 'agent_missing', 'sandbox_unavailable', 'gh_missing', 'gh_failed');
+      if (!lacksTool && !hasCode(error, 'base_unknown', 'base_not_checked_out')) throw error;
       refusals.push(messageOf(error));
       return [];
     });

@@ -1,6 +1,6 @@
 import type { Environment } from '../../base/environment';
 import { DroverError } from '../../base/errors';
-import { shared } from '../../base/lanes';
+import { Lanes, shared } from '../../base/lanes';
 import { queuedStatus } from '../../core/scheduling/timing';
 import type { Assignment } from '../../core/task/progress';
 import type { Private } from '../../core/task/spec';
@@ -12,6 +12,7 @@ import { readTasks, type TaskEntry } from '../../core/task-file/read-tasks';
 import type { Workspace } from '../../core/workspace/workspace';
 import type { Agents } from '../ports/agents';
 import type { Files, Sandboxes } from '../ports/executor';
+import type { Forge } from '../ports/forge';
 import type { Git } from '../ports/git';
 import { accountOf } from '../state/environments';
 import { placementsOf } from '../../core/task/placement';
@@ -19,6 +20,7 @@ import { randomId, TASK_ID_LENGTH } from '../state/ids';
 import type { State } from '../state/state';
 import type { Repositories } from '../workspace/repositories';
 import type { Dispatcher } from './dispatcher';
+import type { Issues } from './issues';
 import { withCheckedCwd, withQueuedFolder } from './working-folder';
 
 /** Enough to keep a disk busy, and far below any limit on open files. */
@@ -32,6 +34,8 @@ interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'taskFiles' |
   readonly sandboxes: Sandboxes;
   readonly repositories: Repositories;
   readonly dispatcher: Dispatcher;
+  readonly forge: Pick<Forge, 'tokenVariables'>;
+  readonly issues: Issues;
 }
 
 interface Submission {
@@ -53,10 +57,11 @@ interface Admitted {
 /** Turns submissions into tasks. All that will govern a task is decided now, when someone is there to hear a refusal. */
 export class Intake {
   readonly #underWay = new Map<string, Promise<string[]>>();
+  readonly #lanes = new Lanes();
 
   constructor(private readonly parts: Parts) {}
 
-  /** Stores every task or none, and returns their ids. The same batch again gives the same ids. */
+  /** Stores every task or none, and returns their ids, as it does for the same batch again. A live issue keeps its task. */
   submit(submission: Submission): Promise<string[]> {
     return shared(this.#underWay, submission.batch.key, async () => {
       const { tasks, ledger, dispatcher } = this.parts;
@@ -66,15 +71,17 @@ export class Intake {
         return before.sort((one, other) => one.createdAtMs - other.createdAtMs).map(({ id }) => id);
       }
       const admitted = await this.admit(submission);
-      await this.#store(admitted);
+      const ids = admitted.some(({ seed }) => seed.spec.issue)
+        ? await this.#lanes.run('issues', () => this.#storeNewIssues(admitted))
+        : await this.#store(admitted);
       dispatcher.dispatch();
-      return admitted.map(({ seed }) => seed.id);
+      return ids;
     });
   }
 
   /** Reads and checks a submission, or refuses it whole. It stores nothing. */
   async admit(submission: Submission): Promise<Admitted[]> {
-    const { clock, tasks, agents, repositories, settings, localFiles } = this.parts;
+    const { clock, tasks, agents, repositories, settings, localFiles, forge, issues } = this.parts;
     const { folder, source, environment, batch, interactive, adopt } = submission;
     const here = await repositories.locate(folder, environment);
     const config = await repositories.configOf(here.root);
@@ -106,7 +113,8 @@ export class Intake {
           return withQueuedFolder(localFiles, found, folder);
         },
       );
-      const spec = await withCheckedCwd(localFiles, entry, workspace);
+      const written = await withCheckedCwd(localFiles, entry, workspace);
+      const spec = await issues.quote(entry, written, workspace, { root: here.root, environment });
       if (spec.executor) await this.#checkExecutor(entry, workspace, submission, cached);
       else await this.#checkSandbox(entry, workspace, submission);
       const after = entry.after.map((name) => idsByName.get(name) ?? name);
@@ -116,12 +124,33 @@ export class Intake {
         Object.entries(config.mcpServers).filter(([name]) => servers.includes(name)),
       );
       const seed = { id, spec, status, batch, after, workspace, runNow: interactive, ...assigned };
-      admitted.push({ seed, entry, secrets: { environment, env, mcpServers } });
+      // A token is kept from such a task unless it is named, even with no value.
+      const tokens = Object.entries(spec.issue ?? spec.pr ? environment : {}).filter(
+        ([name]) => forge.tokenVariables.includes(name) && entry.envNames.includes(name),
+      );
+      admitted.push({ seed, entry, secrets: { environment, env: { ...Object.fromEntries(tokens), ...env }, mcpServers } });
     }
     return admitted;
   }
 
-  async #store(admitted: readonly Admitted[]): Promise<void> {
+  /** A task that follows one that is left out follows the live task instead. */
+  async #storeNewIssues(admitted: readonly Admitted[]): Promise<string[]> {
+    const live = this.parts.issues.liveTasks();
+    const standIns = new Map<string, string>();
+    for (const { seed } of admitted) {
+      const { url } = seed.spec.issue ?? {};
+      const earlier = url && live.get(url);
+      if (earlier) standIns.set(seed.id, earlier);
+      else if (url) live.set(url, seed.id);
+    }
+    const idOf = (id: string) => standIns.get(id) ?? id;
+    const fresh = admitted.filter(({ seed }) => !standIns.has(seed.id));
+    const afterOf = ({ id, after }: TaskSeed) => [...new Set(after.map(idOf))].filter((each) => each !== id);
+    await this.#store(fresh.map((each) => ({ ...each, seed: { ...each.seed, after: afterOf(each.seed) } })));
+    return [...new Set(admitted.map(({ seed }) => idOf(seed.id)))];
+  }
+
+  async #store(admitted: readonly Admitted[]): Promise<string[]> {
     const { ledger, taskFiles } = this.parts;
     try {
       for (let from = 0; from < admitted.length; from += FILES_AT_ONCE) {
@@ -129,6 +158,7 @@ export class Intake {
         await Promise.all(some.map(({ seed, secrets }) => taskFiles.writePrivate(seed.id, secrets)));
       }
       await ledger.add(admitted.map(({ seed }) => seed));
+      return admitted.map(({ seed }) => seed.id);
     } catch (error) {
       await Promise.allSettled(admitted.map(({ seed }) => taskFiles.forget(seed.id)));
       throw error;

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { DroverError } from '../../base/errors';
 import { oneLine } from '../../base/text';
+import { lineComments } from '../../core/forge/views';
 import { findQuote, lineAfter, quoteLines, requestText, type LineComment } from '../../core/review/comments';
 import { isLanding } from '../../core/task/lifecycle';
 import type { Task } from '../../core/task/task';
@@ -42,9 +43,10 @@ interface Side {
 export class Comments {
   constructor(private readonly parts: Parts) {}
 
-  /** Each at the lines, and in the file, that it has moved to. */
+  /** Each at the lines, and in the file, that it has moved to. Those on its pull requests come last. */
   async of(task: string): Promise<LineComment[]> {
-    const comments = this.#stored(task);
+    const { tasks, values } = this.parts;
+    const comments = [...this.#stored(task), ...lineComments(tasks.get(task), values.get(stored.feedback(task)) ?? {})];
     if (comments.length === 0) return [];
     const sideOf = await this.#sides(task).catch(() => undefined);
     const moved: LineComment[] = [];

@@ -1,3 +1,4 @@
+import { bypassRefusal } from '../../core/forge/issue';
 import { nextFiring } from '../../core/scheduling/timing';
 import { copyOf, type Task } from '../../core/task/task';
 import type { AdviserParts } from '../advice/adviser';
@@ -7,7 +8,7 @@ import type { LiveAgents } from '../sessions/live-agents';
 import type { Places } from '../sessions/places';
 import type { Place } from '../ports/executor';
 import { derivedId, TASK_ID_LENGTH } from '../state/ids';
-import type { Run } from '../state/run';
+import { Failure, type Run } from '../state/run';
 import type { State } from '../state/state';
 import type { Workspaces } from '../workspace/workspaces';
 
@@ -27,6 +28,9 @@ export class Preparation {
     const { places, live, workspaces } = this.parts;
     await run.untilDispatching();
     await run.enter('preparing');
+    // Its executor's settings may have changed since it was queued.
+    const refusal = bypassRefusal(run.task.spec, run.task.placement ? [run.task.placement] : []);
+    if (refusal) throw new Failure('error', refusal);
     if (!live.of(run.task)) (await places.of(run.id)).sessions.warm();
     await this.#queueNextFiring(run.task);
     const briefing = await workspaces.prepare(run.id, run.signal);

@@ -12,7 +12,11 @@ import type { TaskFiles } from '../ports/store';
 export class Environments {
   readonly #masked = new Map<string, readonly string[]>();
 
-  constructor(private readonly files: Pick<TaskFiles, 'readPrivate' | 'writePrivate'>) {}
+  constructor(
+    private readonly files: Pick<TaskFiles, 'readPrivate' | 'writePrivate'>,
+    /** The variables that hold the user's login to the forge. */
+    private readonly tokenVariables: readonly string[],
+  ) {}
 
   async read(task: string): Promise<Private> {
     const saved = (await this.files.readPrivate(task)) ?? { env: {}, mcpServers: {} };
@@ -27,7 +31,12 @@ export class Environments {
     if (!environment) {
       throw new DroverError('environment_gone', `"${task.spec.title}" is over, and its environment is no longer kept.`);
     }
-    return { ...environment, DROVER_TASK: task.id, ...variablesOf(task.workspace), ...env };
+    // The user may have set a token only so that Drover can reach the forge. A task that needs it has to name it.
+    const { spec, placement } = task;
+    const named = [...(spec.sandbox?.env ?? []), ...(placement?.settings.env ?? [])];
+    const withheld = (spec.issue ?? spec.pr) ? this.tokenVariables.filter((name) => !named.includes(name)) : [];
+    const given = Object.entries(environment).filter(([name]) => !withheld.includes(name.toUpperCase()));
+    return { ...Object.fromEntries(given), DROVER_TASK: task.id, ...variablesOf(task.workspace), ...env };
   }
 
   /** Who pays for an agent's work on the task. */
@@ -52,9 +61,15 @@ export class Environments {
     if (!saved.environment) await this.files.writePrivate(task, { ...saved, environment });
   }
 
+  /** Keeps a caller's environment for reaching the forge, as long as the task has its own. Its processes never get it. */
+  async keepForForge(task: string, forgeEnvironment: Environment): Promise<void> {
+    const saved = await this.read(task);
+    if (saved.environment) await this.files.writePrivate(task, { ...saved, forgeEnvironment });
+  }
+
   /** Drops the submitter's environment of a task that cannot run again. */
   async drop(task: string): Promise<void> {
-    const { environment, ...rest } = await this.read(task);
+    const { environment, forgeEnvironment, ...rest } = await this.read(task);
     if (environment) await this.files.writePrivate(task, rest);
     this.#masked.delete(task);
   }

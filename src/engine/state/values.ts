@@ -1,5 +1,6 @@
 // The small values that are stored beside the rows. Their keys and shapes are part of the stored format.
 import * as z from 'zod';
+import { feedbackSchema, type FeedbackByUrl } from '../../core/forge/pull-request';
 import { grantSchema } from '../../core/permission/grants';
 import { phoneStateSchema, type PhoneState } from '../../core/question/phone';
 import { lineCommentSchema } from '../../core/review/comments';
@@ -46,6 +47,10 @@ export const stored = {
   /** The agents that a pre-flight has seen start in a repository. */
   startedAgents: (repo: string) => value(`started-agents:${repo}`, strings),
   comments: (task: string) => value(`comments:${task}`, comments),
+  /** What people and checks have said of a task's pull requests. */
+  feedback: (task: string) => value<FeedbackByUrl>(`feedback:${task}`, z.record(z.string(), feedbackSchema)),
+  /** When the forge's rate limit ends. */
+  forgePause: value('forge-pause', z.number()),
   /** What has changed a task's files, from which it is described. */
   history: (task: string) => value(`history:${task}`, history),
   /** What trial merges of a task's work have found, by the question. */

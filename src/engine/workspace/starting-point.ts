@@ -89,10 +89,10 @@ async function withoutDropped(git: Checkout, { repo, row }: TaskRepo, head: stri
 }
 
 /** Work that was merged on the remote may not have reached the local base yet. Work that was dropped stays out. */
-async function isStillLanded(git: Checkout, { repo }: TaskRepo, landed: string): Promise<boolean> {
+async function isStillLanded(git: Checkout, { repo, row }: TaskRepo, landed: string): Promise<boolean> {
   const tip = await baseTip(git, { repo });
   if (repo.baseBranch === undefined || tip === undefined || (await git.isAncestor(landed, tip))) return true;
-  const { now: [theirs] = [] } = await remotePast(git, await git.upstream(repo.baseBranch));
+  const { now: [theirs] = [] } = await remotePast(git, row.published?.base ?? (await git.upstream(repo.baseBranch)));
   if (theirs === undefined || !(await git.isAncestor(landed, theirs))) return false;
   return (await droppedIn(git, landed, [tip], [await localPast(git, repo.baseBranch)])).length === 0;
 }

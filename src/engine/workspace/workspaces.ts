@@ -140,6 +140,28 @@ export class Workspaces {
     });
   }
 
+  /** Merges `commit` into one worktree, or finds that under way, and returns the files that conflict. */
+  mergeIn(id: string, repoPath: string, commit: string, name: string): Promise<string[]> {
+    const { tasks, checkpoints } = this.parts;
+    return this.#exclusively(id, async (at) => {
+      const task = tasks.get(id);
+      const repo = task.workspace.repos.find(({ path }) => path === repoPath);
+      if (!repo) throw new DroverError('repo_unknown', `"${task.spec.title}" does not work in ${repoPath}.`);
+      const row = await requireReusable(at(repo.path), task, repo);
+      await this.#clearStaleLocks(id, row, at);
+      // With no signal: half a merge would pass for the task's own edits.
+      const git = at(row.worktree);
+      let conflicts = await git.unmergedFiles();
+      if (conflicts.length === 0 && !(await git.isAncestor(commit, (await git.resolve('HEAD')) ?? row.start))) {
+        await checkpoints.take(id, USERS_EDITS);
+        conflicts = await git.mergeIn(commit, `Merge ${name} into ${row.branch ?? 'the task'}`, HOOK_LIMIT_MS);
+      }
+      if (conflicts.length === 0) await git.populate();
+      await checkpoints.take(id, { by: 'base', label: `Merged ${name}` });
+      return conflicts;
+    });
+  }
+
   /** Saves everything to recovery refs, runs teardown and deletes the worktrees that Drover made. */
   release(id: string): Promise<void> {
     return this.#exclusively(id, async (at) => {

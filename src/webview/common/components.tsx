@@ -1,4 +1,5 @@
 import { count, oneLine } from '../../base/text';
+import { pullRequestWords } from '../../core/forge/wording';
 import { agentOf, flagsOf, isFlagged } from '../../core/report/report';
 import type { DiffSize } from '../../core/review/review';
 import type { TaskView } from '../../core/task/view';
@@ -86,6 +87,9 @@ export const WorkFacts = ({ task }: { task: TaskView }) => (
     {task.check && (
       <Fact {...checks[task.check]} {...(task.check === 'passed' && isFlagged(task) && { tone: 'grey' })} />
     )}
+    {pullRequestWords(task).map((text) => (
+      <Fact key={text} icon="git-pull-request" text={text} />
+    ))}
     {task.landed && <Fact icon="git-merge" tone="purple" text="Landed" />}
     {task.stale && <Fact icon="warning" tone="yellow" text="A task that it follows has changed" />}
     {task.conflicts.length > 0 && (

@@ -22,6 +22,7 @@ const looks: Readonly<Record<Outcome, { icon: string; tone: string }>> = {
   flagged: { icon: 'warning', tone: 'yellow' },
   failed: { icon: 'error', tone: 'red' },
   held: { icon: 'watch', tone: 'purple' },
+  proposed: { icon: 'git-pull-request', tone: 'blue' },
   active: { icon: 'play-circle', tone: 'blue' },
   done: { icon: 'check', tone: 'grey' },
   cancelled: { icon: 'circle-slash', tone: 'grey' },

@@ -1,7 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
 import { formatDuration, oneLine } from '../../base/text';
 import { deadlineText } from '../../core/question/deadline-text';
-import { isFlagged, outOfReachWords } from '../../core/report/report';
+import { isFlagged, isProposed, outOfReachWords } from '../../core/report/report';
 import type { Activity } from '../../core/session/reading';
 import { allows } from '../../core/task/actions';
 import type { TaskState } from '../../core/task/task';
@@ -36,7 +36,10 @@ function actionsFor(task: TaskView): PageAction[] {
       'check',
       allows(task, 'runCheck') && (task.state === 'failed' || task.check === 'failed' || task.check === 'stale'),
     ],
-    ['land', task.state === 'review' && allows(task, 'land')],
+    ['address', allows(task, 'addressPullRequest')],
+    ['push', allows(task, 'pushToPullRequest') && !task.publishing?.underWay],
+    ['browse', allows(task, 'openPullRequest')],
+    ['land', task.state === 'review' && allows(task, 'land') && !isProposed(task)],
     ['landUnchecked', task.failsOnBase === true && allows(task, 'landUnchecked')],
     ['done', allows(task, 'markDone') && !allows(task, 'land')],
     ['retry', allows(task, 'retry')],
@@ -114,7 +117,7 @@ export function Header({ task }: { task: TaskView }) {
           <Button
             key={action}
             {...pageActions[action]}
-            look={(action === 'land' && !isFlagged(task)) || action === 'retry' ? 'primary' : 'secondary'}
+            look={(action === 'land' && !isFlagged(task)) || action === 'retry' || action === 'address' ? 'primary' : 'secondary'}
             onClick={() => editor.post({ type: 'act', action })}
           />
         ))}

@@ -13,6 +13,8 @@ export class FakeGit implements Git {
   objects = new Map();
   /** By folder: `{branch, refs}`. The worktrees of one repository share their `refs`. */
   checkouts = new Map();
+  /** The branches of `origin` with their commits, once a test has given the repository that remote. */
+  remote: Map<string, string> | undefined;
 
   constructor(
     readonly files,
@@ -69,8 +71,16 @@ class FakeCheckout {
   isAncestor = async (ancestor, commit) => this.git.history(commit).includes(ancestor);
   join = async (tree, parents, message) => this.git.commit(tree, parents, message);
 
-  // These repositories have no remotes, reflogs, submodules, locks or ignored files.
-  upstream = async () => undefined;
+  author = this.join;
+  fileAt = async (revision, path) => (path in this.filesAt(revision) ? Buffer.from(this.filesAt(revision)[path]) : undefined);
+  unmergedFiles = async () => this.#own.merging?.conflicts ?? [];
+  messages = async (tip, without) => (await this.commits(tip, without)).map(({ id }) => this.git.objects.get(id).subject).reverse();
+  remotes = async () => (this.git.remote ? [{ name: 'origin', url: 'fake', takesPushes: false, settings: {} }] : []);
+  upstream = async (branch) => this.git.remote && { remote: 'origin', branch };
+
+  // These repositories have no reflogs, submodules, locks or ignored files.
+  unpublishedWork = async () => undefined;
+  commitsTouching = async () => [];
   formerTips = async () => [];
   commitsMadeOn = async () => [];
   recentWork = async () => [];
@@ -141,7 +151,8 @@ class FakeCheckout {
     const [now, before] = [this.git.files.under(this.folder), this.filesAt(head)];
     const paths = pathsIn(now, before).filter((path) => !untracked.includes(path));
     const tree = this.#addTree(paths, (path) => (unchanged.includes(path) ? before : now)[path]);
-    return { tree, head, parents: [head], dirty: tree !== this.#tree(head) };
+    const { merging } = this.#own;
+    return { tree, head, parents: merging ? [head, merging.commit] : [head], dirty: !!merging || tree !== this.#tree(head) };
   }
 
   async snapshot(label, exclusions) {
@@ -152,7 +163,30 @@ class FakeCheckout {
   async commitAll(message, _limitMs, exclusions) {
     const { dirty, commit } = await this.snapshot(message, exclusions);
     if (dirty) await this.setRef(HEADS + this.#own.branch, commit);
+    this.#own.merging = undefined;
     return dirty;
+  }
+
+  async fetch({ remote, branch }) {
+    const commit = this.git.remote.get(branch);
+    if (commit) await this.setRef(`refs/remotes/${remote}/${branch}`, commit);
+    return commit;
+  }
+
+  async push(commit, { branch }) {
+    const before = this.git.remote.get(branch);
+    if (before && !(await this.isAncestor(before, commit))) throw new DroverError('push_failed', 'It is no fast-forward.');
+    this.git.remote.set(branch, commit);
+  }
+
+  async mergeIn(commit, message) {
+    const isAhead = await this.isAncestor(this.#head, commit);
+    const { tree, conflicts } = await this.merge(this.#head, commit);
+    const marked = conflicts.map((path) => [path, '<<<<<<< ours\none\n=======\nother\n>>>>>>> theirs\n']);
+    this.git.files.put(this.folder, { ...this.filesAt(tree), ...Object.fromEntries(marked) });
+    if (conflicts.length > 0) this.#own.merging = { commit, conflicts };
+    else await this.setRef(HEADS + this.#own.branch, isAhead ? commit : this.git.commit(tree, [this.#head, commit], message));
+    return conflicts;
   }
 
   async changes(from, to) {

@@ -9,6 +9,7 @@ import { disposedAfterEach, taskCalls } from '../task-calls';
 import { AGENT_PROGRAM, fakeAgents } from './agents';
 import { FakeCli } from './cli';
 import { FakeFiles } from './files';
+import { FakeForge } from './forge';
 import { FakeGit } from './git';
 import { FakeNtfy } from './ntfy';
 import { FakeSessions } from './sessions';
@@ -115,6 +116,7 @@ async function startFakeDrover({
   const logger = { info() {}, warn: complain, error: complain };
   const git = new FakeGit(local.files, time);
   const repo = git.init('/repo', files);
+  const forge = new FakeForge(git, time);
   const ports = {
     home: HOME,
     clock: time,
@@ -127,7 +129,7 @@ async function startFakeDrover({
     sandboxes: { async prove() {}, refusals: () => [] },
     agents: fakeAgents({ local, model, logger }),
     git,
-    forge: { open: () => assert.fail('Pull requests are tested on real git.') },
+    forge,
     system,
     logger,
   };
@@ -136,7 +138,7 @@ async function startFakeDrover({
   const processes = () => [...local.sessions.processes.values()];
 
   const drover = {
-    ...{ repo, env: ENVIRONMENT, model, ports, system, git, files: local.files, conversations, events, errors, api },
+    ...{ repo, env: ENVIRONMENT, model, ports, system, git, forge, files: local.files, conversations, events, errors, api },
     ...taskCalls({ api, repo, events, errors, until: time.until }),
     now: time.now,
     pass: time.pass,
