@@ -19,6 +19,12 @@ export const findRecentGh = () =>
 export const findDebiansGh = () =>
   installOnce(
     'gh',
-    [{ name: 'debian', command: (folder) => join(folder, 'usr/bin/gh'), install: (folder) => fromDebian(folder, 'gh') }],
+    [
+      {
+        name: 'debian',
+        command: (folder) => join(folder, 'usr/bin/gh'),
+        install: (folder) => fromDebian(folder, 'gh'),
+      },
+    ],
     "These suites take it from Debian's packages.",
   );

@@ -27,7 +27,9 @@ export async function remotes(git: GitRunner, branch?: string): Promise<Remote[]
     const [, name, url = ''] = /^(.*?)\t(.*) \(fetch\)/.exec(line) ?? [];
     if (name === undefined) return [];
     const prefix = `remote.${name}.`;
-    const own = [...config].flatMap(([key, value]) => (key.startsWith(prefix) ? [[key.slice(prefix.length), value] as const] : []));
+    const own = [...config].flatMap(([key, value]) =>
+      key.startsWith(prefix) ? [[key.slice(prefix.length), value] as const] : [],
+    );
     return { name, url, takesPushes: name === pushRemote, settings: Object.fromEntries(own) };
   });
 }

@@ -25,7 +25,8 @@ describe('issues and pull requests', () => {
       /** Queues a task, and waits for its pull request. */
       async opened(fields = {}) {
         const id = await drover.add({ prompt: 'Work', check: 'true', pr: true, ...fields });
-        if (fields.pr === false) await drover.reach(id, 'review').then(() => drover.api.createPullRequest({ task: id }));
+        if (fields.pr === false)
+          await drover.reach(id, 'review').then(() => drover.api.createPullRequest({ task: id }));
         const { pullRequests, worktree } = await drover.reach(id, (task) => task.pullRequests);
         return { id, worktree, pull: forge.pulls.find(({ url }) => url === pullRequests[0].url) };
       },
@@ -49,7 +50,10 @@ describe('issues and pull requests', () => {
       const task = await drover.reach(id, 'review');
       assert.deepEqual([task.title, task.issue], ['The gate squeaks', issue.url]);
       assert.match(drover.prompts()[0], /```\nThe gate squeaks\n\nOil it\.\n```[^]*```\nUse linseed\.\n```$/);
-      assert.equal(await drover.api.exportTask({ task: id }), `title: The gate squeaks\nissue: ${issue.url}\nagent: claude\n`);
+      assert.equal(
+        await drover.api.exportTask({ task: id }),
+        `title: The gate squeaks\nissue: ${issue.url}\nagent: claude\n`,
+      );
     });
 
     it('is not queued again while it has a live task, which its followers then follow', async () => {
@@ -58,7 +62,13 @@ describe('issues and pull requests', () => {
       const [[id], [same]] = await Promise.all([drover.submit({ issue: 1 }), drover.submit({ issue: issue.url })]);
       const value = [{ id: 'a', issue: 1 }, { issue: 2, after: 'a' }, { issue: other.url }];
       const views = await drover.api.submit({ folder: drover.repo, source: { value } });
-      assert.deepEqual(views.map(({ alreadyQueued, after }) => [alreadyQueued, after]), [[true, []], [undefined, [id]]]);
+      assert.deepEqual(
+        views.map(({ alreadyQueued, after }) => [alreadyQueued, after]),
+        [
+          [true, []],
+          [undefined, [id]],
+        ],
+      );
       const listed = await drover.api.issues({ folder: drover.repo });
       assert.deepEqual([same, ...listed.map(({ task }) => task)], [id, id, views[1].id]);
       await drover.api.cancel({ task: id });
@@ -81,7 +91,10 @@ describe('issues and pull requests', () => {
       drover.forge.addIssue();
       const environment = { ...drover.env, FORGE_TOKEN: 'made-up-token' };
       const tasks = [{ issue: 1 }, { pr: true }, { pr: true, env: { FORGE_TOKEN: null } }, {}];
-      const ids = await drover.submit(tasks.map((task) => ({ ...task, steps: [{ run: 'show' }] })), { environment });
+      const ids = await drover.submit(
+        tasks.map((task) => ({ ...task, steps: [{ run: 'show' }] })),
+        { environment },
+      );
       const summaries = [];
       for (const id of ids) summaries.push((await drover.reach(id, 'done')).summary);
       assert.deepEqual(summaries, ['has false', 'has false', 'has true', 'has true']);
@@ -96,7 +109,10 @@ describe('issues and pull requests', () => {
       const { id, pull } = await drover.opened({ issue: 1, pr: { draft: true } });
       assert.deepEqual([pull.title, pull.draft], ['The gate squeaks', true]);
       assert.match(pull.body, /Closes #1\n\nWrote turn-1\.txt\.\n\nThe check `true` passed\./);
-      assert.deepEqual([(await drover.settled(id)).pullRequests[0].mergeable, await drover.next(id)], ['yes', 'browse']);
+      assert.deepEqual(
+        [(await drover.settled(id)).pullRequests[0].mergeable, await drover.next(id)],
+        ['yes', 'browse'],
+      );
       await drover.forge.merge(pull);
       const { state, landed, worktree } = await drover.settled(id);
       assert.deepEqual([state, landed, worktree], ['done', true, null]);
@@ -109,7 +125,10 @@ describe('issues and pull requests', () => {
     it('holds back work that is not ready, until the user says so', async () => {
       const drover = await start();
       const id = await drover.add({ steps: [{ run: 'touch a' }, { run: 'false' }], check: 'true', pr: true });
-      assert.deepEqual([(await drover.settled(id)).publishing.held, drover.forge.pulls], ['its work may be incomplete', []]);
+      assert.deepEqual(
+        [(await drover.settled(id)).publishing.held, drover.forge.pulls],
+        ['its work may be incomplete', []],
+      );
       await drover.api.createPullRequest({ task: id });
       assert.equal((await drover.get(id)).publishing, undefined);
     });
@@ -134,13 +153,19 @@ describe('issues and pull requests', () => {
       assert.match(prompt, /unit went wrong[^]*the log of unit[^]*turn-1\.txt:1[^]*Rename this\.[^]*A finding\./);
       assert.doesNotMatch(prompt, /audit|RESOLVED|IMPOSTOR|UNLISTED|STRANGER/);
       assert.deepEqual([more, task.check, 'turn-2.txt' in forge.filesOn(pull.head)], [undefined, 'passed', true]);
-      assert.deepEqual(forge.postsOn(pull).map((text) => /Pushed[^]*Wrote turn-2[^]*automatically/.test(text)), [true]);
+      assert.deepEqual(
+        forge.postsOn(pull).map((text) => /Pushed[^]*Wrote turn-2[^]*automatically/.test(text)),
+        [true],
+      );
       assert.deepEqual(drover.notices(), [
         'PR #1 fails audit. So does its base, so that does not go to the agent.',
         'Comments on PR #1 by lint, other, sam are for you to read. They do not go to the agent.',
       ]);
       const threads = (await drover.api.comments({ task: id })).map(({ author, line, sent }) => [author, line, sent]);
-      assert.deepEqual(threads, [['mona', 1, true], ['sam', 1, false]]);
+      assert.deepEqual(threads, [
+        ['mona', 1, true],
+        ['sam', 1, false],
+      ]);
       await assert.rejects(drover.api.requestChanges({ task: id }), { code: 'nothing_to_request' });
       assert.doesNotMatch(task.description, /Rename this/);
     });
@@ -173,7 +198,10 @@ describe('issues and pull requests', () => {
       await drover.settled(id);
       await failAgain();
       await drover.answer(id, 'Leave it to me');
-      assert.deepEqual([(await drover.settled(id)).questions, drover.prompts().length, await drover.next(id)], [0, 4, 'address']);
+      assert.deepEqual(
+        [(await drover.settled(id)).questions, drover.prompts().length, await drover.next(id)],
+        [0, 4, 'address'],
+      );
 
       await drover.api.addressPullRequest({ task: id });
       await drover.settled(id);
@@ -183,7 +211,10 @@ describe('issues and pull requests', () => {
     });
 
     it('asks before it goes past its budget', async () => {
-      const costly = turn({ write: { path: 'a', content: 'a' } }, { text: 'Done.', usage: { input: 400_000, output: 0 } });
+      const costly = turn(
+        { write: { path: 'a', content: 'a' } },
+        { text: 'Done.', usage: { input: 400_000, output: 0 } },
+      );
       const drover = await start({ script: costly });
       const { id, pull } = await drover.opened({ budget: 1 });
       drover.model.script = diligent;
@@ -191,7 +222,10 @@ describe('issues and pull requests', () => {
       await drover.question(id);
       await assert.rejects(drover.api.addressPullRequest({ task: id }), { code: 'budget_spent' });
       assert.match((await drover.answer(id, 'One more round')).text, /budget of \$1\.00 is spent/);
-      assert.deepEqual([(await drover.settled(id)).state, 'turn-2.txt' in drover.forge.filesOn(pull.head)], ['review', true]);
+      assert.deepEqual(
+        [(await drover.settled(id)).state, 'turn-2.txt' in drover.forge.filesOn(pull.head)],
+        ['review', true],
+      );
     });
 
     it("leaves the user's edits alone, and says when a round changed nothing", async () => {
@@ -205,7 +239,10 @@ describe('issues and pull requests', () => {
       drover.files.delete(`${worktree}/mine.txt`);
       await drover.get(id);
       await drover.pass(HOUR_MS);
-      assert.deepEqual([drover.prompts().length, drover.notices()], [2, ['Round 1 of its pull request changed nothing.']]);
+      assert.deepEqual(
+        [drover.prompts().length, drover.notices()],
+        [2, ['Round 1 of its pull request changed nothing.']],
+      );
     });
 
     it('posts once, whether or not a post that was cut short arrived', async () => {
@@ -321,7 +358,10 @@ describe('issues and pull requests', () => {
       assert.equal((await drover.settled(id)).pullRequests[0].problem, undefined);
     });
 
-    for (const [trouble, notices] of [['offline', 0], ['login', 2]])
+    for (const [trouble, notices] of [
+      ['offline', 0],
+      ['login', 2],
+    ])
       it(`backs off, fails no task and goes on afterwards: ${trouble}`, async () => {
         const drover = await start();
         const { forge } = drover;
@@ -334,10 +374,16 @@ describe('issues and pull requests', () => {
         await drover.pass(HOUR_MS);
         assert.ok(forge.calls.length < 20, `${forge.calls.length} calls`);
         const { state, publishing } = await drover.get(later);
-        assert.deepEqual([state, publishing.problem, drover.notices().length], ['review', `The forge says: ${trouble}.`, notices]);
+        assert.deepEqual(
+          [state, publishing.problem, drover.notices().length],
+          ['review', `The forge says: ${trouble}.`, notices],
+        );
         forge.trouble = undefined;
         await drover.pass(HOUR_MS);
-        assert.deepEqual([drover.prompts().length, forge.pulls.length, (await drover.get(later)).publishing], [2, 2, undefined]);
+        assert.deepEqual(
+          [drover.prompts().length, forge.pulls.length, (await drover.get(later)).publishing],
+          [2, 2, undefined],
+        );
       });
   });
 });

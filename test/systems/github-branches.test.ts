@@ -25,7 +25,11 @@ describeGitHub("a pull request's branch", 'recent', (startHub) => {
       ...{ drover, repo, fork, reach, pullOf },
       subjectsOf: (pull) => git(repo.bare, 'log', '--format=%s', since(pull)).split('\n'),
       filesOf: (pull) => git(repo.bare, 'diff', '--name-only', since(pull).replace('..', '...')).split('\n'),
-      holds: (id, path) => reach(id, (task) => task.state === 'review' && existsSync(join(task.worktree, path)) && !task.pullRequests[0].unpushed),
+      holds: (id, path) =>
+        reach(
+          id,
+          (task) => task.state === 'review' && existsSync(join(task.worktree, path)) && !task.pullRequests[0].unpushed,
+        ),
     };
   }
 
@@ -37,7 +41,10 @@ describeGitHub("a pull request's branch", 'recent', (startHub) => {
       const { drover, repo, reach, pullOf, subjectsOf, filesOf, holds } = await start(hosting);
       const [first, second] = await drover.submit({
         defaults: { pr: true, check: 'true' },
-        tasks: [running('echo two >> a.txt; touch b', { id: 'b', title: 'First' }), running('echo three >> a.txt', { after: 'b', title: 'Second' })],
+        tasks: [
+          running('echo two >> a.txt; touch b', { id: 'b', title: 'First' }),
+          running('echo three >> a.txt', { after: 'b', title: 'Second' }),
+        ],
       });
       const earlier = await pullOf(first);
       await reach(second, ({ publishing }) => publishing?.waitsFor === 'First');
@@ -48,7 +55,10 @@ describeGitHub("a pull request's branch", 'recent', (startHub) => {
       const pull = await pullOf(second);
       assert.deepEqual([filesOf(pull), subjectsOf(pull).includes('First')], [['a.txt'], false]);
       const { worktree, check } = await reach(second, 'review');
-      assert.deepEqual([read(worktree, 'b'), check, (await reach(first, 'done')).landed], ['reviewed\n', 'passed', true]);
+      assert.deepEqual(
+        [read(worktree, 'b'), check, (await reach(first, 'done')).landed],
+        ['reviewed\n', 'passed', true],
+      );
 
       const suggestion = pull.from.push(pull.branch, { theirs: '' });
       await holds(second, 'theirs');
@@ -59,7 +69,7 @@ describeGitHub("a pull request's branch", 'recent', (startHub) => {
       assert.deepEqual(await changedPaths(drover, { id: second }), ['a.txt', 'mine', 'theirs']);
     });
 
-  it("takes in a merge of the base and a forced push, and never brings back what that took out", async () => {
+  it('takes in a merge of the base and a forced push, and never brings back what that took out', async () => {
     const { drover, repo, pullOf, filesOf, holds } = await start();
     const id = await drover.add(running('touch b leak', { pr: true }));
     const pull = await pullOf(id);

@@ -21,7 +21,9 @@ describeGitHub('issues and pull requests in the editor', 'recent', (startHub) =>
     const repo = hub.host(checkout);
     for (const title of ['The gate squeaks', 'The roof leaks']) repo.openIssue({ title });
     const writing = (path) => turn({ write: { path, content: 'linseed\n' } }, 'Done.');
-    model = await startModel((request) => writing(request.prompt.includes('Which oil') ? 'why.txt' : 'gate.txt')(request));
+    model = await startModel((request) =>
+      writing(request.prompt.includes('Which oil') ? 'why.txt' : 'gate.txt')(request),
+    );
     const env = hub.withGh(cliEnvironment(model, { trust: [checkout] }));
     bench = await startWorkbench({ env, settings: { 'drover.pullRequestSeconds': 1 } });
     const window = await bench.open(checkout);
@@ -44,7 +46,10 @@ describeGitHub('issues and pull requests in the editor', 'recent', (startHub) =>
     await window.enter('Oil the gate');
     await shows('PR #3: can merge');
     const [pull] = repo.pulls;
-    repo.review(pull, 'mona', { state: 'CHANGES_REQUESTED', lines: [{ path: 'gate.txt', line: 1, body: 'Which oil?' }] });
+    repo.review(pull, 'mona', {
+      state: 'CHANGES_REQUESTED',
+      lines: [{ path: 'gate.txt', line: 1, body: 'Which oil?' }],
+    });
     await shows('PR #3: changes requested');
     await window.command('Drover: Show Changes');
     await page.locator('.review-widget:visible', { hasText: 'Which oil?' }).first().waitFor();

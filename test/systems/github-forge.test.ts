@@ -16,7 +16,9 @@ for (const version of VERSIONS)
       const checkout = repository({ 'a.txt': 'one\ntwo\nthree\n' });
       const [repo, fork] = hosting.map((each) => hub.host(checkout, each));
       const env = hub.withGh(bareEnvironment());
-      const remotes = await createGit({ home: scratch('home'), logger }).at(checkout, env).remotes('trunk');
+      const remotes = await createGit({ home: scratch('home'), logger })
+        .at(checkout, env)
+        .remotes('trunk');
       const route = github.route(remotes, git(checkout, 'config', 'branch.trunk.remote'));
       const site = await github.open(checkout, env, []);
       commitFiles(checkout, { 'b.txt': 'new\n' });
@@ -64,7 +66,8 @@ for (const version of VERSIONS)
       const head = repo.headOf(pull);
       for (let index = 0; index < 110; index++) repo.report(head, { name: `shard ${index}`, conclusion: 'SUCCESS' });
       repo.report(head, { name: 'test', conclusion: 'FAILURE', summary: '1 failing', log: 'Expected 2\nGot 3' });
-      for (const commit of [head, repo.tip('trunk')]) repo.report(commit, { name: 'audit', conclusion: 'FAILURE', isStatus: true });
+      for (const commit of [head, repo.tip('trunk')])
+        repo.report(commit, { name: 'audit', conclusion: 'FAILURE', isStatus: true });
       repo.report(head, { name: 'deploy' });
       for (let index = 0; index < 55; index++) repo.comment(pull, 'sam', 'Me too');
       const lines = [2, 3].map((line) => ({ path: 'a.txt', line, body: `About line ${line}` }));
@@ -72,7 +75,10 @@ for (const version of VERSIONS)
       repo.review(pull, 'lint[bot]', { body: 'A finding' });
       repo.review(pull, 'me', { state: 'PENDING', body: 'Not sent yet' });
       const before = await look(pull);
-      assert.deepEqual([before.status.checks, before.status.review], [{ passed: 110, failed: 2, total: 113 }, 'changes']);
+      assert.deepEqual(
+        [before.status.checks, before.status.review],
+        [{ passed: 110, failed: 2, total: 113 }, 'changes'],
+      );
       second.isResolved = true;
       assert.notEqual((await look(pull)).version, before.version);
 
@@ -80,10 +86,15 @@ for (const version of VERSIONS)
       const { failed, comments } = await site.feedback(url, signal);
       assert.deepEqual(
         failed.map(({ name, summary, failsOnBase }) => [name, summary, failsOnBase]),
-        [['CI / test', '1 failing', false], ['audit', '', true]],
+        [
+          ['CI / test', '1 failing', false],
+          ['audit', '', true],
+        ],
       );
       assert.deepEqual(
-        comments.slice(54).map(({ author, text, settled }) => [author.login, author.isBot, author.writes, text, settled]),
+        comments
+          .slice(54)
+          .map(({ author, text, settled }) => [author.login, author.isBot, author.writes, text, settled]),
         [
           ['sam', false, false, 'Me too', false],
           ['mona', false, true, 'About line 2', false],
@@ -93,7 +104,14 @@ for (const version of VERSIONS)
           ['me', false, true, 'Done.', false],
         ],
       );
-      assert.deepEqual(comments[55].place, { path: 'a.txt', side: 'new', line: 2, endLine: 2, commit: head, quote: 'two' });
+      assert.deepEqual(comments[55].place, {
+        path: 'a.txt',
+        side: 'new',
+        line: 2,
+        endLine: 2,
+        commit: head,
+        quote: 'two',
+      });
       assert.equal(
         await site.failureLog(url, failed[0].log, signal),
         'Run npm test\nExpected 2\nGot 3\n##[error]Process completed with exit code 1.',
@@ -132,17 +150,24 @@ for (const version of VERSIONS)
       repo.review(pull, 'mona', { body: 'Nearly.' });
       for (const login of ['mona', 'max']) repo.comment(pull, login, 'And this.');
       const { comments } = await site.feedback(url, signal);
-      assert.deepEqual(comments.map(({ author }) => author.writes), [true, true, undefined]);
+      assert.deepEqual(
+        comments.map(({ author }) => author.writes),
+        [true, true, undefined],
+      );
 
       const { length: before } = hub.requests;
-      await assert.rejects(site.issue('https://elsewhere.test/farm/barn/issues/1', remotes, signal), /no remote of this/);
+      await assert.rejects(
+        site.issue('https://elsewhere.test/farm/barn/issues/1', remotes, signal),
+        /no remote of this/,
+      );
       assert.equal(hub.requests.length, before);
     });
 
     it('tells a rate limit, an expired login, a missing scope and a dead network apart', async () => {
       const { hub, checkout, env, site, open } = await start();
       const url = await open();
-      const troubleOf = (from = site) => from.look([url], signal).then(assert.fail, ({ data, message }) => ({ ...data, message }));
+      const troubleOf = (from = site) =>
+        from.look([url], signal).then(assert.fail, ({ data, message }) => ({ ...data, message }));
       const refusing = (refusal) => ((hub.refusal = refusal), troubleOf());
 
       const headers = { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': '1900000000' };
@@ -152,7 +177,9 @@ for (const version of VERSIONS)
       const body = { message: 'You have exceeded a secondary rate limit.' };
       const secondary = await refusing({ status: 403, headers: { 'retry-after': '90' }, body });
       assert.deepEqual([secondary.trouble, secondary.untilMs >= askedAtMs + 90_000], ['limit', true]);
-      const scope = await refusing({ body: { errors: [{ type: 'INSUFFICIENT_SCOPES', message: `${TOKEN} lacks repo.` }] } });
+      const scope = await refusing({
+        body: { errors: [{ type: 'INSUFFICIENT_SCOPES', message: `${TOKEN} lacks repo.` }] },
+      });
       assert.deepEqual([scope.trouble, /\[masked] lacks repo.*gh auth refresh/.test(scope.message)], ['login', true]);
       assert.equal((await refusing({ status: 502, body: 'Bad gateway' })).trouble, 'offline');
 
@@ -169,13 +196,20 @@ for (const version of VERSIONS)
       const { hub, repo, site } = await start();
       const commit = repo.tip('work');
       for (let index = 0; index < 50; index++) git(repo.bare, 'update-ref', `refs/heads/work-${index}`, commit);
-      const pulls = Array.from({ length: 50 }, (_, index) => repo.openPull({ branch: `work-${index}`, base: 'trunk', title: 'Work' }));
+      const pulls = Array.from({ length: 50 }, (_, index) =>
+        repo.openPull({ branch: `work-${index}`, base: 'trunk', title: 'Work' }),
+      );
       const pointsOf = async (call) => {
         const { length: before } = hub.requests;
         await call();
         return hub.requests.slice(before).map(({ points }) => points);
       };
-      const looking = await pointsOf(() => site.look(pulls.map(({ url }) => url), signal));
+      const looking = await pointsOf(() =>
+        site.look(
+          pulls.map(({ url }) => url),
+          signal,
+        ),
+      );
       // The dearest reading: its author's access has to be asked for too.
       repo.comment(pulls[0], 'sam', 'Me too');
       const reading = await pointsOf(() => site.feedback(pulls[0].url, signal));

@@ -17,7 +17,11 @@ const TEMPLATE = '## Summary\n<!-- What and why -->\n\nFixes # (issue)\n\n## Tes
 const WORK = [
   ['Expected oil', 'oil.txt', 'Added the oil.'],
   ['Which hinge', 'hinges.txt', 'Named the hinge, @mona. This fixes #2 too.'],
-  ['The gate squeaks', 'gate.txt', '<commit-message>Oil the gate\n\nIt squeaked. Closes #2, says @sam.</commit-message>Oiled.'],
+  [
+    'The gate squeaks',
+    'gate.txt',
+    '<commit-message>Oil the gate\n\nIt squeaked. Closes #2, says @sam.</commit-message>Oiled.',
+  ],
 ];
 
 /** A git hook that, once armed, holds its git until it is let go. */
@@ -72,7 +76,11 @@ for (const version of VERSIONS)
       }
       const killAfter = (request) => hub.after(request, () => kill(`after ${request}`));
       const wait = (what, probe) =>
-        until(async () => `${what}, having killed it ${kills}\n${await ok('timeline', id)}${readLog(home)}`, probe, PATIENCE_MS);
+        until(
+          async () => `${what}, having killed it ${kills}\n${await ok('timeline', id)}${readLog(home)}`,
+          probe,
+          PATIENCE_MS,
+        );
       async function killIn(caught, when) {
         await wait(when, caught.isSprung);
         await kill(when);
@@ -98,13 +106,21 @@ for (const version of VERSIONS)
       await wait('auto-merge', () => kills.includes('after EnablePullRequestAutoMerge'));
       const [pull] = repo.pulls;
       assert.equal(pull.title, 'Oil the gate');
-      assert.match(pull.body, /Closes #1\n\n## Summary\n\nIt squeaked\. Refs #2, says @\u2060sam\.\n\n## Testing\n\nThe check `.*` passed\./);
+      assert.match(
+        pull.body,
+        /Closes #1\n\n## Summary\n\nIt squeaked\. Refs #2, says @\u2060sam\.\n\n## Testing\n\nThe check `.*` passed\./,
+      );
       assert.match(pull.body, /- \[ \] I read the guide\n\n_Posted automatically by Drover\._$/);
 
       const has = (path) => git(repo.bare, 'ls-tree', '--name-only', pull.branch).includes(path);
       killAfter('log');
       pushing.arm();
-      repo.report(repo.headOf(pull), { name: 'test', conclusion: 'FAILURE', summary: '1 failing', log: 'Expected oil' });
+      repo.report(repo.headOf(pull), {
+        name: 'test',
+        conclusion: 'FAILURE',
+        summary: '1 failing',
+        log: 'Expected oil',
+      });
       await killIn(pushing, 'in the push of the mended check');
       assert.ok(has('oil.txt'));
 
@@ -146,7 +162,10 @@ for (const version of VERSIONS)
       assert.equal(kills.length, 12, String(kills));
       const once = ['PullRequestCreate', 'EnablePullRequestAutoMerge', 'AddComment'];
       assert.deepEqual([once.map(hub.count), repo.pulls.length], [[1, 1, 1], 1]);
-      assert.match(pull.comments.at(-1).body, /Pushed \w+\. .* passed\.\n\nNamed the hinge, @\u2060mona\. This Refs #2 too\./);
+      assert.match(
+        pull.comments.at(-1).body,
+        /Pushed \w+\. .* passed\.\n\nNamed the hinge, @\u2060mona\. This Refs #2 too\./,
+      );
       const { prompts } = model.requests.findLast(({ kind }) => kind === 'turn');
       assert.equal(prompts.length, 3, prompts.join('\n---\n'));
       assert.match(prompts[0], /Every morning\.[^]*Use linseed\./);

@@ -9,7 +9,13 @@ import { problems, spec } from './task-file/samples';
 
 const URL = 'https://github.com/farm/barn/issues/1';
 const issue = { written: '1', url: URL, reference: '#1' };
-const content = { ...issue, title: 'Gate', body: '', comments: [], author: { login: 'sam', isBot: false, writes: false } };
+const content = {
+  ...issue,
+  title: 'Gate',
+  body: '',
+  comments: [],
+  author: { login: 'sam', isBot: false, writes: false },
+};
 
 describe('`issue` and `pr` in a task file', () => {
   it('read back from an export', () => {
@@ -68,7 +74,8 @@ describe("an agent's text on a forge", () => {
     ['fix: the prefix #2 for me@example.com'],
     ['@mona, (@farm/all), _@sam_ &#64;max <!-- x', '@|mona, (@|farm/all), _@|sam_ &|#64;max <|!-- x'],
   ])
-    it(`is posted as ${JSON.stringify(safe)}`, () => assert.equal(disarmed(text, issue).replaceAll('\u2060', '|'), safe));
+    it(`is posted as ${JSON.stringify(safe)}`, () =>
+      assert.equal(disarmed(text, issue).replaceAll('\u2060', '|'), safe));
 
   const task = (body) => ({
     id: 'k7',
@@ -79,7 +86,8 @@ describe("an agent's text on a forge", () => {
   });
 
   it("fills in the repository's template, and is marked", () => {
-    const template = '## Related issues\nCloses #\n\n## What changed\n<!-- Say -->\n\n## How was it tested?\n- [ ] By hand\n';
+    const template =
+      '## Related issues\nCloses #\n\n## What changed\n<!-- Say -->\n\n## How was it tested?\n- [ ] By hand\n';
     const body = pullRequestBody(task('Oiled it.'), template, 'Closes #1');
     assert.deepEqual(body.split('\n\n'), [
       '<!-- drover:k7 -->',
@@ -100,8 +108,13 @@ describe("GitHub's remotes", () => {
   const [fork, parent] = [remote('origin', 'me/barn'), remote('upstream', 'farm/barn')];
 
   it('are read in each form', () => {
-    const urls = ['https://me@github.com/farm/barn.git', 'ssh://git@ssh.github.com:443/farm/barn', 'github.com:farm/barn/'];
-    for (const url of urls) assert.deepEqual(repositoryOf({ url }), { host: 'github.com', owner: 'farm', name: 'barn' });
+    const urls = [
+      'https://me@github.com/farm/barn.git',
+      'ssh://git@ssh.github.com:443/farm/barn',
+      'github.com:farm/barn/',
+    ];
+    for (const url of urls)
+      assert.deepEqual(repositoryOf({ url }), { host: 'github.com', owner: 'farm', name: 'barn' });
     for (const url of ['/srv/farm/barn.git', 'C:/farm/barn', '../barn']) assert.equal(repositoryOf({ url }), undefined);
   });
 
@@ -109,8 +122,18 @@ describe("GitHub's remotes", () => {
     ['one remote', [fork], 'origin', ['origin', 'origin', undefined]],
     ['a fork whose base tracks itself', [fork, parent], 'origin', ['upstream', 'origin', 'me']],
     ['a fork whose base tracks its parent', [fork, parent], 'upstream', ['upstream', 'origin', 'me']],
-    ["gh's default", [{ ...fork, settings: { 'gh-resolved': 'base' } }, parent], 'origin', ['origin', 'origin', undefined]],
-    ['an upstream on another site', [fork, { ...parent, url: 'https://gitlab.com/a/b' }], 'origin', ['origin', 'origin', undefined]],
+    [
+      "gh's default",
+      [{ ...fork, settings: { 'gh-resolved': 'base' } }, parent],
+      'origin',
+      ['origin', 'origin', undefined],
+    ],
+    [
+      'an upstream on another site',
+      [fork, { ...parent, url: 'https://gitlab.com/a/b' }],
+      'origin',
+      ['origin', 'origin', undefined],
+    ],
     [
       'a remote for pushes',
       [{ ...fork, takesPushes: true }, remote('farm', 'farm/barn')],
@@ -120,7 +143,10 @@ describe("GitHub's remotes", () => {
   ])
     it(`give the way to a pull request: ${title}`, () => {
       const route = routeOf(remotes, tracked);
-      assert.deepEqual([route.base, route.head, forkOwner({ remotes, route }), ...repositoryFlag({ remotes, route })], expected);
+      assert.deepEqual(
+        [route.base, route.head, forkOwner({ remotes, route }), ...repositoryFlag({ remotes, route })],
+        expected,
+      );
     });
 });
 
@@ -128,10 +154,17 @@ describe('a pull request in the tree', () => {
   it('shows how it stands, and offers what fits', () => {
     const pr = { url: URL, number: 7, state: 'open', watched: true, checks: { passed: 1, failed: 1, total: 2 } };
     const standing = { review: 'changes', mergeable: 'blocked', failing: ['unit'], unsent: '1 failed check' };
-    const task = taskView('t', { state: 'review', diff: { files: 1, added: 1, removed: 0 }, pullRequests: [{ ...pr, ...standing }] });
+    const task = taskView('t', {
+      state: 'review',
+      diff: { files: 1, added: 1, removed: 0 },
+      pullRequests: [{ ...pr, ...standing }],
+    });
     const { description, icon, context } = taskRow(task, 0);
     assert.match(description, /^PR #7: 1 check failed, changes requested, cannot merge yet · 1 file/);
-    assert.deepEqual([icon[0], context.match(/\w+PullRequest/g)], ['warning', ['addressPullRequest', 'openPullRequest']]);
+    assert.deepEqual(
+      [icon[0], context.match(/\w+PullRequest/g)],
+      ['warning', ['addressPullRequest', 'openPullRequest']],
+    );
     const pullRequestComments = [{ id: 'c', author: 'sam', text: 'Me too', standing: 'untrusted' }];
     assert.deepEqual(
       childRows({ ...task, pullRequestComments, sessions: [], spec: { steps: [] } }, 0).map(({ label }) => label),

@@ -155,14 +155,21 @@ export function addReviewCommands(program: Command): void {
   program
     .command('pr')
     .summary("open a task's pull request, or push its later work")
-    .description("Push a task's work and open its pull request with gh, or push to the one that is open. Prints the address.")
+    .description(
+      "Push a task's work and open its pull request with gh, or push to the one that is open. Prints the address.",
+    )
     .addArgument(taskArgument())
     .option('--title <text>', 'in place of the subject of its description')
     .option('--body <text>', 'in place of the body that Drover writes, or - for standard input')
     .option('--draft', 'open it as a draft')
     .option('--now', "do not wait for a predecessor's pull request to merge")
     .addOption(
-      new Option('--address', 'send its failed checks, review comments and conflicts to the agent').conflicts(['title', 'body', 'draft', 'now']),
+      new Option('--address', 'send its failed checks, review comments and conflicts to the agent').conflicts([
+        'title',
+        'body',
+        'draft',
+        'now',
+      ]),
     )
     .addOption(jsonOption())
     .action(pullRequest);

@@ -58,7 +58,11 @@ export function afterLook(task: Task, own: OwnPullRequest, look: Look, trusted: 
   const name = pullRequestName(seen);
   if (!isOpen(now)) {
     const hasClosed = isOpen(own) && status?.state === 'closed';
-    return { pr: seen, feedback, news: hasClosed ? [`${name} was closed without being merged. The work is kept.`] : [] };
+    return {
+      pr: seen,
+      feedback,
+      news: hasClosed ? [`${name} was closed without being merged. The work is kept.`] : [],
+    };
   }
 
   const told = new Set(seen.told);

@@ -73,6 +73,19 @@ export const lineComments = (task: Task, feedback: FeedbackByUrl): LineComment[]
       if (!place || settled) return [];
       const { path, side, line = 1, endLine = line, commit: revision, quote } = place;
       const sent = pr.handled.includes(`comment ${id}`);
-      return { id, repo: repo.path, path, side, line, endLine, quote, revision, text, sent, atMs, author: author.login };
+      return {
+        id,
+        repo: repo.path,
+        path,
+        side,
+        line,
+        endLine,
+        quote,
+        revision,
+        text,
+        sent,
+        atMs,
+        author: author.login,
+      };
     }),
   );

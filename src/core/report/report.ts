@@ -33,7 +33,8 @@ export const outcomeTitles: Readonly<Record<Outcome, string>> = {
   cancelled: 'Cancelled',
 };
 
-export type NextAction = 'answer' | 'send' | 'review' | 'land' | 'retry' | 'release' | 'watch' | 'allow' | 'address' | 'push' | 'browse';
+export type NextAction =
+  'answer' | 'send' | 'review' | 'land' | 'retry' | 'release' | 'watch' | 'allow' | 'address' | 'push' | 'browse';
 
 /** A stretch of time in which a task did one thing. */
 export interface Span {

@@ -61,7 +61,9 @@ function writeFields(spec: TaskSpec): Record<string, unknown> {
   return {
     title: spec.title,
     issue: issue?.url ?? issue?.written,
-    ...(plain ? { prompt: issue && first.text === ISSUE_PROMPT ? undefined : first.text } : { steps: steps.map(writeStep) }),
+    ...(plain
+      ? { prompt: issue && first.text === ISSUE_PROMPT ? undefined : first.text }
+      : { steps: steps.map(writeStep) }),
     agent: spec.agent,
     model: spec.model,
     fallback: spec.fallback,

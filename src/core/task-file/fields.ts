@@ -209,7 +209,9 @@ const hints = {
 
 export const defaultsFields = group(options, {
   ...hints,
-  ...Object.fromEntries(['prompt', 'steps', 'issue', 'title', 'id', 'after'].map((key) => [key, 'It belongs on a task.'])),
+  ...Object.fromEntries(
+    ['prompt', 'steps', 'issue', 'title', 'id', 'after'].map((key) => [key, 'It belongs on a task.']),
+  ),
 });
 export type Defaults = z.output<typeof defaultsFields>;
 

@@ -100,7 +100,9 @@ function pickIssues(
   show(newest);
   box.show();
   return new Promise<string[]>((resolve) => {
-    box.onDidAccept(() => resolve((box.selectedItems.length > 0 ? box.selectedItems : box.activeItems).map(({ url }) => url)));
+    box.onDidAccept(() =>
+      resolve((box.selectedItems.length > 0 ? box.selectedItems : box.activeItems).map(({ url }) => url)),
+    );
     box.onDidHide(() => resolve([]));
   }).finally(() => {
     clearTimeout(timer);

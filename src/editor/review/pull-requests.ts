@@ -22,7 +22,10 @@ export function registerPullRequests(commands: Commands, api: Api): void {
     for (const { url } of opened) void notify('Information', `Opened ${url}`, { 'Open in Browser': () => browse(url) });
     const { waitsFor } = (await api.get({ task: task.id })).publishing ?? {};
     if (waitsFor !== undefined)
-      void notify('Information', `The pull request will open when "${waitsFor}" has merged, and hold only its own work.`);
+      void notify(
+        'Information',
+        `The pull request will open when "${waitsFor}" has merged, and hold only its own work.`,
+      );
   });
 
   commands.forTask('pushToPullRequest', async (task) => {

@@ -210,7 +210,10 @@ export function tooltipAt(task: TaskView, nowMs: number): string {
     ]),
     ['Respawn', task.respawn && `cycle ${task.respawn.cycle}, ${task.respawn.phase}`],
     ['Issue', task.issue],
-    ...(task.pullRequests ?? []).map((pr): [string, string] => [pullRequestName(pr), joined(standingWords(pr), pr.url)]),
+    ...(task.pullRequests ?? []).map((pr): [string, string] => [
+      pullRequestName(pr),
+      joined(standingWords(pr), pr.url),
+    ]),
     ['Executor', task.executor],
     ['Agent', joined(task.agent, task.model ?? task.usage.model)],
     ['Context', session?.contextPercent !== undefined && `${Math.round(session.contextPercent)}% used`],

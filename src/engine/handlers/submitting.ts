@@ -78,7 +78,11 @@ export function submittingHandlers(parts: Parts) {
       const id = derivedId(['duplicate', key], TASK_ID_LENGTH);
       if (!tasks.find(id)) {
         const task = tasks.get(original);
-        await taskFiles.writePrivate(id, { ...(await environments.read(task.id)), environment, forgeEnvironment: undefined });
+        await taskFiles.writePrivate(id, {
+          ...(await environments.read(task.id)),
+          environment,
+          forgeEnvironment: undefined,
+        });
         await ledger.add([{ ...copyOf(task, id, { state: 'draft' }), batch: { key } }]);
       }
       return views.task(tasks.get(id));

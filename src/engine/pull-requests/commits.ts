@@ -80,7 +80,9 @@ export async function publishable(work: Work, published: Published, title: strin
 
   const message = withoutClosing(title, task.spec.issue);
   if (last === undefined || (!followsMerge && (await droppedFrom(last)).length > 0))
-    return closes ? git.author(tree, [onto], message, HOOK_LIMIT_MS) : rebased({ git, head, onto, dropped }, tree, message);
+    return closes
+      ? git.author(tree, [onto], message, HOOK_LIMIT_MS)
+      : rebased({ git, head, onto, dropped }, tree, message);
   const parents = (await git.isAncestor(onto, last)) ? [last] : [last, onto];
   if (parents.length === 1 && (await git.treeOf(last)) === tree) return last;
   return git.author(tree, parents, withoutClosing(messages[0] ?? title, task.spec.issue), HOOK_LIMIT_MS);

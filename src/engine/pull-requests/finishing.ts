@@ -64,9 +64,10 @@ export class Finishing {
     await workspaces.saveEdits(id);
     const at = await access.git(id, caller);
     const task = tasks.get(id);
-    const ends = [];
-    for (const own of pullRequestsOf(task).filter(isMerged))
-      ends.push({ ...own, ...(await endOf(at(own.repo.path), own, hasUsersEdits(task))) });
+    const reading = pullRequestsOf(task)
+      .filter(isMerged)
+      .map(async (own) => ({ ...own, ...(await endOf(at(own.repo.path), own, hasUsersEdits(task))) }));
+    const ends = await Promise.all(reading);
     const now = tasks.get(id);
     if (isActive(now) || now.review.tree !== task.review.tree) return;
 
@@ -88,7 +89,11 @@ export class Finishing {
       await ledger.commit(id, merged(kept.length > 0 ? over : {}, { rows }, ...told));
       return;
     }
-    const commits = ends.map(({ repo, landed }) => ({ repo: repo.path, branch: repo.baseBranch ?? '', commit: landed }));
+    const commits = ends.map(({ repo, landed }) => ({
+      repo: repo.path,
+      branch: repo.baseBranch ?? '',
+      commit: landed,
+    }));
     const text = `${ends.map(({ pr }) => pullRequestName(pr)).join(' and ')} merged, so it is done.`;
     const warning = ends.some(({ hasMore }) => hasMore)
       ? `It was merged during a round, whose work is saved under ${privateRefs(id)}recovery.`

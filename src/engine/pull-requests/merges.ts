@@ -90,7 +90,8 @@ export class Merges {
   async catchUp(id: string, repo: string, caller: Caller): Promise<void> {
     const { tasks, ledger } = this.parts;
     const work = await this.workIn(id, repo, caller);
-    const holds = async (commit: string) => (await work.git.resolve(commit)) && work.git.isAncestor(commit, headOf(work));
+    const holds = async (commit: string) =>
+      (await work.git.resolve(commit)) && work.git.isAncestor(commit, headOf(work));
     const lacking = !(await Promise.all(mergesBefore(work.task, repo, tasks.find).map(holds))).every(Boolean);
     const plan = lacking ? await this.#planBase(work) : undefined;
     const caughtUp = [...(work.task.review.publishing?.caughtUp ?? []), repo];
@@ -163,8 +164,8 @@ export class Merges {
 
   async #planBase(work: Work): Promise<Plan | undefined> {
     const { git, row } = work;
-    const upstream =
-      row.published?.base ?? (await this.routeOf(work).then(({ route, base }) => ({ remote: route.base, branch: base })));
+    const route = row.published ? undefined : await this.routeOf(work);
+    const upstream = route ? { remote: route.route.base, branch: route.base } : (row.published as Published).base;
     const { branch, theirs, droppedFrom, hasPredecessors } = await readBase(work, upstream);
     const onto = headOf(work);
     const commit = await updateFor({ git, head: onto, onto: theirs, dropped: await droppedFrom(onto), branch });
@@ -196,7 +197,8 @@ export class Merges {
 
     const holdsLast = last !== undefined && (await git.isAncestor(last.from, head));
     const wasForced = holdsLast && !(await git.isAncestor(last.commit, tip));
-    if (!wasForced && (await git.isAncestor(tip, head))) return store({ ...branches, last: { commit: tip, from: tip } });
+    if (!wasForced && (await git.isAncestor(tip, head)))
+      return store({ ...branches, last: { commit: tip, from: tip } });
     if (!wasForced && (await git.formerTips(BRANCHES + (row.branch ?? ''))).includes(tip)) throw rewritten(task, known);
 
     const { branch, theirs, droppedFrom, hasPredecessors } = await readBase(work, known.base);

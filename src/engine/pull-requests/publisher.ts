@@ -46,7 +46,7 @@ export class Publisher {
     const { tasks, ledger, merges } = this.parts;
     const task = tasks.get(id);
     const job = { ...caller, id, choices, title: choices?.title ?? descriptionOf(task)?.subject ?? task.spec.title };
-    const opened = [];
+    const opened: { repo: string; url: string }[] = [];
     const heads = [];
     for (const { repo } of taskReposOf(task.workspace)) {
       let work = await merges.workIn(id, repo.path, caller);
@@ -55,7 +55,9 @@ export class Publisher {
       const isThere = pr?.number !== undefined && isOpen({ pr });
       const changes = isThere ? undefined : await git.changes(await originOf(git, work, headOf(work)), headOf(work));
       if (changes?.length !== 0 && (!pr || isOpen({ pr }) || choices)) {
-        const url = isThere ? (await this.#push(job, repo.path)) && pr.url : await this.#open(job, work, !opened.length);
+        const url = isThere
+          ? (await this.#push(job, repo.path)) && pr.url
+          : await this.#open(job, work, !opened.length);
         if (!url) return opened;
         opened.push({ repo: repo.path, url });
         if (caller.environment) work = await merges.workIn(id, repo.path, caller);

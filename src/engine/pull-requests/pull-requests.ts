@@ -21,7 +21,10 @@ import type { Choices, Publisher } from './publisher';
 import type { Rounds } from './rounds';
 import type { Watcher } from './watcher';
 
-interface Parts extends Pick<State, 'clock' | 'tasks' | 'values' | 'ledger' | 'background' | 'environments' | 'settings'> {
+interface Parts extends Pick<
+  State,
+  'clock' | 'tasks' | 'values' | 'ledger' | 'background' | 'environments' | 'settings'
+> {
   readonly workspaces: Workspaces;
   readonly watcher: Watcher;
   readonly merges: Merges;
@@ -91,7 +94,8 @@ export class PullRequests {
     return this.#lanes.run(id, async () => {
       await this.#catchUp(id, caller).catch(() => signal.throwIfAborted());
       const all = pullRequestsOf(tasks.get(id));
-      if (tasks.get(id).review.landed && all.length > 0) return all.map(({ repo, pr }) => ({ repo: repo.path, url: pr.url }));
+      if (tasks.get(id).review.landed && all.length > 0)
+        return all.map(({ repo, pr }) => ({ repo: repo.path, url: pr.url }));
       if (tasks.get(id).review.publishing?.merge) await merges.resume(id, caller);
       assertStopped();
       await workspaces.saveEdits(id);
@@ -104,7 +108,8 @@ export class PullRequests {
         throw new DroverError('nothing_to_land', `"${spec.title}" has no commits to make a pull request of.`);
 
       const isOnItsWay = (earlier: Task) =>
-        isWatched(earlier) && (pullRequestsOf(earlier).some(isOpen) || !!(earlier.spec.pr ?? earlier.review.publishing?.wish));
+        isWatched(earlier) &&
+        (pullRequestsOf(earlier).some(isOpen) || !!(earlier.spec.pr ?? earlier.review.publishing?.wish));
       const mayWait = wait && task.status.state === 'review' && !all.some(isOpen);
       const earlier = mayWait ? unmergedPredecessors(task, tasks.find).findLast(isOnItsWay) : undefined;
       if (!earlier) return publisher.publish(id, choices, caller);

@@ -66,7 +66,9 @@ export class Rounds {
     const [first, ...others] = taskReposOf(task.workspace);
     const folderOf = (repo: string) =>
       repo === first?.repo.path ? undefined : others.find((each) => each.repo.path === repo)?.row.worktree;
-    const files = (made?.conflicts ?? []).map((path) => [folderOf(made?.merge.repo ?? ''), path].filter(Boolean).join('/'));
+    const files = (made?.conflicts ?? []).map((path) =>
+      [folderOf(made?.merge.repo ?? ''), path].filter(Boolean).join('/'),
+    );
     const resolving = made && files.length > 0 ? conflictPrompt(made.merge, files) : undefined;
     const prompt = roundPrompt({ concerns, logs, conflict: resolving, folderOf });
 
@@ -124,7 +126,9 @@ export class Rounds {
     const { clock, tasks, ledger, access, watcher } = this.parts;
     const edit = (now: Reply | undefined, also: Change = {}) => {
       const change = withPullRequests(tasks.get(id), ({ url, replies = [] }) => {
-        return url === pr.url && { replies: replies.flatMap((each) => (each.mark === reply.mark ? (now ?? []) : each)) };
+        return (
+          url === pr.url && { replies: replies.flatMap((each) => (each.mark === reply.mark ? (now ?? []) : each)) }
+        );
       });
       return ledger.commit(id, merged(change, also));
     };

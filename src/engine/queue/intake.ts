@@ -125,10 +125,14 @@ export class Intake {
       );
       const seed = { id, spec, status, batch, after, workspace, runNow: interactive, ...assigned };
       // A token is kept from such a task unless it is named, even with no value.
-      const tokens = Object.entries(spec.issue ?? spec.pr ? environment : {}).filter(
+      const tokens = Object.entries((spec.issue ?? spec.pr) ? environment : {}).filter(
         ([name]) => forge.tokenVariables.includes(name) && entry.envNames.includes(name),
       );
-      admitted.push({ seed, entry, secrets: { environment, env: { ...Object.fromEntries(tokens), ...env }, mcpServers } });
+      admitted.push({
+        seed,
+        entry,
+        secrets: { environment, env: { ...Object.fromEntries(tokens), ...env }, mcpServers },
+      });
     }
     return admitted;
   }

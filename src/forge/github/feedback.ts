@@ -92,7 +92,7 @@ const answerSchema = z.object({
 async function readPages(gh: Gh, { host, ...which }: Address, signal: AbortSignal) {
   const pages = [];
   const cursors: Record<string, string> = {};
-  for (let hasMore = true; hasMore && pages.length < MAX_PAGES; ) {
+  for (let hasMore = true; hasMore && pages.length < MAX_PAGES;) {
     const { data } = await gh.graphql({
       ...{ doing: 'read the pull request', host, signal, query: FEEDBACK, schema: answerSchema },
       variables: { ...which, ...cursors },
@@ -137,7 +137,10 @@ export async function readFeedback(gh: Gh, address: Address, signal: AbortSignal
   const ofHead = pages.flatMap((page) => (page.commit === commit && page.checks?.nodes) || []);
   const failed = failedAmong(ofHead).map((check): FailedCheck => ({
     name: nameOf(check),
-    summary: head(plainText(paragraphs(...[check.title, check.summary, check.description].map((each) => each ?? ''))), MAX_SUMMARY),
+    summary: head(
+      plainText(paragraphs(...[check.title, check.summary, check.description].map((each) => each ?? ''))),
+      MAX_SUMMARY,
+    ),
     url: check.detailsUrl ?? check.targetUrl ?? undefined,
     // The check run of an Actions job has the job's id.
     log: check.checkSuite?.app?.slug === 'github-actions' ? check.databaseId?.toString() : undefined,

@@ -77,7 +77,8 @@ export async function look(gh: Gh, addresses: readonly Address[], signal: AbortS
   const sightings = numbers.map((number): Sighting => {
     const found = data.repository?.[`p${number}`];
     const error = errors.find(({ path = [] }) => (path[1] ?? `p${number}`) === `p${number}`);
-    const problem = error && `GitHub does not show ${found ? 'all of ' : ''}PR #${number}: ${oneLine(error.message, 300)}`;
+    const problem =
+      error && `GitHub does not show ${found ? 'all of ' : ''}PR #${number}: ${oneLine(error.message, 300)}`;
     return found ? { ...sightingOf(found), problem } : { problem };
   });
   return [...sightings, ...(await look(gh, addresses.slice(AT_ONCE), signal))];

@@ -117,7 +117,11 @@ export function Header({ task }: { task: TaskView }) {
           <Button
             key={action}
             {...pageActions[action]}
-            look={(action === 'land' && !isFlagged(task)) || action === 'retry' || action === 'address' ? 'primary' : 'secondary'}
+            look={
+              (action === 'land' && !isFlagged(task)) || action === 'retry' || action === 'address'
+                ? 'primary'
+                : 'secondary'
+            }
             onClick={() => editor.post({ type: 'act', action })}
           />
         ))}

@@ -118,7 +118,8 @@ export class FakeForge implements Forge {
       return url;
     },
     findPullRequest: ({ head }) => this.pulls.findLast((pull) => pull.head === head)?.url,
-    look: async (urls) => new Map(await Promise.all(urls.map(async (url) => [url, await this.#sighting(this.#pull(url))]))),
+    look: async (urls) =>
+      new Map(await Promise.all(urls.map(async (url) => [url, await this.#sighting(this.#pull(url))]))),
     feedback: (url) => this.#feedback(this.#pull(url)),
     failureLog: (_url, log) => `the log of ${log}`,
     comment: (url, body) => void this.say(this.#pull(url), USER, body),

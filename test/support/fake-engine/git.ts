@@ -72,9 +72,11 @@ class FakeCheckout {
   join = async (tree, parents, message) => this.git.commit(tree, parents, message);
 
   author = this.join;
-  fileAt = async (revision, path) => (path in this.filesAt(revision) ? Buffer.from(this.filesAt(revision)[path]) : undefined);
+  fileAt = async (revision, path) =>
+    path in this.filesAt(revision) ? Buffer.from(this.filesAt(revision)[path]) : undefined;
   unmergedFiles = async () => this.#own.merging?.conflicts ?? [];
-  messages = async (tip, without) => (await this.commits(tip, without)).map(({ id }) => this.git.objects.get(id).subject).reverse();
+  messages = async (tip, without) =>
+    (await this.commits(tip, without)).map(({ id }) => this.git.objects.get(id).subject).reverse();
   remotes = async () => (this.git.remote ? [{ name: 'origin', url: 'fake', takesPushes: false, settings: {} }] : []);
   upstream = async (branch) => this.git.remote && { remote: 'origin', branch };
 
@@ -152,7 +154,12 @@ class FakeCheckout {
     const paths = pathsIn(now, before).filter((path) => !untracked.includes(path));
     const tree = this.#addTree(paths, (path) => (unchanged.includes(path) ? before : now)[path]);
     const { merging } = this.#own;
-    return { tree, head, parents: merging ? [head, merging.commit] : [head], dirty: !!merging || tree !== this.#tree(head) };
+    return {
+      tree,
+      head,
+      parents: merging ? [head, merging.commit] : [head],
+      dirty: !!merging || tree !== this.#tree(head),
+    };
   }
 
   async snapshot(label, exclusions) {
@@ -175,7 +182,8 @@ class FakeCheckout {
 
   async push(commit, { branch }) {
     const before = this.git.remote.get(branch);
-    if (before && !(await this.isAncestor(before, commit))) throw new DroverError('push_failed', 'It is no fast-forward.');
+    if (before && !(await this.isAncestor(before, commit)))
+      throw new DroverError('push_failed', 'It is no fast-forward.');
     this.git.remote.set(branch, commit);
   }
 
@@ -185,7 +193,11 @@ class FakeCheckout {
     const marked = conflicts.map((path) => [path, '<<<<<<< ours\none\n=======\nother\n>>>>>>> theirs\n']);
     this.git.files.put(this.folder, { ...this.filesAt(tree), ...Object.fromEntries(marked) });
     if (conflicts.length > 0) this.#own.merging = { commit, conflicts };
-    else await this.setRef(HEADS + this.#own.branch, isAhead ? commit : this.git.commit(tree, [this.#head, commit], message));
+    else
+      await this.setRef(
+        HEADS + this.#own.branch,
+        isAhead ? commit : this.git.commit(tree, [this.#head, commit], message),
+      );
     return conflicts;
   }
 

@@ -138,7 +138,20 @@ async function startFakeDrover({
   const processes = () => [...local.sessions.processes.values()];
 
   const drover = {
-    ...{ repo, env: ENVIRONMENT, model, ports, system, git, forge, files: local.files, conversations, events, errors, api },
+    ...{
+      repo,
+      env: ENVIRONMENT,
+      model,
+      ports,
+      system,
+      git,
+      forge,
+      files: local.files,
+      conversations,
+      events,
+      errors,
+      api,
+    },
     ...taskCalls({ api, repo, events, errors, until: time.until }),
     now: time.now,
     pass: time.pass,

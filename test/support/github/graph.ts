@@ -3,7 +3,9 @@ import { VIEWER, type HostedRepository } from './repository';
 import { refusal } from './schema';
 
 const actor = (login) =>
-  login.endsWith('[bot]') ? { __typename: 'Bot', login: login.slice(0, -5) } : { __typename: 'User', id: `U${login}`, login };
+  login.endsWith('[bot]')
+    ? { __typename: 'Bot', login: login.slice(0, -5) }
+    : { __typename: 'User', id: `U${login}`, login };
 
 const idOf = (repo) => `${repo.owner}/${repo.name}`;
 
@@ -14,7 +16,8 @@ function said(repo, { id, by, body, createdAt, isMinimized = false }, subject) {
 }
 
 function checkNode({ id, name, conclusion, summary, isStatus, startedAt }) {
-  if (isStatus) return { __typename: 'StatusContext', context: name, state: conclusion ?? 'PENDING', description: summary };
+  if (isStatus)
+    return { __typename: 'StatusContext', context: name, state: conclusion ?? 'PENDING', description: summary };
   const checkSuite = { app: { slug: 'github-actions' }, workflowRun: { workflow: { name: 'CI' } } };
   return { __typename: 'CheckRun', databaseId: id, name, conclusion, summary, startedAt, checkSuite };
 }
@@ -22,11 +25,17 @@ function checkNode({ id, name, conclusion, summary, isStatus, startedAt }) {
 function commitNode(repo, oid) {
   const checks = repo.checks.get(oid) ?? [];
   const countsOf = (isStatus) => {
-    const states = checks.filter((check) => check.isStatus === isStatus).map(({ conclusion }) => conclusion ?? 'PENDING');
+    const states = checks
+      .filter((check) => check.isStatus === isStatus)
+      .map(({ conclusion }) => conclusion ?? 'PENDING');
     return [...new Set(states)].map((state) => ({ state, count: states.filter((each) => each === state).length }));
   };
   const extra = { checkRunCountsByState: countsOf(false), statusContextCountsByState: countsOf(true) };
-  const state = checks.some(({ conclusion }) => conclusion === 'FAILURE') ? 'FAILURE' : checks.every(({ conclusion }) => conclusion) ? 'SUCCESS' : 'PENDING';
+  const state = checks.some(({ conclusion }) => conclusion === 'FAILURE')
+    ? 'FAILURE'
+    : checks.every(({ conclusion }) => conclusion)
+      ? 'SUCCESS'
+      : 'PENDING';
   const contexts = Object.assign(checks.map(checkNode), { extra });
   return { __typename: 'Commit', oid, statusCheckRollup: checks.length > 0 ? { state, contexts } : null };
 }
@@ -63,7 +72,8 @@ function pullNode(repo, pull) {
     isCrossRepository: pull.from !== repo,
     headRepositoryOwner: actor(pull.from.owner),
     mergeable: () => (isOpen ? (repo.mergedTree(pull) ? 'MERGEABLE' : 'CONFLICTING') : 'UNKNOWN'),
-    mergeStateStatus: () => (isOpen ? (repo.mergedTree(pull) ? (repo.meetsRules(pull) ? 'CLEAN' : 'BLOCKED') : 'DIRTY') : 'UNKNOWN'),
+    mergeStateStatus: () =>
+      isOpen ? (repo.mergedTree(pull) ? (repo.meetsRules(pull) ? 'CLEAN' : 'BLOCKED') : 'DIRTY') : 'UNKNOWN',
     reviewDecision: repo.rules.approval ? (verdict ?? 'REVIEW_REQUIRED') : null,
     latestOpinionatedReviews: verdict ? [{ state: verdict }] : [],
     autoMergeRequest: isOpen && pull.autoMerge ? { mergeMethod: pull.autoMerge } : null,
@@ -82,7 +92,9 @@ function found(subject, kind, number) {
 }
 
 const openIssues = (repo, labels = []) =>
-  repo.issues.filter(({ state, ...issue }) => state === 'OPEN' && labels.every((label) => issue.labels.includes(label))).toReversed();
+  repo.issues
+    .filter(({ state, ...issue }) => state === 'OPEN' && labels.every((label) => issue.labels.includes(label)))
+    .toReversed();
 
 function repositoryNode(repo) {
   const issue = (number) => repo.issues.find((each) => each.number === number);
@@ -95,7 +107,9 @@ function repositoryNode(repo) {
     issue: ({ number }) => issueNode(repo, found(issue(number), 'an Issue', number)),
     pullRequest: ({ number }) => pullNode(repo, found(pull(number), 'a PullRequest', number)),
     issueOrPullRequest: ({ number }) =>
-      pull(number) ? pullNode(repo, pull(number)) : issueNode(repo, found(issue(number), 'an issue or pull request', number)),
+      pull(number)
+        ? pullNode(repo, pull(number))
+        : issueNode(repo, found(issue(number), 'an issue or pull request', number)),
     issues: () => openIssues(repo).map((each) => issueNode(repo, each)),
     pullRequests: ({ headRefName, states }) =>
       repo.pulls
@@ -115,19 +129,26 @@ export function rootOf(repos: readonly HostedRepository[]) {
     if (repo) return repo;
     throw refusal('NOT_FOUND', `Could not resolve to a Repository with the name '${path}'.`);
   }
-  const pullWith = (id) => repos.flatMap((repo) => repo.pulls.map((pull) => ({ repo, pull }))).find(({ pull }) => pull.id === id);
+  const pullWith = (id) =>
+    repos.flatMap((repo) => repo.pulls.map((pull) => ({ repo, pull }))).find(({ pull }) => pull.id === id);
 
   return {
     viewer: actor(VIEWER),
     repository: ({ owner, name }) => repositoryNode(named(`${owner}/${name}`)),
     search({ query }) {
-      const terms = [...query.matchAll(/(?:(\w+):)?(?:"([^"]*)"|([^\s()]+))/g)].map(([, key, quoted, bare]) => [key, quoted ?? bare]);
+      const terms = [...query.matchAll(/(?:(\w+):)?(?:"([^"]*)"|([^\s()]+))/g)].map(([, key, quoted, bare]) => [
+        key,
+        quoted ?? bare,
+      ]);
       const valuesOf = (wanted) => terms.filter(([key]) => key === wanted).map(([, value]) => value);
       const repo = named(valuesOf('repo')[0]);
       const hits = openIssues(repo, valuesOf('label')).filter(({ title, body }) =>
         valuesOf(undefined).every((word) => `${title} ${body}`.toLowerCase().includes(word.toLowerCase())),
       );
-      return Object.assign(hits.map((issue) => issueNode(repo, issue)), { extra: { issueCount: hits.length } });
+      return Object.assign(
+        hits.map((issue) => issueNode(repo, issue)),
+        { extra: { issueCount: hits.length } },
+      );
     },
 
     createPullRequest({ input: { repositoryId, headRefName, baseRefName: base, title, body, draft } }) {
@@ -148,7 +169,8 @@ export function rootOf(repos: readonly HostedRepository[]) {
     },
     mergePullRequest({ input: { pullRequestId, mergeMethod, expectedHeadOid } }) {
       const { repo, pull } = pullWith(pullRequestId);
-      if (expectedHeadOid && expectedHeadOid !== repo.headOf(pull)) throw refusal('UNPROCESSABLE', 'Head branch was modified.');
+      if (expectedHeadOid && expectedHeadOid !== repo.headOf(pull))
+        throw refusal('UNPROCESSABLE', 'Head branch was modified.');
       if (!repo.meetsRules(pull)) throw refusal('UNPROCESSABLE', 'Repository rule violations found');
       repo.merge(pull, mergeMethod);
       return {};

@@ -35,7 +35,8 @@ export async function startGitHub({ gh, host = 'github.com' }) {
     const checks = repos.flatMap((repo) => [...repo.checks.values()].flat());
     if (stored) return { name: 'stored log', body: jobLog(checks.find(({ id }) => id === Number(stored))) };
     if (hub.refusal) return { name: 'refused', ...hub.refusal };
-    if (headers.authorization?.split(' ')[1] !== TOKEN) return { name: 'refused', status: 401, body: { message: 'Bad credentials' } };
+    if (headers.authorization?.split(' ')[1] !== TOKEN)
+      return { name: 'refused', status: 401, body: { message: 'Bad credentials' } };
     if (job) return { name: 'log', status: 302, headers: { location: `https://logs.test/stored/${job}` }, body: '' };
     if (url.endsWith('/meta')) return { name: 'meta', body: { installed_version: '3.17.0' } };
     if (!url.endsWith('/graphql')) return { name: url, status: 404, body: { message: 'Not Found' } };
@@ -65,7 +66,9 @@ export async function startGitHub({ gh, host = 'github.com' }) {
   // In place of ssh, it runs git's side of the connection here.
   const ssh = join(folder, 'ssh');
   const clean = 'env -u GIT_DIR -u GIT_WORK_TREE';
-  writeFileSync(ssh, `#!/bin/sh\nfor last; do :; done\ncd '${folder}' && exec ${clean} sh -c "git \${last#git-}"\n`, { mode: 0o755 });
+  writeFileSync(ssh, `#!/bin/sh\nfor last; do :; done\ncd '${folder}' && exec ${clean} sh -c "git \${last#git-}"\n`, {
+    mode: 0o755,
+  });
   mkdirSync(join(folder, 'bin'));
   symlinkSync(gh, join(folder, 'bin/gh'));
 

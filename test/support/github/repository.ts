@@ -53,7 +53,11 @@ export class HostedRepository {
 
   knownTip(branch) {
     const list = () => git(this.bare, 'for-each-ref', '--format=%(refname:short) %(objectname)', 'refs/heads');
-    this.#branches ??= new Map(list().split('\n').map((line) => line.split(' ')));
+    this.#branches ??= new Map(
+      list()
+        .split('\n')
+        .map((line) => line.split(' ')),
+    );
     return this.#branches.get(branch);
   }
 
@@ -89,7 +93,9 @@ export class HostedRepository {
   }
 
   verdictOf(pull) {
-    const counted = pull.reviews.filter(({ by, state }) => this.canWrite(by) && ['APPROVED', 'CHANGES_REQUESTED'].includes(state));
+    const counted = pull.reviews.filter(
+      ({ by, state }) => this.canWrite(by) && ['APPROVED', 'CHANGES_REQUESTED'].includes(state),
+    );
     return counted.at(-1)?.state;
   }
 
@@ -113,7 +119,16 @@ export class HostedRepository {
     if (this.pulls.some((pull) => pull.state === 'OPEN' && pull.from === from && pull.branch === branch))
       throw refusal('UNPROCESSABLE', `A pull request already exists for ${from.owner}:${branch}.`);
     const number = this.#numbered();
-    const pull = { ...this.#said(VIEWER, body), number, url: `${this.url}/pull/${number}`, from, branch, base, title, draft };
+    const pull = {
+      ...this.#said(VIEWER, body),
+      number,
+      url: `${this.url}/pull/${number}`,
+      from,
+      branch,
+      base,
+      title,
+      draft,
+    };
     return this.pulls[this.pulls.push({ ...pull, state: 'OPEN', comments: [], reviews: [], threads: [] }) - 1];
   }
 

@@ -52,7 +52,9 @@ function sizeOf(document, variables) {
       let items = 1;
       if (isConnection(field.type)) {
         const { first, last } = getArgumentValues(field, selection, variables);
-        const listsItems = selection.selectionSet.selections.some(({ name }) => ['nodes', 'edges'].includes(name?.value));
+        const listsItems = selection.selectionSet.selections.some(({ name }) =>
+          ['nodes', 'edges'].includes(name?.value),
+        );
         items = first ?? last ?? (listsItems ? 0 : 1);
         if (items < 1 || items > 100) throw new Error(`${field.name} needs a "first" or a "last" from 1 to 100.`);
         size.requests += times;
@@ -71,8 +73,18 @@ function pageOf(all, { first, last, after }) {
   const start = last ? Math.max(0, all.length - last) : Number(after ?? 0);
   const nodes = all.slice(start, first ? start + first : undefined);
   const end = start + nodes.length;
-  const pageInfo = { hasNextPage: end < all.length, hasPreviousPage: start > 0, endCursor: nodes.length > 0 ? String(end) : null };
-  return { ...all.extra, nodes, edges: nodes.map((node) => ({ ...node.edge, node })), totalCount: all.length, pageInfo };
+  const pageInfo = {
+    hasNextPage: end < all.length,
+    hasPreviousPage: start > 0,
+    endCursor: nodes.length > 0 ? String(end) : null,
+  };
+  return {
+    ...all.extra,
+    nodes,
+    edges: nodes.map((node) => ({ ...node.edge, node })),
+    totalCount: all.length,
+    pageInfo,
+  };
 }
 
 /** gh asks for much that no test cares about. */

@@ -19,8 +19,12 @@ export function describeGitHub(title, version, suite) {
   const probe = () => {
     if (gh instanceof Error) throw gh;
   };
-  describeSystem(`${title}, with ${version === 'recent' ? 'a recent' : version} gh`, { needs: 'gh', probe }, function () {
-    this.timeout(5 * PATIENCE_MS);
-    suite(disposedAfterEach((options) => startGitHub({ gh, ...options })));
-  });
+  describeSystem(
+    `${title}, with ${version === 'recent' ? 'a recent' : version} gh`,
+    { needs: 'gh', probe },
+    function () {
+      this.timeout(5 * PATIENCE_MS);
+      suite(disposedAfterEach((options) => startGitHub({ gh, ...options })));
+    },
+  );
 }
