@@ -14,6 +14,7 @@ const SIGNS = {
   lfs: /'lfs'/,
   crypt: /'crypt'/,
   ps: /'ps'/,
+  gh: /\bfindRecentGh\(/,
   bubblewrap: /\bwithBubblewrap\b/,
 };
 

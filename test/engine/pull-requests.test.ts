@@ -276,6 +276,20 @@ describe('issues and pull requests', () => {
       assert.equal(forge.callsOf('enableAutoMerge').filter(({ args }) => args[0] === ruled.pull.url).length, 1);
     });
 
+    it("opens a follower's when its predecessor's has merged, having checked it on what that became", async () => {
+      const check = ({ read }) => ({ output: `saw ${read('theirs.txt')}` });
+      const drover = await start({ commands: { check } });
+      const { forge } = drover;
+      const first = await drover.opened({ title: 'First' });
+      const id = await drover.add({ steps: [{ run: 'touch b' }], check: 'check', after: first.id, pr: true });
+      assert.deepEqual([(await drover.settled(id)).publishing, forge.pulls.length], [{ waitsFor: 'First' }, 1]);
+      forge.push(first.pull.head, { 'theirs.txt': 'a suggestion' });
+      await forge.merge(first.pull);
+      await drover.reach(id, (task) => task.pullRequests);
+      const { check: result, repos } = await drover.api.changes({ task: id });
+      assert.deepEqual([result.output, repos[0].files.map(({ path }) => path)], ['saw a suggestion', ['b']]);
+    });
+
     it('ends a round that a merge has overtaken, and keeps the work of one that is closed', async () => {
       const drover = await start();
       const [first, second] = [await drover.opened(), await drover.opened()];

@@ -1,7 +1,5 @@
 // What becomes of a pull request's branch, on real git with the real engine. The tasks are commands, which start quickly.
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { changedPaths, read, running } from '../git/repositories';
 import { useDrover } from '../support/engine';
 import { commitFiles, git, repository, writeFiles } from '../support/scratch';
@@ -13,7 +11,7 @@ describeGitHub("a pull request's branch", 'recent', (startHub) => {
   async function start(hosting = [{}]) {
     const hub = await startHub();
     const checkout = repository({ 'a.txt': 'one\n' });
-    const [repo, fork] = hosting.map((each) => hub.host(checkout, each));
+    const [repo] = hosting.map((each) => hub.host(checkout, each));
     const drover = await startDrover({ repo: checkout, env: hub.withGh, settings: { pullRequestSeconds: 1 } });
     const reach = (id, wanted) => drover.reach(id, wanted, PATIENCE_MS);
     async function pullOf(id) {
@@ -22,68 +20,67 @@ describeGitHub("a pull request's branch", 'recent', (startHub) => {
     }
     const since = (pull) => `${repo.tip('trunk')}..${repo.headOf(pull)}`;
     return {
-      ...{ drover, repo, fork, reach, pullOf },
+      ...{ drover, repo, reach, pullOf },
       subjectsOf: (pull) => git(repo.bare, 'log', '--format=%s', since(pull)).split('\n'),
       filesOf: (pull) => git(repo.bare, 'diff', '--name-only', since(pull).replace('..', '...')).split('\n'),
-      holds: (id, path) =>
-        reach(
+      /** Waits until the task has taken in the branch as it is now, and has been checked if that is due. */
+      takenIn(id, pull) {
+        const head = repo.headOf(pull);
+        return reach(
           id,
-          (task) => task.state === 'review' && existsSync(join(task.worktree, path)) && !task.pullRequests[0].unpushed,
-        ),
+          ({ state, workspace }) => state === 'review' && workspace.inventory[0].published.last.commit === head,
+        );
+      },
     };
   }
 
-  for (const [method, hosting] of [
-    ['SQUASH', [{ remote: 'upstream' }, { owner: 'me' }]],
-    ['MERGE', [{}]],
-  ])
-    it(`holds only a follower's own work, after a ${method.toLowerCase()}${hosting[1] ? ' and from a fork' : ''}`, async () => {
-      const { drover, repo, reach, pullOf, subjectsOf, filesOf, holds } = await start(hosting);
-      const [first, second] = await drover.submit({
-        defaults: { pr: true, check: 'true' },
-        tasks: [
-          running('echo two >> a.txt; touch b', { id: 'b', title: 'First' }),
-          running('echo three >> a.txt', { after: 'b', title: 'Second' }),
-        ],
-      });
-      const earlier = await pullOf(first);
-      await reach(second, ({ publishing }) => publishing?.waitsFor === 'First');
-      assert.equal(repo.pulls.length, 1);
-      earlier.from.push(earlier.branch, { b: 'reviewed\n' });
-      repo.merge(earlier, method);
-
-      const pull = await pullOf(second);
-      assert.deepEqual([filesOf(pull), subjectsOf(pull).includes('First')], [['a.txt'], false]);
-      const { worktree, check } = await reach(second, 'review');
-      assert.deepEqual(
-        [read(worktree, 'b'), check, (await reach(first, 'done')).landed],
-        ['reviewed\n', 'passed', true],
-      );
-
-      const suggestion = pull.from.push(pull.branch, { theirs: '' });
-      await holds(second, 'theirs');
-      writeFiles(worktree, { mine: '' });
-      await drover.api.createPullRequest({ task: second });
-      git(repo.bare, 'merge-base', '--is-ancestor', suggestion, repo.headOf(pull));
-      assert.deepEqual([filesOf(pull), subjectsOf(pull).includes('First')], [['a.txt', 'mine', 'theirs'], false]);
-      assert.deepEqual(await changedPaths(drover, { id: second }), ['a.txt', 'mine', 'theirs']);
+  it("holds only a follower's own work after a squash, from a fork too", async () => {
+    const { drover, repo, reach, pullOf, subjectsOf, filesOf, takenIn } = await start([
+      { remote: 'upstream' },
+      { owner: 'me' },
+    ]);
+    const [first, second] = await drover.submit({
+      defaults: { pr: true, check: 'true' },
+      tasks: [
+        running('echo two >> a.txt; touch b', { id: 'b', title: 'First' }),
+        running('echo three >> a.txt', { after: 'b', title: 'Second' }),
+      ],
     });
+    const earlier = await pullOf(first);
+    await reach(second, ({ publishing }) => publishing?.waitsFor === 'First');
+    assert.equal(repo.pulls.length, 1);
+    earlier.from.push(earlier.branch, { b: 'reviewed\n' });
+    repo.merge(earlier);
+
+    const pull = await pullOf(second);
+    assert.deepEqual([filesOf(pull), subjectsOf(pull).includes('First')], [['a.txt'], false]);
+    const { worktree, check } = await reach(second, 'review');
+    assert.deepEqual([read(worktree, 'b'), check, (await reach(first, 'done')).landed], ['reviewed\n', 'passed', true]);
+
+    const suggestion = pull.from.push(pull.branch, { theirs: '' });
+    await takenIn(second, pull);
+    writeFiles(worktree, { mine: '' });
+    await drover.api.createPullRequest({ task: second });
+    git(repo.bare, 'merge-base', '--is-ancestor', suggestion, repo.headOf(pull));
+    assert.deepEqual([filesOf(pull), subjectsOf(pull).includes('First')], [['a.txt', 'mine', 'theirs'], false]);
+    assert.deepEqual(await changedPaths(drover, { id: second }), ['a.txt', 'mine', 'theirs']);
+  });
 
   it('takes in a merge of the base and a forced push, and never brings back what that took out', async () => {
-    const { drover, repo, pullOf, filesOf, holds } = await start();
+    const { drover, repo, pullOf, filesOf, takenIn } = await start();
     const id = await drover.add(running('touch b leak', { pr: true }));
     const pull = await pullOf(id);
     repo.push('trunk', { elsewhere: '' });
     const theirs = repo.checkOut(pull.branch);
     git(theirs, 'merge', '-q', '--no-edit', 'origin/trunk');
     git(theirs, 'push', '-q', 'origin', pull.branch);
-    const { worktree } = await holds(id, 'elsewhere');
+    const { worktree } = await takenIn(id, pull);
     assert.deepEqual(await changedPaths(drover, { id }), ['b', 'leak']);
 
     git(theirs, 'reset', '-q', '--hard', 'origin/trunk');
     commitFiles(theirs, { b: '', clean: '' }, 'Without the leak');
     git(theirs, 'push', '-qf', 'origin', pull.branch);
-    await holds(id, 'clean');
+    await takenIn(id, pull);
     writeFiles(worktree, { mine: '' });
     await drover.api.createPullRequest({ task: id });
     assert.deepEqual(filesOf(pull), ['b', 'clean', 'mine']);
@@ -97,7 +94,7 @@ describeGitHub("a pull request's branch", 'recent', (startHub) => {
     await push();
     const pull = await pullOf(id);
     writeFiles(worktree, { mine: '' });
-    assert.equal((await drover.get(id)).pullRequests[0].unpushed, true);
+    await reach(id, ({ pullRequests }) => pullRequests[0].unpushed);
     repo.push(pull.branch, { theirs: '' });
     assert.deepEqual(await push(), [{ repo: drover.repo, url: pull.url }]);
     assert.deepEqual(filesOf(pull), ['b', 'mine', 'theirs']);

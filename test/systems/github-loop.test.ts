@@ -59,7 +59,8 @@ for (const version of VERSIONS)
       let server;
       const kills = [];
       const begun = new Set();
-      model = await startModel(async ({ prompt, results }) => {
+      model = await startModel(async ({ kind, prompt, results }) => {
+        if (kind !== 'turn') return 'Done.';
         const [sign, path, text] = WORK.find(([sign]) => prompt.includes(sign));
         if (!begun.has(sign) && begun.add(sign)) await kill(`in the turn for ${path}`);
         return results.length === 0 ? { write: { path, content: 'upper\nlower\n' } } : text;

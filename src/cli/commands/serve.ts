@@ -42,7 +42,8 @@ const isEmpty = (tasks: readonly TaskView[], { paused }: QueueView): boolean =>
   );
 
 function keepMoving(api: Api, isOver: Followed['isOver'], options: JsonOption = {}): Promise<unknown> {
-  const read = () => api.list({ states: [...activeStates], rescan: false });
+  // One in review may still have its pull request to open.
+  const read = () => api.list({ states: [...activeStates, 'review'], rescan: false });
   return follow(api, () => Promise.resolve({ read, isOver }), options);
 }
 

@@ -31,7 +31,8 @@ export const isBudgetSpent = ({ spec, usage }: Task): boolean =>
 export const unmergedPredecessors = (task: Task, lookUp: LookUp): Task[] =>
   unlandedPredecessors(task, lookUp).filter((earlier) => {
     const own = pullRequestsOf(earlier);
-    return own.length === 0 || !own.every(isMerged);
+    // Until a merge is settled, the work that it holds still counts as the predecessor's.
+    return own.length === 0 || !own.every(({ pr }) => pr.settled);
   });
 
 /** The commits by which the pull requests of the tasks before this one, however indirectly, reached a repository's base. */

@@ -16,8 +16,10 @@ export function registerPullRequests(commands: Commands, api: Api): void {
       prompt: "This pushes the task's branch.",
     });
     if (!title) return;
+    // An engine of 0.1.0 knows no `wait`.
+    const waiting = task.after.length > 0 && { wait: true };
     const opened = await withCancel('Creating the pull request', (signal) =>
-      api.createPullRequest({ task: task.id, title, wait: true }, signal),
+      api.createPullRequest({ task: task.id, title, ...waiting }, signal),
     );
     for (const { url } of opened) void notify('Information', `Opened ${url}`, { 'Open in Browser': () => browse(url) });
     const { waitsFor } = (await api.get({ task: task.id })).publishing ?? {};
@@ -29,7 +31,7 @@ export function registerPullRequests(commands: Commands, api: Api): void {
   });
 
   commands.forTask('pushToPullRequest', async (task) => {
-    await withCancel('Pushing', (signal) => api.createPullRequest({ task: task.id, wait: true }, signal));
+    await withCancel('Pushing', (signal) => api.createPullRequest({ task: task.id }, signal));
     sayDone(`Pushed ${nameOf([task])}`);
   });
 

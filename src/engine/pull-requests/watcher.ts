@@ -164,7 +164,7 @@ export class Watcher {
     const all = feedbackOf(values, task);
     const look = { ...sighting, before: all[url], read };
     const { pr, feedback, news } = afterLook(task, own, look, settings().trustedReviewers);
-    const isNewProblem = tells && pr.problem !== undefined && own.pr.problem === undefined;
+    const isNewProblem = tells && pr.problem !== undefined && pr.problem !== own.pr.problem;
     const notices = [...news, ...(isNewProblem ? [pr.problem] : [])].map((text) => notice(text, url));
 
     // Its base can be changed on the forge.
