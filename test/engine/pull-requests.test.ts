@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { DroverError } from '../../src/base/errors';
 import { HOUR_MS, MINUTE_MS } from '../../src/base/time';
 import { held, turn, useFakeDrover } from '../support/fake-engine';
 import { MAINTAINER, STRANGER } from '../support/fake-engine/forge';
@@ -175,9 +176,9 @@ describe('issues and pull requests', () => {
       const { forge } = drover;
       const { id, pull } = await drover.opened();
       forge.push('trunk', { 'turn-1.txt': 'theirs\n', 'other.txt': '' });
-      const { pullRequests, diff } = await drover.settled(id);
+      const { pullRequests, diff, conflicts } = await drover.settled(id);
       assert.match(drover.prompts()[1], /Other work has landed on origin\/trunk.*conflict: turn-1\.txt/);
-      assert.deepEqual([pullRequests[0].mergeable, diff.files], ['yes', 1]);
+      assert.deepEqual([pullRequests[0].mergeable, diff.files, conflicts], ['yes', 1, []]);
 
       await drover.api.send({ task: id, text: 'More' });
       const theirs = forge.push(pull.head, { 'turn-3.txt': 'theirs\n' });
@@ -185,6 +186,39 @@ describe('issues and pull requests', () => {
       assert.match(drover.prompts()[3], /Someone else has pushed.*conflict: turn-3\.txt/);
       assert.ok(drover.git.history(forge.headOf(pull)).includes(theirs));
       assert.deepEqual([forge.filesOn(pull.head)['turn-3.txt'], forge.postsOn(pull)], ['work\n', []]);
+    });
+
+    it('finds a merge that an engine left open, and has the agent resolve it once', async () => {
+      const drover = await start();
+      const { forge, git } = drover;
+      const { id, pull } = await drover.opened();
+      const { at } = git;
+      let hasMerged = false;
+      const hanging =
+        (checkout) =>
+        async (...args) => {
+          hasMerged = !!(await checkout.mergeIn(...args));
+          return held().reply;
+        };
+      git.at = (folder) => Object.assign(at(folder), { mergeIn: hanging(at(folder)) });
+      forge.push('trunk', { 'turn-1.txt': 'theirs\n' });
+      await drover.until('the merge', () => hasMerged);
+      git.at = at;
+      await drover.restart();
+      const { publishing, markers } = await drover.settled(id);
+      assert.deepEqual([drover.prompts().length, publishing, markers], [2, { rounds: 1 }, undefined]);
+      assert.ok(git.history(forge.headOf(pull)).includes(git.remote.get('trunk')));
+    });
+
+    it('says once that auto-merge is not allowed', async () => {
+      const drover = await start();
+      const refuse = () => Promise.reject(new DroverError('gh_failed', 'Not allowed.', { trouble: 'refused' }));
+      Object.assign(drover.forge, { hasRules: false }).after.enableAutoMerge = refuse;
+      const { id, pull } = await drover.opened({ pr: { merge: true } });
+      await drover.settled(id);
+      drover.forge.after.enableAutoMerge = refuse;
+      pull.checks = { passed: 1, failed: 0, total: 1 };
+      assert.deepEqual([(await drover.settled(id)).state, drover.notices()], ['review', ['Not allowed.']]);
     });
 
     it('asks after its rounds, whatever the deadline for questions', async () => {

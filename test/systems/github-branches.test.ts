@@ -1,5 +1,6 @@
 // What becomes of a pull request's branch, on real git with the real engine. The tasks are commands, which start quickly.
 import assert from 'node:assert/strict';
+import { basename } from 'node:path';
 import { changedPaths, read, running } from '../git/repositories';
 import { useDrover } from '../support/engine';
 import { commitFiles, git, repository, writeFiles } from '../support/scratch';
@@ -20,7 +21,7 @@ describeGitHub("a pull request's branch", 'recent', (startHub) => {
     }
     const since = (pull) => `${repo.tip('trunk')}..${repo.headOf(pull)}`;
     return {
-      ...{ drover, repo, reach, pullOf },
+      ...{ hub, drover, repo, reach, pullOf },
       subjectsOf: (pull) => git(repo.bare, 'log', '--format=%s', since(pull)).split('\n'),
       filesOf: (pull) => git(repo.bare, 'diff', '--name-only', since(pull).replace('..', '...')).split('\n'),
       /** Waits until the task has taken in the branch as it is now, and has been checked if that is due. */
@@ -85,6 +86,27 @@ describeGitHub("a pull request's branch", 'recent', (startHub) => {
     await drover.api.createPullRequest({ task: id });
     assert.deepEqual(filesOf(pull), ['b', 'clean', 'mine']);
     assert.equal(git(repo.bare, 'log', '--format=%h', pull.branch, '--', 'leak'), '');
+  });
+
+  it('is made in each repository, and the task ends when all have merged', async () => {
+    const { hub, drover, repo, reach } = await start();
+    const checkout = repository();
+    const other = hub.host(checkout, { name: 'roof' });
+    repo.openIssue({ title: 'Both leak' });
+    const fields = { issue: 1, pr: true, repos: ['.', checkout] };
+    const id = await drover.add(running(`touch b ../${basename(checkout)}/c`, fields));
+    await reach(id, ({ pullRequests }) => pullRequests?.length === 2);
+    assert.deepEqual(
+      [repo, other].map(({ pulls: [{ body }] }) => body.split('\n\n')[1]),
+      ['Closes #1', `Part of ${repo.issues[0].url}`],
+    );
+    repo.merge(repo.pulls[0]);
+    assert.equal(
+      (await reach(id, ({ workspace }) => workspace.inventory.some((row) => row.pullRequest.settled))).state,
+      'review',
+    );
+    other.merge(other.pulls[0]);
+    assert.equal((await reach(id, 'done')).landed, true);
   });
 
   it('is pushed to by hand past a suggestion, is never forced, and leaves later work for another', async () => {

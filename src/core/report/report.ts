@@ -84,7 +84,7 @@ export const isFlagged = (task: TaskView): boolean =>
     pullRequestTroubles(task).length > 0);
 
 /** It has an open pull request, or will have with nobody's help, and so is not the user's to land. */
-export const isProposed = (task: TaskView): boolean =>
+export const isProposed = (task: Pick<TaskView, 'pullRequests' | 'publishing'>): boolean =>
   openPullRequests(task).length > 0 || !!task.publishing?.underWay || task.publishing?.waitsFor !== undefined;
 
 export function outcomeOf(task: TaskView): Outcome {

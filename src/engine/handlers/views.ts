@@ -2,6 +2,7 @@ import { head, oneLine } from '../../base/text';
 import { commentViews, forgeView } from '../../core/forge/views';
 import { deadlineGaps, deadlineMiss } from '../../core/question/deadline-gaps';
 import { commandAskedAbout, type Question } from '../../core/question/question';
+import { isProposed } from '../../core/report/report';
 import { checkStanding } from '../../core/review/review';
 import { isTaskCommand, sessionView, type Session } from '../../core/session/session';
 import { awaitsForecast } from '../../core/review/lineage';
@@ -90,6 +91,11 @@ export class Views {
       const { reason = null, ...why } = this.#why(task, asked, session);
       const command = asked.map(commandAskedAbout).find(Boolean);
       const [markers, bulky] = [markersOf(workspace), bulkyOf(workspace)];
+      const forge = forgeView(task, feedbackOf(values, task), settings().trustedReviewers, tasks.find);
+      // It goes to the remote's base, and may build on more of that than the local one has yet.
+      const conflicts = (review.conflicts ?? []).filter(
+        (conflict) => conflict.task !== undefined || !isProposed(forge),
+      );
       const runsElsewhere = review.landed ? [] : runsElsewhereOf(workspace);
       return {
         ...{ id, title: spec.title, state: status.state, reason, attempts: task.attempts, branch, worktree, ...why },
@@ -131,10 +137,10 @@ export class Views {
         flaky: review.flaky,
         failsOnBase: failsOnBase(task) || undefined,
         landedUnchecked: review.landed && review.landedUnchecked,
-        conflicts: review.conflicts ?? [],
+        conflicts,
         conflictsPending: awaitsForecast(task) || undefined,
         issue: spec.issue?.url,
-        ...forgeView(task, feedbackOf(values, task), settings().trustedReviewers, tasks.find),
+        ...forge,
         stale: !!review.stale,
         landed: !!review.landed,
         shelf: task.shelf,

@@ -103,7 +103,11 @@ export class Gh {
     const tokens = TOKEN_VARIABLES.flatMap((name) => this.environment[name] ?? []);
     const words = tail(maskSecrets(plainText(said), [...this.secrets, ...tokens]).trim(), 2000) || 'it gave no reason.';
     const fail = (data: ForgeTrouble, advice = '') =>
-      new DroverError('gh_failed', `gh could not ${doing}: ${words}${advice && ` ${advice}`}`, { ...data });
+      new DroverError(
+        'gh_failed',
+        `gh could not ${doing}: ${advice ? `${words.replace(/\.$/, '')}. ${advice}` : words}`,
+        { ...data },
+      );
     const header = (name: string) => new RegExp(`^${name}: *(\\d+)`, 'im').exec(headers)?.[1];
     const all = `${types} ${words} HTTP ${/^\S+ (\d+)/.exec(headers)?.[1] ?? ''}`;
     const there = host === undefined || host === 'github.com' ? '' : ` --hostname ${host}`;

@@ -7,7 +7,7 @@ import { refusal } from './schema';
 export const VIEWER = 'me';
 
 let serial = 0;
-export const nextId = () => ++serial;
+const nextId = () => ++serial;
 /** A second apart, so that they have an order. */
 const nextTime = () => new Date(Date.UTC(2030, 0, 1) + 1000 * nextId()).toISOString();
 
