@@ -123,7 +123,10 @@ export class FakeForge implements Forge {
     feedback: (url) => this.#feedback(this.#pull(url)),
     failureLog: (_url, log) => `the log of ${log}`,
     comment: (url, body) => void this.say(this.#pull(url), USER, body),
-    enableAutoMerge: (url) => ((this.#pull(url).autoMerge = this.hasRules) ? 'on' : 'needless'),
+    enableAutoMerge: (url) => {
+      this.#pull(url).autoMerge = this.hasRules;
+      return this.hasRules ? 'on' : 'needless';
+    },
     merge: (url) => this.merge(this.#pull(url)),
   };
 }
