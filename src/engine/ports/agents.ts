@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import type { Environment } from '../../base/environment';
+import type { AgentEntry } from '../../core/conversation/entries';
 import type { Reply } from '../../core/question/question';
 import type { Reading, Trouble } from '../../core/session/reading';
 import type { Bookmark } from '../../core/session/session';
@@ -60,6 +61,21 @@ export interface FollowRequest {
   readonly launchedWith?: string;
   /** Called when the reading changes or there are notes. Catching up gives one call, not one for each entry. */
   readonly onUpdate: (update: Update) => void;
+  /**
+   * Takes what the agent says and does, for the task's conversation. It commits nothing, so call it as often as there is
+   * news, with no `onUpdate`, but always before the `onUpdate` whose bookmark has passed that news.
+   *
+   * - An entry whose id came before updates that one in place. Fields that are left out or `undefined` stay as they were,
+   *   so a tool call's update needs only `kind`, `id`, `atMs` and what changed. Giving an entry twice does no harm.
+   * - Text is always whole. For streamed chunks, give all of the message so far under one id, such as the number of its
+   *   first chunk in the journal, and keep that id and text in the bookmark while the message is open.
+   * - Leave out the history that a resume replays, and what the engine knows already: the inputs that it sent, and asks
+   *   with their answers. The tool call that a permission is about does belong here.
+   * - The engine masks secrets, cuts long texts, and translates an executor's paths and clock.
+   *
+   * A session that gives no entries is shown by its `notes` and its final messages.
+   */
+  readonly onEntries?: (entries: readonly AgentEntry[]) => void;
   readonly signal: AbortSignal;
 }
 
