@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { oneLine } from '../base/text';
+import { gist, oneLine } from '../base/text';
 import { askSchema, type Option, type Part } from '../core/question/question';
 import type { Stored } from '../core/stored';
 
@@ -55,9 +55,6 @@ export const questionAsk = (parts: readonly Part[]): Asking => ({
   text: parts.map(({ text }) => text).join('\n'),
   parts,
 });
-
-/** Only the letters and digits, which stay the same when text is wrapped or drawn as Markdown. */
-export const gist = (text: string): string => text.replace(/[^\p{L}\p{N}]/gu, '');
 
 /** The parts from the one on the screen onwards, since a person may have answered some. None if it is not among them. */
 export function fromShown(parts: readonly Part[], shown: Asking): readonly Part[] {

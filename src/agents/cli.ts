@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Environment } from '../base/environment';
+import type { AgentEntry } from '../core/conversation/entries';
 import type { Ask, Reply } from '../core/question/question';
 import type { Stored } from '../core/stored';
 import type { Usage } from '../core/task/usage';
@@ -42,7 +43,9 @@ export type Signal =
   | { readonly type: 'memo'; readonly value: unknown }
   /** A running total. Counters are summed, each less what it showed before the session's first turn. */
   | { readonly type: 'usage'; readonly counter: string; readonly total: Usage }
-  | { readonly type: 'context'; readonly percent: number };
+  | { readonly type: 'context'; readonly percent: number }
+  /** From a transcript, once each: what is new for the task's conversation. */
+  | { readonly type: 'entry'; readonly entry: AgentEntry };
 
 /** What is kept of a launch, in the session's folder, for whichever engine follows it. It holds no secrets. */
 export const originSchema = z.object({
@@ -93,7 +96,7 @@ export interface Known {
   readonly asking?: Asking;
 }
 
-/** Gives the state of things at each call: `conversation`, `usage`, `context`, `tool`, `message` or `complaint`. */
+/** Gives the state of things at each call: `conversation`, `usage`, `context`, `tool`, `entry`, `message` or `complaint`. */
 export type TranscriptReader = (known: Known) => Promise<readonly Signal[]>;
 
 interface OneShotContext extends Pick<OneShot<unknown>, 'prompt' | 'model' | 'env'> {

@@ -34,6 +34,10 @@ export function onAnotherMachine(agent: Agent, place: Place, { there, here }: Re
       translated(
         await agent.follow({
           ...request,
+          onEntries(entries) {
+            const aheadMs = place.now() - Date.now();
+            request.onEntries?.(entries.map((entry) => ({ ...mapTexts(entry, here), atMs: entry.atMs - aheadMs })));
+          },
           onUpdate({ reading, notes, bookmark }) {
             const aheadMs = place.now() - Date.now();
             const onOurClock = notes.map((note) => ({ ...note, atMs: note.atMs - aheadMs }));

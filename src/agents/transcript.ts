@@ -1,6 +1,8 @@
+import * as z from 'zod';
 import { hasCode } from '../base/errors';
 import { LineSplitter } from '../base/lines';
 import { parseJson } from '../base/text';
+import type { AgentEntry, Todo } from '../core/conversation/entries';
 import type { Files } from '../engine/ports/executor';
 import type { Known, Signal } from './cli';
 
@@ -46,6 +48,8 @@ export class Tally {
   readonly spent = { inputTokens: 0, outputTokens: 0 };
   /** The tool calls that have yet to be reported. */
   readonly tools: Signal[] = [];
+  /** The same for the conversation's entries. */
+  readonly entries: AgentEntry[] = [];
   model?: string;
   #contextPercent?: number;
 
@@ -56,11 +60,17 @@ export class Tally {
     this.#contextPercent = Math.min(100, Math.round((100 * tokens) / windowTokens));
   }
 
-  /** The state of things, and the tool calls since the last time. */
+  /** The entries since the last time. */
+  newEntries(): Signal[] {
+    return this.entries.splice(0).map((entry) => ({ type: 'entry', entry }));
+  }
+
+  /** The state of things, and the tool calls and entries since the last time. */
   signals(): Signal[] {
     const percent = this.#contextPercent;
     return [
       ...this.tools.splice(0),
+      ...this.newEntries(),
       { type: 'usage', counter: this.counter, total: { ...this.spent, model: this.model } },
       ...(percent === undefined ? [] : [{ type: 'context', percent } as const]),
     ];
@@ -77,3 +87,20 @@ export function turnSignals(turn: RecordedTurn | undefined, { submittedAtMs, tur
     ...(outcome && outcome.atMs >= (submittedAtMs ?? turnAtMs) ? [outcome.signal] : []),
   ];
 }
+
+export const todoStatusSchema = z.enum(['pending', 'in_progress', 'completed']).catch('pending') satisfies z.ZodType<
+  Todo['status']
+>;
+
+/** Words for the conversation, unless they are blank. */
+export const words = (
+  kind: 'prompt' | 'reply' | 'thought' | 'notice',
+  stamp: Pick<AgentEntry, 'id' | 'atMs'>,
+  text: string,
+): AgentEntry[] => (text.trim() ? [{ kind, ...stamp, text: text.trim() }] : []);
+
+/** A tool's arguments, for a tool that has no better form. */
+export const argumentsText = (input: unknown): string | undefined =>
+  input && Object.keys(input).length > 0 ? JSON.stringify(input, undefined, 2) : undefined;
+
+export const COMPACTED = 'The context was compacted.';

@@ -32,6 +32,7 @@ type ApiErrorCode =
   | 'fetch_failed'
   | 'folder_missing'
   | 'folder_unreadable'
+  | 'follow_up_gone'
   | 'gh_failed'
   | 'gh_missing'
   | 'git_failed'

@@ -16,6 +16,19 @@ export const secretPattern = (parts: readonly string[]): RegExp =>
 export const maskSecrets = (text: string, values: readonly string[]): string =>
   text.replace(secretPattern(secretParts(values)), MASK);
 
+/** Gives a function that masks `parts`, and also the start of one at the very end of a text, which may still be growing. */
+export function masker(parts: readonly string[]): (text: string) => string {
+  const pattern = secretPattern(parts);
+  return (text) => {
+    const masked = parts.length > 0 ? text.replace(pattern, MASK) : text;
+    for (const part of parts) {
+      const at = masked.indexOf(part.slice(0, MIN_SECRET_LENGTH), masked.length - part.length);
+      if (at >= 0 && part.startsWith(masked.slice(at))) return masked.slice(0, at) + MASK;
+    }
+    return masked;
+  };
+}
+
 /** Private-use characters around a secret's number. */
 const PLACEHOLDER = /\u{10fffd}(\d+)\u{10fffd}/gu;
 

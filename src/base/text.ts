@@ -32,6 +32,9 @@ export const oneLine = (text: string, max = 120): string => head(plainText(text)
 export const paragraphs = (...parts: readonly (string | false | undefined)[]): string =>
   parts.filter(Boolean).join('\n\n');
 
+/** Only the letters and digits, which stay the same when text is wrapped or drawn as Markdown. */
+export const gist = (text: string): string => text.replace(/[^\p{L}\p{N}]/gu, '');
+
 export const lastLine = (text: string): string => text.trimEnd().split('\n').at(-1)?.trim() ?? '';
 
 /** A run of backticks that is longer than any in the text, and so cannot be closed from inside. */

@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { VERSION } from '../api/protocol';
 import { addCheckCommand } from './commands/check';
+import { addConversationCommand, addWithdrawCommand } from './commands/conversation';
 import { addInspectCommands } from './commands/inspect';
 import { addMachineCommands } from './commands/machine';
 import { addQuestionCommands } from './commands/questions';
@@ -14,9 +15,9 @@ import { streams, write } from './output';
 
 const GROUPS = {
   'Start work:': [addSetUpCommands, addStartCommands, addServeCommand],
-  'See what is happening:': [addInspectCommands, addSessionCommands],
+  'See what is happening:': [addInspectCommands, addConversationCommand, addSessionCommands],
   'Answer and review:': [addQuestionCommands, addReviewCommands, addCheckCommand],
-  'Steer a task:': [addSteerCommands],
+  'Steer a task:': [addSteerCommands, addWithdrawCommand],
   'The queue and this machine:': [addMachineCommands],
 };
 

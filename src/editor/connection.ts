@@ -87,6 +87,7 @@ const HARMLESS: (keyof typeof methods)[] = [
   'list',
   'get',
   'timeline',
+  'conversation',
   'questions',
   'output',
   'resize',

@@ -6,6 +6,7 @@ import { Judge } from './advice/judge';
 import { sendAlerts } from './alerts/alerts';
 import { adviceHandlers } from './handlers/advice';
 import { blockedHostHandlers } from './handlers/blocked-hosts';
+import { conversationHandlers } from './handlers/conversation';
 import { doctorHandlers } from './handlers/doctor';
 import { executorHandlers, tellingOfOutOfReach } from './handlers/executors';
 import { feeds } from './handlers/feeds';
@@ -259,6 +260,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const handlers: Service['handlers'] = {
     ...submittingHandlers({ tasks, ledger, taskFiles, environments, repositories, intake, issues, preflights, views }),
     ...listingHandlers({ tasks, ledger, taskFiles, repositories, rescans, views }),
+    ...conversationHandlers({ clock, tasks, ledger, notifier, taskFiles, environments, questions, sessions }, signal),
     ...steeringHandlers({ clock, tasks, ledger, questions, live, control, views }),
     ...questionHandlers({ tasks, ledger, questions, grants, repositories }),
     ...executorHandlers({ tasks, ledger, places, views }),

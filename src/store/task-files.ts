@@ -6,14 +6,18 @@ import { DroverError, messageOf, unlessMissing } from '../base/errors';
 import { Lanes } from '../base/lanes';
 import type { Logger } from '../base/logger';
 import { parseJson } from '../base/text';
+import { updated, type KeptEntry } from '../core/conversation/entries';
 import { faultIn } from '../core/stored';
 import { privateSchema, type Private } from '../core/task/spec';
 import type { TaskFiles } from '../engine/ports/store';
+import { ConversationFile } from './conversation-file';
 import { checksumOf, explainDiskFull, PRIVATE_FOLDER, syncFolder, writeDurably } from './disk';
 import { TimelineFile } from './timeline-file';
 
 const PRIVATE = 'private.json';
 const SHARED = 'shared';
+/** More than the tasks that run at once. Forgetting one costs only a longer line in its file. */
+const CONVERSATIONS_REMEMBERED = 64;
 
 function within(folder: string, name: string): string {
   if (name === basename(name) && !['', '.', '..'].includes(name)) return join(folder, name);
@@ -66,6 +70,25 @@ export async function openTaskFiles({ home, logger, report }: Options): Promise<
       report(`The timeline of task ${task} in ${folder} is damaged, so some entries are missing. Its work is intact.`),
     );
 
+  const conversations = new Map<string, ConversationFile>();
+  /** By task and id: the entries that wait for their turn to be written, which later ones can still join. */
+  const unwritten = new Map<string, Map<string, KeptEntry>>();
+
+  function appendConversation(task: string, entries: readonly KeptEntry[]): void {
+    const waiting = unwritten.get(task);
+    const batch = waiting ?? new Map<string, KeptEntry>();
+    for (const entry of entries) batch.set(entry.id, updated(batch.get(entry.id), entry));
+    if (waiting) return;
+    unwritten.set(task, batch);
+    inTurn(task, (folder) => {
+      unwritten.delete(task);
+      const file = conversations.get(task) ?? new ConversationFile(folder);
+      if (conversations.size > CONVERSATIONS_REMEMBERED) conversations.clear();
+      conversations.set(task, file);
+      return file.append([...batch.values()]);
+    }).catch((error: unknown) => logger.warn(`Cannot add to the conversation of ${task}: ${messageOf(error)}`));
+  }
+
   async function makeShared(folder: string): Promise<string> {
     await mkdir(join(folder, SHARED), PRIVATE_FOLDER);
     return join(folder, SHARED);
@@ -94,6 +117,8 @@ export async function openTaskFiles({ home, logger, report }: Options): Promise<
       }).catch((error: unknown) => logger.warn(`Cannot add to the timeline of ${task}: ${messageOf(error)}`));
     },
     readTimeline: (task, limit) => inTurn(task, (folder) => timelineOf(task, folder).read(limit)),
+    appendConversation,
+    readConversation: (task) => inTurn(task, (folder) => new ConversationFile(folder).read()),
     sharedFolder: (task) => inTurn(task, makeShared),
     writeShared: (task, name, text) =>
       inTurn(task, async (folder) => {

@@ -1,5 +1,6 @@
 import { cpus, loadavg } from 'node:os';
 import { activation } from './activation';
+import { conversation } from './conversation';
 import { crowd } from './crowd';
 import { cycles } from './cycles';
 import { executors } from './executors';
@@ -30,6 +31,7 @@ const benchmarks = {
   activation,
   history,
   panel,
+  conversation,
   forecast,
   handover,
 };

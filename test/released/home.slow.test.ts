@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { builtCommand } from '../cli/drover';
+import { conversationOf } from '../support/conversation';
 import { turn } from '../support/model';
 import { git, writeFiles } from '../support/scratch';
 import { until } from '../support/until';
@@ -56,6 +57,27 @@ for (const version of versions()) {
           ...losses(task.timeline, now.tasks[title].timeline.slice(0, task.timeline.length), `${title}.timeline`),
         ]);
         assertNone([...faults, ...old.errors]);
+      });
+
+      it('has a conversation for each task, with every prompt, final message and question once', async () => {
+        const kinds = new Set();
+        for (const [title, { detail, timeline }] of Object.entries(old.told.tasks)) {
+          const entries = await conversationOf(old.api, detail.id);
+          for (const { kind } of entries) kinds.add(kind);
+          const told = (kind) => timeline.filter((note) => note.kind === kind).map((note) => note.detail ?? note.text);
+          const shown = (kind) => entries.filter((entry) => entry.kind === kind).map(({ text }) => text);
+          const answers = entries.map(({ question }) => question?.answer);
+          const prompts = told('prompt').filter((text) => !answers.includes(text));
+          assert.deepEqual(shown('prompt').slice(0, prompts.length), prompts, title);
+          assert.deepEqual(shown('reply').slice(0, told('message').length), told('message'), title);
+          assert.equal(
+            entries.filter(({ kind, question }) => kind === 'question' && question).length,
+            told('question').length,
+            title,
+          );
+          assert.equal(shown('question').length, told('question').length, title);
+        }
+        for (const kind of ['prompt', 'reply', 'tool', 'question', 'decision']) assert.ok(kinds.has(kind), kind);
       });
 
       it('has its events, settings, pause, holds and spending', () => {

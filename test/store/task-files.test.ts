@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readdirSync, readFileSync, statSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { openTaskFiles } from '../../src/store/task-files';
 import { scratch } from '../support/scratch';
@@ -45,6 +45,46 @@ describe("a task's files", () => {
     files.appendTimeline('a', [entry('two', { id: 'x' }), entry('four')]);
     assert.deepEqual(await texts(10), ['one', 'two', 'three 🐑', 'four']);
     assert.deepEqual(await texts(1), ['four']);
+  });
+
+  const said = (id, fields) => ({ kind: 'reply', id, session: 's', atMs: 1, ...fields });
+
+  it('keeps a conversation with each id once, past a line that was cut off or spoilt', async () => {
+    files.appendConversation('a', [said('x', { kind: 'tool', text: 'Run ls', status: 'running' })]);
+    await files.close();
+    appendFileSync(join(home, 'tasks/a/conversation.jsonl'), '\n{"kind":"reply","id":7}\n{"kind":"rep');
+    files.appendConversation('a', [said('y', { text: '🐑' }), said('x', { kind: 'tool', output: 'b', atMs: 2 })]);
+    assert.deepEqual(await files.readConversation('a'), [
+      said('x', { kind: 'tool', text: 'Run ls', status: 'running', output: 'b' }),
+      said('y', { text: '🐑' }),
+    ]);
+    assert.equal(statSync(join(home, 'tasks/a/conversation.jsonl')).mode & 0o077, 0);
+  });
+
+  it('writes of a streamed message only what is new', async () => {
+    let text = '';
+    for (let chunk = 0; chunk < 100; chunk++) {
+      files.appendConversation('a', [said('x', { text: (text += `${chunk}`.repeat(500)) })]);
+      await files.close();
+    }
+    assert.deepEqual(await files.readConversation('a'), [said('x', { text })]);
+    assert.ok(statSync(join(home, 'tasks/a/conversation.jsonl')).size < 1.2 * text.length);
+  });
+
+  it('bounds a conversation, and reads across its files', async () => {
+    for (const id of ['x', 'y', 'z']) {
+      files.appendConversation('a', [said(id, { text: id })]);
+      await files.close();
+      const path = join(home, 'tasks/a/conversation.jsonl');
+      appendFileSync(path, '\n');
+      if (id !== 'z') truncateSync(path, 32 << 20);
+      files.appendConversation('a', [said(id, { text: `${id}!` })]);
+    }
+    assert.deepEqual(
+      (await files.readConversation('a')).map(({ text }) => text),
+      ['x!', 'y!', 'z!'],
+    );
+    assert.deepEqual(readdirSync(join(home, 'tasks/a')).sort(), ['conversation.1.jsonl', 'conversation.jsonl']);
   });
 
   it('bounds a timeline, and reads across its files', async () => {

@@ -6,6 +6,7 @@ import { promisify } from 'node:util';
 import { reportMarkdown } from '../../src/core/report/markdown';
 import { builtCommand } from '../cli/drover';
 import { GOAL, longJob, reviewed } from '../respawn/long-job';
+import { conversationOf } from '../support/conversation';
 import { held, turn } from '../support/model';
 import { git, scratch, writeFiles } from '../support/scratch';
 import { until } from '../support/until';
@@ -38,6 +39,9 @@ describeSandbox('agents and terminals in a sandbox', ({ start, serve }) => {
       assert.deepEqual([resumed.summary, resumed.sessions.length], ['I remember.', 2]);
       assert.equal(drover.eventsOf(id).filter((type) => type === 'question.asked').length, 1);
       assert.deepEqual(contentsOf(drover.env.HOME), before);
+      const said = (await conversationOf(drover.api, id)).filter((entry) => entry.agent === agent);
+      assert.ok(said.some(({ text, status }) => /echo Kelpie/.test(text) && status === 'done'));
+      assert.equal(said.filter(({ text }) => text === 'Chose a dog.').length, 1);
     });
 
   it('brings a plan to the user and then asks nothing, and can be interrupted', async () => {

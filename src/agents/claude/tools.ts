@@ -40,12 +40,16 @@ function shortened(file: string, cwd: string): string {
   return inside.startsWith('..') || isAbsolute(inside) ? file : inside;
 }
 
-export function toolSignal(id: string, call: ToolCall, cwd: string): Signal {
+export function callText(call: ToolCall, cwd: string): string {
   const { name, input } = call;
   const file = fileOf(call, cwd);
   const subject = input.command ?? (file && shortened(file, cwd)) ?? input.url ?? input.pattern ?? input.description;
-  const edits = EDITORS.includes(name) ? file : undefined;
-  return { type: 'tool', id, text: subject ? `${name} ${subject}` : name, edits };
+  return subject ? `${name} ${subject}` : name;
+}
+
+export function toolSignal(id: string, call: ToolCall, cwd: string): Signal {
+  const edits = EDITORS.includes(call.name) ? fileOf(call, cwd) : undefined;
+  return { type: 'tool', id, text: callText(call, cwd), edits };
 }
 
 /** A request for permission has no id, so the call is known by what it does. Answers change the rest of its input. */

@@ -6,6 +6,7 @@ import type { Known, Origin, Signal, TranscriptReader } from '../cli';
 import { namesIn } from '../program';
 import { JsonLines, Tally } from '../transcript';
 import { withoutPrompt } from './conversation';
+import { EntryReader } from './entries';
 import { toolInputSchema, toolSignal } from './tools';
 
 const EXTENSION = '.jsonl';
@@ -116,6 +117,7 @@ class Transcript {
   #costUsd?: number;
   readonly #lines: JsonLines;
   readonly #tally: Tally;
+  readonly #entries: EntryReader;
 
   constructor(
     files: Files,
@@ -125,6 +127,7 @@ class Transcript {
     this.id = basename(path, EXTENSION);
     this.#tally = new Tally(`tokens ${this.id}`);
     this.#lines = new JsonLines(files, path);
+    this.#entries = new EntryReader(origin.cwd);
   }
 
   /** Reads on. Gives the new tool calls, and all that this process has spent in it. */
@@ -140,6 +143,7 @@ class Transcript {
       if (line?.type === 'system') this.#refusal = refusalSchema.safeParse(value).data ?? this.#refusal;
       const reply = line?.type === 'assistant' ? replySchema.safeParse(value).data : undefined;
       if (reply && reply.timestamp >= this.origin.atMs) this.#add(reply);
+      if (reply ?? line?.type === 'user') this.#tally.entries.push(...this.#entries.read(value));
     }
     const signals = this.#tally.signals();
     return this.#costUsd === undefined ? signals : [...signals, costSignal(this.id, this.#costUsd, this.origin)];

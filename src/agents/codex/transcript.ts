@@ -8,6 +8,7 @@ import { fromShown, questionAsk, singleChoice, toolQuestionSchema, type Asking }
 import type { Known, Origin, Signal, TranscriptReader } from '../cli';
 import { namesIn } from '../program';
 import { JsonLines, Tally, turnSignals, type RecordedTurn } from '../transcript';
+import { entriesOf } from './entries';
 
 const tokens = z.object({ input_tokens: z.number(), output_tokens: z.number(), total_tokens: z.number() });
 
@@ -64,7 +65,7 @@ class Transcript {
   }
 
   async read(known: Known): Promise<Signal[]> {
-    for await (const record of this.lines.added()) this.#add(record);
+    await this.#catchUp();
     const turn = this.#turn;
     const ask = known.asking && this.#inFull(known.asking);
     return [
@@ -74,6 +75,19 @@ class Transcript {
       { type: 'memo', value: turn && turn.atMs >= (known.submittedAtMs ?? 0) ? turn.leftOpen : undefined },
       ...(ask ? [{ type: 'in-full', ask } as const] : []),
     ];
+  }
+
+  /** For a transcript that the session has left: what it got since it was last read. */
+  async lastEntries(): Promise<Signal[]> {
+    await this.#catchUp();
+    return this.#tally.newEntries();
+  }
+
+  async #catchUp(): Promise<void> {
+    for await (const record of this.lines.added()) {
+      this.#add(record);
+      this.#tally.entries.push(...entriesOf(record));
+    }
   }
 
   #add(value: unknown): void {
@@ -166,7 +180,9 @@ export function transcriptReader(origin: Origin, { files }: Place): TranscriptRe
   return async (known) => {
     const id = THREAD_ID.exec(known.title ?? '')?.[0] ?? known.conversation;
     if (!id) return [];
-    if (!current?.id.startsWith(id)) current = await find(files, origin, id);
-    return current?.read(known) ?? [];
+    if (current?.id.startsWith(id)) return current.read(known);
+    const left = (await current?.lastEntries()) ?? [];
+    current = await find(files, origin, id);
+    return [...left, ...((await current?.read(known)) ?? [])];
   };
 }

@@ -1,12 +1,11 @@
 import { basename, join, resolve } from 'node:path';
 import * as z from 'zod';
-import { oneLine } from '../../base/text';
+import { gist, oneLine } from '../../base/text';
 import type { Part } from '../../core/question/question';
 import type { Files } from '../../engine/ports/executor';
 import {
   commandAsk,
   fromShown,
-  gist,
   permissionAsk,
   questionAsk,
   replacementDiff,

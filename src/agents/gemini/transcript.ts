@@ -7,6 +7,7 @@ import type { Known, Origin, TranscriptReader } from '../cli';
 import { namesIn, textIn } from '../program';
 import { JsonLines, Tally, turnSignals, type RecordedTurn } from '../transcript';
 import { HALTED } from './conversation';
+import { entriesOf } from './entries';
 import { RESUMING } from './screen';
 import { callSchema, inFull, toolSignal, type ToolCall } from './tools';
 
@@ -82,6 +83,7 @@ class Transcript {
       else if (rewriteEnd.safeParse(record).success) this.#rewriting = false;
       const message = messageSchema.safeParse(record).data;
       if (message) this.#add(message);
+      if (message && !this.#rewriting) this.tally.entries.push(...entriesOf(record, this.origin));
     }
   }
 
@@ -160,6 +162,8 @@ function ours(chats: readonly Transcript[], origin: Origin, known: Known, nowMs:
 
 export function transcriptReader(origin: Origin, place: Place): TranscriptReader {
   const chats = new Map<string, Transcript>();
+  /** A transcript can get the end of its last turn after the session has left it. */
+  const had = new Set<Transcript>();
   return async (known) => {
     for (const path of await changedChats(origin, place)) {
       const chat = chats.get(path) ?? new Transcript(new JsonLines(place.files, path), origin);
@@ -170,12 +174,15 @@ export function transcriptReader(origin: Origin, place: Place): TranscriptReader
     const id = chat?.header?.sessionId;
     const resuming = origin.resume && (known.turnAtMs ?? known.submittedAtMs ?? known.clearedAtMs) === undefined;
     const memo = { type: 'memo', value: resuming ? RESUMING : undefined } as const;
-    if (!chat || !id) return [memo];
+    if (chat) had.add(chat);
+    const entries = [...had].flatMap(({ tally }) => tally.newEntries());
+    if (!chat || !id) return [memo, ...entries];
     const folders = { cwd: origin.cwd, plans: join(dirname(dirname(chat.lines.path)), id, 'plans') };
     const ask = known.asking && (await inFull(known.asking, chat.waiting, folders, place.files));
     return [
       { type: 'conversation', id, transcript: chat.lines.path },
       memo,
+      ...entries,
       ...turnSignals(chat.turn, known),
       ...chat.tally.signals(),
       ...(ask ? [{ type: 'in-full', ask } as const] : []),

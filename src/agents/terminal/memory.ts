@@ -109,6 +109,8 @@ const memorySchema = z.object({
 
   conversation: text,
   transcript: text,
+  /** The time of the latest entry that the transcript has given for the conversation. */
+  enteredAtMs: time,
   conversationMissing: z.boolean(),
   lastEdited: text,
   /** The ids of the latest tool calls that were noted. */

@@ -14,6 +14,8 @@ import { fromStored, isAtPrompt, isWorking, toStored, type DetectorMemory } from
 const TRANSCRIPT_EVERY_MS = 1000;
 /** The engine needs to know that somebody is typing, not of each key. */
 const KEYSTROKE_GRAIN_MS = 1000;
+/** A transcript is not quite in the order of its times, and the last engine's last entries may not have been saved. */
+const ENTRIES_AGAIN_MS = 30_000;
 
 /** Feeds a live session to its detector, keeps the detector's time, and tells the engine what changed. */
 export class Monitor {
@@ -33,6 +35,8 @@ export class Monitor {
   #transcriptRead = Promise.resolve();
   /** The ask, or the end of a turn or of the process, for which the transcript has been read. */
   #endRead?: string;
+  /** A transcript is read from its start, and an earlier engine has kept the entries before this time. */
+  readonly #entriesFromMs: number;
   readonly #openHooks = new Set<number>();
   readonly #waiters = new Set<() => void>();
 
@@ -50,6 +54,7 @@ export class Monitor {
     this.typing = { ...usualKeys, ...cli.typing, ...origin.keys };
     this.reading = this.detector.reading;
     this.#cursor = cursor;
+    this.#entriesFromMs = Math.max(origin.atMs, (memory?.enteredAtMs ?? 0) - ENTRIES_AGAIN_MS);
     for (const { hook } of this.detector.memory.hookAsks) this.#openHooks.add(hook);
   }
 
@@ -241,9 +246,11 @@ export class Monitor {
       };
       const before = known();
       const signals = (await this.transcript?.({ ...before, title: memory.title, asking: memory.onScreen.ask })) ?? [];
-      // If the session has moved on meanwhile, only usage and tool calls are still true.
+      const entries = signals.flatMap((signal) => (signal.type === 'entry' ? signal.entry : []));
+      if (!this.signal.aborted) this.request.onEntries?.(entries.filter(({ atMs }) => atMs >= this.#entriesFromMs));
+      // If the session has moved on meanwhile, only usage, tool calls and entries are still true.
       const current = isDeepStrictEqual(before, known());
-      const valid = current ? signals : signals.filter(({ type }) => type === 'usage' || type === 'tool');
+      const valid = current ? signals : signals.filter(({ type }) => ['usage', 'tool', 'entry'].includes(type));
       this.detector.signals(valid, { atMs: this.now() });
     };
     this.#transcriptRead = this.#transcriptRead

@@ -70,6 +70,9 @@ export function hear(memory: DetectorMemory, signal: Signal, source: SignalSourc
     case 'context':
       memory.contextPercent = signal.percent;
       break;
+    case 'entry':
+      memory.enteredAtMs = Math.max(memory.enteredAtMs ?? 0, signal.entry.atMs);
+      break;
     case 'memo':
       memory.memo = signal.value;
   }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { ConversationNews } from '../../core/conversation/view';
 import type { IssueSummary } from '../../core/forge/issue';
 import type { GrantView } from '../../core/permission/grants';
 import type { QuestionView } from '../../core/question/question';
@@ -80,6 +81,15 @@ export const taskMethods = {
   }).returns<TaskView[]>(),
   get: query({ task }).returns<TaskDetail>(),
   timeline: query({ task, limit: z.int().min(1).max(20_000).default(1000) }).returns<readonly TimelineEntry[]>(),
+  /** What has changed since the `cursor` of an earlier answer, or else all of it. With `wait`, once something has. */
+  conversation: query({
+    task,
+    after: z
+      .string()
+      .regex(/^\w{1,40}:\d{1,15}$/, 'must be the cursor of an earlier answer')
+      .optional(),
+    wait: z.boolean().default(false),
+  }).returns<ConversationNews>(),
 
   /** Queues a draft. */
   enqueue: change({ task }).returns<TaskView>(),
@@ -88,6 +98,8 @@ export const taskMethods = {
   prioritise: change({ task, priority: z.enum(priorities) }).returns<TaskView>(),
   /** Sends a follow-up, as soon as the agent is idle. A task in review goes back to work for it. */
   send: change({ task, text }).returns<TaskView>(),
+  /** Takes back a follow-up, by its id among the conversation's `waiting`. */
+  withdraw: change({ task, followUp: z.string().min(1).max(200) }).returns<TaskView>(),
   /** Stops the agent's turn. The task waits for a follow-up. */
   interrupt: change({ task }).returns<TaskView>(),
   /** Ends an interactive or interrupted task as it stands, and takes it through its check to review. */

@@ -20,3 +20,13 @@ export function diffOf(before: string, after: string): Omit<Edit, 'path'> {
   ];
   return { diff: diff.join('\n'), line: start + 1 };
 }
+
+/** A unified diff without its file headers, and the line of its first change. */
+export function fromUnified(unified: string): Omit<Edit, 'path'> {
+  const all = linesOf(unified).filter((line) => !line.startsWith('\\'));
+  const firstHunk = all.findIndex((line) => line.startsWith('@@'));
+  const lines = all.slice(Math.max(0, firstHunk));
+  const start = /^@@ -\S+ \+(\d+)/.exec(lines[0] ?? '')?.[1];
+  const unchanged = lines.findIndex((line) => /^[+-]/.test(line)) - 1;
+  return { diff: lines.join('\n'), line: start ? Math.max(1, Number(start) + unchanged) : undefined };
+}

@@ -19,6 +19,8 @@ const sessionViewSchema = z.object({
   activitySinceMs: z.number(),
   evidence: z.string(),
   screenOnly: z.boolean().optional(),
+  /** Its agent speaks a protocol and draws nothing, so its conversation is all that there is to watch. */
+  screenless: z.boolean().optional(),
   doing: z.string().optional(),
   contextPercent: z.number().optional(),
   usage: usageSchema.optional(),

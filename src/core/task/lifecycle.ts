@@ -10,7 +10,7 @@ import type { TimelineNote } from './timeline';
 /** Only a landing or a check takes a stopped task straight to `running`; only restoring a removed one takes it out of `done`. */
 const successors: Record<TaskState, readonly TaskState[]> = {
   draft: ['queued', 'cancelled'],
-  queued: ['running', 'failed', 'cancelled'],
+  queued: ['running', 'review', 'failed', 'cancelled'],
   running: ['waiting', 'review', 'done', 'failed', 'queued', 'cancelled'],
   waiting: ['running', 'queued', 'failed', 'cancelled'],
   review: ['done', 'queued', 'running', 'cancelled'],
@@ -46,6 +46,7 @@ export function transition(task: Task, to: Status, nowMs: number): Transition {
     stateSinceMs: nowMs,
     attempts: task.attempts + (starts ? 1 : 0),
     nextProgress: to.state === 'queued' ? task.nextProgress : undefined,
+    beforeFollowUp: to.state === 'queued' ? task.beforeFollowUp : undefined,
     runNow: to.state === 'queued' ? task.runNow : undefined,
     progress: progress && {
       ...progress,

@@ -68,6 +68,16 @@ export const taskSchema = z.object({
   lastFailure: z.string().optional(),
   /** Messages that wait for the agent to be idle. */
   followUps: z.array(z.string()),
+  /** While it is queued because of the user's follow-up: how it stood before, for if that is withdrawn. */
+  beforeFollowUp: z
+    .object({
+      status: statusSchema,
+      progress: progressSchema.optional(),
+      respawn: respawnStateSchema.optional(),
+      caveats: z.array(z.string()).optional(),
+      agent: assignmentSchema,
+    })
+    .optional(),
   respawn: respawnStateSchema.optional(),
   /** Tool uses that the user allowed for this task. */
   grants: z.array(grantSchema),

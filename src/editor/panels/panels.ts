@@ -6,7 +6,7 @@ import { showReportIn } from './report-panel';
 import { TaskPanel } from './task-panel';
 
 export interface Panels {
-  /** Shows a task's terminal and timeline, given its whole id. Without a session it follows the one at work. */
+  /** Shows a task's conversation and terminal, given its whole id. Without a session it follows the one at work. */
   showTask(task: string, session?: string): void;
   showReport(): void;
 }

@@ -1,25 +1,25 @@
 import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { Api, Subscription } from '../../api/api';
 import { DroverError, messageOf } from '../../base/errors';
 import { oneLine } from '../../base/text';
+import { answerOf } from '../../core/question/answer-sheet';
 import type { Frame } from '../../core/session/session';
-import type { TimelineEntry } from '../../core/task/timeline';
 import type { TaskView } from '../../core/task/view';
 import { pageActions, type FromTaskPage, type TerminalLook, type ToTaskPage } from '../../webview/messages/pages';
-import { pathsIn } from '../../webview/messages/paths';
 import { disposeOnAbort, Page, refresher, type PanelParts } from './page';
 
-/** Quick enough to look live beside the terminal, without rereading the timeline for every tool call. */
+/** Quick enough to look live beside the terminal, without reading the task again for every tool call. */
 const REFRESH_PAUSE_MS = 300;
-const TIMELINE_PAGE = 500;
-const MOST_TIMELINE_ENTRIES = 20_000;
+/** A streamed reply grows in steps of this long. */
+const STREAM_PAUSE_MS = 100;
+const AFTER_FAULT_MS = 5000;
 
 export class TaskPanel {
   readonly page: Page<FromTaskPage, ToTaskPage>;
   readonly #links = new FileLinks();
-  #timelineLimit = TIMELINE_PAGE;
   #feed?: TerminalFeed;
   /** The session to select once the page is ready. */
   #wantedSession?: string;
@@ -51,25 +51,45 @@ export class TaskPanel {
     postLook();
     if (this.#wantedSession) this.page.post({ type: 'select', session: this.#wantedSession });
     this.#wantedSession = undefined;
-    return (message: FromTaskPage) => this.#receive(message, refresh);
+    void this.#followConversation(signal);
+    return (message: FromTaskPage) => this.#receive(message);
   }
 
   async #load(signal: AbortSignal): Promise<void> {
-    const { api } = this.parts;
-    const limit = this.#timelineLimit;
-    const [task, questions, timeline] = await Promise.all([
-      api.get({ task: this.task }),
-      api.questions({ task: this.task }),
-      api.timeline({ task: this.task, limit }),
-    ]);
-    const files = await this.#links.existing(task, timeline);
+    const task = await this.parts.api.get({ task: this.task });
     if (signal.aborted) return;
+    this.#links.task = task;
     this.page.panel.title = oneLine(task.title, 40);
-    const earlier = timeline.length === limit && limit < MOST_TIMELINE_ENTRIES;
-    this.page.post({ type: 'content', task, questions, timeline, earlier, files });
+    this.page.post({ type: 'task', task });
   }
 
-  #receive(message: FromTaskPage, refresh: () => void): unknown {
+  async #followConversation(signal: AbortSignal): Promise<void> {
+    let after: string | undefined;
+    let lastFault: string | undefined;
+    const next = async (): Promise<number> => {
+      const news = await this.parts.api.conversation({ task: this.task, after, wait: true }, signal);
+      signal.throwIfAborted();
+      this.page.post({ type: 'conversation', news });
+      [after, lastFault] = [news.cursor, undefined];
+      return news.more ? 0 : STREAM_PAUSE_MS;
+    };
+    const onFault = (error: unknown): number => {
+      if (!signal.aborted && lastFault !== messageOf(error))
+        this.page.post({ type: 'problem', text: messageOf(error) });
+      lastFault = messageOf(error);
+      return AFTER_FAULT_MS;
+    };
+    while (!signal.aborted) await sleep(await next().catch(onFault), undefined, { signal }).catch(() => undefined);
+  }
+
+  #settle(id: string, call: Promise<unknown>): Promise<void> {
+    return call.then(
+      () => this.page.post({ type: 'settled', id }),
+      (error: unknown) => this.page.post({ type: 'settled', id, problem: messageOf(error) }),
+    );
+  }
+
+  #receive(message: FromTaskPage): unknown {
     const { api } = this.parts;
     const session = this.#feed?.session;
     switch (message.type) {
@@ -86,9 +106,14 @@ export class TaskPanel {
           () => this.page.post({ type: 'sent' }),
           (error: unknown) => this.page.post({ type: 'sent', problem: messageOf(error) }),
         );
-      case 'earlier':
-        this.#timelineLimit = Math.min(this.#timelineLimit * 4, MOST_TIMELINE_ENTRIES);
-        return refresh();
+      case 'withdraw':
+        return this.#settle(message.id, api.withdraw({ task: this.task, followUp: message.id }));
+      case 'answer': {
+        const answer = typeof message.answer === 'string' ? message.answer : answerOf(message.answer);
+        return this.#settle(message.id, api.answer({ question: message.id, answer }));
+      }
+      case 'files':
+        return this.#links.existing(message.paths).then((paths) => this.page.post({ type: 'files', paths }));
       case 'open':
         return this.#links.open(message.path, message.line);
       case 'browse':
@@ -153,23 +178,18 @@ class TerminalFeed {
   }
 }
 
-/** Each costs a look at the disk, so only the latest paths, from the start of each text, are considered. */
-const MOST_PATHS = 200;
-const TEXT_SEARCHED = 4000;
+/** Each costs a look at the disk. */
+const MOST_PATHS = 1000;
 
 /** Finds the files that a task's output names: in its worktree, or in the checkout once that is gone. */
 class FileLinks {
-  #folders: readonly string[] = [];
-  #found = new Set<string>();
+  task?: TaskView;
 
-  /** Which of the paths that the timeline names are files. */
-  async existing(task: TaskView, timeline: readonly TimelineEntry[]): Promise<string[]> {
-    this.#folders = task.worktree ? [task.worktree] : task.repos;
-    const mentions = timeline.flatMap(({ text, detail = '' }) => pathsIn(`${text} ${detail.slice(0, TEXT_SEARCHED)}`));
-    const paths = [...new Set(mentions.map(({ path }) => path).reverse())].slice(0, MOST_PATHS);
-    const exists = await Promise.all(paths.map(async (path) => this.#found.has(path) || (await this.#locate(path))));
-    this.#found = new Set(paths.filter((_, index) => exists[index]));
-    return [...this.#found];
+  /** Which of these paths are files. */
+  async existing(paths: readonly string[]): Promise<string[]> {
+    const latest = paths.slice(-MOST_PATHS);
+    const files = await Promise.all(latest.map((path) => this.#locate(path)));
+    return latest.filter((_, index) => files[index]);
   }
 
   async open(path: string, line = 1): Promise<void> {
@@ -181,7 +201,8 @@ class FileLinks {
   }
 
   async #locate(path: string): Promise<string | undefined> {
-    for (const folder of this.#folders) {
+    const { worktree, repos = [] } = this.task ?? {};
+    for (const folder of worktree ? [worktree] : repos) {
       const file = resolve(folder, path);
       if ((await stat(file).catch(() => undefined))?.isFile()) return file;
     }

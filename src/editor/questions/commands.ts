@@ -6,7 +6,7 @@ import type { QuestionView } from '../../core/question/question';
 import type { Commands } from '../commands/commands';
 import { sayDone } from '../commands/dialogs';
 import type { Board } from '../tree/board';
-import { answerOf, isComplete, sendsItself, withOption, withText, type Sheet } from './answer-sheet';
+import { answerOf, isComplete, sendsItself, withOption, withText, type Sheet } from '../../core/question/answer-sheet';
 import { pickAnswer } from './picker';
 import type { QuestionThread, QuestionThreads } from './threads';
 import type { ThreadAction } from './wording';

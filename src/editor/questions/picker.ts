@@ -7,7 +7,7 @@ import { nearestLabel } from '../../core/question/near-miss';
 import type { Choice, Part, QuestionView } from '../../core/question/question';
 import { separator } from '../commands/dialogs';
 import { inertLine } from '../inert-text';
-import type { Sheet } from './answer-sheet';
+import type { Sheet } from '../../core/question/answer-sheet';
 import { commandLine, kindWords } from './wording';
 
 /** A picker's `prompt`, a text that wraps, was a proposed API before this version. */

@@ -9,7 +9,7 @@ import { allTabs, closeTabs, tabsOf, type ReadOnlyDocuments } from '../documents
 import { fileNameOf } from '../inert-text';
 import { editorSetting } from '../settings';
 import type { Board } from '../tree/board';
-import { blankSheet, type Sheet } from './answer-sheet';
+import { blankSheet, type Sheet } from '../../core/question/answer-sheet';
 import { likelyLocations, lineChangedBy } from './location';
 import { CHOOSE, commentsOf, documentOf, kindWords, needsDocument, replyHint } from './wording';
 

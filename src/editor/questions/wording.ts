@@ -3,7 +3,7 @@ import { formatClock, formatDay } from '../../base/time';
 import { deadlineWords } from '../../core/question/deadline-text';
 import type { Part, QuestionView } from '../../core/question/question';
 import { codeBlock, inertLine, inertMarkdown, wrappingCode } from '../inert-text';
-import { isComplete, partForText, sendsItself, type Sheet } from './answer-sheet';
+import { isComplete, partForText, sendsItself, type Sheet } from '../../core/question/answer-sheet';
 
 /** The one command that a thread's Markdown may run. */
 export const CHOOSE = 'drover.chooseOption';

@@ -21,6 +21,8 @@ type Document = vscode.TextDocument | vscode.NotebookDocument;
 const NEEDS_NO_FILES: (keyof typeof methods)[] = [
   'get',
   'timeline',
+  'conversation',
+  'withdraw',
   'questions',
   'exportTask',
   'checkpoints',

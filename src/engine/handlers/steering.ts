@@ -5,6 +5,7 @@ import { isActive, isInteractive, withCaveat, type Task } from '../../core/task/
 import { isBusy } from '../../core/turn/decisions';
 import type { Questions } from '../questions/questions';
 import type { Control } from '../run/control';
+import { beforeFollowUp, withdrawal } from '../run/follow-ups';
 import type { LiveAgents } from '../sessions/live-agents';
 import { merged, type Change } from '../state/change';
 import type { State } from '../state/state';
@@ -43,8 +44,10 @@ export function steeringHandlers({ clock, tasks, ledger, questions, live, contro
     send: ({ text, ...call }) =>
       act(call, (task) => {
         if (isLanding(task.status)) throw refusal('send to', task, 'Wait for that, or cancel it.');
-        return control.sendBack(task.id, text, { key: call.key });
+        return control.sendBack(task.id, text, { ...beforeFollowUp(task), key: call.key });
       }),
+
+    withdraw: ({ followUp, ...call }) => change(call, (task) => withdrawal(task, followUp)),
 
     interrupt: (call) =>
       act(call, async (task) => {

@@ -8,6 +8,7 @@ const USER_ACTIONS = [
   ...(['enqueue', 'runNow', 'prioritise', 'cancel', 'retry', 'check', 'respawn', 'newSession', 'addSession'] as const),
   ...(['requestChanges', 'land', 'markDone', 'discard', 'pauseQueue', 'releaseHolds'] as const),
   'addressPullRequest',
+  'withdraw',
 ] satisfies (keyof Handlers)[];
 
 /** The same handlers, which call `onAction` before each of the user's actions. */

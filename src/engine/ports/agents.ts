@@ -120,6 +120,8 @@ export interface Agent {
   /** The product's name, for messages. */
   readonly title: string;
   readonly testedVersion?: string;
+  /** It has no terminal to show, so its tasks open on their conversation. */
+  readonly screenless?: boolean;
   readonly can: Readonly<
     Record<'resume' | 'clear' | 'init' | 'compact' | 'reportCost' | 'countTokens' | 'askOnce', boolean>
   >;

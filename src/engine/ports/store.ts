@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import type { KeptEntry } from '../../core/conversation/entries';
 import type { Question } from '../../core/question/question';
 import type { Session } from '../../core/session/session';
 import type { DroverEvent, NewEvent } from '../../core/task/events';
@@ -85,6 +86,10 @@ export interface TaskFiles {
   appendTimeline(task: string, entries: readonly TimelineEntry[]): void;
   /** The latest `limit` entries, oldest first, each id once. */
   readTimeline(task: string, limit: number): Promise<readonly TimelineEntry[]>;
+  /** Adds to what the task's agents have said, or updates it. Never throws. */
+  appendConversation(task: string, entries: readonly KeptEntry[]): void;
+  /** All that was appended before this call, each id once. */
+  readConversation(task: string): Promise<readonly KeptEntry[]>;
   /** The folder that the task's agent and commands may read and write, for results and notes. Made on demand. */
   sharedFolder(task: string): Promise<string>;
   /** Writes a file in that folder, atomically, and returns its path. */

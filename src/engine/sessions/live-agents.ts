@@ -1,6 +1,7 @@
 import { hasCode, messageOf } from '../../base/errors';
 import { Scope } from '../../base/scope';
 import { HOUR_MS, MINUTE_MS } from '../../base/time';
+import type { AgentEntry } from '../../core/conversation/entries';
 import { lapsedInto, replyTo } from '../../core/question/answers';
 import type { Question } from '../../core/question/question';
 import type { Reading } from '../../core/session/reading';
@@ -13,7 +14,7 @@ import type { Holds } from '../questions/holds';
 import type { Questions } from '../questions/questions';
 import type { State } from '../state/state';
 import { followMasked } from './masking';
-import { recording, type Observation } from './recording';
+import { recording, toKeep, type Observation } from './recording';
 import { keeperDeadlineAtMs, type TaskSessions } from './task-sessions';
 
 /** An agent at work repaints several times a second, so an hour's silence with no engine means that it has stopped. */
@@ -80,7 +81,7 @@ export class LiveAgents {
   }
 
   async follow(row: Session, place: Place): Promise<void> {
-    const { agents, settings, environments } = this.parts;
+    const { agents, tasks, ledger, settings, environments } = this.parts;
     const { id, task, owner, bookmark, launchedWith } = row;
     const cli = agents.get(row.label, settings(), place);
     const scope = new Scope(this.signal);
@@ -97,8 +98,13 @@ export class LiveAgents {
     scope.signal.addEventListener('abort', () => this.#live.delete(id));
     try {
       const onUpdate = (update: Update) => this.#record(agent, update);
-      const request = { session: id, bookmark, launchedWith, onUpdate, signal: scope.signal };
-      agent.session = await followMasked(cli, request, await environments.secrets(task));
+      const [secrets, mask] = await Promise.all([environments.secrets(task), environments.conversationMask(task)]);
+      const onEntries = (entries: readonly AgentEntry[]) => {
+        const found = this.signal.aborted ? undefined : tasks.find(task);
+        if (found && entries.length > 0) ledger.keep(task, toKeep(found, id, entries, mask));
+      };
+      const request = { session: id, bookmark, launchedWith, onUpdate, onEntries, signal: scope.signal };
+      agent.session = await followMasked(cli, request, secrets);
       if (!agent.reading) this.#record(agent, { reading: agent.session.reading });
       this.parts.notifier.changed(task);
     } catch (error) {

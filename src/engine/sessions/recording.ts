@@ -1,8 +1,11 @@
+import { sep } from 'node:path';
+import { fitToKeep, type AgentEntry, type KeptEntry } from '../../core/conversation/entries';
 import { headline, type Question } from '../../core/question/question';
 import type { Reading } from '../../core/session/reading';
 import type { Session } from '../../core/session/session';
 import { conversationOf, type Task } from '../../core/task/task';
 import { grown, noUsage, priced, priceOf } from '../../core/task/usage';
+import { mainWorktreeOf } from '../../core/workspace/workspace';
 import type { Update } from '../ports/agents';
 import type { Questions } from '../questions/questions';
 import { merged, type Change } from '../state/change';
@@ -44,6 +47,26 @@ export function recording(parts: Parts, row: Session, { reading, bookmark, notes
     conversationChange(task, row, reading),
     ...questionChanges(questions, task, row, reading),
   );
+}
+
+/** A session's entries as they are kept. Paths become relative, so that they still lead somewhere once the work has landed. */
+export function toKeep(
+  { workspace }: Task,
+  session: string,
+  entries: readonly AgentEntry[],
+  mask: (text: string) => string,
+): KeptEntry[] {
+  const { worktree } = mainWorktreeOf(workspace);
+  const short = (text: string) => (worktree ? text.replaceAll(worktree + sep, '') : text);
+  const shortened = (entry: AgentEntry): AgentEntry =>
+    entry.kind === 'tool'
+      ? {
+          ...entry,
+          text: entry.text && short(entry.text),
+          edits: entry.edits?.map((edit) => ({ ...edit, path: short(edit.path) })),
+        }
+      : entry;
+  return entries.map((entry) => ({ ...fitToKeep(shortened(entry), mask), id: `${session}-${entry.id}`, session }));
 }
 
 function conversationChange({ progress }: Task, row: Session, { conversation: id }: Reading): Change {

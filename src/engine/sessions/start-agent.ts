@@ -51,7 +51,8 @@ export class AgentStarter {
     // Some CLIs ask whether to trust each further folder, so this one is given only where it will be read.
     const readsResults = spec.steps.length > 1 || progress?.results.some(({ outputFile }) => outputFile);
     const permissions = spec.permissions === 'plan' && progress?.planApproved ? 'edits' : spec.permissions;
-    const { tookPrompt, ...program } = await agents.get(agent, settings(), place).launch({
+    const cli = agents.get(agent, settings(), place);
+    const { tookPrompt, ...program } = await cli.launch({
       session: id,
       cwd,
       env: place.environment(await environments.of(task)),
@@ -76,7 +77,7 @@ export class AgentStarter {
       prompt: prompt?.text,
     });
     const launchedWith = tookPrompt ? prompt?.id : undefined;
-    const row = { id, kind: 'agent', owner, label: agent, model, launchedWith } as const;
+    const row = { id, kind: 'agent', owner, label: agent, model, launchedWith, screenless: cli.screenless } as const;
     await live.follow(
       await sessions.start(taskId, { place, row, program: { ...program, cwd }, intent }, signal),
       place,

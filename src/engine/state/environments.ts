@@ -1,12 +1,16 @@
 import type { Environment } from '../../base/environment';
 import { DroverError } from '../../base/errors';
-import { maskSecrets, secretParts } from '../../base/secrets';
+import { masker, maskSecrets, secretParts } from '../../base/secrets';
 import type { Private } from '../../core/task/spec';
 import { sentVariables, type Placement } from '../../core/task/placement';
 import type { Agent } from '../ports/agents';
 import type { Task } from '../../core/task/task';
 import { variablesOf } from '../../core/workspace/workspace';
 import type { TaskFiles } from '../ports/store';
+
+const CREDENTIAL_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD)$/i;
+/** Settings have such names too, with short words or paths as their values. */
+const CREDENTIAL_VALUE = /^[^\s/~].{11}/;
 
 /** The variables that each task runs with. They come from its submitter, never from whoever hosts the engine. */
 export class Environments {
@@ -53,6 +57,15 @@ export class Environments {
   /** Hides those values. Whatever starts or follows one of the task's processes has read them by then. */
   mask(task: string, text: string): string {
     return maskSecrets(text, this.#masked.get(task) ?? []);
+  }
+
+  /** Hides those values, and the keys in the submitter's environment, which a tool's output can show. */
+  async conversationMask(task: string): Promise<(text: string) => string> {
+    const { env, environment = {} } = await this.read(task);
+    const keys = Object.entries(environment).flatMap(([name, value]) =>
+      CREDENTIAL_NAME.test(name) && CREDENTIAL_VALUE.test(value) ? value : [],
+    );
+    return masker(secretParts([...Object.values(env), ...keys]));
   }
 
   /** Gives a task a submitter's environment again, unless it still has one. */

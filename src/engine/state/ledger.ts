@@ -1,10 +1,12 @@
 import { messageOf } from '../../base/errors';
-import type { Listeners } from '../../base/listeners';
+import { Listeners } from '../../base/listeners';
 import type { Logger } from '../../base/logger';
 import { head, oneLine } from '../../base/text';
+import type { KeptEntry } from '../../core/conversation/entries';
 import type { DroverEvent } from '../../core/task/events';
 import { stateNote, transition, type Transition } from '../../core/task/lifecycle';
 import { newTask, type Attempt, type Task, type TaskSeed } from '../../core/task/task';
+import type { TimelineEntry } from '../../core/task/timeline';
 import type { Store, TaskFiles, Writes } from '../ports/store';
 import type { Clock } from '../ports/system';
 import { Alarm } from './alarm';
@@ -17,10 +19,17 @@ import type { Tasks } from './tasks';
 const SAVE_AGAIN_MS = 2000;
 const MAX_NOTE_DETAIL = 50_000;
 
+/** What has just been added to a task's files. */
+interface Appended {
+  readonly task: string;
+  readonly notes?: readonly TimelineEntry[];
+  readonly said?: readonly KeptEntry[];
+}
+
 interface Parts {
   readonly clock: Clock;
   readonly store: Pick<Store, 'write' | 'save' | 'lastSeq'>;
-  readonly taskFiles: Pick<TaskFiles, 'appendTimeline'>;
+  readonly taskFiles: Pick<TaskFiles, 'appendTimeline' | 'appendConversation'>;
   readonly tasks: Tasks;
   readonly environments: Environments;
   readonly notifier: Notifier;
@@ -37,6 +46,7 @@ export class Ledger {
   saveFault: string | undefined;
   /** The number of the latest event that has been told. */
   lastSeq: number;
+  readonly appended = new Listeners<Appended>((error) => this.parts.logger.error(messageOf(error)));
   #unsaved: DroverEvent[] = [];
   #lastCreatedAtMs = 0;
   readonly #saveAgain: Alarm;
@@ -126,6 +136,12 @@ export class Ledger {
     this.parts.notifier.changed(id);
   }
 
+  /** Adds to what a task's agents have said. No rule reads that, so it is no change and wakes nothing. */
+  keep(id: string, said: readonly KeptEntry[]): void {
+    this.parts.taskFiles.appendConversation(id, said);
+    this.appended.tell({ task: id, said });
+  }
+
   /** Gives back what was just read once it is on disk, so nobody acts on what a crash would undo. A full disk does not stop it. */
   async afterSaving<Value>(read: Value): Promise<Value> {
     await this.save().catch(() => undefined);
@@ -170,6 +186,7 @@ export class Ledger {
       attempt,
     }));
     taskFiles.appendTimeline(id, entries);
+    this.appended.tell({ task: id, notes: entries });
   }
 
   #currentAttempt({ id, attempts }: Task, nowMs: number): Attempt {

@@ -14,15 +14,18 @@ interface ButtonProps {
   /** What it acts on, for a screen reader, where many buttons have the same label. */
   readonly subject?: string;
   readonly disabled?: boolean;
+  /** Given for a button that switches something on and off. */
+  readonly pressed?: boolean;
   readonly onClick: () => void;
 }
 
-export const Button = ({ label, icon, look = 'secondary', subject, disabled, onClick }: ButtonProps) => (
+export const Button = ({ label, icon, look = 'secondary', subject, disabled, pressed, onClick }: ButtonProps) => (
   <button
     type="button"
     class={`button ${look}`}
     title={look === 'tool' ? label : undefined}
     aria-label={subject ? `${label}: ${subject}` : label}
+    aria-pressed={pressed}
     disabled={disabled}
     onClick={onClick}
   >

@@ -1,7 +1,7 @@
-import type { QuestionView } from '../../core/question/question';
+import type { ConversationNews } from '../../core/conversation/view';
+import type { Sheet } from '../../core/question/answer-sheet';
 import type { Report } from '../../core/report/report';
 import type { Frame } from '../../core/session/session';
-import type { TimelineEntry } from '../../core/task/timeline';
 import type { TaskDetail } from '../../core/task/view';
 
 /** All that a panel may ask the editor to do with a task. A page can name no command but these. */
@@ -36,18 +36,13 @@ export interface TerminalLook {
   readonly screenReader: boolean;
 }
 
-export interface TaskContent {
-  readonly task: TaskDetail;
-  readonly questions: readonly QuestionView[];
-  readonly timeline: readonly TimelineEntry[];
-  /** The timeline has entries before these. */
-  readonly earlier: boolean;
-  /** Those of the paths named in the timeline that are files. */
-  readonly files: readonly string[];
-}
-
 export type ToTaskPage =
-  | ({ readonly type: 'content' } & TaskContent)
+  | { readonly type: 'task'; readonly task: TaskDetail }
+  | { readonly type: 'conversation'; readonly news: ConversationNews }
+  /** Those of the paths that the page asked about that are files. */
+  | { readonly type: 'files'; readonly paths: readonly string[] }
+  /** The end of an answer or a withdrawal, by the id of its question or follow-up. */
+  | { readonly type: 'settled'; readonly id: string; readonly problem?: string }
   | { readonly type: 'look'; readonly look: TerminalLook }
   | { readonly type: 'select'; readonly session: string }
   /** `view` is the number that the page gave when it asked, so that it can drop frames from before a switch. */
@@ -61,7 +56,9 @@ export type FromTaskPage =
   | { readonly type: 'keys'; readonly data: string }
   | { readonly type: 'resize'; readonly cols: number; readonly rows: number }
   | { readonly type: 'send'; readonly text: string }
-  | { readonly type: 'earlier' }
+  | { readonly type: 'withdraw'; readonly id: string }
+  | { readonly type: 'answer'; readonly id: string; readonly answer: string | Sheet }
+  | { readonly type: 'files'; readonly paths: readonly string[] }
   | { readonly type: 'open'; readonly path: string; readonly line?: number }
   | { readonly type: 'browse'; readonly url: string }
   | { readonly type: 'act'; readonly action: PageAction };
@@ -73,6 +70,14 @@ export interface TaskPageState {
   readonly session?: string;
   readonly draft?: string;
   readonly sidePercent?: number;
+  /** Whether the user wants the terminal shown. Until they say, the task decides. */
+  readonly terminal?: boolean;
+  readonly evidence?: boolean;
+  readonly search?: string;
+  /** The entry at the top of the conversation, unless the page follows its end. */
+  readonly reading?: string;
+  /** An answer that is half given. */
+  readonly answering?: { readonly id: string; readonly sheet: Sheet };
 }
 
 export interface ReportScope {

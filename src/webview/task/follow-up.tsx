@@ -1,29 +1,20 @@
-import { useEffect, useState } from 'preact/hooks';
-import { oneLine } from '../../base/text';
-import type { QuestionView } from '../../core/question/question';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import { MASK } from '../../base/secrets';
+import { head } from '../../base/text';
+import type { WaitingFollowUp } from '../../core/conversation/view';
 import { allows } from '../../core/task/actions';
 import type { TaskView } from '../../core/task/view';
 import { Button, Icon } from '../common/components';
 import { editor } from './editor';
+import { ignoreSecondClick } from './request';
 
-export function Questions({ questions }: { questions: readonly QuestionView[] }) {
-  const [first, ...rest] = questions;
-  if (!first) return null;
-  return (
-    <div class="asking yellow" role="status">
-      <Icon name="question" />
-      <p>
-        {oneLine(first.text, 240)} {rest.length > 0 && <span class="muted">and {rest.length} more</span>}
-      </p>
-      <Button label="Answer" look="primary" onClick={() => editor.post({ type: 'act', action: 'answer' })} />
-    </div>
-  );
-}
-
-export function FollowUp({ task }: { task: TaskView }) {
+/** The follow-ups that wait their turn, and the box for the next. */
+export function FollowUp({ task, waiting }: { task: TaskView; waiting: readonly WaitingFollowUp[] }) {
   const [draft, setDraft] = useState(editor.state.draft ?? '');
   const [sending, setSending] = useState(false);
   const [problem, setProblem] = useState<string>();
+  /** By id, the texts of the follow-ups that are being withdrawn. */
+  const withdrawing = useRef(new Map<string, string>());
 
   function write(text: string): void {
     editor.remember({ draft: text });
@@ -34,6 +25,7 @@ export function FollowUp({ task }: { task: TaskView }) {
   useEffect(
     () =>
       editor.listen((message) => {
+        if (message.type === 'settled') withdrawn(message.id, message.problem);
         if (message.type !== 'sent') return;
         setSending(false);
         setProblem(message.problem);
@@ -41,6 +33,21 @@ export function FollowUp({ task }: { task: TaskView }) {
       }),
     [],
   );
+
+  function withdraw({ id, text }: WaitingFollowUp): void {
+    if (withdrawing.current.has(id)) return;
+    withdrawing.current.set(id, text);
+    editor.post({ type: 'withdraw', id });
+  }
+
+  /** It goes back into an empty box, since the usual reason is to say it better. */
+  function withdrawn(id: string, refusal: string | undefined): void {
+    const text = withdrawing.current.get(id);
+    if (text === undefined) return;
+    withdrawing.current.delete(id);
+    setProblem(refusal);
+    if (!refusal && !editor.state.draft && !text.includes(MASK)) write(text);
+  }
 
   const sendable = !sending && draft.trim() !== '';
   function send(): void {
@@ -55,9 +62,23 @@ export function FollowUp({ task }: { task: TaskView }) {
     send();
   }
 
-  if (!allows(task, 'sendFollowUp') && !draft) return null;
+  if (!allows(task, 'sendFollowUp') && !draft && waiting.length === 0) return null;
   return (
     <div class="follow-up">
+      {waiting.length > 0 && (
+        <ol class="waiting" aria-label="Follow-ups that are waiting" onClickCapture={ignoreSecondClick}>
+          {waiting.map((each) => (
+            <li key={each.id}>
+              <Icon name="watch" />
+              <p>
+                <span class="muted">Waiting: </span>
+                {head(each.text, 400)}
+              </p>
+              <Button label="Withdraw" subject={head(each.text, 60)} onClick={() => withdraw(each)} />
+            </li>
+          ))}
+        </ol>
+      )}
       {problem && <p role="alert">{problem}</p>}
       <textarea
         aria-label="Follow-up"

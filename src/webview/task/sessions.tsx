@@ -18,6 +18,18 @@ export function shownSession(task: TaskDetail, picked?: string): SessionView | u
   return byId(picked) ?? byId(task.session?.id) ?? failedOn ?? mainSession(task, task.attempts) ?? task.sessions.at(-1);
 }
 
+/**
+ * Whether the panel opens with a terminal beside the conversation: for an agent that is at work in one, and for commands,
+ * which have little else to show. It cannot tell yet for a task whose agent is still to start.
+ */
+export function opensOnTerminal(task: TaskDetail): boolean | undefined {
+  const agent = task.sessions.findLast(({ kind }) => kind === 'agent');
+  const isActive = task.state === 'queued' || task.state === 'running' || task.state === 'waiting';
+  if (agent) return isActive && !agent.screenless;
+  const hasAgent = task.interactive || task.spec.steps.some(({ kind }) => kind === 'prompt');
+  return hasAgent || task.sessions.length === 0 ? undefined : true;
+}
+
 interface PickerProps<Shown> {
   readonly task: TaskDetail;
   readonly shown: Shown;
@@ -49,7 +61,13 @@ export function SessionPicker({ task, shown, onPick }: PickerProps<SessionView |
 
 const outcomeIcons = { review: 'pass', done: 'pass', failed: 'error', cancelled: 'circle-slash' };
 
-export function Attempts({ task, shown, onPick }: PickerProps<number>) {
+interface AttemptsProps {
+  readonly task: TaskDetail;
+  readonly shown: number;
+  readonly onPick: (attempt: number, session: string | undefined) => void;
+}
+
+export function Attempts({ task, shown, onPick }: AttemptsProps) {
   if (task.history.length < 2) return null;
   return (
     <nav class="attempts" aria-label="Attempts">
@@ -62,8 +80,7 @@ export function Attempts({ task, shown, onPick }: PickerProps<number>) {
             class={outcome === 'failed' ? 'red' : undefined}
             aria-current={number === shown}
             title={oneLine(detail ?? outcome ?? 'In progress', 300)}
-            disabled={!session}
-            onClick={() => session && onPick(session.id)}
+            onClick={() => onPick(number, session?.id)}
           >
             {outcome && <Icon name={outcomeIcons[outcome]} />}
             Attempt {number}

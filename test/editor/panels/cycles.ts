@@ -4,7 +4,7 @@ import { held } from '../../support/model';
 import { assertAccessibleInEveryTheme } from './assertions';
 
 export function cycles(day) {
-  it('has each cycle in its timeline, with its hand-over note and the reason for each decision', async () => {
+  it('has each cycle in its conversation, with its hand-over note and the reason for each decision', async () => {
     // Until its panel is open the job stands still, or its row would move from under the click.
     const firstTurn = held();
     const job = longJob(3);

@@ -11,7 +11,7 @@ export function taskPanel(day) {
 
   after(() => astray.release());
 
-  it("opens mid-run on the agent's live terminal, beside its timeline and meters", async () => {
+  it("opens mid-run on the agent's live terminal, beside its conversation and meters", async () => {
     const write = { path: 'fence.txt', content: 'posts\n' };
     day.model.script = turn(
       { text: 'Building a fence instead.', write, usage: { input: 60_000, output: 900 } },
@@ -70,9 +70,9 @@ export function taskPanel(day) {
     await box.press('Enter');
     await until('the follow-up', () => day.model.requests.some(({ prompt }) => prompt.endsWith('Leave the fence.')));
     await until('the box to empty', async () => (await box.inputValue()) === '');
-    await assertStaysText(panel, '.asking');
-    await until('the timeline to follow to its end', () =>
-      panel.locator('.timeline').evaluate((pane) => pane.scrollHeight - pane.scrollTop - pane.clientHeight < 2),
+    await assertStaysText(panel, '.entry.question');
+    await until('the conversation to follow to its end', () =>
+      panel.locator('.conversation').evaluate((pane) => pane.scrollHeight - pane.scrollTop - pane.clientHeight < 2),
     );
   });
 
@@ -84,8 +84,8 @@ export function taskPanel(day) {
     await day.window.page.keyboard.press('2');
     await day.reaches(task, 'review');
     assert.match(day.model.requests.at(-1).results[0], /"Ash"/);
-    await panel.locator('.entry.message strong', { hasText: 'Mended.' }).waitFor();
-    await assertStaysText(panel, '.entry.message');
+    await panel.locator('.entry.reply strong', { hasText: 'Mended.' }).waitFor();
+    await assertStaysText(panel, '.entry.reply');
     await entry('The check passed').getByRole('button', { name: 'Log' }).click();
     await panel.getByText('Exited with code 0').waitFor();
   });

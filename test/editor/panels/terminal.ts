@@ -102,7 +102,7 @@ export function terminal(day) {
     const widths = async () => (await panel.locator('.xterm-rows').innerText()).match(/columns \d+/g) ?? [];
     const before = (await widths()).length;
     await day.window.page.keyboard.press('F6');
-    await panel.locator('.timeline:focus').waitFor();
+    await panel.locator('.conversation:focus').waitFor();
     await panel.getByRole('separator').press('ArrowLeft');
     await until('a new width', async () => (await widths()).length > before);
   });

@@ -41,6 +41,10 @@ export function twoWindows(day) {
     const [branch] = git(day.repo, 'branch', '--list', '--format=%(refname:short)', '*wall*').split('\n');
     assert.equal(git(day.repo, 'show', `${branch}:wall.txt`), 'stones');
     assert.equal(day.model.requests.length, 2, 'The turn was neither repeated nor resumed.');
+    // The row shows the file a moment before the task ends, and the panel of a task at work opens with its terminal.
+    if ((await panel.locator('.terminal-pane').count()) === 0)
+      await panel.getByRole('button', { name: 'Terminal', exact: true }).click();
+    await panel.getByRole('combobox', { name: 'Session' }).waitFor();
     assert.equal(await panel.getByRole('combobox', { name: 'Session' }).getByRole('option').count(), 1);
   });
 }

@@ -41,7 +41,7 @@ export function fakeAgents({ local, model, logger }): Agents {
   };
 }
 
-function follow(cli: FakeCli, { bookmark, launchedWith, onUpdate, signal }: FollowRequest): AgentSession {
+function follow(cli: FakeCli, { bookmark, launchedWith, onUpdate, onEntries, signal }: FollowRequest): AgentSession {
   let cursor = bookmark?.cursor ?? 0;
   const reading = () => ({ taken: cli.reading.turns > 0 ? launchedWith : undefined, ...cli.reading });
   const isAt = (activities) => activities.includes(cli.reading.activity);
@@ -63,6 +63,7 @@ function follow(cli: FakeCli, { bookmark, launchedWith, onUpdate, signal }: Foll
     }
   }
 
+  cli.say = (...entries) => onEntries(entries.map((entry) => ({ atMs: cli.process.clock.now(), ...entry })));
   cli.listeners.add(tell);
   signal.addEventListener('abort', () => cli.listeners.delete(tell));
   tell();

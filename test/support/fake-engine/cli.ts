@@ -45,6 +45,8 @@ export class FakeCli {
   screen = { text: '', outputAtMs: 0 };
   /** Takes the reply to what it is asking. */
   onReply;
+  /** Gives entries for the conversation, while an engine follows it. It gives none by itself. */
+  say;
   /** Answers and interrupts do not reach it. */
   frozen = false;
 

@@ -90,7 +90,7 @@ export function fakeStore(): Store {
 
 /** The shared folders are in `files`, where commands and agents can read them. */
 export function fakeTaskFiles(files, home): TaskFiles {
-  const [privates, timelines] = [new Map(), new Map()];
+  const [privates, timelines, conversations] = [new Map(), new Map(), new Map()];
   const shared = (task) => join(home, 'tasks', task, 'shared');
 
   return {
@@ -102,6 +102,9 @@ export function fakeTaskFiles(files, home): TaskFiles {
       timelines.set(task, timeline);
     },
     readTimeline: async (task, limit) => [...(timelines.get(task)?.values() ?? [])].slice(-limit),
+    appendConversation: (task, entries) =>
+      void conversations.set(task, [...(conversations.get(task) ?? []), ...throughJson(entries)]),
+    readConversation: async (task) => conversations.get(task) ?? [],
     async sharedFolder(task) {
       files.put(shared(task), {});
       return shared(task);
@@ -114,6 +117,7 @@ export function fakeTaskFiles(files, home): TaskFiles {
     async forget(task) {
       privates.delete(task);
       timelines.delete(task);
+      conversations.delete(task);
       files.delete(shared(task));
     },
     close: async () => undefined,

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { GOAL, longJob } from '../../respawn/long-job';
+import { conversationOf } from '../../support/conversation';
 import { turn } from '../../support/model';
 import { git } from '../../support/scratch';
 import { eventually } from './fixture';
@@ -58,6 +59,12 @@ export function contract(far, where, fields, { asksForTrust = false } = {}) {
     await eventually('its worktree to go', () => !existsSync(first.worktree));
     const { id: session } = landed.sessions.find(({ kind }) => kind === 'check');
     assert.match((await drover.api.output({ session })).text, /Kelpie/, 'its logs outlast its place');
+    const said = (await conversationOf(drover.api, id)).filter(({ agent, kind }) => agent && kind !== 'notice');
+    assert.deepEqual(
+      said.map(({ text, status }) => status ?? text),
+      ['done', 'Chose a dog.', 'done', 'Named it.'],
+      'so does what its transcript said',
+    );
   });
 
   it(`${where}: takes a job through a respawn cycle`, async () => {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
 import { codeBlock, fileNameOf, inertLine, inertMarkdown, inertSource } from '../../../src/editor/inert-text';
-import { blankSheet, isComplete, withOption, withText } from '../../../src/editor/questions/answer-sheet';
+import { blankSheet, isComplete, withOption, withText } from '../../../src/core/question/answer-sheet';
 import { lineChangedBy, likelyLocations } from '../../../src/editor/questions/location';
 import { commandLine, commentsOf, documentOf, needsDocument } from '../../../src/editor/questions/wording';
 

@@ -145,7 +145,7 @@ export class SessionTerminal {
     event.stopPropagation();
     if (use === 'newline') this.#type('\x1b\r');
     if (use === 'find') this.options.onFind();
-    if (use === 'leave') document.querySelector<HTMLElement>('.timeline')?.focus();
+    if (use === 'leave') document.querySelector<HTMLElement>('.conversation')?.focus();
     if (use === 'copy') {
       void navigator.clipboard.writeText(this.#terminal.getSelection());
       this.#terminal.clearSelection();

@@ -1,4 +1,4 @@
-import type { Choice, Part } from '../../core/question/question';
+import type { Choice, Part } from './question';
 
 /** An answer being put together: a choice for each part of the question. */
 export type Sheet = readonly Choice[];
