@@ -53,7 +53,6 @@ describe("a task's conversation", () => {
     );
     finish('There are 40.');
     await drover.reach(id, 'review');
-    await drover.restart();
     assert.deepEqual(await read(drover, id), [
       'prompt: Count the flock',
       'reply: Counting.',
@@ -170,13 +169,16 @@ describe("a task's conversation", () => {
 
   it('puts a task back as it stood when the follow-up that queued it is withdrawn', async () => {
     const scripts = {
-      Review: turn({ shell: 'touch a' }, { write: { path: 'b', content: 'b' } }, 'Done.'),
+      Review: turn({ write: { path: 'b', content: 'b' } }, { takesMs: HOUR_MS }),
       Fail: () => ({ error: { status: 400, message: 'Broken' } }),
       Again: () => 'I remember.',
     };
     const drover = await start({ script: (request) => scripts[request.prompt](request) });
     const reviewed = await drover.add({ prompt: 'Review' });
-    await drover.answer(reviewed, 'Deny');
+    await drover.pass(MINUTE_MS);
+    await drover.api.interrupt({ task: reviewed });
+    await drover.reach(reviewed, 'waiting');
+    await drover.api.finish({ task: reviewed });
     const failed = await drover.add({ prompt: 'Fail' });
     const before = [await drover.reach(reviewed, 'review'), await drover.reach(failed, 'failed')];
     assert.equal(before[0].caveats.length, 1);
