@@ -45,7 +45,10 @@ describe('the conversation in the task panel', function () {
         REPLY,
       ),
     );
-    bench = await startWorkbench({ env: cliEnvironment(model, { trust: [repo] }) });
+    bench = await startWorkbench({
+      env: cliEnvironment(model, { trust: [repo] }),
+      settings: { 'drover.revealQuestions': false },
+    });
     window = await bench.open(repo);
     await window.showSidebar();
     await window.command('Notifications: Toggle Do Not Disturb Mode');
@@ -100,7 +103,7 @@ describe('the conversation in the task panel', function () {
   it('finds the prompt, and text in a folded output 10,000 entries back, while drawing few of them', async () => {
     await panel.locator('.conversation').press('ControlOrMeta+f');
     await window.page.keyboard.type('every FIELD');
-    await tally('1 of 1');
+    await inSight('the prompt', panel.locator('.entry.prompt[aria-current]'));
     await searchBox().fill('tally-7-done');
     await inSight('the output', entry('tally-7-done'));
     await until('its mark', () =>

@@ -1,4 +1,4 @@
-import { gist, mapTexts } from '../../base/text';
+import { gist } from '../../base/text';
 import { answerText } from '../question/answers';
 import { headline, type Question } from '../question/question';
 import type { SessionView } from '../session/session';
@@ -79,7 +79,7 @@ export class Account {
 
     const isNew = (entry: Entry): boolean => {
       const isAgents = this.#said.has(entry.id);
-      if (entry.question?.answer !== undefined) sent = (answer = gist(entry.question.answer)).slice(0, OPENING_CHARS);
+      if (entry.question?.answer !== undefined) answer = gist(entry.question.answer);
       if (entry.kind === 'reply' && isAgents) replies.push(entry);
       else if (entry.kind === 'reply') {
         // Drover takes a commit message out of a final message, so only its first line is sure to be the same.
@@ -88,7 +88,7 @@ export class Account {
         replies = [];
         return !isTold;
       } else if (entry.kind === 'prompt' && isAgents) {
-        const isEcho = sent !== undefined && this.#gist(entry).includes(sent);
+        const isEcho = [sent, answer].some((each) => each !== undefined && this.#gist(entry).includes(each));
         sent = answer = undefined;
         if (!isEcho) typed.add(`${entry.session} ${opening(entry)}`);
         return !isEcho;
@@ -129,7 +129,7 @@ export class Account {
       kind: kind === 'plan' ? 'plan' : 'question',
       text: this.mask(question.text),
       detail: detail && this.mask(detail.text),
-      question: { id, kind, state, parts: mapTexts(parts, this.mask), format: detail?.format, ...answered },
+      question: { id, kind, state, parts, format: detail?.format, ...answered },
     };
   }
 }

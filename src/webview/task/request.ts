@@ -2,14 +2,14 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { FromTaskPage } from '../messages/pages';
 import { editor } from './editor';
 
-/** One answer or withdrawal at a time. It stays `busy` after a success, since what it was about is about to go. */
+/** Sends one request about a question at a time, and keeps the reason if it is refused. */
 export function useRequest(id: string) {
   const [state, setState] = useState<{ busy: boolean; problem?: string }>({ busy: false });
   const isAsked = useRef(false);
   useLayoutEffect(
     () =>
       editor.listen((message) => {
-        if (message.type !== 'settled' || message.id !== id || !message.problem) return;
+        if (message.type !== 'settled' || message.id !== id) return;
         isAsked.current = false;
         setState({ busy: false, problem: message.problem });
       }),

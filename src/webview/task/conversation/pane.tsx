@@ -92,6 +92,16 @@ export function Conversation({ all, wanted, onPick, children }: PaneProps) {
     return () => document.removeEventListener('keydown', onKeyDown);
   }, []);
 
+  // Whoever has just said something wants to see what comes of it, unless they are in the middle of a search.
+  useLayoutEffect(
+    () =>
+      editor.listen((message) => {
+        const isTaken = (message.type === 'sent' || message.type === 'settled') && !message.problem;
+        if (isTaken && !editor.state.search) view.goTo(undefined);
+      }),
+    [],
+  );
+
   function onSearchKey({ key, shiftKey, isComposing }: KeyboardEvent): void {
     if (key === 'Enter' && !isComposing) step(shiftKey ? -1 : 1);
     if (key !== 'Escape') return;
@@ -177,7 +187,7 @@ export function Conversation({ all, wanted, onPick, children }: PaneProps) {
         <div class="asking yellow" role="status">
           <Icon name="question" />
           <p>{oneLine(asking.text, 240)}</p>
-          <Button label="Go to the Question" onClick={() => view.goTo(asking.id)} />
+          <Button label="Answer" look="primary" onClick={() => view.goTo(asking.id)} />
         </div>
       )}
     </>
