@@ -48,6 +48,20 @@ export const conversation = () =>
         timed(() => promisify(execFile)(builtCommand(), ['conversation', id], { env: drover.env, maxBuffer: 1 << 28 }));
     const printed = (await inTurns(5, ...tasks.map(print))).map(median);
 
+    await drover.start({ dispatch: false });
+    const change =
+      ({ id: task }) =>
+      async () => {
+        let news;
+        while (news?.more !== false) news = await drover.api.conversation({ task, after: news?.cursor });
+        const next = drover.api.conversation({ task, after: news.cursor, wait: true });
+        const tookMs = await timed(() => Promise.all([drover.api.send({ task, text: 'And the gate' }), next]));
+        await drover.api.withdraw({ task, followUp: (await next).waiting[0].id });
+        return tookMs;
+      };
+    const changed = (await inTurns(9, ...tasks.map(change))).map(median);
+    await drover.stop();
+
     const workbench = await startWorkbench({ env: { DROVER_HOME: drover.home } });
     try {
       const window = await workbench.open(drover.repo);
@@ -73,6 +87,7 @@ export const conversation = () =>
         row('Show Log → conversation on screen, 10,000 entries', of('shown')),
         row('The slowest key of a search, to its match on screen', of('key')),
         row('The slowest of 12 screens scrolled back', of('scroll')),
+        row('A follow-up sent → a reader has it', changed),
         row('`drover conversation`, hosting the engine itself', printed),
       ];
     } finally {

@@ -61,13 +61,13 @@ describe("a task's conversation", () => {
     ]);
   });
 
-  it('says a prompt once although a start-up dialog came between it and its agent', async () => {
+  it('says a prompt once although it lost its colours and a dialog came before its agent had it', async () => {
     const drover = await start({ script: () => held().reply, cli: { dialog: ['Yes', 'No'] } });
-    const id = await drover.add({ prompt: 'Count the flock' });
+    const id = await drover.add({ prompt: 'Count \x1b[31mthe flock' });
     await drover.answer(id, 'Yes');
     await drover.pass(1000);
     drover.processes()[0].cli.say({ kind: 'prompt', id: 'a', text: 'Count the flock' });
-    assert.deepEqual(await read(drover, id), ['prompt: Count the flock', 'question: Trust this folder? → Yes']);
+    assert.deepEqual(await read(drover, id), ['prompt: Count \x1b[31mthe flock', 'question: Trust this folder? → Yes']);
   });
 
   it('keeps a final message that the agent never gave as an entry', async () => {

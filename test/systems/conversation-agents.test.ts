@@ -155,8 +155,11 @@ describe('the conversation, from the transcripts of the real CLIs', function () 
     }
     assert.match(await me.ok('conversation', id, '--full', '--evidence'), / activity [^]*\n {2}29\n {2}30\n/);
     const replayed = new Map();
-    for (const entry of jsonLines(lines.out)) entry.removed ? replayed.delete(entry.id) : replayed.set(entry.id, entry);
-    assert.deepEqual(linesOf([...replayed.values()]).sort(), linesOf(await me.json('conversation', id)).sort());
+    for (const entry of jsonLines(lines.out)) replayed.set(entry.id, entry);
+    assert.deepEqual(
+      linesOf([...replayed.values()].filter(({ removed }) => !removed)).sort(),
+      linesOf(await me.json('conversation', id)).sort(),
+    );
     assert.match((await me.drover('conversation', 'nobody')).err, /nobody/);
   });
 });

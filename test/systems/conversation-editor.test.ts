@@ -207,7 +207,7 @@ describe('the conversation in the task panel', function () {
       { question: 'Which fields?', options: ['Top', 'Low', 'Far'], multiple: true },
       { question: 'Which day?', options: ['Monday', 'Friday'] },
     ];
-    model.script = turn({ shell: 'curl localhost:1' }, { ask }, 'Noted.');
+    model.script = turn({ shell: 'node -e 0' }, { ask }, 'Noted.');
     await followUp('Plan the week');
     const reason = panel.getByRole('textbox', { name: 'Your reason for refusing' });
     await reason.fill('Alow');
@@ -216,6 +216,7 @@ describe('the conversation in the task panel', function () {
     await window.screenshot('conversation permission');
     await reason.fill('Stay off the road');
     await reason.press('Enter');
+    await panel.locator('.answered', { hasText: 'Refused: Stay off the road' }).waitFor();
     for (const label of ['Top', 'Far']) await button(`${label} Go with ${label}`).click();
     await panel.getByRole('group', { name: 'Which day?' }).getByRole('textbox').fill('Any dry one');
     await window.screenshot('conversation parts');

@@ -1,4 +1,4 @@
-import { gist } from '../../base/text';
+import { gist, plainText } from '../../base/text';
 import { answerText } from '../question/answers';
 import { headline, type Question } from '../question/question';
 import type { SessionView } from '../session/session';
@@ -16,6 +16,10 @@ const SAME_CHANGE_MS = 1000;
 /** Enough of a text to know it again, whatever a CLI has put around it. */
 const OPENING_CHARS = 60;
 const NOTABLE: readonly TimelineEntry['lane'][] = ['retrying', 'limit', 'error', 'background'];
+
+/** What is left of a text however it was typed, pasted or drawn. */
+const keyOf = (text: string): string => gist(plainText(text));
+const openingOf = (text: string): string => keyOf(text).slice(0, OPENING_CHARS);
 
 /**
  * Makes one account of a task from three: what its agents said, its timeline and its questions. Where two tell the
@@ -79,11 +83,11 @@ export class Account {
 
     const isNew = (entry: Entry): boolean => {
       const isAgents = this.#said.has(entry.id);
-      if (entry.question?.answer !== undefined) answer = gist(entry.question.answer);
+      if (entry.question?.answer !== undefined) answer = keyOf(entry.question.answer);
       if (entry.kind === 'reply' && isAgents) replies.push(entry);
       else if (entry.kind === 'reply') {
         // Drover takes a commit message out of a final message, so only its first line is sure to be the same.
-        const first = gist(entry.text.trim().split('\n', 1)[0] ?? '').slice(0, OPENING_CHARS);
+        const first = openingOf(entry.text.trim().split('\n', 1)[0] ?? '');
         const isTold = replies.findLast((reply) => this.#gist(reply).includes(first)) !== undefined;
         replies = [];
         return !isTold;
@@ -105,7 +109,7 @@ export class Account {
   }
 
   #gist(entry: Entry): string {
-    const known = this.#gists.get(entry) ?? gist(entry.text);
+    const known = this.#gists.get(entry) ?? keyOf(entry.text);
     this.#gists.set(entry, known);
     return known;
   }
@@ -117,7 +121,13 @@ export class Account {
       return { ...stamp, kind: kind === 'message' ? 'reply' : kind, text: detail ?? text };
     const isRoutine =
       kind === 'activity' ? !NOTABLE.includes(lane) : kind === 'state' && (text === 'Running' || lane === 'waiting');
-    return { ...stamp, kind, text, ...(detail && detail !== text && { detail }), ...(isRoutine && { evidence: true }) };
+    return {
+      ...stamp,
+      kind,
+      text,
+      ...(detail && !text.includes(detail.trim()) && { detail }),
+      ...(isRoutine && { evidence: true }),
+    };
   }
 
   #fromQuestion(question: Question, index: number): Entry {
@@ -147,10 +157,9 @@ function fromAgent(kept: KeptEntry, order: number, session: ReturnType<Sessions[
 
 /** Gives a test for the timeline's own lines about these questions and their answers. */
 function echoesOf(questions: readonly Question[], mask: (text: string) => string): (note: Entry) => boolean {
-  const keyOf = (text: string) => gist(text).slice(0, OPENING_CHARS);
   const times = new Map<string, number[]>();
   const add = (text: string, atMs: number) => {
-    const key = keyOf(mask(text));
+    const key = openingOf(mask(text));
     if (!times.get(key)?.push(atMs)) times.set(key, [atMs]);
   };
   for (const question of questions) {
@@ -159,5 +168,5 @@ function echoesOf(questions: readonly Question[], mask: (text: string) => string
   }
   return ({ kind, text, atMs }) =>
     (kind === 'question' || kind === 'plan' || kind === 'answer') &&
-    (times.get(keyOf(text)) ?? []).some((each) => Math.abs(each - atMs) < SAME_CHANGE_MS);
+    (times.get(openingOf(text)) ?? []).some((each) => Math.abs(each - atMs) < SAME_CHANGE_MS);
 }

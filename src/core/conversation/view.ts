@@ -1,3 +1,4 @@
+import { decides } from '../question/answers';
 import type { Answer, Ask, Question } from '../question/question';
 import type { TimelineEntry } from '../task/timeline';
 import type { AgentEntry, Edit, Todo } from './entries';
@@ -73,12 +74,12 @@ export class ConversationCopy {
 }
 
 /** How a question was settled, or nothing while it is open. */
-export function answerWords({
-  state,
-  answer = '',
-  by,
-}: NonNullable<ConversationEntry['question']>): string | undefined {
+export function answerWords(question: NonNullable<ConversationEntry['question']>): string | undefined {
+  const { state, parts, answer = '', by } = question;
   if (state === 'open') return undefined;
   if (state === 'withdrawn') return 'No longer asked';
-  return by === 'deadline' ? `At its deadline: ${answer}` : answer;
+  if (by === 'deadline') return `At its deadline: ${answer}`;
+  const isReason =
+    decides(question) && !parts[0]?.options.some(({ label }) => answer === label || answer.startsWith(`${label}, `));
+  return isReason ? `Refused: ${answer}` : answer;
 }

@@ -115,7 +115,7 @@ function TaskPage() {
   const choose = (id: string | undefined) => pick(id === followed?.id ? undefined : id);
   opensWithTerminal.current ??= opensOnTerminal(task);
   const isScreenless = session?.screenless === true && picked === session.id;
-  const hasTerminal = !isScreenless && (terminalWish ?? opensWithTerminal.current ?? false);
+  const hasTerminal = !isScreenless && (terminalWish ?? opensWithTerminal.current ?? task.sessions.length > 0);
 
   function toggleTerminal(): void {
     if (isScreenless) pick(undefined);

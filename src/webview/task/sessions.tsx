@@ -20,7 +20,8 @@ export function shownSession(task: TaskDetail, picked?: string): SessionView | u
 
 /**
  * Whether the panel opens with a terminal beside the conversation: for an agent that is at work in one, and for commands,
- * which have little else to show. It cannot tell yet for a task whose agent is still to start.
+ * which have little else to show. It cannot tell yet for a task whose agent is still to start, which
+ * shows its setup meanwhile.
  */
 export function opensOnTerminal(task: TaskDetail): boolean | undefined {
   const agent = task.sessions.findLast(({ kind }) => kind === 'agent');

@@ -29,11 +29,12 @@ const looks: Readonly<Record<Kind, { label: string; icon: string; tone: string }
   activity: { label: 'Activity', icon: 'pulse', tone: 'red' },
 };
 
-function lookOf({ kind, status, edits, evidence, agent }: ConversationEntry) {
+function lookOf({ kind, status, edits, evidence, agent, question }: ConversationEntry) {
   if (status === 'running') return { label: 'Tool, running', icon: 'loading codicon-modifier-spin', tone: 'blue' };
   if (status === 'failed') return { label: 'Tool, failed', icon: 'error', tone: 'red' };
   if (edits?.length) return { label: 'Edit', icon: 'edit', tone: 'grey' };
-  return { ...looks[kind], ...(evidence && { tone: 'grey' }), ...(kind === 'reply' && agent && { label: agent }) };
+  const isQuiet = evidence ?? (kind === 'question' && question?.state !== 'open');
+  return { ...looks[kind], ...(isQuiet && { tone: 'grey' }), ...(kind === 'reply' && agent && { label: agent }) };
 }
 
 /** How much is shown before More. A reply is there to be read, and a prompt is mostly known to its reader. */
@@ -121,6 +122,9 @@ function Asked({ entry, ...folding }: Folding & { entry: ConversationEntry }) {
   const format = question?.format ?? 'markdown';
   // What is about to be allowed is never folded.
   const shown = { ...folding, whole: folding.whole || question?.state === 'open' };
+  const lines = detail?.split('\n') ?? [];
+  const isLong = format !== 'markdown' && question?.state !== 'open' && lines.length > DIFF_PREVIEW_LINES + 1;
+  const visible = isLong && !shown.whole ? lines.slice(0, DIFF_PREVIEW_LINES) : lines;
   const isInParts = question?.state === 'open' && question.parts.length > 1;
   return (
     <div class="speech">
@@ -130,8 +134,9 @@ function Asked({ entry, ...folding }: Folding & { entry: ConversationEntry }) {
         </p>
       )}
       {detail && format === 'markdown' && <Words kind={kind} text={detail} {...shown} />}
-      {detail && format === 'diff' && <DiffLines lines={detail.split('\n')} />}
-      {detail && (format === 'command' || format === 'text') && <Block text={detail} />}
+      {detail && format === 'diff' && <DiffLines lines={visible} />}
+      {detail && (format === 'command' || format === 'text') && <Block text={visible.join('\n')} />}
+      {isLong && <Fold {...folding}>{count(lines.length - DIFF_PREVIEW_LINES, 'more line')}</Fold>}
       {question && <Answering question={question} />}
     </div>
   );
