@@ -2,11 +2,14 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
+import { chat } from './chat';
 import { pinned } from './pinned';
 import type { ModelRequest, Script } from './script';
 import type { HttpReply } from './wire';
 
 export { held, turn } from './script';
+
+const wires = { ...pinned, chat: { wire: chat } };
 
 /**
  * A model on loopback that every pinned CLI can talk to. Assign to `script` to change it. A script that throws gives
@@ -16,7 +19,7 @@ export async function startModel(script: Script = () => 'Done.') {
   const failures: unknown[] = [];
 
   async function answer(path: string, raw: string): Promise<HttpReply> {
-    const [cli, { wire }] = Object.entries(pinned).find(([, { wire }]) => wire.serves(path)) ?? ['', {}];
+    const [cli, { wire }] = Object.entries(wires).find(([, { wire }]) => wire.serves(path)) ?? ['', {}];
     if (!wire) model.strays.push(path);
     if (!wire || !raw) return { status: 404, json: {} };
     const body = JSON.parse(raw);
@@ -57,4 +60,5 @@ export async function startModel(script: Script = () => 'Done.') {
   return model;
 }
 
-const serverSentEvent = (event) => `${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`;
+const serverSentEvent = (event) =>
+  `${event.type ? `event: ${event.type}\n` : ''}data: ${typeof event === 'string' ? event : JSON.stringify(event)}\n\n`;

@@ -5,7 +5,7 @@ export interface HttpReply {
   headers?: Record<string, string>;
   /** Either a JSON body, or server-sent events. An event with a `type` is sent under that name. */
   json?: unknown;
-  events?: object[];
+  events?: (object | string)[];
 }
 
 /** One CLI's way of talking to its model. */
