@@ -62,6 +62,7 @@ module.exports = {
     onlyUser('store', 'sql.js'),
     onlyUser('editor', 'write-file-atomic'),
     onlyUser('mcp', '@modelcontextprotocol'),
+    onlyUser('keeper/acp', '@agentclientprotocol'),
     onlyUser('(editor|extension)', 'vscode'),
   ],
   options: {

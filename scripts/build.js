@@ -37,12 +37,21 @@ const mcpApart = {
   },
 };
 
+/** Likewise the ACP SDK, which a keeper reads only for a session that speaks it. */
+const acpApart = {
+  name: 'acp-apart',
+  setup(plugin) {
+    plugin.onResolve({ filter: /\/acp\/program$/ }, () => ({ path: './acp.cjs', external: true }));
+  },
+};
+
 const bundles = {
   'extension-loader': { ...node, entry: 'src/extension-loader.ts' },
   extension: { ...node, entry: 'src/extension.ts', plugins: [vscodeOnce, mcpApart] },
   drover: { ...node, entry: 'src/cli/loader.ts', banner: { js: '#!/usr/bin/env node' } },
   command: { ...node, entry: 'src/cli/main.ts', plugins: [mcpApart] },
-  keeper: { ...node, entry: 'src/keeper/process/main.ts', external: ['node-pty'] },
+  keeper: { ...node, entry: 'src/keeper/process/main.ts', external: ['node-pty'], plugins: [acpApart] },
+  acp: { ...node, entry: 'src/keeper/acp/program.ts' },
   hook: { ...node, entry: 'src/keeper/hook/main.ts' },
   sandbox: { ...node, entry: 'src/executors/sandbox/launcher/main.ts' },
   worker: { ...node, entry: 'src/host/worker.ts', plugins: [mcpApart] },

@@ -28,9 +28,10 @@ async function install(folder, ...flags) {
   writeFileSync(stamp, lockfile);
 }
 
-/** Installs the project's packages and, with `clis`, the pinned agent CLIs. */
-export async function ensureInstalled({ clis = false } = {}) {
+/** Installs the project's packages and, with `clis` and `acpClis`, the two sets of pinned agent CLIs. */
+export async function ensureInstalled({ clis = false, acpClis = false } = {}) {
   // node-pty and esbuild come prebuilt, so no install script has to run.
   await install(root, '--ignore-scripts');
   if (clis) await install(join(root, 'test', 'clis'));
+  if (acpClis) await install(join(root, 'test', 'acp-clis'));
 }

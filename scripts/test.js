@@ -24,7 +24,7 @@ async function provide(jobs) {
   }
   const outcomes = await Promise.allSettled([
     build(),
-    ensureInstalled({ clis: needed('agents') }),
+    ensureInstalled({ clis: needed('agents'), acpClis: needed('acpClis') }),
     inBrowser && import('./programs/code-server.js').then(({ findCodeServer }) => findCodeServer()),
     inBrowser && import('./programs/chromium.js').then(({ findChromium }) => findChromium()),
     needed('bubblewrap') && import('./programs/bubblewrap.js').then(({ linkBubblewrap }) => linkBubblewrap()),

@@ -8,6 +8,7 @@ const SIGNS = {
   editor: /\b(startWorkbench|runInExtensionHost)\(/,
   vsix: /await startWorkbench\(/,
   agents: /\bcliEnvironment\(/,
+  acpClis: /\bwithAcpClis\b/,
   command: /\bdrover\.cjs\b/,
   // An import whose path is worked out as the test runs cannot be compiled beforehand.
   typescript: /\bimport\([^']/,
@@ -29,7 +30,7 @@ const MANY_FILES = 5;
 /** The test files in test/systems or outside it, that match any of the filters. `slow` keeps only those, or only the others. */
 export const testFiles = (root, { systems = false, slow = undefined, filters = [] } = {}) =>
   readdirSync(join(root, 'test'), { withFileTypes: true })
-    .filter((entry) => entry.isDirectory() && entry.name !== 'clis' && (entry.name === 'systems') === systems)
+    .filter((entry) => entry.isDirectory() && !entry.name.endsWith('clis') && (entry.name === 'systems') === systems)
     .flatMap(({ name }) => readdirSync(join(root, 'test', name), { recursive: true }).map((path) => join(name, path)))
     .map((path) => `test/${path.replaceAll(sep, '/')}`)
     .filter((path) => path.endsWith('.test.ts'))

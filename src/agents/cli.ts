@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import type { Environment } from '../base/environment';
+import type { Logger } from '../base/logger';
 import type { AgentEntry } from '../core/conversation/entries';
 import type { Ask, Reply } from '../core/question/question';
+import type { Profile } from '../core/settings';
 import type { Stored } from '../core/stored';
 import type { Usage } from '../core/task/usage';
 import type { Agent, AgentOptions, LaunchRequest, OneShot } from '../engine/ports/agents';
@@ -151,22 +153,38 @@ export interface UserSettings {
   readonly hindrances: readonly string[];
 }
 
-/** All that is particular to one agent CLI. It reaches files only through the `Place` that it is handed. */
-export interface Cli extends Pick<Agent, 'title' | 'testedVersion' | 'initFiles' | 'keyVariables'> {
+/** What is known of an agent's program, whether it is driven in a terminal or through ACP. */
+export interface Product extends Pick<Agent, 'title' | 'testedVersion' | 'initFiles' | 'keyVariables'> {
   /** The program's name on PATH. */
   readonly program: string;
   /** The command that installs it. */
   readonly install?: string;
-  readonly can: Readonly<Record<'resume' | 'reportCost' | 'countTokens', boolean>>;
   /** See `Agent.models`. */
   readonly models?: readonly string[];
   /** Further variables that decide whose account it uses. */
   readonly accountVariables: readonly string[];
+  sandbox?: (context: SandboxContext, outside: Place) => Promise<SandboxNeeds>;
+}
+
+/** A CLI, with what the user's settings say about it. */
+export interface Definition<Rules extends Product = Product> extends Pick<Profile, 'args' | 'env' | 'model'> {
+  readonly name: string;
+  readonly cli: Rules;
+  readonly command: string;
+}
+
+export interface AgentServices {
+  readonly place: Place;
+  readonly logger: Logger;
+}
+
+/** All that is particular to one agent CLI. It reaches files only through the `Place` that it is handed. */
+export interface Cli extends Product {
+  readonly can: Readonly<Record<'resume' | 'reportCost' | 'countTokens', boolean>>;
   refusals(options: AgentOptions, env: Environment, place: Place): readonly string[];
   launch(start: LaunchContext, place: Place): CliLaunch | Promise<CliLaunch>;
   /** `cwd` is given for a session, whose project may have settings too. */
   userSettings?(env: Environment, place: Place, cwd?: string): Promise<UserSettings>;
-  sandbox?: (context: SandboxContext, outside: Place) => Promise<SandboxNeeds>;
 
   /** The rules for the title and the screen. */
   readScreen(view: View): ScreenState;

@@ -1,20 +1,66 @@
 // Finds an agent's program, and the files that it keeps in the user's home.
+import { createHash } from 'node:crypto';
 import { dirname, join, win32 } from 'node:path';
 import type { Environment } from '../base/environment';
 import { DroverError } from '../base/errors';
+import { oneLine } from '../base/text';
 import { compareVersions } from '../base/versions';
+import type { Agent } from '../engine/ports/agents';
 import type { Files, Place } from '../engine/ports/executor';
+import type { Definition } from './cli';
 
 /** Shell start-up files that load a version manager take a second or two; one that waits for input never ends. */
 const LOGIN_SHELL_WAIT_MS = 8000;
 /** Queueing and starting a task each look the program up. A user who has just installed it should not wait long. */
 const LOGIN_PATH_KEPT_MS = 30_000;
+const VERSION_WAIT_MS = 30_000;
 const MARK = '__DROVER_PATH__';
 
 export interface FoundProgram {
   readonly path: string;
   /** The environment with a PATH on which the program finds what it needs, such as the Node that it came with. */
   readonly env: Environment;
+}
+
+/** The part of an agent that is the same however it is driven: where its program is, its version and its account. */
+export function installation({ name, cli, command, env: own, model }: Definition, place: Place) {
+  const machine = place.sandbox?.outside ?? place;
+
+  async function find(env: Environment): Promise<FoundProgram> {
+    const program = await findProgram(command, { ...env, ...own }, machine);
+    if (program) return program;
+    const install = cli.install ? `Install it with "${cli.install}"` : 'Install it';
+    const message = place.remote
+      ? `Cannot find ${cli.title} ("${command}") on the executor. ${install} there, in a folder on its PATH.`
+      : `Cannot find ${cli.title} ("${command}"). ${install}, or give its path under "${name}" in the setting drover.agentPaths.`;
+    throw new DroverError('agent_missing', message, { agent: name, install: cli.install });
+  }
+
+  const facts = {
+    name,
+    title: cli.title,
+    testedVersion: cli.testedVersion,
+    models: model === undefined ? (cli.models ?? []) : [],
+    initFiles: cli.initFiles,
+    keyVariables: cli.keyVariables,
+    locate: async (env) => (await find(env)).path,
+
+    account(given, executor) {
+      const env = { ...given, ...own };
+      const values = [...cli.keyVariables, ...cli.accountVariables].map((variable) => env[variable] ?? '');
+      if (!values.some(Boolean)) return executor === undefined ? cli.program : `${cli.program}@${executor}`;
+      return `${cli.program}:${createHash('sha256').update(values.join('\0')).digest('hex').slice(0, 8)}`;
+    },
+
+    async version(given) {
+      const { path, env } = await find(given);
+      const start = await unshimmed(machine.files, path);
+      const args = [...start.args, '--version'];
+      const { stdout, stderr } = await place.exec({ ...start, args, env, timeoutMs: VERSION_WAIT_MS });
+      return /\d+\.\d+([\w.-]*\w)?/.exec(stdout)?.[0] ?? oneLine(stdout || stderr, 60);
+    },
+  } satisfies Partial<Agent>;
+  return { find, facts };
 }
 
 /** The home folder of whoever queued the task. */

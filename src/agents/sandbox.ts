@@ -4,12 +4,12 @@ import type { Environment } from '../base/environment';
 import { hostEntry } from '../base/hosts';
 import type { Files, Sandbox } from '../engine/ports/executor';
 import type { AgentAccess } from '../engine/ports/sessions';
-import type { Cli, SandboxNeeds } from './cli';
+import type { Product, SandboxNeeds } from './cli';
 
 /** Copies what the CLI needs into its folder. Returns the variables that lead it there, and what its session may use. */
 export async function settleIn(
   { sandbox, files }: { sandbox: Sandbox; files: Files },
-  cli: Cli,
+  cli: Product,
   start: { program: string; env: Environment; folders: readonly string[] },
 ): Promise<{ env: Environment; access: AgentAccess }> {
   const { outside } = sandbox;

@@ -15,17 +15,29 @@ function isPattern(source: string): boolean {
 /** Another CLI, or a built-in one with its own path, account or model. */
 const profileSchema = z.strictObject({
   extends: z.string().optional(),
+  protocol: z.enum(['terminal', 'acp']).optional(),
   command: z.string().min(1).optional(),
   /** `{prompt}`, `{promptFile}` and `{model}` are filled in. */
   args: z.array(z.string()).default([]),
   env: z.record(z.string(), z.string()).default({}),
   model: z.string().optional(),
   patterns: z
-    .strictObject({ ready: pattern, working: pattern, permission: pattern, plan: pattern, limit: pattern })
+    .strictObject({
+      ready: pattern,
+      working: pattern,
+      permission: pattern,
+      plan: pattern,
+      limit: pattern,
+      error: pattern,
+    })
     .partial()
     .default({}),
   clear: z.string().optional(),
   init: z.string().optional(),
+  /** These are for ACP alone. */
+  mode: z.string().min(1).optional(),
+  silenceMinutes: z.number().positive().optional(),
+  commandInTitle: z.boolean().optional(),
 });
 export type Profile = z.output<typeof profileSchema>;
 

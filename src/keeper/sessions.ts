@@ -23,7 +23,7 @@ import { claim, readRecord } from './folder/record';
 
 interface SessionsOptions {
   readonly home: string;
-  /** Holds keeper.cjs, hook.cjs and node-pty. */
+  /** Holds keeper.cjs, hook.cjs, acp.cjs and node-pty. */
   readonly dist: string;
   readonly logger: Logger;
 }

@@ -2,6 +2,7 @@ import { randomBytes, timingSafeEqual } from 'node:crypto';
 import type { Readable, Writable } from 'node:stream';
 import * as z from 'zod/mini';
 import { LineSplitter } from '../base/lines';
+import type { AcpSetup } from '../core/session/acp';
 import type { Exit } from '../core/session/exit';
 import type { Frame } from '../core/session/session';
 import type { JournalEntry, Screen } from '../core/session/terminal';
@@ -19,6 +20,7 @@ export const PROTOCOL = 1;
 const OLDEST_PROTOCOL = 1;
 export const understands = (protocol: number): boolean => protocol >= OLDEST_PROTOCOL && protocol <= PROTOCOL;
 
+const made = <Type>() => z.custom<Type>((value) => typeof value === 'object' && value !== null);
 const cells = z.int().check(z.gte(2), z.lte(1000));
 const size = z.object({ cols: cells, rows: cells });
 const seq = z.int().check(z.gte(0));
@@ -33,6 +35,7 @@ const launch = z.object({
   env: texts,
   files: texts,
   secrets: z.readonly(z.array(z.string())),
+  acp: z.optional(made<AcpSetup>()),
   size,
   limits,
   maxLogBytes: z.number().check(z.positive()),
@@ -66,8 +69,6 @@ interface Results {
 export type ResultOf<Method> = Method extends keyof Results ? Results[Method] : undefined;
 
 export const requestSchema = z.object({ ref: seq, call: z.unknown() });
-
-const made = <Type>() => z.custom<Type>((value) => typeof value === 'object' && value !== null);
 
 export const messageSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('result'), ref: seq, result: z.optional(z.unknown()) }),

@@ -32,6 +32,10 @@ interface Variant {
   setup?: object;
   /** The CLI redraws its whole conversation for each frame, so a long one is cleared before the next test. */
   redrawsAll?: boolean;
+  /** What the agent does not have, and so is not tried. */
+  lacks?: ('questions' | 'plans' | 'compact' | 'init')[];
+  /** The pinned version, for a profile, which has no tested one. */
+  version?: string;
   /** What the title says of `setup`. */
   where?: string;
 }
@@ -39,7 +43,7 @@ interface Variant {
 /** What every built-in agent must do, tried on its real CLI. Most tests share one session, since a start is slow. */
 export function contract(name: string, variant: Variant = {}) {
   const { hooks = true, askIn = 'ask', paged = false, resetSlackMs = 61_000, summary = 'A summary.' } = variant;
-  const { guarded = { shell: 'touch made.txt' } } = variant;
+  const { guarded = { shell: 'touch made.txt' }, lacks = [] } = variant;
 
   describe(`The contract, for ${name}${hooks ? '' : ' with hooks off'}${variant.where ? `, ${variant.where}` : ''}`, function () {
     this.timeout(240_000);
@@ -113,42 +117,44 @@ export function contract(name: string, variant: Variant = {}) {
       await run.until(() => run.notes.some(({ kind, text }) => kind === 'tool' && text.includes('made.txt')));
     });
 
-    it('asks questions, and passes on a choice and free text', () =>
-      inMode(askIn, async () => {
-        const ask = [
-          { question: 'Which dog?', options: ['Collie', 'Kelpie'] },
-          { question: 'Which field?', options: ['North', 'South'] },
-        ];
-        model.script = turn({ ask }, 'Noted.');
-        const { activity, asks } = await run.prompt('Ask me');
-        assert.equal(activity, 'question');
-        const shown = asks[0].parts.map(({ text, options }) => ({
-          question: text,
-          options: options.map(({ label }) => label),
+    if (!lacks.includes('questions'))
+      it('asks questions, and passes on a choice and free text', () =>
+        inMode(askIn, async () => {
+          const ask = [
+            { question: 'Which dog?', options: ['Collie', 'Kelpie'] },
+            { question: 'Which field?', options: ['North', 'South'] },
+          ];
+          model.script = turn({ ask }, 'Noted.');
+          const { activity, asks } = await run.prompt('Ask me');
+          assert.equal(activity, 'question');
+          const shown = asks[0].parts.map(({ text, options }) => ({
+            question: text,
+            options: options.map(({ label }) => label),
+          }));
+          assert.deepEqual(shown, paged ? ask.slice(0, 1) : ask);
+          const choices = [{ labels: ['Kelpie'] }, { labels: [], text: 'By the river' }];
+          let reading;
+          for (const page of paged ? choices.map((choice) => [choice]) : [choices])
+            reading = await run.answer({ kind: 'choices', choices: page });
+          assert.equal(reading.activity, 'idle');
+          for (const answer of [/Kelpie/, /By the river/]) assert.match(lastRequest().results.join(), answer);
         }));
-        assert.deepEqual(shown, paged ? ask.slice(0, 1) : ask);
-        const choices = [{ labels: ['Kelpie'] }, { labels: [], text: 'By the river' }];
-        let reading;
-        for (const page of paged ? choices.map((choice) => [choice]) : [choices])
-          reading = await run.answer({ kind: 'choices', choices: page });
-        assert.equal(reading.activity, 'idle');
-        for (const answer of [/Kelpie/, /By the river/]) assert.match(lastRequest().results.join(), answer);
-      }));
 
-    it('proposes a plan, and takes a rejection and then an approval', () =>
-      inMode('plan', async () => {
-        const replies = [{ plan: '# Fence\n\n1. Dig the holes' }, { plan: '# Fence\n\n1. Hire a digger' }];
-        model.script = () => replies.shift() ?? 'Built.';
-        const first = await run.prompt('Plan a fence');
-        assert.equal(first.activity, 'plan');
-        assert.match(first.asks[0].detail.text, /Dig the holes/);
-        const second = await run.answer({ kind: 'deny', message: 'Too much digging' });
-        assert.equal(second.activity, 'plan');
-        assert.match(second.asks[0].detail.text, /Hire a digger/);
-        assert.match(lastRequest().history, /Too much digging/);
-        const done = await run.answer({ kind: 'allow' });
-        assert.deepEqual([done.activity, done.message], ['idle', 'Built.']);
-      }));
+    if (!lacks.includes('plans'))
+      it('proposes a plan, and takes a rejection and then an approval', () =>
+        inMode('plan', async () => {
+          const replies = [{ plan: '# Fence\n\n1. Dig the holes' }, { plan: '# Fence\n\n1. Hire a digger' }];
+          model.script = () => replies.shift() ?? 'Built.';
+          const first = await run.prompt('Plan a fence');
+          assert.equal(first.activity, 'plan');
+          assert.match(first.asks[0].detail.text, /Dig the holes/);
+          const second = await run.answer({ kind: 'deny', message: 'Too much digging' });
+          assert.equal(second.activity, 'plan');
+          assert.match(second.asks[0].detail.text, /Hire a digger/);
+          assert.match(lastRequest().history, /Too much digging/);
+          const done = await run.answer({ kind: 'allow' });
+          assert.deepEqual([done.activity, done.message], ['idle', 'Built.']);
+        }));
 
     it('can be interrupted, and then takes a prompt with nothing left of the last', async () => {
       model.script = () => held().reply;
@@ -206,16 +212,20 @@ export function contract(name: string, variant: Variant = {}) {
     it('compacts, clears and inits, and its usage adds up across them', async () => {
       model.script = ({ kind }) => (kind === 'compact' ? summary : 'Fine.');
       await run.prompt('Remember the heather');
-      assert.equal((await run.prompt({ kind: 'compact' })).activity, 'idle');
-      assert.ok(model.requests.some(({ kind }) => kind === 'compact'));
+      if (!lacks.includes('compact')) {
+        assert.equal((await run.prompt({ kind: 'compact' })).activity, 'idle');
+        assert.ok(model.requests.some(({ kind }) => kind === 'compact'));
+      }
       await run.prompt('Remember the bracken');
       const before = run.reading;
       const cleared = await run.prompt({ kind: 'clear' });
       assert.deepEqual([cleared.activity, cleared.turns, cleared.conversation], ['idle', before.turns, undefined]);
       assert.equal(cleared.message, undefined);
       const requests = model.requests.length;
-      assert.equal((await run.prompt({ kind: 'init' })).activity, 'idle');
-      assert.ok(model.requests.slice(requests).some(({ prompt }) => prompt.includes(bench.agent.initFiles[0])));
+      if (!lacks.includes('init')) {
+        assert.equal((await run.prompt({ kind: 'init' })).activity, 'idle');
+        assert.ok(model.requests.slice(requests).some(({ prompt }) => prompt.includes(bench.agent.initFiles[0])));
+      }
       model.script = () => ({ text: 'Fresh.', usage: { input: 100, output: 5000 } });
       await run.prompt('What do you remember?');
       assert.doesNotMatch(lastRequest().history, /bracken/);
@@ -283,7 +293,7 @@ export function contract(name: string, variant: Variant = {}) {
         model.script = () => ({ error: { status: 400, message: 'No counting today' } });
         await assert.rejects(bench.agent.askOnce(request, never), { code: 'one_shot_failed' });
         assert.match(bench.logged.join('\n'), /No counting today/);
-        assert.equal(await bench.agent.version(bench.env), bench.agent.testedVersion);
+        assert.equal(await bench.agent.version(bench.env), variant.version ?? bench.agent.testedVersion);
       });
   });
 }

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { memorySchema } from '../../src/agents/acp/reader';
 import { createAgents } from '../../src/agents/registry';
 import { fromStored } from '../../src/agents/terminal/memory';
 import type { Activity, Reading } from '../../src/core/session/reading';
@@ -33,6 +34,7 @@ export async function agentBench(name: string, { settings = {}, trusted = true, 
   const agent = createAgents({ place, logger }).get(name, settingsSchema.parse(settings));
   const scope = new AbortController();
   const updatesOfRuns: Update[][] = [];
+  let readMemory: (stored: unknown) => unknown = fromStored;
 
   /** Launches a session and follows it. `options` are the task's; the rest goes to `Agent.launch`. */
   async function start({ options = {}, size = undefined, ...request } = {}) {
@@ -42,6 +44,7 @@ export async function agentBench(name: string, { settings = {}, trusted = true, 
       options: { permissions: 'edits', allowTools: [], denyTools: [], args: [], ...options },
     });
     await sessions.start({ ...launch, id, cwd, size });
+    if (launch.acp) readMemory = (stored) => memorySchema.parse(stored);
     const updates: Update[] = [];
     updatesOfRuns.push(updates);
     let attachment: AbortController;
@@ -128,7 +131,7 @@ export async function agentBench(name: string, { settings = {}, trusted = true, 
     await keepers.dispose();
     await model.close();
     // Whatever a real CLI has led the detector to store, the next engine has to be able to read.
-    for (const { bookmark } of updatesOfRuns.flat()) fromStored(JSON.parse(JSON.stringify(bookmark.memory)));
+    for (const { bookmark } of updatesOfRuns.flat()) readMemory(JSON.parse(JSON.stringify(bookmark.memory)));
   }
 
   return { agent, model, cwd, env, place, sessions, logged, start, dispose };

@@ -11,7 +11,7 @@ import { useSessions } from './fixture';
 
 function copyOfDist() {
   const dist = scratch('dist');
-  for (const name of ['keeper.cjs', 'hook.cjs', 'node-pty']) {
+  for (const name of ['keeper.cjs', 'hook.cjs', 'acp.cjs', 'node-pty']) {
     cpSync(join(keeperDist(), name), join(dist, name), { recursive: true });
   }
   return dist;

@@ -8,7 +8,7 @@ import { scratch, writeFiles } from '../support/scratch';
 function distFor({ platform, arch }) {
   const dist = scratch('dist');
   const pty = ['package.json', 'lib/index.js', `prebuilds/${platform}-${arch}/spawn-helper`];
-  const names = ['keeper.cjs', 'hook.cjs', ...pty.map((name) => `node-pty/${name}`)];
+  const names = ['keeper.cjs', 'hook.cjs', 'acp.cjs', ...pty.map((name) => `node-pty/${name}`)];
   writeFiles(dist, Object.fromEntries(names.map((name) => [name, ''])));
   return dist;
 }

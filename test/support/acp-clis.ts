@@ -8,10 +8,15 @@ const KEY = 'made-up-key';
 
 /** Adds the pinned OpenCode, Copilot CLI and Qwen Code to a `cliEnvironment`, each talking only to the same model. */
 export function withAcpClis(env: Record<string, string>): Record<string, string> {
-  if (!existsSync(join(bin, 'opencode'))) throw new Error('The pinned OpenCode is missing. Run "npm ci" in test/acp-clis.');
+  if (!existsSync(join(bin, 'opencode')))
+    throw new Error('The pinned OpenCode is missing. Run "npm ci" in test/acp-clis.');
   const url = `${env.GOOGLE_GEMINI_BASE_URL}/v1`;
   const model = { tool_call: true, limit: { context: 200_000, output: 8000 }, cost: { input: 3, output: 15 } };
-  const scripted = { npm: '@ai-sdk/openai-compatible', options: { baseURL: url, apiKey: KEY }, models: { m: model, other: model } };
+  const scripted = {
+    npm: '@ai-sdk/openai-compatible',
+    options: { baseURL: url, apiKey: KEY },
+    models: { m: model, other: model },
+  };
   writeFiles(env.HOME, {
     '.config/opencode/opencode.json': JSON.stringify({
       model: 'scripted/m',
@@ -20,6 +25,7 @@ export function withAcpClis(env: Record<string, string>): Record<string, string>
       provider: { scripted },
     }),
     '.qwen/settings.json': JSON.stringify({
+      security: { auth: { selectedType: 'openai' } },
       privacy: { usageStatisticsEnabled: false },
       general: { enableAutoUpdate: false },
     }),
@@ -33,6 +39,9 @@ export function withAcpClis(env: Record<string, string>): Record<string, string>
     OPENCODE_DISABLE_AUTOUPDATE: '1',
     // OpenCode would install its package for plugins.
     npm_config_offline: 'true',
+    OPENAI_API_KEY: KEY,
+    OPENAI_BASE_URL: url,
+    OPENAI_MODEL: 'scripted',
     COPILOT_OFFLINE: 'true',
     COPILOT_AUTO_UPDATE: 'false',
     COPILOT_MODEL: 'scripted',

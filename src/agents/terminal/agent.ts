@@ -1,53 +1,28 @@
-import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { Environment } from '../../base/environment';
 import { DroverError } from '../../base/errors';
-import type { Logger } from '../../base/logger';
-import { oneLine, parseJson, plainText } from '../../base/text';
-import type { Profile } from '../../core/settings';
+import { parseJson, plainText } from '../../base/text';
 import { faultIn } from '../../core/stored';
 import type { Agent } from '../../engine/ports/agents';
 import type { Place } from '../../engine/ports/executor';
-import { originSchema, type Cli, type Origin, type UserSettings } from '../cli';
+import { originSchema, type AgentServices, type Cli, type Definition, type Origin, type UserSettings } from '../cli';
 import { askOnce, tryAccount } from '../one-shot';
-import { amended, findProgram, textIn, unshimmed, type FoundProgram } from '../program';
+import { amended, installation, textIn, unshimmed } from '../program';
 import { settleIn, withVariables } from '../sandbox';
 import { Monitor } from './monitor';
 import { LiveSession } from './session';
 
 const ORIGIN_FILE = 'origin.json';
-const VERSION_WAIT_MS = 30_000;
-
-export interface AgentServices {
-  readonly place: Place;
-  readonly logger: Logger;
-}
-
-/** A CLI, with what the user's settings say about it. */
-export interface Definition extends Pick<Profile, 'args' | 'env' | 'model'> {
-  readonly name: string;
-  readonly cli: Cli;
-  readonly command: string;
-}
 
 /** Joins one CLI's own rules to the machinery that all of them share. */
-export function createAgent(definition: Definition, { place, logger }: AgentServices): Agent {
-  const { name, cli, command } = definition;
+export function createAgent(definition: Definition<Cli>, { place, logger }: AgentServices): Agent {
+  const { cli } = definition;
+  const { find, facts: installed } = installation(definition, place);
   const { sessions, sandbox } = place;
   /** Where the program is installed, and the keepers' folders are. */
   const machine = sandbox?.outside ?? place;
   const { files } = machine;
   const { commands } = cli.typing;
-
-  async function find(env: Environment): Promise<FoundProgram> {
-    const program = await findProgram(command, { ...env, ...definition.env }, machine);
-    if (program) return program;
-    const install = cli.install ? `Install it with "${cli.install}"` : 'Install it';
-    const message = place.remote
-      ? `Cannot find ${cli.title} ("${command}") on the executor. ${install} there, in a folder on its PATH.`
-      : `Cannot find ${cli.title} ("${command}"). ${install}, or give its path under "${name}" in the setting drover.agentPaths.`;
-    throw new DroverError('agent_missing', message, { agent: name, install: cli.install });
-  }
 
   async function userSettings(env: Environment, where: Place, cwd?: string): Promise<UserSettings | undefined> {
     const settings = await cli.userSettings?.(env, where, cwd);
@@ -65,9 +40,7 @@ export function createAgent(definition: Definition, { place, logger }: AgentServ
   }
 
   return {
-    name,
-    title: cli.title,
-    testedVersion: cli.testedVersion,
+    ...installed,
     can: {
       ...cli.can,
       clear: commands.clear !== undefined,
@@ -75,27 +48,8 @@ export function createAgent(definition: Definition, { place, logger }: AgentServ
       compact: commands.compact !== undefined,
       askOnce: cli.oneShot !== undefined,
     },
-    models: definition.model === undefined ? (cli.models ?? []) : [],
-    initFiles: cli.initFiles,
-    keyVariables: cli.keyVariables,
     refusals: (options, env) =>
       cli.refusals({ ...options, model: options.model ?? definition.model }, { ...env, ...definition.env }, place),
-    locate: async (env) => (await find(env)).path,
-
-    account(given, executor) {
-      const env = { ...given, ...definition.env };
-      const values = [...cli.keyVariables, ...cli.accountVariables].map((variable) => env[variable] ?? '');
-      if (!values.some(Boolean)) return executor === undefined ? cli.program : `${cli.program}@${executor}`;
-      return `${cli.program}:${createHash('sha256').update(values.join('\0')).digest('hex').slice(0, 8)}`;
-    },
-
-    async version(given) {
-      const { path, env } = await find(given);
-      const start = await unshimmed(files, path);
-      const args = [...start.args, '--version'];
-      const { stdout, stderr } = await place.exec({ ...start, args, env, timeoutMs: VERSION_WAIT_MS });
-      return /\d+\.\d+[\w.-]*/.exec(stdout)?.[0] ?? oneLine(stdout || stderr, 60);
-    },
 
     async hindrances(env) {
       return (await userSettings({ ...env, ...definition.env }, machine))?.hindrances ?? [];

@@ -177,7 +177,7 @@ export function addStartCommands(program: Command): void {
     )
     .option('--pr', 'open a pull request when it is ready, and answer its checks and reviews')
     .option('--title <text>', 'its name in lists and its branch')
-    .option('--agent <name>', 'claude, codex, gemini, auto or a profile')
+    .option('--agent <name>', 'claude, codex, gemini, opencode, copilot, auto or a profile')
     .option('--model <name>', "the agent's model")
     .addOption(new Option('--permissions <mode>', 'what the agent may do unasked').choices(permissionModes))
     .addOption(new Option('--priority <level>', 'its place in the queue').choices(priorities))

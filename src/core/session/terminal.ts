@@ -1,3 +1,4 @@
+import type { AcpEvent } from './acp';
 import type { Exit } from './exit';
 
 export interface Size {
@@ -17,6 +18,7 @@ export type JournalEvent =
   | { readonly type: 'notification'; readonly text: string }
   /** Automatic input with this id was written. */
   | { readonly type: 'input'; readonly id: string }
+  | { readonly type: 'acp'; readonly event: AcpEvent }
   | { readonly type: 'exit'; readonly exit: Exit };
 
 /** The rendered screen. */

@@ -151,7 +151,10 @@ const option = <Schema extends z.ZodType>(schema: Schema, description: string) =
 
 /** The fields that `defaults` can hold too. */
 const options = {
-  agent: option(name.meta({ examples: ['claude', 'codex', 'gemini', 'auto'] }), 'An agent, a profile, or auto.'),
+  agent: option(
+    name.meta({ examples: ['claude', 'codex', 'gemini', 'opencode', 'copilot', 'auto'] }),
+    'An agent, a profile, or auto.',
+  ),
   model: option(name, "The agent's model."),
   check: option(check, 'The command whose exit code decides whether the work is good.'),
   permissions: option(

@@ -35,7 +35,7 @@ export interface LaunchRequest {
   readonly prompt?: string;
 }
 
-export interface Launch extends Pick<SessionRequest, 'command' | 'args' | 'env' | 'files' | 'access'> {
+export interface Launch extends Pick<SessionRequest, 'command' | 'args' | 'env' | 'files' | 'access' | 'acp'> {
   /** Whether the prompt went on the command line. If not, it has to be sent. */
   readonly tookPrompt: boolean;
 }

@@ -1,4 +1,5 @@
 import type { Environment } from '../../base/environment';
+import type { AcpSetup } from '../../core/session/acp';
 import type { Exit } from '../../core/session/exit';
 import type { Viewer } from '../../core/session/session';
 import type { JournalEntry, Screen, Size } from '../../core/session/terminal';
@@ -43,6 +44,8 @@ export interface SessionRequest {
   /** Values to mask in the log. */
   readonly secrets?: readonly string[];
   readonly access?: AgentAccess;
+  /** The program speaks ACP on pipes. `Terminal.write` then takes an `AcpCommand`, and the terminal shows an account. */
+  readonly acp?: AcpSetup;
   readonly size?: Size;
   readonly limits?: Limits;
   readonly maxLogBytes?: number;

@@ -22,7 +22,7 @@ interface Start {
   /** From `Places.use`. */
   readonly place: Place;
   readonly row: Pick<Session, 'id' | 'kind' | 'owner' | 'label'> & Partial<Session>;
-  readonly program: Pick<SessionRequest, 'command' | 'args' | 'cwd' | 'env' | 'files' | 'access'>;
+  readonly program: Pick<SessionRequest, 'command' | 'args' | 'cwd' | 'env' | 'files' | 'access' | 'acp'>;
   /** In place of the task's own. */
   readonly deadlineAtMs?: number;
   /** Stored with the session's row, before its process starts. */

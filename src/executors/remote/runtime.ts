@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 
-const BUNDLES = ['worker.cjs', 'mcp.cjs', 'keeper.cjs', 'hook.cjs', 'sandbox.cjs', 'node-pty/package.json'];
+const BUNDLES = ['worker.cjs', 'mcp.cjs', 'keeper.cjs', 'hook.cjs', 'acp.cjs', 'sandbox.cjs', 'node-pty/package.json'];
 const OLDEST_NODE = 20;
 
 /** Start-up files may print anything, so the lines that count begin with this. Then comes `needs`, `ready` or `fault`. */

@@ -90,7 +90,7 @@ async function toLaunch(
   home: string,
   runtime: Runtime,
 ): Promise<Omit<Launch, 'folder' | 'address'>> {
-  const { args, cwd, files = {}, secrets = [], limits = {} } = request;
+  const { args, cwd, acp, files = {}, secrets = [], limits = {} } = request;
   const { size = DEFAULT_SIZE, maxLogBytes = DEFAULT_LOG_BYTES } = request;
   const env = {
     ...sessionEnvironment(process.platform, request.env, home),
@@ -110,7 +110,7 @@ async function toLaunch(
   if (misplaced !== undefined) throw new Error(`"${misplaced}" cannot be written to its folder`);
   if (!(await stat(cwd).catch(() => undefined))?.isDirectory()) throw new Error(`the folder ${cwd} does not exist`);
 
-  return { command: findProgram(request), args, cwd, env, files, secrets, size, limits, maxLogBytes };
+  return { command: findProgram(request), args, cwd, env, files, secrets, acp, size, limits, maxLogBytes };
 }
 
 function findProgram({ command, cwd, env }: SessionRequest): string {

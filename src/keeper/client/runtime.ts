@@ -13,12 +13,12 @@ import {
 import { hookCommandFor, hookScriptPath } from '../platform';
 import { copyEditor, EDITOR_COPY, needsCopy, type Host } from './editor-copy';
 
-const SCRIPTS = ['keeper.cjs', 'hook.cjs'];
+const SCRIPTS = ['keeper.cjs', 'hook.cjs', 'acp.cjs'];
 
 /** A copy of what keepers and hooks run. An update deletes the extension's own folder while they still need it. */
 export interface Runtime {
   readonly folder: string;
-  /** The program that runs the two scripts. */
+  /** The program that runs the scripts. */
   readonly node: string;
   readonly keeper: string;
   readonly hook: string;

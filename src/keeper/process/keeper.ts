@@ -23,6 +23,7 @@ import {
 } from '../wire';
 import type { JournalFeed } from './feeds';
 import type { Inbox } from './inbox';
+import { inTerminal } from './pty';
 import { Session } from './session';
 
 const MAX_CLIENTS = 200;
@@ -60,6 +61,7 @@ export class Keeper {
   /** Does nothing if another keeper has the session. */
   async start(launch: Launch): Promise<void> {
     const { folder, address } = launch;
+    const startProgram = launch.acp ? (await import('../acp/program')).acpProgram(launch.acp) : inTerminal;
     // Listening comes first, so that whoever finds the record can connect.
     await once(this.#server.listen(address), 'listening');
     const marker = newToken();
@@ -71,7 +73,7 @@ export class Keeper {
         mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
         writeFileSync(path, text.replaceAll(HOOK_URL_PLACEHOLDER, this.#inbox.url), { mode: 0o600 });
       }
-      this.session = new Session(launch, marker, this.#inbox);
+      this.session = new Session(launch, marker, this.#inbox, startProgram);
     } catch (error) {
       unclaim(folder);
       throw error;

@@ -4,9 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ReadStream } from 'node:tty';
 import { spawn, type IPty } from 'node-pty';
 import { hasCode } from '../../base/errors';
-import type { Exit } from '../../core/session/exit';
 import type { Size } from '../../core/session/terminal';
 import { argumentsFor } from '../platform';
+import type { Program, StartProgram, Status } from '../program';
 import type { Launch } from '../wire';
 
 /** A terminal holds far less than this. Reading stops here in case a grandchild is still flooding it. */
@@ -19,8 +19,6 @@ const SLOWEST_RETRY_MS = 250;
 const PID_POLL_MS = 5;
 const TERM = 'xterm-256color';
 
-type Status = Omit<Exit, 'cause'>;
-
 /**
  * What node-pty has on Unix but does not publish. Its version is pinned. Through its public interface the end of the
  * output can be lost, and unread input has no limit and keeps a core busy.
@@ -30,8 +28,10 @@ interface UnixInternals {
   readonly _socket: ReadStream;
 }
 
+export const inTerminal: StartProgram = (launch, { output }) => new Pty(launch, output);
+
 /** A process in a pseudo-terminal, with every byte of its output and no busy waiting on its input. */
-export class Pty {
+class Pty implements Program {
   /** Resolves after the last output. */
   readonly exited: Promise<Status>;
   readonly #pty: IPty;

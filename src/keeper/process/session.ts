@@ -1,4 +1,5 @@
 import { secretParts } from '../../base/secrets';
+import type { AcpEvent } from '../../core/session/acp';
 import type { Exit } from '../../core/session/exit';
 import type { JournalEvent, Screen, Size } from '../../core/session/terminal';
 import { endTree, MARKER_VARIABLE } from '../../processes/end-tree';
@@ -8,17 +9,17 @@ import { Journal } from '../folder/journal';
 import { Log } from '../folder/log';
 import { writeChild, writeFinalScreen } from '../folder/record';
 import { HOOK_SECRET_VARIABLE, HOOK_URL_VARIABLE } from '../hook/names';
+import type { Program, StartProgram } from '../program';
 import type { Channel, Launch, Message } from '../wire';
 import { Announcements, Display } from './display';
 import { ViewerFeed, JournalFeed } from './feeds';
 import type { Inbox } from './inbox';
-import { Pty } from './pty';
 import { Watchdog } from './watchdog';
 
 /** Input is repeated only just after a hand-over, so this many ids reach back far enough. */
 const REMEMBERED_INPUTS = 10_000;
 
-/** One process in a pseudo-terminal, from its start to the exit in its journal. */
+/** One process, from its start to the exit in its journal. */
 export class Session {
   readonly journal: Journal;
   readonly watchdog = new Watchdog((cause) => this.end(cause));
@@ -27,7 +28,7 @@ export class Session {
   readonly #inbox: Inbox;
   readonly #log: Log;
   readonly #display: Display;
-  readonly #pty: Pty;
+  readonly #program: Program;
   readonly #announcements = new Announcements((event) => this.journal.full || this.#record(event));
   readonly #journalFeeds = new Set<JournalFeed>();
   readonly #viewerFeeds = new Set<ViewerFeed>();
@@ -35,7 +36,7 @@ export class Session {
   readonly #stop = new AbortController();
   #exit: Exit | undefined;
 
-  constructor(launch: Launch, marker: string, inbox: Inbox) {
+  constructor(launch: Launch, marker: string, inbox: Inbox, startProgram: StartProgram) {
     const secrets = secretParts([...launch.secrets, inbox.secret]);
     this.#inbox = inbox;
     this.journal = new Journal(launch.folder, secrets);
@@ -44,7 +45,7 @@ export class Session {
       title: (title) => this.#announcements.title(title),
       notification: (text) => this.#announcements.notification(text),
       // A program that floods queries and reads no answers would fill the input queue.
-      answer: (data) => this.#pty.backedUp || this.#pty.write(data),
+      answer: (data) => this.#program.backedUp || this.#program.write(data),
       followed: () => this.#journalFeeds.size > 0,
       screen: (screen) => this.#journalFeeds.forEach((feed) => feed.screen(screen)),
     });
@@ -57,7 +58,10 @@ export class Session {
       },
     });
     const own = { [HOOK_URL_VARIABLE]: inbox.url, [HOOK_SECRET_VARIABLE]: inbox.secret, [MARKER_VARIABLE]: marker };
-    this.#pty = new Pty({ ...launch, env: { ...launch.env, ...own } }, (data) => this.#output(data));
+    this.#program = startProgram(
+      { ...launch, env: { ...launch.env, ...own } },
+      { output: (data) => this.#output(data), record: (event) => this.#recordAcp(event), ending: this.#stop.signal },
+    );
     this.ended = this.#run(launch.folder, marker, secrets);
     this.watchdog.limit(launch.limits);
   }
@@ -87,7 +91,7 @@ export class Session {
     if (this.#inputs.size > REMEMBERED_INPUTS) this.#inputs.delete(this.#inputs.values().next().value ?? id);
     this.#display.flush();
     this.#record({ type: 'input', id });
-    this.#pty.write(data);
+    this.#program.write(data, id);
     return true;
   }
 
@@ -98,7 +102,7 @@ export class Session {
       this.#display.typed();
       this.watchdog.heard();
     }
-    this.#pty.write(data);
+    this.#program.write(data);
   }
 
   reply(hook: number, body: unknown): boolean {
@@ -108,7 +112,7 @@ export class Session {
   resize(size: Size): void {
     const { cols, rows } = this.#display.size;
     if (this.#exit || (size.cols === cols && size.rows === rows)) return;
-    this.#pty.resize(size);
+    this.#program.resize(size);
     this.#display.resize(size);
     this.#log.resize(size);
     for (const feed of this.#viewerFeeds) feed.resize(size);
@@ -122,8 +126,8 @@ export class Session {
   async #run(folder: string, marker: string, secrets: readonly string[]): Promise<Exit> {
     const { signal } = this.#stop;
     const stopped = new Promise((resolve) => signal.addEventListener('abort', resolve));
-    void this.#pty.exited.then(() => this.end('exited'));
-    const pid = await this.#pty.pid();
+    void this.#program.exited.then(() => this.end('exited'));
+    const pid = await this.#program.pid();
     const row = pid === undefined ? undefined : await processTable.one(pid);
     // A quick command may have ended by now, and Windows soon gives its id to another process.
     const root = row?.parent === process.pid ? { pid: row.pid, start: row.start } : undefined;
@@ -131,7 +135,7 @@ export class Session {
 
     await stopped;
     const survivors = await endTree({ marker, root, leader: pid });
-    const status = pid !== undefined && survivors.includes(pid) ? {} : await this.#pty.exited;
+    const status = pid !== undefined && survivors.includes(pid) ? {} : await this.#program.exited;
     if (survivors.length > 0) this.#output(`\r\n[Drover could not end process ${survivors.join(', ')}]\r\n`);
 
     const exit = { ...status, cause: signal.reason as Exit['cause'] };
@@ -160,8 +164,15 @@ export class Session {
     return entry.seq;
   }
 
+  /** A full journal does without what the agent says, but never without what a turn depends on. */
+  #recordAcp(event: AcpEvent): void {
+    if (this.journal.full && ['reply', 'thought', 'tool', 'todos', 'notice'].includes(event.kind)) return;
+    this.watchdog.heard();
+    this.#record({ type: 'acp', event });
+  }
+
   #needRoomFor(data: string): void {
-    if (!this.#pty.hasRoomFor(data)) throw new Error('its program is not reading what was typed before');
+    if (!this.#program.hasRoomFor(data)) throw new Error('its program is not reading what was typed before');
   }
 
   #join<Member>(members: Set<Member>, member: Member, channel: Channel<Message>): void {

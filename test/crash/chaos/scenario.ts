@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { processesWith } from '../../support/processes';
+import { smallAgent, withSmallAgent } from '../../support/small-agent';
 import { until } from '../../support/until';
 import { startWindows } from '../windows';
 import { violations } from './invariants';
@@ -20,7 +21,9 @@ export function chaos(sandboxed = undefined) {
 
   it(`loses nothing, repeats nothing and leaves nothing, through ${kills} kills with seed ${seed}`, async () => {
     const workload = createWorkload({ sandboxed });
-    drover = await startWindows({ script: workload.script, settings: { concurrency: 8 }, amend: sandboxed });
+    const settings = { concurrency: 8, profiles: { small: smallAgent() } };
+    const amend = (env) => withSmallAgent(sandboxed?.(env) ?? env);
+    drover = await startWindows({ script: workload.script, settings, amend });
     drover.open();
     const user = startUser(drover, workload, randomSource(seed, 'user'));
     const hits = await killAtRandom(drover, kills, randomSource(seed, 'killer'));

@@ -4,7 +4,7 @@ const TASKS_UNDER_WAY = 8;
 const LOOK_MS = 200;
 
 /** Someone who keeps tasks coming, answers, retries and lands, and notes all that Drover acknowledges. */
-export function startUser({ api, repo }, workload, random) {
+export function startUser({ api, repo, model }, workload, random) {
   const [tasks, answers, refusals] = [new Map(), [], []];
   const [busy, answered] = [new Set(), new Set()];
   let [submitting, stopped] = [true, false];
@@ -21,8 +21,7 @@ export function startUser({ api, repo }, workload, random) {
   async function submit() {
     const name = `task-${tasks.size + 1}`;
     const value = {
-      ...workload.task(name, tasks.size % 4 === 1),
-      allowTools: ['Bash'],
+      ...workload.task(name, tasks.size + 1, model.url),
       ...(random.below(2) === 0 && { land: 'auto' }),
     };
     const [{ id }] = await api.submit({ folder: repo, source: { value } });

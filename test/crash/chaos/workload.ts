@@ -4,6 +4,8 @@ import { scratch } from '../../support/scratch';
 
 const answersIn = (text) => text.match(/answer-\d+/g) ?? [];
 
+const reach = (url) => ({ network: `localhost:${new URL(url).port}`, env: 'SMALL_AGENT_MODEL' });
+
 /** The tasks, the model behind their agent, and an account of what really ran that owes nothing to Drover. */
 export function createWorkload({ sandboxed }) {
   const trace = join(scratch('trace'), 'lines');
@@ -32,13 +34,15 @@ export function createWorkload({ sandboxed }) {
     );
 
   return {
-    task: (name, withAgent) => ({
+    /** Of each four tasks, one has an agent in a terminal and one an agent that speaks ACP. */
+    task: (name, number, modelUrl, agent = [undefined, 'claude', undefined, 'small'][(number - 1) % 4]) => ({
       title: name,
-      // Every fourth task has an agent, so this takes in both kinds.
-      sandbox: Boolean(sandboxed) && Number(name.slice('task-'.length)) % 8 < 4 && { write: dirname(trace) },
+      ...(agent === 'small' ? { agent, allow: ['echo', 'tee'] } : { allowTools: ['Bash'] }),
+      sandbox: Boolean(sandboxed) &&
+        number % 8 < 4 && { write: dirname(trace), ...(agent === 'small' && reach(modelUrl)) },
       continueOnFailure: false,
       check: `test -s ${name}.answer`,
-      steps: withAgent
+      steps: agent
         ? [write(name), { name: 'agent', prompt: `Work on ${name}.` }]
         : [write(name), ask(name), commit(name)],
     }),
@@ -50,7 +54,7 @@ export function createWorkload({ sandboxed }) {
       for (const answer of answers) heard.add(answer);
       if (answers.length === 0) return { ask: [{ question: 'Which?', options: ['This', 'That'] }] };
       if (results.some((result) => result.includes('written-down'))) return 'Done.';
-      return { shell: `echo ${answers.at(-1)} > ${name}.answer && echo written-down` };
+      return { shell: `echo ${answers.at(-1)} | tee ${name}.answer && echo written-down` };
     },
 
     /** What a task's commands traced under a label, as lists of words. */

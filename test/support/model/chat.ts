@@ -20,11 +20,14 @@ const isDenial = (message) => message.role === 'user' && ownWords(message).start
 const isPrompt = (message) => message.role === 'user' && ownWords(message) !== '' && !isDenial(message);
 
 /** Each agent has its own names for the same tools and arguments, so the call is made to fit what it offers. */
-function toolCall({ write, shell, tool }: ModelReply, body) {
+function toolCall({ write, shell, ask, tool }: ModelReply, body) {
+  if (ask) return { name: 'ask_user', arguments: JSON.stringify({ ask }) };
   if (!write && !shell) return tool && { name: tool.name, arguments: JSON.stringify(tool.input) };
   const wanted = write ? /^(write|write_file|create)$/i : /^(bash|run_shell_command)$/i;
   const { name, parameters } = body.tools.map((each) => each.function).find((each) => wanted.test(each.name));
-  const folder = /(?:working directory|directory is):? (\/\S+)/i.exec(JSON.stringify(body.messages).replaceAll('\\n', '\n'));
+  const folder = /(?:working directory|directory is):? (\/\S+)/i.exec(
+    JSON.stringify(body.messages).replaceAll('\\n', '\n'),
+  );
   const path = write && (write.path.startsWith('/') || !folder ? write.path : `${folder[1]}/${write.path}`);
   const values = write
     ? { path, filePath: path, file_path: path, content: write.content, file_text: write.content }
@@ -49,7 +52,7 @@ function completion(reply: ModelReply, body): HttpReply {
   const call = toolCall(reply, body);
   const message = {
     role: 'assistant',
-    content: reply.text ?? JSON.stringify(reply.json) ?? null,
+    content: reply.text ?? reply.plan ?? JSON.stringify(reply.json) ?? null,
     ...(call && { tool_calls: [{ index: 0, id: `call_${++calls}`, type: 'function', function: call }] }),
   };
   const finish = { index: 0, finish_reason: call ? 'tool_calls' : 'stop' };
