@@ -108,6 +108,7 @@ describe('tasks on an agent that speaks ACP', function () {
     await drover.answer(id, 'Allow');
     const task = await drover.reach(id, 'review');
     const log = (await drover.api.output({ session: task.sessions[1].id })).text;
+    assert.equal(task.usage.costUsd, 3, 'a dollar for each reply that it saved');
     assert.match(log, /Resumed conversation/);
     assert.doesNotMatch(log, /Said before/);
     assert.equal(drover.eventsOf(id).filter((type) => type === 'question.asked').length, 1);
@@ -115,7 +116,10 @@ describe('tasks on an agent that speaks ACP', function () {
 
   it('takes what a person types in its terminal, and masks a secret that comes in pieces', async () => {
     const drover = await start(({ prompt }) => `You said ${prompt}, and the key is a-very-secret-value.`);
-    const id = await drover.add({ title: 'Chat', env: { KEY: 'a-very-secret-value' } });
+    const { id } = await drover.api.newSession({
+      folder: drover.repo,
+      options: { env: { KEY: 'a-very-secret-value' } },
+    });
     const { session } = await drover.reach(id, (task) => task.session?.activity === 'idle');
     for (const data of ['hellp', '\x7f', 'o', '\r']) await drover.api.type({ session: session.id, data });
     const log = () => logOf(drover, { sessions: [session] });
@@ -193,7 +197,7 @@ describe('tasks on an agent that speaks ACP', function () {
 
   it('is the adviser, is refused its tools then, and leaves no session behind', async () => {
     const made = join(scratch(), 'made');
-    const choice = { json: { agent: 'spare', model: null, reason: 'It is free.' } };
+    const choice = { json: { agent: 'spare', model: '', reason: 'It is free.' } };
     const choosing = turn({ shell: `touch ${made}` }, choice);
     const script = (request) => (request.prompt.includes('JSON Schema') ? choosing(request) : 'Done.');
     const drover = await start(script, { adviserAgent: 'small' });

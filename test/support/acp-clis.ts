@@ -45,6 +45,7 @@ export function withAcpClis(env: Record<string, string>): Record<string, string>
     COPILOT_OFFLINE: 'true',
     COPILOT_AUTO_UPDATE: 'false',
     COPILOT_MODEL: 'scripted',
+    COPILOT_PROVIDER_MAX_PROMPT_TOKENS: '1000000',
     COPILOT_PROVIDER_TYPE: 'openai',
     COPILOT_PROVIDER_BASE_URL: url,
     COPILOT_PROVIDER_API_KEY: KEY,

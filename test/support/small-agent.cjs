@@ -25,6 +25,7 @@ const update = (sessionUpdate, fields) =>
 const say = (text) => update('agent_message_chunk', { content: { type: 'text', text } });
 const ask = (method, params, id = randomUUID()) =>
   new Promise((answer) => answers.set(id, answer) && send({ id, method, params: { sessionId, ...params } }));
+const replies = () => messages.filter(({ role }) => role === 'assistant');
 const fault = (code, message) => Object.assign(new Error(message), { code });
 
 function remember(...more) {
@@ -87,7 +88,11 @@ async function work(signal) {
     for (const piece of message.content?.match(/[^]{1,7}/g) ?? []) say(piece);
     const [call] = message.tool_calls ?? [];
     remember(message, ...(call ? [{ role: 'tool', content: await use(call.function, signal) }] : []));
-    update('usage_update', { used: 100 * messages.length, size: 10_000 });
+    update('usage_update', {
+      used: 100 * messages.length,
+      size: 10_000,
+      cost: { amount: replies().length, currency: 'USD' },
+    });
     if (!call) return { stopReason: 'end_turn', usage };
   }
 }
@@ -106,7 +111,7 @@ const methods = {
   'session/load'(params) {
     ({ sessionId } = params);
     messages = JSON.parse(readFileSync(join(folder, sessionId), 'utf8'));
-    for (const { role, content } of messages) if (role === 'assistant' && content) say(content);
+    for (const { content } of replies()) if (content) say(content);
     return { modes };
   },
   'session/set_mode': ({ modeId }) => (mode = modeId) && {},

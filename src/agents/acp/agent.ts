@@ -36,7 +36,7 @@ export function createAcpAgent(definition: AcpDefinition, { place, logger }: Age
   const { find, facts } = installation(definition, place);
 
   async function launch(request: Start): Promise<Launch> {
-    const { cwd, resume, prompt, allowCommands } = request;
+    const { cwd, resume, prompt, allowCommands, conversationUsd } = request;
     const { path, env: found } = await find(request.env);
     const start = await unshimmed(files, path);
     const folders = [cwd, ...request.folders];
@@ -57,7 +57,7 @@ export function createAcpAgent(definition: AcpDefinition, { place, logger }: Age
       command: start.command,
       args: [...start.args, ...args, ...options.args],
       env: amended(env, added),
-      files: { [ORIGIN_FILE]: JSON.stringify({ cwd, zone: env.TZ }) },
+      files: { [ORIGIN_FILE]: JSON.stringify({ cwd, zone: env.TZ, conversationUsd }) },
       acp,
       tookPrompt: prompt !== undefined,
       ...(settled && { access: withVariables(settled.access, { ...definition.env, ...added }) }),

@@ -30,6 +30,7 @@ export const copilot: AcpRules = {
       ...args,
     ],
     env: { COPILOT_AUTO_UPDATE: 'false', COPILOT_ALLOW_ALL: undefined },
+    noticePrefix: 'Info: ',
     mode: 'agent',
     planMode: 'plan',
   }),

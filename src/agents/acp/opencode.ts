@@ -10,13 +10,7 @@ import { usualRefusals, type AcpRules, type AcpStart } from './rules';
 const CONFIG_FILES = ['config.json', 'opencode.json', 'opencode.jsonc'];
 /** A tool's name, alone or with a pattern for its command or path: `bash(git push *)`. */
 const TOOL_RULE = /^([\w*-]+)(?:\((.+)\))?$/s;
-const HOSTS = [
-  'opencode.ai',
-  'api.anthropic.com',
-  'api.openai.com',
-  'openrouter.ai',
-  'generativelanguage.googleapis.com',
-];
+const HOSTS = ['opencode.ai', 'api.anthropic.com', 'api.openai.com', 'openrouter.ai'];
 
 const actionsSchema = z.union([z.string().transform((action) => ({ '*': action })), z.record(z.string(), z.string())]);
 const configSchema = z.object({
@@ -58,20 +52,30 @@ async function permissions({ env, cwd, folders, options }: AcpStart, place: Plac
     const [, tool = '', pattern = '*'] = TOOL_RULE.exec(text) ?? [];
     return { tool, pattern, action };
   };
-  const usersRefusals = (await configs(env, place.sandbox?.outside ?? place, [cwd, join(cwd, '.opencode')]))
+  const isFree = options.permissions === 'bypass';
+  const usual = isFree ? 'allow' : 'ask';
+  const tools = ['edit', 'bash', 'webfetch', ...(isFree ? ['read', 'external_directory', 'doom_loop'] : [])];
+  const users = (await configs(env, place.sandbox?.outside ?? place, [cwd, join(cwd, '.opencode')]))
     .flatMap(({ permission }) => Object.entries(permission))
-    .flatMap(([tool, actions]) => Object.entries(actions).map(([pattern, action]) => ({ tool, pattern, action })));
-  const asked = ['edit', 'bash', 'webfetch'];
+    .flatMap(([name, actions]) => Object.entries(actions).map(([pattern, action]) => ({ name, pattern, action })));
+  // The user's refusals stand, with the exceptions that follow them.
+  const refusalsOf = (tool: string) =>
+    users
+      .filter(({ name }) => name === tool || name === '*')
+      .filter((_, index, all) => all.slice(0, index + 1).some(({ action }) => action === 'deny'))
+      .map(({ pattern, action }) => ({ tool, pattern, action: action === 'deny' ? action : usual }));
   const rules = [
-    ...asked.map(rule('ask')),
-    ...[...folders.map((folder) => `external_directory(${join(folder, '*')})`), ...options.allowTools].map(
-      rule('allow'),
-    ),
-    ...usersRefusals.filter(({ tool, action }) => action === 'deny' && asked.includes(tool)),
-    ...options.denyTools.map(rule('deny')),
+    ...tools.map(rule(usual)),
+    ...[...folders.map((each) => `external_directory(${join(each, '*')})`), ...options.allowTools].map(rule('allow')),
+    ...tools.flatMap(refusalsOf),
+    // Neither a question by its own tool nor a sub-agent's request reaches an ACP client. It would wait for ever.
+    ...['question', ...(isFree ? [] : ['task']), ...options.denyTools].map(rule('deny')),
   ];
   const named: Record<string, Record<string, string>> = {};
-  for (const { tool, pattern, action } of rules) (named[`${tool}**`] ??= {})[pattern] = action;
+  for (const { tool, pattern, action } of rules) {
+    const others = Object.entries(named[`${tool}**`] ?? {}).filter(([each]) => each !== pattern);
+    named[`${tool}**`] = { ...Object.fromEntries(others), [pattern]: action };
+  }
   return { ...(parseJson(env.OPENCODE_PERMISSION ?? '{}') as object), ...named };
 }
 
@@ -96,7 +100,7 @@ export const opencode: AcpRules = {
   launch: async (start, place) => ({
     // It waits out a limit in silence, and only its log says so.
     args: ['acp', '--print-logs', '--log-level=ERROR', ...start.args],
-    retryPattern: String.raw`stream error.*?error\.error="AI_APICallError: ((?:[^"\\]|\\.)*)`,
+    retryPattern: String.raw`stream error.* small=false .*?error\.error="AI_APICallError: ((?:[^"\\]|\\.)*)`,
     env: { OPENCODE_DISABLE_AUTOUPDATE: '1', OPENCODE_PERMISSION: JSON.stringify(await permissions(start, place)) },
     model: start.options.model,
     mode: 'build',
@@ -115,7 +119,7 @@ export const opencode: AcpRules = {
       ownFolder: join(folder, 'opencode'),
       // Its settings and its data share the one folder.
       env: { XDG_DATA_HOME: folder, OPENCODE_CONFIG_DIR: join(folder, 'opencode') },
-      variables: [/^OPENCODE_(?!CONFIG$)/, /^(ANTHROPIC|OPENAI|OPENROUTER|GOOGLE_GENERATIVE_AI)_API_KEY$/],
+      variables: [/^OPENCODE_(?!CONFIG$)/, /^(ANTHROPIC|OPENAI|OPENROUTER)_API_KEY$/],
       endpoints: own.length > 0 ? own : HOSTS,
       needlessHosts: ['models.dev', 'models.opencode.ai', 'registry.npmjs.org'],
       files: { 'opencode.jsonc': settings.findLast(Boolean) ?? '{}' },

@@ -8,6 +8,7 @@ import {
   callText,
   changesFiles,
   faultText,
+  RETRY_LIMIT_MS,
   type AcpCall,
   type AcpEvent,
   type AcpFault,
@@ -39,12 +40,14 @@ export const memorySchema = z.object({
   /** The latest reply of this turn, and the turn's input if it is taken only at its end. */
   reply: z.string().optional(),
   compacting: z.string().optional(),
-  /** The conversation's running totals, as last reported. */
-  totals: z.object({ input: z.number(), output: z.number(), costUsd: z.number() }),
+  /** While it is retrying: a refusal that it should not be left to wait out. */
+  longWait: z.object({ id: z.string(), text: z.string() }).optional(),
+  /** The conversation's running totals of tokens, as last reported. */
+  totals: z.object({ input: z.number(), output: z.number() }),
 });
 export type Memory = Stored<typeof memorySchema>;
 
-const NO_TOTALS = { input: 0, output: 0, costUsd: 0 };
+const NO_TOTALS = { input: 0, output: 0 };
 
 const fresh: Memory = {
   reading: {
@@ -57,7 +60,11 @@ const fresh: Memory = {
 };
 
 /** What is kept of a launch for whichever engine follows it. */
-export const originSchema = z.object({ cwd: z.string(), zone: z.string().optional() });
+export const originSchema = z.object({
+  cwd: z.string(),
+  zone: z.string().optional(),
+  conversationUsd: z.number().optional(),
+});
 type Origin = Stored<typeof originSchema>;
 
 const remembered = (ids: readonly string[], id: string): string[] => [...ids, id].slice(-REMEMBERED_IDS);
@@ -125,7 +132,7 @@ export class Reader {
       case 'notice':
         return this.#give({ kind: 'notice', id, atMs, text: event.text });
       case 'retrying':
-        return this.#read({ activity: 'retrying', evidence: `its log says: ${oneLine(event.text, 200)}` });
+        return this.#retrying(event.text, id, atMs);
       case 'model':
         return this.#read({ usage: { ...reading.usage, model: event.text } });
       case 'context':
@@ -151,7 +158,8 @@ export class Reader {
 
   #opened({ conversation, resumed, input }: Extract<AcpEvent, { kind: 'opened' }>): void {
     this.#remember({ opened: conversation, ...(!resumed && { totals: NO_TOTALS }) });
-    this.#read({ conversation: resumed ? conversation : undefined });
+    const { conversationUsd = this.origin.conversationUsd } = this.memory.reading;
+    this.#read(resumed ? { conversation, conversationUsd } : { conversation: undefined, conversationUsd: undefined });
     // The prompt that it was launched with follows at once.
     if (input === undefined && this.launchedWith !== undefined) return;
     const cleared = input !== undefined && { taken: input, message: undefined, contextPercent: undefined };
@@ -181,6 +189,15 @@ export class Reader {
     this.#read({ userInputAtMs: atMs });
     this.#notes.push({ kind: 'prompt', id, atMs, text: event.text, detail: event.text });
     this.#give({ kind: 'prompt', id, atMs, text: event.text });
+  }
+
+  #retrying(text: string, id: string, atMs: number): void {
+    const trouble = troubleOf({ text }, atMs, this.origin.zone);
+    const isLong =
+      trouble.kind === 'limit' ? (trouble.resetsAtMs ?? 0) > atMs + RETRY_LIMIT_MS : trouble.kind === 'credit';
+    this.#remember({ longWait: isLong ? { id, text } : undefined });
+    if (this.memory.reading.asks.length === 0)
+      this.#read({ activity: 'retrying', evidence: `its log says: ${oneLine(text, 200)}` });
   }
 
   /** The agent has got somewhere. */
@@ -245,12 +262,13 @@ export class Reader {
   }
 
   #context({ percent, costUsd }: Extract<AcpEvent, { kind: 'context' }>): void {
-    const { reading, totals } = this.memory;
+    const { reading } = this.memory;
     if (percent !== undefined) this.#read({ contextPercent: percent });
     if (costUsd === undefined) return;
-    this.#remember({ totals: { ...totals, costUsd } });
+    this.#read({ conversationUsd: costUsd });
     // What it reports as it loads a conversation was spent by an earlier session.
-    const spent = reading.turns === 0 && reading.activity !== 'working' ? 0 : growth(totals.costUsd, costUsd);
+    const spent =
+      reading.turns === 0 && reading.activity !== 'working' ? 0 : growth(reading.conversationUsd ?? 0, costUsd);
     this.#read({ usage: { ...reading.usage, costUsd: (reading.usage.costUsd ?? 0) + spent, costBasis: 'reported' } });
   }
 
@@ -259,7 +277,7 @@ export class Reader {
     const before = this.rules.totalsTokens ? totals : NO_TOTALS;
     const inputTokens = reading.usage.inputTokens + growth(before.input, input);
     const outputTokens = reading.usage.outputTokens + growth(before.output, output);
-    this.#remember({ totals: { ...totals, input, output } });
+    this.#remember({ totals: { input, output } });
     this.#read({ usage: { ...reading.usage, inputTokens, outputTokens } });
   }
 

@@ -12,7 +12,8 @@ export interface AcpStart extends Pick<LaunchRequest, 'cwd' | 'env' | 'folders'>
   readonly args: readonly string[];
 }
 
-type AcpLaunch = Pick<Invocation, 'args' | 'env'> & Pick<AcpSetup, 'model' | 'mode' | 'planMode' | 'retryPattern'>;
+type AcpLaunch = Pick<Invocation, 'args' | 'env'> &
+  Pick<AcpSetup, 'model' | 'mode' | 'planMode' | 'retryPattern' | 'noticePrefix'>;
 
 /** All that is particular to one agent that speaks ACP. */
 export interface AcpRules extends Product {

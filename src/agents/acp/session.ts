@@ -163,6 +163,9 @@ export class AcpSession implements AgentSession {
     const { reading } = memory;
     const { notes, entries } = this.reader.drain();
     if (entries.length > 0) onEntries?.(entries);
+    const wait = reading.activity === 'retrying' && memory.longWait;
+    // If this does not get there, the keeper gives up by itself a little later.
+    if (wait) this.#command(`wait:${wait.id}`, { kind: 'cancel', because: wait.text }).catch(() => undefined);
     const wake = this.#wake;
     this.#news = this.#nextNews();
     wake();

@@ -1,5 +1,6 @@
 // What the engine and a keeper tell each other about an agent that speaks the Agent Client Protocol.
 import { oneLine } from '../../base/text';
+import { MINUTE_MS } from '../../base/time';
 import type { Edit, Todo } from '../conversation/entries';
 import type { Part, Reply } from '../question/question';
 
@@ -21,8 +22,10 @@ export interface AcpSetup {
   readonly prompt?: string;
   /** A turn is given up after this long with no message, no tool running and nothing asked. */
   readonly silenceMs: number;
-  /** Matches a line on stderr which says that its model has refused it, and that it will wait and try again. */
+  /** Matches a line on stderr which says that its model has refused it, and that it will wait and try again. The first group is the reason. */
   readonly retryPattern?: string;
+  /** A piece of its reply that starts with this is a note of the program's own. */
+  readonly noticePrefix?: string;
   /** It gives a command only as the title of its tool call. */
   readonly commandInTitle?: boolean;
 }
@@ -31,7 +34,9 @@ export interface AcpSetup {
 export type AcpCommand =
   /** An `init` or a `compact` is one of the agent's own commands, and need not get a reply. */
   | { readonly kind: 'prompt' | 'init' | 'compact'; readonly text: string }
-  | { readonly kind: 'clear' | 'cancel' }
+  | { readonly kind: 'clear' }
+  /** The turn ends as interrupted, or with `because` as its error. */
+  | { readonly kind: 'cancel'; readonly because?: string }
   | { readonly kind: 'answer'; readonly key: string; readonly reply: Reply; readonly refusal: string }
   /** The verdict on a plan that a turn ended with. It carries that turn on. */
   | { readonly kind: 'verdict'; readonly approved: boolean; readonly text: string };
@@ -91,6 +96,9 @@ export type AcpEvent =
   | { readonly kind: 'question'; readonly key: string; readonly parts: readonly Part[] }
   | { readonly kind: 'settled'; readonly key: string }
   | AcpTurnEnd;
+
+/** An agent's own retries of a passing refusal are over within this. A longer wait is a limit. */
+export const RETRY_LIMIT_MS = 2 * MINUTE_MS;
 
 export const changesFiles = ({ kind }: AcpCall): boolean => ['edit', 'delete', 'move'].includes(kind);
 

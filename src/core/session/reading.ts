@@ -68,6 +68,8 @@ export const readingSchema = z.object({
   lastEdited: z.string().optional(),
   /** Spent by this session alone: summed across clears, less what a resumed conversation had spent before. */
   usage: usageSchema,
+  /** What the whole conversation has cost, from an agent that does not say so again when it is resumed. */
+  conversationUsd: z.number().optional(),
   contextPercent: z.number().optional(),
   /** Present while the activity is `limit` or `error`. */
   trouble: troubleSchema.optional(),

@@ -32,6 +32,8 @@ export interface LaunchRequest {
   readonly ownsFolder?: boolean;
   /** The conversation to resume. */
   readonly resume?: string;
+  /** Its `Reading.conversationUsd` when it last ran. */
+  readonly conversationUsd?: number;
   readonly prompt?: string;
 }
 

@@ -51,6 +51,7 @@ export class AgentStarter {
     // Some CLIs ask whether to trust each further folder, so this one is given only where it will be read.
     const readsResults = spec.steps.length > 1 || progress?.results.some(({ outputFile }) => outputFile);
     const permissions = spec.permissions === 'plan' && progress?.planApproved ? 'edits' : spec.permissions;
+    const resumed = sessions.of(taskId).findLast(({ conversation }) => resume !== undefined && conversation === resume);
     const cli = agents.get(agent, settings(), place);
     const { tookPrompt, ...program } = await cli.launch({
       session: id,
@@ -74,6 +75,7 @@ export class AgentStarter {
         ({ kind, worktree }) => kind === 'made' && folders.includes(worktree ?? ''),
       ),
       resume,
+      conversationUsd: resumed?.lastReading?.conversationUsd,
       prompt: prompt?.text,
     });
     const launchedWith = tookPrompt ? prompt?.id : undefined;

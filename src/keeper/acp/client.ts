@@ -63,7 +63,7 @@ export class Client {
   #queue: Promise<void>;
   /** What the agent has yet to be told, before its next prompt. */
   #untold: string | undefined;
-  /** Counts the updates of a loaded conversation's history, until its first new prompt. */
+  /** Counts the updates before a conversation's first prompt here, which are its history and not news. */
   #replayed: number | undefined;
   #asked = 0;
 
@@ -95,7 +95,7 @@ export class Client {
   take(command: AcpCommand, input: string): void {
     switch (command.kind) {
       case 'cancel':
-        return this.stop('interrupted');
+        return this.stop(command.because === undefined ? 'interrupted' : { text: command.because });
       case 'answer':
         if (!this.#asks.has(command.key)) return;
         if (command.reply.kind === 'deny') this.#turns[0]?.refusals.push(command.refusal);
@@ -164,7 +164,7 @@ export class Client {
     const { setup, updates } = this;
     const resumed = resume !== undefined;
     this.opening = resumed ? 'session/load' : 'session/new';
-    this.#replayed = resumed ? 0 : undefined;
+    this.#replayed = 0;
     const old = this.#conversation;
     // It may hold servers of its own.
     if (old && this.#can.sessionCapabilities?.close)
@@ -176,7 +176,7 @@ export class Client {
     const mode = this.#permissions === 'plan' ? setup.planMode : setup.mode;
     if (mode !== undefined) await conversation.setMode(mode);
     if (setup.model !== undefined) await conversation.setModel(setup.model);
-    for (let seen; seen !== this.#replayed; await sleep(REPLAY_PAUSE_MS)) seen = this.#replayed;
+    for (let seen; resumed && seen !== this.#replayed; await sleep(REPLAY_PAUSE_MS)) seen = this.#replayed;
     this.opening = undefined;
     this.#untold = resumed ? undefined : setup.preface;
     const model = setup.model ?? conversation.model;
@@ -258,12 +258,17 @@ export class Client {
       this.#cancel();
       return CANCELLED;
     }
-    if (needsNobody(this.setup, this.#permissions, call)) return chosen(options, true);
-    if (this.#permissions === 'none') return chosen(options, false);
+    const answer = (allow: boolean) => {
+      // Some agents say no more of a call until it is over, and some nothing of one that is refused.
+      this.updates.call({ toolCallId: toolCall.toolCallId, status: allow ? 'in_progress' : 'failed' });
+      return chosen(options, allow);
+    };
+    if (needsNobody(this.setup, this.#permissions, call)) return answer(true);
+    if (this.#permissions === 'none') return answer(false);
     const reply = await this.#ask((key) => ({ kind: 'permission', key, call }), signal);
     if (reply?.kind === 'allow' && call.kind === 'switch_mode' && this.#permissions === 'plan')
       this.#permissions = 'edits';
-    return reply ? chosen(options, reply.kind === 'allow') : CANCELLED;
+    return reply ? answer(reply.kind === 'allow') : CANCELLED;
   }
 
   async #question(request: unknown, signal: AbortSignal): Promise<CreateElicitationResponse> {

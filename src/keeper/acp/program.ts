@@ -2,7 +2,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { formatDuration, plainText } from '../../base/text';
 import { MINUTE_MS } from '../../base/time';
-import type { AcpCommand, AcpEvent, AcpFault, AcpSetup } from '../../core/session/acp';
+import { RETRY_LIMIT_MS, type AcpCommand, type AcpEvent, type AcpFault, type AcpSetup } from '../../core/session/acp';
 import type { Program, ProgramListener, StartProgram, Status } from '../program';
 import type { Launch } from '../wire';
 import { Account } from './account';
@@ -14,8 +14,6 @@ import { Updates } from './updates';
 const START_LIMIT_MS = 3 * MINUTE_MS;
 /** A program that has printed something else, and then nothing for this long, is not going to answer. */
 const AFTER_STRAY_MS = 30_000;
-/** An agent's own retries of a passing refusal are over within this. */
-const RETRY_LIMIT_MS = 2 * MINUTE_MS;
 const CANCEL_LIMIT_MS = 30_000;
 const MAX_DRAFT = 1_000_000;
 
@@ -102,7 +100,8 @@ class AcpProgram implements Program {
   #record(given: AcpEvent): void {
     if (this.#over) return;
     const { stderr } = this.#pipes;
-    const event = 'fault' in given && given.fault ? { ...given, fault: { ...given.fault, stderr } } : given;
+    const needsClue = given.kind === 'failed' || (given.kind === 'ended' && given.fault?.unexplained);
+    const event = needsClue && given.fault ? { ...given, fault: { ...given.fault, stderr } } : given;
     if (event.kind === 'began' && event.as === 'launch') this.#account.prompt(this.setup.prompt ?? '');
     // What it said at its start or in another turn explains nothing in this one.
     if (event.kind === 'began') this.#pipes.stderr = '';

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
+import * as z from 'zod';
 import { maskSecrets, secretParts } from '../../base/secrets';
 import { head, paragraphs, tail } from '../../base/text';
 import { diffOf } from '../../core/conversation/diff';
@@ -11,6 +12,12 @@ const BATCH_MS = 200;
 const MAX_TEXT = 30_000;
 const MAX_CALLS = 1000;
 const STATUSES = { pending: 'pending', in_progress: 'running', completed: 'done', failed: 'failed' } as const;
+
+const todosSchema = z.object({
+  todos: z.array(
+    z.object({ content: z.string(), status: z.enum(['pending', 'in_progress', 'completed']).catch('completed') }),
+  ),
+});
 
 const isOver = ({ status }: AcpCall): boolean => status === 'done' || status === 'failed';
 
@@ -58,9 +65,14 @@ export class Updates {
   take(update: SessionUpdate): void {
     switch (update.sessionUpdate) {
       case 'agent_message_chunk':
-      case 'agent_thought_chunk':
-        if (update.content.type !== 'text' || update.content.text === '') return;
-        return this.#text(update.sessionUpdate === 'agent_message_chunk' ? 'reply' : 'thought', update.content.text);
+      case 'agent_thought_chunk': {
+        const { noticePrefix } = this.setup;
+        const text = update.content.type === 'text' ? update.content.text : '';
+        if (noticePrefix && text.startsWith(noticePrefix))
+          this.emit({ kind: 'notice', text: text.slice(noticePrefix.length) });
+        else if (text !== '') this.#text(update.sessionUpdate === 'agent_message_chunk' ? 'reply' : 'thought', text);
+        return;
+      }
       case 'tool_call': {
         const known = this.#calls.get(update.toolCallId);
         if (known && isOver(known)) this.#calls.delete(update.toolCallId);
@@ -78,7 +90,7 @@ export class Updates {
       case 'usage_update': {
         const { used, size, cost } = update;
         const costUsd = cost?.currency === 'USD' ? cost.amount : undefined;
-        return this.give({ kind: 'context', percent: size > 0 ? (100 * used) / size : undefined, costUsd });
+        return this.give({ kind: 'context', percent: used > 0 && size > 0 ? (100 * used) / size : undefined, costUsd });
       }
       default:
     }
@@ -96,6 +108,9 @@ export class Updates {
     for (const oldest of this.#calls.keys()) if (this.#calls.size <= MAX_CALLS || !this.#calls.delete(oldest)) break;
     this.#changed.set(call.id, call);
     this.#flushSoon();
+    // OpenCode has a tool for its to-do list, and does not send that as a plan.
+    const todos = known?.input !== call.input && todosSchema.safeParse(update.rawInput).data?.todos;
+    if (todos) this.emit({ kind: 'todos', todos: todos.map(({ content, status }) => ({ text: content, status })) });
     return call;
   }
 

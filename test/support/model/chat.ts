@@ -14,7 +14,7 @@ const systemOf = (body) => withRole(body, 'system', 'developer').flatMap(textsOf
 const ownWords = (message) =>
   textsOf(message)
     .join('\n')
-    .replace(/<(current_datetime|system[-_]reminder|reminder|system_notification)>.*?<\/\1>/gs, '')
+    .replace(/<(current_datetime|system[-_]reminder|reminder|system_notification|mode_changed_notice)>.*?<\/\1>/gs, '')
     .trim();
 const isDenial = (message) => message.role === 'user' && ownWords(message).startsWith(DENIAL_OPENING);
 const isPrompt = (message) => message.role === 'user' && ownWords(message) !== '' && !isDenial(message);
@@ -25,7 +25,7 @@ function toolCall({ write, shell, ask, tool }: ModelReply, body) {
   if (!write && !shell) return tool && { name: tool.name, arguments: JSON.stringify(tool.input) };
   const wanted = write ? /^(write|write_file|create)$/i : /^(bash|run_shell_command)$/i;
   const { name, parameters } = body.tools.map((each) => each.function).find((each) => wanted.test(each.name));
-  const folder = /(?:working directory|directory is):? (\/\S+)/i.exec(
+  const folder = /(?:working directory|in the directory):? (\/\S+)/i.exec(
     JSON.stringify(body.messages).replaceAll('\\n', '\n'),
   );
   const path = write && (write.path.startsWith('/') || !folder ? write.path : `${folder[1]}/${write.path}`);

@@ -20,6 +20,7 @@ export async function wholeTask(drover, fields) {
   assert.equal((await drover.answer(id, 'Allow')).detail.text, 'cp dog.txt copy.txt');
   const task = await drover.reach(id, 'review', PATIENCE_MS);
   assert.deepEqual([task.summary, task.blockedHosts], ['Chose a dog.', undefined]);
+  assert.equal(task.diff?.files, 2, await drover.describe(id));
   assert.equal(git(drover.repo, 'show', `${task.branch}:copy.txt`), 'Kelpie');
 
   await drover.api.endSession({ session: task.sessions[0].id });
