@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { readChild } from '../../src/keeper/folder/record';
 import { GOAL, longJob, reviewed } from '../respawn/long-job';
+import { conversationOf, linesOf } from '../support/conversation';
 import { useDrover } from '../support/engine';
 import { held, turn } from '../support/model';
 import { scratch } from '../support/scratch';
@@ -111,6 +112,9 @@ describe('tasks on an agent that speaks ACP', function () {
     assert.equal(task.usage.costUsd, 3, 'a dollar for each reply that it saved');
     assert.match(log, /Resumed conversation/);
     assert.doesNotMatch(log, /Said before/);
+    const said = linesOf(await conversationOf(drover.api, id)).filter((line) => /^(reply|tool)/.test(line));
+    const ran = 'tool: Run echo made-it';
+    assert.deepEqual(said, ['reply: Said before.', 'tool: Edit a.txt', ran, ran, 'reply: Done.']);
     assert.equal(drover.eventsOf(id).filter((type) => type === 'question.asked').length, 1);
   });
 
@@ -126,12 +130,27 @@ describe('tasks on an agent that speaks ACP', function () {
     await until(log, async () => (await log()).includes('You said hello, and the key is [masked].'));
   });
 
+  it('shows its words, its list and its command while the turn goes on', async () => {
+    const entries = [{ content: 'Count', status: 'in_progress', priority: 'high' }];
+    const listing = { text: 'A list first.', tool: { name: 'todo', input: { entries } } };
+    const drover = await start(turn(listing, { shell: 'sleep 1000' }));
+    const id = await drover.add({ prompt: 'Go on for ever', allow: ['sleep'] });
+    const seen = () => conversationOf(drover.api, id);
+    await until('its command', async () => (await seen()).some(({ status }) => status === 'running'));
+    const [reply, list] = (await seen()).filter(({ kind }) => kind === 'reply' || kind === 'todos');
+    assert.deepEqual([reply.text, list.todos], ['A list first.', [{ text: 'Count', status: 'in_progress' }]]);
+    await drover.api.cancel({ task: id });
+    await until('its end', async () => (await seen()).some(({ status }) => status === 'failed'));
+  });
+
   it('respawns with a new conversation in the same process', async () => {
     const job = longJob(2);
     const drover = await start(job.script);
     const task = await reviewed(drover, await drover.add({ prompt: GOAL, respawn: { maxCycles: 1, clearAbove: 0 } }));
     assert.deepEqual([job.turns.map(({ step }) => step).join(), task.sessions.length], ['work,update,work', 1]);
     job.assertFreshContexts();
+    const tools = linesOf(await conversationOf(drover.api, task.id)).filter((line) => line.startsWith('tool'));
+    assert.deepEqual(tools, ['tool: Edit piece-1.txt', 'tool: Edit piece-2.txt']);
   });
 
   it('lets no turn that its model refused reach review, however the agent ends it', async () => {

@@ -111,6 +111,7 @@ export function createAcpAgent(definition: AcpDefinition, { place, logger }: Age
 
   return {
     ...facts,
+    screenless: true,
     can: {
       ...{ ...rules.can, resume: true, clear: true, askOnce: true },
       init: rules.commands.init !== undefined,

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { conversationOf, linesOf } from '../../support/conversation';
 import { turn } from '../../support/model';
 import { git } from '../../support/scratch';
 import { until } from '../../support/until';
@@ -30,5 +31,9 @@ export async function wholeTask(drover, fields) {
   const isBack = ({ state, summary }) => state === 'review' && summary !== task.summary;
   const { summary, sessions } = await drover.reach(id, isBack, PATIENCE_MS);
   assert.deepEqual([summary, sessions.length], ['I remember.', 2]);
+  assert.deepEqual(
+    linesOf(await conversationOf(drover.api, id)).filter((line) => /^(reply|tool)/.test(line)),
+    ['tool: Edit dog.txt', 'tool: Run cp dog.txt copy.txt', 'reply: Chose a dog.', 'reply: I remember.'],
+  );
   assert.match((await drover.api.output({ session: sessions[0].id })).text, /^\* Run cp dog\.txt copy\.txt$/m);
 }
