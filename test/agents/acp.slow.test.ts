@@ -16,6 +16,7 @@ const profiles = {
   ...Object.fromEntries(['login', 'version', 'crash', 'rubbish'].map((way) => [way, smallAgent(`--start=${way}`)])),
   ...Object.fromEntries(['text', 'nothing'].map((way) => [way, smallAgent(`--refused=${way}`)])),
   silence: { ...smallAgent('--refused=silence'), silenceMinutes: 0.1 },
+  cat: { protocol: 'acp' },
   modeless: { ...smallAgent(), mode: 'timid' },
   other: {
     protocol: 'acp',
@@ -206,6 +207,7 @@ describe('tasks on an agent that speaks ACP', function () {
       crash: /exited with code 1 before it answered initialize.*Its settings are damaged/s,
       rubbish: /not ACP: "Loading the interface…"/,
       other: /not ACP: "Usage: other FILE".*No such option/s,
+      cat: /does not speak ACP/,
       modeless: /no mode "timid"\. It has careless, careful/,
     })) {
       const { detail, sessions } = await drover.reach(await drover.add({ agent, prompt: 'Start' }), 'failed');

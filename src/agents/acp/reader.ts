@@ -222,7 +222,9 @@ export class Reader {
     const { noted, reading } = this.memory;
     const text = callText(call, this.origin.cwd);
     const runs = status === 'pending' || status === 'running';
-    const shownInput = command ?? (edits.length > 0 ? undefined : input);
+    const whole = command ?? (edits.length > 0 ? undefined : input);
+    // An empty one takes the place of what the call had before its command was known.
+    const shownInput = whole === undefined || text.endsWith(whole) ? '' : whole;
     this.#give({ kind: 'tool', id, atMs, text, status: runs ? 'running' : status, input: shownInput, output, edits });
     // A later word on an earlier call can come in the middle of a message.
     if (!noted.includes(id)) this.#remember({ open: undefined });

@@ -95,6 +95,9 @@ export class Client {
   take(command: AcpCommand, input: string): void {
     switch (command.kind) {
       case 'cancel':
+        // To the engine, a turn whose plan waits for its verdict is not over.
+        if (this.#turns.length === 0 && this.#permissions === 'plan' && command.because === undefined)
+          return this.updates.emit({ kind: 'ended', interrupted: true, planning: false });
         return this.stop(command.because === undefined ? 'interrupted' : { text: command.because });
       case 'answer':
         if (!this.#asks.has(command.key)) return;
@@ -241,8 +244,8 @@ export class Client {
 
   #update({ sessionId, update }: SessionNotification): void {
     if (this.#conversation && sessionId !== this.#conversation.id) return;
-    if (this.#replayed !== undefined && update.sessionUpdate !== 'usage_update') return void this.#replayed++;
-    this.updates.take(update);
+    if (this.#replayed !== undefined && update.sessionUpdate !== 'usage_update') this.#replayed += 1;
+    else this.updates.take(update);
     // It is trying another way, and has not heard why the first was refused.
     if (update.sessionUpdate === 'tool_call' && this.#turns[0]?.refusals.length) this.#cancel();
   }

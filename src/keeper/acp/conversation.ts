@@ -15,6 +15,7 @@ import type { AcpFault, AcpSetup } from '../../core/session/acp';
 export type Agent = ClientConnection['agent'];
 
 const AUTHENTICATION_REQUIRED = -32_000;
+const METHOD_NOT_FOUND = -32_601;
 
 /** The reason is in the message with some agents, and in the data with others. A positive code is an HTTP status. */
 export function faultOf(error: unknown): AcpFault {
@@ -48,10 +49,15 @@ type Offer = z.output<typeof offerSchema>;
 
 /** Says which protocol Drover speaks, and gives what the agent can do. */
 export async function greet(agent: Agent): Promise<AgentCapabilities> {
-  const { protocolVersion, agentCapabilities } = await agent.request('initialize', {
-    protocolVersion: PROTOCOL_VERSION,
-    clientCapabilities: { elicitation: { form: {} } },
-  });
+  const { protocolVersion, agentCapabilities } = await agent
+    .request('initialize', {
+      protocolVersion: PROTOCOL_VERSION,
+      clientCapabilities: { elicitation: { form: {} } },
+    })
+    .catch((error: unknown) => {
+      const isUnknown = error instanceof RequestError && error.code === METHOD_NOT_FOUND;
+      throw isUnknown ? new Error('it does not speak ACP. Check the command and the args of its profile') : error;
+    });
   if (protocolVersion === PROTOCOL_VERSION) return agentCapabilities ?? {};
   throw new Error(`it speaks version ${protocolVersion} of ACP, and Drover speaks version ${PROTOCOL_VERSION}`);
 }

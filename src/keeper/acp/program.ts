@@ -85,7 +85,9 @@ class AcpProgram implements Program {
       this.#draft = this.#draft.replace(/.$/su, '');
       return;
     }
-    const typed = plainText(data.replace(/\r$/, '').replace(/^\x1bO.$/, ''));
+    // That is how an arrow or a function key can begin.
+    if (data.startsWith('\x1bO')) return;
+    const typed = plainText(data.replace(/\r$/, ''));
     this.#draft += typed;
     output(typed.replaceAll('\n', '\r\n'));
     if (!data.endsWith('\r') || this.#draft.trim() === '') return;

@@ -2,12 +2,12 @@
 // A small coding agent that speaks ACP and asks the scripted model. It starts at once, and misbehaves on request:
 //   --start=login|version|crash|rubbish|banner   what it does in place of starting well
 //   --refused=error|text|nothing|silence         how it passes on a refusal by its model
-const { exec } = require('node:child_process');
-const { randomUUID } = require('node:crypto');
-const { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } = require('node:fs');
-const { join, resolve } = require('node:path');
-const { createInterface } = require('node:readline');
-const { parseArgs } = require('node:util');
+import { exec } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { createInterface } from 'node:readline';
+import { parseArgs } from 'node:util';
 
 const { start, refused = 'error' } = parseArgs({ strict: false }).values;
 const folder = join(process.env.HOME, '.small-agent');
