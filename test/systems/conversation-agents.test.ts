@@ -148,7 +148,7 @@ describe('the conversation, from the transcripts of the real CLIs', function () 
     for (const out of [followed.out, printed]) {
       assert.match(
         out,
-        /prompt\n {2}Count the flock\n[^]*claude\n {2}Counting now\.\n[^]*Withdrew[^]*There are 30\.\n[^]*review\n$/,
+        /prompt\n {2}Count the flock\n[^]*claude\n {2}Counting now\.\n[^]*Withdrew[^]*There are 30\.\n[^]*Ready for review\n/,
       );
       for (const once of ['Counting now.', 'There are 30.', '  4\n']) assert.equal(out.split(once).length, 2, out);
       assert.ok(!out.includes('\x1b') && !out.includes(' activity '), out);
@@ -156,10 +156,9 @@ describe('the conversation, from the transcripts of the real CLIs', function () 
     assert.match(await me.ok('conversation', id, '--full', '--evidence'), / activity [^]*\n {2}29\n {2}30\n/);
     const replayed = new Map();
     for (const entry of jsonLines(lines.out)) replayed.set(entry.id, entry);
-    assert.deepEqual(
-      linesOf([...replayed.values()].filter(({ removed }) => !removed)).sort(),
-      linesOf(await me.json('conversation', id)).sort(),
-    );
+    // A follower may have been the host, whose closing adds a decision.
+    const told = (entries) => linesOf(entries.filter(({ removed, kind }) => !removed && kind !== 'decision')).sort();
+    assert.deepEqual(told([...replayed.values()]), told(await me.json('conversation', id)));
     assert.match((await me.drover('conversation', 'nobody')).err, /nobody/);
   });
 });
