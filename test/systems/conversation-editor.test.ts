@@ -7,6 +7,7 @@ import { storeLongConversation } from '../support/conversation';
 import { quiet } from '../support/logger';
 import { held, startModel, turn } from '../support/model';
 import { repository } from '../support/scratch';
+import { smallAgent, withSmallAgent } from '../support/small-agent';
 import { until } from '../support/until';
 import { startWorkbench } from '../support/workbench';
 import { accessibilityFaults } from '../support/workbench/accessibility';
@@ -16,7 +17,7 @@ const REPLY = `The gate is **mended**:\n\n1. the latch in src/gate.js:2 now \`cl
 /** One launch serves every test here, in order, on one task. */
 describe('the conversation in the task panel', function () {
   this.timeout(300_000);
-  let model, bench, window, connection, api, task, panel;
+  let repo, model, bench, window, connection, api, task, panel;
   const entry = (text) => panel.locator('.entry', { hasText: text }).last();
   const button = (name) => panel.getByRole('button', { name, exact: true });
   const searchBox = () => panel.getByRole('textbox', { name: 'Search the conversation' });
@@ -37,7 +38,7 @@ describe('the conversation in the task panel', function () {
   }
 
   before(async () => {
-    const repo = repository({ 'src/gate.js': 'one\nopen\nthree\n' });
+    repo = repository({ 'src/gate.js': 'one\nopen\nthree\n' });
     model = await startModel(
       turn(
         { text: 'I will read the gate first.', tool: { name: 'Read', input: { file_path: 'src/gate.js' } } },
@@ -46,8 +47,8 @@ describe('the conversation in the task panel', function () {
       ),
     );
     bench = await startWorkbench({
-      env: cliEnvironment(model, { trust: [repo] }),
-      settings: { 'drover.revealQuestions': false },
+      env: withSmallAgent(cliEnvironment(model, { trust: [repo] })),
+      settings: { 'drover.revealQuestions': false, 'drover.profiles': { small: smallAgent() } },
     });
     window = await bench.open(repo);
     await window.showSidebar();
@@ -225,10 +226,41 @@ describe('the conversation in the task panel', function () {
     assert.match(model.requests.at(-1).results.join(), /Stay off the road.*Top, Far.*Any dry one/s);
   });
 
+  it('either withdraws a follow-up or sends it, when that is asked just as it goes', async () => {
+    await reaches('review');
+    model.script = () => 'Swept.';
+    await api.pauseQueue({ paused: true });
+    await followUp('Sweep the yard');
+    const withdraw = await button('Withdraw: Sweep the yard').elementHandle();
+    await Promise.all([api.pauseQueue({ paused: false }), withdraw.evaluate((element) => element.click())]);
+    await reaches('review');
+    const isSent = model.requests.at(-1).prompt === 'Sweep the yard';
+    await entry(isSent ? 'Swept.' : 'Withdrew a follow-up: Sweep the yard').waitFor();
+    assert.equal(await entry(isSent ? 'Withdrew a follow-up: Sweep' : 'Swept.').count(), 0);
+  });
+
   it('opens the file of an edit at its line', async () => {
     const edit = panel.locator('.edit', { hasText: 'src/gate.js' });
     assert.deepEqual(await edit.locator('.minus, .plus').allTextContents(), ['-open\n', '+closes\n']);
     await edit.getByRole('link').click();
     await window.page.locator('.statusbar', { hasText: 'Ln 2, Col 1' }).waitFor();
+  });
+
+  it('is what a task of an ACP agent opens on while it works, and takes its permission there', async () => {
+    model.script = turn({ text: 'I will count them.', shell: 'echo forty > count.txt' }, 'There are **40**.');
+    const value = { title: 'Count the flock', prompt: 'Count them', agent: 'small', permissions: 'ask' };
+    [{ id: task }] = await api.submit({ folder: repo, source: { value } });
+    await reaches('waiting');
+    await window.command('View: Close All Editor Groups');
+    await window.command('Drover: Show Log');
+    await window.pick('Count the flock');
+    panel = await window.webview('.task:has(h1:has-text("Count the flock"))');
+    await entry('I will count them.').waitFor();
+    assert.equal(await panel.locator('.terminal-pane').count(), 0);
+    await window.screenshot('conversation acp');
+    await button('Allow').click();
+    await reaches('review');
+    await panel.locator('.entry.reply strong', { hasText: '40' }).waitFor();
+    assert.equal(await panel.locator('.entry.reply').count(), 2);
   });
 });
