@@ -76,6 +76,7 @@ export async function agentBench(name: string, { settings = {}, trusted = true, 
         return until(
           () => `${what}, with ${JSON.stringify(run.reading)} and this screen:\n${run.session.screenTail().text}`,
           () => holds(run.reading) && run.reading,
+          SEND_LIMIT_MS,
         );
       },
       async send(input) {
