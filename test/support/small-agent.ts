@@ -3,7 +3,7 @@ import { join } from 'node:path';
 /** The profile of the small ACP agent beside this file, which asks before it acts. It needs `withSmallAgent`. */
 export const smallAgent = (...args: string[]) => ({
   protocol: 'acp',
-  command: join(import.meta.dirname, 'small-agent.mjs'),
+  command: join(import.meta.dirname, 'small-agent-program.mjs'),
   args,
   mode: 'careful',
 });

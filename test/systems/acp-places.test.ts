@@ -29,6 +29,16 @@ describeSandbox('ACP agents in a sandbox', () => {
       await wholeTask(drover, { agent, sandbox: { env: 'npm_config_offline' } });
       assert.deepEqual(contentsOf(drover.env.HOME), before);
     }).timeout(400_000);
+
+  it('a pre-flight starts one there, and tries its login', async () => {
+    const drover = await start({ env: (usual) => withBubblewrap(withAcpClis(usual)) });
+    const value = { agent: 'copilot', prompt: 'Later', sandbox: true };
+    const { findings } = await drover.api.preflight({ folder: drover.repo, source: { value } });
+    assert.deepEqual(
+      findings.filter(({ subject }) => subject === 'Copilot CLI').map(({ text }) => text),
+      ['It starts, and its model answers.'],
+    );
+  }).timeout(400_000);
 });
 
 describeSystem('ACP agents on an SSH host', asRoot, function () {

@@ -83,7 +83,7 @@ export function createAcpAgent(definition: AcpDefinition, { place, logger }: Age
   ): Promise<string | Trouble> {
     const id = `once-${randomUUID()}`;
     const cwd = sandbox
-      ? join(await sandbox.agentFolder(rules.program), id)
+      ? join(await sandbox.agentFolder(rules.program), 'one-shot')
       : await place.files.makeTemporaryFolder('drover-ask-');
     const scope = new Scope(signal);
     try {
@@ -105,7 +105,9 @@ export function createAcpAgent(definition: AcpDefinition, { place, logger }: Age
     } finally {
       scope.end();
       await sessions.end(id);
-      await Promise.all([sessions.forget(id), place.files.remove(cwd)]);
+      await sessions.forget(id);
+      // A sandbox's folders go with its task.
+      if (!sandbox) await place.files.remove(cwd);
     }
   }
 
