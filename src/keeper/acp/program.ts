@@ -32,6 +32,7 @@ class AcpProgram implements Program {
   readonly #client: Client;
   #exit: (status: Status) => void = () => undefined;
   #over = false;
+  #failing = false;
   #timer: NodeJS.Timeout | undefined;
   /** What stderr last said of a refusal, since the agent last got anywhere. */
   #refusal: string | undefined;
@@ -175,15 +176,22 @@ class AcpProgram implements Program {
       const text = this.#pipes.stray === undefined ? `${exited} before it answered ${opening}.` : this.#notAcp();
       this.#fail({ text, unexplained: true }, false, code || 1);
     } else if (code === 0 && inTurn) this.#fail({ text: `${exited} in the middle of its turn.` });
+    if (this.#failing) return;
     this.#close();
     this.#exit(status);
   }
 
   #fail(fault: AcpFault, missing = false, code = 1): void {
-    if (this.#over) return;
-    this.#updates.emit({ kind: 'failed', fault, missing });
-    this.#close();
-    this.#exit({ code });
+    if (this.#over || this.#failing) return;
+    this.#failing = true;
+    // Stdout can be read ahead of what went to stderr before it. Between these two turns every pipe is read again.
+    void setImmediate()
+      .then(() => setImmediate())
+      .then(() => {
+        this.#updates.emit({ kind: 'failed', fault, missing });
+        this.#close();
+        this.#exit({ code });
+      });
   }
 
   #close(): void {
