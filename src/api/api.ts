@@ -4,11 +4,12 @@ import type { DroverEvent } from '../core/task/events';
 import type { QueueView, TaskView } from '../core/task/view';
 import type { Calls, Handlers } from './method';
 import { machineMethods } from './methods/machine';
+import { opinionMethods } from './methods/opinions';
 import { reviewMethods } from './methods/review';
 import { sessionMethods } from './methods/sessions';
 import { taskMethods } from './methods/tasks';
 
-export const methods = { ...taskMethods, ...sessionMethods, ...reviewMethods, ...machineMethods };
+export const methods = { ...taskMethods, ...sessionMethods, ...reviewMethods, ...opinionMethods, ...machineMethods };
 
 export interface Subscription {
   dispose(): void;

@@ -4,6 +4,7 @@ import { addCheckCommand } from './commands/check';
 import { addConversationCommand, addWithdrawCommand } from './commands/conversation';
 import { addInspectCommands } from './commands/inspect';
 import { addMachineCommands } from './commands/machine';
+import { addOpinionCommands } from './commands/opinions';
 import { addQuestionCommands } from './commands/questions';
 import { addReviewCommands } from './commands/review';
 import { addServeCommand } from './commands/serve';
@@ -16,7 +17,7 @@ import { streams, write } from './output';
 const GROUPS = {
   'Start work:': [addSetUpCommands, addStartCommands, addServeCommand],
   'See what is happening:': [addInspectCommands, addConversationCommand, addSessionCommands],
-  'Answer and review:': [addQuestionCommands, addReviewCommands, addCheckCommand],
+  'Answer and review:': [addQuestionCommands, addReviewCommands, addCheckCommand, addOpinionCommands],
   'Steer a task:': [addSteerCommands, addWithdrawCommand],
   'The queue and this machine:': [addMachineCommands],
 };

@@ -23,6 +23,7 @@ import { registerReview } from './review/commands';
 import { Diffs } from './review/diffs';
 import { registerLanding } from './review/landing';
 import { LineComments } from './review/line-comments';
+import { registerOpinions } from './review/opinions';
 import { registerPullRequests } from './review/pull-requests';
 import { refreshAfterUserChanges } from './review/refreshing';
 import { closeRemovedWorktrees, savingEditsFirst } from './review/unsaved-edits';
@@ -76,6 +77,7 @@ export async function startEditor(
   registerReview(commands, api, diffs, comments);
   registerLanding(commands, api, diffs, drafts);
   registerPullRequests(commands, api);
+  registerOpinions(commands, api, comments);
   registerCheckups(commands, api, documents);
   commands.add('showReport', () => panels.showReport());
   commands.add('openSettings', runs('workbench.action.openSettings', `@ext:${extension.id}`));

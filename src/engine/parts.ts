@@ -12,6 +12,7 @@ import { executorHandlers, tellingOfOutOfReach } from './handlers/executors';
 import { feeds } from './handlers/feeds';
 import { refusingOnFullDisk } from './handlers/full-disk';
 import { listingHandlers } from './handlers/listing';
+import { opinionHandlers } from './handlers/opinions';
 import { questionHandlers } from './handlers/questions';
 import { queueHandlers } from './handlers/queue';
 import { buildReport } from './handlers/report';
@@ -64,6 +65,8 @@ import { Attempts } from './run/attempt';
 import { Committing } from './run/committing';
 import { Control } from './run/control';
 import { Preparation } from './run/prepare';
+import { ReviewerSession } from './run/reviewer-session';
+import { Reviews } from './run/reviews';
 import { Runs } from './run/runs';
 import { Steps } from './run/steps';
 import { WorkElsewhere } from './run/work-elsewhere';
@@ -197,9 +200,11 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const steps = new Steps(
     { clock, agents, taskFiles, environments, settings, places, commands, workspaces, turns, respawn });
   const committing = new Committing({ values, questions, workspaces });
-  const elsewhere = new WorkElsewhere({ taskFiles, background, gitFor, inventory });
+  const elsewhere = new WorkElsewhere({ tasks, taskFiles, background, gitFor, inventory });
+  const reviewer = new ReviewerSession({ clock, tasks, notifier, questions, sessions, live, starter, workspaces });
+  const reviews = new Reviews({ clock, tasks, values, environments, gitFor, workspaces, scratch, session: reviewer });
   const attempts = new Attempts(
-    { live, workspaces, checks, baseChecks, turns, respawn, preparation, steps, committing, elsewhere });
+    { live, workspaces, checks, baseChecks, turns, respawn, preparation, steps, committing, elsewhere, reviews });
   const wrapUp = new WrapUp({ tasks, ledger, questions, sessions, live, workspaces });
   const isDispatching = (): boolean => dispatcher.dispatching;
   const runs = new Runs(
@@ -269,6 +274,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     ...respawnHandlers({ ledger, questions, live, moments, runs, views }),
     ...queueHandlers({ tasks, machine, holds, repositories, control, dispatcher, housekeeping, views }),
     ...reviewHandlers({ tasks, ledger, gitFor, diffs, comments, closing, rescans, landings, pullRequests, views }),
+    ...opinionHandlers({ ledger, environments, settings, agents, control, views }),
     ...workspaceHandlers({ git, sandboxes, ledger, environments, repositories, relocation, workspaces, closing, views }),
     ...adviceHandlers({ agents, localFiles, settings, logger }),
     ...doctorHandlers({ home, clock, agents, git, sandboxes, remotes, setupCache, system, settings }),

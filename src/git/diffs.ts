@@ -144,7 +144,12 @@ export async function hunks(git: GitRunner, from: string, to: string, file: Pick
   }));
 }
 
-export async function markerLines(git: GitRunner, revision: string, paths: readonly string[]) {
+export async function markerLines(
+  git: GitRunner,
+  revision: string,
+  paths: readonly string[],
+  pattern = MARKER_PATTERN,
+) {
   const found = new Map<string, string[]>();
   const wanted = new Set(paths);
   if (wanted.size === 0) return found;
@@ -159,7 +164,7 @@ export async function markerLines(git: GitRunner, revision: string, paths: reado
     '--no-recurse-submodules',
   ];
   const named = wanted.size <= MAX_NAMED_PATHS ? [...wanted].map(literalPathspec) : [];
-  const output = await git.text(['grep', ...flags, '-E', MARKER_PATTERN, revision, '--', ...named], { accept: [0, 1] });
+  const output = await git.text(['grep', ...flags, '-E', pattern, revision, '--', ...named], { accept: [0, 1] });
   for (const [, name = '', line = ''] of output.matchAll(/([^\0]*)\0([^\n]*)\n?/gy)) {
     const path = name.slice(`${revision}:`.length);
     if (wanted.has(path) && !found.get(path)?.push(line)) found.set(path, [line]);

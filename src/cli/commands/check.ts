@@ -9,16 +9,20 @@ import { printJson, printTable, tell } from '../output';
 import { taskRow, warningsOf } from '../wording';
 
 /** `land: auto` follows a pass at once, and this process may be the host that has to see it through. */
-const isBusy = ({ state, phase }: TaskView): boolean => state === 'running' && phase !== 'step';
+export const isBusy = ({ state, phase }: TaskView): boolean => state === 'running' && phase !== 'step';
 
-async function afterCheck(api: Api, id: string): Promise<TaskDetail> {
+export async function afterCheck(
+  api: Api,
+  id: string,
+  goesOn: (task: TaskView) => Promise<boolean> | boolean = isBusy,
+): Promise<TaskDetail> {
   let wake: () => void = () => undefined;
   const watch = api.watch(({ tasks, reset }) => (reset || tasks.some((task) => task.id === id)) && wake());
   try {
     for (;;) {
       const changed = new Promise<void>((resolve) => (wake = resolve));
       const task = await api.get({ task: id });
-      if (!isBusy(task)) return task;
+      if (!(await goesOn(task))) return task;
       await unlessInterrupted(changed);
     }
   } finally {

@@ -10,6 +10,7 @@ import { allOption, foldersFor, jsonOption, taskArgument, wholeNumber, type Json
 import { refreshReview, tellIfStalled, withApi } from '../engine';
 import { indented, print, printJson, printTable, tell, type Line, type Styled } from '../output';
 import { questionText, stateOf, statusText, taskRow } from '../wording';
+import { findingsOf, printFindings } from './opinions';
 
 interface ListOptions extends JsonOption {
   readonly all?: boolean;
@@ -51,6 +52,7 @@ function printTask(task: TaskDetail): void {
     State: stateOf(task),
     Standing: statusText(task),
     Agent: [task.agent, task.model].filter(Boolean).join(', '),
+    Reviewer: [task.spec.reviewer?.agent, task.opinion?.summary].filter(Boolean).join(': '),
     Executor: task.executor,
     Sandbox: task.sandboxed ? 'on' : undefined,
     Attempts: String(task.attempts),
@@ -93,6 +95,9 @@ const show = (id: string, { json }: JsonOption) =>
     const task = await api.get({ task: id });
     if (json) return printJson(task);
     printTask(task);
+    const findings = task.opinion ? await findingsOf(api, task.id) : [];
+    if (findings.length > 0) print('\n', ['Findings', 'bold']);
+    printFindings(findings);
     for (const question of await api.questions({ task: task.id })) {
       print('\n', ['Needs you', 'yellow'], `\n${questionText(question)}`);
     }

@@ -185,6 +185,7 @@ export function addStartCommands(program: Command): void {
     .option('--cwd <folder>', 'where the agent and the check run, from here or from the top', nearestFolder)
     .option('--executor <name>', 'the SSH host or cluster that it runs on; repeat it to give a choice', collect)
     .option('--check <command>', 'the command that decides whether the work is good')
+    .option('--reviewer <agent>', 'an agent that reviews the work once its check has passed')
     .option('--allow <prefix>', 'the start of commands that need no permission; can be repeated', collect)
     .option('--after <id>', 'a task whose work it starts from; can be repeated', collect)
     .option('--respawn <preset>', 'keep the agent going on fresh context: default or overnight')

@@ -1,5 +1,6 @@
 // What Drover does next for a task's pull requests, from stored state alone. So it is the same after a restart.
 import { nameFiles, oneLine } from '../../base/text';
+import { reviewersHold } from '../opinions/reviewer';
 import { hasUnlandedWork, unlandedPredecessors } from '../review/lineage';
 import { checkStanding, isAsCheckLeftIt } from '../review/review';
 import { usesAgent } from '../scheduling/occupancy';
@@ -53,7 +54,7 @@ function whyNotReady(task: Task): string | undefined {
   if (flagged.length > 0) return `it changes ${nameFiles(flagged, 3)}, which would run outside its sandbox`;
   if (caveatsOf(task)) return 'its work may be incomplete';
   if (hasUsersEdits(task)) return 'it has edits that are not committed';
-  if (!spec.check || isAsCheckLeftIt(review)) return undefined;
+  if (!spec.check || isAsCheckLeftIt(review)) return reviewersHold(task);
   return checkStanding(review) === 'failed' ? 'its check fails' : 'its check has not passed on its latest files';
 }
 

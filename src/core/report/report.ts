@@ -1,6 +1,7 @@
 import { formatClock } from '../../base/time';
 import { count, formatUsd, nameFiles, oneLine } from '../../base/text';
 import { openPullRequests, pullRequestTroubles, strangerSentences } from '../forge/wording';
+import { doubtsOf, opinionWords } from '../opinions/wording';
 import { allows } from '../task/actions';
 import type { TimelineEntry } from '../task/timeline';
 import type { TaskView } from '../task/view';
@@ -80,6 +81,7 @@ export const isFlagged = (task: TaskView): boolean =>
     task.runsElsewhere !== undefined ||
     task.caveats !== undefined ||
     task.check === 'failed' ||
+    doubtsOf(task).length > 0 ||
     task.conflicts.some((conflict) => conflict.task === undefined) ||
     pullRequestTroubles(task).length > 0);
 
@@ -145,14 +147,19 @@ export function noteOf(task: TaskView, question: string | undefined): string | u
 }
 
 /** What speaks against a task whatever its check says, in a few words each for a row. */
-export const briefFlagsOf = ({ markers, runsElsewhere, blockedHosts, bulky, caveats, flaky }: TaskView): string[] => [
-  ...(blockedHosts ? [`blocked ${oneLine(nameFiles(blockedHosts, 2), 60)}`] : []),
-  ...(flaky ? ['flaky check'] : []),
-  ...(markers ? [`conflict markers in ${oneLine(nameFiles(markers, 2), 60)}`] : []),
-  ...(runsElsewhere ? [`changes ${oneLine(nameFiles(runsElsewhere, 2), 60)}`] : []),
-  ...(bulky ? [`would commit ${oneLine(nameFiles(bulky, 2), 60)}`] : []),
-  ...((caveats?.length ?? 0) > (bulky ? 1 : 0) ? ['may be incomplete'] : []),
-];
+export function briefFlagsOf(task: TaskView): string[] {
+  const { markers, runsElsewhere, blockedHosts, bulky, caveats, flaky } = task;
+  return [
+    ...(blockedHosts ? [`blocked ${oneLine(nameFiles(blockedHosts, 2), 60)}`] : []),
+    ...(flaky ? ['flaky check'] : []),
+    ...(markers ? [`conflict markers in ${oneLine(nameFiles(markers, 2), 60)}`] : []),
+    ...(runsElsewhere ? [`changes ${oneLine(nameFiles(runsElsewhere, 2), 60)}`] : []),
+    ...(bulky ? [`would commit ${oneLine(nameFiles(bulky, 2), 60)}`] : []),
+    ...((caveats?.length ?? 0) > (bulky ? 1 : 0) ? ['may be incomplete'] : []),
+    ...(task.weakened && !task.landed ? ['weakens its tests'] : []),
+    ...(task.state === 'review' && task.opinion ? [opinionWords(task) ?? ''] : []),
+  ];
+}
 
 export const outOfReachWords = ({ executor = '', outOfReach }: TaskView): string | undefined =>
   outOfReach &&
@@ -176,6 +183,7 @@ export function flagsOf(task: TaskView & { readonly assumptions?: readonly strin
       : []),
     ...(blockedHosts ? [`Its sandbox blocked ${blockedHosts.join(', ')}.`] : []),
     ...caveats,
+    ...doubtsOf(task),
     ...pullRequestTroubles(task),
     ...strangerSentences(task),
     ...assumptions.map((text) => `Assumed: ${oneLine(text, 300)}`),

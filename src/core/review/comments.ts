@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { head } from '../../base/text';
+import { severities } from '../opinions/opinion';
 import type { Stored } from '../stored';
 
 export const lineCommentSchema = z.object({
@@ -21,8 +22,14 @@ export const lineCommentSchema = z.object({
   atMs: z.number(),
   /** Who wrote it on the task's pull request. Such a comment is only shown here, and cannot be changed. */
   author: z.string().optional(),
+  /** The agent whose finding it is. It can be sent or deleted like the user's own. */
+  reviewer: z.string().optional(),
+  severity: z.enum(severities).optional(),
 });
 export type LineComment = Stored<typeof lineCommentSchema>;
+
+/** More than an agent can deal with in one turn. Past it, the oldest of those already sent are forgotten. */
+export const MAX_COMMENTS = 200;
 
 const REQUEST_OPENING = 'I reviewed your work and need changes.';
 const MAX_QUOTED_LINES = 12;
@@ -41,6 +48,7 @@ export function requestText(
   text: string | undefined,
   comments: readonly LineComment[],
   nameOf: (comment: LineComment) => string,
+  opening = `${REQUEST_OPENING}${comments.length > 0 ? ' Deal with each numbered comment.' : ''}`,
 ): string {
   const items = comments.map((comment, index) => {
     const { line, endLine, side, quote } = comment;
@@ -49,7 +57,6 @@ export function requestText(
     const heading = `${index + 1}. ${where}${side === 'old' ? ' (as it was before your change)' : ''}`;
     return [heading, ...quoted, comment.text].join('\n');
   });
-  const opening = `${REQUEST_OPENING}${items.length > 0 ? ' Deal with each numbered comment.' : ''}`;
   return [opening, ...(text === undefined ? [] : [text]), ...items].join('\n\n');
 }
 

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { count, head, paragraphs } from '../../base/text';
 import { publishingSchema } from '../forge/pull-request';
+import { opinionSchema } from '../opinions/opinion';
 import type { Stored } from '../stored';
 import { landStrategies, type LandStrategy } from '../task/spec';
 
@@ -203,6 +204,9 @@ export const reviewSchema = z.object({
   /** The latest runs of its check, oldest first. */
   runs: z.array(checkResultSchema.pick({ tree: true, outcome: true }).extend({ command: z.string() })).optional(),
   flaky: z.boolean().optional(),
+  opinion: opinionSchema.optional(),
+  /** How often its reviewer's findings have gone back to its agent since it was last in review. */
+  reviewRounds: z.number().optional(),
   /** The check that also fails on the commit that the task started from. */
   failsOnBase: z.string().optional(),
   /** The user had it landed without its check. */

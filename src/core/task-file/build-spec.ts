@@ -1,5 +1,6 @@
 import { oneLine } from '../../base/text';
 import { ISSUE_PROMPT, provisionalTitle } from '../forge/issue';
+import { DEFAULT_REVIEW_ROUNDS } from '../opinions/reviewer';
 import type { RetryPolicy, Schedule, Step, TaskSpec } from '../task/spec';
 import type { Defaults, WrittenCommand, WrittenStep, WrittenTask } from './fields';
 import { quoted, suggest, type Complain } from './problem';
@@ -48,7 +49,7 @@ export function buildSpec(task: WrittenTask, context: SpecContext, complain: Com
   // Defaults that keep agents going, or start them later, are not meant for commands alone or for the user's own session.
   const respawn = task.respawn && prompted ? resolveRespawn(task.respawn) : undefined;
   const schedule = task.schedule && !context.interactive ? buildSchedule(task.schedule, context, complain) : undefined;
-  const { retry, questions, issue, pr } = task;
+  const { retry, questions, issue, pr, reviewer } = task;
   const { executor, sandbox, confined } = resolveExecutor(task, context.executors, complain);
 
   const spec = withoutUndefined<TaskSpec>({
@@ -57,6 +58,13 @@ export function buildSpec(task: WrittenTask, context: SpecContext, complain: Com
     issue: issue ? { written: issue } : undefined,
     continueOnFailure: task.continueOnFailure ?? true,
     check: task.check ? buildCheck(task.check, context.config, complain) : undefined,
+    reviewer: reviewer
+      ? withoutUndefined({
+          ...reviewer,
+          agent: agentNamed(reviewer.agent, context),
+          rounds: reviewer.rounds ?? DEFAULT_REVIEW_ROUNDS,
+        })
+      : undefined,
     agent: agentNamed(task.agent ?? context.defaultAgent, context),
     model: task.model ?? undefined,
     fallback: (task.fallback ?? []).map((name) => agentNamed(name, context)),

@@ -1,5 +1,6 @@
 import { Document, visit } from 'yaml';
 import { ISSUE_PROMPT, withoutQuotation } from '../forge/issue';
+import { DEFAULT_REVIEW_ROUNDS } from '../opinions/reviewer';
 import { presetNames, presets, type RespawnOptions } from '../respawn/options';
 import type { Schedule, Step, TaskSpec } from '../task/spec';
 import { DEFAULT_REPAIRS, DEFAULT_ROUNDS } from './build-spec';
@@ -54,7 +55,7 @@ export function exportTask(
 }
 
 function writeFields(spec: TaskSpec): Record<string, unknown> {
-  const { issue, check, retry, timeoutMs, questions, schedule, land, pr } = spec;
+  const { issue, check, retry, timeoutMs, questions, schedule, land, pr, reviewer } = spec;
   const steps = withoutQuotation(spec);
   const [first] = steps;
   const plain = steps.length === 1 && first?.kind === 'prompt' && !(first.name ?? first.agent ?? first.model);
@@ -73,6 +74,10 @@ function writeFields(spec: TaskSpec): Record<string, unknown> {
     plans: spec.plans,
     check:
       check && (check.repairs === DEFAULT_REPAIRS ? check.command : { run: check.command, repairs: check.repairs }),
+    reviewer:
+      reviewer?.rounds === DEFAULT_REVIEW_ROUNDS && !(reviewer.model ?? reviewer.instructions)
+        ? reviewer.agent
+        : reviewer,
     continueOnFailure: spec.continueOnFailure,
     context: spec.context,
     instructions: spec.instructions,

@@ -58,6 +58,21 @@ const check = either('a command, or a group with "run" or "script"', [
   ),
 ]);
 
+const reviewerFields = group({
+  agent: name.describe('An agent or a profile.'),
+  model: name.optional().describe("That agent's model."),
+  rounds: value.wholeNumber(0, 20).optional().describe('How often serious findings go back to the author. Default 2.'),
+  instructions: text.optional().describe('What the reviewer is to look for.'),
+});
+const reviewer = either('an agent, or a group with "agent"', [
+  // `false` switches off a default.
+  value.scalar('an agent', (written): z.output<typeof reviewerFields> | false => {
+    if (written === 'true') throw new Unreadable('Name the agent that reviews, such as "reviewer: codex".');
+    return written !== 'false' && { agent: value.readText(written).trim() };
+  }),
+  reviewerFields,
+]);
+
 const attempts = value.wholeNumber(1, 1000);
 const retryFields = group({
   attempts: attempts.optional().describe('How many attempts in all, counting the first. Default 3.'),
@@ -157,6 +172,7 @@ const options = {
   ),
   model: option(name, "The agent's model."),
   check: option(check, 'The command whose exit code decides whether the work is good.'),
+  reviewer: option(reviewer, 'An agent that reviews the work once its check has passed.'),
   permissions: option(
     keyword(permissionModes),
     'What the agent may do without asking. Default edits, or bypass in a sandbox or a pod.',
@@ -199,6 +215,7 @@ const hints = {
   ...meant('retry', 'retries', 'attempts'),
   ...meant('schedule', 'cron'),
   ...meant('base', 'branch'),
+  ...meant('reviewer', 'review', 'reviewers'),
   ...meant('pr', 'pullRequest', 'pull_request', 'pull-request'),
   ...meant('executor', 'executors', 'host', 'runner', 'runsOn', 'runs-on'),
   ...meant('cwd', 'dir', 'directory', 'folder', 'workdir', 'workingDirectory', 'working-directory'),

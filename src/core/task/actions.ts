@@ -60,6 +60,9 @@ const rules = {
   requestChanges: (task) => inState('review')(task) || (inState('failed')(task) && hasChanges(task)),
   runCheck: canBeChecked,
   changeCheck: canBeChecked,
+  reviewWithAgent: (task) => inState('review')(task) && hasChanges(task),
+  dismissFindings: (task) =>
+    inState('review', 'failed')(task) && !!task.opinion && task.opinion.serious + task.opinion.minor > 0,
   land: hasWorkToTake,
   landUnchecked: (task) =>
     hasChanges(task) &&

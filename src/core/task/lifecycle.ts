@@ -51,6 +51,7 @@ export function transition(task: Task, to: Status, nowMs: number): Transition {
     progress: progress && {
       ...progress,
       checkOnly: isWorking(to) ? progress.checkOnly : undefined,
+      reviewing: isWorking(to) ? progress.reviewing : undefined,
       clock: { spentMs: runningMs(progress, nowMs), sinceMs: isWorking(to) ? nowMs : undefined },
     },
   };
@@ -120,7 +121,8 @@ export function stateNote(task: Task): TimelineNote {
     case 'failed':
       return { kind: 'state', text: `Failed: ${status.detail}`, detail: status.detail, lane: 'ended' };
     case 'review': {
-      const isReady = !caveatsOf(task) && markersOf(workspace).length === 0 && checkStanding(review) !== 'failed';
+      const isFlagged = !!caveatsOf(task) || markersOf(workspace).length > 0 || !!review.opinion?.serious;
+      const isReady = !isFlagged && checkStanding(review) !== 'failed';
       return { kind: 'state', text: isReady ? 'Ready for review' : 'In review, but not ready', lane: 'ended' };
     }
     default: {

@@ -125,6 +125,12 @@ export const progressSchema = z.object({
   excusedSteps: z.number().optional(),
   /** The check that is running, and the trees that it tests. */
   checking: z.object({ key: z.string(), tree: z.string() }).optional(),
+  /** With `checkOnly`: the user asked for a review too. */
+  reviewAsked: z.boolean().optional(),
+  /** The review that is under way: the scratch task that has it, and the `work` that it reads. */
+  reviewing: z
+    .object({ helper: z.string(), work: z.string(), sinceMs: z.number(), reminded: z.boolean().optional() })
+    .optional(),
   repairs: z.number(),
   /** The fingerprint of the trees when the latest repair began. */
   beforeRepair: z.string().optional(),
@@ -178,3 +184,12 @@ export function afterFailure(progress: Progress): Progress | undefined {
     excusedSteps: kept.length,
   };
 }
+
+/** For a task that goes to review. If it comes back, its workspace is checked again and it has all its repairs again. */
+export const settled = ({ results }: Progress): Partial<Progress> => ({
+  prepared: false,
+  repairs: 0,
+  commitRepairs: undefined,
+  finishing: false,
+  excusedSteps: results.length,
+});

@@ -78,6 +78,15 @@ const issueSchema = z.object({
 });
 export type Issue = Stored<typeof issueSchema>;
 
+const reviewerSchema = z.object({
+  agent: z.string(),
+  model: z.string().optional(),
+  /** How often its serious findings go back to the author unasked. */
+  rounds: z.number(),
+  instructions: z.string().optional(),
+});
+export type Reviewer = Stored<typeof reviewerSchema>;
+
 /** What a step does: its prompt, its command or its tool. */
 export const stepText = (step: Step): string =>
   step.kind === 'prompt' ? step.text : step.kind === 'run' ? step.command : `${step.server}.${step.tool}`;
@@ -90,6 +99,7 @@ export const taskSpecSchema = z.object({
   issue: issueSchema.optional(),
   continueOnFailure: z.boolean(),
   check: z.object({ command: z.string(), repairs: z.number() }).optional(),
+  reviewer: reviewerSchema.optional(),
 
   /** A built-in agent, a profile or `auto`. */
   agent: z.string(),

@@ -16,7 +16,7 @@ export type TaskState = (typeof taskStates)[number];
 
 export type QueueReason = 'slot' | 'task' | 'time' | 'backoff' | 'limit' | 'budget' | 'pause' | 'disk';
 
-const phaseSchema = z.enum(['preparing', 'step', 'checking', 'landing']);
+const phaseSchema = z.enum(['preparing', 'step', 'checking', 'reviewing', 'landing']);
 export type Phase = Stored<typeof phaseSchema>;
 
 export const failureReasonSchema = z.enum(['error', 'check', 'timeout', 'budget', 'stuck', 'unfinished']);
@@ -99,6 +99,8 @@ export const taskSchema = z.object({
   usage: usageSchema,
   /** A draft that Drover made to try something in a workspace. It has no events, is in no list, and is then forgotten. */
   scratch: z.boolean().optional(),
+  /** The task whose reviewer works in this scratch one. */
+  reviews: z.string().optional(),
   /** Out of the default list: `archived` by the user or by age, or `removed` with its workspace. */
   shelf: z.enum(['archived', 'removed']).optional(),
   /** The keys of the latest calls that changed it, so that a repeated call changes nothing. */
@@ -201,6 +203,7 @@ export type TaskSeed = Pick<
   | 'workspace'
   | 'warning'
   | 'scratch'
+  | 'reviews'
   | 'placement'
 >;
 

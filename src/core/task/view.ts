@@ -1,5 +1,6 @@
 import { oneLine } from '../../base/text';
 import type { PublishingView, PullRequestCommentView, PullRequestView } from '../forge/wording';
+import type { OpinionView } from '../opinions/wording';
 import type { Question } from '../question/question';
 import type { Conflict, DiffSize } from '../review/review';
 import type { DispatcherView } from '../scheduling/dispatchers';
@@ -85,6 +86,10 @@ export interface TaskView {
   readonly usage: Usage;
   readonly diff?: DiffSize;
   readonly check?: 'passed' | 'failed' | 'stale';
+  /** How it makes that check easier to pass: by deleting or skipping tests, or by changing the check's own script. */
+  readonly weakened?: readonly string[];
+  /** How its review by an agent stands, if it has a reviewer. */
+  readonly opinion?: OpinionView;
   /** Its check has both failed and passed on the very same files. */
   readonly flaky?: boolean;
   /** Its check fails, and also does on the commit that it started from. */

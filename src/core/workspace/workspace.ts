@@ -60,6 +60,9 @@ const inventoryRowSchema = z.object({
   saved: savedWorkSchema.optional(),
   /** The files in that which hold conflict markers that the base does not have. */
   markers: z.array(z.string()).optional(),
+  /** How that makes its check easier to pass, in phrases, and the check that this was worked out for. */
+  weakened: z.array(z.string()).optional(),
+  checkRead: z.string().optional(),
   /** What it adds that is seldom meant to be committed: installed packages and huge files. */
   bulky: z.array(z.string()).optional(),
   /** The nested repositories in that which have uncommitted edits. */
@@ -167,6 +170,9 @@ export interface FolderFacts {
 /** The files of all its repositories that hold new conflict markers. */
 export const markersOf = (workspace: Workspace): string[] =>
   taskReposOf(workspace).flatMap(({ row }) => row.markers ?? []);
+
+export const weakenedOf = (workspace: Workspace): string[] =>
+  taskReposOf(workspace).flatMap(({ row }) => row.weakened ?? []);
 
 export const runsElsewhereOf = (workspace: Workspace): string[] =>
   taskReposOf(workspace).flatMap(({ row }) => row.runsElsewhere ?? []);

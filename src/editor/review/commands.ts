@@ -19,12 +19,17 @@ export function registerReview(commands: Commands, api: Api, diffs: Diffs, comme
   commands.forTask('showNewChanges', (task) => diffs.show(task, { from: 'review', to: 'now' }, 'Since review'));
 
   commands.forTask('requestChanges', async (task) => {
-    const pending = (await api.comments({ task: task.id })).filter(({ sent, author }) => !sent && !author).length;
+    const unsent = (await api.comments({ task: task.id })).filter(({ sent, author }) => !sent && !author);
+    const [pending, findings] = [unsent.length, unsent.filter(({ reviewer }) => reviewer).length];
+    const sends = [
+      pending > findings && `your ${count(pending - findings, 'comment')}`,
+      findings > 0 && `the reviewer's ${count(findings, 'finding')}`,
+    ].filter(Boolean);
     const text = await askForLine({
       title: `Request Changes to ${nameOf([task])}`,
       prompt:
         pending > 0
-          ? `This sends your ${count(pending, 'comment')}. Add a note if you like.`
+          ? `This sends ${sends.join(' and ')}. Add a note if you like.`
           : 'You can also comment on lines in Show Changes.',
       placeHolder: 'What should the agent change?',
       validateInput: (value) => (pending > 0 || value.trim() ? undefined : 'Say what to change.'),

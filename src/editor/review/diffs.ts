@@ -35,7 +35,8 @@ export class Diffs implements vscode.Disposable {
       if ('span' in address) {
         // Reading the summary is also how a diff that was restored after a reload gets its comments back.
         const changes = await this.#load(engine, address.task, address.span);
-        return Buffer.from(summaryOf(await engine.get({ task: address.task }), changes));
+        const task = await engine.get({ task: address.task });
+        return Buffer.from(summaryOf(task, changes, task.opinion && (await engine.comments({ task: task.id }))));
       }
       const file = await api.fileAt(address);
       return file ? Buffer.from(file.base64, 'base64') : undefined;

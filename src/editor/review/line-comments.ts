@@ -29,6 +29,7 @@ const THREAD_LABELS = {
   pending: 'Goes to the agent with Request Changes',
   sent: 'Sent to the agent',
   theirs: 'From the pull request',
+  finding: "The reviewer's finding: send it with Request Changes, or dismiss it",
 };
 
 /** Shows the stored comments of each opened diff as comment threads. */
@@ -64,11 +65,12 @@ export class LineComments implements vscode.Disposable {
       await this.#stopEditing(comment as ShownComment);
     });
     commands.add('cancelCommentEdit', (comment) => this.#stopEditing(comment as ShownComment));
-    commands.add('deleteComment', async (comment) => {
-      const { task, stored } = comment as ShownComment;
-      await api.deleteComment({ task, comment: stored.id });
-      await this.refresh(task);
-    });
+    for (const name of ['deleteComment', 'dismissFinding'])
+      commands.add(name, async (comment) => {
+        const { task, stored } = comment as ShownComment;
+        await api.deleteComment({ task, comment: stored.id });
+        await this.refresh(task);
+      });
   }
 
   /** Lets the files of a diff take comments. A comment's lines are those of the base or of the files as they are now. */
@@ -145,7 +147,8 @@ export class LineComments implements vscode.Disposable {
       const thread = threads.get(key) ?? this.#controller.createCommentThread(group.uri, group.range, group.comments);
       const isPending = group.comments.some(({ stored }) => !stored.sent);
       const isTheirs = group.comments.some(({ stored }) => stored.author);
-      const status = isTheirs ? 'theirs' : isPending ? 'pending' : 'sent';
+      const isFinding = group.comments.some(({ stored }) => stored.reviewer && !stored.sent);
+      const status = isTheirs ? 'theirs' : isFinding ? 'finding' : isPending ? 'pending' : 'sent';
       if (thread.contextValue !== status)
         thread.collapsibleState = isPending
           ? vscode.CommentThreadCollapsibleState.Expanded
@@ -250,8 +253,8 @@ const shownOf = (task: string, stored: LineComment): ShownComment => ({
   stored,
   body: new vscode.MarkdownString(inertMarkdown(stored.text)),
   mode: vscode.CommentMode.Preview,
-  author: { name: stored.author ?? 'You' },
-  label: stored.sent ? 'sent' : stored.author ? 'not sent' : 'pending',
-  contextValue: stored.author ? 'theirs' : stored.sent ? 'sent' : 'pending',
+  author: { name: stored.reviewer ? `${stored.reviewer} (reviewer)` : (stored.author ?? 'You') },
+  label: stored.sent ? 'sent' : stored.author ? 'not sent' : (stored.severity ?? 'pending'),
+  contextValue: stored.author ? 'theirs' : stored.sent ? 'sent' : stored.reviewer ? 'finding' : 'pending',
   timestamp: new Date(stored.atMs),
 });

@@ -1,5 +1,7 @@
 import { nameFiles, oneLine, paragraphs, plainText, tail } from '../../base/text';
+import { doubtsOf, opinionWords } from '../../core/opinions/wording';
 import { flagsOf } from '../../core/report/report';
+import type { LineComment } from '../../core/review/comments';
 import type { TaskChanges } from '../../core/review/review';
 import type { TaskView } from '../../core/task/view';
 import { codeBlock, inertSource } from '../inert-text';
@@ -11,7 +13,7 @@ const OUTPUT_CHARACTERS = 2000;
 const standingWords = { passed: '✓ Check passed', failed: '✗ Check failed', stale: '⚠ Changed since its check' };
 
 /** The page that heads a task's diff. */
-export function summaryOf(task: TaskView, changes: TaskChanges): string {
+export function summaryOf(task: TaskView, changes: TaskChanges, comments: readonly LineComment[] = []): string {
   const { title, description, assumptions, check, stale, size } = changes;
   const reply = plainText(changes.summary ?? '').trim();
   const standing = check ? `${standingWords[check.standing]}: ${oneLine(check.command)}` : 'Not checked';
@@ -22,11 +24,16 @@ export function summaryOf(task: TaskView, changes: TaskChanges): string {
     ...task.conflicts.map((conflict) => `${conflictWords(conflict)} in ${nameFiles(conflict.files)}.`),
     ...(stale ? ['A task that this one follows has changed since it started.'] : []),
   ];
+  const findings = comments
+    .filter(({ reviewer, sent }) => reviewer && !sent)
+    .map(({ severity = '', path, line, text }) => `- ${severity}: ${oneLine(`${path}:${line}: ${text}`, 1000)}`);
+  const { agent = '', summary: verdict } = task.opinion ?? {};
   const blocks = [
-    `# ${oneLine(title, 200)}\n${joined(flags.length > 0 && '⚠ Not ready', standing, sizeWords(size))}`,
+    `# ${oneLine(title, 200)}\n${joined(flags.length > 0 && '⚠ Not ready', standing, opinionWords(task), sizeWords(size))}`,
     warnings.map((text) => `⚠ ${oneLine(text, 600)}`).join('\n'),
     description,
     reply && (description ? !description.includes(reply) && `## Last reply\n${reply}` : reply),
+    (!!verdict || findings.length > 0) && [`## Review by ${oneLine(agent)}`, verdict ?? [], findings].flat().join('\n'),
     assumptions.length > 0 &&
       ['## Decided without you', ...assumptions.map((text) => `- ${oneLine(text, 2000)}`)].join('\n'),
     check?.standing === 'failed' && `## Output of the check\n${codeBlock(tail(check.output, OUTPUT_CHARACTERS))}`,
@@ -64,6 +71,7 @@ export function landingWarnings(tasks: readonly TaskView[]): LandingWarning[] {
       ...conflicts,
       ...(task.conflictsPending ? [warning('may have conflicts that are not known yet')] : []),
       ...(check === 'failed' ? [warning('failed its check')] : []),
+      ...(doubtsOf(task).length > 0 ? [warning('needs a closer look', doubtsOf(task).join(' '))] : []),
       ...(caveats.length > 0
         ? [warning(task.bulky ? `would commit ${nameFiles(task.bulky, 2)}` : 'may be incomplete', caveats.join(' '))]
         : []),

@@ -9,6 +9,7 @@ const USER_ACTIONS = [
   ...(['requestChanges', 'land', 'markDone', 'discard', 'pauseQueue', 'releaseHolds'] as const),
   'addressPullRequest',
   'withdraw',
+  'reviewWithAgent',
 ] satisfies (keyof Handlers)[];
 
 /** The same handlers, which call `onAction` before each of the user's actions. */

@@ -1,5 +1,6 @@
 import { head, oneLine } from '../../base/text';
 import { commentViews, forgeView } from '../../core/forge/views';
+import { opinionView } from '../../core/opinions/reviewer';
 import { deadlineGaps, deadlineMiss } from '../../core/question/deadline-gaps';
 import { commandAskedAbout, type Question } from '../../core/question/question';
 import { isProposed } from '../../core/report/report';
@@ -10,7 +11,7 @@ import { outOfReachText } from '../../core/task/placement';
 import { isLanding } from '../../core/task/lifecycle';
 import { caveatsOf, conversationOf, describedAs, failsOnBase, isInteractive, type Task } from '../../core/task/task';
 import type { QueueView, TaskDetail, TaskView } from '../../core/task/view';
-import { bulkyOf, mainWorktreeOf, markersOf, runsElsewhereOf } from '../../core/workspace/workspace';
+import { bulkyOf, mainWorktreeOf, markersOf, runsElsewhereOf, weakenedOf } from '../../core/workspace/workspace';
 import { feedbackOf } from '../pull-requests/changes';
 import type { Holds } from '../questions/holds';
 import type { Questions } from '../questions/questions';
@@ -90,7 +91,7 @@ export class Views {
       const asked = questions.filter((question) => question.task === id);
       const { reason = null, ...why } = this.#why(task, asked, session);
       const command = asked.map(commandAskedAbout).find(Boolean);
-      const [markers, bulky] = [markersOf(workspace), bulkyOf(workspace)];
+      const [markers, bulky, weakened] = [markersOf(workspace), bulkyOf(workspace), weakenedOf(workspace)];
       const forge = forgeView(task, feedbackOf(values, task), settings().trustedReviewers, tasks.find);
       // It goes to the remote's base, and may build on more of that than the local one has yet.
       const conflicts = (review.conflicts ?? []).filter(
@@ -134,6 +135,8 @@ export class Views {
         usage: task.usage,
         diff: review.diff,
         check: checkStanding(review),
+        weakened: weakened.length > 0 ? weakened : undefined,
+        opinion: opinionView(task),
         flaky: review.flaky,
         failsOnBase: failsOnBase(task) || undefined,
         landedUnchecked: review.landed && review.landedUnchecked,
@@ -193,6 +196,7 @@ export class Views {
 /** The command that the task is running, or else its agent. */
 function mainSession(task: Task, live: readonly Session[]): Session | undefined {
   const own = live.filter((session) => session.task === task.id);
+  if (task.progress?.reviewing) return undefined;
   const command = own.findLast(isTaskCommand);
   return command ?? own.find(({ id }) => id === conversationOf(task)?.session);
 }

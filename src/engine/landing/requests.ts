@@ -2,6 +2,7 @@ import type * as z from 'zod';
 import type { reviewMethods } from '../../api/methods/review';
 import { DroverError, evenIfDiskFull, wasCancelled } from '../../base/errors';
 import { plainText } from '../../base/text';
+import { reviewersHold } from '../../core/opinions/reviewer';
 import { hasUnlandedWork, unlandedPredecessors } from '../../core/review/lineage';
 import {
   commitMessage,
@@ -127,6 +128,7 @@ export class LandingRequests {
     const { spec, status, review, shelf, workspace } = task;
     if (spec.land.when !== 'auto' || status.state !== 'review' || shelf || !hasUnlandedWork(task)) return false;
     if (runsElsewhereOf(workspace).length > 0 || pointingBackCaveat(workspace) || bulkyCaveat(workspace)) return false;
+    if (reviewersHold(task)) return false;
     // After a refusal or a restore, only another turn of its agent or the user lands it.
     if (review.noAutoLandFor === review.work) return false;
     // Files that the user has edited since wait for the user.

@@ -226,8 +226,8 @@ interface Contents {
   fileAt(revision: string, path: string): Promise<Buffer | undefined>;
   /** How one file differs between two revisions, in the order of its lines. */
   hunks(from: string, to: string, file: Pick<FileChange, 'path' | 'oldPath'>): Promise<Hunk[]>;
-  /** By those of `paths` that have any in `revision`: the lines that match `MARKER_PATTERN`. */
-  markerLines(revision: string, paths: readonly string[]): Promise<Map<string, string[]>>;
+  /** By those of `paths` that have any in `revision`: what matches a POSIX pattern, or else `MARKER_PATTERN`. */
+  markerLines(revision: string, paths: readonly string[], pattern?: string): Promise<Map<string, string[]>>;
 }
 
 interface Merges {

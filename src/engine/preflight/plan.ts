@@ -1,5 +1,6 @@
 import type { Environment } from '../../base/environment';
 import { hasCode, messageOf } from '../../base/errors';
+import { reviewerSpec } from '../../core/opinions/reviewer';
 import type { Source } from '../../core/task-file/document';
 import { placementsOf } from '../../core/task/placement';
 import type { TaskSpec } from '../../core/task/spec';
@@ -74,7 +75,7 @@ export async function planOf(parts: PlanParts, { folder, source, environment }: 
     groups.set(key, group);
     if (spec.check) group.checks.add(spec.check.command);
     for (const agent of agentsOf(spec, settings().defaultAgent))
-      group.agents.set(JSON.stringify([agent.name, agent.model, spec.permissions, spec.args]), agent);
+      group.agents.set(JSON.stringify([agent.name, agent.model, agent.spec.permissions, agent.spec.args]), agent);
   }
   const real = waiting.length > 0 ? waiting : admitted;
   const onlyDefaults = !source && waiting.length === 0;
@@ -89,5 +90,8 @@ function agentsOf(spec: TaskSpec, defaultAgent: string): AgentToTry[] {
     model: model ?? (agent === spec.agent ? spec.model : undefined),
   }));
   const fallbacks = prompts.length > 0 ? spec.fallback.map((name) => ({ name })) : [];
-  return [...named, ...fallbacks].filter(({ name }) => name !== 'auto').map((agent) => ({ ...agent, spec }));
+  const authors = [...named, ...fallbacks].filter(({ name }) => name !== 'auto').map((agent) => ({ ...agent, spec }));
+  const { reviewer } = spec;
+  if (!reviewer) return authors;
+  return [...authors, { name: reviewer.agent, model: reviewer.model, spec: reviewerSpec(spec, reviewer) }];
 }

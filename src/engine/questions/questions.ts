@@ -155,6 +155,8 @@ export class Questions {
   }
 
   #knownAnswer(task: Task, question: Question) {
+    if (task.reviews !== undefined && question.kind !== 'dialog')
+      return { choices: [], reason: 'Refused, since a reviewer only reads', uses: [] };
     const reason = this.parts.grants.reasonToAllow(task, question);
     if (reason) return { choices: [{ labels: [ALLOW] }], reason, uses: [] };
     if (question.session === undefined) return undefined;

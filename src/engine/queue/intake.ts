@@ -1,6 +1,7 @@
 import type { Environment } from '../../base/environment';
 import { DroverError } from '../../base/errors';
 import { Lanes, shared } from '../../base/lanes';
+import { reviewerSpec } from '../../core/opinions/reviewer';
 import { queuedStatus } from '../../core/scheduling/timing';
 import type { Assignment } from '../../core/task/progress';
 import type { Private } from '../../core/task/spec';
@@ -207,11 +208,17 @@ export class Intake {
     const unpriced: string[] = [];
     const [placement] = placementsOf(spec, settings().executors);
 
-    const check = async (field: string, name: string, model?: string, needed = true): Promise<Assignment> => {
+    const check = async (
+      field: string,
+      name: string,
+      model?: string,
+      needed = true,
+      options = spec,
+    ): Promise<Assignment> => {
       if (name === 'auto' && field === 'agent') return { name, model, account: name };
       const agent = blamingField(entry, field, () => agents.get(name, settings()));
       if (needed) {
-        const refusals = agent.refusals({ ...spec, model }, env);
+        const refusals = agent.refusals({ ...options, model }, env);
         if (refusals.length > 0) throw invalidTask(refusals.map((text) => entry.problem(field, text)));
         if (!placement) await cached(['agent', name, env.PATH], () => agent.locate(env));
         const hasPrice = agent.can.countTokens && priceOf(settings().prices, model, name);
@@ -224,6 +231,8 @@ export class Intake {
     const agent = await check('agent', spec.agent, spec.model, ownIsNeeded);
     const fallbacks = await Promise.all(spec.fallback.map((name) => check('fallback', name)));
     for (const step of prompts) if (step.agent !== undefined) await check('steps', step.agent, step.model);
+    const { reviewer } = spec;
+    if (reviewer) await check('reviewer', reviewer.agent, reviewer.model, true, reviewerSpec(spec, reviewer));
     const budgeted = spec.budgetUsd !== undefined || settings().dailyBudget > 0;
     const names = [...new Set(unpriced)].join(' and ');
     const warning =

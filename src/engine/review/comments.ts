@@ -1,22 +1,27 @@
-import { join } from 'node:path';
 import { DroverError } from '../../base/errors';
 import { oneLine } from '../../base/text';
 import { lineComments } from '../../core/forge/views';
-import { findQuote, lineAfter, quoteLines, requestText, type LineComment } from '../../core/review/comments';
+import { openFindings } from '../../core/opinions/opinion';
+import {
+  findQuote,
+  lineAfter,
+  MAX_COMMENTS,
+  quoteLines,
+  requestText,
+  type LineComment,
+} from '../../core/review/comments';
 import { isLanding } from '../../core/task/lifecycle';
 import type { Task } from '../../core/task/task';
-import { taskReposOf } from '../../core/workspace/workspace';
 import type { Checkout } from '../ports/git';
 import type { Control } from '../run/control';
 import { derivedId, randomId } from '../state/ids';
 import type { State } from '../state/state';
 import { stored } from '../state/values';
-import type { GitFor } from '../workspace/own-work';
+import { nameForAgent, type GitFor } from '../workspace/own-work';
 import type { Workspaces } from '../workspace/workspaces';
 import type { Diffs } from './diffs';
 
-/** More than an agent can deal with in one turn. Past it, the oldest of those already sent are forgotten. */
-const MAX_COMMENTS = 200;
+const DISMISSED_REMEMBERED = 20;
 
 interface Parts extends Pick<State, 'clock' | 'tasks' | 'values' | 'ledger'> {
   readonly gitFor: GitFor;
@@ -91,11 +96,20 @@ export class Comments {
     return (await this.of(task)).find((each) => each.id === id) ?? edited;
   }
 
+  /** For a reviewer's finding, this is dismissing it. */
   async delete(task: string, id: string): Promise<void> {
-    await this.#store(
-      task,
-      this.#stored(task).filter((each) => each.id !== id),
-    );
+    const { tasks, ledger } = this.parts;
+    const finding = this.#stored(task).find((each) => each.id === id && each.reviewer !== undefined && !each.sent);
+    const left = this.#stored(task).filter((each) => each.id !== id);
+    const { opinion } = tasks.get(task).review;
+    if (!finding || !opinion) return this.#store(task, left);
+    const said = oneLine(`${finding.path}:${finding.line}: ${finding.text}`, 300);
+    const dismissed = [...(opinion.dismissed ?? []), said].slice(-DISMISSED_REMEMBERED);
+    await ledger.commit(task, {
+      review: { opinion: { ...opinion, ...openFindings(left), dismissed } },
+      values: stored.comments(task).set(left),
+      notes: [{ kind: 'answer', text: `Dismissed a finding: ${said}` }],
+    });
   }
 
   async request({ id }: Task, text: string | undefined, key: string | undefined): Promise<void> {
@@ -110,14 +124,19 @@ export class Comments {
     if (text === undefined && unsent.length === 0)
       throw new DroverError('nothing_to_request', 'Comment on a line, or say what should change.');
 
-    const [first, ...others] = taskReposOf(task.workspace);
-    const nameOf = ({ repo, path }: LineComment) =>
-      repo === first?.repo.path
-        ? path
-        : join(others.find((taskRepo) => taskRepo.repo.path === repo)?.row.worktree ?? repo, path);
+    const nameOf = (comment: LineComment) => nameForAgent(task, comment);
+    const { checkpoints: reviewed, opinion } = task.review;
     const change = {
       key,
-      review: { reviewed: task.review.checkpoints },
+      review: {
+        reviewed,
+        opinion: opinion && {
+          ...opinion,
+          serious: 0,
+          minor: 0,
+          returned: opinion.returned ?? (opinion.serious > 0 || undefined),
+        },
+      },
       values: stored.comments(id).set(comments.map((comment) => ({ ...comment, sent: true }))),
     };
     await this.parts.control.sendBack(id, requestText(text, unsent, nameOf), change);

@@ -4,7 +4,7 @@ import { isRespawning } from '../../core/respawn/state';
 import { workedElsewhere } from '../../core/review/elsewhere';
 import type { CheckResult } from '../../core/review/review';
 import { LOST_TEXT } from '../../core/stored';
-import { openFailure } from '../../core/task/progress';
+import { openFailure, settled } from '../../core/task/progress';
 import { isInteractive, withCaveat, type Task } from '../../core/task/task';
 import { isBusy, quitByUser } from '../../core/turn/decisions';
 import { repairPrompt } from '../../core/turn/prompts';
@@ -18,6 +18,7 @@ import type { Checks } from '../workspace/checks';
 import type { Workspaces } from '../workspace/workspaces';
 import type { Committing } from './committing';
 import type { Preparation } from './prepare';
+import type { Reviews } from './reviews';
 import type { Steps } from './steps';
 import type { WorkElsewhere } from './work-elsewhere';
 
@@ -32,9 +33,10 @@ interface Parts {
   readonly steps: Steps;
   readonly committing: Committing;
   readonly elsewhere: WorkElsewhere;
+  readonly reviews: Reviews;
 }
 
-/** The course of one attempt: prepare, the steps, further turns, commit, check and repair. */
+/** The course of one attempt: prepare, the steps, further turns, commit, check and repair, and the reviewer. */
 export class Attempts {
   constructor(private readonly parts: Parts) {}
 
@@ -58,19 +60,33 @@ export class Attempts {
     if (isInteractive(run.task)) await this.#waitForUser(run);
 
     for (;;) {
-      await this.#takeFurtherTurns(run);
-      const check = await this.#commitAndCheck(run);
-      await elsewhere.report(run);
-      if (check?.outcome === 'failed' && !run.progress.finishing) await this.#repair(run, check);
+      // A review under way is of work that was committed and checked.
+      if (!run.progress.reviewing) {
+        await this.#takeFurtherTurns(run);
+        const check = await this.#commitAndCheck(run);
+        await elsewhere.report(run);
+        if (check?.outcome === 'failed' && !run.progress.finishing) {
+          await this.#repair(run, check);
+          continue;
+        }
+        if (run.task.followUps.length > 0) continue;
+        if (check?.outcome === 'failed') return finish(run);
+      }
+      const findings = await this.parts.reviews.inRun(run);
+      if (findings)
+        await this.#furtherTurn(run, { input: { kind: 'prompt', text: findings.text }, also: findings.also });
       else if (run.task.followUps.length === 0) return finish(run);
     }
   }
 
   async #checkOnly(run: Run): Promise<void> {
-    const check = await this.#commitAndCheck(run);
+    const check = run.progress.reviewing ? undefined : await this.#commitAndCheck(run);
     if (run.progress.checkOnly === 'failed' && check?.outcome !== 'passed')
       throw checkFailure(run.task, 0, check?.output ?? '');
-    return finish(run);
+    if (!run.progress.reviewAsked || !(await this.parts.reviews.inRun(run))) return finish(run);
+    // Findings are to go back to its agent, so from here on it is at work like any other task.
+    await run.commit({ checkOnly: undefined, reviewAsked: undefined });
+    return this.carryOut(run);
   }
 
   async #commitAndCheck(run: Run): Promise<CheckResult | undefined> {
@@ -164,9 +180,9 @@ function finish(run: Run): Promise<void> {
   const toRead = progress.conversations.length > 0 || !!task.review.diff?.files || workedElsewhere(task);
   const failed = openFailure(progress);
   const caveat = failed && withCaveat(task, `Its step "${failed.name}" failed, and was not run again.`);
-  // If it comes back from review, its workspace is checked again and it has all its repairs again.
-  return run.commit(
-    { prepared: false, repairs: 0, commitRepairs: undefined, finishing: false, excusedSteps: progress.results.length },
-    { status: { state: toRead ? 'review' : 'done' }, task: caveat },
-  );
+  return run.commit(settled(progress), {
+    status: { state: toRead ? 'review' : 'done' },
+    task: caveat,
+    review: { reviewRounds: undefined },
+  });
 }

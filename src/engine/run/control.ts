@@ -1,8 +1,10 @@
 import type { Environment } from '../../base/environment';
 import { shared } from '../../base/lanes';
 import { DroverError, evenIfDiskFull } from '../../base/errors';
+import { isBudgetSpent } from '../../core/opinions/family';
 import { isLanding, refusal } from '../../core/task/lifecycle';
-import { afterFailure } from '../../core/task/progress';
+import { afterFailure, settled } from '../../core/task/progress';
+import type { Reviewer } from '../../core/task/spec';
 import { isActive, owedFollowUps, type Task } from '../../core/task/task';
 import { DEFAULT_REPAIRS } from '../../core/task-file/build-spec';
 import { mainWorktreeOf } from '../../core/workspace/workspace';
@@ -58,11 +60,15 @@ export class Control {
 
   async #cancel(id: string, key?: string): Promise<void> {
     const { tasks, ledger, runs } = this.parts;
-    if (tasks.get(id).progress?.checkOnly) {
-      await evenIfDiskFull(runs.stop(id, (task) => ({ ...withoutItsCheck(task), key })));
+    const cancelled: Change = { key, status: { state: 'cancelled' } };
+    const { checkOnly, reviewing } = tasks.get(id).progress ?? {};
+    if (checkOnly ?? (reviewing && tasks.get(id).followUps.length === 0)) {
+      // Findings may have set its agent to work by the time that the run has stopped.
+      const outcome = (task: Task) =>
+        withoutItsCheck(task) ?? (isActive(task) && !isLanding(task.status) ? cancelled : {});
+      await evenIfDiskFull(runs.stop(id, (task) => ({ ...outcome(task), key })));
       return;
     }
-    const cancelled: Change = { key, status: { state: 'cancelled' } };
     if (isLanding(tasks.get(id).status)) {
       // Stored at once, since the landing would go on to move the base while its check was being ended.
       await this.whenBaseIsStill(id, async ({ status }) => {
@@ -118,13 +124,44 @@ export class Control {
     });
   }
 
+  /** Like `check`, and then has `reviewer` review the work. That is the task's reviewer from now on. */
+  async review(id: string, reviewer: Reviewer, environment: Environment, key?: string): Promise<void> {
+    const { tasks, ledger, environments, workspaces } = this.parts;
+    const reviewable = () => {
+      const task = tasks.get(id);
+      if (task.status.state !== 'review' || !task.progress)
+        throw refusal('review', task, 'Only a task that is in review can be given to a reviewer.');
+      if (isBudgetSpent(task, tasks.find))
+        throw new DroverError('budget_spent', `Cannot review "${task.spec.title}": its budget is spent.`);
+      return { task, progress: task.progress };
+    };
+    reviewable();
+    await environments.revive(id, environment);
+    await workspaces.attach(id);
+    await workspaces.saveEdits(id);
+    const { task, progress } = reviewable();
+    const { diff, opinion } = task.review;
+    if (!diff?.files) throw refusal('review', task, 'It has changed nothing.');
+    await ledger.commit(id, {
+      key,
+      status: { state: 'running', phase: 'checking' },
+      task: {
+        spec: { ...task.spec, reviewer },
+        progress: { ...progress, ...IDLE, checkOnly: 'review', reviewAsked: true },
+        ...{ shelf: undefined, respawn: undefined },
+      },
+      review: { opinion: opinion && { ...opinion, work: '' }, reviewRounds: undefined },
+    });
+  }
+
   /** Gives the agent a message: now if the task has stopped or is asking, and otherwise when its turn is over. */
   async sendBack(id: string, text: string, also: Omit<Change, 'status'> = {}): Promise<Task> {
     const { tasks, ledger, questions } = this.parts;
     const task = tasks.get(id);
     if (task.status.state === 'done') throw refusal('send to', task, 'Queue a new task instead.');
     if (task.shelf === 'removed') throw refusal('send to', task, 'Restore it first.');
-    if (task.progress?.checkOnly) throw refusal('send to', task, 'Wait for its check, or cancel it.');
+    if (task.progress?.checkOnly)
+      throw refusal('send to', task, `Wait for its ${task.progress.reviewAsked ? 'review' : 'check'}, or cancel it.`);
     if (isMovingBase(task)) throw refusal('send to', task, 'Its base is being moved.');
     if (task.followUps.length >= MAX_FOLLOW_UPS)
       throw refusal('send to', task, `${MAX_FOLLOW_UPS} follow-ups are waiting already.`);
@@ -145,29 +182,37 @@ export class Control {
   }
 }
 
+const IDLE = {
+  step: undefined,
+  turn: undefined,
+  checking: undefined,
+  refusedMessage: undefined,
+  reviewAsked: undefined,
+  clock: { spentMs: 0 },
+};
+
 function checkable(task: Task, command = task.spec.check?.command) {
   const { status, shelf, spec, progress } = task;
   if (shelf === 'removed') throw refusal('check', task, 'Restore it first.');
   if ((status.state !== 'review' && status.state !== 'failed') || !progress)
     throw refusal('check', task, 'Only a task that is in review or has failed can be checked again.');
   if (command === undefined) throw refusal('check', task, 'It has no check, so give a command.');
-  const idle = {
-    step: undefined,
-    turn: undefined,
-    checking: undefined,
-    refusedMessage: undefined,
-    clock: { spentMs: 0 },
-  };
   const check = { command, repairs: spec.check?.repairs ?? DEFAULT_REPAIRS };
-  return { check, progress: { ...progress, ...idle, checkOnly: status.state } };
+  return { check, progress: { ...progress, ...IDLE, checkOnly: status.state } };
 }
 
-/** Cancelling a check that the user asked for leaves the task where it was, since its work is no less finished. */
-function withoutItsCheck({ progress }: Task): Change {
-  if (!progress?.checkOnly) return {};
+/** Cancelling a review, or a check that the user asked for, leaves the task to the user, since its work is no less finished. */
+function withoutItsCheck({ progress, spec, review }: Task): Change | undefined {
+  if (!progress?.checkOnly && !progress?.reviewing) return undefined;
   const failed = { state: 'failed', reason: 'check', detail: 'Its check was cancelled.' } as const;
-  const status = progress.checkOnly === 'failed' ? failed : { state: progress.checkOnly };
-  return { status, task: { progress: { ...progress, checking: undefined } } };
+  const status = progress.checkOnly === 'failed' ? failed : ({ state: 'review' } as const);
+  const agent = (progress.reviewing ?? progress.reviewAsked) && spec.reviewer?.agent;
+  const unreviewed = { serious: 0, minor: 0, ...review.opinion, work: '', failure: 'you cancelled the review' };
+  return {
+    status,
+    task: { progress: { ...progress, ...settled(progress), checking: undefined } },
+    review: agent ? { opinion: { ...unreviewed, agent }, reviewRounds: undefined } : undefined,
+  };
 }
 
 const isMovingBase = ({ status, review }: Task): boolean => isLanding(status) && review.landing?.moves !== undefined;

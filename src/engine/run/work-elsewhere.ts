@@ -10,7 +10,7 @@ import type { GitFor } from '../workspace/own-work';
 const TIMELINE_ENTRIES = 5000;
 const CHANGED_MEANWHILE = 'It changed nothing in its own worktree. While it ran, it or someone else wrote';
 
-interface Parts extends Pick<State, 'taskFiles' | 'background'> {
+interface Parts extends Pick<State, 'tasks' | 'taskFiles' | 'background'> {
   readonly gitFor: GitFor;
   readonly inventory: Inventory;
 }
@@ -44,7 +44,7 @@ export class WorkElsewhere {
 
   async #find(task: Task, sinceMs: number) {
     const at = await this.parts.gitFor(task.id);
-    const rows = [task, ...this.parts.inventory.tasks()].flatMap(({ id, workspace }) =>
+    const rows = [task, ...this.parts.inventory.tasks(), ...this.parts.tasks.scratch()].flatMap(({ id, workspace }) =>
       workspace.inventory.filter(({ kind }) => id === task.id || kind !== 'inPlace'),
     );
     const except = {

@@ -7,6 +7,7 @@ import type { Question } from '../../core/question/question';
 import type { Reading } from '../../core/session/reading';
 import type { Session } from '../../core/session/session';
 import { conversationOf, type Task } from '../../core/task/task';
+import { grown } from '../../core/task/usage';
 import type { Agents, AgentSession, Update } from '../ports/agents';
 import type { Place } from '../ports/executor';
 import type { Limits } from '../ports/sessions';
@@ -150,9 +151,15 @@ export class LiveAgents {
     agent.reading = reading;
     const moved = answered || reading.activity !== row.activity;
     agent.activeAtMs = Math.max(moved ? clock.now() : agent.activeAtMs, reading.userInputAtMs ?? 0);
+    const { usage: before } = tasks.get(row.task);
     const saved = ledger.commit(row.task, recording(this.parts, row, { ...update, reading }));
     background.run(saved.then(() => bookmark && agent.session?.acknowledge(bookmark.cursor)));
     const task = tasks.get(row.task);
+    const reviewed = task.reviews !== undefined && task.usage !== before ? tasks.find(task.reviews) : undefined;
+    if (reviewed) {
+      const usage = { ...grown(reviewed.usage, before, task.usage), model: reviewed.usage.model };
+      background.run(ledger.commit(reviewed.id, { task: { usage } }));
+    }
     if (answered && !reading.trouble && this.of(task) === agent) background.run(holds.noteSuccess(task));
     if (reading.exit) agent.scope.end();
   }

@@ -10,7 +10,7 @@ import type { TaskSessions } from './task-sessions';
 
 const QUIET: readonly Activity[] = ['idle', 'error', 'limit', 'unknown', 'background'];
 /** A CLI reports the cost and tokens of a turn up to this long after the turn's end. */
-const LAST_USAGE_MS = 1200;
+export const LAST_USAGE_MS = 1200;
 
 interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger' | 'notifier' | 'background' | 'settings'> {
   readonly sessions: TaskSessions;

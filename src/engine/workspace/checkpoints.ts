@@ -1,5 +1,12 @@
 import { DroverError } from '../../base/errors';
 import { nameFiles, oneLine } from '../../base/text';
+import {
+  changedScripts,
+  mayHoldTests,
+  TEST_LINES,
+  usesPackageScripts,
+  weakenedTests,
+} from '../../core/opinions/weakened';
 import type { HistoryEntry } from '../../core/review/description';
 import { hasNewMarkers } from '../../core/review/markers';
 import { pathsOf, sizeOf, type FileChange, type RepoChanges } from '../../core/review/review';
@@ -93,7 +100,8 @@ export class Checkpoints {
     if (known === undefined && cause.by === 'user' && !moved && !scanned.some(({ scan }) => scan.dirty)) return tree;
 
     const isNew = numbered && (tree !== checkpointed || (checkpoints === 0 && cause.by !== 'user'));
-    const searched = scanned.every(({ row }) => !row.saved || row.markers);
+    const checkRead = task.spec.check?.command;
+    const searched = scanned.every(({ row }) => !row.saved || (row.markers && row.checkRead === checkRead));
     if (tree === known && !moved && !isNew && searched) return tree;
 
     const number = isNew ? checkpoints + 1 : undefined;
@@ -107,11 +115,13 @@ export class Checkpoints {
       const markers = unchanged || (await newMarkers(git, task, repo, { from: origin, to: commit, files }));
       const flags = isConfined(task) && { runsElsewhere: await runElsewhere(git, files) };
       const bulky = row.kind === 'inPlace' ? undefined : await bulkyIn(at(folder), { from: origin, to: commit, files });
+      const isKnown = unchanged && row.checkRead === checkRead;
+      const weakened = isKnown ? row.weakened : await weakenedBy(git, task, repo, { from: origin, to: commit, files });
       const { editedNested } = scan;
       return {
         repo: repo.path,
         files,
-        row: { saved: savedWork({ ...scan, commit }), markers, bulky, editedNested, ...flags },
+        row: { saved: savedWork({ ...scan, commit }), markers, bulky, editedNested, weakened, checkRead, ...flags },
       };
     });
     const saved = await Promise.all(saving);
@@ -207,6 +217,28 @@ async function bulkyIn(git: Checkout, { from, to, files }: Omit<RepoChanges, 're
     added.filter((path) => !isInFolder(path)),
   );
   return folders.length + huge.length > 0 ? [...folders, ...huge].slice(0, MAX_MARKED_FILES) : undefined;
+}
+
+/** How the changes make the task's check easier to pass. */
+async function weakenedBy(git: Checkout, task: Task, repo: Repo, { from, to, files }: Omit<RepoChanges, 'repo'>) {
+  const tests = files.filter(({ path, oldPath = path }) => mayHoldTests(path) || mayHoldTests(oldPath));
+  const old = tests.flatMap(({ path, oldPath = path, status }) => (status === 'added' ? [] : oldPath));
+  const lines = [git.markerLines(from, old, TEST_LINES), git.markerLines(to, pathsOf(tests), TEST_LINES)] as const;
+  const found = weakenedTests(tests, ...(await Promise.all(lines)));
+
+  const { check, cwd } = task.spec;
+  if (check && repo.path === task.workspace.repos[0]?.path) {
+    const folder = cwd ? `${cwd}/` : '';
+    const inFolder = files.flatMap(({ path, oldPath = path, ...file }) =>
+      oldPath.startsWith(folder) ? { ...file, path: oldPath.slice(folder.length) } : [],
+    );
+    const readsManifest = usesPackageScripts(check.command) && inFolder.length > 0;
+    const manifestAt = async (revision: string) => (await git.fileAt(revision, `${folder}package.json`))?.toString();
+    const before = readsManifest ? await manifestAt(from) : undefined;
+    const after = before && inFolder.some(({ path }) => path === 'package.json') ? await manifestAt(to) : before;
+    found.push(...changedScripts(check.command, inFolder, { before, after }));
+  }
+  return found.length > 0 ? found : undefined;
 }
 
 /** The files with conflict markers that the base does not have. */

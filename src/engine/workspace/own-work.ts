@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { Environment } from '../../base/environment';
 import { DroverError } from '../../base/errors';
 import { MINUTE_MS } from '../../base/time';
@@ -78,6 +79,13 @@ export function exclusionsOf(
     untracked: copied,
     unchanged: repo === workspace.repos[0]?.path ? workspace.leftOut : undefined,
   };
+}
+
+/** A file as the task's agent would name it. */
+export function nameForAgent({ workspace }: Task, { repo, path }: { repo: string; path: string }): string {
+  const [first, ...others] = taskReposOf(workspace);
+  if (repo === first?.repo.path) return path;
+  return join(others.find((taskRepo) => taskRepo.repo.path === repo)?.row.worktree ?? repo, path);
 }
 
 export const fingerprintOf = (trees: readonly string[]): string => trees.join('+');

@@ -1,5 +1,5 @@
 import type { Private, TaskSpec } from '../../core/task/spec';
-import type { TaskSeed } from '../../core/task/task';
+import type { Task, TaskSeed } from '../../core/task/task';
 import { privateRefs } from '../../core/workspace/refs';
 import type { Repo } from '../../core/workspace/workspace';
 import type { LiveAgents } from '../sessions/live-agents';
@@ -11,6 +11,9 @@ import type { Inventory } from './inventory';
 import type { GitFor } from './own-work';
 import { dropRefs } from './removal';
 import type { Workspaces } from './workspaces';
+
+/** Longer than a task's, so that it is never the same as one. */
+export const SCRATCH_ID_LENGTH = TASK_ID_LENGTH + 1;
 
 /** What a scratch workspace is made like: a task, or one that could be queued. */
 export interface ScratchModel {
@@ -32,32 +35,60 @@ interface Parts extends Pick<State, 'tasks' | 'ledger' | 'background' | 'taskFil
  * the variables that a real one would. Nothing of it is left afterwards.
  */
 export class Scratch {
+  /** By the id of a reviewer's scratch task: the task that it reviews. */
+  readonly #reviews = new Map<string, string>();
+
   constructor(
     private readonly parts: Parts,
     private readonly signal: AbortSignal,
   ) {}
 
   /** `work` gets the hidden task's id, and prepares its workspace when it wants it. */
-  async use<Result>(title: string, { seed, repos, secrets }: ScratchModel, work: (id: string) => Promise<Result>) {
-    const { ledger, background, taskFiles } = this.parts;
-    const id = randomId(TASK_ID_LENGTH + 1);
-    const spec: TaskSpec = { ...seed.spec, title, isolation: 'worktree', schedule: undefined, questions: undefined };
-    const workspace = { repos: repos.map((repo) => ({ ...repo, branch: undefined })), inventory: [] };
-    const fields = { status: { state: 'draft' }, batch: { key: SCRATCH_BATCH }, after: [], fallbacks: [] } as const;
-    const placement = seed.placement && { executor: seed.placement.executor, settings: seed.placement.settings };
-    await ledger.add([{ ...fields, id, spec, agent: seed.agent, placement, workspace, scratch: true }]);
+  async use<Result>(title: string, model: ScratchModel, work: (id: string) => Promise<Result>) {
+    const { background } = this.parts;
+    const id = randomId(SCRATCH_ID_LENGTH);
+    await this.#add(id, title, model);
     try {
-      await taskFiles.writePrivate(id, secrets);
+      await this.parts.taskFiles.writePrivate(id, model.secrets);
       return await work(id);
     } finally {
       if (!this.signal.aborted) await background.beforeClosing(this.#delete(id)).catch(background.logFault);
     }
   }
 
+  /** Makes the one that a task's `progress.reviewing` names, unless it is there. It outlasts the engine, as that does. */
+  async openForReview(id: string, owner: Task, model: ScratchModel): Promise<void> {
+    this.#reviews.set(id, owner.id);
+    if (!this.parts.tasks.find(id)) await this.#add(id, `Review of ${owner.spec.title}`, model, owner.id);
+    await this.parts.taskFiles.writePrivate(id, model.secrets);
+  }
+
+  /** Deletes those of reviews that are over, however they ended. */
+  dropEndedReviews(): void {
+    const { tasks, background } = this.parts;
+    for (const [id, owner] of this.#reviews) {
+      if (tasks.find(owner)?.progress?.reviewing?.helper === id) continue;
+      this.#reviews.delete(id);
+      if (tasks.find(id)) background.run(background.beforeClosing(this.#delete(id)));
+    }
+  }
+
   /** Deletes those that an earlier engine left. */
   sweep(): void {
     const { tasks, background } = this.parts;
-    for (const { id } of tasks.scratch()) background.run(background.beforeClosing(this.#delete(id)));
+    for (const { id, reviews } of tasks.scratch())
+      if (reviews === undefined) background.run(background.beforeClosing(this.#delete(id)));
+      else this.#reviews.set(id, reviews);
+    this.dropEndedReviews();
+  }
+
+  async #add(id: string, title: string, { seed, repos }: ScratchModel, reviews?: string): Promise<void> {
+    const spec: TaskSpec = { ...seed.spec, title, isolation: 'worktree', schedule: undefined, questions: undefined };
+    const workspace = { repos: repos.map((repo) => ({ ...repo, branch: undefined })), inventory: [] };
+    const fields = { status: { state: 'draft' }, batch: { key: SCRATCH_BATCH }, after: [], fallbacks: [] } as const;
+    const placement = seed.placement && { executor: seed.placement.executor, settings: seed.placement.settings };
+    const { agent } = seed;
+    await this.parts.ledger.add([{ ...fields, id, spec, agent, placement, workspace, scratch: true, reviews }]);
   }
 
   async #delete(id: string): Promise<void> {

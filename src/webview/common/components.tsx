@@ -1,5 +1,6 @@
 import { count, oneLine } from '../../base/text';
 import { pullRequestWords } from '../../core/forge/wording';
+import { opinionWords } from '../../core/opinions/wording';
 import { agentOf, flagsOf, isFlagged } from '../../core/report/report';
 import type { DiffSize } from '../../core/review/review';
 import type { TaskView } from '../../core/task/view';
@@ -90,6 +91,7 @@ export const WorkFacts = ({ task }: { task: TaskView }) => (
     {task.check && (
       <Fact {...checks[task.check]} {...(task.check === 'passed' && isFlagged(task) && { tone: 'grey' })} />
     )}
+    {task.opinion && <Fact icon="eye" text={`${task.opinion.agent} · ${opinionWords(task) ?? ''}`} />}
     {pullRequestWords(task).map((text) => (
       <Fact key={text} icon="git-pull-request" text={text} />
     ))}

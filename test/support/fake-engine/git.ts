@@ -214,9 +214,25 @@ class FakeCheckout {
     }));
   }
 
-  async markerLines(revision, paths) {
+  /** Each changed file's lines that have gone and come, in place of hunks. */
+  async patch(from, to) {
+    const [before, after] = [this.filesAt(from), this.filesAt(to)];
+    const onlyIn = (sign, one, other) =>
+      linesOf(one).flatMap((line) => (linesOf(other).includes(line) ? [] : sign + line));
+    const lines = (await this.changes(from, to)).flatMap(({ path }) => [
+      `+++ b/${path}`,
+      ...onlyIn('-', before[path], after[path]),
+      ...onlyIn('+', after[path], before[path]),
+    ]);
+    return lines.map((line) => `${line}\n`).join('');
+  }
+
+  hunks = async () => [];
+  holds = async (revision, path) => path in this.filesAt(revision);
+
+  async markerLines(revision, paths, pattern = MARKER_PATTERN) {
     const files = this.filesAt(revision);
-    const isMarker = (line) => new RegExp(MARKER_PATTERN).test(line);
+    const isMarker = (line) => new RegExp(pattern).test(line);
     const found = paths.map((path) => [path, linesOf(files[path]).filter(isMarker)]);
     return new Map(found.filter(([, lines]) => lines.length > 0));
   }

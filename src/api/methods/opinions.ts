@@ -1,0 +1,20 @@
+import * as z from 'zod';
+import type { TaskView } from '../../core/task/view';
+import { change, environment, task } from '../method';
+
+const name = z.string().trim().min(1).max(4096);
+
+export const opinionMethods = {
+  /**
+   * Starts an agent's review of a task that is in review, on its files as they are. The agent is the task's reviewer from
+   * then on. What is left out is as its reviewer had it.
+   */
+  reviewWithAgent: change({
+    task,
+    agent: name.optional(),
+    model: name.optional(),
+    rounds: z.int().min(0).max(20).optional(),
+    instructions: z.string().trim().min(1).max(20_000).optional(),
+    environment,
+  }).returns<TaskView>(),
+};
