@@ -57,6 +57,7 @@ const bundles = {
   worker: { ...node, entry: 'src/host/worker.ts', plugins: [mcpApart] },
   mcp: { ...node, entry: 'src/mcp/client/call-tool.ts' },
   'webview/task': { ...browser, entry: 'src/webview/task/main.tsx' },
+  'webview/compare': { ...browser, entry: 'src/webview/compare/main.tsx' },
   'webview/report': { ...browser, entry: 'src/webview/report/main.tsx' },
 };
 

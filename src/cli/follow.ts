@@ -1,11 +1,10 @@
 import type { Api, Changes } from '../api/api';
-import { oneLine } from '../base/text';
 import type { DroverEvent } from '../core/task/events';
 import type { QueueView, TaskView } from '../core/task/view';
 import { QUEUE_IS_PAUSED, tellNotices } from './engine';
 import { unlessInterrupted } from './exit';
 import { aligned, flushed, isBacklogged, isTerminal, printJsonLine, render, tell, write, type Line } from './output';
-import { eventText, taskRow } from './wording';
+import { eventText, nameOf, taskRow } from './wording';
 
 /** Whether a task will move on with no command but an answer. */
 export const isUnderWay = ({ state, blocked, shelf, publishing }: TaskView): boolean =>
@@ -115,7 +114,7 @@ class Progress {
     const text = eventText(event, task);
     if (text === undefined) return;
     const time = new Date(event.at).toTimeString().slice(0, 8);
-    const title = task ? `${oneLine(task.title, 50)}: ` : '';
+    const title = task ? `${nameOf(task, 50)}: ` : '';
     this.#draw(`${render([[`${time} ${event.task} `, 'dim'], title, text])}\n`);
   }
 

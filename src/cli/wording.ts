@@ -1,5 +1,6 @@
 import { count, formatDuration, nameFiles, oneLine } from '../base/text';
 import { pullRequestWords } from '../core/forge/wording';
+import { candidateName, candidatesWords, gathered } from '../core/opinions/wording';
 import { deadlineText } from '../core/question/deadline-text';
 import type { QuestionView } from '../core/question/question';
 import { outOfReachWords, briefFlagsOf, flagsOf, isFlagged } from '../core/report/report';
@@ -59,6 +60,7 @@ export function statusText(task: TaskView): string {
           task.conflictsPending && pendingConflicts(task),
           task.stale && 'a task that it follows has changed',
           task.assumed && count(task.assumed, 'assumption'),
+          task.candidate?.choice === 'picked' && 'picked',
           task.shelf,
         ];
   const where = outOfReachWords(task) ?? (task.executor && `on ${task.executor}`);
@@ -77,9 +79,26 @@ export const warningsOf = (task: TaskView | TaskDetail): string[] =>
 
 /** Id, state, time in that state, and title with standing: a row for `aligned`. */
 export function taskRow(task: TaskView): Line {
+  return rowNamed(task, nameOf(task, 80));
+}
+
+/** Candidates have the same title. */
+export const nameOf = (task: TaskView, max: number): string =>
+  oneLine(task.title, max) + (task.candidate ? ` [${candidateName(task).replace('C', 'c')}]` : '');
+
+/** Rows in which the candidates that await a choice sit under one. */
+export const taskRows = (tasks: readonly TaskView[]): Line[] =>
+  gathered(tasks).flatMap((together): Line[] => {
+    const [first] = together;
+    if (first?.candidate?.choice !== 'open') return together.map(taskRow);
+    const heading: Line = ['', '', '', `${oneLine(first.title, 80)} (${candidatesWords(together)})`];
+    return [heading, ...together.map((task) => rowNamed(task, `  ${candidateName(task)}`))];
+  });
+
+function rowNamed(task: TaskView, name: string): Line {
   const standing = statusText(task);
   const since: Styled = [formatDuration(Date.now() - task.stateSinceMs), 'dim'];
-  return [task.id, stateOf(task), since, oneLine(task.title, 80) + (standing && ` (${standing})`)];
+  return [task.id, stateOf(task), since, name + (standing && ` (${standing})`)];
 }
 
 /** A question in full, with the command that answers it. */

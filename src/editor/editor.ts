@@ -77,7 +77,7 @@ export async function startEditor(
   registerReview(commands, api, diffs, comments);
   registerLanding(commands, api, diffs, drafts);
   registerPullRequests(commands, api);
-  registerOpinions(commands, api, comments);
+  registerOpinions(commands, api, comments, diffs, (task) => panels.showComparison(task));
   registerCheckups(commands, api, documents);
   commands.add('showReport', () => panels.showReport());
   commands.add('openSettings', runs('workbench.action.openSettings', `@ext:${extension.id}`));

@@ -80,6 +80,7 @@ function reactToChanges(parts: ReturnType<typeof buildParts>, signal: AbortSigna
   ];
 
   function afterChangeToWork(task: Task): void {
+    parts.candidates.update(task);
     parts.landings.landIfAutomatic(task);
     parts.mergeQueue.update(task);
     parts.pullRequests.update(tasks.get(task.id));
@@ -104,4 +105,5 @@ function reactToChanges(parts: ReturnType<typeof buildParts>, signal: AbortSigna
   notifier.changed(undefined);
   inventory.tasks().forEach(afterChangeToWork);
   for (const task of tasks.active()) if (!inventory.has(task.id)) parts.placements.update(task);
+  for (const task of tasks.active()) parts.candidates.update(task);
 }

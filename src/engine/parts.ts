@@ -56,6 +56,7 @@ import { JobMemory } from './respawn/memory';
 import { Moments } from './respawn/moment';
 import { OwnFiles } from './respawn/own-files';
 import { Respawn } from './respawn/respawn';
+import { Candidates } from './review/candidates';
 import { Closing } from './review/closing';
 import { Comments } from './review/comments';
 import { Diffs } from './review/diffs';
@@ -186,7 +187,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const delivery = new Delivery({ clock, notifier, sessions, live, unclear });
   const accounts = new AccountTrouble({ questions, holds, live, workspaces });
   const loop = new TurnLoop(
-    { clock, agents, settings, questions, places, live, conversations, delivery, unclear, accounts });
+    { clock, agents, tasks, settings, questions, places, live, conversations, delivery, unclear, accounts });
   const turns = new Turns({ values, questions, live, workspaces, loop });
 
   const moments = new Moments({ clock, agents, settings, live });
@@ -235,6 +236,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const diffs = new Diffs({ tasks, gitFor, checkpoints, workspaces });
   const comments = new Comments({ clock, tasks, values, ledger, gitFor, workspaces, control, diffs });
   const closing = new Closing({ tasks, ledger, background, environments, sessions, inventory, workspaces, control });
+  const candidates = new Candidates({ tasks, ledger, background, closing });
   const unlanded = new UnlandedWork(
     { clock, tasks, values, ledger, background, logger, gitFor, inventory, workspaces }, signal);
   const rescans = new Rescans({ clock, tasks, background, logger, sessions, inventory, workspaces, unlanded }, signal);
@@ -274,7 +276,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     ...respawnHandlers({ ledger, questions, live, moments, runs, views }),
     ...queueHandlers({ tasks, machine, holds, repositories, control, dispatcher, housekeeping, views }),
     ...reviewHandlers({ tasks, ledger, gitFor, diffs, comments, closing, rescans, landings, pullRequests, views }),
-    ...opinionHandlers({ ledger, environments, settings, agents, control, views }),
+    ...opinionHandlers({ tasks, ledger, environments, settings, agents, control, candidates, rescans, views }),
     ...workspaceHandlers({ git, sandboxes, ledger, environments, repositories, relocation, workspaces, closing, views }),
     ...adviceHandlers({ agents, localFiles, settings, logger }),
     ...doctorHandlers({ home, clock, agents, git, sandboxes, remotes, setupCache, system, settings }),
@@ -285,7 +287,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
 
   return {
     tasks, ledger, notifier, background, live, spare, inventory, scratch, runs, dispatcher, keepAwake,
-    placements, closing, unlanded, rescans, landings, mergeQueue, pullRequests,
+    placements, candidates, closing, unlanded, rescans, landings, mergeQueue, pullRequests,
     handlers: noticingUser(
       refusingOnFullDisk(tellingOfOutOfReach(handlers, { tasks, places, sessions }), store),
       () => background.run(absence.end())),

@@ -1,6 +1,7 @@
 import * as z from 'zod';
+import type { Compared } from '../../core/opinions/wording';
 import type { TaskView } from '../../core/task/view';
-import { change, environment, task } from '../method';
+import { change, environment, query, task } from '../method';
 
 const name = z.string().trim().min(1).max(4096);
 
@@ -17,4 +18,9 @@ export const opinionMethods = {
     instructions: z.string().trim().min(1).max(20_000).optional(),
     environment,
   }).returns<TaskView>(),
+
+  /** A task and its fellow candidates, the best first. */
+  compare: query({ task }).returns<Compared[]>(),
+  /** Chooses a candidate, and discards the others. One of those can be picked instead, once it has been restored. */
+  pick: change({ task }).returns<TaskView>(),
 };

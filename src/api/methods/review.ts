@@ -18,6 +18,8 @@ const text = z.string().trim().min(1).max(20_000);
 const range = {
   from: z.union([z.enum(['base', 'review']), checkpoint]).default('base'),
   to: z.union([z.literal('now'), checkpoint]).default('now'),
+  /** Another task, whose files as they are now take the place of `from`. */
+  against: task.optional(),
 };
 
 /** One of the task's repositories. The default is its first. */

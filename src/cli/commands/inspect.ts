@@ -9,7 +9,7 @@ import type { TaskDetail } from '../../core/task/view';
 import { allOption, foldersFor, jsonOption, taskArgument, wholeNumber, type JsonOption } from '../arguments';
 import { refreshReview, tellIfStalled, withApi } from '../engine';
 import { indented, print, printJson, printTable, tell, type Line, type Styled } from '../output';
-import { questionText, stateOf, statusText, taskRow } from '../wording';
+import { questionText, stateOf, statusText, taskRows } from '../wording';
 import { findingsOf, printFindings } from './opinions';
 
 interface ListOptions extends JsonOption {
@@ -36,7 +36,7 @@ const list = (options: ListOptions) =>
     const tasks = await api.list({ folders, states, search, limit, shelves: [...shelves] });
     if (options.json) printJson(tasks);
     else if (tasks.length === 0) tell(folders ? 'No tasks in this repository. --all shows the others.' : 'No tasks.');
-    else printTable([['ID', 'STATE', 'FOR', 'TITLE'].map((name): Styled => [name, 'bold']), ...tasks.map(taskRow)]);
+    else printTable([['ID', 'STATE', 'FOR', 'TITLE'].map((name): Styled => [name, 'bold']), ...taskRows(tasks)]);
     const queue = await api.queue();
     if (queue.dispatching && !options.json) tell(dispatchersText(queue));
     await tellIfStalled(api, tasks);
@@ -65,6 +65,7 @@ function printTask(task: TaskDetail): void {
     Worktree: task.worktree,
     Folder: task.spec.cwd,
     After: task.after.join(', '),
+    Candidates: task.candidate?.of.join(', '),
   });
   print([oneLine(task.title, 500), 'bold']);
   printTable(facts.flatMap(([name, value]): Line[] => (value ? [[[name, 'dim'], value]] : [])));

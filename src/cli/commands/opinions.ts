@@ -1,13 +1,14 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Api } from '../../api/api';
 import { DroverError } from '../../base/errors';
-import { oneLine } from '../../base/text';
+import { head, oneLine } from '../../base/text';
+import { candidateName, comparedFacts } from '../../core/opinions/wording';
 import type { LineComment } from '../../core/review/comments';
 import type { TaskView } from '../../core/task/view';
 import { jsonOption, taskArgument, type JsonOption } from '../arguments';
 import { tellIfStalled, withApi } from '../engine';
 import { EXIT, interrupted } from '../exit';
-import { indented, print, printJson, printTable, tell } from '../output';
+import { indented, print, printJson, printTable, tell, type Line, type Styled } from '../output';
 import { taskRow, warningsOf } from '../wording';
 import { afterCheck, isBusy } from './check';
 
@@ -83,6 +84,47 @@ const findings = (id: string, { json, dismiss, send }: JsonOption & { dismiss?: 
     await tellIfStalled(api, [task]);
   });
 
+const compare = (task: string, { json }: JsonOption) =>
+  withApi(async (api) => {
+    const candidates = await api.compare({ task });
+    if (json) return printJson(candidates);
+    const facts = Object.entries(comparedFacts).filter(([, of]) => candidates.some(of));
+    const heading = ['Rank', 'Id', ...facts.map(([name]) => name), 'Agent'].map((name): Styled => [
+      name.toUpperCase(),
+      'bold',
+    ]);
+    const rows = candidates.map((each): Line => [
+      String(each.rank),
+      each.id,
+      ...facts.map(([, of]) => of(each) ?? '-'),
+      candidateName(each),
+    ]);
+    print([oneLine(candidates[0]?.title ?? '', 200), 'bold']);
+    printTable([heading, ...rows]);
+    for (const each of candidates) {
+      const account = (each.state === 'failed' ? each.detail : undefined) ?? each.description ?? each.summary;
+      print('\n', [`${each.rank}. ${each.id} ${candidateName(each)}`, 'bold'], `\n${indented(each.because)}`);
+      if (warningsOf(each).length > 0) print([indented(warningsOf(each).join('\n')), 'yellow']);
+      if (account) print([indented(head(account, 1000)), 'dim']);
+    }
+    if (candidates.some(({ candidate }) => candidate?.choice === 'open'))
+      print(['\nSee how two differ with `drover diff ID --against ID`, and choose one with `drover pick ID`.', 'dim']);
+  });
+
+const pick = (id: string, { json }: JsonOption) =>
+  withApi(async (api) => {
+    // `land: auto` follows a pick at once, and this process may be the host that has to see it through.
+    const task = await afterCheck(api, (await api.pick({ task: id })).id, ({ phase }) => phase === 'landing');
+    const others = (await api.compare({ task: task.id })).filter((each) => each.id !== task.id);
+    if (json) printJson(task);
+    else printTable([taskRow(task)]);
+    const discarded = others.filter(({ shelf }) => shelf === 'removed').map((each) => each.id);
+    if (discarded.length > 0) tell(`Discarded ${discarded.join(', ')}. \`drover restore ID\` brings one back.`);
+    for (const { warning } of others) if (warning) tell(warning);
+    const queued = await api.list({ states: ['queued'], rescan: false });
+    await tellIfStalled(api, [task, ...queued.filter(({ after }) => after.includes(task.id))]);
+  });
+
 function roundCount(text: string): number {
   if (!/^(1?\d|20)$/.test(text)) throw new InvalidArgumentError('Give a whole number from 0 to 20.');
   return Number(text);
@@ -112,4 +154,18 @@ export function addOpinionCommands(program: Command): void {
     .option('--send', 'send those that are left to the agent, with your own unsent comments')
     .addOption(jsonOption())
     .action(findings);
+
+  program
+    .command('compare')
+    .description('rank the candidates of which this task is one, with the reasons')
+    .addArgument(taskArgument())
+    .addOption(jsonOption())
+    .action(compare);
+
+  program
+    .command('pick')
+    .description('choose a candidate: the others are discarded, and its followers start from it')
+    .addArgument(taskArgument())
+    .addOption(jsonOption('print the task as JSON'))
+    .action(pick);
 }

@@ -23,9 +23,9 @@ const withControlsShown = (line: string) =>
     .replace(/\r$/, '')
     .replace(/[^\P{Cc}\t]/gu, (char) => (char < ' ' ? String.fromCharCode(0x2400 + char.charCodeAt(0)) : '\ufffd'));
 
-const diff = (task: string, options: JsonOption & { stat?: boolean; sinceReview?: boolean }) =>
+const diff = (task: string, options: JsonOption & { stat?: boolean; sinceReview?: boolean; against?: string }) =>
   withApi(async (api) => {
-    const range = { task, from: options.sinceReview ? 'review' : 'base' } as const;
+    const range = { task, from: options.sinceReview ? 'review' : 'base', against: options.against } as const;
     if (options.json) return printJson(await api.changes(range));
     if (options.stat) {
       const { repos, size } = await api.changes(range);
@@ -39,7 +39,7 @@ const diff = (task: string, options: JsonOption & { stat?: boolean; sinceReview?
       return;
     }
     const patch = await api.patch(range);
-    if (patch === '') tell('The task has changed nothing.');
+    if (patch === '') tell(options.against ? 'Their files are the same.' : 'The task has changed nothing.');
     // A pipe gets the patch exactly, for `git apply`.
     else if (!process.stdout.isTTY) write(patch);
     else for (const line of patch.replace(/\n$/, '').split('\n')) print([withControlsShown(line), colourOf(line)]);
@@ -134,6 +134,9 @@ export function addReviewCommands(program: Command): void {
     .addArgument(taskArgument())
     .option('--stat', 'only the files and their sizes, and what to know before landing')
     .option('--since-review', 'only what changed since changes were last requested')
+    .addOption(
+      new Option('--against <id>', "from another task's files, such as a fellow candidate's").conflicts('sinceReview'),
+    )
     .addOption(jsonOption('print the files, the check and the description as JSON'))
     .action(diff);
 

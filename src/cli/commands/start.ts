@@ -12,7 +12,7 @@ import { refreshReview, tellIfStalled, withApi } from '../engine';
 import { EXIT, interrupted, unlessInterrupted } from '../exit';
 import { follow, isUnderWay, type Followed } from '../follow';
 import { aligned, indented, print, printJson, printTable, render, tell } from '../output';
-import { taskRow, warningsOf } from '../wording';
+import { taskRow, taskRows, warningsOf } from '../wording';
 import { offerSetUp } from './set-up';
 
 const MAX_LEFT_SHOWN = 20;
@@ -20,7 +20,11 @@ const MAX_LEFT_SHOWN = 20;
 /** The most that one list of issues holds. */
 const MAX_ISSUES = 1000;
 
-const succeeded = ({ state }: TaskView) => state === 'review' || state === 'done';
+/** One candidate that got through is enough for them all. */
+function failuresAmong(tasks: readonly TaskView[]): TaskView[] {
+  const through = new Set(tasks.flatMap(({ id, state }) => (state === 'review' || state === 'done' ? id : [])));
+  return tasks.filter(({ id, candidate }) => !(candidate?.of ?? [id]).some((each) => through.has(each)));
+}
 
 /** `get` would also send each task's prompts and commands. An engine of 0.1.0 knows no `ids`. */
 async function viewsOf(api: Api, ids: string[]): Promise<TaskView[]> {
@@ -48,7 +52,7 @@ function tellOfLiveIssues(tasks: readonly TaskView[]): void {
 }
 
 function tellOfFailures(tasks: readonly TaskView[]): void {
-  for (const row of aligned(tasks.filter((task) => !succeeded(task)).map(taskRow))) tell(render(row));
+  for (const row of aligned(failuresAmong(tasks).map(taskRow))) tell(render(row));
 }
 
 async function printResults(api: Api, ended: readonly TaskView[]): Promise<void> {
@@ -59,15 +63,21 @@ async function printResults(api: Api, ended: readonly TaskView[]): Promise<void>
     ended.map(({ id }) => id),
   );
   print();
-  printTable(tasks.map(taskRow));
+  printTable(taskRows(tasks));
   const inReview = tasks.filter(({ state }) => state === 'review');
   for (const task of inReview) {
     const warnings = warningsOf(task.assumed ? await api.get({ task: task.id }) : task).join('\n');
     if (warnings) print(`\n${task.id} ${oneLine(task.title, 80)}\n`, [indented(warnings), 'yellow']);
   }
-  const toLand = inReview.filter((task) => !isProposed(task));
+  const open = inReview.filter(({ candidate }) => candidate?.choice === 'open');
+  for (const first of new Set(open.map(({ candidate }) => candidate?.of[0] ?? '')))
+    print([
+      `\nCompare the candidates with \`drover compare ${first}\`, and choose one with \`drover pick ID\`.`,
+      'dim',
+    ]);
+  const toLand = inReview.filter((task) => !isProposed(task) && !open.includes(task));
   const id = toLand.length > 1 ? 'ID' : toLand[0]?.id;
-  if (toLand.length < inReview.length)
+  if (inReview.some(isProposed))
     print(['\nPull requests are watched while the editor is open or `drover serve` runs.', 'dim']);
   const ending = toLand.some((task) => allows(task, 'land')) ? 'land with `drover land' : 'end with `drover done';
   if (id) print([`\nReview with \`drover diff ${id}\`, and ${ending} ${id}\`.`, 'dim']);
@@ -108,7 +118,7 @@ async function run(file: string, options: JsonOption & { concurrency?: number })
       await tellWhatIsLeft(api);
       return ended;
     });
-    process.exitCode = tasks.every(succeeded) ? EXIT.ok : EXIT.failed;
+    process.exitCode = failuresAmong(tasks).length === 0 ? EXIT.ok : EXIT.failed;
   } finally {
     if (interrupted.aborted && submitted.length > 0)
       tell('Detached. Agents finish their turns; the tasks move on while the editor or `drover serve` is running.');
@@ -186,6 +196,7 @@ export function addStartCommands(program: Command): void {
     .option('--executor <name>', 'the SSH host or cluster that it runs on; repeat it to give a choice', collect)
     .option('--check <command>', 'the command that decides whether the work is good')
     .option('--reviewer <agent>', 'an agent that reviews the work once its check has passed')
+    .option('--candidates <n>', 'run the prompt this many times, to pick one result; prints each id')
     .option('--allow <prefix>', 'the start of commands that need no permission; can be repeated', collect)
     .option('--after <id>', 'a task whose work it starts from; can be repeated', collect)
     .option('--respawn <preset>', 'keep the agent going on fresh context: default or overnight')

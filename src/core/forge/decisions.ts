@@ -1,5 +1,6 @@
 // What Drover does next for a task's pull requests, from stored state alone. So it is the same after a restart.
 import { nameFiles, oneLine } from '../../base/text';
+import { isBudgetSpent, mayGoOnAlone } from '../opinions/family';
 import { reviewersHold } from '../opinions/reviewer';
 import { hasUnlandedWork, unlandedPredecessors } from '../review/lineage';
 import { checkStanding, isAsCheckLeftIt } from '../review/review';
@@ -24,9 +25,6 @@ const hasUnpushedCommits = (own: OwnPullRequest): boolean => headOf(own) !== own
 
 export const hasUnpushedWork = (task: Task, own: OwnPullRequest): boolean =>
   hasUnpushedCommits(own) || (own.row.saved?.files !== own.row.saved?.head && hasUsersEdits(task));
-
-export const isBudgetSpent = ({ spec, usage }: Task): boolean =>
-  spec.budgetUsd !== undefined && (usage.costUsd ?? 0) >= spec.budgetUsd;
 
 /** The tasks whose work would be in a task's pull request besides its own. */
 export const unmergedPredecessors = (task: Task, lookUp: LookUp): Task[] =>
@@ -67,7 +65,8 @@ export interface DuePush {
 export function duePush(task: Task, lookUp: LookUp): DuePush | undefined {
   const { spec, status, shelf, review, workspace } = task;
   const { wish, round, heads } = review.publishing ?? {};
-  if (status.state !== 'review' || shelf || !(spec.pr ?? wish ?? round)) return undefined;
+  if (status.state !== 'review' || shelf || !((mayGoOnAlone(task) ? spec.pr : undefined) ?? wish ?? round))
+    return undefined;
   const all = pullRequestsOf(task);
   const open = all.filter(isOpen);
   const isNew = taskReposOf(workspace).some((each) => !each.row.pullRequest && headOf(each) !== each.row.start);
@@ -144,13 +143,16 @@ export function nextStep(situation: Situation): NextStep | undefined {
   return merging ? { kind: 'autoMerge', own: merging } : answerConcerns(situation, due);
 }
 
-function answerConcerns({ task, concerns, asked, isFresh }: Situation, due: DuePush | undefined): NextStep | undefined {
+function answerConcerns(
+  { task, lookUp, concerns, asked, isFresh }: Situation,
+  due: DuePush | undefined,
+): NextStep | undefined {
   if (concerns.length === 0) return asked === 'open' ? { kind: 'withdraw' } : undefined;
   // A round ends in a push, which must not take along what is being held back.
   const isHeld = hasUsersEdits(task) || (due !== undefined && !clashOf(task));
   if (!answersByItself(task) || isHeld || !concerns.every(({ url }) => url === undefined || isFresh(url)))
     return undefined;
-  const mayGoOn = (task.review.publishing?.rounds ?? 0) < (task.spec.pr?.rounds ?? 0) && !isBudgetSpent(task);
+  const mayGoOn = (task.review.publishing?.rounds ?? 0) < (task.spec.pr?.rounds ?? 0) && !isBudgetSpent(task, lookUp);
   if (mayGoOn || asked === 'granted') return { kind: 'round' };
   return asked === 'no' ? { kind: 'ask' } : undefined;
 }

@@ -1,9 +1,30 @@
+// Tasks that belong together: the candidates for one prompt, and a task with those that its agent queued.
 import type { Task } from '../task/task';
 
 export type LookUp = (id: string) => Task | undefined;
 
+/** A task's fellow candidates, itself included, in the order in which they were written. */
+export const candidatesOf = ({ candidate }: Task, lookUp: LookUp): Task[] =>
+  candidate?.of.flatMap((id) => lookUp(id) ?? []) ?? [];
+
+export const awaitsChoice = ({ candidate }: Task): boolean => candidate !== undefined && candidate.choice === undefined;
+
+export const PICK_IT_FIRST = 'It is one of several candidates, so pick it first.';
+
+/** Whether `land: auto` and `pr` apply to it. Among candidates they do only to the one that is picked. */
+export const mayGoOnAlone = ({ candidate }: Task): boolean => !candidate || candidate.choice === 'picked';
+
+export const pickedAmong = (task: Task, lookUp: LookUp): Task | undefined =>
+  candidatesOf(task, lookUp).find(({ candidate }) => candidate?.choice === 'picked');
+
+/** The tasks that share one budget, itself included. */
+export function familyOf(task: Task, lookUp: LookUp): Task[] {
+  return task.candidate ? candidatesOf(task, lookUp) : [task];
+}
+
 /** What has been spent of a task's budget. */
-export const spentUsd = (task: Task, _lookUp: LookUp): number => task.usage.costUsd ?? 0;
+export const spentUsd = (task: Task, lookUp: LookUp): number =>
+  familyOf(task, lookUp).reduce((sum, { usage }) => sum + (usage.costUsd ?? 0), 0);
 
 export const isBudgetSpent = (task: Task, lookUp: LookUp): boolean =>
   task.spec.budgetUsd !== undefined && spentUsd(task, lookUp) >= task.spec.budgetUsd;

@@ -1,5 +1,5 @@
 // The webviews bundle this file, so it imports no schema.
-import { count, oneLine } from '../../base/text';
+import { count, formatDuration, formatUsd, oneLine } from '../../base/text';
 import type { TaskView } from '../task/view';
 
 export interface OpinionView {
@@ -35,4 +35,68 @@ export function doubtsOf({ state, opinion, weakened, landed }: TaskView): string
     standing === 'stale' && `It has changed since ${agent} reviewed it.`,
     weakened && !landed && `A passing check means less here, since it ${weakened.join('; ')}.`,
   ].filter((text) => typeof text === 'string');
+}
+
+export interface CandidateView {
+  /** The ids of all the candidates, its own included. */
+  readonly of: readonly string[];
+  readonly choice: 'open' | 'picked' | 'dropped';
+}
+
+/** A candidate in a comparison. Its `summary` and `description` are whole. */
+export interface Compared extends TaskView {
+  /** From 1, the best. */
+  readonly rank: number;
+  /** What put it there, as a sentence. */
+  readonly because: string;
+  readonly workedMs: number;
+}
+
+/** Tells a candidate from the others, which have the same title. */
+export const candidateName = ({ id, candidate, agent, model }: TaskView): string =>
+  `Candidate ${(candidate?.of.indexOf(id) ?? 0) + 1}: ${oneLine([agent, model].filter(Boolean).join(' '), 60)}`;
+
+/** How the candidates for one prompt stand together. */
+export function candidatesWords(candidates: readonly TaskView[]): string {
+  const inState = (...states: TaskView['state'][]) => candidates.filter(({ state }) => states.includes(state)).length;
+  const counts = [
+    [inState('waiting'), 'waiting for you'],
+    [inState('running'), 'running'],
+    [inState('queued'), 'queued'],
+    [inState('review'), 'to pick from'],
+    [inState('failed'), 'failed'],
+  ] as const;
+  const all = count(candidates[0]?.candidate?.of.length ?? 0, 'candidate');
+  return [all, ...counts.flatMap(([amount, words]) => (amount > 0 ? `${amount} ${words}` : []))].join(', ');
+}
+
+/** The rows of a comparison: for each thing that was measured, what to show of a candidate. */
+export const comparedFacts: Readonly<Record<string, (task: Compared) => string | undefined>> = {
+  State: ({ state, reason, candidate, shelf }) =>
+    [
+      candidate?.choice === 'picked' && 'picked',
+      shelf === 'removed' ? 'discarded' : state,
+      state === 'failed' && reason,
+    ]
+      .filter(Boolean)
+      .join(', '),
+  Check: ({ check, weakened }) =>
+    [check === 'stale' ? 'changed since' : check, weakened && 'weakens its tests'].filter(Boolean).join(', ') ||
+    undefined,
+  Findings: (task) => opinionWords(task)?.replace('reviewed: ', ''),
+  Size: ({ diff }) => diff && `${count(diff.files, 'file')} +${diff.added} -${diff.removed}`,
+  Time: ({ workedMs }) => (workedMs > 0 ? formatDuration(workedMs) : undefined),
+  Cost: ({ usage: { costUsd, inputTokens, outputTokens } }) =>
+    costUsd ? formatUsd(costUsd) : inputTokens > 0 ? count(inputTokens + outputTokens, 'token') : undefined,
+};
+
+/** Tasks as a list shows them: candidates that await a choice go together, where the first of them is. */
+export function gathered(tasks: readonly TaskView[]): TaskView[][] {
+  const rows = new Map<string, TaskView[]>();
+  for (const task of tasks) {
+    const key = (task.candidate?.choice === 'open' && task.candidate.of.join()) || task.id;
+    if (!rows.get(key)?.push(task)) rows.set(key, [task]);
+  }
+  const place = ({ id, candidate }: TaskView) => candidate?.of.indexOf(id) ?? 0;
+  return [...rows.values()].map((row) => row.sort((one, other) => place(one) - place(other)));
 }

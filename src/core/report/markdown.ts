@@ -1,5 +1,6 @@
 import { count, formatDuration, oneLine, paragraphs } from '../../base/text';
 import { pullRequestWords } from '../forge/wording';
+import { candidateName } from '../opinions/wording';
 import { deadlineText } from '../question/deadline-text';
 import { sizeText } from '../review/review';
 import { allows } from '../task/actions';
@@ -31,6 +32,7 @@ const advice: Readonly<Record<NextAction, (id: string) => string>> = {
   allow: (id) => `allow what was blocked, and go on, with \`drover allow-hosts ${id}\``,
   address: (id) => `send its pull request's feedback to the agent with \`drover pr --address ${id}\``,
   push: (id) => `push its later work with \`drover pr ${id}\``,
+  compare: (id) => `compare the candidates with \`drover compare ${id}\`, and pick one`,
   browse: () => 'see its pull request',
   release: () => 'wait for the limit to reset',
   watch: (id) => `read its log with \`drover logs ${id}\``,
@@ -51,7 +53,7 @@ function adviceFor(task: ReportedTask, next: NextAction): string {
 function item(task: ReportedTask, nowMs: number): string {
   const { diff, conflicts } = task;
   const facts = [
-    agentOf(task),
+    task.candidate ? candidateName(task) : agentOf(task),
     diff?.files && sizeText(diff, '-'),
     formatCost(task.usage),
     task.executor && `on ${task.executor}`,

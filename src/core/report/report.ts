@@ -35,7 +35,18 @@ export const outcomeTitles: Readonly<Record<Outcome, string>> = {
 };
 
 export type NextAction =
-  'answer' | 'send' | 'review' | 'land' | 'retry' | 'release' | 'watch' | 'allow' | 'address' | 'push' | 'browse';
+  | 'answer'
+  | 'send'
+  | 'review'
+  | 'land'
+  | 'retry'
+  | 'release'
+  | 'watch'
+  | 'allow'
+  | 'address'
+  | 'push'
+  | 'browse'
+  | 'compare';
 
 /** A stretch of time in which a task did one thing. */
 export interface Span {
@@ -112,6 +123,7 @@ const isReadyToLand = (task: TaskView): boolean => allows(task, 'land') && outco
 export function nextActionOf(task: TaskView): NextAction | undefined {
   const outcome = outcomeOf(task);
   if (allows(task, 'allowHosts') && ['unchecked', 'flagged', 'failed'].includes(outcome)) return 'allow';
+  if (task.state === 'review' && task.candidate?.choice === 'open' && outcome !== 'waiting') return 'compare';
   switch (outcome) {
     case 'waiting':
       return task.questions > 0 ? 'answer' : 'send';

@@ -16,6 +16,8 @@ export type DiffSize = Stored<typeof diffSizeSchema>;
 export interface DiffSpan {
   readonly from: 'base' | 'review' | number;
   readonly to: 'now' | number;
+  /** Another task, whose files as they are now take the place of `from`. */
+  readonly against?: string;
 }
 
 const checkResultSchema = z.object({

@@ -1,4 +1,5 @@
-import type { Task } from '../task/task';
+import { awaitsChoice, candidatesOf } from '../opinions/family';
+import { isActive, type Task } from '../task/task';
 import type { Queue, QueueWait } from './queue';
 
 /** Why each queued task that follows unfinished work has to wait. */
@@ -11,7 +12,7 @@ export function waitsForPredecessors({ tasks, lookUp }: Queue): Map<string, Queu
   for (const task of tasks) {
     if (task.status.state !== 'queued') continue;
     const own = task.after.flatMap((id) => {
-      const wait = waitFor(id, unfinished.get(id) ?? lookUp(id));
+      const wait = waitFor(id, unfinished.get(id) ?? lookUp(id), lookUp);
       if (wait && !followers.get(id)?.push(task.id)) followers.set(id, [task.id]);
       return wait ?? [];
     });
@@ -32,7 +33,7 @@ export function waitsForPredecessors({ tasks, lookUp }: Queue): Map<string, Queu
   return waits;
 }
 
-function waitFor(id: string, earlier: Task | undefined): QueueWait | undefined {
+function waitFor(id: string, earlier: Task | undefined, lookUp: Queue['lookUp']): QueueWait | undefined {
   const title = earlier ? `"${earlier.spec.title}"` : `task ${id}`;
   const stop = (why: string): QueueWait => ({
     reason: 'task',
@@ -40,6 +41,14 @@ function waitFor(id: string, earlier: Task | undefined): QueueWait | undefined {
     detail: `Follows ${title}, which ${why}`,
   });
   if (!earlier) return stop('no longer exists.');
+  if (awaitsChoice(earlier)) {
+    const candidates = candidatesOf(earlier, lookUp);
+    if (candidates.some(isActive)) return { reason: 'task', detail: `Waits for the candidates of ${title}.` };
+    const canPick = candidates.some(({ status }) => status.state === 'review' || status.state === 'done');
+    return stop(
+      canPick ? 'has candidates. Pick one to go on.' : 'has no candidate in review. Retry or queue one to go on.',
+    );
+  }
   const { state } = earlier.status;
   if (state === 'done') return undefined;
   if (earlier.shelf === 'removed') return stop('was removed. Restore it to go on.');

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { awaitsChoice } from '../opinions/family';
 import type { Settings } from '../settings';
 import type { Stored } from '../stored';
 import { isInteractive, type QueueReason, type Task } from '../task/task';
@@ -52,5 +53,7 @@ export const runsUnattended = (task: Task): boolean => task.status.state === 'ru
 export function willStart({ status, after }: Task, lookUp: Queue['lookUp'], nowMs: number): boolean {
   if (status.state !== 'queued') return false;
   if (status.notBefore?.reason === 'time' && status.notBefore.atMs > nowMs) return false;
-  return after.map((id) => lookUp(id)?.status.state).every((state) => state === 'review' || state === 'done');
+  return after
+    .map((id) => lookUp(id))
+    .every((earlier) => earlier && ['review', 'done'].includes(earlier.status.state) && !awaitsChoice(earlier));
 }

@@ -67,6 +67,7 @@ export function buildSpec(task: WrittenTask, context: SpecContext, complain: Com
       : undefined,
     agent: agentNamed(task.agent ?? context.defaultAgent, context),
     model: task.model ?? undefined,
+    candidates: prompted ? buildCandidates(task, context) : undefined,
     fallback: (task.fallback ?? []).map((name) => agentNamed(name, context)),
     permissions: task.permissions ?? (confined ? 'bypass' : 'edits'),
     sandbox,
@@ -114,7 +115,25 @@ export function buildSpec(task: WrittenTask, context: SpecContext, complain: Com
     );
   else if (spec.sandbox && spec.isolation === 'none')
     complain(['isolation'], 'A sandbox keeps a task out of your own folder. Remove this, or add "sandbox: false".');
+  if (spec.candidates) checkCandidates(spec, (message) => complain(['candidates'], message));
   return spec;
+}
+
+function buildCandidates(task: WrittenTask, context: SpecContext): TaskSpec['candidates'] {
+  if (!task.candidates || task.candidates.length < 2) return undefined;
+  const own = agentNamed(task.agent ?? context.defaultAgent, context);
+  return task.candidates.map(({ agent: written = own, model }) => {
+    const agent = agentNamed(written, context);
+    return withoutUndefined({ agent, model: model ?? (agent === own ? (task.model ?? undefined) : undefined) });
+  });
+}
+
+function checkCandidates({ isolation, schedule, land, pr, check }: TaskSpec, refuse: (message: string) => void): void {
+  if (isolation === 'none') refuse('Each candidate needs a worktree of its own. Remove this, or "isolation: none".');
+  if (schedule?.kind === 'cron')
+    refuse('A task that recurs cannot have candidates. Remove this, or schedule a single time.');
+  if ((land.when === 'auto' || pr) && !check)
+    refuse(`"${pr ? 'pr' : 'land: auto'}" picks only a candidate that has passed its check. Give the task a "check".`);
 }
 
 function agentNamed(written: string, { agentNames = [] }: SpecContext): string {

@@ -67,6 +67,7 @@ function writeFields(spec: TaskSpec): Record<string, unknown> {
       : { steps: steps.map(writeStep) }),
     agent: spec.agent,
     model: spec.model,
+    candidates: spec.candidates,
     fallback: spec.fallback,
     permissions: spec.permissions,
     sandbox: spec.sandbox && writeSandbox(spec.sandbox),

@@ -11,6 +11,7 @@ import * as value from './values';
 
 export const MAX_TASKS = 2000;
 export const MAX_STEPS = 200;
+const MAX_CANDIDATES = 10;
 
 const { either, group, keyword, listOf, meant, name, text } = value;
 
@@ -71,6 +72,22 @@ const reviewer = either('an agent, or a group with "agent"', [
     return written !== 'false' && { agent: value.readText(written).trim() };
   }),
   reviewerFields,
+]);
+
+const candidate = either('an agent, or a group with "agent" or "model"', [
+  name.transform((agent): { agent?: string; model?: string } => ({ agent })),
+  group({
+    agent: name.optional().describe("Default: the task's agent."),
+    model: name.optional().describe("That agent's model."),
+  }),
+]);
+const candidates = either('a number, or a list of {agent, model}', [
+  value
+    .wholeNumber(1, MAX_CANDIDATES)
+    .transform((amount) => Array.from({ length: amount }, (): z.output<typeof candidate> => ({}))),
+  z
+    .array(candidate)
+    .refine(({ length }) => length >= 2 && length <= MAX_CANDIDATES, `List from 2 to ${MAX_CANDIDATES} candidates.`),
 ]);
 
 const attempts = value.wholeNumber(1, 1000);
@@ -173,6 +190,7 @@ const options = {
   model: option(name, "The agent's model."),
   check: option(check, 'The command whose exit code decides whether the work is good.'),
   reviewer: option(reviewer, 'An agent that reviews the work once its check has passed.'),
+  candidates: option(candidates, 'Run the prompt several times from the same commit, to pick one result.'),
   permissions: option(
     keyword(permissionModes),
     'What the agent may do without asking. Default edits, or bypass in a sandbox or a pod.',

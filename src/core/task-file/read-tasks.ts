@@ -142,6 +142,8 @@ function resolve(written: WrittenTask, shared: Defaults, context: TaskContext, c
   const spec = buildSpec(task, context, complain);
   if (written.respawn && !spec.respawn && spec.steps.length > 0)
     complain(['respawn'], 'Respawn keeps an agent working, and this task has no prompt.');
+  if ((written.candidates?.length ?? 0) > 1 && !spec.candidates && (spec.steps.length > 0 || context.interactive))
+    complain(['candidates'], 'Candidates are several answers to a prompt, and this task has none.');
   const variables = Object.entries(task.env ?? {});
   return {
     spec,

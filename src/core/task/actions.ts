@@ -18,8 +18,9 @@ const isRespawning: Rule = (task) =>
 const isRespawnPaused: Rule = (task) => task.respawn?.phase === 'paused';
 const hasChanges: Rule = (task) => Boolean(task.diff?.files);
 const canBeChecked: Rule = (task) => inState('review', 'failed')(task) && hasChanges(task);
+const awaitsChoice: Rule = (task) => task.candidate?.choice === 'open';
 const hasWorkToTake: Rule = (task) =>
-  inState('review', 'done')(task) && hasChanges(task) && !task.landed && !task.inPlace;
+  inState('review', 'done')(task) && hasChanges(task) && !task.landed && !task.inPlace && !awaitsChoice(task);
 
 /** When each command on a task applies. Menus, the task picker, the panel and the report all follow this table. */
 const rules = {
@@ -43,7 +44,7 @@ const rules = {
   enqueue: inState('draft'),
   runNow: inState('draft', 'queued'),
   changePriority: inState('draft', 'queued'),
-  editTask: (task) => inState('draft', 'queued')(task) && task.attempts === 0,
+  editTask: (task) => inState('draft', 'queued')(task) && task.attempts === 0 && !task.candidate,
   duplicateTask: (task) => !task.interactive,
   exportTask: (task) => !task.interactive,
 
@@ -63,10 +64,13 @@ const rules = {
   reviewWithAgent: (task) => inState('review')(task) && hasChanges(task),
   dismissFindings: (task) =>
     inState('review', 'failed')(task) && !!task.opinion && task.opinion.serious + task.opinion.minor > 0,
+  compareCandidates: (task) => task.candidate !== undefined,
+  pickCandidate: (task) => inState('review', 'done')(task) && !!task.candidate && task.candidate.choice !== 'picked',
   land: hasWorkToTake,
   landUnchecked: (task) =>
     hasChanges(task) &&
     !task.inPlace &&
+    !awaitsChoice(task) &&
     inState('review', 'failed')(task) &&
     (task.reason === 'check' || (task.state === 'review' && task.check !== undefined)),
   createPullRequest: (task) => hasWorkToTake(task) && openPullRequests(task).length === 0,

@@ -104,6 +104,8 @@ export const taskSpecSchema = z.object({
   /** A built-in agent, a profile or `auto`. */
   agent: z.string(),
   model: z.string().optional(),
+  /** The agent of each of its candidates. Each is a task, which has its own as `agent` and `model`. */
+  candidates: z.array(z.object({ agent: z.string(), model: z.string().optional() })).optional(),
   fallback: z.array(z.string()),
   permissions: z.enum(permissionModes),
   sandbox: sandboxSchema.optional(),

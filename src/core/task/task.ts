@@ -44,6 +44,10 @@ export const taskSchema = z.object({
   after: z.array(z.string()),
   /** The first task of the schedule that this is a later firing of. */
   series: z.string().optional(),
+  /** It is one of several tasks for the same prompt. One that is `dropping` has yet to be discarded. */
+  candidate: z
+    .object({ of: z.array(z.string()), choice: z.enum(['picked', 'dropping', 'dropped']).optional() })
+    .optional(),
   createdAtMs: z.number(),
   status: statusSchema,
   stateSinceMs: z.number(),
@@ -197,6 +201,7 @@ export type TaskSeed = Pick<
   | 'batch'
   | 'after'
   | 'series'
+  | 'candidate'
   | 'runNow'
   | 'agent'
   | 'fallbacks'
@@ -224,5 +229,14 @@ export const newTask = (seed: TaskSeed, createdAtMs: number): Task => ({
 /** The same task as new, with nothing of what the original has done. */
 export function copyOf({ spec, batch, after, firstAgents, workspace }: Task, id: string, status: Status): TaskSeed {
   const [agent, ...fallbacks] = firstAgents;
-  return { id, spec, status, batch, after, agent, fallbacks, workspace: { repos: workspace.repos, inventory: [] } };
+  return {
+    id,
+    spec: { ...spec, candidates: undefined },
+    status,
+    batch,
+    after,
+    agent,
+    fallbacks,
+    workspace: { repos: workspace.repos, inventory: [] },
+  };
 }

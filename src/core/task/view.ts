@@ -1,6 +1,6 @@
 import { oneLine } from '../../base/text';
 import type { PublishingView, PullRequestCommentView, PullRequestView } from '../forge/wording';
-import type { OpinionView } from '../opinions/wording';
+import type { CandidateView, OpinionView } from '../opinions/wording';
 import type { Question } from '../question/question';
 import type { Conflict, DiffSize } from '../review/review';
 import type { DispatcherView } from '../scheduling/dispatchers';
@@ -37,6 +37,8 @@ export interface TaskView {
   readonly repos: readonly string[];
   readonly base?: string;
   readonly after: readonly string[];
+  /** It is one of several tasks for the same prompt. */
+  readonly candidate?: CandidateView;
   readonly priority: Priority;
   readonly agent: string;
   readonly model?: string;

@@ -1,12 +1,13 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
+import { candidateName } from '../../core/opinions/wording';
 import { allows, type TaskAction } from '../../core/task/actions';
 import type { TaskView } from '../../core/task/view';
 import { inertLine } from '../inert-text';
 import { groupKinds, type Board, type GroupId } from '../tree/board';
 import { themeIcon } from '../tree/provider';
 import { iconOf } from '../tree/rows';
-import { describeAt } from '../tree/wording';
+import { describeAt, joined } from '../tree/wording';
 import { separator } from './dialogs';
 
 /** Gives the id of the task that a command's argument stands for, if it knows that kind of argument. */
@@ -53,6 +54,9 @@ export class Targets {
     const candidates = groups.flatMap(({ tasks }) => tasks);
     if (candidates.length === 0) void vscode.window.showInformationMessage(`${title} applies to no task now.`);
     if (candidates.length <= 1) return candidates;
+    // Any one of a prompt's candidates stands for them all.
+    if (action === 'compareCandidates' && new Set(candidates.map(({ candidate }) => candidate?.of[0])).size === 1)
+      return candidates.slice(0, 1);
 
     const nowMs = Date.now();
     // A group with no total has pages that are yet to be read.
@@ -84,7 +88,7 @@ interface TaskItem extends vscode.QuickPickItem {
 
 const itemOf = (task: TaskView, nowMs: number): TaskItem => ({
   label: inertLine(task.title),
-  description: inertLine(describeAt(task, nowMs)),
+  description: inertLine(joined(task.candidate && candidateName(task), describeAt(task, nowMs))),
   iconPath: themeIcon(iconOf(task)),
   tasks: [task],
 });

@@ -13,7 +13,7 @@ export interface PanelParts {
 
 interface Content<Incoming> {
   /** The bundle in dist/webview. */
-  readonly bundle: 'task' | 'report';
+  readonly bundle: 'task' | 'report' | 'compare';
   /** Given to the page's script as `document.body.dataset.subject`. */
   readonly subject?: string;
   /** Starts feeding the page, until the signal says that it was hidden, reloaded or closed. Returns its listener. */

@@ -74,7 +74,7 @@ export class LineComments implements vscode.Disposable {
   }
 
   /** Lets the files of a diff take comments. A comment's lines are those of the base or of the files as they are now. */
-  async attach({ task, repos }: TaskChanges, { from, to }: DiffSpan): Promise<void> {
+  async attach({ task, repos }: TaskChanges, { from, to, against }: DiffSpan): Promise<void> {
     if (to !== 'now') return;
     const documents = repos.flatMap((changes) =>
       changes.files.flatMap(({ path, oldPath = path, status }) => {
@@ -86,7 +86,7 @@ export class LineComments implements vscode.Disposable {
         });
         return [
           ...(status === 'deleted' ? [] : [document('new', path)]),
-          ...(status === 'added' || from !== 'base' ? [] : [document('old', oldPath)]),
+          ...(status === 'added' || from !== 'base' || against ? [] : [document('old', oldPath)]),
         ];
       }),
     );

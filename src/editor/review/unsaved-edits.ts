@@ -30,6 +30,7 @@ const NEEDS_NO_FILES: (keyof typeof methods)[] = [
   'edit',
   'duplicate',
   'comments',
+  'compare',
   'editComment',
   'deleteComment',
   'holdQuestion',

@@ -2,6 +2,7 @@ import type { Api, Changes, Subscription } from '../../api/api';
 import { messageOf } from '../../base/errors';
 import { coalesce } from '../../base/lanes';
 import type { Logger } from '../../base/logger';
+import { gathered } from '../../core/opinions/wording';
 import { priorities } from '../../core/task/spec';
 import { taskStates, type TaskState } from '../../core/task/task';
 import type { QueueView, TaskView } from '../../core/task/view';
@@ -31,6 +32,8 @@ export interface Group {
   readonly id: GroupId;
   /** The pages shown so far. */
   readonly tasks: readonly TaskView[];
+  /** By the id of one of those: the candidates that its row stands for. They may belong to other groups. */
+  readonly candidates: ReadonlyMap<string, readonly TaskView[]>;
   readonly more: boolean;
   /** Absent when only the store knows. */
   readonly total?: number;
@@ -122,12 +125,20 @@ export class Board {
 
   /** What the tree shows. Empty groups are left out. */
   groups(): Group[] {
-    return (Object.keys(groupKinds) as GroupId[]).flatMap((id) => {
-      const tasks = this.inGroup(id).filter((task) => this.#matches(task));
+    const ids = Object.keys(groupKinds) as GroupId[];
+    // Candidates go together in the group of the most pressing, which comes first.
+    const rows = gathered(ids.flatMap((id) => this.inGroup(id)).filter((task) => this.#matches(task)));
+    const groupOfRow = (row: readonly TaskView[]) => ids.find((id) => row.some((task) => groupOf(task) === id));
+    return ids.flatMap((id) => {
+      const own = rows.filter((row) => groupOfRow(row) === id);
+      const tasks = own.flatMap((row) => row.slice(0, 1));
+      const candidates = new Map(
+        own.flatMap((row) => (row[0]?.candidate?.choice === 'open' ? [[row[0].id, row] as const] : [])),
+      );
       const limit = this.#limit(id);
       const more = tasks.length > limit;
       const total = more && (id === 'finished' || id === 'archived') ? undefined : tasks.length;
-      return tasks.length > 0 ? [{ id, tasks: tasks.slice(0, limit), more, total }] : [];
+      return tasks.length > 0 ? [{ id, tasks: tasks.slice(0, limit), candidates, more, total }] : [];
     });
   }
 

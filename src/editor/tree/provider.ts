@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import type { TaskView } from '../../core/task/view';
 import { groupKinds, type Board, type Group, type GroupId } from './board';
-import { childRows, taskRow, tooltipAt, type ChildRow, type Icon, type Row } from './rows';
+import { candidatesRow, childRows, taskRow, tooltipAt, type ChildRow, type Icon, type Row } from './rows';
 
 interface TaskNode {
   readonly kind: 'task';
@@ -16,6 +16,7 @@ interface TaskNode {
 export type Node =
   | { readonly kind: 'group'; readonly group: Group }
   | { readonly kind: 'more'; readonly id: GroupId }
+  | { readonly kind: 'candidates'; readonly task: string; readonly candidates: readonly TaskView[] }
   | TaskNode
   | { readonly kind: 'child'; readonly task: string; readonly session?: string; readonly row: ChildRow };
 
@@ -28,7 +29,12 @@ export const themeIcon = ([name, color]: Icon): vscode.ThemeIcon =>
   new vscode.ThemeIcon(name, color === undefined ? undefined : new vscode.ThemeColor(color));
 
 const shapeOf = (groups: readonly Group[]): string =>
-  JSON.stringify(groups.map(({ tasks, ...group }) => [group, tasks.map(({ id }) => id)]));
+  JSON.stringify(
+    groups.map(({ tasks, candidates, ...group }) => [
+      group,
+      tasks.map(({ id }) => candidates.get(id)?.map((each) => [each.id, each.state]) ?? id),
+    ]),
+  );
 
 /** Draws the board, redrawing only the rows that changed unless tasks have moved. */
 export class TaskTreeProvider implements vscode.TreeDataProvider<Node>, vscode.Disposable {
@@ -66,18 +72,23 @@ export class TaskTreeProvider implements vscode.TreeDataProvider<Node>, vscode.D
     }
     if (node.kind === 'group') {
       // Uses the groups as they were when the root was read, so that a task that changes group is never in two.
-      const { id, tasks, more } = node.group;
-      const children = tasks.map((view): TaskNode => ({
-        kind: 'task',
-        task: view.id,
-        view: this.board.task(view.id) ?? view,
-      }));
-      for (const child of children) this.#nodes.set(child.task, child);
+      const { id, tasks, candidates, more } = node.group;
+      const children = tasks.map((view): Node => {
+        const together = candidates.get(view.id);
+        return together ? { kind: 'candidates', task: view.id, candidates: together } : this.#nodeOf(view);
+      });
       return more ? [...children, { kind: 'more', id }] : children;
     }
+    if (node.kind === 'candidates') return node.candidates.map((view) => this.#nodeOf(view));
     if (node.kind !== 'task') return [];
     const rows = childRows(await this.api.get({ task: node.task }), Date.now());
     return rows.map((row) => ({ kind: 'child', task: node.task, session: row.session, row }));
+  }
+
+  #nodeOf(view: TaskView): TaskNode {
+    const node: TaskNode = { kind: 'task', task: view.id, view: this.board.task(view.id) ?? view };
+    this.#nodes.set(view.id, node);
+    return node;
   }
 
   getTreeItem(node: Node): vscode.TreeItem {
@@ -86,6 +97,8 @@ export class TaskTreeProvider implements vscode.TreeDataProvider<Node>, vscode.D
         return groupItem(node.group);
       case 'more':
         return moreItem(node.id);
+      case 'candidates':
+        return rowItem(`candidates ${node.task}`, candidatesRow(node.candidates), Expanded);
       case 'task': {
         const row = taskRow(node.view, Date.now());
         node.drawn = row.description;

@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { formatDuration, head, oneLine } from '../../base/text';
 import { commentStandings, pullRequestName, standingWords } from '../../core/forge/wording';
+import { candidateName, candidatesWords } from '../../core/opinions/wording';
 import { deadlineText } from '../../core/question/deadline-text';
 import { flagsOf, isFlagged, isProposed } from '../../core/report/report';
 import type { Activity } from '../../core/session/reading';
@@ -94,10 +95,18 @@ export function iconOf(task: TaskView): Icon {
 }
 
 export const taskRow = (task: TaskView, nowMs: number): Row => ({
-  label: oneLine(task.title, TITLE_CHARACTERS),
+  label: oneLine(task.candidate?.choice === 'open' ? candidateName(task) : task.title, TITLE_CHARACTERS),
   description: describeAt(task, nowMs),
   icon: iconOf(task),
   context: `${task.state} ${actionWords([task])}`,
+});
+
+/** The row that the candidates for one prompt sit under. */
+export const candidatesRow = (candidates: readonly TaskView[]): Row => ({
+  label: oneLine(candidates[0]?.title ?? '', TITLE_CHARACTERS),
+  description: candidatesWords(candidates),
+  icon: ['layers'],
+  context: `candidates compareCandidates${candidates.every(({ state }) => state === 'draft') ? ' enqueue' : ''}`,
 });
 
 export function childRows(task: TaskDetail, nowMs: number): ChildRow[] {

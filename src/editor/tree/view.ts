@@ -27,6 +27,7 @@ export function showTree(commands: Commands, api: Api, board: Board): vscode.Dis
     for (let look = 0; look < REDRAW.looks && view.selection.length === 0; look++) await setTimeout(REDRAW.everyMs);
     const [node] = view.selection;
     if (node?.kind === 'more') await board.showMore(node.id);
+    else if (node?.kind === 'candidates') await vscode.commands.executeCommand('drover.compareCandidates', node);
     else if (node && node.kind !== 'group') await vscode.commands.executeCommand('drover.showLog', node);
   });
 

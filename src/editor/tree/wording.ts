@@ -1,6 +1,7 @@
 import { count, formatDuration, formatUsd, oneLine } from '../../base/text';
 import { MINUTE_MS } from '../../base/time';
 import { pullRequestWords } from '../../core/forge/wording';
+import { candidateName } from '../../core/opinions/wording';
 import { deadlineText } from '../../core/question/deadline-text';
 import { outOfReachWords, briefFlagsOf } from '../../core/report/report';
 import { sizeText, type Conflict, type DiffSize } from '../../core/review/review';
@@ -115,6 +116,8 @@ export function describeAt(task: TaskView, nowMs: number): string {
   const conflicting = [...new Set(task.conflicts.flatMap(({ files }) => files))];
   return joined(
     task.shelf === 'removed' && 'removed',
+    task.candidate?.choice === 'picked' && 'picked',
+    task.candidate?.choice === 'dropped' && candidateName(task),
     outOfReachWords(task),
     ...(task.state === 'review' ? pullRequestWords(task) : []),
     statusAt(task, nowMs),

@@ -1,19 +1,27 @@
 import type { SomeHandlers } from '../../api/api';
 import { DroverError } from '../../base/errors';
+import { candidatesOf } from '../../core/opinions/family';
+import { ranked, workedMs } from '../../core/opinions/ranking';
 import { DEFAULT_REVIEW_ROUNDS, reviewerSpec } from '../../core/opinions/reviewer';
+import { describedAs } from '../../core/task/task';
 import type { Agents } from '../ports/agents';
+import type { Candidates } from '../review/candidates';
+import type { Rescans } from '../review/rescans';
 import type { Control } from '../run/control';
 import type { State } from '../state/state';
 import type { Views } from './views';
 
-interface Parts extends Pick<State, 'ledger' | 'environments' | 'settings'> {
+interface Parts extends Pick<State, 'tasks' | 'ledger' | 'environments' | 'settings'> {
   readonly agents: Agents;
   readonly control: Control;
+  readonly candidates: Candidates;
+  readonly rescans: Rescans;
   readonly views: Views;
 }
 
 /** The calls that get a second opinion on a task's work. */
-export function opinionHandlers({ ledger, environments, settings, agents, control, views }: Parts) {
+export function opinionHandlers(parts: Parts) {
+  const { tasks, ledger, environments, settings, agents, control, candidates, rescans, views } = parts;
   return {
     reviewWithAgent: async ({ task, key, environment, ...given }) =>
       views.task(
@@ -36,5 +44,19 @@ export function opinionHandlers({ ledger, environments, settings, agents, contro
           await control.review(id, reviewer, environment, key);
         }),
       ),
+
+    async compare({ task: id }) {
+      const { candidate, spec } = tasks.get(id);
+      if (!candidate) throw new DroverError('wrong_state', `"${spec.title}" has no candidates to compare.`);
+      const read = () => candidatesOf(tasks.get(id), tasks.find);
+      await rescans.beforeShowing(read());
+      return ranked(read()).map(({ task, reason: because }, index) => ({
+        ...views.task(task),
+        ...{ summary: task.summary, description: describedAs(task) },
+        ...{ rank: index + 1, because, workedMs: workedMs(task) },
+      }));
+    },
+
+    pick: async ({ task, key }) => views.task(await ledger.once(task, key, ({ id }) => candidates.pick(id, key))),
   } satisfies SomeHandlers;
 }

@@ -1,4 +1,5 @@
 import type { SomeHandlers } from '../../api/api';
+import { candidatesOf } from '../../core/opinions/family';
 import { queuedStatus } from '../../core/scheduling/timing';
 import { isLanding, refusal } from '../../core/task/lifecycle';
 import { isActive, isInteractive, withCaveat, type Task } from '../../core/task/task';
@@ -27,9 +28,15 @@ export function steeringHandlers({ clock, tasks, ledger, questions, live, contro
 
   return {
     enqueue: (call) =>
-      change(call, (task) => {
+      act(call, (task) => {
+        // Queueing one candidate queues them all, so a selection of several comes here again.
+        if (task.candidate && task.status.state !== 'draft' && isActive(task)) return ledger.save();
         if (task.status.state !== 'draft') throw refusal('queue', task, 'Only a draft can be queued.');
-        return { status: queuedStatus(task.spec, clock.now()) };
+        const others = candidatesOf(task, tasks.find).filter(
+          ({ id, status }) => id !== task.id && status.state === 'draft',
+        );
+        const queueing = { status: queuedStatus(task.spec, clock.now()), key: call.key };
+        return Promise.all([...others, task].map(({ id }) => ledger.commit(id, queueing)));
       }),
 
     runNow: (call) =>

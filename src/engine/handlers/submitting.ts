@@ -51,6 +51,11 @@ export function submittingHandlers(parts: Parts) {
         await ledger.once(id, key, async ({ id, batch, workspace: before }) => {
           const { path: folder = '', queuedIn } = before.repos[0] ?? {};
           const { seed, secrets, entry } = only(await intake.admit({ folder, source, environment, batch }));
+          if (seed.spec.candidates ?? tasks.get(id).candidate)
+            throw new DroverError(
+              'invalid_task',
+              'Candidates are set when a task is queued. Remove this task, and queue a new one.',
+            );
           if (follows(tasks, seed, id))
             throw new DroverError('invalid_task', 'With this `after`, the task would wait for itself.');
           // An exported task names its variables without their values, which are kept.

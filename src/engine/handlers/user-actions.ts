@@ -10,6 +10,7 @@ const USER_ACTIONS = [
   'addressPullRequest',
   'withdraw',
   'reviewWithAgent',
+  'pick',
 ] satisfies (keyof Handlers)[];
 
 /** The same handlers, which call `onAction` before each of the user's actions. */

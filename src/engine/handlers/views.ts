@@ -84,7 +84,7 @@ export class Views {
     const sessions = this.parts.sessions.live();
     const questions = this.parts.questions.open();
     return (task) => {
-      const { id, spec, status, review, workspace, progress, respawn, placement } = task;
+      const { id, spec, status, review, workspace, progress, respawn, placement, candidate } = task;
       const { branch = null, worktree = null } = mainWorktreeOf(workspace);
       const session = mainSession(task, sessions);
       const description = describedAs(task);
@@ -107,6 +107,10 @@ export class Views {
         repos: workspace.repos.map(({ path }) => path),
         base: workspace.repos[0]?.baseBranch,
         after: task.after,
+        candidate: candidate && {
+          of: candidate.of,
+          choice: candidate.choice === 'dropping' ? 'dropped' : (candidate.choice ?? 'open'),
+        },
         priority: spec.priority,
         agent: task.agent.name,
         model: task.agent.model,

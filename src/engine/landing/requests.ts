@@ -2,6 +2,7 @@ import type * as z from 'zod';
 import type { reviewMethods } from '../../api/methods/review';
 import { DroverError, evenIfDiskFull, wasCancelled } from '../../base/errors';
 import { plainText } from '../../base/text';
+import { awaitsChoice, mayGoOnAlone, PICK_IT_FIRST } from '../../core/opinions/family';
 import { reviewersHold } from '../../core/opinions/reviewer';
 import { hasUnlandedWork, unlandedPredecessors } from '../../core/review/lineage';
 import {
@@ -128,7 +129,7 @@ export class LandingRequests {
     const { spec, status, review, shelf, workspace } = task;
     if (spec.land.when !== 'auto' || status.state !== 'review' || shelf || !hasUnlandedWork(task)) return false;
     if (runsElsewhereOf(workspace).length > 0 || pointingBackCaveat(workspace) || bulkyCaveat(workspace)) return false;
-    if (reviewersHold(task)) return false;
+    if (reviewersHold(task) || !mayGoOnAlone(task)) return false;
     // After a refusal or a restore, only another turn of its agent or the user lands it.
     if (review.noAutoLandFor === review.work) return false;
     // Files that the user has edited since wait for the user.
@@ -186,6 +187,7 @@ function assertLandable(task: Task, unchecked: boolean): void {
   const { spec, status, shelf } = task;
   if (shelf === 'removed')
     throw new DroverError('task_removed', `"${spec.title}" has been removed. Restore it, then land it.`);
+  if (awaitsChoice(task)) throw refusal('land', task, `${PICK_IT_FIRST.slice(0, -1)}: \`drover pick ${task.id}\`.`);
   if (spec.isolation === 'none')
     throw new DroverError(
       'in_place',

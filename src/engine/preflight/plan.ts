@@ -90,7 +90,10 @@ function agentsOf(spec: TaskSpec, defaultAgent: string): AgentToTry[] {
     model: model ?? (agent === spec.agent ? spec.model : undefined),
   }));
   const fallbacks = prompts.length > 0 ? spec.fallback.map((name) => ({ name })) : [];
-  const authors = [...named, ...fallbacks].filter(({ name }) => name !== 'auto').map((agent) => ({ ...agent, spec }));
+  const candidates = spec.candidates?.map(({ agent, model }) => ({ name: agent, model }));
+  const authors = [...(candidates ?? named), ...fallbacks]
+    .filter(({ name }) => name !== 'auto')
+    .map((agent) => ({ ...agent, spec }));
   const { reviewer } = spec;
   if (!reviewer) return authors;
   return [...authors, { name: reviewer.agent, model: reviewer.model, spec: reviewerSpec(spec, reviewer) }];

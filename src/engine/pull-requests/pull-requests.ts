@@ -4,7 +4,8 @@ import { coalesce, Lanes } from '../../base/lanes';
 import { oneLine } from '../../base/text';
 import { HOUR_MS } from '../../base/time';
 import { isMerged, isOpen, pullRequestsOf, type OwnPullRequest } from '../../core/forge/concerns';
-import { headsOf, isBudgetSpent, nextStep, unmergedPredecessors, type NextStep } from '../../core/forge/decisions';
+import { headsOf, nextStep, unmergedPredecessors, type NextStep } from '../../core/forge/decisions';
+import { awaitsChoice, isBudgetSpent, PICK_IT_FIRST } from '../../core/opinions/family';
 import { isWatched } from '../../core/forge/views';
 import { hasUnlandedWork } from '../../core/review/lineage';
 import { refusal, UNTIL_IT_ENDS } from '../../core/task/lifecycle';
@@ -89,6 +90,7 @@ export class PullRequests {
     const caller = { environment, signal };
     const assertStopped = () => {
       if (isActive(tasks.get(id))) throw refusal('make a pull request of', tasks.get(id), UNTIL_IT_ENDS);
+      if (awaitsChoice(tasks.get(id))) throw refusal('make a pull request of', tasks.get(id), PICK_IT_FIRST);
     };
     assertStopped();
     return this.#lanes.run(id, async () => {
@@ -131,7 +133,7 @@ export class PullRequests {
         throw refusal('send feedback to', task, 'Only a task that is in review or has failed takes it.');
       if (openConcerns(this.parts, task).length === 0)
         throw new DroverError('nothing_to_request', `"${task.spec.title}" has no feedback that its agent lacks.`);
-      if (isBudgetSpent(task))
+      if (isBudgetSpent(task, tasks.find))
         throw new DroverError('budget_spent', `Cannot send feedback to "${task.spec.title}": its budget is spent.`);
       await rounds.begin(id, caller, key);
     });

@@ -11,7 +11,8 @@ import {
   type Concern,
   type OwnPullRequest,
 } from '../../core/forge/concerns';
-import { hasUsersEdits, headsOf, isBudgetSpent, type Situation } from '../../core/forge/decisions';
+import { hasUsersEdits, headsOf, type Situation } from '../../core/forge/decisions';
+import { isBudgetSpent, spentUsd } from '../../core/opinions/family';
 import { replyBody } from '../../core/forge/posts';
 import type { Reply } from '../../core/forge/pull-request';
 import { choose, chosen } from '../../core/question/answers';
@@ -158,7 +159,7 @@ export class Rounds {
     const { tasks, ledger, questions } = this.parts;
     const task = tasks.get(id);
     const { budgetUsd = 0 } = task.spec;
-    const why = isBudgetSpent(task)
+    const why = isBudgetSpent(task, tasks.find)
       ? `its budget of ${formatUsd(budgetUsd)} is spent. Another round may spend as much again`
       : `it has had ${count(task.review.publishing?.rounds ?? 0, 'round')}`;
     const text = `Its pull request has ${concernWords(openConcerns(this.parts, task))}, and ${why}. Send that to the agent?`;
@@ -189,9 +190,10 @@ export class Rounds {
 
   /** The user has allowed a round that a spent budget would stop at once. */
   #withBudget(task: Task): Change {
-    const { spec, usage } = task;
-    if (!isBudgetSpent(task) || this.askedOf(task) !== 'granted') return {};
-    const budgetUsd = (usage.costUsd ?? 0) + (spec.budgetUsd ?? 0);
+    const { spec } = task;
+    const { find } = this.parts.tasks;
+    if (!isBudgetSpent(task, find) || this.askedOf(task) !== 'granted') return {};
+    const budgetUsd = spentUsd(task, find) + (spec.budgetUsd ?? 0);
     const text = `You raised its budget to ${formatUsd(budgetUsd)}`;
     return { task: { spec: { ...spec, budgetUsd } }, notes: [{ kind: 'decision', text }] };
   }

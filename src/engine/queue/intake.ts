@@ -1,6 +1,7 @@
 import type { Environment } from '../../base/environment';
 import { DroverError } from '../../base/errors';
 import { Lanes, shared } from '../../base/lanes';
+import { pickedAmong } from '../../core/opinions/family';
 import { reviewerSpec } from '../../core/opinions/reviewer';
 import { queuedStatus } from '../../core/scheduling/timing';
 import type { Assignment } from '../../core/task/progress';
@@ -53,6 +54,8 @@ interface Admitted {
   readonly seed: TaskSeed;
   readonly secrets: Private;
   readonly entry: TaskEntry;
+  /** Who works on each of its candidates, if it has any. */
+  readonly candidates?: readonly Pick<TaskSeed, 'agent' | 'fallbacks' | 'warning'>[];
 }
 
 /** Turns submissions into tasks. All that will govern a task is decided now, when someone is there to hear a refusal. */
@@ -106,7 +109,11 @@ export class Intake {
     const admitted: Admitted[] = [];
     for (const { id, entry } of named) {
       const { env } = entry;
-      const assigned = await this.#assignAgents(entry, { ...environment, ...env }, cached);
+      const assign = (field: string, own = {}) =>
+        this.#assignAgents({ ...entry, spec: { ...entry.spec, ...own } }, field, { ...environment, ...env }, cached);
+      const each = entry.spec.candidates?.map(({ agent, model }) => assign('candidates', { agent, model }));
+      const candidates = each && (await Promise.all(each));
+      const assigned = candidates?.[0] ?? (await assign('agent'));
       const workspace = await cached(
         ['workspace', entry.spec.base, entry.spec.repos, entry.spec.isolation],
         async () => {
@@ -118,7 +125,7 @@ export class Intake {
       const spec = await issues.quote(entry, written, workspace, { root: here.root, environment });
       if (spec.executor) await this.#checkExecutor(entry, workspace, submission, cached);
       else await this.#checkSandbox(entry, workspace, submission);
-      const after = entry.after.map((name) => idsByName.get(name) ?? name);
+      const after = entry.after.map((name) => idsByName.get(name) ?? this.#standIn(name));
       const status: Status = submission.draft || entry.draft ? { state: 'draft' } : queuedStatus(spec, clock.now());
       const servers = spec.steps.flatMap((step) => (step.kind === 'mcp' ? step.server : []));
       const mcpServers = Object.fromEntries(
@@ -132,6 +139,7 @@ export class Intake {
       admitted.push({
         seed,
         entry,
+        candidates,
         secrets: { environment, env: { ...Object.fromEntries(tokens), ...env }, mcpServers },
       });
     }
@@ -152,11 +160,33 @@ export class Intake {
     const fresh = admitted.filter(({ seed }) => !standIns.has(seed.id));
     const afterOf = ({ id, after }: TaskSeed) => [...new Set(after.map(idOf))].filter((each) => each !== id);
     await this.#store(fresh.map((each) => ({ ...each, seed: { ...each.seed, after: afterOf(each.seed) } })));
-    return [...new Set(admitted.map(({ seed }) => idOf(seed.id)))];
+    const ids = admitted.map(({ seed }) => idOf(seed.id));
+    return [...new Set(ids.flatMap((id) => this.parts.tasks.find(id)?.candidate?.of ?? id))];
   }
 
-  async #store(admitted: readonly Admitted[]): Promise<string[]> {
+  /** Following a candidate that was discarded means following the one that was picked. */
+  #standIn(id: string): string {
+    const { tasks } = this.parts;
+    const task = tasks.find(id);
+    return (task?.shelf === 'removed' ? pickedAmong(task, tasks.find)?.id : undefined) ?? id;
+  }
+
+  /** The first candidate keeps the id that followers were given. */
+  #withCandidates({ candidates, ...admitted }: Admitted): Admitted[] {
+    if (!candidates) return [admitted];
+    const ids = new Set([admitted.seed.id]);
+    for (let id; ids.size < candidates.length;)
+      if (!this.parts.tasks.find((id = randomId(TASK_ID_LENGTH)))) ids.add(id);
+    const candidate = { of: [...ids] };
+    return candidates.map((assigned, index) => {
+      const spec = { ...admitted.seed.spec, agent: assigned.agent.name, model: assigned.agent.model };
+      return { ...admitted, seed: { ...admitted.seed, ...assigned, id: candidate.of[index] ?? '', spec, candidate } };
+    });
+  }
+
+  async #store(written: readonly Admitted[]): Promise<string[]> {
     const { ledger, taskFiles } = this.parts;
+    const admitted = written.flatMap((each) => this.#withCandidates(each));
     try {
       for (let from = 0; from < admitted.length; from += FILES_AT_ONCE) {
         const some = admitted.slice(from, from + FILES_AT_ONCE);
@@ -200,7 +230,7 @@ export class Intake {
   }
 
   /** Checks that every agent that the task names exists, is installed, and can do what the task asks. */
-  async #assignAgents(entry: TaskEntry, env: Environment, cached: Cached) {
+  async #assignAgents(entry: TaskEntry, ownField: string, env: Environment, cached: Cached) {
     const { agents, settings } = this.parts;
     const { spec } = entry;
     const prompts = spec.steps.filter((step) => step.kind === 'prompt');
@@ -215,7 +245,7 @@ export class Intake {
       needed = true,
       options = spec,
     ): Promise<Assignment> => {
-      if (name === 'auto' && field === 'agent') return { name, model, account: name };
+      if (name === 'auto' && field === ownField) return { name, model, account: name };
       const agent = blamingField(entry, field, () => agents.get(name, settings()));
       if (needed) {
         const refusals = agent.refusals({ ...options, model }, env);
@@ -228,7 +258,7 @@ export class Intake {
       return { name, model, account: needed || prompts.length > 0 ? accountOf(agent, env, entry.env, placement) : '' };
     };
 
-    const agent = await check('agent', spec.agent, spec.model, ownIsNeeded);
+    const agent = await check(ownField, spec.agent, spec.model, ownIsNeeded);
     const fallbacks = await Promise.all(spec.fallback.map((name) => check('fallback', name)));
     for (const step of prompts) if (step.agent !== undefined) await check('steps', step.agent, step.model);
     const { reviewer } = spec;

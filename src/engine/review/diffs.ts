@@ -86,6 +86,7 @@ export class Diffs {
   /** The two revisions of each repository's diff, as of the latest reading. */
   async ends(id: string, span: DiffSpan, at: GitAt): Promise<Ends[]> {
     const task = this.parts.tasks.get(id);
+    if (span.against !== undefined) return this.#against(task, this.parts.tasks.get(span.against), span, at);
     const since = span.from === 'review' ? task.review.reviewed : span.from;
     if (since === undefined)
       throw new DroverError('not_reviewed', `No changes have been requested of "${task.spec.title}" yet.`);
@@ -103,6 +104,17 @@ export class Diffs {
         return { repo: taskRepo.repo.path, branch: taskRepo.row.branch, from, ...end };
       }),
     );
+  }
+
+  async #against(task: Task, other: Task, { to }: DiffSpan, at: GitAt): Promise<Ends[]> {
+    await this.catchUp(other.id);
+    const theirs = await this.ends(other.id, { from: 'base', to: 'now' }, await this.parts.gitFor(other.id));
+    const shared = (await this.ends(task.id, { from: 'base', to }, at)).flatMap((own) => {
+      const from = theirs.find(({ repo }) => repo === own.repo)?.to;
+      return from === undefined ? [] : { ...own, from };
+    });
+    if (shared.length > 0) return shared;
+    throw new DroverError('repo_unknown', `${task.id} and ${other.id} have not both begun work in one repository.`);
   }
 
   async #present(at: GitAt, task: Task, { row }: TaskRepo): Promise<Pick<Ends, 'to' | 'worktree'>> {

@@ -75,6 +75,8 @@ export function questionsOf(
       works
         .slice(0, index)
         .filter((other) => !before.get(work)?.has(other) && !before.get(other)?.has(work))
+        // Only one candidate is going to land.
+        .filter((other) => !work.task.candidate?.of.includes(other.task.id))
         // Work on different paths cannot conflict, and most pairs are like that.
         .filter((other) => touched.get(other)?.some(meets))
         .map((other) => ({

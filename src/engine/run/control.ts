@@ -1,7 +1,7 @@
 import type { Environment } from '../../base/environment';
 import { shared } from '../../base/lanes';
 import { DroverError, evenIfDiskFull } from '../../base/errors';
-import { isBudgetSpent } from '../../core/opinions/family';
+import { isBudgetSpent, type LookUp } from '../../core/opinions/family';
 import { isLanding, refusal } from '../../core/task/lifecycle';
 import { afterFailure, settled } from '../../core/task/progress';
 import type { Reviewer } from '../../core/task/spec';
@@ -100,7 +100,8 @@ export class Control {
     await environments.revive(id, environment);
     // Refusing here, rather than failing the attempt, lets the caller offer the repair.
     if (mainWorktreeOf(tasks.get(id).workspace).worktree) await workspaces.attach(id);
-    if (tasks.get(id).status.state === status.state) await ledger.commit(id, { ...nextAttempt(tasks.get(id)), key });
+    if (tasks.get(id).status.state === status.state)
+      await ledger.commit(id, { ...nextAttempt(tasks.get(id), tasks.find), key });
   }
 
   /** Commits what is in a stopped task's worktree and checks it, with no turn of its agent. It waits for no slot. */
@@ -172,7 +173,7 @@ export class Control {
       await questions.answer(asking, { by: 'user', choices: [{ labels: [], text }] }, also);
       return tasks.get(id);
     }
-    const back = backToWork(task);
+    const back = backToWork(task, tasks.find);
     return ledger.commit(
       id,
       merged(also, back, {
@@ -220,19 +221,19 @@ const isMovingBase = ({ status, review }: Task): boolean => isLanding(status) &&
 const hasStopped = ({ status }: Task): boolean => status.state === 'failed' || status.state === 'cancelled';
 
 /** What a follow-up does to a task that is not at work. The user has now seen its caveats, and said what to do. */
-function backToWork(task: Task): Change {
+function backToWork(task: Task, lookUp: LookUp): Change {
   const { status, progress } = task;
   if (isLanding(status)) return { status: { state: 'queued' } };
   if (status.state === 'review') return { status: { state: 'queued' }, task: { caveats: undefined } };
-  if (status.state !== 'failed') return hasStopped(task) ? nextAttempt(task) : {};
+  if (status.state !== 'failed') return hasStopped(task) ? nextAttempt(task, lookUp) : {};
   const nextProgress = progress && afterFailure(progress);
-  return merged(nextAttempt(task), { task: { nextProgress } });
+  return merged(nextAttempt(task, lookUp), { task: { nextProgress } });
 }
 
-function nextAttempt(task: Task): Change {
-  const { spec, usage, progress } = task;
+function nextAttempt(task: Task, lookUp: LookUp): Change {
+  const { spec, progress } = task;
   if (task.shelf === 'removed') throw refusal('retry', task, 'Restore it first.');
-  if (spec.budgetUsd !== undefined && (usage.costUsd ?? 0) >= spec.budgetUsd) {
+  if (isBudgetSpent(task, lookUp)) {
     const advice = 'Queue a new task that has its branch as the base.';
     throw new DroverError('budget_spent', `Cannot retry "${spec.title}": its budget is spent. ${advice}`);
   }

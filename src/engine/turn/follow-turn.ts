@@ -1,6 +1,7 @@
 import { scoped } from '../../base/scope';
 import { formatDuration, formatUsd } from '../../base/text';
 import { MINUTE_MS } from '../../base/time';
+import { familyOf, isBudgetSpent, spentUsd, type LookUp } from '../../core/opinions/family';
 import type { Ending } from '../../core/task/progress';
 import type { Task } from '../../core/task/task';
 import { decideTurn, isSilent, type TurnDecision } from '../../core/turn/decisions';
@@ -18,7 +19,7 @@ import type { UnclearSessions } from './unclear-sessions';
 
 const NO_PROGRESS = 'No progress for';
 
-interface Parts extends Pick<State, 'clock' | 'settings'> {
+interface Parts extends Pick<State, 'clock' | 'tasks' | 'settings'> {
   readonly agents: Agents;
   readonly questions: Questions;
   readonly places: Places;
@@ -52,7 +53,7 @@ export class TurnLoop {
     const canResume = agents.get(task.agent.name, settings()).can.resume;
     const openQuestions = questions.openFor(task.id);
     const decision = decideTurn({ task, turn, canResume, reading: live.readingOf(task), openQuestions });
-    if (!['complete', 'fail', 'skip'].includes(decision.kind)) checkBudget(task);
+    if (!['complete', 'fail', 'skip'].includes(decision.kind)) checkBudget(task, this.parts.tasks.find);
     return decision;
   }
 
@@ -118,8 +119,13 @@ export class TurnLoop {
 
 export const warnsOfNoProgress = ({ warning }: Task): boolean => !!warning?.startsWith(NO_PROGRESS);
 
-function checkBudget({ spec, usage }: Task): void {
-  if (spec.budgetUsd === undefined || (usage.costUsd ?? 0) < spec.budgetUsd) return;
-  const spent = formatUsd(usage.costUsd ?? 0);
-  throw new Failure('budget', `It spent ${spent} of its budget of ${formatUsd(spec.budgetUsd)}. Its work is kept.`);
+function checkBudget(task: Task, lookUp: LookUp): void {
+  if (!isBudgetSpent(task, lookUp)) return;
+  const [spent, budget] = [formatUsd(spentUsd(task, lookUp)), formatUsd(task.spec.budgetUsd ?? 0)];
+  const sharing = familyOf(task, lookUp).length;
+  const who =
+    sharing > 1
+      ? `The ${sharing} tasks that share its budget of ${budget} spent ${spent}`
+      : `It spent ${spent} of its budget of ${budget}`;
+  throw new Failure('budget', `${who}. Its work is kept.`);
 }

@@ -1,5 +1,6 @@
 import { basename, join } from 'node:path';
 import { hasCode } from '../../base/errors';
+import { candidatesOf } from '../../core/opinions/family';
 import type { Task } from '../../core/task/task';
 import { BRANCHES, branchName } from '../../core/workspace/refs';
 import { rowOf, taskReposOf, type InventoryRow, type Repo, type SavedWork } from '../../core/workspace/workspace';
@@ -128,7 +129,10 @@ export class Builder {
     // A task may wait for hours. Starting from where its base is now spares it conflicts with what landed meanwhile.
     const tip = branches.find(({ name }) => name === queued.baseBranch)?.commit ?? queued.baseCommit;
     const { repo, change } = await upstreams.startOf(git, task, { ...queued, baseCommit: tip });
-    const { start, conflicts } = await startingPoint(this.parts, git, task, repo);
+    const own = this.#startOfCandidates(task, queued) ?? (await startingPoint(this.parts, git, task, repo));
+    // Asked again, since another candidate may have begun meanwhile.
+    const shared = this.#startOfCandidates(task, queued);
+    const { start, conflicts } = shared ?? own;
 
     const branch = this.newBranch(task, branches);
     const row = { repo: queued.path, branch, worktree, status: 'preparing', kind: 'made', start } as const;
@@ -136,12 +140,23 @@ export class Builder {
       const work = tasks.find(other)?.review.work;
       return work === undefined ? [] : [[other, work] as const];
     });
-    await inventory.record(id, row, repo, {
+    await inventory.record(id, row, shared?.repo ?? repo, {
       ...change,
-      workspace: { followed: Object.fromEntries(followed) },
+      workspace: { followed: shared?.followed ?? Object.fromEntries(followed) },
       review: conflicts.length > 0 ? { conflicted: { ...task.review.conflicted, [queued.path]: conflicts } } : {},
     });
     return { row, commit: start, createsBranch: true };
+  }
+
+  /** Candidates all start where the first of them did, however far the base has moved since. */
+  #startOfCandidates(task: Task, { path }: Repo) {
+    for (const { id, workspace, review } of candidatesOf(task, this.parts.tasks.find)) {
+      const found = id === task.id ? undefined : taskReposOf(workspace).find(({ repo }) => repo.path === path);
+      if (!found) continue;
+      const conflicts = (!review.lastLanding && review.conflicted?.[path]) || [];
+      return { repo: found.repo, start: found.row.start, conflicts, followed: workspace.followed };
+    }
+    return undefined;
   }
 
   async #planAgain(id: string, git: Checkout, repo: Repo, earlier: InventoryRow, saved: SavedWork): Promise<BuildPlan> {

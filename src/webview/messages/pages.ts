@@ -1,4 +1,5 @@
 import type { ConversationNews } from '../../core/conversation/view';
+import type { Compared } from '../../core/opinions/wording';
 import type { Sheet } from '../../core/question/answer-sheet';
 import type { Report } from '../../core/report/report';
 import type { Frame } from '../../core/session/session';
@@ -9,6 +10,9 @@ export const pageActions = {
   answer: { command: 'drover.answerQuestion', label: 'Answer', icon: 'comment-discussion' },
   send: { command: 'drover.sendFollowUp', label: 'Follow Up', icon: 'reply' },
   review: { command: 'drover.showChanges', label: 'Show Changes', icon: 'diff-multiple' },
+  compare: { command: 'drover.compareCandidates', label: 'Compare', icon: 'layout' },
+  pick: { command: 'drover.pickCandidate', label: 'Pick', icon: 'check' },
+  restore: { command: 'drover.restoreTask', label: 'Restore', icon: 'history' },
   land: { command: 'drover.land', label: 'Land', icon: 'git-merge' },
   landUnchecked: { command: 'drover.landUnchecked', label: 'Land Without Check', icon: 'git-merge' },
   address: { command: 'drover.addressPullRequest', label: 'Send Feedback to Agent', icon: 'comment-discussion' },
@@ -95,3 +99,11 @@ export type FromReportPage =
   | { readonly type: 'load'; readonly scope: ReportScope }
   | { readonly type: 'copy' }
   | { readonly type: 'act'; readonly action: PageAction; readonly task: string };
+
+export type ToComparePage =
+  | { readonly type: 'candidates'; readonly candidates: readonly Compared[] }
+  | { readonly type: 'problem'; readonly text: string };
+
+export type FromComparePage =
+  | { readonly type: 'act'; readonly action: PageAction; readonly task: string }
+  | { readonly type: 'diff'; readonly task: string; readonly against: string };

@@ -41,7 +41,8 @@ function actionsFor(task: TaskView): PageAction[] {
     ['browse', allows(task, 'openPullRequest')],
     ['land', task.state === 'review' && allows(task, 'land') && !isProposed(task)],
     ['landUnchecked', task.failsOnBase === true && allows(task, 'landUnchecked')],
-    ['done', allows(task, 'markDone') && !allows(task, 'land')],
+    ['compare', task.candidate?.choice === 'open'],
+    ['done', allows(task, 'markDone') && !allows(task, 'land') && !allows(task, 'pickCandidate')],
     ['retry', allows(task, 'retry')],
     ['allow', allows(task, 'allowHosts')],
   ];

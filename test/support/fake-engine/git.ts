@@ -227,6 +227,11 @@ class FakeCheckout {
     return lines.map((line) => `${line}\n`).join('');
   }
 
+  async restoreFiles(from, to) {
+    for (const path of Object.keys(this.filesAt(from))) this.git.files.delete(`${this.folder}/${path}`);
+    this.git.files.put(this.folder, this.filesAt(to));
+  }
+
   hunks = async () => [];
   holds = async (revision, path) => path in this.filesAt(revision);
 

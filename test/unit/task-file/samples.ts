@@ -26,6 +26,7 @@ tasks:
       Add GET /export
       and test it.
     fallback: [gemini]
+    reviewer: { agent: claude, model: large, rounds: 1, instructions: Be strict. }
     permissions: auto
     plans: accept
     context: [docs/api.md]
