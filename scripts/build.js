@@ -33,7 +33,7 @@ const vscodeOnce = {
 const mcpApart = {
   name: 'mcp-apart',
   setup(plugin) {
-    plugin.onResolve({ filter: /\/call-tool$/ }, () => ({ path: './mcp.cjs', external: true }));
+    plugin.onResolve({ filter: /^\.\.\/(mcp\/)?sdk$/ }, () => ({ path: './mcp.cjs', external: true }));
   },
 };
 
@@ -55,7 +55,8 @@ const bundles = {
   hook: { ...node, entry: 'src/keeper/hook/main.ts' },
   sandbox: { ...node, entry: 'src/executors/sandbox/launcher/main.ts' },
   worker: { ...node, entry: 'src/host/worker.ts', plugins: [mcpApart] },
-  mcp: { ...node, entry: 'src/mcp/client/call-tool.ts' },
+  mcp: { ...node, entry: 'src/mcp/sdk.ts' },
+  'task-tools': { ...node, entry: 'src/mcp/server/in-task.ts' },
   'webview/task': { ...browser, entry: 'src/webview/task/main.tsx' },
   'webview/compare': { ...browser, entry: 'src/webview/compare/main.tsx' },
   'webview/report': { ...browser, entry: 'src/webview/report/main.tsx' },

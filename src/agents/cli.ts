@@ -12,6 +12,7 @@ import type { Asking } from './asks';
 import { sessionKeysSchema, type Keyboard, type SessionKeys, type Typing } from './keyboard';
 import type { BackgroundWork, ScreenState, View } from './screen';
 import type { Complaint } from './trouble';
+import type { ToolServer } from './tools';
 
 /** What a hook or a transcript says, in terms common to all CLIs. Any of them may come twice, or never. */
 export type Signal =
@@ -71,6 +72,8 @@ export interface LaunchContext extends LaunchRequest {
   readonly folder: string;
   /** See `Sessions.hookCommand`. */
   readonly hookCommand: string;
+  /** For a task that delegates. The CLI is to call its tools without asking, and to wait for as long as they take. */
+  readonly tools?: ToolServer;
 }
 
 export interface Invocation {
@@ -154,7 +157,7 @@ export interface UserSettings {
 }
 
 /** What is known of an agent's program, whether it is driven in a terminal or through ACP. */
-export interface Product extends Pick<Agent, 'title' | 'testedVersion' | 'initFiles' | 'keyVariables'> {
+export interface Product extends Pick<Agent, 'title' | 'testedVersion' | 'initFiles' | 'toolFiles' | 'keyVariables'> {
   /** The program's name on PATH. */
   readonly program: string;
   /** The command that installs it. */
@@ -176,6 +179,8 @@ export interface Definition<Rules extends Product = Product> extends Pick<Profil
 export interface AgentServices {
   readonly place: Place;
   readonly logger: Logger;
+  /** Reads the bundle of the MCP server for a task that delegates. */
+  readonly toolScript: () => Promise<string>;
 }
 
 /** All that is particular to one agent CLI. It reaches files only through the `Place` that it is handed. */

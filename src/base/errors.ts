@@ -59,6 +59,7 @@ type ApiErrorCode =
   | 'no_remote'
   | 'not_a_repository'
   | 'not_adoptable'
+  | 'not_allowed'
   | 'not_reviewed'
   | 'nothing_to_land'
   | 'nothing_to_request'

@@ -67,7 +67,10 @@ export async function follow(
         const latest = item.queue;
         progress.above(() => (queue = tellOfQueue(latest, queue)));
         if (item.reset) await read(followed);
-        for (const view of item.tasks) if (followed.ids?.has(view.id) ?? true) tasks.set(view.id, view);
+        const own = item.tasks.filter(({ id }) => followed.ids?.has(id) ?? true);
+        for (const view of own) tasks.set(view.id, view);
+        // What a task's agent queues is followed too.
+        if (own.some(({ subtasks }) => subtasks?.some((id) => followed.ids?.has(id) === false))) await read(followed);
       }
       if (isBacklogged() && lastSeq !== undefined) {
         await waitForReader(followed, lastSeq);

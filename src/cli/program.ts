@@ -4,6 +4,7 @@ import { addCheckCommand } from './commands/check';
 import { addConversationCommand, addWithdrawCommand } from './commands/conversation';
 import { addInspectCommands } from './commands/inspect';
 import { addMachineCommands } from './commands/machine';
+import { addMcpCommand } from './commands/mcp';
 import { addOpinionCommands } from './commands/opinions';
 import { addQuestionCommands } from './commands/questions';
 import { addReviewCommands } from './commands/review';
@@ -15,7 +16,7 @@ import { addSteerCommands } from './commands/steer';
 import { streams, write } from './output';
 
 const GROUPS = {
-  'Start work:': [addSetUpCommands, addStartCommands, addServeCommand],
+  'Start work:': [addSetUpCommands, addStartCommands, addServeCommand, addMcpCommand],
   'See what is happening:': [addInspectCommands, addConversationCommand, addSessionCommands],
   'Answer and review:': [addQuestionCommands, addReviewCommands, addCheckCommand, addOpinionCommands],
   'Steer a task:': [addSteerCommands, addWithdrawCommand],

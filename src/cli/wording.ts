@@ -1,6 +1,6 @@
 import { count, formatDuration, nameFiles, oneLine } from '../base/text';
 import { pullRequestWords } from '../core/forge/wording';
-import { candidateName, candidatesWords, gathered } from '../core/opinions/wording';
+import { candidateName, candidatesWords, gathered, subtasksAmong } from '../core/opinions/wording';
 import { deadlineText } from '../core/question/deadline-text';
 import type { QuestionView } from '../core/question/question';
 import { outOfReachWords, briefFlagsOf, flagsOf, isFlagged } from '../core/report/report';
@@ -86,14 +86,18 @@ export function taskRow(task: TaskView): Line {
 export const nameOf = (task: TaskView, max: number): string =>
   oneLine(task.title, max) + (task.candidate ? ` [${candidateName(task).replace('C', 'c')}]` : '');
 
-/** Rows in which the candidates that await a choice sit under one. */
-export const taskRows = (tasks: readonly TaskView[]): Line[] =>
-  gathered(tasks).flatMap((together): Line[] => {
+/** Rows in which the candidates that await a choice sit under one, and subtasks under their parent. */
+export function taskRows(tasks: readonly TaskView[]): Line[] {
+  const { under, others } = subtasksAmong(tasks);
+  return gathered(others).flatMap((together): Line[] => {
     const [first] = together;
-    if (first?.candidate?.choice !== 'open') return together.map(taskRow);
+    if (!first) return [];
+    if (first.candidate?.choice !== 'open')
+      return [taskRow(first), ...(under.get(first.id) ?? []).map((task) => rowNamed(task, `  ${nameOf(task, 80)}`))];
     const heading: Line = ['', '', '', `${oneLine(first.title, 80)} (${candidatesWords(together)})`];
     return [heading, ...together.map((task) => rowNamed(task, `  ${candidateName(task)}`))];
   });
+}
 
 function rowNamed(task: TaskView, name: string): Line {
   const standing = statusText(task);

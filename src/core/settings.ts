@@ -81,5 +81,6 @@ export const settingsSchema = z.strictObject({
   pullRequestSeconds: z.number().min(1).default(60),
   /** The logins of bots whose comments may reach an agent. */
   trustedReviewers: z.array(z.string()).default([]),
+  mcpStartsTasks: z.boolean().default(false),
 });
 export type Settings = z.output<typeof settingsSchema>;

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type * as vscode from 'vscode';
 import type { Api, Subscription } from '../api/api';
 import { messageOf } from '../base/errors';
+import { offerToChat } from './commands/chat';
 import { registerCheckups } from './commands/checkups';
 import { registerCommandLine } from './commands/command-line';
 import { Commands } from './commands/commands';
@@ -79,6 +80,7 @@ export async function startEditor(
   registerPullRequests(commands, api);
   registerOpinions(commands, api, comments, diffs, (task) => panels.showComparison(task));
   registerCheckups(commands, api, documents);
+  offerToChat(context);
   commands.add('showReport', () => panels.showReport());
   commands.add('openSettings', runs('workbench.action.openSettings', `@ext:${extension.id}`));
   commands.add('openWalkthrough', runs('workbench.action.openWalkthrough', `${extension.id}#start`));

@@ -1,6 +1,7 @@
 import type { Service } from '../api/api';
 import { Listeners } from '../base/listeners';
 import type { Logger } from '../base/logger';
+import type { ToolCall, ToolResult } from '../core/opinions/tools';
 import type { DroverEvent } from '../core/task/events';
 import { Judge } from './advice/judge';
 import { sendAlerts } from './alerts/alerts';
@@ -21,6 +22,7 @@ import { reviewHandlers } from './handlers/review';
 import { sessionHandlers } from './handlers/sessions';
 import { steeringHandlers } from './handlers/steering';
 import { submittingHandlers } from './handlers/submitting';
+import { Tools } from './handlers/tools';
 import { noticingUser } from './handlers/user-actions';
 import { Views } from './handlers/views';
 import { workspaceHandlers } from './handlers/workspaces';
@@ -46,6 +48,7 @@ import { watchDeadlines } from './questions/deadlines';
 import { Grants } from './questions/grants';
 import { Holds } from './questions/holds';
 import { Questions } from './questions/questions';
+import { Delegation } from './queue/delegation';
 import { Dispatcher } from './queue/dispatcher';
 import { Housekeeping } from './queue/housekeeping';
 import { Intake } from './queue/intake';
@@ -155,9 +158,10 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const sessions = new TaskSessions({ clock, store, tasks, ledger, background, environments, settings, places });
   const commands = new Commands({ tasks, background, environments, places, sessions }, signal);
   const saveEdits = (task: string): Promise<void> => workspaces.saveEdits(task);
+  const callTool = (task: string, call: ToolCall): Promise<ToolResult> => tools.call({ kind: 'task', task }, call);
   const live = new LiveAgents(
     { clock, agents, tasks, values, ledger, notifier, background, environments, settings, questions, holds, sessions,
-      saveEdits }, signal);
+      saveEdits, callTool }, signal);
   const spare = new SpareAgents(
     { clock, tasks, ledger, notifier, background, settings, holds, sessions, live }, signal);
   const starter = new AgentStarter({ agents, tasks, taskFiles, environments, settings, places, sessions, live, spare });
@@ -219,6 +223,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const intake = new Intake(
     { clock, agents, git, sandboxes, localFiles, platform, tasks, ledger, taskFiles, settings, repositories,
       dispatcher, forge, issues });
+  const delegation = new Delegation({ clock, tasks, ledger, taskFiles, environments });
   const placements = new Placements({ tasks, background, places, sessions, control });
   const keepAwake = new KeepAwake({ clock, system, tasks, settings, questions, dispatcher }, signal);
   const housekeeping = new Housekeeping(
@@ -261,6 +266,9 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
 
   const views = new Views(
     { clock, tasks, values, ledger, settings, questions, holds, sessions, dispatcher, storeNotices: store.notices });
+  const tools = new Tools(
+    { tasks, ledger, environments, settings, localFiles, inventory, repositories, questions, control, intake, delegation,
+      diffs, comments, rescans, views });
   const alerting =
     { clock, system, tasks, values, ledger, notifier, events, background, settings, logger, questions, absence, views };
   sendAlerts(alerting, signal);
@@ -276,7 +284,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     ...respawnHandlers({ ledger, questions, live, moments, runs, views }),
     ...queueHandlers({ tasks, machine, holds, repositories, control, dispatcher, housekeeping, views }),
     ...reviewHandlers({ tasks, ledger, gitFor, diffs, comments, closing, rescans, landings, pullRequests, views }),
-    ...opinionHandlers({ tasks, ledger, environments, settings, agents, control, candidates, rescans, views }),
+    ...opinionHandlers({ tasks, ledger, environments, settings, agents, control, candidates, rescans, tools, views }),
     ...workspaceHandlers({ git, sandboxes, ledger, environments, repositories, relocation, workspaces, closing, views }),
     ...adviceHandlers({ agents, localFiles, settings, logger }),
     ...doctorHandlers({ home, clock, agents, git, sandboxes, remotes, setupCache, system, settings }),

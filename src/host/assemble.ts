@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createAgents } from '../agents/registry';
 import { messageOf } from '../base/errors';
@@ -55,7 +56,7 @@ export async function assemble({ home, dist, logger }: Installation, displaced: 
       executor,
       sandboxes,
       remotes: executor,
-      agents: createAgents({ place: local, logger }),
+      agents: createAgents({ place: local, logger, toolScript: () => readFile(join(dist, 'task-tools.cjs'), 'utf8') }),
       git,
       forge: github,
       clock: systemClock,

@@ -7,7 +7,7 @@ import { scratch } from './scratch';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 const changedAtMs = (path) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-const BUNDLES = ['keeper', 'hook', 'acp', 'sandbox', 'worker', 'mcp'];
+const BUNDLES = ['keeper', 'hook', 'acp', 'sandbox', 'worker', 'mcp', 'task-tools'];
 let built = false;
 
 /** The folder with the bundles that sessions run, which are built first if their source is newer. */

@@ -3,6 +3,7 @@ import { join, win32 } from 'node:path';
 import * as z from 'zod';
 import type { Environment } from '../../base/environment';
 import { lastLine, paragraphs, parseJson } from '../../base/text';
+import { TASK_SERVER } from '../../core/opinions/tools';
 import type { PermissionMode } from '../../core/task/spec';
 import type { AgentOptions } from '../../engine/ports/agents';
 import type { Place } from '../../engine/ports/executor';
@@ -70,7 +71,7 @@ export const refusals = (
 ];
 
 export async function launch(start: LaunchContext, place: Place): Promise<CliLaunch> {
-  const { options, folder, resume, env } = start;
+  const { options, folder, resume, env, tools } = start;
   const home = claudeHome(env, place);
   const id = resume ?? randomUUID();
   const theirs = (await settingsIn(place.files, home, start.cwd)).statusLine;
@@ -83,7 +84,11 @@ export async function launch(start: LaunchContext, place: Place): Promise<CliLau
     permissions: {
       // With only the user's own default, it stops to offer a change to that.
       defaultMode: 'default',
-      allow: [...options.allowTools, ...start.allowCommands.flatMap(exactly)],
+      allow: [
+        ...options.allowTools,
+        ...start.allowCommands.flatMap(exactly),
+        ...(tools ? [`mcp__${TASK_SERVER}`] : []),
+      ],
       deny: [...options.denyTools, ...OWN_WORKTREES],
       // This gives access to files alone. --add-dir would load a folder's skills too, and so asks for trust each time.
       additionalDirectories: start.folders,
@@ -100,10 +105,20 @@ export async function launch(start: LaunchContext, place: Place): Promise<CliLau
       resume ? `--resume=${id}` : `--session-id=${id}`,
       ...(options.model ? [`--model=${options.model}`] : []),
       ...(instructions ? [`--append-system-prompt-file=${join(folder, 'instructions.md')}`] : []),
+      ...(tools ? [`--mcp-config=${join(folder, 'claude-mcp.json')}`] : []),
       ...options.args,
     ],
-    env: { ...inheritedVariables, ...SESSION_VARIABLES },
-    files: { 'claude-settings.json': JSON.stringify(settings), 'instructions.md': instructions },
+    // While no engine runs a call has to wait, and after two minutes the model would go on without its answer.
+    env: { ...inheritedVariables, ...SESSION_VARIABLES, ...(tools && { CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS: '0' }) },
+    files: {
+      'claude-settings.json': JSON.stringify(settings),
+      'instructions.md': instructions,
+      ...(tools && {
+        'claude-mcp.json': JSON.stringify({
+          mcpServers: { [TASK_SERVER]: { command: tools.command, args: tools.args, alwaysLoad: true } },
+        }),
+      }),
+    },
     facts: {
       home,
       id,

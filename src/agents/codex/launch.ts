@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { paragraphs, parseJson } from '../../base/text';
+import { TASK_SERVER, TOOL_WAIT_MS } from '../../core/opinions/tools';
 import type { PermissionMode } from '../../core/task/spec';
 import type { AgentOptions } from '../../engine/ports/agents';
 import type { Place } from '../../engine/ports/executor';
@@ -63,7 +64,7 @@ export const refusals = (options: AgentOptions): string[] => [
 ];
 
 export async function launch(start: LaunchContext, place: Place): Promise<CliLaunch> {
-  const { options, resume, env } = start;
+  const { options, resume, env, tools } = start;
   const unsandboxed = options.permissions === 'bypass' || place.sandbox ? [] : start.allowCommands;
   if (start.ownsFolder) await writeRules(place.files, start.cwd, unsandboxed);
   const instructions = paragraphs(start.guidance, ...escalationAdvice(unsandboxed), options.instructions);
@@ -87,6 +88,16 @@ export async function launch(start: LaunchContext, place: Place): Promise<CliLau
       ...(options.permissions === 'ask' ? [] : start.folders.map((folder) => `--add-dir=${folder}`)),
       ...overrides({
         ...SESSION_SETTINGS,
+        ...(tools && {
+          [`mcp_servers.${TASK_SERVER}`]: {
+            ...{ command: tools.command, args: tools.args, env_vars: tools.variables, required: true },
+            ...{
+              default_tools_approval_mode: 'approve',
+              startup_timeout_sec: 120,
+              tool_timeout_sec: TOOL_WAIT_MS / 1000,
+            },
+          },
+        }),
         ...(instructions && fits && { developer_instructions: developerInstructions }),
         ...Object.fromEntries(handlers.map(({ event, handler }) => [`hooks.${event}`, [{ hooks: [handler] }]])),
       }),

@@ -2,7 +2,7 @@ import type { Cli } from '../cli';
 import { launch, oneShot, refusals } from './launch';
 import { sandbox } from './sandbox';
 import { readScreen } from './screen';
-import { userSettings } from './settings';
+import { TOOL_FILES, userSettings } from './settings';
 import { transcriptReader } from './transcript';
 import { answerOnScreen, typing } from './typing';
 
@@ -11,6 +11,7 @@ export const gemini: Cli = {
   program: 'gemini',
   install: 'npm install -g @google/gemini-cli',
   testedVersion: '0.72.0',
+  toolFiles: TOOL_FILES,
   can: { resume: true, reportCost: false, countTokens: true },
   models: ['flash-lite', 'flash', 'pro'],
   initFiles: ['GEMINI.md'],

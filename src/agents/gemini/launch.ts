@@ -2,12 +2,13 @@ import { join } from 'node:path';
 import { stringify } from 'smol-toml';
 import * as z from 'zod';
 import { paragraphs } from '../../base/text';
+import { TASK_SERVER } from '../../core/opinions/tools';
 import type { PermissionMode } from '../../core/task/spec';
 import type { AgentOptions } from '../../engine/ports/agents';
 import type { Files, Place } from '../../engine/ports/executor';
 import type { CliLaunch, LaunchContext, OneShotMode } from '../cli';
 import { askForJson, jsonIn } from '../one-shot';
-import { geminiHome, noUpdates } from './settings';
+import { geminiHome, noUpdates, writeToolSettings } from './settings';
 import { projectName, readJson } from './transcript';
 import { inheritedTrust } from './trust';
 import { literal } from './typing';
@@ -43,7 +44,9 @@ export const refusals = ({ permissions, allowTools, denyTools, args }: AgentOpti
 export async function launch(start: LaunchContext, place: Place): Promise<CliLaunch> {
   const { options, resume, env } = start;
   const home = geminiHome(env, place);
-  const rules = policy({ allow: options.allowTools, deny: options.denyTools, commands: start.allowCommands });
+  if (start.tools) await writeToolSettings(place.files, start.cwd, start.tools);
+  const { allowTools: allow, denyTools: deny } = options;
+  const rules = policy({ allow, deny, commands: start.allowCommands, server: start.tools && TASK_SERVER });
   const policies = rules ? [join(start.folder, POLICY_FILE), ...(await userPolicies(place.files, home))] : [];
   const trust = place.sandbox ? undefined : await inheritedTrust(start, home, place);
   const updates = noUpdates(start.folder);
@@ -95,8 +98,8 @@ const partsOf = (command: string): string[] =>
   /['"`\\]/.test(command) ? [command] : [...new Set([command, ...command.split(/&&|\|\||[;|\n]/)])];
 
 /** The text of a policy file, or nothing if there are no rules. */
-function policy(rules: { allow?: readonly string[]; deny?: readonly string[]; commands?: readonly string[] }) {
-  const { allow = [], deny = [], commands = [] } = rules;
+function policy(rules: Partial<Record<'allow' | 'deny' | 'commands', readonly string[]>> & { server?: string }) {
+  const { allow = [], deny = [], commands = [], server } = rules;
   const prefixes = commands
     .flatMap(partsOf)
     .map((part) => part.trim())
@@ -104,6 +107,7 @@ function policy(rules: { allow?: readonly string[]; deny?: readonly string[]; co
   const rule = [
     ...allow.map((text) => ({ ...matcher(text), ...allowed })),
     ...prefixes.map((commandPrefix) => ({ toolName: SHELL_TOOL, commandPrefix, ...allowed })),
+    ...(server ? [{ mcpName: server, toolName: '*', decision: 'allow', priority: 100 }] : []),
     ...deny.map((text) => ({ ...matcher(text), ...denied })),
   ];
   return rule.length > 0 ? stringify({ rule }) : undefined;

@@ -1,11 +1,14 @@
 // Gemini CLI takes no settings for one run (a system file has to be root's), so Drover follows the user's own.
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import type { Environment } from '../../base/environment';
-import type { Place } from '../../engine/ports/executor';
+import { DroverError } from '../../base/errors';
+import { TASK_SERVER, TOOL_WAIT_MS } from '../../core/opinions/tools';
+import type { Files, Place } from '../../engine/ports/executor';
 import type { Cli, Invocation } from '../cli';
 import { firstKey, keyNamed, noSubmitKey } from '../keyboard';
-import { homeOf } from '../program';
+import { homeOf, textIn } from '../program';
+import type { ToolServer } from '../tools';
 import { readJson } from './transcript';
 
 export const geminiHome = (env: Environment, place: Place): string =>
@@ -21,6 +24,31 @@ export const noUpdates = (folder: string): Pick<Invocation, 'env' | 'files'> => 
   env: { npm_config: join(folder, REGISTRY_FILE) },
   files: { [REGISTRY_FILE]: '@google:registry=none\n' },
 });
+
+export const TOOL_FILES = ['.gemini/settings.json', '.gemini/.gitignore'] as const;
+/** It hides itself too, so the task's work shows neither file. */
+const IGNORED = '# Written by Drover\n/settings.json\n/.gitignore\n';
+
+/** It takes a further MCP server only from settings, and the user's own are never written, so these go in the worktree. */
+export async function writeToolSettings(files: Files, cwd: string, { command, args, variables }: ToolServer) {
+  const [settings, ignore] = [join(cwd, TOOL_FILES[0]), join(cwd, TOOL_FILES[1])];
+  const kindIn = async (folder: string, name: string) =>
+    (await files.list(folder).catch(() => [])).find((entry) => entry.name.toLowerCase() === name)?.kind;
+  const kinds = [await kindIn(dirname(settings), 'settings.json'), await kindIn(dirname(ignore), '.gitignore')];
+  const isOurs = !kinds.includes('other') && (await textIn(files, ignore)) === IGNORED;
+  if (((await kindIn(cwd, '.gemini')) ?? 'folder') !== 'folder' || (kinds.some(Boolean) && !isOurs)) {
+    const why = `Gemini CLI would get the tool for "delegate" through ${TOOL_FILES[0]}, and the worktree has its own files there.`;
+    throw new DroverError('session_not_started', `${why} Name another agent.`);
+  }
+  // It passes on a variable that looks like a secret only if the settings name it.
+  const env = Object.fromEntries(variables.map((name) => [name, `$${name}`]));
+  await files.makeFolder(dirname(settings));
+  await files.write(ignore, IGNORED);
+  await files.write(
+    settings,
+    JSON.stringify({ mcpServers: { [TASK_SERVER]: { command, args, env, timeout: TOOL_WAIT_MS } } }),
+  );
+}
 
 const bindingsSchema = z.array(
   z.object({ command: z.string(), key: z.string().optional(), keys: z.array(z.string()).default([]) }),

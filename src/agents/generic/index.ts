@@ -54,6 +54,7 @@ function refusals(name: string, options: AgentOptions, takesModel: boolean): str
       permissions !== 'ask' &&
       !(permissions === 'bypass' && (options.sandbox ?? options.executor)) &&
       `${name} has no "${permissions}" mode that Drover knows of: pass its own flag in args.`,
+    !!options.delegate && `${name} cannot be given the tool that "delegate" needs. Name another agent.`,
     allowTools.length + denyTools.length > 0 &&
       `${name} cannot be given allowTools or denyTools: pass its own flags in args.`,
   ].filter((refusal) => refusal !== false);

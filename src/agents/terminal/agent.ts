@@ -9,13 +9,14 @@ import { originSchema, type AgentServices, type Cli, type Definition, type Origi
 import { askOnce, tryAccount } from '../one-shot';
 import { amended, installation, textIn, unshimmed } from '../program';
 import { settleIn, withVariables } from '../sandbox';
+import { answeringToolCalls, toolServer } from '../tools';
 import { Monitor } from './monitor';
 import { LiveSession } from './session';
 
 const ORIGIN_FILE = 'origin.json';
 
 /** Joins one CLI's own rules to the machinery that all of them share. */
-export function createAgent(definition: Definition<Cli>, { place, logger }: AgentServices): Agent {
+export function createAgent(definition: Definition<Cli>, { place, logger, toolScript }: AgentServices): Agent {
   const { cli } = definition;
   const { find, facts: installed } = installation(definition, place);
   const { sessions, sandbox } = place;
@@ -48,6 +49,7 @@ export function createAgent(definition: Definition<Cli>, { place, logger }: Agen
       compact: commands.compact !== undefined,
       askOnce: cli.oneShot !== undefined,
     },
+    toolFiles: cli.toolFiles,
     refusals: (options, env) =>
       cli.refusals({ ...options, model: options.model ?? definition.model }, { ...env, ...definition.env }, place),
 
@@ -63,12 +65,15 @@ export function createAgent(definition: Definition<Cli>, { place, logger }: Agen
         sandbox && (await settleIn({ sandbox, files: place.files }, cli, { program: path, env: found, folders }));
       const env = { ...found, ...settled?.env };
       const { model = definition.model, args } = request.options;
+      const folder = sessions.folder(request.session);
+      const tools = request.options.delegate ? toolServer(await toolScript(), folder, place.platform) : undefined;
       const context = {
         ...request,
         env,
         prompt: request.prompt === undefined ? undefined : plainText(request.prompt),
         options: { ...request.options, model, args: [...definition.args, ...args] },
-        folder: sessions.folder(request.session),
+        folder,
+        tools,
         hookCommand: sessions.hookCommand,
       };
       const keys = (await userSettings(env, place, request.cwd))?.keys;
@@ -80,7 +85,7 @@ export function createAgent(definition: Definition<Cli>, { place, logger }: Agen
         command: start.command,
         args: [...start.args, ...launch.args],
         env: amended(env, launch.env),
-        files: { ...launch.files, [ORIGIN_FILE]: JSON.stringify(origin) },
+        files: { ...tools?.files, ...launch.files, [ORIGIN_FILE]: JSON.stringify(origin) },
         tookPrompt,
         ...(settled && { access: withVariables(settled.access, { ...definition.env, ...launch.env }) }),
       };
@@ -96,7 +101,7 @@ export function createAgent(definition: Definition<Cli>, { place, logger }: Agen
         () => place.now(),
         cli.transcriptReader?.(origin, place),
       );
-      await monitor.attach(sessions);
+      await monitor.attach(answeringToolCalls(sessions, request));
       return new LiveSession(monitor);
     },
 

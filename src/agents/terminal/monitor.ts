@@ -79,7 +79,7 @@ export class Monitor {
     return this.#terminal;
   }
 
-  async attach(sessions: Sessions): Promise<void> {
+  async attach(sessions: Pick<Sessions, 'attach'>): Promise<void> {
     const { session, signal } = this.request;
     const stop = (): void => {
       clearTimeout(this.#timer);

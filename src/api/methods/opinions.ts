@@ -1,7 +1,8 @@
 import * as z from 'zod';
+import type { ToolResult } from '../../core/opinions/tools';
 import type { Compared } from '../../core/opinions/wording';
 import type { TaskView } from '../../core/task/view';
-import { change, environment, query, task } from '../method';
+import { absolutePath, change, environment, query, task } from '../method';
 
 const name = z.string().trim().min(1).max(4096);
 
@@ -23,4 +24,16 @@ export const opinionMethods = {
   compare: query({ task }).returns<Compared[]>(),
   /** Chooses a candidate, and discards the others. One of those can be picked instead, once it has been restored. */
   pick: change({ task }).returns<TaskView>(),
+
+  /**
+   * One call of an MCP tool, for an agent in `folder`. It is a task's agent if `task` says so, or if the folder is in a
+   * task's worktree, and else the user's own. The engine decides by that what it may do and see.
+   */
+  callTool: change({
+    folder: absolutePath,
+    task: task.optional(),
+    tool: z.string().max(200),
+    args: z.unknown().default({}),
+    environment,
+  }).returns<ToolResult>(),
 };

@@ -65,6 +65,8 @@ function printTask(task: TaskDetail): void {
     Worktree: task.worktree,
     Folder: task.spec.cwd,
     After: task.after.join(', '),
+    'Queued by': task.parent,
+    Subtasks: task.subtasks?.join(', '),
     Candidates: task.candidate?.of.join(', '),
   });
   print([oneLine(task.title, 500), 'bold']);

@@ -35,7 +35,12 @@ async function viewsOf(api: Api, ids: string[]): Promise<TaskView[]> {
 function followedTasks(api: Api, submitted: readonly TaskView[]): Followed {
   const ids = new Set(submitted.map(({ id }) => id));
   return {
-    read: () => viewsOf(api, [...ids]),
+    async read() {
+      const known = await viewsOf(api, [...ids]);
+      const added = known.flatMap(({ subtasks = [] }) => subtasks.filter((id) => !ids.has(id)));
+      for (const id of added) ids.add(id);
+      return added.length > 0 ? [...known, ...(await viewsOf(api, added))] : known;
+    },
     ids,
     isOver: (tasks) => !tasks.some(isUnderWay),
   };
@@ -197,6 +202,7 @@ export function addStartCommands(program: Command): void {
     .option('--check <command>', 'the command that decides whether the work is good')
     .option('--reviewer <agent>', 'an agent that reviews the work once its check has passed')
     .option('--candidates <n>', 'run the prompt this many times, to pick one result; prints each id')
+    .option('--delegate <n>', 'let its agent queue up to this many further tasks')
     .option('--allow <prefix>', 'the start of commands that need no permission; can be repeated', collect)
     .option('--after <id>', 'a task whose work it starts from; can be repeated', collect)
     .option('--respawn <preset>', 'keep the agent going on fresh context: default or overnight')

@@ -17,9 +17,14 @@ export const mayGoOnAlone = ({ candidate }: Task): boolean => !candidate || cand
 export const pickedAmong = (task: Task, lookUp: LookUp): Task | undefined =>
   candidatesOf(task, lookUp).find(({ candidate }) => candidate?.choice === 'picked');
 
+export const subtasksOf = ({ subtasks = [] }: Task, lookUp: LookUp): Task[] =>
+  subtasks.flatMap((id) => lookUp(id) ?? []);
+
 /** The tasks that share one budget, itself included. */
 export function familyOf(task: Task, lookUp: LookUp): Task[] {
-  return task.candidate ? candidatesOf(task, lookUp) : [task];
+  if (task.candidate) return candidatesOf(task, lookUp);
+  const parent = (task.parent && lookUp(task.parent.id)) ?? task;
+  return [parent, ...subtasksOf(parent, lookUp)];
 }
 
 /** What has been spent of a task's budget. */

@@ -28,7 +28,7 @@ export const reviewerSpec = (spec: TaskSpec, { agent, model }: Reviewer, inPod =
   // Rules and arguments are in one CLI's own syntax.
   denyTools: agent === spec.agent ? spec.denyTools : [],
   ...{ allowTools: [], args: [], fallback: [], allow: undefined, instructions: undefined },
-  ...{ check: undefined, cwd: undefined, reviewer: undefined },
+  ...{ check: undefined, cwd: undefined, reviewer: undefined, delegate: undefined },
 });
 
 export function opinionView({ spec, review, status }: Task): OpinionView | undefined {

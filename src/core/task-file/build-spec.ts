@@ -68,6 +68,7 @@ export function buildSpec(task: WrittenTask, context: SpecContext, complain: Com
     agent: agentNamed(task.agent ?? context.defaultAgent, context),
     model: task.model ?? undefined,
     candidates: prompted ? buildCandidates(task, context) : undefined,
+    delegate: prompted && task.delegate ? task.delegate : undefined,
     fallback: (task.fallback ?? []).map((name) => agentNamed(name, context)),
     permissions: task.permissions ?? (confined ? 'bypass' : 'edits'),
     sandbox,
@@ -115,6 +116,13 @@ export function buildSpec(task: WrittenTask, context: SpecContext, complain: Com
     );
   else if (spec.sandbox && spec.isolation === 'none')
     complain(['isolation'], 'A sandbox keeps a task out of your own folder. Remove this, or add "sandbox: false".');
+  if (spec.delegate && spec.candidates)
+    complain(['delegate'], 'Each candidate would queue tasks of its own. Remove this, or "candidates".');
+  if (spec.delegate && spec.isolation === 'none')
+    complain(
+      ['delegate'],
+      'With "isolation: none" nothing is committed for further tasks to start from. Remove one of the two.',
+    );
   if (spec.candidates) checkCandidates(spec, (message) => complain(['candidates'], message));
   return spec;
 }

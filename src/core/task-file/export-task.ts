@@ -68,6 +68,7 @@ function writeFields(spec: TaskSpec): Record<string, unknown> {
     agent: spec.agent,
     model: spec.model,
     candidates: spec.candidates,
+    delegate: spec.delegate,
     fallback: spec.fallback,
     permissions: spec.permissions,
     sandbox: spec.sandbox && writeSandbox(spec.sandbox),

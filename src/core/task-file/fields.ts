@@ -12,6 +12,7 @@ import * as value from './values';
 export const MAX_TASKS = 2000;
 export const MAX_STEPS = 200;
 const MAX_CANDIDATES = 10;
+const MAX_SUBTASKS = 100;
 
 const { either, group, keyword, listOf, meant, name, text } = value;
 
@@ -191,6 +192,7 @@ const options = {
   check: option(check, 'The command whose exit code decides whether the work is good.'),
   reviewer: option(reviewer, 'An agent that reviews the work once its check has passed.'),
   candidates: option(candidates, 'Run the prompt several times from the same commit, to pick one result.'),
+  delegate: option(value.wholeNumber(0, MAX_SUBTASKS), 'How many further tasks its agent may queue.'),
   permissions: option(
     keyword(permissionModes),
     'What the agent may do without asking. Default edits, or bypass in a sandbox or a pod.',

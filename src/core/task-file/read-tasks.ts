@@ -144,6 +144,8 @@ function resolve(written: WrittenTask, shared: Defaults, context: TaskContext, c
     complain(['respawn'], 'Respawn keeps an agent working, and this task has no prompt.');
   if ((written.candidates?.length ?? 0) > 1 && !spec.candidates && (spec.steps.length > 0 || context.interactive))
     complain(['candidates'], 'Candidates are several answers to a prompt, and this task has none.');
+  if (written.delegate && !spec.delegate && (spec.steps.length > 0 || context.interactive))
+    complain(['delegate'], 'Only an agent can queue further tasks, and this task has no prompt.');
   const variables = Object.entries(task.env ?? {});
   return {
     spec,

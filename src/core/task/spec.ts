@@ -106,6 +106,8 @@ export const taskSpecSchema = z.object({
   model: z.string().optional(),
   /** The agent of each of its candidates. Each is a task, which has its own as `agent` and `model`. */
   candidates: z.array(z.object({ agent: z.string(), model: z.string().optional() })).optional(),
+  /** How many further tasks its agent may queue. */
+  delegate: z.number().optional(),
   fallback: z.array(z.string()),
   permissions: z.enum(permissionModes),
   sandbox: sandboxSchema.optional(),

@@ -48,6 +48,10 @@ export const taskSchema = z.object({
   candidate: z
     .object({ of: z.array(z.string()), choice: z.enum(['picked', 'dropping', 'dropped']).optional() })
     .optional(),
+  /** The task whose agent queued it, and that agent's name for it. */
+  parent: z.object({ id: z.string(), name: z.string().optional() }).optional(),
+  /** The tasks that its agent has queued. An id is stored first, so after a crash it may stand for none. */
+  subtasks: z.array(z.string()).optional(),
   createdAtMs: z.number(),
   status: statusSchema,
   stateSinceMs: z.number(),
@@ -202,6 +206,7 @@ export type TaskSeed = Pick<
   | 'after'
   | 'series'
   | 'candidate'
+  | 'parent'
   | 'runNow'
   | 'agent'
   | 'fallbacks'

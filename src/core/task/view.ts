@@ -39,6 +39,10 @@ export interface TaskView {
   readonly after: readonly string[];
   /** It is one of several tasks for the same prompt. */
   readonly candidate?: CandidateView;
+  /** The task whose agent queued it. */
+  readonly parent?: string;
+  /** The tasks that its agent has queued. */
+  readonly subtasks?: readonly string[];
   readonly priority: Priority;
   readonly agent: string;
   readonly model?: string;

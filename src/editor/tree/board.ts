@@ -2,7 +2,7 @@ import type { Api, Changes, Subscription } from '../../api/api';
 import { messageOf } from '../../base/errors';
 import { coalesce } from '../../base/lanes';
 import type { Logger } from '../../base/logger';
-import { gathered } from '../../core/opinions/wording';
+import { gathered, subtasksAmong } from '../../core/opinions/wording';
 import { priorities } from '../../core/task/spec';
 import { taskStates, type TaskState } from '../../core/task/task';
 import type { QueueView, TaskView } from '../../core/task/view';
@@ -34,6 +34,8 @@ export interface Group {
   readonly tasks: readonly TaskView[];
   /** By the id of one of those: the candidates that its row stands for. They may belong to other groups. */
   readonly candidates: ReadonlyMap<string, readonly TaskView[]>;
+  /** By the id of one of those: the subtasks that show under it. */
+  readonly subtasks: ReadonlyMap<string, readonly TaskView[]>;
   readonly more: boolean;
   /** Absent when only the store knows. */
   readonly total?: number;
@@ -45,6 +47,10 @@ function groupOf(task: TaskView): GroupId {
   if (task.state === 'draft' || task.state === 'queued') return 'queued';
   return task.state === 'running' || task.state === 'review' ? task.state : 'finished';
 }
+
+/** A subtask shows under its parent, unless it would be missed there: it needs the user, or its parent is finished first. */
+const sitsUnder = (task: TaskView, parent: TaskView): boolean =>
+  groupOf(task) === groupOf(parent) || (isOpen(parent) && !task.shelf && groupOf(task) !== 'needsYou');
 
 /** Rows in a page: a screenful or two. */
 export const PAGE_SIZE = 50;
@@ -126,8 +132,10 @@ export class Board {
   /** What the tree shows. Empty groups are left out. */
   groups(): Group[] {
     const ids = Object.keys(groupKinds) as GroupId[];
+    const shown = ids.flatMap((id) => this.inGroup(id)).filter((task) => this.#matches(task));
+    const { under, others } = subtasksAmong(shown, sitsUnder);
     // Candidates go together in the group of the most pressing, which comes first.
-    const rows = gathered(ids.flatMap((id) => this.inGroup(id)).filter((task) => this.#matches(task)));
+    const rows = gathered(others);
     const groupOfRow = (row: readonly TaskView[]) => ids.find((id) => row.some((task) => groupOf(task) === id));
     return ids.flatMap((id) => {
       const own = rows.filter((row) => groupOfRow(row) === id);
@@ -135,10 +143,11 @@ export class Board {
       const candidates = new Map(
         own.flatMap((row) => (row[0]?.candidate?.choice === 'open' ? [[row[0].id, row] as const] : [])),
       );
+      const subtasks = new Map([...under].filter(([parent]) => tasks.some((task) => task.id === parent)));
       const limit = this.#limit(id);
       const more = tasks.length > limit;
       const total = more && (id === 'finished' || id === 'archived') ? undefined : tasks.length;
-      return tasks.length > 0 ? [{ id, tasks: tasks.slice(0, limit), candidates, more, total }] : [];
+      return tasks.length > 0 ? [{ id, tasks: tasks.slice(0, limit), candidates, subtasks, more, total }] : [];
     });
   }
 

@@ -8,6 +8,7 @@ interface TaskNode {
   readonly kind: 'task';
   readonly task: string;
   view: TaskView;
+  readonly subtasks?: readonly TaskView[];
   /** Its description as last drawn. */
   drawn?: string;
 }
@@ -30,9 +31,12 @@ export const themeIcon = ([name, color]: Icon): vscode.ThemeIcon =>
 
 const shapeOf = (groups: readonly Group[]): string =>
   JSON.stringify(
-    groups.map(({ tasks, candidates, ...group }) => [
+    groups.map(({ tasks, candidates, subtasks, ...group }) => [
       group,
-      tasks.map(({ id }) => candidates.get(id)?.map((each) => [each.id, each.state]) ?? id),
+      tasks.map(
+        ({ id }) =>
+          candidates.get(id)?.map((each) => [each.id, each.state]) ?? [id, subtasks.get(id)?.map((each) => each.id)],
+      ),
     ]),
   );
 
@@ -72,21 +76,24 @@ export class TaskTreeProvider implements vscode.TreeDataProvider<Node>, vscode.D
     }
     if (node.kind === 'group') {
       // Uses the groups as they were when the root was read, so that a task that changes group is never in two.
-      const { id, tasks, candidates, more } = node.group;
+      const { id, tasks, candidates, subtasks, more } = node.group;
       const children = tasks.map((view): Node => {
         const together = candidates.get(view.id);
-        return together ? { kind: 'candidates', task: view.id, candidates: together } : this.#nodeOf(view);
+        return together
+          ? { kind: 'candidates', task: view.id, candidates: together }
+          : this.#nodeOf(view, subtasks.get(view.id));
       });
       return more ? [...children, { kind: 'more', id }] : children;
     }
     if (node.kind === 'candidates') return node.candidates.map((view) => this.#nodeOf(view));
     if (node.kind !== 'task') return [];
     const rows = childRows(await this.api.get({ task: node.task }), Date.now());
-    return rows.map((row) => ({ kind: 'child', task: node.task, session: row.session, row }));
+    const own = rows.map((row): Node => ({ kind: 'child', task: node.task, session: row.session, row }));
+    return [...(node.subtasks ?? []).map((view) => this.#nodeOf(view)), ...own];
   }
 
-  #nodeOf(view: TaskView): TaskNode {
-    const node: TaskNode = { kind: 'task', task: view.id, view: this.board.task(view.id) ?? view };
+  #nodeOf(view: TaskView, subtasks?: readonly TaskView[]): TaskNode {
+    const node: TaskNode = { kind: 'task', task: view.id, view: this.board.task(view.id) ?? view, subtasks };
     this.#nodes.set(view.id, node);
     return node;
   }
@@ -102,7 +109,10 @@ export class TaskTreeProvider implements vscode.TreeDataProvider<Node>, vscode.D
       case 'task': {
         const row = taskRow(node.view, Date.now());
         node.drawn = row.description;
-        return rowItem(`task ${node.task}`, row, Collapsed);
+        // The editor remembers by its id that a row was collapsed, so one that gains subtasks gets another.
+        return node.subtasks
+          ? rowItem(`parent ${node.task}`, row, Expanded)
+          : rowItem(`task ${node.task}`, row, Collapsed);
       }
       case 'child':
         return rowItem(`task ${node.task} ${node.row.key}`, node.row);

@@ -128,6 +128,7 @@ export function describeAt(task: TaskView, nowMs: number): string {
     conflicting.length > 0 && `conflicts in ${oneLine(conflicting.join(', '), 60)}`,
     task.conflictsPending && pendingConflicts(task),
     ...(task.state === 'failed' ? briefFlagsOf(task) : []),
+    task.subtasks && count(task.subtasks.length, 'subtask'),
     task.stale && 'stale',
     task.assumed !== undefined && count(task.assumed, 'assumption'),
     task.executor && !task.outOfReach && `on ${oneLine(task.executor, 40)}`,

@@ -8,7 +8,9 @@ import type { Agents } from '../ports/agents';
 import type { Candidates } from '../review/candidates';
 import type { Rescans } from '../review/rescans';
 import type { Control } from '../run/control';
+import { randomId } from '../state/ids';
 import type { State } from '../state/state';
+import type { Tools } from './tools';
 import type { Views } from './views';
 
 interface Parts extends Pick<State, 'tasks' | 'ledger' | 'environments' | 'settings'> {
@@ -16,12 +18,13 @@ interface Parts extends Pick<State, 'tasks' | 'ledger' | 'environments' | 'setti
   readonly control: Control;
   readonly candidates: Candidates;
   readonly rescans: Rescans;
+  readonly tools: Tools;
   readonly views: Views;
 }
 
-/** The calls that get a second opinion on a task's work. */
+/** The calls that get a second opinion on a task's work, and those of agents. */
 export function opinionHandlers(parts: Parts) {
-  const { tasks, ledger, environments, settings, agents, control, candidates, rescans, views } = parts;
+  const { tasks, ledger, environments, settings, agents, control, candidates, rescans, tools, views } = parts;
   return {
     reviewWithAgent: async ({ task, key, environment, ...given }) =>
       views.task(
@@ -58,5 +61,7 @@ export function opinionHandlers(parts: Parts) {
     },
 
     pick: async ({ task, key }) => views.task(await ledger.once(task, key, ({ id }) => candidates.pick(id, key))),
+
+    callTool: ({ tool, args, key = randomId(), ...from }) => tools.callFrom(from, { tool, args, key }),
   } satisfies SomeHandlers;
 }

@@ -56,6 +56,8 @@ export function submittingHandlers(parts: Parts) {
               'invalid_task',
               'Candidates are set when a task is queued. Remove this task, and queue a new one.',
             );
+          if (seed.spec.delegate && tasks.get(id).parent)
+            throw new DroverError('invalid_task', 'A task that an agent queued cannot delegate in turn.');
           if (follows(tasks, seed, id))
             throw new DroverError('invalid_task', 'With this `after`, the task would wait for itself.');
           // An exported task names its variables without their values, which are kept.

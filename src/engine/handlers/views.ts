@@ -111,6 +111,8 @@ export class Views {
           of: candidate.of,
           choice: candidate.choice === 'dropping' ? 'dropped' : (candidate.choice ?? 'open'),
         },
+        parent: task.parent?.id,
+        subtasks: task.subtasks?.filter((each) => tasks.find(each)),
         priority: spec.priority,
         agent: task.agent.name,
         model: task.agent.model,

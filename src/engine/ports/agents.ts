@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import type { Environment } from '../../base/environment';
 import type { AgentEntry } from '../../core/conversation/entries';
+import type { ToolCall, ToolResult } from '../../core/opinions/tools';
 import type { Reply } from '../../core/question/question';
 import type { Reading, Trouble } from '../../core/session/reading';
 import type { Bookmark } from '../../core/session/session';
@@ -12,7 +13,7 @@ import type { Limits, SessionRequest } from './sessions';
 
 export type AgentOptions = Pick<
   TaskSpec,
-  'model' | 'permissions' | 'sandbox' | 'executor' | 'instructions' | 'allowTools' | 'denyTools' | 'args'
+  'model' | 'permissions' | 'sandbox' | 'executor' | 'instructions' | 'allowTools' | 'denyTools' | 'args' | 'delegate'
 >;
 
 export interface LaunchRequest {
@@ -78,6 +79,8 @@ export interface FollowRequest {
    * A session that gives no entries is shown by its `notes` and its final messages.
    */
   readonly onEntries?: (entries: readonly AgentEntry[]) => void;
+  /** Answers a call of the tools that `delegate` gives it. The same call may come again. */
+  readonly onToolCall?: (call: ToolCall) => Promise<ToolResult>;
   readonly signal: AbortSignal;
 }
 
@@ -131,6 +134,8 @@ export interface Agent {
   readonly models: readonly string[];
   /** Files that its init writes, relative to the worktree. */
   readonly initFiles: readonly string[];
+  /** Files that `delegate` has to write for it in the folder that it works in. */
+  readonly toolFiles?: readonly string[];
   /** Variables that make it bill an API key instead of a login. */
   readonly keyVariables: readonly string[];
   /** The same for all sessions that share a usage limit. It holds no secret. With no key in `env`, an executor has its own. */

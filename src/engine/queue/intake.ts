@@ -9,6 +9,7 @@ import type { Private } from '../../core/task/spec';
 import type { Status, Task, TaskSeed } from '../../core/task/task';
 import { priceOf } from '../../core/task/usage';
 import type { Source } from '../../core/task-file/document';
+import type { Defaults } from '../../core/task-file/fields';
 import { invalidTask } from '../../core/task-file/problem';
 import { readTasks, type TaskEntry } from '../../core/task-file/read-tasks';
 import type { Workspace } from '../../core/workspace/workspace';
@@ -48,6 +49,8 @@ interface Submission {
   readonly draft?: boolean;
   readonly interactive?: boolean;
   readonly adopt?: string;
+  /** Throws if a task, as it would be stored, is not for this submitter to queue. */
+  readonly vet?: (seed: TaskSeed, defaults: Defaults) => void;
 }
 
 interface Admitted {
@@ -69,7 +72,7 @@ export class Intake {
   submit(submission: Submission): Promise<string[]> {
     return shared(this.#underWay, submission.batch.key, async () => {
       const { tasks, ledger, dispatcher } = this.parts;
-      const before = tasks.query({ batch: submission.batch.key }).filter(({ series }) => !series);
+      const before = tasks.query({ batch: submission.batch.key }).filter(({ series, parent }) => !series && !parent);
       if (before.length > 0) {
         await ledger.save();
         return before.sort((one, other) => one.createdAtMs - other.createdAtMs).map(({ id }) => id);
@@ -132,6 +135,8 @@ export class Intake {
         Object.entries(config.mcpServers).filter(([name]) => servers.includes(name)),
       );
       const seed = { id, spec, status, batch, after, workspace, runNow: interactive, ...assigned };
+      submission.vet?.(seed, config.defaults);
+      if (spec.delegate) await this.#checkToolFiles(entry, workspace, environment);
       // A token is kept from such a task unless it is named, even with no value.
       const tokens = Object.entries((spec.issue ?? spec.pr) ? environment : {}).filter(
         ([name]) => forge.tokenVariables.includes(name) && entry.envNames.includes(name),
@@ -198,6 +203,23 @@ export class Intake {
       await Promise.allSettled(admitted.map(({ seed }) => taskFiles.forget(seed.id)));
       throw error;
     }
+  }
+
+  /** Some CLIs take an MCP server only from a file in the worktree, and the repository's own must stay as it is. */
+  async #checkToolFiles({ spec, problem }: TaskEntry, { repos: [repo] }: Workspace, environment: Environment) {
+    const { agents, git, settings } = this.parts;
+    const names = [
+      spec.agent,
+      ...spec.fallback,
+      ...spec.steps.flatMap((step) => (step.kind === 'prompt' && step.agent) || []),
+    ];
+    for (const agent of names.filter((name) => name !== 'auto').map((name) => agents.get(name, settings())))
+      for (const file of agent.toolFiles ?? []) {
+        const path = spec.cwd ? `${spec.cwd}/${file}` : file;
+        if (!repo || !(await git.at(repo.path, environment).holds(repo.baseCommit, path))) continue;
+        const why = `${agent.title} would get its tool through ${path}, and the repository has its own. Name another agent.`;
+        throw invalidTask([problem('delegate', why)]);
+      }
   }
 
   async #checkSandbox(entry: TaskEntry, workspace: Workspace, { environment, adopt }: Submission): Promise<void> {

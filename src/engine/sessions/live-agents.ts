@@ -2,6 +2,7 @@ import { hasCode, messageOf } from '../../base/errors';
 import { Scope } from '../../base/scope';
 import { HOUR_MS, MINUTE_MS } from '../../base/time';
 import type { AgentEntry } from '../../core/conversation/entries';
+import type { ToolCall, ToolResult } from '../../core/opinions/tools';
 import { lapsedInto, replyTo } from '../../core/question/answers';
 import type { Question } from '../../core/question/question';
 import type { Reading } from '../../core/session/reading';
@@ -30,6 +31,7 @@ interface Parts extends Pick<
   readonly questions: Questions;
   readonly holds: Holds;
   readonly saveEdits: (task: string) => Promise<unknown>;
+  readonly callTool: (task: string, call: ToolCall) => Promise<ToolResult>;
 }
 
 export interface LiveAgent {
@@ -104,7 +106,8 @@ export class LiveAgents {
         const found = this.signal.aborted ? undefined : tasks.find(task);
         if (found && entries.length > 0) ledger.keep(task, toKeep(found, id, entries, mask));
       };
-      const request = { session: id, bookmark, launchedWith, onUpdate, onEntries, signal: scope.signal };
+      const onToolCall = (call: ToolCall) => this.parts.background.beforeClosing(this.parts.callTool(task, call));
+      const request = { session: id, bookmark, launchedWith, onUpdate, onEntries, onToolCall, signal: scope.signal };
       agent.session = await followMasked(cli, request, secrets);
       if (!agent.reading) this.#record(agent, { reading: agent.session.reading });
       this.parts.notifier.changed(task);

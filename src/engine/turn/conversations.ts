@@ -1,4 +1,5 @@
 import { paragraphs, tail } from '../../base/text';
+import { delegationGuidance } from '../../core/opinions/tools';
 import { answerText } from '../../core/question/answers';
 import { commitMessageGuidance } from '../../core/review/description';
 import { describeExit, type Exit } from '../../core/session/exit';
@@ -130,7 +131,8 @@ export class Conversations {
     if (!repo || task.spec.isolation === 'none') return GUIDANCE;
     const git = (await this.parts.gitFor(task.id))(repo.path);
     const subjects = await git.subjects(undefined, repo.baseCommit, RECENT_SUBJECTS).catch(() => []);
-    return `${GUIDANCE}\n${commitMessageGuidance(subjects)}`;
+    const { delegate } = task.spec;
+    return [GUIDANCE, commitMessageGuidance(subjects), ...(delegate ? [delegationGuidance(delegate)] : [])].join('\n');
   }
 
   /** The turn's input, made to stand alone for an agent that remembers nothing. */

@@ -232,6 +232,7 @@ class FakeCheckout {
     this.git.files.put(this.folder, this.filesAt(to));
   }
 
+  runByGit = async () => [];
   hunks = async () => [];
   holds = async (revision, path) => path in this.filesAt(revision);
 

@@ -23,7 +23,8 @@ const awaitsAnswer = (item) =>
   item.role === 'assistant' && (textOf(item) === AWAITING || /^<proposed_plan>/m.test(textOf(item)));
 
 /** Code for the `exec` tool, through which the default model calls the others. */
-function code({ write, shell, background }: ModelReply, body) {
+function code({ write, shell, background, tool }: ModelReply, body) {
+  if (tool?.name.startsWith('mcp__')) return `text(await tools.${tool.name}(${JSON.stringify(tool.input)}))`;
   if (write) {
     const lines = write.content.replace(/\n$/, '').split('\n');
     const patch = [
