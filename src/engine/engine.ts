@@ -71,7 +71,7 @@ function reactToChanges(parts: ReturnType<typeof buildParts>, signal: AbortSigna
   const afterAnyChange: ((task: Task | undefined) => void)[] = [
     (task) => parts.live.update(task),
     () => parts.spare.lookForIdle(),
-    () => parts.scratch.dropEndedReviews(),
+    () => void parts.scratch.dropEndedReviews(),
     (task) => parts.dispatcher.planAgain(task),
     (task) => (task ? [task] : tasks.active()).forEach(({ id }) => parts.runs.consider(id)),
     (task) => task && !task.scratch && afterChangeToWork(task),

@@ -130,13 +130,13 @@ describe('a task that delegates', () => {
     const { number } = drover.forge.addIssue();
     const [id] = await drover.submit(
       { issue: number, delegate: 1 },
-      { environment: { ...drover.env, GH_TOKEN: 'made-up' } },
+      { environment: { ...drover.env, FORGE_TOKEN: 'made-up' } },
     );
     await drover.reach(id, 'running');
     const { tasks } = await caller(drover, { task: id })('queue_tasks', { tasks: [{ prompt: 'Part' }] });
     await drover.reach(tasks[0].id, 'review');
     assert.deepEqual(
-      drover.processes().map(({ request }) => request.env.GH_TOKEN),
+      drover.processes().map(({ request }) => request.env.FORGE_TOKEN),
       [undefined, undefined],
     );
   });
@@ -213,7 +213,7 @@ describe("the user's chat agent", () => {
     ])
       await assert.rejects(queue({ [field]: true }), new RegExp(`${field} cannot be set here`));
     await assert.rejects(queue({ budget: 6 }), /cannot be raised/);
-    await assert.rejects(queue({ agent: 'Wild' }), /is a profile/);
+    for (const agent of ['Wild', 'auto']) await assert.rejects(queue({ agent }), /not a built-in agent/);
     await assert.rejects(queue({ agent: 'codex' }), /budget cannot be enforced/);
     drover.files.put(drover.repo, config({ agent: 'claude' }));
     await assert.rejects(queue({ agent: 'codex' }), /only the user can choose another/);

@@ -103,8 +103,8 @@ describe('a reviewer', () => {
     ['meets an error', { error: { status: 401, message: 'Log in' } }, /reported an error: Log in/],
     ['meets a limit', { limit: { resetsAtMs: 9e12 } }, /Limit reached/],
     ['shows an unknown screen', { screen: 'What is this?' }, /does not know/],
-    ['never ends', { text: verdict(), takesMs: 5 * HOUR_MS }, /not finished after 30m/],
-    ["would outlast the task's timeout", slowly(verdict()), /not finished after 4m/, { timeout: '5m' }],
+    ['never ends', { text: verdict(), takesMs: 5 * HOUR_MS }, /out of time after 30m/],
+    ["would outlast the task's timeout", slowly(verdict()), /out of time after 4m/, { timeout: '5m' }],
     [
       'spends the budget',
       { shell: 'true', usage: { input: 1e6, output: 0 } },
@@ -148,6 +148,18 @@ describe('a reviewer', () => {
     assert.equal((await drover.get(id)).opinion.standing, 'reviewed');
     assert.equal(reviews(drover).length, 2);
     await noCopyLeft(drover);
+  });
+
+  it('waits for as long as nothing starts tasks, and then has its whole time', async () => {
+    const drover = await start({ script: pair(() => verdict()) });
+    const id = await drover.add({ ...TASK, check: 'sleep 60' });
+    await drover.reach(id, ({ phase }) => phase === 'checking');
+    await drover.stop();
+    await drover.start({ dispatch: false });
+    await drover.pass(2 * HOUR_MS);
+    assert.match((await drover.reach(id, reviewing)).detail, /Nothing is moving it on/);
+    await drover.restart();
+    assert.equal((await drover.reach(id, 'review')).opinion.standing, 'reviewed');
   });
 
   it('starts again if its process is killed', async () => {

@@ -17,7 +17,9 @@ export async function afterCheck(
   goesOn: (task: TaskView) => Promise<boolean> | boolean = isBusy,
 ): Promise<TaskDetail> {
   let wake: () => void = () => undefined;
-  const watch = api.watch(({ tasks, reset }) => (reset || tasks.some((task) => task.id === id)) && wake());
+  const watch = api.watch(
+    ({ tasks, reset }) => (reset || tasks.length === 0 || tasks.some((task) => task.id === id)) && wake(),
+  );
   try {
     for (;;) {
       const changed = new Promise<void>((resolve) => (wake = resolve));

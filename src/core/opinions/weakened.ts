@@ -10,9 +10,10 @@ const CODE = /\.([cm]?[jt]sx?|py|go|rs|rb|java|kt|scala|cs|swift|php|exs?|dart|c
 export const mayHoldTests = (path: string): boolean =>
   CODE.test(path) && (TEST_FOLDER.test(path) || TEST_NAME.test(path) || path.endsWith('.rs'));
 
-/** For git's grep: the start of every line that the two patterns below could match. */
+/** For git's grep: every line that the two patterns below could match. */
 export const TEST_LINES =
-  '^.{0,200}([tT]est|TEST|it[ (.]|describe|context|specify|[sS]kip|[iI]gnore|Disabled|xfail|Fact|Theory|only).{0,200}';
+  '^.*([tT]est|TEST|it[ (.]|describe|context|specify|[sS]kip|[iI]gnore|Disabled|xfail|Fact|Theory|only).*';
+const MAX_LINE_CHARS = 400;
 
 const DECLARES = new RegExp(
   [
@@ -39,7 +40,9 @@ type Lines = ReadonlyMap<string, readonly string[]>;
 /** The tests that a change deletes or skips. `before` and `after` have each file's lines that match `TEST_LINES`. */
 export function weakenedTests(files: readonly FileChange[], before: Lines, after: Lines): string[] {
   const matching = (lines: Lines, path: string, pattern: RegExp) =>
-    (lines.get(path) ?? []).map((line) => line.trim()).filter((line) => pattern.test(line) && !/^(\/\/|# )/.test(line));
+    (lines.get(path) ?? [])
+      .map((line) => line.trim().slice(0, MAX_LINE_CHARS))
+      .filter((line) => pattern.test(line) && !/^(\/\/|# )/.test(line));
   const sides = files.map((file) => ({
     ...file,
     had: matching(before, file.oldPath ?? file.path, DECLARES),

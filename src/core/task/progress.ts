@@ -128,9 +128,7 @@ export const progressSchema = z.object({
   /** With `checkOnly`: the user asked for a review too. */
   reviewAsked: z.boolean().optional(),
   /** The review that is under way: the scratch task that has it, and the `work` that it reads. */
-  reviewing: z
-    .object({ helper: z.string(), work: z.string(), sinceMs: z.number(), reminded: z.boolean().optional() })
-    .optional(),
+  reviewing: z.object({ helper: z.string(), work: z.string(), reminded: z.boolean().optional() }).optional(),
   repairs: z.number(),
   /** The fingerprint of the trees when the latest repair began. */
   beforeRepair: z.string().optional(),

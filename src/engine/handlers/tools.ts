@@ -148,17 +148,12 @@ export class Tools {
     const { folder, environment } = caller;
     for (const name of wanted.flatMap(({ after = [] }) => after))
       if (!wanted.some(({ id }) => id === name)) this.#find(caller, name);
-    const profile = wanted.find(({ agent = '' }) =>
-      Object.keys(settings().profiles).some((name) => name.toLowerCase() === agent.toLowerCase()),
-    );
-    if (profile)
-      throw notAllowed(
-        `"${oneLine(profile.agent ?? '')}" is a profile, which only the user can choose. Nothing was queued.`,
-      );
 
     const vet = ({ spec, warning }: TaskSeed, defaults: Defaults) => {
       const isChosen = spec.agent.toLowerCase() !== (defaults.agent ?? settings().defaultAgent).toLowerCase();
+      const isBuiltIn = spec.agent !== 'auto' && !Object.hasOwn(settings().profiles, spec.agent);
       const why = [
+        isChosen && !isBuiltIn && `"${spec.agent}" is not a built-in agent, so only the user can choose it.`,
         isChosen &&
           defaults.agent &&
           `The repository's agent is ${defaults.agent}, and only the user can choose another.`,

@@ -166,11 +166,18 @@ export class Views {
     return gaps.length > 0 ? gaps : undefined;
   }
 
+  /** Its reviewer has yet to be started. One that the user asked for by itself waits for nothing. */
+  #lacksReviewer({ progress }: Task): boolean {
+    const { reviewing, checkOnly } = progress ?? {};
+    return !!reviewing && !checkOnly && this.parts.sessions.of(reviewing.helper).every(({ exit }) => exit);
+  }
+
   #why(
-    { id, status, spec, placement }: Task,
+    task: Task,
     asked: readonly Question[],
     session: Session | undefined,
   ): Partial<Pick<TaskView, 'reason' | 'detail' | 'blocked' | 'startsAtMs' | 'noDeadline'>> {
+    const { id, status, spec, placement } = task;
     const { dispatcher } = this.parts;
     switch (status.state) {
       case 'queued': {
@@ -181,7 +188,9 @@ export class Views {
       }
       case 'running':
         if (placement?.outOfReach) return { detail: outOfReachText(placement.executor, placement.outOfReach) };
-        return dispatcher.dispatching || session || !['preparing', 'step'].includes(status.phase)
+        return dispatcher.dispatching ||
+          session ||
+          !(['preparing', 'step'].includes(status.phase) || this.#lacksReviewer(task))
           ? {}
           : { detail: 'Nothing is moving it on. Open a trusted folder in the editor, or run `drover serve`.' };
       case 'waiting': {

@@ -5,6 +5,7 @@ import { MINUTE_MS } from '../../base/time';
 import { isBudgetSpent } from '../../core/opinions/family';
 import { readVerdict, reviewerState, VERDICT_REMINDER, type Verdict } from '../../core/opinions/reviewer';
 import { timeoutAtMs } from '../../core/task/task';
+import type { Questions } from '../questions/questions';
 import type { LiveAgents } from '../sessions/live-agents';
 import { LAST_USAGE_MS } from '../sessions/spare-agents';
 import type { AgentStarter } from '../sessions/start-agent';
@@ -21,14 +22,16 @@ const REVIEW_LIMIT_MS = 30 * MINUTE_MS;
 const UNKNOWN_LIMIT_MS = 2 * MINUTE_MS;
 /** A review ends this long before its task's timeout, which would fail work that is finished. */
 const BEFORE_TIMEOUT_MS = 5000;
-const MAX_SESSIONS = 3;
+const MAX_DEATHS = 3;
+/** Drover ends a reviewer too, when no engine is there to give it its prompt. */
+const MAX_SESSIONS = 10;
 
 /** `why` follows the agent's name. */
 export type ReviewEnd =
   { readonly verdict: Verdict; readonly message: string } | { readonly why: string; readonly message?: string };
 
 interface Parts extends Pick<State, 'clock' | 'tasks' | 'notifier'> {
-  readonly questions: { openFor(task: string): readonly { readonly text: string }[] };
+  readonly questions: Questions;
   readonly sessions: TaskSessions;
   readonly live: LiveAgents;
   readonly starter: AgentStarter;
@@ -46,7 +49,7 @@ export class ReviewerSession {
       const typing = new Set<string>();
       let fault: unknown;
       for (;;) {
-        const { sinceMs = 0, reminded } = run.progress.reviewing ?? {};
+        const { reminded } = run.progress.reviewing ?? {};
         if (run.task.followUps.length > 0) return undefined;
         const rows = sessions.of(helper).filter(({ kind }) => kind === 'agent');
         const row = rows.at(-1);
@@ -66,6 +69,8 @@ export class ReviewerSession {
           if (agent) await sleep(clock, (row?.activitySinceMs ?? 0) + LAST_USAGE_MS - clock.now(), signal);
           return { message: state.message, ...(verdict ? { verdict } : { why: 'gave no verdict that could be read' }) };
         }
+        const sinceMs = row && !row.exit ? row.startedAtMs : clock.now();
+        const deaths = rows.filter(({ exit }) => exit?.cause === 'lost' || exit?.cause === 'exited').length;
         const untilMs = Math.min(sinceMs + REVIEW_LIMIT_MS, (timeoutAtMs(run.task) ?? Infinity) - BEFORE_TIMEOUT_MS);
         const unknownAtMs = reading?.activity === 'unknown' ? (agent?.activeAtMs ?? 0) + UNKNOWN_LIMIT_MS : Infinity;
         const [dialog] = this.parts.questions.openFor(helper);
@@ -75,9 +80,11 @@ export class ReviewerSession {
           dialog &&
             `stopped at a dialog ("${oneLine(dialog.text)}"). Answer it once in a pre-flight, then review again`,
           isBudgetSpent(run.task, tasks.find) && 'was stopped, since the budget is spent',
-          clock.now() >= untilMs && `had not finished after ${formatDuration(untilMs - sinceMs)}`,
+          clock.now() >= untilMs && `ran out of time after ${formatDuration(clock.now() - sinceMs)}`,
           clock.now() >= unknownAtMs && 'shows something that Drover does not know',
-          state.kind === 'lost' && rows.length >= MAX_SESSIONS && `was cut off ${MAX_SESSIONS} times`,
+          state.kind === 'lost' &&
+            (deaths >= MAX_DEATHS || rows.length >= MAX_SESSIONS) &&
+            `was cut off ${rows.length} times`,
         ];
         const why = reasons.find((each) => typeof each === 'string');
         if (why) return { why, message: agent?.session?.screenTail().text };

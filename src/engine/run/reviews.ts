@@ -1,5 +1,6 @@
 import { basename, isAbsolute, relative } from 'node:path';
 import { hasCode, messageOf } from '../../base/errors';
+import { unlessAborted } from '../../base/scope';
 import { count } from '../../base/text';
 import { isBudgetSpent } from '../../core/opinions/family';
 import { isCurrent, openFindings } from '../../core/opinions/opinion';
@@ -99,12 +100,14 @@ export class Reviews {
     await workspaces.saveEdits(run.id);
     const dropped: Change = { notes: [{ kind: 'decision', text: 'Stopped the review, since a follow-up has come' }] };
     await run.commit({ reviewing: undefined }, end ? this.#recording(run.task, reviewer, work, end, found) : dropped);
+    // Its copy has a branch, which should not outlast a command that ends with the task.
+    await unlessAborted(this.parts.scratch.dropEndedReviews(), run.signal);
   }
 
   async #begin(run: Run, { agent }: Reviewer) {
     const { key, serial } = run.nextKey('review');
     const helper = derivedId([run.id, key], SCRATCH_ID_LENGTH);
-    const reviewing = { helper, work: run.task.review.work ?? '', sinceMs: this.parts.clock.now() };
+    const reviewing = { helper, work: run.task.review.work ?? '' };
     const notes = [{ kind: 'decision', text: `Asked ${agent} to review it` }] as const;
     await run.commit({ serial, reviewing }, { status: { state: 'running', phase: 'reviewing' }, notes });
     return reviewing;

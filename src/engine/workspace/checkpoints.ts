@@ -1,4 +1,4 @@
-import { DroverError } from '../../base/errors';
+import { DroverError, hasCode } from '../../base/errors';
 import { nameFiles, oneLine } from '../../base/text';
 import {
   changedScripts,
@@ -116,7 +116,9 @@ export class Checkpoints {
       const flags = isConfined(task) && { runsElsewhere: await runElsewhere(git, files) };
       const bulky = row.kind === 'inPlace' ? undefined : await bulkyIn(at(folder), { from: origin, to: commit, files });
       const isKnown = unchanged && row.checkRead === checkRead;
-      const weakened = isKnown ? row.weakened : await weakenedBy(git, task, repo, { from: origin, to: commit, files });
+      const weakened = isKnown
+        ? row.weakened
+        : await weakenedBy(git, task, repo, { from: origin, to: commit, files }).catch(unlessTooLarge);
       const { editedNested } = scan;
       return {
         repo: repo.path,
@@ -217,6 +219,11 @@ async function bulkyIn(git: Checkout, { from, to, files }: Omit<RepoChanges, 're
     added.filter((path) => !isInFolder(path)),
   );
   return folders.length + huge.length > 0 ? [...folders, ...huge].slice(0, MAX_MARKED_FILES) : undefined;
+}
+
+/** A flag is never a reason not to save the work. */
+function unlessTooLarge(error: unknown): undefined {
+  if (!hasCode(error, 'too_large')) throw error;
 }
 
 /** How the changes make the task's check easier to pass. */

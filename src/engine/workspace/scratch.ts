@@ -1,3 +1,4 @@
+import { shared } from '../../base/lanes';
 import type { Private, TaskSpec } from '../../core/task/spec';
 import type { Task, TaskSeed } from '../../core/task/task';
 import { privateRefs } from '../../core/workspace/refs';
@@ -37,6 +38,7 @@ interface Parts extends Pick<State, 'tasks' | 'ledger' | 'background' | 'taskFil
 export class Scratch {
   /** By the id of a reviewer's scratch task: the task that it reviews. */
   readonly #reviews = new Map<string, string>();
+  readonly #dropping = new Map<string, Promise<void>>();
 
   constructor(
     private readonly parts: Parts,
@@ -63,14 +65,15 @@ export class Scratch {
     await this.parts.taskFiles.writePrivate(id, model.secrets);
   }
 
-  /** Deletes those of reviews that are over, however they ended. */
-  dropEndedReviews(): void {
+  /** Deletes those of reviews that are over, however they ended. It never rejects. */
+  async dropEndedReviews(): Promise<void> {
     const { tasks, background } = this.parts;
-    for (const [id, owner] of this.#reviews) {
-      if (tasks.find(owner)?.progress?.reviewing?.helper === id) continue;
+    const ended = [...this.#reviews].filter(([id, owner]) => tasks.find(owner)?.progress?.reviewing?.helper !== id);
+    const drop = async (id: string) => {
+      if (tasks.find(id)) await background.beforeClosing(this.#delete(id)).catch(background.logFault);
       this.#reviews.delete(id);
-      if (tasks.find(id)) background.run(background.beforeClosing(this.#delete(id)));
-    }
+    };
+    await Promise.all(ended.map(([id]) => shared(this.#dropping, id, () => drop(id))));
   }
 
   /** Deletes those that an earlier engine left. */
@@ -79,7 +82,7 @@ export class Scratch {
     for (const { id, reviews } of tasks.scratch())
       if (reviews === undefined) background.run(background.beforeClosing(this.#delete(id)));
       else this.#reviews.set(id, reviews);
-    this.dropEndedReviews();
+    void this.dropEndedReviews();
   }
 
   async #add(id: string, title: string, { seed, repos }: ScratchModel, reviews?: string): Promise<void> {
