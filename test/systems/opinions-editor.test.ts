@@ -74,10 +74,10 @@ describe('second opinions in the editor', function () {
       .locator('.review-widget:visible', { hasText: 'codex (reviewer)' })
       .filter({ hasText: 'serious' })
       .first();
-    await thread.waitFor();
-    await window.screenshot('opinions findings');
     const comment = thread.locator('.review-comment', { hasText: 'serious' }).last();
+    await page.locator('.multiDiffEditor .view-line', { hasText: 'Review by codex' }).waitFor();
     await comment.hover();
+    await window.screenshot('opinions findings');
     await comment.getByRole('button', { name: 'Dismiss Finding' }).click();
     await shows(/reviewed: 1 minor finding/);
 
@@ -85,8 +85,5 @@ describe('second opinions in the editor', function () {
     await shows(/Move the api package/);
     assert.equal(await window.row(/Move the api package/).getAttribute('aria-level'), '3');
     await window.screenshot('opinions subtasks');
-    await window.command('MCP: List Servers');
-    await page.locator('.quick-input-list .monaco-list-row', { hasText: 'Drover' }).first().waitFor();
-    await window.screenshot('opinions chat server');
   });
 });

@@ -72,7 +72,7 @@ const MEASURES: readonly Measure[] = [
 ];
 
 /** The running time of its latest attempt, up to when it last stopped. */
-export const workedMs = ({ progress }: Task): number => progress?.clock.spentMs ?? 0;
+export const workedMs = ({ progress }: Task): number => (progress?.earlierMs ?? 0) + (progress?.clock.spentMs ?? 0);
 
 const valueOf = (measure: Measure, task: Task): number => measure.of(task) ?? Number.MAX_SAFE_INTEGER;
 const deciding = (one: Task, other: Task) => MEASURES.find((each) => valueOf(each, one) !== valueOf(each, other));

@@ -101,16 +101,16 @@ export function gathered(tasks: readonly TaskView[]): TaskView[][] {
   return [...rows.values()].map((row) => row.sort((one, other) => place(one) - place(other)));
 }
 
-/** By the id of each task in the list: those in the list that its agent queued, the oldest first. */
+/** By the id of each task in the list: those in the list that its agent queued, in the order that it did. */
 export function subtasksAmong(
   tasks: readonly TaskView[],
   sitsUnder: (task: TaskView, parent: TaskView) => boolean = () => true,
 ) {
   const byId = new Map(tasks.map((task) => [task.id, task]));
   const under = new Map<string, TaskView[]>();
-  for (const task of tasks.filter(({ parent }) => parent).sort((one, other) => one.createdAtMs - other.createdAtMs)) {
-    const parent = byId.get(task.parent ?? '');
-    if (parent && sitsUnder(task, parent) && !under.get(parent.id)?.push(task)) under.set(parent.id, [task]);
+  for (const parent of tasks) {
+    const own = parent.subtasks?.flatMap((id) => byId.get(id) ?? []).filter((task) => sitsUnder(task, parent));
+    if (own?.length) under.set(parent.id, own);
   }
   const placed = new Set([...under.values()].flat());
   return { under, others: tasks.filter((task) => !placed.has(task)) };

@@ -140,6 +140,8 @@ export const progressSchema = z.object({
   refusedMessage: z.object({ key: z.string(), detail: z.string() }).optional(),
   /** Makes the ids of this attempt's inputs and sessions unique. */
   serial: z.number(),
+  /** Running time from before its clock was last set back. */
+  earlierMs: z.number().optional(),
   /** Running time so far, and since when it has been growing. */
   clock: z.object({ spentMs: z.number(), sinceMs: z.number().optional() }),
 });

@@ -3,7 +3,7 @@ import { shared } from '../../base/lanes';
 import { DroverError, evenIfDiskFull } from '../../base/errors';
 import { isBudgetSpent, type LookUp } from '../../core/opinions/family';
 import { isLanding, refusal } from '../../core/task/lifecycle';
-import { afterFailure, settled } from '../../core/task/progress';
+import { afterFailure, settled, type Progress } from '../../core/task/progress';
 import type { Reviewer } from '../../core/task/spec';
 import { isActive, owedFollowUps, type Task } from '../../core/task/task';
 import { DEFAULT_REPAIRS } from '../../core/task-file/build-spec';
@@ -148,7 +148,7 @@ export class Control {
       status: { state: 'running', phase: 'checking' },
       task: {
         spec: { ...task.spec, reviewer },
-        progress: { ...progress, ...IDLE, checkOnly: 'review', reviewAsked: true },
+        progress: { ...idle(progress), checkOnly: 'review', reviewAsked: true },
         ...{ shelf: undefined, respawn: undefined },
       },
       review: { opinion: opinion && { ...opinion, work: '' }, reviewRounds: undefined },
@@ -183,14 +183,17 @@ export class Control {
   }
 }
 
-const IDLE = {
+/** A stopped task's progress, for a run with no turn. That has the whole of the task's timeout. */
+const idle = (progress: Progress): Progress => ({
+  ...progress,
   step: undefined,
   turn: undefined,
   checking: undefined,
   refusedMessage: undefined,
   reviewAsked: undefined,
+  earlierMs: (progress.earlierMs ?? 0) + progress.clock.spentMs,
   clock: { spentMs: 0 },
-};
+});
 
 function checkable(task: Task, command = task.spec.check?.command) {
   const { status, shelf, spec, progress } = task;
@@ -199,7 +202,7 @@ function checkable(task: Task, command = task.spec.check?.command) {
     throw refusal('check', task, 'Only a task that is in review or has failed can be checked again.');
   if (command === undefined) throw refusal('check', task, 'It has no check, so give a command.');
   const check = { command, repairs: spec.check?.repairs ?? DEFAULT_REPAIRS };
-  return { check, progress: { ...progress, ...IDLE, checkOnly: status.state } };
+  return { check, progress: { ...idle(progress), checkOnly: status.state } };
 }
 
 /** Cancelling a review, or a check that the user asked for, leaves the task to the user, since its work is no less finished. */
