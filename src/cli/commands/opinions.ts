@@ -78,6 +78,7 @@ const findings = (id: string, { json, dismiss, send }: JsonOption & { dismiss?: 
     );
     if (json) printJson(send ? [] : left);
     else if (send ?? dismiss) printTable([taskRow(task)]);
+    else if (task.phase === 'reviewing') tell('A review is under way, so there may be other findings soon.');
     else if (left.length === 0) tell('It has no open findings.');
     if (!json && !send) printFindings(left);
     if (task.opinion?.standing !== 'reviewed') for (const warning of warningsOf(task)) tell(warning);
@@ -102,7 +103,8 @@ const compare = (task: string, { json }: JsonOption) =>
     print([oneLine(candidates[0]?.title ?? '', 200), 'bold']);
     printTable([heading, ...rows]);
     for (const each of candidates) {
-      const account = (each.state === 'failed' ? each.detail : undefined) ?? each.description ?? each.summary;
+      const account =
+        (each.state === 'failed' ? each.detail?.split('\n', 1)[0] : undefined) ?? each.description ?? each.summary;
       print('\n', [`${each.rank}. ${each.id} ${candidateName(each)}`, 'bold'], `\n${indented(each.because)}`);
       if (warningsOf(each).length > 0) print([indented(warningsOf(each).join('\n')), 'yellow']);
       if (account) print([indented(head(account, 1000)), 'dim']);

@@ -73,6 +73,22 @@ describe('the board behind the tree', () => {
     ]);
   });
 
+  it('keeps candidates in one row, and a subtask under its parent unless it would be missed there', async () => {
+    const candidate = { of: ['one', 'two'], choice: 'open' };
+    const { engine, board, shown } = await boardOf([
+      taskView('one', { state: 'failed', candidate }),
+      taskView('two', { state: 'running', candidate }),
+      taskView('parent', { state: 'review', subtasks: ['asks', 'works'] }),
+      taskView('asks', { state: 'waiting', parent: 'parent' }),
+      taskView('works', { state: 'running', parent: 'parent' }),
+    ]);
+    const idsIn = (kind) => board.groups().flatMap((group) => [...group[kind].values()].flat().map(({ id }) => id));
+    assert.deepEqual(shown(), { needsYou: ['asks'], running: ['one'], review: ['parent'] });
+    assert.deepEqual([idsIn('candidates'), idsIn('subtasks')], [['one', 'two'], ['works']]);
+    engine.change({ ...board.task('parent'), state: 'done' });
+    assert.deepEqual(shown().running.toSorted(), ['one', 'works']);
+  });
+
   it('reads one page of 10,000 finished tasks, and nothing when a running task changes', async () => {
     const { engine, board } = await boardOf([...history(10_000), taskView('live', { state: 'running' })]);
     assert.equal(engine.rowsRead, PAGE_SIZE + 2);
