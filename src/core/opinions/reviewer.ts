@@ -5,10 +5,10 @@ import { describeExit } from '../session/exit';
 import type { Reading } from '../session/reading';
 import type { Reviewer, TaskSpec } from '../task/spec';
 import type { Task } from '../task/task';
+import type { OpinionView } from '../task/view';
 import { fenced } from '../turn/prompts';
 import { weakenedOf } from '../workspace/workspace';
 import { isCurrent, type Severity } from './opinion';
-import type { OpinionView } from './wording';
 
 export const DEFAULT_REVIEW_ROUNDS = 2;
 /** About 15,000 tokens. The reviewer has the files, and reads the rest there. */

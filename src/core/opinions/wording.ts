@@ -1,17 +1,6 @@
 // The webviews bundle this file, so it imports no schema.
 import { count, formatDuration, formatUsd, oneLine } from '../../base/text';
-import type { TaskView } from '../task/view';
-
-export interface OpinionView {
-  readonly agent: string;
-  /** `stale`: the work has changed since. `none`: there is no verdict, and `why` may say why not. */
-  readonly standing: 'reviewed' | 'stale' | 'none';
-  readonly why?: string;
-  readonly summary?: string;
-  /** The findings that have been neither sent nor dismissed. */
-  readonly serious: number;
-  readonly minor: number;
-}
+import type { OpinionView, TaskView } from '../task/view';
 
 export function findingsText({ serious, minor }: Pick<OpinionView, 'serious' | 'minor'>): string {
   if (serious > 0 && minor > 0) return `${serious} serious and ${count(minor, 'minor finding')}`;
@@ -35,12 +24,6 @@ export function doubtsOf({ state, opinion, weakened, landed }: TaskView): string
     standing === 'stale' && `It has changed since ${agent} reviewed it.`,
     weakened && !landed && `A passing check means less here, since it ${weakened.join('; ')}.`,
   ].filter((text) => typeof text === 'string');
-}
-
-export interface CandidateView {
-  /** The ids of all the candidates, its own included. */
-  readonly of: readonly string[];
-  readonly choice: 'open' | 'picked' | 'dropped';
 }
 
 /** A candidate in a comparison. Its `summary` and `description` are whole. */

@@ -1,6 +1,5 @@
 import { oneLine } from '../../base/text';
 import type { PublishingView, PullRequestCommentView, PullRequestView } from '../forge/wording';
-import type { CandidateView, OpinionView } from '../opinions/wording';
 import type { Question } from '../question/question';
 import type { Conflict, DiffSize } from '../review/review';
 import type { DispatcherView } from '../scheduling/dispatchers';
@@ -11,6 +10,23 @@ import type { StepResult } from './progress';
 import type { Priority, TaskSpec } from './spec';
 import type { Attempt, Phase, TaskState } from './task';
 import type { Usage } from './usage';
+
+export interface OpinionView {
+  readonly agent: string;
+  /** `stale`: the work has changed since. `none`: there is no verdict, and `why` may say why not. */
+  readonly standing: 'reviewed' | 'stale' | 'none';
+  readonly why?: string;
+  readonly summary?: string;
+  /** The findings that have been neither sent nor dismissed. */
+  readonly serious: number;
+  readonly minor: number;
+}
+
+interface CandidateView {
+  /** The ids of all the candidates, its own included. */
+  readonly of: readonly string[];
+  readonly choice: 'open' | 'picked' | 'dropped';
+}
 
 /** A task as clients see it in a list. Its first seven fields are always present. */
 export interface TaskView {

@@ -18,6 +18,7 @@ describe('a task file', () => {
       agent: 'codex',
       model: 'small',
       fallback: ['gemini'],
+      reviewer: { agent: 'claude', model: 'large', rounds: 1, instructions: 'Be strict.' },
       permissions: 'auto',
       plans: 'accept',
       context: ['docs/api.md'],
