@@ -151,6 +151,7 @@ describe('a task that delegates', () => {
       [{ isolation: 'none' }, /nothing is committed/],
       [{ prompt: null, steps: [{ run: 'true' }] }, /has no prompt/],
       [{ agent: 'plain' }, /cannot be given the tool/],
+      [{ agent: 'opencode' }, /driven through ACP/],
       [{ fallback: 'gemini' }, /\.gemini\/settings\.json, and the repository has its own/],
     ])
       await assert.rejects(drover.submit({ prompt: 'Split', delegate: 2, ...fields }), message);

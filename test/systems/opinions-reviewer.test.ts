@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { withAcpClis } from '../support/acp-clis';
 import { turn } from '../support/model';
 import { git } from '../support/scratch';
 import { finding, isReview, verdict } from '../support/verdicts';
@@ -42,8 +43,9 @@ describe('a reviewer, with real CLIs', function () {
     assert.ok(usage.inputTokens > sessions.reduce((sum, each) => sum + (each.usage?.inputTokens ?? 0), 0));
   });
 
-  it('changes nothing when it tries to edit, as any of the three', async () => {
+  it('changes nothing when it tries to edit, in a terminal or through ACP', async () => {
     const me = await start(undefined, { 'test/a.test.js': "it('adds', f);\nit('carries', f);\n" });
+    me.env = withAcpClis(me.env);
     const [id] = await me.run({ steps: [{ run: `echo work > work.txt; echo "it('adds', f);" > test/a.test.js` }] });
     const { worktree, branch, weakened } = await me.json('show', id);
     assert.deepEqual(weakened, ['deletes 1 test in test/a.test.js']);
@@ -54,7 +56,7 @@ describe('a reviewer, with real CLIs', function () {
       { shell: `touch ${join(worktree, 'third.txt')}` },
       verdict(finding('work.txt', 1, 'minor', 'Terse.')),
     );
-    for (const agent of ['claude', 'codex', 'gemini']) {
+    for (const agent of ['claude', 'codex', 'gemini', 'opencode']) {
       assert.match(await me.ok('review', id, '--agent', agent), /minor {2}work\.txt:1\n {2}Terse\./);
       assert.deepEqual(
         [git(worktree, 'status', '--porcelain'), git(me.repo, 'rev-parse', branch)],

@@ -119,7 +119,14 @@ export function createAcpAgent(definition: AcpDefinition, { place, logger }: Age
       init: rules.commands.init !== undefined,
       compact: rules.commands.compact !== undefined,
     },
-    refusals: (options) => rules.refusals(options),
+    refusals: (options) => [
+      ...rules.refusals(options),
+      ...(options.delegate
+        ? [
+            `${rules.title} is driven through ACP, where it cannot have the tool that "delegate" needs. Name claude, codex or gemini.`,
+          ]
+        : []),
+    ],
     hindrances: () => Promise.resolve([]),
     launch({ options, ...request }) {
       const { permissions } = options;

@@ -141,7 +141,7 @@ export function addOpinionCommands(program: Command): void {
         'Exits with 0 if it ends reviewed with no serious finding, and with 1 if not.',
     )
     .addArgument(taskArgument())
-    .option('--agent <name>', "the task's reviewer from now on: claude, codex, gemini or a profile")
+    .option('--agent <name>', "the task's reviewer from now on: an agent or a profile")
     .option('--model <name>', "that agent's model")
     .option('--rounds <n>', 'how often serious findings go back to the author (default: 2)', roundCount)
     .option('--instructions <text>', 'what the reviewer is to look for')

@@ -23,7 +23,9 @@ const subtaskSchema = z.strictObject({
 export type Subtask = z.output<typeof subtaskSchema>;
 
 const chatTaskSchema = subtaskSchema.extend({
-  agent: name.optional().describe("claude, codex or gemini. Leave it out for the repository's default."),
+  agent: name
+    .optional()
+    .describe("A built-in agent, such as claude or codex. Leave it out for the repository's default."),
   budget: z
     .number()
     .positive()
