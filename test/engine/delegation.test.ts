@@ -46,7 +46,8 @@ describe('a task that delegates', () => {
     const last = await drover.reach(second.id, 'review');
     assert.deepEqual(parent.subtasks, [second.id, first.id]);
     assert.deepEqual(Object.keys(drover.committed(last.branch)), ['README.md', 'a.txt', 'b.txt', 'parent.txt']);
-    const { title, steps, delegate, ...inherited } = parent.spec;
+    const inherited = { ...parent.spec };
+    delete inherited.delegate;
     assert.deepEqual(last.spec, { ...inherited, title: 'Write b', steps: [{ kind: 'prompt', text: 'Write b' }] });
     assert.equal(drover.processes().at(-1).request.env.A, 'one');
   });
