@@ -37,7 +37,9 @@ describe('second opinions in the editor', function () {
   it('compares candidates, picks one, shows its findings in the diff, and shows a subtask under its parent', async () => {
     const repo = repository();
     model = await startModel(script);
-    bench = await startWorkbench({ env: cliEnvironment(model, { trust: [repo] }) });
+    // A notification could cover the button of a finding.
+    const settings = { 'drover.notifications': 'off' };
+    bench = await startWorkbench({ env: cliEnvironment(model, { trust: [repo] }), settings });
     const window = await bench.open(repo);
     const { page } = window;
     const me = user({ repo, env: bench.env, command: builtCommand(), home: bench.env.DROVER_HOME });
