@@ -198,7 +198,7 @@ export async function startCluster(model) {
     processes: () =>
       inside
         .processes()
-        .filter(({ command }) => /\/drover\b/.test(command.replace(folder, '')) && !command.includes('containerd')),
+        .filter(({ command }) => /\/drover\b/.test(command.replaceAll(folder, '')) && !command.includes('containerd')),
     freeze: () => kill(server(), 'SIGSTOP'),
     thaw: () => kill(server(), 'SIGCONT'),
   };
