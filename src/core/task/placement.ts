@@ -16,7 +16,6 @@ const kubernetesSchema = z.strictObject({
   /** Merged into the pod's spec. */
   pod: z.record(z.string(), z.unknown()).optional(),
 });
-export type Kubernetes = Stored<typeof kubernetesSchema>;
 
 const executorFields = z.strictObject({
   ssh: word.optional(),

@@ -15,15 +15,8 @@ const GRACE_MS = 2000;
 /** The calls that may have to wait for a task's executor. */
 const MAY_WAIT = [
   ...(['addSession', 'endSession', 'output', 'interrupt', 'allowHosts', 'forwardPorts', 'check'] as const),
-  ...([
-    'createPullRequest',
-    'markDone',
-    'discard',
-    'remove',
-    'restore',
-    'restoreCheckpoint',
-    'repairWorkspace',
-  ] as const),
+  ...(['createPullRequest', 'addressPullRequest', 'markDone', 'discard', 'remove', 'restore'] as const),
+  ...(['restoreCheckpoint', 'repairWorkspace'] as const),
 ] satisfies (keyof Handlers)[];
 
 interface Parts extends Pick<State, 'tasks' | 'ledger'> {

@@ -7,7 +7,7 @@ import { git } from '../../support/scratch';
 import { eventually } from './fixture';
 
 /** Answers a task's next question. Claude Code first asks whether to trust a repository that is new to its machine. */
-export async function answerNext(drover, task, answer) {
+async function answerNext(drover, task, answer) {
   for (;;) {
     const question = await eventually(
       () => drover.describe(task),

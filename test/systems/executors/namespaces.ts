@@ -8,7 +8,7 @@ import { promisify } from 'node:util';
 import { until } from '../../support/until';
 
 export const SYSTEM_PATH = '/usr/sbin:/usr/bin:/sbin:/bin';
-export const MODEL_PORT = 8000;
+const MODEL_PORT = 8000;
 
 export const asRoot = {
   needs: 'Linux, and root with the right to make namespaces',
