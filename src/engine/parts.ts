@@ -279,7 +279,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     tasks, ledger, notifier, background, live, spare, inventory, scratch, runs, dispatcher, keepAwake,
     placements, closing, unlanded, rescans, landings, mergeQueue, pullRequests,
     handlers: noticingUser(
-      refusingOnFullDisk(tellingOfOutOfReach(handlers, { tasks, places, sessions }), store),
+      refusingOnFullDisk(tellingOfOutOfReach(handlers, { tasks, places, sessions, views }), store),
       () => background.run(absence.end())),
     feeds: feeds({ clock, store, tasks, ledger, notifier, events, background, sessions, spare, views }, signal),
     recover: () => recoverSessions({ clock, tasks, ledger, notifier, background, places, sessions, commands, live }),

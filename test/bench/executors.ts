@@ -17,9 +17,9 @@ const within = (work, value, baseline, limitMs) => ({
 /** From queueing a command task to its first output. */
 const startOf = (drover, fields) => async () => {
   const startedAtMs = Date.now();
-  const task = await drover.reach(await drover.add(commands('date +%s%N', fields)), 'done');
+  const task = await drover.reach(await drover.add(commands(`node -p 'String(Date.now())'`, fields)), 'done');
   await until('its clean-up', async () => !(await drover.get(task.id)).worktree);
-  return Number(task.results[0].output) / 1e6 - startedAtMs;
+  return Number(task.results[0].output) - startedAtMs;
 };
 
 async function barePod({ cluster }) {

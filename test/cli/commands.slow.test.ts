@@ -196,6 +196,7 @@ describe('the drover command', function () {
     for (const [name, value, message] of [
       ['concurency', '2', /Did you mean "concurrency"/],
       ['concurrency', 'many', /drover\.concurrency: .*number/],
+      ['executors', '{box: {ssh: "box"}}', /not JSON: .*position 1/],
     ]) {
       const { code, err } = await drover('config', 'set', name, value);
       assert.deepEqual([code, message.test(err)], [1, true], err);

@@ -227,6 +227,9 @@ describe('landing', () => {
     assert.deepEqual(await changedPaths(drover, task), ['README.md']);
 
     writeFiles(task.worktree, { 'README.md': 'both\n' });
+    assert.match((await drover.get(task.id)).warning, /^Cannot land/);
+    await drover.api.check({ task: task.id, command: 'true' });
+    assert.equal((await drover.reach(task.id, 'review')).warning, undefined);
     assert.equal((await landOne(drover, task, { strategy: 'rebase' })).outcome, 'landed');
     assert.deepEqual(
       [read(drover.repo, 'README.md'), git(drover.repo, 'rev-list', '--merges', 'trunk')],

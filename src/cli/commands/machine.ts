@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { DroverError } from '../../base/errors';
+import { DroverError, messageOf } from '../../base/errors';
 import { oneLine } from '../../base/text';
 import { findingsOf } from '../../core/report/diagnosis';
 import { reportMarkdown } from '../../core/report/markdown';
@@ -51,12 +51,13 @@ function settingNamed(written: string): keyof Settings {
   throw new DroverError('invalid_settings', `There is no setting "${written}". ${suggest(bare, names)}`);
 }
 
-/** Text that is not JSON goes to the engine as it is, which then says what the setting takes. */
+/** Text that is not meant as JSON goes to the engine as it is, which then says what the setting takes. */
 function valueFor(name: keyof Settings, text: string): unknown {
   if (typeof settingsSchema.parse({})[name] === 'string') return text;
   try {
     return JSON.parse(text);
-  } catch {
+  } catch (error) {
+    if (/^\s*[[{]/.test(text)) throw new DroverError('invalid_settings', `That is not JSON: ${messageOf(error)}.`);
     return text;
   }
 }
@@ -129,7 +130,7 @@ export function addMachineCommands(program: Command): void {
 
   program
     .command('doctor')
-    .description("check the agents' CLIs and git; exits with 1 if no task could run")
+    .description("check the agents' CLIs, git and the executors; exits with 1 if it finds an error")
     .addOption(jsonOption())
     .action(doctor);
 

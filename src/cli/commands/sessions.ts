@@ -39,7 +39,8 @@ const logs = (id: string, options: SessionOption & { files?: boolean }) =>
       }
       if (sessions.length > 1) print([`==> ${session.kind}: ${oneLine(session.label)} <==`, 'bold']);
       if (truncated) tell(`This is the end of a longer log. All of it is in ${files.join(', ')}.`);
-      print(plainText(text).trimEnd());
+      if (session.exit?.placeGone) tell(`This session's output was lost: ${session.exit.placeGone}.`);
+      else print(plainText(text).trimEnd());
     }
   });
 

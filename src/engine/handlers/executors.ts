@@ -2,6 +2,7 @@ import type { Service, SomeHandlers } from '../../api/api';
 import { DroverError } from '../../base/errors';
 import { refusal } from '../../core/task/lifecycle';
 import { portsOf } from '../../core/workspace/workspace';
+import type { Task } from '../../core/task/task';
 import type { Places } from '../sessions/places';
 import type { TaskSessions } from '../sessions/task-sessions';
 import type { State } from '../state/state';
@@ -18,6 +19,13 @@ const MAY_WAIT = [
   ...(['createPullRequest', 'addressPullRequest', 'markDone', 'discard', 'remove', 'restore'] as const),
   ...(['restoreCheckpoint', 'repairWorkspace'] as const),
 ] satisfies (keyof Handlers)[];
+
+const isRemoved = ({ shelf }: Task) => shelf === 'removed';
+const HAS_TAKEN_EFFECT: Partial<Record<keyof Handlers, (task: Task) => boolean>> = {
+  remove: isRemoved,
+  discard: isRemoved,
+  markDone: ({ status }) => status.state === 'done',
+};
 
 interface Parts extends Pick<State, 'tasks' | 'ledger'> {
   readonly places: Places;
@@ -45,7 +53,8 @@ export function executorHandlers({ tasks, ledger, places, views }: Omit<Parts, '
     giveUpPlace: async ({ task, key }) =>
       views.task(
         await ledger.once(task, key, async (found) => {
-          if (!found.placement?.outOfReach) throw refusal('give up the place of', found, 'It is not out of reach.');
+          if (!found.placement?.outOfReach)
+            throw refusal('give up the place of', found, 'Its executor is not out of reach.');
           // With a refusal it may go to another of its executors.
           await places.amend(found.id, { refusal: `You gave up its place on ${found.placement.executor}.` });
           await (await places.of(found.id)).remote?.giveUp();
@@ -58,7 +67,7 @@ export function executorHandlers({ tasks, ledger, places, views }: Omit<Parts, '
 /** The same handlers, of which none keeps its caller waiting for an executor that is out of reach. */
 export function tellingOfOutOfReach(
   handlers: Handlers,
-  { tasks, places, sessions }: Pick<Parts, 'tasks' | 'places' | 'sessions'>,
+  { tasks, places, sessions, views }: Omit<Parts, 'ledger'>,
 ): Handlers {
   const telling = MAY_WAIT.map((name) => {
     const handle = async (params: { task?: string; session?: string }, signal: AbortSignal) => {
@@ -69,6 +78,8 @@ export function tellingOfOutOfReach(
         .catch(() => undefined);
       const why = id && (await places.unlessOutOfReach(id, working, GRACE_MS));
       if (!why) return working;
+      // All that is left is to delete its folders there, which is done when the executor answers.
+      if (HAS_TAKEN_EFFECT[name]?.(tasks.get(id))) return views.task(tasks.get(id));
       const advice = 'Try again when it answers, or give up the place: drover give-up';
       throw new DroverError('out_of_reach', `${why} ${advice} ${id}`, { task: id });
     };

@@ -100,7 +100,7 @@ export class Views {
       return {
         ...{ id, title: spec.title, state: status.state, reason, attempts: task.attempts, branch, worktree, ...why },
         phase: status.state === 'running' ? status.phase : undefined,
-        landing: isLanding(status) ? (review.landing?.step ?? 'Waiting in the merge queue') : undefined,
+        landing: isLanding(status) ? landingStep(task) : undefined,
         createdAtMs: Math.floor(task.createdAtMs),
         stateSinceMs: task.stateSinceMs,
         repos: workspace.repos.map(({ path }) => path),
@@ -189,6 +189,11 @@ export class Views {
     }
   }
 }
+
+const landingStep = ({ placement, review }: Task): string =>
+  placement?.outOfReach
+    ? `Waiting for ${placement.executor}, which is out of reach`
+    : (review.landing?.step ?? 'Waiting in the merge queue');
 
 /** The command that the task is running, or else its agent. */
 function mainSession(task: Task, live: readonly Session[]): Session | undefined {

@@ -99,6 +99,8 @@ export interface Remote {
   forward(ports: readonly number[]): Promise<{ port: number; local: number }[]>;
   /** Brings the work home and deletes a pod, if `isIdle` still holds by then. */
   rest(isIdle: () => boolean): Promise<void>;
+  /** Waits until it is within reach, or has gone. */
+  answers(): Promise<void>;
   /** Takes it for gone, and deletes nothing there. */
   giveUp(): Promise<void>;
 }

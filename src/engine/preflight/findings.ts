@@ -1,6 +1,8 @@
 import type { QuestionView } from '../../core/question/question';
 import type { PreflightFinding, PreflightProgress } from '../../core/report/preflight';
 
+export type Reporter = Pick<Findings, 'doing' | 'asks' | 'found'>;
+
 /** What one pre-flight has found so far, for its caller to watch. */
 export class Findings {
   now: PreflightProgress = { serial: 0, doing: 'Reading the tasks', findings: [] };
@@ -19,6 +21,12 @@ export class Findings {
     if (!findings.some(({ subject, text }) => subject === finding.subject && text === finding.text))
       this.#set({ findings: [...findings, finding] });
   };
+
+  /** The same, for what is found on an executor. */
+  on(executor: string): Reporter {
+    const { doing, asks, found } = this;
+    return { doing, asks, found: (finding) => found({ ...finding, subject: `${finding.subject} on ${executor}` }) };
+  }
 
   #set(change: Partial<PreflightProgress>): void {
     this.now = { ...this.now, ...change, serial: this.now.serial + 1 };

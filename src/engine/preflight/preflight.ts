@@ -93,14 +93,15 @@ export class Preflights {
       found.forEach(findings.found);
       if (found.some(({ level }) => level === 'error')) return 0;
     }
+    const there = placement ? findings.on(placement.executor) : findings;
     return scratch.use('Pre-flight', group, async (id) => {
       const freeBefore = await system.freeBytes(home);
-      const workspace = new WorkspaceTrial(this.parts.workspaceTrials, id, findings, signal);
+      const workspace = new WorkspaceTrial(this.parts.workspaceTrials, id, there, signal);
       if (!(await workspace.setup())) return 0;
       const usedBytes = freeBefore - (await system.freeBytes(home));
       // The agents come first, since they may need the user, who can then leave the check to run.
       for (const agent of group.agents.values())
-        await new AgentTrial(this.parts.agentTrials, id, agent, findings, signal).run(attended);
+        await new AgentTrial(this.parts.agentTrials, id, agent, there, signal).run(attended);
       await workspace.commit();
       for (const command of group.checks) await workspace.check(command);
       findings.doing('Removing the scratch workspace');

@@ -16,7 +16,7 @@ import { randomId, sessionId } from '../state/ids';
 import type { State } from '../state/state';
 import { stored } from '../state/values';
 import type { Workspaces } from '../workspace/workspaces';
-import type { Findings } from './findings';
+import type { Reporter } from './findings';
 import type { AgentToTry } from './plan';
 
 /** A first start can install things, on a machine that has just run a setup. */
@@ -58,7 +58,7 @@ export class AgentTrial {
     private readonly parts: AgentTrialParts,
     private readonly id: string,
     private readonly agent: AgentToTry,
-    private readonly findings: Findings,
+    private readonly findings: Reporter,
     private readonly signal: AbortSignal,
   ) {
     this.#session = sessionId(id, randomId());

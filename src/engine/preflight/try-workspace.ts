@@ -10,7 +10,7 @@ import type { State } from '../state/state';
 import type { BaseChecks } from '../workspace/base-checks';
 import { HOOK_LIMIT_MS, hookRefusal, type GitFor } from '../workspace/own-work';
 import type { Workspaces } from '../workspace/workspaces';
-import type { Findings } from './findings';
+import type { Reporter } from './findings';
 
 const MAX_OUTPUT = 1500;
 const MAX_NOTES = 100;
@@ -27,7 +27,7 @@ export class WorkspaceTrial {
   constructor(
     private readonly parts: WorkspaceTrialParts,
     private readonly id: string,
-    private readonly findings: Findings,
+    private readonly findings: Reporter,
     private readonly signal: AbortSignal,
   ) {}
 

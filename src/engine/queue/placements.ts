@@ -1,3 +1,4 @@
+import { shared } from '../../base/lanes';
 import type { Task } from '../../core/task/task';
 import type { Control } from '../run/control';
 import type { TaskSessions } from '../sessions/task-sessions';
@@ -10,9 +11,10 @@ interface Parts extends Pick<State, 'tasks' | 'background'> {
   readonly control: Control;
 }
 
-/** What the engine does by itself for tasks on executors: it lets idle pods go, and carries out cancels that had to wait. */
+/** Lets idle pods go, carries out cancels that had to wait, and notices when an executor is back. */
 export class Placements {
   readonly #resting = new Map<string, Promise<void>>();
+  readonly #awaited = new Map<string, Promise<void>>();
 
   constructor(private readonly parts: Parts) {}
 
@@ -20,6 +22,8 @@ export class Placements {
     const { background, control } = this.parts;
     const { id, placement } = task;
     if (placement?.cancelling && !control.isCancelling(id)) background.run(control.cancel(id));
+    // Whatever found it out of reach may have stopped waiting.
+    if (placement?.outOfReach) background.run(shared(this.#awaited, id, () => this.#answers(id)));
     if (!placement?.settings.kubernetes || !this.#isIdle(id)) return;
     const resting = this.#rest(id).finally(() => this.#resting.get(id) === resting && this.#resting.delete(id));
     this.#resting.set(id, resting);
@@ -37,6 +41,10 @@ export class Placements {
   async rested(): Promise<void> {
     const { places } = this.parts;
     await Promise.allSettled([...this.#resting].map(([id, resting]) => places.unlessOutOfReach(id, resting)));
+  }
+
+  async #answers(id: string): Promise<void> {
+    await (await this.parts.places.of(id)).remote?.answers();
   }
 
   async #rest(id: string): Promise<void> {

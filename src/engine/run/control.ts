@@ -109,10 +109,12 @@ export class Control {
     if (!task.review.diff?.files)
       throw refusal('check', task, 'It has changed nothing. Send a follow-up, or retry it.');
     const changed = check.command !== task.spec.check?.command;
+    // Why it could not land may have been mended since, and the next landing says so if not.
+    const warning = task.warning === task.review.lastLanding?.detail ? undefined : task.warning;
     await ledger.commit(id, {
       key,
       status: { state: 'running', phase: 'checking' },
-      task: { spec: { ...task.spec, check }, progress, shelf: undefined, respawn: undefined },
+      task: { spec: { ...task.spec, check }, progress, shelf: undefined, respawn: undefined, warning },
       review: { check: undefined },
       notes: changed ? [{ kind: 'decision', text: `You changed its check to: ${check.command}` }] : [],
     });

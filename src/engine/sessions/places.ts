@@ -118,7 +118,7 @@ export class Places {
         if (error instanceof DroverError && error.code === 'executor_unavailable') return error;
         throw error;
       });
-      const { status, placement, scratch } = tasks.get(id);
+      const { spec, status, placement, scratch } = tasks.get(id);
       const { refusedAtMs = clock.now() } = placement ?? {};
       if (placement?.refusal !== refusal?.message) {
         if (refusal?.data.passing) ledger.note(id, { kind: 'warning', text: refusal.message });
@@ -127,7 +127,8 @@ export class Places {
       if (!refusal) return;
       if (!refusal.data.passing || !(scratch ?? status.state === 'running')) throw refusal;
       const pauseMs = Math.min(ASK_AGAIN_MS.most, Math.max(ASK_AGAIN_MS.least, (clock.now() - refusedAtMs) / 4));
-      const notBefore = { atMs: Math.round(clock.now() + pauseMs), reason: 'backoff' } as const;
+      const goesElsewhere = placement?.refusedAtMs === undefined && (spec.executor?.length ?? 0) > 1;
+      const notBefore = { atMs: Math.round(clock.now() + (goesElsewhere ? 0 : pauseMs)), reason: 'backoff' } as const;
       if (!scratch && !isLanding(status)) throw new Suspension({ state: 'queued', notBefore });
       await sleep(clock, pauseMs, signal);
     }

@@ -107,7 +107,9 @@ export function kubernetesSite({ owner, inUse, signal: closing }: Parts): Site {
     async provide(address, task, env, signal) {
       const { settings, pod = { name: '' } } = address;
       const manifest = JSON.stringify(manifestOf(settings, pod.name, { owner, task }));
-      const made = await run(kubectl(pod, env, 'create', '--validate=false', '-f', '-'), signal, manifest);
+      // The server would drop a mistyped field in silence. Drover's own fields need no check.
+      const validate = `--validate=${settings.kubernetes?.pod ? 'strict' : 'false'}`;
+      const made = await run(kubectl(pod, env, 'create', validate, '-f', '-'), signal, manifest);
       // A quota counts the pod that an earlier try made.
       const isThere = async () => ((await standing(address, env, signal))?.is ?? 'gone') !== 'gone';
       if (

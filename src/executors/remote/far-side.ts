@@ -22,6 +22,8 @@ export interface Network {
   readonly links: Map<string, Link>;
   readonly keepers: Pick<Sessions, 'adopt'>;
   readonly listener: RemoteListener;
+  /** Ends the places on that connection's host that no task has any longer. */
+  readonly sweep: (connection: Connection) => void;
   readonly signal: AbortSignal;
 }
 
@@ -108,6 +110,7 @@ export class FarSide {
         if (isThere === false) throw placeGone(`its folder on ${place.executor} has gone`);
         if (!isThere) continue;
         listener.reach(id, undefined);
+        if (!place.address.pod) this.network.sweep(connection);
         return (this.connection = connection);
       }
     } catch (error) {
@@ -141,7 +144,9 @@ export class FarSide {
       else if (!hasCode(error, 'out_of_reach', 'executor_unavailable')) throw error;
       const { code, message, data } = error as DroverError;
       const passing = code === 'out_of_reach' ? !data.lasting && site.mayPass(message) : data.passing !== false;
-      throw unavailable(`${executor} cannot take it${passing ? ' now' : ''}: ${message.replace(/\.$/, '')}.`, passing);
+      const cure = settings.ssh && !passing ? ` See that "ssh ${settings.ssh} true" works with no prompt.` : '';
+      const why = `${message.replace(/\.$/, '')}.${cure}`;
+      throw unavailable(`${executor} cannot take a task${passing ? ' now' : ''}: ${why}`, passing);
     }
   }
 

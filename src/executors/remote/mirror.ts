@@ -148,7 +148,7 @@ export class Mirror {
     const [yours, its] = [await keep(ours, 'Your edits'), await keep(theirs, "The task's edits")];
     await warn(
       `conflict-${ours.tree}`,
-      `You and the task both changed ${nameFiles(conflicts, 3)}. Text files hold both, between conflict markers. All of yours is kept as ${yours}, and all of its as ${its}.`,
+      `You and the task both changed ${nameFiles(conflicts, 3)}. Text files hold both between conflict markers, yours first. All of yours is kept as ${yours}, and all of its as ${its}.`,
     );
     return tree;
   }

@@ -14,7 +14,8 @@ import type { TaskFiles } from '../../engine/ports/store';
 import { replaceFile } from '../../processes/replace-file';
 import { kubernetesSite } from '../kubernetes/kubernetes';
 import { sshSite } from '../ssh/ssh';
-import { RecordFile } from './record';
+import type { Connection } from './connection';
+import { RecordFile, type PlaceRecord } from './record';
 import { Runtime } from './runtime';
 import { TaskPlace, type PlaceParts, type TaskFacts } from './task-place';
 
@@ -40,16 +41,20 @@ export async function openRemoteExecutor({ home, dist, taskFiles, ...given }: Re
   const owner = await ownerIn(root);
   await mkdir(join(home, 'worktrees'), { recursive: true });
   const worktrees = await realpath(join(home, 'worktrees'));
-  const [ssh, kubernetes] = [
-    sshSite(owner),
-    kubernetesSite({ owner, inUse: () => podsIn(root), signal: scope.signal }),
-  ];
+  const inUse = async () => (await placesIn(root)).flatMap(({ address }) => address.pod?.name ?? []);
+  const [ssh, kubernetes] = [sshSite(owner), kubernetesSite({ owner, inUse, signal: scope.signal })];
+  const swept = new WeakSet<Connection>();
   const parts: PlaceParts = {
     ...given,
     runtime: new Runtime(dist),
     siteOf: (settings) => (settings.kubernetes ? kubernetes : ssh),
     links: new Map(),
     hostLanes: new Lanes(),
+    sweep(connection) {
+      // One that is cut short is made again on the next connection.
+      if (!swept.has(connection)) sweepHost(connection, root).catch(() => undefined);
+      swept.add(connection);
+    },
     signal: scope.signal,
   };
   const places = new Map<string, Promise<TaskPlace>>();
@@ -107,8 +112,16 @@ async function ownerIn(root: string): Promise<string> {
   return owner;
 }
 
-async function podsIn(root: string): Promise<string[]> {
+async function sweepHost(connection: Connection, root: string): Promise<void> {
+  const there = await connection.call('places', {});
+  // Read second, since a place is on record before it is made.
+  const used = (await placesIn(root)).map(({ instance }) => instance);
+  for (const { task, instance } of there)
+    if (instance && !used.includes(instance)) await connection.call('abandon', { task, instance });
+}
+
+async function placesIn(root: string): Promise<PlaceRecord[]> {
   const folders = (await readdir(root, { withFileTypes: true })).filter((entry) => entry.isDirectory());
   const records = await Promise.all(folders.map(({ name }) => RecordFile.open(join(root, name))));
-  return records.flatMap(({ place }) => place?.address.pod?.name ?? []);
+  return records.flatMap(({ place }) => place ?? []);
 }

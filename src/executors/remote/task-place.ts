@@ -79,6 +79,7 @@ export class TaskPlace implements Remote {
   }
 
   async forward(ports: readonly number[]): Promise<{ port: number; local: number }[]> {
+    await this.#far.connect();
     const open = this.#forwards.get(this.#far.signal) ?? new Map<number, Promise<number>>();
     this.#forwards.set(this.#far.signal, open);
     for (const port of ports) if (!open.has(port)) open.set(port, forwardPort(this.#far, port));
@@ -93,8 +94,15 @@ export class TaskPlace implements Remote {
     });
   }
 
+  async answers(): Promise<void> {
+    if (!this.record.place) this.parts.listener.reach(this.id, undefined);
+    await this.#far.connect().catch((error: unknown) => {
+      if (!hasCode(error, 'place_gone')) throw error;
+    });
+  }
+
   async giveUp(): Promise<void> {
-    if (this.record.place) await this.#far.lose(this.record.place, 'you gave up its place');
+    if (this.record.place) await this.#far.lose(this.record.place, 'its place was given up');
   }
 
   /** For a task whose worktrees have gone. */

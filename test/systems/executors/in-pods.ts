@@ -76,6 +76,12 @@ export function inPods(far) {
     await noPods();
   });
 
+  it('refuses a mistyped field of the pod', async () => {
+    const drover = await far.start({ executors: { pods: far.pods({ pod: { resource: { limits: { cpu: 1 } } } }) } });
+    const { detail } = await drover.reach(await drover.add(inPod('true')), 'failed');
+    assert.match(detail, /unknown field "spec\.resource"/);
+  });
+
   it('queues a task that has no node or no quota, and fails one that has no image', async () => {
     await namespace('tight');
     await create({

@@ -56,10 +56,10 @@ export function onAHost(far) {
     const [stranger, off, either] = await drover.submit([on('stranger'), on('off'), on(['off', 'box'])]);
     assert.match(
       (await drover.reach(stranger, 'failed')).detail,
-      /^stranger cannot take it: .*Host key verification failed/,
+      /^stranger cannot take a task: .*Host key verification failed.*"ssh stranger true"/,
     );
     const waiting = await drover.reach(off, ({ detail }) =>
-      /off cannot take it now: .*Connection refused/.test(detail),
+      /off cannot take a task now: .*Connection refused/.test(detail),
     );
     assert.deepEqual([waiting.state, waiting.attempts], ['queued', 1]);
     assert.equal((await drover.reach(either, 'done')).executor, 'box');
@@ -124,7 +124,11 @@ export function onAHost(far) {
     const source = { value: onBox('true', { check: `test "$HOME" = ${far.host.home}` }) };
     const { findings } = await drover.api.preflight({ folder: drover.repo, source });
     const levelOf = (wanted) => findings.find(({ subject }) => subject === wanted)?.level;
-    assert.deepEqual(['Executor box', 'Setup', 'Check'].map(levelOf), ['ok', 'ok', 'ok'], JSON.stringify(findings));
+    assert.deepEqual(
+      ['Executor box', 'Setup on box', 'Check on box'].map(levelOf),
+      ['ok', 'ok', 'ok'],
+      JSON.stringify(findings),
+    );
   });
 
   it('runs Codex in a sandbox there, whose commits come home', async () => {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { dismissUsers, user } from '../../cli/drover';
 import { held, turn } from '../../support/model';
@@ -108,6 +108,42 @@ export function outOfReach(far) {
       .filter(existsSync)
       .flatMap((path) => readdirSync(path));
     assert.equal(folders.filter((name) => name.startsWith(`${id}.left-`)).length, 1);
+  });
+
+  it('ends what runs in a place that was given up, when the host is next used', async () => {
+    const drover = await far.start();
+    const { id, gate } = await atItsSecondStep(drover);
+    await cutOff();
+    await drover.api.cancel({ task: id });
+    await drover.api.giveUpPlace({ task: id });
+    await drover.reach(id, 'cancelled');
+    await far.host.mend();
+    const running = () => far.host.processes().filter(({ command }) => command.includes(gate.wait));
+    assert.notDeepEqual(running(), []);
+    await drover.reach(await drover.add(commands('touch made', { executor: 'box' })), 'review');
+    await eventually('its command to end', () => running().length === 0);
+  });
+
+  it('removes a task while cut off, says why a landing waits, and notices by itself that the host is back', async () => {
+    const drover = await far.start();
+    const made = commands('touch made', { executor: 'box', check: 'true' });
+    const [removed, kept, landed] = await drover.submit([made, made, made]);
+    for (const id of [removed, kept, landed]) await drover.reach(id, 'review');
+    const isThere = (id) => far.host.roots().some((root) => existsSync(join(root, 'worktrees', id)));
+    await cutOff();
+    assert.equal((await drover.api.remove({ task: removed })).shelf, 'removed');
+    await assert.rejects(drover.api.forwardPorts({ task: kept }), { code: 'out_of_reach' });
+    await drover.restart();
+    writeFileSync(join((await drover.get(landed)).worktree, 'edited'), '');
+    const landing = drover.api.land({ tasks: [landed] });
+    await drover.reach(landed, (task) => task.landing === 'Waiting for box, which is out of reach');
+    assert.deepEqual([isThere(removed), !!(await drover.get(kept)).outOfReach], [true, true]);
+
+    await far.host.mend();
+    await drover.reach(kept, (task) => !task.outOfReach);
+    await eventually('its folder to go', () => !isThere(removed));
+    await landing;
+    await drover.reach(landed, 'done');
   });
 
   it('is taken up by the next command when the one that started it is killed', async () => {

@@ -46,6 +46,8 @@ export function workerCalls(parts: WorkerParts) {
     enter: (task: FarTask) => tasks.enter(task),
     create: (task: FarTask) => (sessions.warm(), tasks.create(task)),
     release: ({ task }: OfTask) => tasks.release(task),
+    places: (_: object) => tasks.places(),
+    abandon: ({ task, instance }: OfTask & { instance: string }) => tasks.abandon(task, instance),
 
     async start({ task, request }: OfTask & { request: SessionRequest }, { signal }: CallContext) {
       await Promise.all([tasks.noteSession(task, request.id), tasks.furnish(task, request.access)]);

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { appendFile, copyFile, mkdir, readFile, rename, symlink } from 'node:fs/promises';
+import { appendFile, copyFile, mkdir, readdir, readFile, rename, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Environment } from '../../../base/environment';
 import { DroverError, unlessMissing } from '../../../base/errors';
@@ -25,6 +25,8 @@ export interface WorkerParts {
 export class WorkerTasks {
   readonly #tasks = new Map<string, FarTask>();
   readonly #lanes = new Lanes();
+  /** By task, so that a new place is not put aside with the old one. */
+  readonly #making = new Lanes();
 
   constructor(private readonly parts: WorkerParts) {}
 
@@ -34,15 +36,25 @@ export class WorkerTasks {
     return (await this.#read(task.id, 'instance')) === task.instance;
   }
 
-  /** What an earlier place has left is put aside, since the engine has not had it. */
-  async create(task: FarTask): Promise<void> {
-    if (await this.enter(task)) return;
-    const { own, shared, worktrees, sandbox } = farLayout(this.parts.root, task.id);
-    await this.#endSessions(task.id);
-    await unlessMissing(rename(worktrees, `${worktrees}.left-${Date.now()}`));
-    await Promise.all([own, sandbox].map(removeTaskFolder));
-    await mkdir(shared, { recursive: true, mode: 0o700 });
-    await replaceFile(join(own, 'instance'), task.instance, { flush: true });
+  create(task: FarTask): Promise<void> {
+    return this.#making.run(task.id, async () => {
+      if (await this.enter(task)) return;
+      const { own, shared } = farLayout(this.parts.root, task.id);
+      await this.#putAside(task.id);
+      await mkdir(shared, { recursive: true, mode: 0o700 });
+      await replaceFile(join(own, 'instance'), task.instance, { flush: true });
+    });
+  }
+
+  async places(): Promise<{ task: string; instance?: string }[]> {
+    const ids = (await unlessMissing(readdir(join(this.parts.root, 'tasks')))) ?? [];
+    return Promise.all(ids.map(async (task) => ({ task, instance: await this.#read(task, 'instance') })));
+  }
+
+  abandon(id: string, instance: string): Promise<void> {
+    return this.#making.run(id, async () => {
+      if ((await this.#read(id, 'instance')) === instance) await this.#putAside(id);
+    });
   }
 
   async release(id: string): Promise<void> {
@@ -116,6 +128,14 @@ export class WorkerTasks {
 
   #read(id: string, name: string): Promise<string | undefined> {
     return unlessMissing(readFile(join(farLayout(this.parts.root, id).own, name), 'utf8'));
+  }
+
+  /** Ends what runs in a place that was given up. Its files are kept, since the engine has not had them. */
+  async #putAside(id: string): Promise<void> {
+    const { own, worktrees, sandbox } = farLayout(this.parts.root, id);
+    await this.#endSessions(id);
+    await unlessMissing(rename(worktrees, `${worktrees}.left-${Date.now()}`));
+    await Promise.all([own, sandbox].map(removeTaskFolder));
   }
 
   async #endSessions(id: string): Promise<void> {
