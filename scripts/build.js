@@ -72,7 +72,6 @@ async function bundle(name) {
     outdir: dist,
     bundle: true,
     minify: true,
-    keepNames: true,
     write: false,
     metafile: true,
   });
