@@ -68,6 +68,7 @@ async function crowd(drover, far) {
     `${trace.add('up')}; (while :; do date; sleep 1; done) & ${gate.wait.replace('0.1', '1')}; touch made`,
     { executor: 'pods' },
   );
+  far.cluster.giveWay();
   const whole = await p99(async () => {
     const ids = await drover.submit(Array(PODS).fill(task));
     await until(

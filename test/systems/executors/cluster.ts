@@ -199,6 +199,10 @@ export async function startCluster(model) {
       inside
         .processes()
         .filter(({ command }) => /\/drover\b/.test(command.replaceAll(folder, '')) && !command.includes('containerd')),
+    /** Gives it only the processor time that this side leaves, as if it had machines of its own. */
+    giveWay() {
+      for (const path of groups.map((group) => join(group, 'cpu.shares')).filter(existsSync)) writeFileSync(path, '2');
+    },
     freeze: () => kill(server(), 'SIGSTOP'),
     thaw: () => kill(server(), 'SIGCONT'),
   };
