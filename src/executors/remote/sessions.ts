@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { hasCode, messageOf } from '../../base/errors';
+import { DroverError, hasCode, messageOf } from '../../base/errors';
 import { shared } from '../../base/lanes';
 import type { Logger } from '../../base/logger';
 import { Scope } from '../../base/scope';
@@ -8,6 +8,7 @@ import type { Exit } from '../../core/session/exit';
 import type { Frame, Viewer } from '../../core/session/session';
 import type { Limits, SessionRequest, Sessions, Terminal, TerminalListener } from '../../engine/ports/sessions';
 import { ExpectedSessions } from '../../processes/expected-sessions';
+import type { Connection } from './connection';
 import { copyFiles, disk, isPlainFile } from './disk';
 import { placeGone, type FarSide } from './far-side';
 import type { RecordFile } from './record';
@@ -115,12 +116,13 @@ export class RemoteSessions implements Sessions {
       .finally(() => scope.end());
   }
 
-  type(id: string, data: string): Promise<void> {
-    return this.#ifConnected(id, (connection) => connection.call('type', { id, data }));
+  async type(id: string, data: string): Promise<void> {
+    if (!(await this.#ifConnected(id, (connection) => connection.call('type', { id, data }))))
+      throw new DroverError('out_of_reach', 'What you typed was not sent, since its executor is out of reach.');
   }
 
-  resize(id: string, cols: number, rows: number): Promise<void> {
-    return this.#ifConnected(id, (connection) => connection.call('resize', { id, cols, rows }));
+  async resize(id: string, cols: number, rows: number): Promise<void> {
+    await this.#ifConnected(id, (connection) => connection.call('resize', { id, cols, rows }));
   }
 
   output(id: string, maxBytes: number): ReturnType<Sessions['output']> {
@@ -160,11 +162,17 @@ export class RemoteSessions implements Sessions {
     return here(this.parts.keepers);
   }
 
-  /** A person's keys are meant for the screen that they see, so they are never kept for later. */
-  async #ifConnected(id: string, send: (connection: NonNullable<FarSide['connection']>) => Promise<void>) {
+  /** A person's keys are meant for the screen that they see, so they are never kept for later. False if the link is cut. */
+  async #ifConnected(id: string, send: (connection: Connection) => Promise<void>): Promise<boolean> {
     await this.#expected.arrival(id);
     const { connection } = this.parts.far;
-    if (connection && this.#isThere(id)) await send(connection);
+    if (!this.#isThere(id)) return true;
+    try {
+      if (connection) await send(connection);
+    } catch (error) {
+      if (!connection?.closed.aborted) throw error;
+    }
+    return connection?.closed.aborted === false;
   }
 
   #bringHome(id: string): Promise<void> {

@@ -36,6 +36,8 @@ export function outOfReach(far) {
     const away = await drover.reach(id, isOutOfReach);
     assert.equal(away.state, 'running');
     assert.match(away.detail, /^box has been out of reach since \d\d:\d\d/);
+    await drover.api.resize({ session: away.session.id, cols: 90, rows: 30 });
+    await assert.rejects(drover.api.type({ session: away.session.id, data: 'a' }), /typed was not sent/);
 
     release({ write: { path: 'made.txt', content: 'unseen\n' } });
     await eventually('the turn to end', () => drover.model.requests.some(({ results }) => results.length > 0));
