@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { DroverError } from '../../src/base/errors';
 import { HOUR_MS, MINUTE_MS } from '../../src/base/time';
+import { pullRequestWords } from '../../src/core/forge/wording';
 import { held, turn, useFakeDrover } from '../support/fake-engine';
 import { MAINTAINER, STRANGER } from '../support/fake-engine/forge';
 
@@ -221,6 +222,28 @@ describe('issues and pull requests', () => {
       assert.deepEqual([(await drover.settled(id)).state, drover.notices()], ['review', ['Not allowed.']]);
     });
 
+    it('merges by itself neither what is not ready, nor what was once closed, until that is approved', async () => {
+      const drover = await start();
+      const { forge } = drover;
+      forge.hasRules = false;
+      const checks = { passed: 1, failed: 0, total: 1 };
+      const { id, pull, worktree } = await drover.opened({ pr: { merge: true } });
+      drover.files.put(worktree, { 'mine.txt': 'half done' });
+      await drover.settled(id);
+      pull.checks = checks;
+      await drover.settled(id);
+      assert.equal(pull.state, 'open');
+
+      pull.state = 'closed';
+      drover.files.delete(`${worktree}/mine.txt`);
+      await drover.settled(id);
+      await drover.api.createPullRequest({ task: id });
+      forge.pulls[1].checks = checks;
+      assert.equal((await drover.settled(id)).state, 'review');
+      forge.pulls[1].review = 'approved';
+      assert.equal((await drover.settled(id)).state, 'done');
+    });
+
     it('asks after its rounds, whatever the deadline for questions', async () => {
       const drover = await start();
       const { id, pull } = await drover.opened({ pr: { rounds: 2 }, questions: { after: '1m', then: 'fail' } });
@@ -404,6 +427,23 @@ describe('issues and pull requests', () => {
       await drover.opened();
       assert.deepEqual([forge.calls.filter(({ atMs }) => atMs < untilMs).length, drover.notices()], [1, []]);
       assert.equal((await drover.settled(id)).pullRequests[0].problem, undefined);
+    });
+
+    it("ends a pause once the user's own call gets through, and does not lengthen it for one that fails", async () => {
+      const drover = await start();
+      const { forge } = drover;
+      const { id, pull } = await drover.opened();
+      await drover.settled(id);
+      forge.trouble = { trouble: 'limit', untilMs: drover.now() + HOUR_MS };
+      const paused = await drover.settled(id);
+      assert.match(pullRequestWords(paused)[0], /not up to date/);
+      forge.trouble = { trouble: 'limit' };
+      const { problem: message } = paused.pullRequests[0];
+      await assert.rejects(drover.api.addressPullRequest({ task: id }), { message });
+      forge.trouble = undefined;
+      await drover.api.createPullRequest({ task: id });
+      await forge.merge(pull);
+      assert.equal((await drover.settled(id)).state, 'done');
     });
 
     for (const [trouble, notices] of [

@@ -67,6 +67,23 @@ describeGitHub("a pull request's branch", 'recent', (startHub) => {
     assert.deepEqual(await changedPaths(drover, { id: second }), ['a.txt', 'mine', 'theirs']);
   });
 
+  it("holds only a follower's own work when its predecessor was merged without a late edit", async () => {
+    const { drover, repo, reach, pullOf, filesOf } = await start();
+    const [first, second] = await drover.submit({
+      defaults: { pr: true, check: 'true' },
+      tasks: [running('touch b', { id: 'b', title: 'First' }), running('touch c', { after: 'b' })],
+    });
+    const earlier = await pullOf(first);
+    await reach(second, ({ publishing }) => publishing?.waitsFor === 'First');
+    writeFiles((await drover.get(first)).worktree, { late: '' });
+    repo.push('trunk', { elsewhere: '' });
+    repo.merge(earlier);
+
+    assert.deepEqual(filesOf(await pullOf(second)), ['c']);
+    assert.deepEqual(await changedPaths(drover, { id: second }), ['c']);
+    assert.match((await reach(first, 'review')).warning, /merged without the task's later work/);
+  });
+
   it('takes in a merge of the base and a forced push, and never brings back what that took out', async () => {
     const { drover, repo, pullOf, filesOf, takenIn } = await start();
     const id = await drover.add(running('touch b leak', { pr: true }));

@@ -3,6 +3,8 @@ import { type Command, Option } from 'commander';
 import type { Api } from '../../api/api';
 import { DroverError, hasCode, messageOf } from '../../base/errors';
 import { nameFiles, oneLine } from '../../base/text';
+import { openPullRequests } from '../../core/forge/wording';
+import { flagsOf } from '../../core/report/report';
 import { landStrategies, type LandStrategy } from '../../core/task/spec';
 import { landingNews, type TaskView } from '../../core/task/view';
 import { jsonOption, taskArgument, textFrom, type JsonOption } from '../arguments';
@@ -108,11 +110,15 @@ interface PullRequestOptions extends JsonOption {
 async function pullRequest(task: string, { json, now, address, ...choices }: PullRequestOptions): Promise<void> {
   const body = choices.body === undefined ? undefined : await unlessInterrupted(textFrom([choices.body]));
   await withApi(async (api) => {
+    const hasChoices = (choices.title ?? body ?? choices.draft) !== undefined;
+    if (hasChoices && openPullRequests(await api.get({ task })).length > 0)
+      tell('Its pull request is open already, and keeps its title, its body and whether it is a draft.');
     const opened = address ? [] : await api.createPullRequest({ task, ...choices, body, wait: !now }, interrupted);
     const view = address ? await api.addressPullRequest({ task }, interrupted) : await api.get({ task });
     if (json) printJson(address ? view : opened);
     else if (address) printTable([taskRow(view)]);
     else for (const { url } of opened) print(oneLine(url, 500));
+    if (opened.length > 0) for (const flag of flagsOf(view)) tell(oneLine(flag, 500));
     const { waitsFor } = view.publishing ?? {};
     if (waitsFor !== undefined)
       tell(`It will open when "${waitsFor}" has merged. --now opens it with that task's work in it.`);

@@ -139,7 +139,8 @@ async function add(words: string[], { json, draft, label, ...fields }: AddOption
     const fresh = labelled?.filter(({ task }) => task === undefined).reverse();
     if (labelled && fresh?.length !== labelled.length)
       tell(`Left out ${count(labelled.length - (fresh?.length ?? 0), 'issue')} with a task already.`);
-    if (fresh?.length === 0) return tell('There is no open issue with that label left to queue.');
+    if (labelled?.length === 0) tell(`No open issue has the label "${oneLine(label?.join('" and "') ?? '')}".`);
+    if (fresh?.length === 0) return;
     const value = fresh?.map(({ url }) => ({ ...fields, prompt, issue: url })) ?? { ...fields, prompt };
     const tasks = await api.submit({ folder, source: { value }, draft });
     for (const task of tasks) {

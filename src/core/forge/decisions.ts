@@ -90,6 +90,9 @@ export function autoMergeKey({ pr: { status } }: OwnPullRequest): string {
 /** Among `handled` once auto-merge has been on. If the user turns it off again, it stays off. */
 export const AUTO_MERGE_WAS_ON = 'auto-merge';
 
+/** Among `handled` if the pull request before it was closed, which may have been somebody's no. */
+export const FOLLOWS_A_CLOSED_ONE = 'follows a closed one';
+
 export interface Situation {
   readonly task: Task;
   readonly lookUp: LookUp;
@@ -139,7 +142,8 @@ export function nextStep(situation: Situation): NextStep | undefined {
   }
   const mayMerge = (own: OwnPullRequest) =>
     !own.pr.status?.draft && ![AUTO_MERGE_WAS_ON, autoMergeKey(own)].some((key) => own.pr.handled.includes(key));
-  const merging = spec.pr?.merge && !due && situation.concerns.length === 0 ? open.find(mayMerge) : undefined;
+  const isReady = !due && situation.concerns.length === 0 && whyNotReady(task) === undefined;
+  const merging = spec.pr?.merge && isReady ? open.find(mayMerge) : undefined;
   return merging ? { kind: 'autoMerge', own: merging } : answerConcerns(situation, due);
 }
 

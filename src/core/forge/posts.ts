@@ -68,7 +68,7 @@ function fillIn(template: string, texts: Readonly<Record<Section, string | undef
   const left = { ...texts };
   const bare = plainText(template)
     .replace(/<!--[^]*?-->/g, '')
-    .replace(texts.issue ? PLACEHOLDER : /(?!)/g, '');
+    .replace(PLACEHOLDER, '');
   const blocks = bare.split(/^(?=#{1,6} )/m).map((block) => {
     const heading = HEADING.exec(block)?.[0] ?? '';
     const section = (Object.keys(SECTIONS) as Section[]).find((name) => SECTIONS[name].test(heading));

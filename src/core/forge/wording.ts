@@ -80,6 +80,7 @@ function checkWords({ checks }: PullRequestView): string | undefined {
 export function standingWords(pr: PullRequestView): string {
   if (pr.state !== 'open') return pr.state;
   const words = [
+    pr.problem && 'not up to date',
     pr.unpushed && 'later work not pushed yet',
     pr.draft && 'draft',
     checkWords(pr),
@@ -115,11 +116,12 @@ export function pullRequestTroubles({ pullRequests = [], publishing = {} }: Show
     const { failing = [], failingOnBase = [] } = pr;
     const name = pullRequestName(pr);
     return [
-      pr.state === 'closed' && `${name} was closed without being merged. The work is kept.`,
+      pr.state === 'closed' && `${name} was closed without being merged. The work is kept, and can go into a new one.`,
       failing.length > 0 && `${name} fails ${nameFiles(failing, 5)}.`,
       failingOnBase.length > 0 && `${name} fails ${nameFiles(failingOnBase, 5)}, as its base does.`,
       pr.mergeable === 'conflict' && `${name} conflicts with its base.`,
       pr.unsent && `Not sent to the agent yet, from ${name}: ${pr.unsent}.`,
+      pr.unsent && pr.unpushed && 'No round begins by itself while it has work that is not pushed.',
       pr.problem,
     ];
   });

@@ -54,12 +54,18 @@ export class Access {
     try {
       const result = await work(await forge.open(folder, environment, await environments.secrets(task)));
       this.#limitsInARow = 0;
+      // The user's call has got through, so the limit is over.
+      if (caller.environment && clock.now() < this.pausedUntilMs) await ledger.setValues(stored.forgePause.set(0));
       return result;
     } catch (error) {
       const { trouble, untilMs } = troubleIn(error);
       if (trouble !== 'limit') throw error;
-      const ownMs = clock.now() + Math.min(HOUR_MS, LEAST_PAUSE_MS * 2 ** this.#limitsInARow++);
-      await ledger.setValues(stored.forgePause.set(untilMs !== undefined && untilMs > clock.now() ? untilMs : ownMs));
+      const isNamed = untilMs !== undefined && untilMs > clock.now();
+      // A call of the user's during a pause is no reason for a longer one.
+      if (isNamed || clock.now() >= this.pausedUntilMs) {
+        const ownMs = clock.now() + Math.min(HOUR_MS, LEAST_PAUSE_MS * 2 ** this.#limitsInARow++);
+        await ledger.setValues(stored.forgePause.set(isNamed ? untilMs : ownMs));
+      }
       throw this.#paused();
     }
   }

@@ -2,10 +2,9 @@
 import { DroverError } from '../../base/errors';
 import { nameFiles } from '../../base/text';
 import { headOf, isMerged } from '../../core/forge/concerns';
-import { mergesBefore } from '../../core/forge/decisions';
+import { mergesBefore, unmergedPredecessors } from '../../core/forge/decisions';
 import { withoutClosing } from '../../core/forge/posts';
 import type { Published } from '../../core/forge/pull-request';
-import { unlandedPredecessors } from '../../core/review/lineage';
 import type { Task } from '../../core/task/task';
 import type { TaskRepo } from '../../core/workspace/workspace';
 import { fetchBase, rebasedOnRemote, shortIds } from '../landing/remote-base';
@@ -30,11 +29,11 @@ export async function readBase({ git, task, repo, row, find }: Work, upstream: U
   const local = fetched.dropped.length > 0 ? await rebasedOnRemote(git, branch, tip, fetched) : tip;
   const theirs = fetched.theirs ?? local;
 
-  // The work of unlanded predecessors goes along, so only what they in turn were given can have been dropped.
+  // The work of unmerged predecessors goes along, so only what they in turn were given can have been dropped.
   const rowsOf = ({ workspace }: Task) => workspace.inventory.filter((each) => each.repo === repo.path);
-  const line = [...unlandedPredecessors(task, find), task];
+  const line = [...unmergedPredecessors(task, find), task];
   const floors = line.flatMap((each) =>
-    rowsOf(each).flatMap((own) => (unlandedPredecessors(each, find).length > 0 ? [] : floorsOf(own))),
+    rowsOf(each).flatMap((own) => (unmergedPredecessors(each, find).length > 0 ? [] : floorsOf(own))),
   );
   const droppedFrom = (head: string) =>
     droppedUnder(git, line.flatMap(rowsOf), floors, { branch, head, kept: [local, theirs] });

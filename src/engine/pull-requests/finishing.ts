@@ -1,6 +1,6 @@
 import { messageOf } from '../../base/errors';
 import { headOf, isMerged, pullRequestsOf, type OwnPullRequest } from '../../core/forge/concerns';
-import { AUTO_MERGE_WAS_ON, autoMergeKey, hasUsersEdits } from '../../core/forge/decisions';
+import { AUTO_MERGE_WAS_ON, autoMergeKey, FOLLOWS_A_CLOSED_ONE, hasUsersEdits } from '../../core/forge/decisions';
 import type { Published, PullRequestStatus } from '../../core/forge/pull-request';
 import { pullRequestName } from '../../core/forge/wording';
 import { isActive } from '../../core/task/task';
@@ -37,7 +37,9 @@ export class Finishing {
     };
     const decided = (text: string): Change => ({ notes: [{ kind: 'decision', text }] });
     // With no rule to wait for, something has to speak for it: a check may not even have started yet.
-    const isVouchedFor = (checks ? checks.passed === checks.total : review === 'approved') && review !== 'changes';
+    const needsApproval = !checks || own.pr.handled.includes(FOLLOWS_A_CLOSED_ONE);
+    const isVouchedFor =
+      checks?.passed === checks?.total && (needsApproval ? review === 'approved' : review !== 'changes');
     try {
       await access.forge(id, own.repo.path, caller, async (site) => {
         if ((await site.enableAutoMerge(url, strategy, caller.signal)) === 'on')

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { DroverError, hasCode } from '../../base/errors';
 import { oneLine } from '../../base/text';
 import { headOf, isOpen } from '../../core/forge/concerns';
+import { FOLLOWS_A_CLOSED_ONE } from '../../core/forge/decisions';
 import { disarmed, pullRequestBody } from '../../core/forge/posts';
 import type { MergeSource, Published } from '../../core/forge/pull-request';
 import { descriptionOf } from '../../core/task/task';
@@ -93,8 +94,9 @@ export class Publisher {
     };
     const url = await access.forge(id, repo.path, job, open);
     if (url === undefined || url === row.pullRequest?.url) return url;
+    const handled = row.pullRequest?.status?.state === 'closed' ? [FOLLOWS_A_CLOSED_ONE] : [];
     await ledger.commit(id, {
-      rows: { [repo.path]: { pullRequest: { url, number: forge.locate(url)?.number, handled: [], told: [] } } },
+      rows: { [repo.path]: { pullRequest: { url, number: forge.locate(url)?.number, handled, told: [] } } },
       events: [{ type: 'pr.opened', url }],
       notes: [{ kind: 'state', text: `Pull request: ${url}`, id: url }],
     });

@@ -98,11 +98,11 @@ export class FakeForge implements Forge {
   }
 
   async #sighting(pull) {
-    const { state, draft, base, autoMerge, mergeCommit, checks } = pull;
+    const { state, draft, base, autoMerge, mergeCommit, checks, review } = pull;
     const [head, tip] = [this.headOf(pull), this.git.remote.get(base)];
     const clashes = state === 'open' && (await this.git.at('/repo').merge(tip, head)).conflicts.length > 0;
     const merging = clashes ? { mergeable: 'conflict', conflictsWith: tip } : { mergeable: 'yes' };
-    const status = { state, draft, head, baseBranch: base, checks, autoMerge, mergeCommit, ...merging };
+    const status = { state, draft, head, baseBranch: base, checks, review, autoMerge, mergeCommit, ...merging };
     return { status, version: JSON.stringify(this.#feedback(pull)) };
   }
 
