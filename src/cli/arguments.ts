@@ -2,6 +2,7 @@ import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { Argument, InvalidArgumentError, Option } from 'commander';
 import { DroverError, hasCode, messageOf } from '../base/errors';
+import { taskStates, type TaskState } from '../core/task/task';
 import { decodeTaskFile, MAX_FILE_BYTES } from '../core/task-file/decode';
 
 export interface JsonOption {
@@ -11,6 +12,15 @@ export interface JsonOption {
 export const taskArgument = () => new Argument('<id>', "the task's id, or enough of its start");
 export const jsonOption = (what = 'print JSON') => new Option('--json', what);
 export const allOption = () => new Option('--all', 'every repository, not only this one');
+
+function addStates(text: string, earlier: TaskState[] = []): TaskState[] {
+  const states = text.split(',').map((name) => taskStates.find((state) => state === name.trim().toLowerCase()));
+  if (!states.every((state) => state !== undefined))
+    throw new InvalidArgumentError(`The states are ${taskStates.join(', ')}.`);
+  return [...earlier, ...states];
+}
+
+export const stateOption = (what: string) => new Option('--state <states>', what).argParser(addStates);
 
 export function wholeNumber(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('Give a whole number, 1 or more.');

@@ -1,7 +1,7 @@
 // Questions to the person at this terminal.
 import { createInterface } from 'node:readline/promises';
 import { oneLine, paragraphs } from '../base/text';
-import type { Choice, QuestionView } from '../core/question/question';
+import type { Choice, Part, QuestionView } from '../core/question/question';
 import { interrupted } from './exit';
 import { indented, streams, tell, write } from './output';
 
@@ -31,13 +31,42 @@ export async function askYesOrNo(question: string, usually: boolean, signal?: Ab
   }
 }
 
+export function showQuestion({ title, text, detail }: QuestionView): void {
+  tell(`\n${title} asks:\n${indented(detail?.text.includes(text) ? detail.text : paragraphs(text, detail?.text))}`);
+}
+
+const numbered = (options: Part['options']) =>
+  options
+    .map(
+      ({ label, description }, index) =>
+        `  ${index + 1}. ${oneLine(description ? `${label}: ${description}` : label, 300)}`,
+    )
+    .join('\n');
+
+/** A line for each part, or nothing if one is left empty. */
+export async function askEachPart(parts: readonly Part[]): Promise<string[] | undefined> {
+  const lines: string[] = [];
+  for (const { text, options, multiple, freeText } of parts) {
+    if (parts.length > 1) tell(text);
+    if (options.length > 0) tell(numbered(options));
+    const ways = [
+      options.length > 0 && (multiple ? 'numbers, with commas between' : 'a number'),
+      freeText && 'your own words',
+    ];
+    const line = await askLine(`Type ${ways.filter(Boolean).join(' or ')} (Enter alone skips): `);
+    interrupted.throwIfAborted();
+    if (!line) return undefined;
+    lines.push(line);
+  }
+  return lines;
+}
+
 /** Asks a question that has choices, by their numbers. */
 export async function askChoice(question: QuestionView, signal: AbortSignal): Promise<Choice[] | undefined> {
-  const { title, text, detail, parts } = question;
-  tell(`\n${title} asks:\n${indented(detail?.text.includes(text) ? detail.text : paragraphs(text, detail?.text))}`);
+  showQuestion(question);
   const choices: Choice[] = [];
-  for (const { options, multiple } of parts) {
-    tell(options.map(({ label }, index) => `  ${index + 1}. ${oneLine(label, 300)}`).join('\n'));
+  for (const { options, multiple } of question.parts) {
+    tell(numbered(options));
     for (;;) {
       const line = await askLine(multiple ? 'Numbers, with commas between: ' : 'Number: ', signal);
       if (line === undefined) return undefined;

@@ -41,20 +41,27 @@ const RESTORE =
 
 const MAX_CELLS = 1000;
 
-/** Joins this terminal to a session until either the session ends or the user detaches. A pipe gets plain text. */
-export async function attachTerminal(api: Api, session: string): Promise<void> {
+const END_OF_INPUT = '\x04';
+
+/**
+ * Joins this terminal to a session until that ends, which gives true, or the user detaches. A pipe gets plain text.
+ * A session that `isNew` begins below what is on the screen, and its input ends with this command's.
+ */
+export async function attachTerminal(api: Api, session: string, { isNew = false } = {}): Promise<boolean> {
   const { stdin, stdout } = process;
-  let finish: (message: string) => void = () => undefined;
-  const finished = new Promise<string>((resolve) => (finish = resolve));
+  let finish: (hasEnded: boolean) => void = () => undefined;
+  const finished = new Promise<boolean>((resolve) => (finish = resolve));
   let filter = drawingFilter();
+  let clear = isNew ? '' : CLEAR;
   let typing: Promise<unknown> = Promise.resolve();
 
   function draw(frame: Frame): Promise<void> | undefined {
-    if (frame.type === 'end') finish('The session has ended.');
+    if (frame.type === 'end') finish(true);
     if (frame.type === 'end' || frame.type === 'resize') return undefined;
     if (frame.type === 'snapshot') filter = drawingFilter();
     const drawing = filter(frame.data);
-    write(stdout.isTTY ? (frame.type === 'snapshot' ? CLEAR : '') + drawing : plainText(drawing));
+    write(stdout.isTTY ? (frame.type === 'snapshot' ? clear : '') + drawing : plainText(drawing));
+    clear = CLEAR;
     return flushed();
   }
 
@@ -62,7 +69,7 @@ export async function attachTerminal(api: Api, session: string): Promise<void> {
     const [data = '', afterDetach] = keys.split(DETACH_KEY);
     // Typing fails once the session has ended, which its last frame already tells the user.
     if (data) typing = typing.then(() => api.type({ session, data })).catch(() => undefined);
-    if (afterDetach !== undefined) void typing.then(() => finish('Detached. The session goes on.'));
+    if (afterDetach !== undefined) void typing.then(() => finish(false));
   }
 
   async function resize(): Promise<void> {
@@ -76,6 +83,7 @@ export async function attachTerminal(api: Api, session: string): Promise<void> {
   await resize();
   if (stdin.isTTY) stdin.setRawMode(true);
   stdin.setEncoding('utf8').on('data', type);
+  if (isNew) stdin.once('end', () => type(END_OF_INPUT));
   stdout.on('resize', onResize);
   const view = api.view(session, draw);
   try {
@@ -89,5 +97,6 @@ export async function attachTerminal(api: Api, session: string): Promise<void> {
     await flushed();
     if (stdin.isTTY) stdin.setRawMode(false);
   }
-  tell(await finished);
+  tell((await finished) ? 'The session has ended.' : 'Detached. The session goes on.');
+  return finished;
 }

@@ -73,6 +73,15 @@ export function tell(text: string): void {
   write(`${plainText(text)}\n`, streams.stderr);
 }
 
+/** Longer than this, silence looks like a hang. */
+const SLOW_MS = 1500;
+
+/** Tells a person at the terminal what is being waited for, if that takes a while. */
+export function sayingIfSlow<Value>(doing: string, work: Promise<Value>): Promise<Value> {
+  const timer = setTimeout(() => process.stderr.isTTY && tell(`${doing}…`), SLOW_MS);
+  return work.finally(() => clearTimeout(timer));
+}
+
 /** JSON leaves the eight-bit control characters as they are, and some terminals obey them. */
 export const toJson = (value: unknown, indent?: number): string =>
   JSON.stringify(value, undefined, indent).replace(/[\x7f-\x9f]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);

@@ -1,6 +1,11 @@
 import { Command } from 'commander';
 import { VERSION } from '../api/protocol';
 import { addCheckCommand } from './commands/check';
+import { addCheckpointsCommand } from './commands/checkpoints';
+import { addCleanUpCommands } from './commands/clean-up';
+import { addCommentCommand } from './commands/comment';
+import { addCompletionCommands } from './commands/completion';
+import { addEditCommand } from './commands/edit';
 import { addInspectCommands } from './commands/inspect';
 import { addMachineCommands } from './commands/machine';
 import { addQuestionCommands } from './commands/questions';
@@ -15,9 +20,16 @@ import { streams, write } from './output';
 const GROUPS = {
   'Start work:': [addSetUpCommands, addStartCommands, addServeCommand],
   'See what is happening:': [addInspectCommands, addSessionCommands],
-  'Answer and review:': [addQuestionCommands, addReviewCommands, addCheckCommand],
-  'Steer a task:': [addSteerCommands],
-  'The queue and this machine:': [addMachineCommands],
+  'Answer and review:': [
+    addQuestionCommands,
+    addReviewCommands,
+    addCommentCommand,
+    addCheckpointsCommand,
+    addCheckCommand,
+  ],
+  'Steer a task:': [addSteerCommands, addEditCommand],
+  'Several tasks at once:': [addCleanUpCommands],
+  'The queue and this machine:': [addMachineCommands, addCompletionCommands],
 };
 
 const EXAMPLES = `

@@ -24,6 +24,9 @@ export const LEVEL_COLOURS = { ok: 'green', absent: 'dim', warning: 'yellow', er
 
 export const stateOf = (task: TaskView): Styled => [task.state, isFlagged(task) ? 'yellow' : STATE_COLOURS[task.state]];
 
+/** Swedish happens to write it as 2026-01-31 23:59:00. */
+export const timeOf = (atMs: number): string => new Date(atMs).toLocaleString('sv');
+
 export const diffSize = (size: DiffSize): string => sizeText(size, '-');
 
 /** A failure's first paragraph may end in a command, which must not run into its output. */

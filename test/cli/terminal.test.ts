@@ -1,38 +1,16 @@
 import assert from 'node:assert/strict';
-import xterm from '@xterm/headless';
 import fc from 'fast-check';
-import * as pty from 'node-pty';
 import { drawingFilter } from '../../src/cli/attach';
 import { git } from '../support/scratch';
 import { until } from '../support/until';
 import { dismissUsers, gate, readLog, shell, user } from './drover';
+import { closeTerminals, onTerminal } from './on-terminal';
 
-const running = new Set();
 const [CTRL_S, CTRL_Q] = ['\x13', '\x11'];
-
-/** The command in a real pseudo-terminal, with its screen. */
-function onTerminal({ command, repo, env }, args, size = { cols: 60, rows: 20 }) {
-  const screen = new xterm.Terminal({ ...size, allowProposedApi: true });
-  const child = pty.spawn(command, args, { ...size, cwd: repo, env, name: 'xterm-256color' });
-  const self = { child, raw: '' };
-  running.add(child);
-  child.onData((data) => ((self.raw += data), screen.write(data)));
-  self.ended = new Promise((resolve) => child.onExit(({ exitCode }) => (running.delete(child), resolve(exitCode))));
-  self.text = () => {
-    const { active } = screen.buffer;
-    return Array.from({ length: active.length }, (_, row) => active.getLine(row).translateToString(true)).join('\n');
-  };
-  self.shows = (pattern) =>
-    until(
-      () => `${pattern} in:\n${self.text()}`,
-      () => pattern.exec(self.text()),
-    );
-  return self;
-}
 
 describe('the drover command on a terminal', () => {
   afterEach(() => {
-    for (const child of running) child.kill('SIGKILL');
+    closeTerminals();
     return dismissUsers();
   });
 

@@ -1,15 +1,23 @@
-import { InvalidArgumentError, type Command } from 'commander';
+import type { Command } from 'commander';
 import { formatDuration, oneLine } from '../../base/text';
 import { commentStandings } from '../../core/forge/wording';
 import { flagsOf, formatCost } from '../../core/report/report';
 import { dispatchersText } from '../../core/scheduling/dispatchers';
 import { stepText } from '../../core/task/spec';
-import { taskStates, type TaskState } from '../../core/task/task';
+import type { TaskState } from '../../core/task/task';
 import type { TaskDetail } from '../../core/task/view';
-import { allOption, foldersFor, jsonOption, taskArgument, wholeNumber, type JsonOption } from '../arguments';
+import {
+  allOption,
+  foldersFor,
+  jsonOption,
+  stateOption,
+  taskArgument,
+  wholeNumber,
+  type JsonOption,
+} from '../arguments';
 import { refreshReview, tellIfStalled, withApi } from '../engine';
 import { indented, print, printJson, printTable, tell, type Line, type Styled } from '../output';
-import { questionText, stateOf, statusText, taskRow } from '../wording';
+import { questionText, stateOf, statusText, taskRow, timeOf } from '../wording';
 
 interface ListOptions extends JsonOption {
   readonly all?: boolean;
@@ -17,13 +25,6 @@ interface ListOptions extends JsonOption {
   readonly archived?: boolean;
   readonly search?: string;
   readonly limit?: number;
-}
-
-function addStates(text: string, earlier: TaskState[] = []): TaskState[] {
-  const states = text.split(',').map((name) => taskStates.find((state) => state === name.trim().toLowerCase()));
-  if (!states.every((state) => state !== undefined))
-    throw new InvalidArgumentError(`The states are ${taskStates.join(', ')}.`);
-  return [...earlier, ...states];
 }
 
 const list = (options: ListOptions) =>
@@ -103,7 +104,6 @@ const timeline = (task: string, { json, limit }: JsonOption & { limit?: number }
   withApi(async (api) => {
     const entries = await api.timeline({ task, limit });
     if (json) return printJson(entries);
-    const timeOf = (atMs: number) => new Date(atMs).toLocaleString('sv');
     printTable(entries.map(({ atMs, kind, text }) => [[timeOf(atMs), 'dim'], kind, oneLine(text, 500)]));
   });
 
@@ -112,7 +112,7 @@ export function addInspectCommands(program: Command): void {
     .command('list')
     .description("list this repository's tasks, the latest change first")
     .addOption(allOption())
-    .option('--state <states>', 'only these states, with commas between', addStates)
+    .addOption(stateOption('only these states, with commas between'))
     .option('--search <text>', 'only titles that hold this text')
     .option('--archived', 'archived and removed tasks too')
     .option('--limit <n>', 'at most this many', wholeNumber)

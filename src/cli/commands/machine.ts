@@ -10,7 +10,7 @@ import { replayLog } from '../../host/replay';
 import { allOption, foldersFor, jsonOption, wholeNumber, type JsonOption } from '../arguments';
 import { tellIfStalled, withApi } from '../engine';
 import { EXIT, interrupted } from '../exit';
-import { flushed, isBacklogged, print, printJson, printJsonLine, printTable, toJson } from '../output';
+import { flushed, isBacklogged, print, printJson, printJsonLine, printTable, sayingIfSlow, toJson } from '../output';
 import { LEVEL_COLOURS } from '../wording';
 
 const report = (options: JsonOption & { all?: boolean; hours?: number }) =>
@@ -22,7 +22,7 @@ const report = (options: JsonOption & { all?: boolean; hours?: number }) =>
 
 const doctor = ({ json }: JsonOption) =>
   withApi(async (api) => {
-    const diagnosis = await api.doctor();
+    const diagnosis = await sayingIfSlow('Trying each agent, the sandbox and the executors', api.doctor());
     const findings = [...findingsOf(diagnosis), queueFinding(await api.queue())];
     if (findings.some(({ level }) => level === 'error')) process.exitCode = EXIT.failed;
     if (json) return printJson({ ...diagnosis, findings });

@@ -1,9 +1,11 @@
 import { type Command, Option } from 'commander';
+import type { Api } from '../../api/api';
 import { DroverError } from '../../base/errors';
 import { count, oneLine } from '../../base/text';
 import { effectOf, readChoices } from '../../core/question/answers';
 import type { Choice, Part, QuestionView } from '../../core/question/question';
 import { allOption, foldersFor, jsonOption, textFrom, wholeNumber, type JsonOption } from '../arguments';
+import { askEachPart, isSomeoneThere, showQuestion } from '../ask';
 import { tellIfStalled, withApi } from '../engine';
 import { unlessInterrupted } from '../exit';
 import { print, printJson, printTable, tell, type Styled } from '../output';
@@ -21,6 +23,7 @@ const questions = (options: JsonOption & { all?: boolean }) =>
   });
 
 interface AnswerOptions {
+  readonly all?: boolean;
   readonly text?: boolean;
   /** For each part, the numbers of its choices. */
   readonly choice?: number[][];
@@ -70,7 +73,63 @@ function choicesFor(question: QuestionView, words: string[], text: string, optio
   }
 }
 
-async function answer(id: string, words: string[], options: AnswerOptions, command: Command): Promise<void> {
+async function give(api: Api, asked: QuestionView, choices: readonly Choice[]): Promise<void> {
+  await api.answer({ question: asked.id, answer: choices.map((each) => ({ ...each, labels: [...each.labels] })) });
+  tell(`Answered "${oneLine(asked.title)}": ${choices.map((each) => effectOf(asked, each).did).join(', ')}.`);
+}
+
+/** Asks until there is an answer that the question takes. Says whether there was, since it can be skipped. */
+async function askAndGive(api: Api, question: QuestionView): Promise<boolean> {
+  const { parts } = question;
+  showQuestion(question);
+  for (;;) {
+    const lines = await askEachPart(parts);
+    if (!lines) return false;
+    try {
+      const labelsIn = (part: Part, line = '') =>
+        part.options.length > 0 && /^\d+( *, *\d+)*$/.test(line)
+          ? line.split(',').map((each) => labelAt(part, Number(each)))
+          : undefined;
+      const typed = parts.map((part, at) => labelsIn(part, lines[at]));
+      const read = (part: Part, line = '') => readChoices({ ...question, parts: [part] }, line);
+      await give(
+        api,
+        question,
+        parts.flatMap((part, at) => (typed[at] ? { labels: typed[at] } : read(part, lines[at]))),
+      );
+      return true;
+    } catch (error) {
+      if (!(error instanceof DroverError)) throw error;
+      tell(error.message);
+      if (error.code !== 'invalid_answer') return false;
+    }
+  }
+}
+
+/** Goes through the open questions, and those that come meanwhile. */
+const answerEach = (options: { all?: boolean }) =>
+  withApi(async (api) => {
+    const [seen, answered] = [new Set<string>(), new Set<string>()];
+    for (;;) {
+      const open = await api.questions({ folders: foldersFor(options) });
+      const next = open.find(({ id }) => !seen.has(id));
+      if (!next) {
+        tell(open.length > 0 ? `You skipped ${count(open.length, 'question')}.` : 'Nothing is waiting for an answer.');
+        return tellIfStalled(api, await api.list({ ids: [...answered], rescan: false }));
+      }
+      seen.add(next.id);
+      if (await askAndGive(api, next)) answered.add(next.task);
+    }
+  });
+
+async function answer(
+  id: string | undefined,
+  words: string[],
+  options: AnswerOptions,
+  command: Command,
+): Promise<void> {
+  if (id === undefined && isSomeoneThere() && !options.choice) return answerEach(options);
+  if (id === undefined) command.error("error: give a question's id. `drover questions` lists them");
   if (words.length > 0 === (options.choice !== undefined)) command.error('error: give either the answer or --choice');
   const text = await unlessInterrupted(textFrom(words));
   await withApi(async (api) => {
@@ -79,9 +138,7 @@ async function answer(id: string, words: string[], options: AnswerOptions, comma
     const asked = fitting.length === 1 ? fitting[0] : fitting.find((question) => question.id === id);
     // No question takes an empty answer, and the engine's refusal says whether this one is unknown, ambiguous or closed.
     if (!asked) return api.answer({ question: id, answer: [] });
-    const choices = choicesFor(asked, words, text, options);
-    await api.answer({ question: asked.id, answer: choices.map((each) => ({ ...each, labels: [...each.labels] })) });
-    tell(`Answered "${oneLine(asked.title)}": ${choices.map((each) => effectOf(asked, each).did).join(', ')}.`);
+    await give(api, asked, choicesFor(asked, words, text, options));
     await tellIfStalled(api, [await api.get({ task: asked.task })]);
   });
 }
@@ -118,8 +175,8 @@ export function addQuestionCommands(program: Command): void {
 
   program
     .command('answer')
-    .description('answer a question, by label or in your own words')
-    .argument('<id>', "the question's id, or its task's")
+    .description('answer a question, by label or in your own words; with no id, each in turn')
+    .argument('[id]', "the question's id, or its task's")
     .argument('[text...]', 'the answer, or - for standard input; for a question in parts, an argument for each')
     .option('--text', 'send the words as your own, even if they look like a choice')
     .addOption(
@@ -127,6 +184,7 @@ export function addQuestionCommands(program: Command): void {
         .argParser(addChoice)
         .conflicts('text'),
     )
+    .addOption(allOption())
     .action(answer);
 
   program

@@ -11,19 +11,9 @@ import { jsonOption, taskArgument, textFrom, type JsonOption } from '../argument
 import { askYesOrNo, isSomeoneThere } from '../ask';
 import { refreshReview, tellIfStalled, withApi } from '../engine';
 import { EXIT, interrupted, unlessInterrupted } from '../exit';
-import { print, printJson, printTable, tell, write, type Colour } from '../output';
+import { print, printJson, printTable, sayingIfSlow, tell } from '../output';
+import { printPatch } from '../patch';
 import { diffSize, taskRow, warningsOf } from '../wording';
-
-function colourOf(line: string): Colour | undefined {
-  if (/^(diff |\+\+\+ |--- )/.test(line)) return 'bold';
-  return ({ '+': 'green', '-': 'red', '@': 'cyan' } as const)[line.charAt(0)];
-}
-
-/** A control character in the code is a thing to review, so it is shown by its symbol rather than dropped. */
-const withControlsShown = (line: string) =>
-  line
-    .replace(/\r$/, '')
-    .replace(/[^\P{Cc}\t]/gu, (char) => (char < ' ' ? String.fromCharCode(0x2400 + char.charCodeAt(0)) : '\ufffd'));
 
 const diff = (task: string, options: JsonOption & { stat?: boolean; sinceReview?: boolean }) =>
   withApi(async (api) => {
@@ -42,9 +32,7 @@ const diff = (task: string, options: JsonOption & { stat?: boolean; sinceReview?
     }
     const patch = await api.patch(range);
     if (patch === '') tell('The task has changed nothing.');
-    // A pipe gets the patch exactly, for `git apply`.
-    else if (!process.stdout.isTTY) write(patch);
-    else for (const line of patch.replace(/\n$/, '').split('\n')) print([withControlsShown(line), colourOf(line)]);
+    else printPatch(patch);
   });
 
 interface LandOptions extends JsonOption {
@@ -113,8 +101,11 @@ async function pullRequest(task: string, { json, now, address, ...choices }: Pul
     const hasChoices = (choices.title ?? body ?? choices.draft) !== undefined;
     if (hasChoices && openPullRequests(await api.get({ task })).length > 0)
       tell('Its pull request is open already, and keeps its title, its body and whether it is a draft.');
-    const opened = address ? [] : await api.createPullRequest({ task, ...choices, body, wait: !now }, interrupted);
-    const view = address ? await api.addressPullRequest({ task }, interrupted) : await api.get({ task });
+    const create = () => api.createPullRequest({ task, ...choices, body, wait: !now }, interrupted);
+    const opened = address ? [] : await sayingIfSlow('Committing and pushing', create());
+    const view = address
+      ? await sayingIfSlow('Reading its pull request', api.addressPullRequest({ task }, interrupted))
+      : await api.get({ task });
     if (json) printJson(address ? view : opened);
     else if (address) printTable([taskRow(view)]);
     else for (const { url } of opened) print(oneLine(url, 500));

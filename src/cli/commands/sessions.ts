@@ -7,8 +7,8 @@ import type { SessionView } from '../../core/session/session';
 import { taskArgument } from '../arguments';
 import { attachTerminal } from '../attach';
 import { withApi } from '../engine';
-import { interrupted } from '../exit';
-import { flushed, isBacklogged, print, tell } from '../output';
+import { EXIT, interrupted } from '../exit';
+import { flushed, isBacklogged, print, sayingIfSlow, tell } from '../output';
 
 interface SessionOption {
   readonly session?: string;
@@ -53,6 +53,21 @@ const attach = (id: string, options: SessionOption) =>
     await attachTerminal(api, session.id);
   });
 
+const shell = (task: string, script: string | undefined) =>
+  withApi(async (api) => {
+    const { id } = await sayingIfSlow('Starting', api.addSession({ task, script }));
+    const { executor, workspace } = await api.get({ task });
+    const [forwarded] = executor ? await api.forwardPorts({ task }) : [];
+    const port = forwarded?.local ?? workspace.port;
+    if (port !== undefined) tell(`Its DROVER_PORT answers at localhost:${port}.`);
+    tell(`Ctrl+] detaches, and \`drover attach ${task} --session ${id}\` comes back.`);
+    const hasEnded = await attachTerminal(api, id, { isNew: true });
+    // The engine may store the exit a moment after the screen has ended.
+    if (hasEnded) await api.endSession({ session: id });
+    const { exit } = (await api.get({ task })).sessions.find((each) => each.id === id) ?? {};
+    if (exit) process.exitCode = exit.code ?? EXIT.failed;
+  });
+
 /** The engine does the forwarding, and this process may be its host. */
 const forward = (task: string) =>
   withApi(async (api) => {
@@ -62,6 +77,13 @@ const forward = (task: string) =>
   });
 
 export function addSessionCommands(program: Command): void {
+  program
+    .command('shell')
+    .description("open a shell in a task's workspace, or run one of the repository's scripts there")
+    .addArgument(taskArgument())
+    .argument('[script]', 'a name under "scripts" in .drover/config.yaml')
+    .action(shell);
+
   program
     .command('forward')
     .description('reach the ports of a task on an executor from this machine')

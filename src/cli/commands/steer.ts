@@ -5,7 +5,7 @@ import type { TaskView } from '../../core/task/view';
 import { jsonOption, taskArgument, textFrom, type JsonOption } from '../arguments';
 import { tellIfStalled, withApi } from '../engine';
 import { unlessInterrupted } from '../exit';
-import { printJson, printTable } from '../output';
+import { printJson, printTable, sayingIfSlow } from '../output';
 import { taskRow } from '../wording';
 
 /** Commands that take a task and nothing else: the name, the Api's method, and what it does. */
@@ -14,18 +14,14 @@ const SIMPLE = [
   ['skip', 'skipStep', 'skip the step that is waiting for an answer'],
   ['finish', 'finish', 'take an interactive or interrupted task on to its check and review'],
   ['enqueue', 'enqueue', 'queue a draft'],
-  ['cancel', 'cancel', 'stop a task, keeping its work'],
+  ['start', 'runNow', 'start a draft or a queued task at once, past caps and a pause'],
   ['give-up', 'giveUpPlace', 'stop waiting for an executor that is out of reach, and go on from the last checkpoint'],
-  ['retry', 'retry', 'queue a failed or cancelled task again, in the same workspace'],
-  ['done', 'markDone', 'finish a task in review without landing it, keeping its branch'],
-  ['remove', 'remove', "delete a task's worktrees, after saving its work"],
   ['repair', 'repairWorkspace', "mend a task's worktree, or build it again from its saved work"],
-  ['restore', 'restore', 'bring back a removed task, with its work'],
 ] as const;
 
 const change = ({ json }: JsonOption, call: (api: Api) => Promise<TaskView>) =>
   withApi(async (api) => {
-    const task = await call(api);
+    const task = await sayingIfSlow('Waiting for the task', call(api));
     if (json) printJson(task);
     else printTable([taskRow(task)]);
     await tellIfStalled(api, [task]);
