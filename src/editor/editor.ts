@@ -5,7 +5,7 @@ import { messageOf } from '../base/errors';
 import { registerCheckups } from './commands/checkups';
 import { registerCommandLine } from './commands/command-line';
 import { Commands } from './commands/commands';
-import { runs } from './commands/dialogs';
+import { runs, showSettings } from './commands/dialogs';
 import { registerQueue, registerServing } from './commands/queue';
 import { registerSessions } from './commands/sessions';
 import { registerSteering } from './commands/steering';
@@ -78,7 +78,7 @@ export async function startEditor(
   registerPullRequests(commands, api);
   registerCheckups(commands, api, documents);
   commands.add('showReport', () => panels.showReport());
-  commands.add('openSettings', runs('workbench.action.openSettings', `@ext:${extension.id}`));
+  commands.add('openSettings', showSettings(`@ext:${extension.id}`));
   commands.add('openWalkthrough', runs('workbench.action.openWalkthrough', `${extension.id}#start`));
 
   for (const chore of [registerCommandLine(commands, context), drafts.sweep()])

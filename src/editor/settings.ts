@@ -4,7 +4,7 @@ import type { Api } from '../api/api';
 import { messageOf } from '../base/errors';
 import { coalesce } from '../base/lanes';
 import { settingsSchema } from '../core/settings';
-import { notify, runs } from './commands/dialogs';
+import { notify, showSettings } from './commands/dialogs';
 
 /** The settings that the engine never sees. */
 interface EditorSettings {
@@ -39,7 +39,7 @@ export async function followSettings(api: Api, context: vscode.ExtensionContext)
         else pushed.add(key);
       } catch (error) {
         void notify('Warning', `The setting drover.${key} was not applied. ${messageOf(error)}`, {
-          'Open Setting': runs('workbench.action.openSettings', `drover.${key}`),
+          'Open Setting': showSettings(`drover.${key}`),
         });
       }
     }

@@ -1,4 +1,5 @@
-import { count, formatDuration, oneLine, paragraphs } from '../../base/text';
+import { count, oneLine, paragraphs } from '../../base/text';
+import { HOUR_MS } from '../../base/time';
 import { pullRequestWords } from '../forge/wording';
 import { deadlineText } from '../question/deadline-text';
 import { sizeText } from '../review/review';
@@ -76,7 +77,7 @@ function item(task: ReportedTask, nowMs: number): string {
 }
 
 export function reportMarkdown(report: Report): string {
-  const period = formatDuration(report.toMs - report.fromMs);
+  const period = count(Number(((report.toMs - report.fromMs) / HOUR_MS).toFixed(2)), 'hour');
   const until = `${new Date(report.toMs).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
   const sections = groupsOf(report).map(
     ({ outcome, tasks }) =>

@@ -1,11 +1,10 @@
 import { formatUsd } from '../../base/text';
-import { DAY_MS, HOUR_MS } from '../../base/time';
 import { accountOn } from '../task/placement';
-import { priorities } from '../task/spec';
 import { isInteractive, type Task } from '../task/task';
 import { Occupancy, usesAgent } from './occupancy';
 import { waitsForPredecessors } from './predecessors';
 import type { Queue, QueueWait } from './queue';
+import { byStartOrder, queuePlaceOf } from './start-order';
 
 export interface Plan {
   /** In order. Together with what runs already, they break no cap. */
@@ -147,23 +146,10 @@ function waitForCap(task: Task, { settings }: Queue, occupancy: Occupancy): Queu
   return undefined;
 }
 
-/** A task gains a level for each hour that it waits, up to `high`, so that `urgent` still goes first after a night. */
-const AGEING_STEP_MS = HOUR_MS;
-/** After a day even a steady stream of urgent tasks no longer passes it. */
-const STARVED_MS = DAY_MS;
-
-function level({ spec, status, stateSinceMs }: Task, nowMs: number): number {
-  const dueAtMs = status.state === 'queued' ? status.notBefore?.atMs : undefined;
-  const waitedMs = Math.max(0, nowMs - Math.max(stateSinceMs, dueAtMs ?? 0));
-  const own = priorities.indexOf(spec.priority);
-  const ceiling = priorities.indexOf(waitedMs < STARVED_MS ? 'high' : 'urgent');
-  return Math.max(own, Math.min(ceiling, own + Math.floor(waitedMs / AGEING_STEP_MS)));
-}
-
-/** Run Now, then tasks that have started, then priority, then age. Ties keep their order. */
+/** Ties keep their order. */
 function inStartOrder(tasks: readonly Task[], nowMs: number): Task[] {
   return tasks
-    .map((task) => ({ task, lead: task.runNow ? 2 : task.progress ? 1 : 0, level: level(task, nowMs) }))
-    .sort((a, b) => b.lead - a.lead || b.level - a.level || a.task.createdAtMs - b.task.createdAtMs)
+    .map((task) => ({ task, place: queuePlaceOf(task) }))
+    .sort((a, b) => byStartOrder(a.place, b.place, nowMs))
     .map(({ task }) => task);
 }

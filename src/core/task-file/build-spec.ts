@@ -176,7 +176,7 @@ function buildSchedule(written: WrittenSchedule, { nowMs }: SpecContext, complai
   }
 }
 
-function defaultTitle(steps: readonly Step[]): string {
+export function defaultTitle(steps: readonly Step[]): string {
   const step = steps.find(({ kind }) => kind === 'prompt') ?? steps[0];
   if (!step) return 'Session';
   const text = step.kind === 'prompt' ? step.text : (step.name ?? (step.kind === 'run' ? step.command : step.tool));

@@ -10,7 +10,7 @@ import type { TimelineNote } from './timeline';
 /** Only a landing or a check takes a stopped task straight to `running`; only restoring a removed one takes it out of `done`. */
 const successors: Record<TaskState, readonly TaskState[]> = {
   draft: ['queued', 'cancelled'],
-  queued: ['running', 'failed', 'cancelled'],
+  queued: ['draft', 'running', 'failed', 'cancelled'],
   running: ['waiting', 'review', 'done', 'failed', 'queued', 'cancelled'],
   waiting: ['running', 'queued', 'failed', 'cancelled'],
   review: ['done', 'queued', 'running', 'cancelled'],

@@ -3,6 +3,7 @@ import type { PublishingView, PullRequestCommentView, PullRequestView } from '..
 import type { Question } from '../question/question';
 import type { Conflict, DiffSize } from '../review/review';
 import type { DispatcherView } from '../scheduling/dispatchers';
+import type { QueuePlace } from '../scheduling/start-order';
 import type { SessionView } from '../session/session';
 import type { Workspace } from '../workspace/workspace';
 import type { OutOfReach } from './placement';
@@ -32,6 +33,8 @@ export interface TaskView {
   /** While it is in the merge queue: what is happening to it. */
   readonly landing?: string;
   readonly createdAtMs: number;
+  /** For a draft or a queued task. */
+  readonly queuePlace?: QueuePlace;
   readonly stateSinceMs: number;
   readonly repos: readonly string[];
   readonly base?: string;

@@ -3,7 +3,7 @@ import type { Api } from '../../api/api';
 import { DroverError, hasCode, messageOf } from '../../base/errors';
 import type { TaskAction } from '../../core/task/actions';
 import type { TaskView } from '../../core/task/view';
-import { notify, runs, withCancel, type Buttons } from './dialogs';
+import { notify, runs, showSettings, withCancel, type Buttons } from './dialogs';
 import { eachInTurn } from './each-in-turn';
 import type { Targets } from './targets';
 
@@ -85,7 +85,7 @@ function remediesFor(api: Api, error: unknown, retry: () => Promise<void>): Butt
       return { 'Run Doctor': runs('drover.doctor') };
     case 'agent_missing':
       return {
-        'Set Its Path': runs('workbench.action.openSettings', 'drover.agentPaths'),
+        'Set Its Path': showSettings('drover.agentPaths'),
         'Run Doctor': runs('drover.doctor'),
       };
     case 'dubious_ownership':

@@ -27,6 +27,10 @@ export const runs =
   () =>
     vscode.commands.executeCommand(command, ...args);
 
+/** In a remote window, a machine's settings are only under Remote. */
+export const showSettings = (query: string) =>
+  runs(`workbench.action.open${vscode.env.remoteName === undefined ? '' : 'Remote'}Settings`, { query });
+
 /** Shows a notification, and resolves once it is closed and its button's work is done. */
 export async function notify(level: 'Information' | 'Warning' | 'Error', text: string, buttons: Buttons = {}) {
   const chosen = await vscode.window[`show${level}Message`](inertMessage(text), ...Object.keys(buttons));

@@ -42,7 +42,9 @@ export function registerSteering(commands: Commands, api: Api, board: Board, dra
     const { folders } = board.filter;
     const active = board.tasks().filter((task) => allows(task, 'cancel'));
     if (active.length === 0) return sayDone('No task is queued, running or waiting');
-    const detail = `This covers ${folders ? "this window's repositories" : 'every repository'}. The work so far is kept, and a stopped task can be retried.`;
+    const timed = active.filter(({ reason }) => reason === 'time');
+    const ending = timed.length > 0 ? ` It also ends the schedule of ${nameOf(timed)}, and a retry runs at once.` : '';
+    const detail = `This covers ${folders ? "this window's repositories" : 'every repository'}. The work so far is kept, and a stopped task can be retried.${ending}`;
     if (await confirm(`Stop ${nameOf(active)}?`, detail, 'Stop All'))
       sayDone(`Stopped ${nameOf(await api.stopAll({ folders }))}`);
   });

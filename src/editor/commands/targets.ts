@@ -6,7 +6,7 @@ import { inertLine } from '../inert-text';
 import { groupKinds, type Board, type GroupId } from '../tree/board';
 import { themeIcon } from '../tree/provider';
 import { iconOf } from '../tree/rows';
-import { describeAt } from '../tree/wording';
+import { describeAt, joined } from '../tree/wording';
 import { separator } from './dialogs';
 
 /** Gives the id of the task that a command's argument stands for, if it knows that kind of argument. */
@@ -48,10 +48,13 @@ export class Targets {
   async #pick(action: TaskAction, takesMany: boolean): Promise<TaskView[]> {
     const title = this.titleOf(action);
     const groups = (Object.keys(groupKinds) as GroupId[])
-      .map((id) => ({ id, tasks: this.board.inGroup(id).filter((task) => allows(task, action)) }))
+      .map((id) => ({ id, tasks: this.board.matching(id).filter((task) => allows(task, action)) }))
       .filter(({ tasks }) => tasks.length > 0);
     const candidates = groups.flatMap(({ tasks }) => tasks);
-    if (candidates.length === 0) void vscode.window.showInformationMessage(`${title} applies to no task now.`);
+    if (candidates.length === 0)
+      void vscode.window.showInformationMessage(
+        `${title} applies to no task ${this.board.isFiltered ? 'that the search and the filter show' : 'now'}.`,
+      );
     if (candidates.length <= 1) return candidates;
 
     const nowMs = Date.now();
@@ -65,7 +68,7 @@ export class Targets {
     ]);
     const all = {
       label: `All ${candidates.length} tasks`,
-      description: partial.length > 0 ? 'listed so far' : undefined,
+      description: joined(this.board.isFiltered && 'that match', partial.length > 0 && 'listed so far'),
       tasks: candidates,
     };
     if (takesMany) items.push(separator(''), all);

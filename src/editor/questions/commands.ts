@@ -15,8 +15,17 @@ export function registerQuestions(commands: Commands, api: Api, board: Board, th
   const ownerOf = (thread: unknown) => threads.all().find((shown) => shown.thread === thread);
   commands.targets.recognise((argument) => ownerOf(argument)?.question.task);
 
-  const submit = (question: QuestionView, sheet: Sheet) =>
-    api.answer({ question: question.id, answer: answerOf(sheet) });
+  /** A second click can come before the question has left the screen. */
+  const answered = new Set<string>();
+
+  async function submit({ id }: QuestionView, sheet: Sheet): Promise<void> {
+    if (answered.has(id)) return;
+    answered.add(id);
+    await api.answer({ question: id, answer: answerOf(sheet) }).catch((error: unknown) => {
+      answered.delete(id);
+      throw error;
+    });
+  }
 
   const showTerminal = ({ task, terminal }: QuestionView) =>
     vscode.commands.executeCommand('drover.openInTerminal', task, terminal);

@@ -6,13 +6,16 @@ import { count } from '../../base/text';
 import { decodeTaskFile } from '../../core/task-file/decode';
 import type { Problem } from '../../core/task-file/problem';
 import type { Commands } from '../commands/commands';
-import { askForLine, nameOf, sayDone, warnOfWaits, withCancel, withSpinner } from '../commands/dialogs';
+import { askForLine, confirm, nameOf, sayDone, warnOfWaits, withCancel, withSpinner } from '../commands/dialogs';
 import type { Drafts } from '../compose/drafts';
 import { withFirstTimeSetUp } from '../compose/repository-setup';
 import { currentFolder } from '../folders';
 import { fileNameOf } from '../inert-text';
 import { offerCompletion } from './completion';
 import { TaskFileDiagnostics, taskFiles } from './diagnostics';
+
+/** Longer than any double click. */
+const SAME_CLICK_MS = 1500;
 
 const TEMPLATE = `# Ctrl+Space lists the fields.
 defaults:
@@ -52,10 +55,35 @@ export function registerTaskFiles(commands: Commands, api: Api, drafts: Drafts):
     });
   }
 
+  /** By file: the text that was last queued from it. */
+  const queued = new Map<string, { text: string; tasks: number; atMs: number }>();
+  const queueing = new Set<string>();
+  const lensesChanged = new vscode.EventEmitter<void>();
+  const lastQueued = (document: vscode.TextDocument) => {
+    const last = queued.get(document.uri.toString());
+    return last?.text === document.getText() ? last : undefined;
+  };
+
+  /** The second click of two would run every task again, and pay for it. */
+  async function queueOnce(uri: vscode.Uri): Promise<void> {
+    const key = uri.toString();
+    if (queueing.has(key)) return;
+    queueing.add(key);
+    try {
+      const { atMs = 0 } = lastQueued(await vscode.workspace.openTextDocument(uri)) ?? {};
+      if (Date.now() - atMs > SAME_CLICK_MS) await queue(uri);
+    } finally {
+      queueing.delete(key);
+    }
+  }
+
   async function queue(uri: vscode.Uri): Promise<boolean> {
     const folder = await folderOf(uri);
+    const text = (await vscode.workspace.openTextDocument(uri)).getText();
     const submit = async (source: { text: string; name: string }) => {
       const tasks = await api.submit({ folder, source });
+      queued.set(uri.toString(), { text, tasks: tasks.length, atMs: Date.now() });
+      lensesChanged.fire();
       sayDone(`Queued ${nameOf(tasks)}`);
       warnOfWaits(tasks);
     };
@@ -66,15 +94,22 @@ export function registerTaskFiles(commands: Commands, api: Api, drafts: Drafts):
     action: 'Queue',
     submit: (_text, _about, uri) => queue(uri),
   });
-  const openStored = drafts.define<{ folder: string; task: string }>('edit', {
+  const openStored = drafts.define<{ folder: string; task: string; openedAs?: string }>('edit', {
     action: 'Update Task',
-    submit: (_text, { task }, uri) =>
-      offer(uri, async (source) => sayDone(`Updated ${nameOf([await api.edit({ task, source })])}`)),
+    async submit(_text, { task, openedAs }, uri) {
+      const hasChanged = openedAs !== undefined && openedAs !== (await api.exportTask({ task }));
+      const detail = 'Updating it undoes that change, such as a new priority, unless this text has it too.';
+      if (hasChanged && !(await confirm('The task has changed since you opened it.', detail, 'Update Anyway')))
+        return false;
+      return offer(uri, async (source) => sayDone(`Updated ${nameOf([await api.edit({ task, source })])}`));
+    },
   });
 
   commands.add('queueFile', (argument) => {
     const uri = fileOf(argument);
-    return drafts.purposeOf(uri) === undefined ? queue(uri) : vscode.commands.executeCommand('drover.submitDraft', uri);
+    return drafts.purposeOf(uri) === undefined
+      ? queueOnce(uri)
+      : vscode.commands.executeCommand('drover.submitDraft', uri);
   });
 
   commands.add('newTaskFile', () => saveTaskFile(currentFolder(), 'tonight', TEMPLATE));
@@ -83,12 +118,10 @@ export function registerTaskFiles(commands: Commands, api: Api, drafts: Drafts):
     saveTaskFile(repos[0] ?? currentFolder(), title, await api.exportTask({ task: id })),
   );
 
-  commands.forTask('editTask', async ({ id: task, title, repos }) =>
-    openStored(`${fileNameOf(title)}.drover.yaml`, await api.exportTask({ task }), {
-      task,
-      folder: repos[0] ?? currentFolder(),
-    }),
-  );
+  commands.forTask('editTask', async ({ id: task, title, repos }) => {
+    const [openedAs, folder] = [await api.exportTask({ task }), repos[0] ?? currentFolder()];
+    await openStored(`${fileNameOf(title)}.drover.yaml`, openedAs, { task, folder, openedAs });
+  });
 
   commands.add('elaborateTask', async () => {
     const { root: folder } = await api.inspectFolder({ folder: currentFolder() });
@@ -117,19 +150,25 @@ export function registerTaskFiles(commands: Commands, api: Api, drafts: Drafts):
     const lens = (title: string, command: string) =>
       new vscode.CodeLens(new vscode.Range(0, 0, 0, 0), { title, command, arguments: [document.uri] });
     if (tasks === 0) return [];
+    const last = lastQueued(document);
+    const action = last
+      ? `$(check) Queued ${count(last.tasks, 'task')}. Queue again`
+      : `$(play) Queue ${count(tasks, 'task')}`;
     const preflight = lens('$(rocket) Pre-flight', 'drover.preflight');
     const validate = lens('$(checklist) Validate', 'drover.validateTask');
     return drafts.purposeOf(document.uri) === undefined
-      ? [lens(`$(play) Queue ${count(tasks, 'task')}`, 'drover.queueFile'), preflight, validate]
+      ? [lens(action, 'drover.queueFile'), preflight, validate]
       : [validate];
   }
 
   return vscode.Disposable.from(
     diagnostics,
     offerCompletion(),
+    lensesChanged,
+    diagnostics.onDidCheck(() => lensesChanged.fire()),
     vscode.languages.registerCodeLensProvider(taskFiles, {
       provideCodeLenses,
-      onDidChangeCodeLenses: diagnostics.onDidCheck,
+      onDidChangeCodeLenses: lensesChanged.event,
     }),
   );
 }

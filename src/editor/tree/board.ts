@@ -2,7 +2,7 @@ import type { Api, Changes, Subscription } from '../../api/api';
 import { messageOf } from '../../base/errors';
 import { coalesce } from '../../base/lanes';
 import type { Logger } from '../../base/logger';
-import { priorities } from '../../core/task/spec';
+import { byStartOrder, type QueuePlace } from '../../core/scheduling/start-order';
 import { taskStates, type TaskState } from '../../core/task/task';
 import type { QueueView, TaskView } from '../../core/task/view';
 import { isWithin } from '../paths';
@@ -12,8 +12,13 @@ type Order = (a: TaskView, b: TaskView) => number;
 const oldestFirst: Order = (a, b) => a.createdAtMs - b.createdAtMs;
 const longestWaitingFirst: Order = (a, b) => a.stateSinceMs - b.stateSinceMs;
 const latestFirst: Order = (a, b) => b.stateSinceMs - a.stateSinceMs;
-const rank = (task: TaskView): number => (task.state === 'draft' ? -1 : priorities.indexOf(task.priority));
-const nextToStartFirst: Order = (a, b) => rank(b) - rank(a) || oldestFirst(a, b);
+/** An engine of 0.1.0 gives no place. */
+const placeOf = ({ queuePlace, priority, createdAtMs }: TaskView): QueuePlace =>
+  queuePlace ?? { lead: 0, priority, createdAtMs, waitsSinceMs: Infinity };
+const isDraft = ({ state }: TaskView) => Number(state === 'draft');
+const nextToStartFirst: Order = (a, b) =>
+  isDraft(a) - isDraft(b) ||
+  (isDraft(a) ? placeOf(a).createdAtMs - placeOf(b).createdAtMs : byStartOrder(placeOf(a), placeOf(b), Date.now()));
 
 /** Tasks are grouped by what they need, in the order in which the tree shows them. */
 export const groupKinds = {
@@ -120,10 +125,15 @@ export class Board {
     return tasks.sort(groupKinds[id].order);
   }
 
+  /** Those of a group that the search and the filter let through, past the first page too. */
+  matching(id: GroupId): TaskView[] {
+    return this.inGroup(id).filter((task) => this.#matches(task));
+  }
+
   /** What the tree shows. Empty groups are left out. */
   groups(): Group[] {
     return (Object.keys(groupKinds) as GroupId[]).flatMap((id) => {
-      const tasks = this.inGroup(id).filter((task) => this.#matches(task));
+      const tasks = this.matching(id);
       const limit = this.#limit(id);
       const more = tasks.length > limit;
       const total = more && (id === 'finished' || id === 'archived') ? undefined : tasks.length;

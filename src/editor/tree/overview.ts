@@ -96,6 +96,8 @@ export function announcementOf(tasks: readonly TaskView[], includesReview: boole
       actions: { 'Show Question': ['drover.nextWaiting', first.id] },
     };
   if (failed.length > 0) {
+    // What follows is a check's output, which is for the log.
+    const [why = ''] = first.reason === 'check' ? (first.detail ?? '').split('\n\n') : [first.detail];
     const followUp =
       allows(first, 'sendFollowUp') && ({ 'Send Follow-up': ['drover.sendFollowUp', first.id] } as const);
     const actions = {
@@ -103,7 +105,7 @@ export function announcementOf(tasks: readonly TaskView[], includesReview: boole
       ...followUp,
       Retry: ['drover.retry', first.id],
     } as const;
-    return { message: `${title} failed. ${inertLine(first.detail ?? '', 400)}`, isWarning, actions };
+    return { message: `${title} failed. ${inertLine(why, 400)}`, isWarning, actions };
   }
   const standing = flagged.length > 0 ? 'is in review, but not ready.' : 'is ready for review.';
   const facts = [...flagsOf(first), ...first.conflicts.map((conflict) => `${conflictWords(conflict)}.`)];

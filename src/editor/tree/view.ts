@@ -49,7 +49,9 @@ export function showTree(commands: Commands, api: Api, board: Board): vscode.Dis
     // An empty view has a welcome that says the same, and a message would hide it.
     const waitsForTrust =
       !vscode.workspace.isTrusted && !board.queue?.dispatching && board.inGroup('queued').length > 0;
-    view.message = [...(waitsForTrust ? [UNTRUSTED] : []), ...stallReasons(board.queue)].join(' ') || undefined;
+    const filter = board.isFiltered ? [`Showing only ${filterWords({ ...board.filter, folders: [] })}.`] : [];
+    const message = [...filter, ...(waitsForTrust ? [UNTRUSTED] : []), ...stallReasons(board.queue)].join(' ');
+    view.message = board.isFiltered && board.groups().length === 0 ? undefined : message || undefined;
     setContext('view', board.isFiltered ? 'filtered' : 'empty');
     setContext('filtered', board.isFiltered);
     setContext('needsYou', needsYou > 0);

@@ -1,5 +1,6 @@
 import type { SomeHandlers } from '../../api/api';
 import { DroverError } from '../../base/errors';
+import { defaultTitle } from '../../core/task-file/build-spec';
 import { exportTask } from '../../core/task-file/export-task';
 import { refusal } from '../../core/task/lifecycle';
 import { copyOf, type Task, type TaskSeed } from '../../core/task/task';
@@ -58,8 +59,11 @@ export function submittingHandlers(parts: Parts) {
           const kept = Object.entries(env).filter(([name]) => entry.envNames.includes(name));
           requireUnstarted(tasks.get(id));
           await taskFiles.writePrivate(id, { ...secrets, env: { ...Object.fromEntries(kept), ...secrets.env } });
-          const queued = requireUnstarted(tasks.get(id)).status.state === 'queued' && seed.status.state === 'queued';
-          const { spec, after, agent, fallbacks, warning } = seed;
+          const old = requireUnstarted(tasks.get(id));
+          const { after, agent, fallbacks, warning } = seed;
+          // A title that was only taken from the prompt follows the prompt.
+          const isTaken = [seed.spec.title, defaultTitle(old.spec.steps)].every((title) => title === old.spec.title);
+          const spec = isTaken ? { ...seed.spec, title: defaultTitle(seed.spec.steps) } : seed.spec;
           const repos = seed.workspace.repos.map((repo) => (repo.path === folder ? { ...repo, queuedIn } : repo));
           const task = {
             spec,
@@ -70,7 +74,7 @@ export function submittingHandlers(parts: Parts) {
             warning,
             workspace: { ...seed.workspace, repos },
           } as const;
-          await ledger.commit(id, { key, task, status: queued ? seed.status : undefined });
+          await ledger.commit(id, { key, task, status: old.status.state === 'queued' ? seed.status : undefined });
         }),
       ),
 

@@ -6,6 +6,7 @@ import { isProposed } from '../../core/report/report';
 import { checkStanding } from '../../core/review/review';
 import { isTaskCommand, sessionView, type Session } from '../../core/session/session';
 import { awaitsForecast } from '../../core/review/lineage';
+import { queuePlaceOf } from '../../core/scheduling/start-order';
 import { outOfReachText } from '../../core/task/placement';
 import { isLanding } from '../../core/task/lifecycle';
 import { caveatsOf, conversationOf, describedAs, failsOnBase, isInteractive, type Task } from '../../core/task/task';
@@ -103,6 +104,7 @@ export class Views {
         landing: isLanding(status) ? landingStep(task) : undefined,
         createdAtMs: Math.floor(task.createdAtMs),
         stateSinceMs: task.stateSinceMs,
+        queuePlace: ['draft', 'queued'].includes(status.state) ? queuePlaceOf(task) : undefined,
         repos: workspace.repos.map(({ path }) => path),
         base: workspace.repos[0]?.baseBranch,
         after: task.after,

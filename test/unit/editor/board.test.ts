@@ -49,6 +49,18 @@ const history = (amount) =>
   Array.from({ length: amount }, (_, n) => taskView(`old${n}`, { state: 'done', stateSinceMs: n }));
 
 describe('the board behind the tree', () => {
+  it('lists queued tasks as they will start: after Run Now, a long wait, or in the same millisecond', async () => {
+    const placed = (id, place) =>
+      taskView(id, { queuePlace: { lead: 0, priority: 'normal', waitsSinceMs: Infinity, createdAtMs: 1, ...place } });
+    const { shown } = await boardOf([
+      placed('second', { createdAtMs: 1.002 }),
+      placed('first', { createdAtMs: 1.001 }),
+      placed('aged', { priority: 'low', waitsSinceMs: 0, createdAtMs: 5 }),
+      placed('now', { priority: 'low', lead: 2, createdAtMs: 9 }),
+    ]);
+    assert.deepEqual(shown().queued, ['now', 'aged', 'first', 'second']);
+  });
+
   it('groups tasks by what they need, each group in the order that matters for it', async () => {
     const { shown } = await boardOf([
       taskView('draft', { state: 'draft', priority: 'urgent' }),
