@@ -2,6 +2,11 @@ import { Command } from 'commander';
 import { VERSION } from '../api/protocol';
 import { addCheckCommand } from './commands/check';
 import { addConversationCommand, addWithdrawCommand } from './commands/conversation';
+import { addCheckpointsCommand } from './commands/checkpoints';
+import { addCleanUpCommands } from './commands/clean-up';
+import { addCommentCommand } from './commands/comment';
+import { addCompletionCommands } from './commands/completion';
+import { addEditCommand } from './commands/edit';
 import { addInspectCommands } from './commands/inspect';
 import { addMachineCommands } from './commands/machine';
 import { addMcpCommand } from './commands/mcp';
@@ -18,9 +23,17 @@ import { streams, write } from './output';
 const GROUPS = {
   'Start work:': [addSetUpCommands, addStartCommands, addServeCommand, addMcpCommand],
   'See what is happening:': [addInspectCommands, addConversationCommand, addSessionCommands],
-  'Answer and review:': [addQuestionCommands, addReviewCommands, addCheckCommand, addOpinionCommands],
-  'Steer a task:': [addSteerCommands, addWithdrawCommand],
-  'The queue and this machine:': [addMachineCommands],
+  'Answer and review:': [
+    addQuestionCommands,
+    addReviewCommands,
+    addCommentCommand,
+    addCheckpointsCommand,
+    addCheckCommand,
+    addOpinionCommands,
+  ],
+  'Steer a task:': [addSteerCommands, addWithdrawCommand, addEditCommand],
+  'Several tasks at once:': [addCleanUpCommands],
+  'The queue and this machine:': [addMachineCommands, addCompletionCommands],
 };
 
 const EXAMPLES = `

@@ -6,7 +6,7 @@ import { offerToChat } from './commands/chat';
 import { registerCheckups } from './commands/checkups';
 import { registerCommandLine } from './commands/command-line';
 import { Commands } from './commands/commands';
-import { runs } from './commands/dialogs';
+import { runs, showSettings } from './commands/dialogs';
 import { registerQueue, registerServing } from './commands/queue';
 import { registerSessions } from './commands/sessions';
 import { registerSteering } from './commands/steering';
@@ -82,7 +82,7 @@ export async function startEditor(
   registerCheckups(commands, api, documents);
   offerToChat(context);
   commands.add('showReport', () => panels.showReport());
-  commands.add('openSettings', runs('workbench.action.openSettings', `@ext:${extension.id}`));
+  commands.add('openSettings', showSettings(`@ext:${extension.id}`));
   commands.add('openWalkthrough', runs('workbench.action.openWalkthrough', `${extension.id}#start`));
 
   for (const chore of [registerCommandLine(commands, context), drafts.sweep()])

@@ -17,9 +17,9 @@ const within = (work, value, baseline, limitMs) => ({
 /** From queueing a command task to its first output. */
 const startOf = (drover, fields) => async () => {
   const startedAtMs = Date.now();
-  const task = await drover.reach(await drover.add(commands('date +%s%N', fields)), 'done');
+  const task = await drover.reach(await drover.add(commands(`node -p 'String(Date.now())'`, fields)), 'done');
   await until('its clean-up', async () => !(await drover.get(task.id)).worktree);
-  return Number(task.results[0].output) / 1e6 - startedAtMs;
+  return Number(task.results[0].output) - startedAtMs;
 };
 
 async function barePod({ cluster }) {
@@ -68,6 +68,7 @@ async function crowd(drover, far) {
     `${trace.add('up')}; (while :; do date; sleep 1; done) & ${gate.wait.replace('0.1', '1')}; touch made`,
     { executor: 'pods' },
   );
+  far.cluster.giveWay();
   const whole = await p99(async () => {
     const ids = await drover.submit(Array(PODS).fill(task));
     await until(

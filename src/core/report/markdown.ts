@@ -1,4 +1,5 @@
-import { count, formatDuration, oneLine, paragraphs } from '../../base/text';
+import { count, oneLine, paragraphs } from '../../base/text';
+import { HOUR_MS } from '../../base/time';
 import { pullRequestWords } from '../forge/wording';
 import { candidateName } from '../opinions/wording';
 import { deadlineText } from '../question/deadline-text';
@@ -11,6 +12,7 @@ import {
   formatCost,
   groupsOf,
   outcomeTitles,
+  outOfReachWords,
   spendTable,
   type NextAction,
   type Report,
@@ -56,7 +58,7 @@ function item(task: ReportedTask, nowMs: number): string {
     task.candidate ? candidateName(task) : agentOf(task),
     diff?.files && sizeText(diff, '-'),
     formatCost(task.usage),
-    task.executor && `on ${task.executor}`,
+    outOfReachWords(task) ?? (task.executor && `on ${task.executor}`),
     task.landed && 'landed',
     ...pullRequestWords(task),
     task.stale && 'a task that it follows has changed',
@@ -77,7 +79,7 @@ function item(task: ReportedTask, nowMs: number): string {
 }
 
 export function reportMarkdown(report: Report): string {
-  const period = formatDuration(report.toMs - report.fromMs);
+  const period = count(Number(((report.toMs - report.fromMs) / HOUR_MS).toFixed(2)), 'hour');
   const until = `${new Date(report.toMs).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
   const sections = groupsOf(report).map(
     ({ outcome, tasks }) =>

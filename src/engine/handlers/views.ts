@@ -7,6 +7,7 @@ import { isProposed } from '../../core/report/report';
 import { checkStanding } from '../../core/review/review';
 import { isTaskCommand, sessionView, type Session } from '../../core/session/session';
 import { awaitsForecast } from '../../core/review/lineage';
+import { queuePlaceOf } from '../../core/scheduling/start-order';
 import { outOfReachText } from '../../core/task/placement';
 import { isLanding } from '../../core/task/lifecycle';
 import { caveatsOf, conversationOf, describedAs, failsOnBase, isInteractive, type Task } from '../../core/task/task';
@@ -101,9 +102,10 @@ export class Views {
       return {
         ...{ id, title: spec.title, state: status.state, reason, attempts: task.attempts, branch, worktree, ...why },
         phase: status.state === 'running' ? status.phase : undefined,
-        landing: isLanding(status) ? (review.landing?.step ?? 'Waiting in the merge queue') : undefined,
+        landing: isLanding(status) ? landingStep(task) : undefined,
         createdAtMs: Math.floor(task.createdAtMs),
         stateSinceMs: task.stateSinceMs,
+        queuePlace: ['draft', 'queued'].includes(status.state) ? queuePlaceOf(task) : undefined,
         repos: workspace.repos.map(({ path }) => path),
         base: workspace.repos[0]?.baseBranch,
         after: task.after,
@@ -207,6 +209,11 @@ export class Views {
     }
   }
 }
+
+const landingStep = ({ placement, review }: Task): string =>
+  placement?.outOfReach
+    ? `Waiting for ${placement.executor}, which is out of reach`
+    : (review.landing?.step ?? 'Waiting in the merge queue');
 
 /** The command that the task is running, or else its agent. */
 function mainSession(task: Task, live: readonly Session[]): Session | undefined {
