@@ -9,8 +9,8 @@ import type { Usage } from '../core/task/usage';
 import type { Agent, AgentOptions, LaunchRequest, OneShot } from '../engine/ports/agents';
 import type { Place } from '../engine/ports/executor';
 import type { Asking } from './asks';
-import { sessionKeysSchema, type Keyboard, type SessionKeys, type Typing } from './keyboard';
-import type { BackgroundWork, ScreenState, View } from './screen';
+import { sessionKeysSchema, type Keyboard, type SessionKeys, type Typing } from './screen/keyboard';
+import type { BackgroundWork, ScreenState, View } from './screen/screen';
 import type { Complaint } from './trouble';
 import type { ToolServer } from './tools';
 

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../base/time';
 import type { Trouble } from '../core/session/reading';
 import type { Stored } from '../core/stored';
-import { unspaced } from './screen-text';
+import { unspaced } from './screen/screen-text';
 
 /** An error or a limit in the CLI's own words. Whatever is left out is worked out from the text. */
 export const complaintSchema = z.object({

@@ -1,4 +1,5 @@
 import { count, formatDuration, nameFiles, oneLine } from '../base/text';
+import { formatMoment } from '../base/time';
 import { pullRequestWords } from '../core/forge/wording';
 import { candidateName, candidatesWords, gathered, subtasksAmong } from '../core/opinions/wording';
 import { deadlineText } from '../core/question/deadline-text';
@@ -54,6 +55,7 @@ export function statusText(task: TaskView): string {
             200,
           ),
           deadline,
+          task.reason === 'limit' && task.startsAtMs && `held until ${formatMoment(task.startsAtMs)}`,
           task.mayWait && 'may wait for you',
           ...briefFlagsOf(task),
           task.diff?.files && diffSize(task.diff),

@@ -203,6 +203,10 @@ describe('the drover command', function () {
     }
   });
 
+  it('says so when no account is held', async () => {
+    assert.match(await user().ok('try-held'), /No account is waiting/);
+  });
+
   it('has the doctor fail when the default agent is missing', async () => {
     const { drover, ok, home } = user();
     await ok(

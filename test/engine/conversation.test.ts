@@ -176,6 +176,26 @@ describe("a task's conversation", () => {
     assert.ok((await read(drover, id)).includes('answer: Withdrew a follow-up: Shear them'));
   });
 
+  it('leaves a task cancelled when its follow-up is withdrawn, though an earlier one was cut short', async () => {
+    const drover = await start({ script: (request) => (request.prompt === 'Slow' ? { takesMs: HOUR_MS } : 'Done.') });
+    const id = await drover.add({ prompt: 'Quick' });
+    await drover.reach(id, 'review');
+    await drover.api.send({ task: id, text: 'Slow' });
+    await drover.pass(MINUTE_MS);
+    await drover.api.cancel({ task: id });
+    await drover.api.pauseQueue({ paused: true });
+    await drover.api.send({ task: id, text: 'Never mind' });
+    const [earlier, mine] = await waiting(drover, id);
+    const { state } = await drover.api.withdraw({ task: id, followUp: mine.id });
+    assert.deepEqual([earlier.text, state, await waiting(drover, id)], ['Slow', 'cancelled', []]);
+  });
+
+  it('fails a task whose only turn met an error and changed nothing, though its check passes', async () => {
+    const drover = await start({ script: () => ({ error: { status: 400, message: 'Broken' } }) });
+    const { detail } = await drover.reach(await drover.add({ prompt: 'Fail', check: 'true' }), 'failed');
+    assert.match(detail, /Broken/);
+  });
+
   it('puts a task back as it stood when the follow-up that queued it is withdrawn', async () => {
     const scripts = {
       Review: turn({ write: { path: 'b', content: 'b' } }, { takesMs: HOUR_MS }),

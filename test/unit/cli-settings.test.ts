@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { claude } from '../../src/agents/claude';
 import { codex } from '../../src/agents/codex';
 import { gemini } from '../../src/agents/gemini';
-import { keyNamed } from '../../src/agents/keyboard';
+import { keyNamed } from '../../src/agents/screen/keyboard';
 import { localFiles } from '../../src/executors/local/local';
 import { scratch, writeFiles } from '../support/scratch';
 

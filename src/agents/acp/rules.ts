@@ -48,7 +48,7 @@ export function profileRules(name: string, { init }: Profile): AcpRules {
       [
         !['ask', 'edits'].includes(permissions) &&
           !(permissions === 'bypass' && (sandbox ?? executor)) &&
-          `${name} has no "${permissions}" mode that Drover knows of. Use ask or edits, or name a "mode" in its profile.`,
+          `${name} has no "${permissions}" mode that Drover knows of. Use ask or edits${permissions === 'bypass' ? ', or run it in a sandbox or on an executor' : ''}.`,
         allowTools.length + denyTools.length > 0 &&
           `${name} cannot be given allowTools or denyTools: pass its own flags in args.`,
       ].filter((refusal) => refusal !== false),

@@ -1,4 +1,4 @@
-import { blocksOf, linesBefore, textOf, unwrap, type Block } from '../screen-text';
+import { blocksOf, linesBefore, textOf, unwrap, type Block } from '../screen/screen-text';
 import type { Complaint } from '../trouble';
 
 // Claude Code indents all that the agent and the user say by two columns. What starts in the first column is its own.

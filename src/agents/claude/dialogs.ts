@@ -1,7 +1,7 @@
 import { oneLine } from '../../base/text';
 import { commandAsk, dialogAsk, permissionAsk, planAsk, questionAsk, type Asking } from '../asks';
-import { showsAsk, type Menu, type ScreenState, type View } from '../screen';
-import { indentOf, menuOf, numberedRows, paragraphsOf, unwrap, type MenuRow } from '../screen-text';
+import { showsAsk, type Menu, type ScreenState, type View } from '../screen/screen';
+import { indentOf, menuOf, numberedRows, paragraphsOf, unwrap, type MenuRow } from '../screen/screen-text';
 import { endingOf } from './conversation';
 
 /** A dialog takes the input box's place, under a rule that starts in the first column. */

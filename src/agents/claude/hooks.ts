@@ -3,7 +3,7 @@ import { choiceText } from '../../core/question/answers';
 import type { Reply } from '../../core/question/question';
 import type { Trouble } from '../../core/session/reading';
 import type { Cli, Origin, Signal } from '../cli';
-import type { BackgroundWork } from '../screen';
+import type { BackgroundWork } from '../screen/screen';
 import { askingOf, callKey, toolInputSchema, toolSignal } from './tools';
 import { costSignal } from './transcript';
 

@@ -1,5 +1,5 @@
-import type { BackgroundWork, ScreenState, View } from '../screen';
-import { unwrap } from '../screen-text';
+import type { BackgroundWork, ScreenState, View } from '../screen/screen';
+import { unwrap } from '../screen/screen-text';
 import { endingOf } from './conversation';
 import { readDialog } from './dialogs';
 

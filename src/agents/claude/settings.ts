@@ -5,7 +5,7 @@ import type { Environment } from '../../base/environment';
 import { parseJson } from '../../base/text';
 import type { Files, Place } from '../../engine/ports/executor';
 import type { Cli } from '../cli';
-import { firstKey, keyNamed, keys, noSubmitKey } from '../keyboard';
+import { firstKey, keyNamed, keys, noSubmitKey } from '../screen/keyboard';
 import { homeOf, textIn } from '../program';
 
 export const claudeHome = (env: Environment, place: Place): string =>

@@ -1,7 +1,7 @@
 import { oneLine } from '../../base/text';
 import { choiceText } from '../../core/question/answers';
 import type { Ask, Choice, Part, Reply } from '../../core/question/question';
-import { keys, paste, type Keyboard, type Typing } from '../keyboard';
+import { keys, paste, type Keyboard, type Typing } from '../screen/keyboard';
 import { NEXT, OWN_WORDS, SUBMIT } from './dialogs';
 
 /** A paste of more than 800 characters, or of more than three lines, reaches the model marked as quoted material. */

@@ -1,7 +1,7 @@
 import type { Part } from '../../core/question/question';
 import { questionAsk, singleChoice } from '../asks';
-import { showsAsk, type ScreenState } from '../screen';
-import { blocksOf, linesBefore, paragraphsOf, textOf, unwrap, type Block } from '../screen-text';
+import { showsAsk, type ScreenState } from '../screen/screen';
+import { blocksOf, linesBefore, paragraphsOf, textOf, unwrap, type Block } from '../screen/screen-text';
 import type { Complaint } from '../trouble';
 
 /** Codex calls each entry of the conversation a cell. It starts with one of these marks in the first column. */

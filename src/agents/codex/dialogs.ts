@@ -1,7 +1,7 @@
 import type { Option } from '../../core/question/question';
 import { commandAsk, dialogAsk, permissionAsk, planAsk, questionAsk, singleChoice, type Asking } from '../asks';
-import { showsAsk, type ScreenState } from '../screen';
-import { linesBefore, menuOf, numberedRows, paragraphsOf, textOf, unwrap, type MenuRow } from '../screen-text';
+import { showsAsk, type ScreenState } from '../screen/screen';
+import { linesBefore, menuOf, numberedRows, paragraphsOf, textOf, unwrap, type MenuRow } from '../screen/screen-text';
 import { afterTurn, cellsOf, complaintOf } from './conversation';
 
 export const OTHER_ANSWER = 'None of the above';

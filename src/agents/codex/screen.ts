@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { partSchema } from '../../core/question/question';
-import { withShells, type ScreenState, type View } from '../screen';
+import { withShells, type ScreenState, type View } from '../screen/screen';
 import { afterTurn, cellsOf, isFresh } from './conversation';
 import { readDialog } from './dialogs';
 

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import type { Environment } from '../../base/environment';
 import type { Files, Place } from '../../engine/ports/executor';
 import type { Cli } from '../cli';
-import { firstKey, keys, noSubmitKey } from '../keyboard';
+import { firstKey, keys, noSubmitKey } from '../screen/keyboard';
 import { homeOf, textIn } from '../program';
 
 export const codexHome = (env: Environment, place: Place): string =>

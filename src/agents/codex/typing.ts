@@ -2,7 +2,7 @@ import { plainText } from '../../base/text';
 import { choiceText } from '../../core/question/answers';
 import type { Ask, Reply } from '../../core/question/question';
 import { denial } from '../asks';
-import { keys, paste, type Keyboard, type Typing } from '../keyboard';
+import { keys, paste, type Keyboard, type Typing } from '../screen/keyboard';
 import { IMPLEMENT, OTHER_ANSWER } from './dialogs';
 
 /** The space closes the list of commands, which takes Enter and no other key that the user sends with. */

@@ -1,5 +1,5 @@
-import type { ScreenState } from '../screen';
-import { blocksOf, textOf, unwrap, type Block } from '../screen-text';
+import type { ScreenState } from '../screen/screen';
+import { blocksOf, textOf, unwrap, type Block } from '../screen/screen-text';
 
 /** An entry starts in the first column, or in the second for a prompt. The agent's own lines start in the third. */
 const ENTRY = /^([✦✕ℹ⚠╭]| ?> )/;

@@ -1,6 +1,6 @@
 import { commandAsk, dialogAsk, permissionAsk, planAsk, questionAsk, type Asking } from '../asks';
-import { showsAsk, type ScreenState, type View } from '../screen';
-import { menuOf, numberedRows, paragraphsOf, unwrap, type MenuRow } from '../screen-text';
+import { showsAsk, type ScreenState, type View } from '../screen/screen';
+import { menuOf, numberedRows, paragraphsOf, unwrap, type MenuRow } from '../screen/screen-text';
 
 export const ALLOW_ONCE = /^Allow once/;
 export const ACCEPT_PLAN = /^Yes, automatically/;

@@ -1,5 +1,5 @@
-import { withShells, type ScreenState, type View } from '../screen';
-import { unwrap } from '../screen-text';
+import { withShells, type ScreenState, type View } from '../screen/screen';
+import { unwrap } from '../screen/screen-text';
 import { afterTurn } from './conversation';
 import { readDialog, withoutScrollBar } from './dialogs';
 

@@ -6,7 +6,7 @@ import { DroverError } from '../../base/errors';
 import { TASK_SERVER, TOOL_WAIT_MS } from '../../core/opinions/tools';
 import type { Files, Place } from '../../engine/ports/executor';
 import type { Cli, Invocation } from '../cli';
-import { firstKey, keyNamed, noSubmitKey } from '../keyboard';
+import { firstKey, keyNamed, noSubmitKey } from '../screen/keyboard';
 import { homeOf, textIn } from '../program';
 import type { ToolServer } from '../tools';
 import { readJson } from './transcript';

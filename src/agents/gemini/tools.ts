@@ -14,7 +14,7 @@ import {
 } from '../asks';
 import type { Signal } from '../cli';
 import { textIn } from '../program';
-import { unspaced } from '../screen-text';
+import { unspaced } from '../screen/screen-text';
 
 const questionSchema = toolQuestionSchema.extend({ type: z.string().default('choice') });
 

@@ -3,9 +3,9 @@ import { plainText } from '../../base/text';
 import { choiceText } from '../../core/question/answers';
 import type { Ask, Choice, Part, Reply } from '../../core/question/question';
 import { denial } from '../asks';
-import { answerNotTaken, keys, paste, type Keyboard, type Typing } from '../keyboard';
-import type { View } from '../screen';
-import { unspaced } from '../screen-text';
+import { answerNotTaken, keys, paste, type Keyboard, type Typing } from '../screen/keyboard';
+import type { View } from '../screen/screen';
+import { unspaced } from '../screen/screen-text';
 import { ACCEPT_PLAN, ALLOW_ONCE, boxOf, withoutScrollBar } from './dialogs';
 
 /**

@@ -5,7 +5,7 @@ import type { Profile } from '../../core/settings';
 import type { AgentOptions } from '../../engine/ports/agents';
 import type { Place } from '../../engine/ports/executor';
 import type { Cli, CliLaunch, LaunchContext } from '../cli';
-import { answerNotTaken, keys, paste, type Keyboard } from '../keyboard';
+import { answerNotTaken, keys, paste, type Keyboard } from '../screen/keyboard';
 import { screenRules } from './screen';
 
 /** A program that does not repaint as it works gives no sign between bursts of output. */

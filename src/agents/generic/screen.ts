@@ -1,7 +1,7 @@
 import type { Profile } from '../../core/settings';
 import { permissionAsk, planAsk } from '../asks';
-import { showsAsk, type ScreenState, type View } from '../screen';
-import { menuOf, numberedRows } from '../screen-text';
+import { showsAsk, type ScreenState, type View } from '../screen/screen';
+import { menuOf, numberedRows } from '../screen/screen-text';
 
 /** What has scrolled further up than this is history. */
 const TAIL_LINES = 12;

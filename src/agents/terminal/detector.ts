@@ -1,8 +1,8 @@
 import type { Reading } from '../../core/session/reading';
 import type { JournalEntry, Screen } from '../../core/session/terminal';
 import type { Cli, Origin, Signal } from '../cli';
-import type { ScreenState, View } from '../screen';
-import { unspaced } from '../screen-text';
+import type { ScreenState, View } from '../screen/screen';
+import { unspaced } from '../screen/screen-text';
 import {
   blankMemory,
   inputKinds,
@@ -97,6 +97,8 @@ export class Detector {
         return;
       case 'hook-closed':
         this.#hookClosed(entry);
+        return;
+      case 'acp':
         return;
       case 'title':
         memory.title = entry.title;

@@ -3,7 +3,7 @@ import { askSchema, type Ask } from '../../core/question/question';
 import { exitSchema } from '../../core/session/exit';
 import { readingSchema, type Activity, type Reading } from '../../core/session/reading';
 import { faultIn } from '../../core/stored';
-import { backgroundWorkSchema, screenStateSchema, type ScreenState } from '../screen';
+import { backgroundWorkSchema, screenStateSchema, type ScreenState } from '../screen/screen';
 import { complaintSchema } from '../trouble';
 import { noSpending, spendingSchema, spent } from './spending';
 

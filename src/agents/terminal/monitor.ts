@@ -6,7 +6,7 @@ import type { JournalEntry, Screen } from '../../core/session/terminal';
 import type { FollowRequest } from '../../engine/ports/agents';
 import type { Sessions, Terminal, TerminalListener } from '../../engine/ports/sessions';
 import type { Cli, Origin, TranscriptReader } from '../cli';
-import { usualKeys, type BoundKeys, type Typing } from '../keyboard';
+import { usualKeys, type BoundKeys, type Typing } from '../screen/keyboard';
 import { Detector } from './detector';
 import { fromStored, isAtPrompt, isWorking, toStored, type DetectorMemory } from './memory';
 

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
-import { answerNotTaken, type BoundKeys, type Keyboard, type ScreenWithView } from '../keyboard';
-import type { Menu } from '../screen';
-import { unspaced } from '../screen-text';
+import { answerNotTaken, type BoundKeys, type Keyboard, type ScreenWithView } from '../screen/keyboard';
+import type { Menu } from '../screen/screen';
+import { unspaced } from '../screen/screen-text';
 import { writeId } from './detector';
 import type { Monitor } from './monitor';
 

@@ -4,7 +4,7 @@ import type { Ask, Reply } from '../../core/question/question';
 import type { Reading } from '../../core/session/reading';
 import type { AgentSession, Input } from '../../engine/ports/agents';
 import type { Limits } from '../../engine/ports/sessions';
-import { answerNotTaken, type Keyboard } from '../keyboard';
+import { answerNotTaken, type Keyboard } from '../screen/keyboard';
 import { writeId, type Write } from './detector';
 import { isAtPrompt, isWorking, screenKey } from './memory';
 import type { Monitor } from './monitor';

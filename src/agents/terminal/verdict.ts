@@ -1,6 +1,6 @@
 import { count } from '../../base/text';
 import { planAsk } from '../asks';
-import type { BackgroundWork, ScreenState } from '../screen';
+import type { BackgroundWork, ScreenState } from '../screen/screen';
 import { troubleOf, type Complaint } from '../trouble';
 import { isAtPrompt, isWorking, openTurn, screenKey, type DetectorMemory, type Verdict } from './memory';
 

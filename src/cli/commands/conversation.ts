@@ -12,7 +12,7 @@ import {
 import { jsonOption, taskArgument, wholeNumber, type JsonOption } from '../arguments';
 import { tellIfStalled, withApi } from '../engine';
 import { interrupted } from '../exit';
-import { flushed, indented, print, printJson, printJsonLine, printTable, write, type Colour } from '../output';
+import { flushed, indented, print, printJson, printJsonLine, printTable, tell, write, type Colour } from '../output';
 import { taskRow } from '../wording';
 
 interface Options extends JsonOption {
@@ -101,7 +101,7 @@ class Printer {
     const answer = question && answerWords(question);
     if (answer) print([indented(`→ ${answer}`), 'cyan']);
     if (status === 'running') return;
-    if (status === 'failed') print(['  It failed.', 'red']);
+    if (status === 'failed') print(['  It failed, or was refused or stopped.', 'red']);
     for (const { path, diff } of edits) {
       if (edits.length > 1) print([`  ${path}`, 'bold']);
       this.#block(diff, FOLDED_LINES.diff);
@@ -176,6 +176,7 @@ const withdraw = (task: string, number: number | undefined, { json }: JsonOption
     const followUp = waiting.at(number === undefined ? -1 : number - 1);
     if (!followUp) throw new DroverError('follow_up_gone', `It has ${count(waiting.length, 'follow-up')} waiting.`);
     const now = await api.withdraw({ task, followUp: followUp.id });
+    tell(`Withdrew: ${oneLine(followUp.text, 200)}`);
     if (json) printJson(now);
     else printTable([taskRow(now)]);
   });

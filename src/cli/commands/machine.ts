@@ -42,6 +42,15 @@ const pause = (paused: boolean) =>
     if (!paused) await tellIfStalled(api, await api.list({ states: ['queued'], limit: 1, rescan: false }));
   });
 
+const tryHeld = () =>
+  withApi(async (api) => {
+    const { holds } = await api.queue();
+    await api.releaseHolds();
+    const isAtLimit = holds.some(({ untilMs }) => untilMs !== undefined);
+    print(isAtLimit ? 'One task of each held account tries again now.' : 'No account is waiting for a limit to reset.');
+    await tellIfStalled(api, await api.list({ states: ['queued'], limit: 1, rescan: false }));
+  });
+
 /** With or without the `drover.` that it has in the editor. */
 function settingNamed(written: string): keyof Settings {
   const names = settingsSchema.keyof().options;
@@ -108,6 +117,8 @@ export function addMachineCommands(program: Command): void {
     .command('resume')
     .description('let queued tasks start again')
     .action(() => pause(false));
+
+  program.command('try-held').description('let accounts that are held at a usage limit try again now').action(tryHeld);
 
   const config = program.command('config').description("read and change this machine's settings");
   config

@@ -84,6 +84,7 @@ export const taskSchema = z.object({
       respawn: respawnStateSchema.optional(),
       caveats: z.array(z.string()).optional(),
       agent: assignmentSchema,
+      followUps: z.array(z.string()).optional(),
     })
     .optional(),
   respawn: respawnStateSchema.optional(),
@@ -187,7 +188,7 @@ export const conversationOf = ({ agent, progress }: Task): Conversation | undefi
   progress?.conversations.find((each) => each.agent === agent.name && each.model === agent.model);
 
 /** The follow-ups that are still to be done if the turn at hand is given up. */
-export const owedFollowUps = ({ progress, followUps }: Task): readonly string[] =>
+export const owedFollowUps = ({ progress, followUps }: Pick<Task, 'progress' | 'followUps'>): readonly string[] =>
   progress?.turn?.followUp === undefined ? followUps : [progress.turn.followUp, ...followUps];
 
 /** When the task's running time will be used up, if its clock is running. */

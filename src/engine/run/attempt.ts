@@ -179,6 +179,13 @@ function finish(run: Run): Promise<void> {
   const { task, progress } = run;
   const toRead = progress.conversations.length > 0 || !!task.review.diff?.files || workedElsewhere(task);
   const failed = openFailure(progress);
+  // A check that passes on files that nobody has changed says nothing for the task.
+  if (
+    failed?.kind === 'prompt' &&
+    !task.review.diff?.files &&
+    progress.results.every(({ outcome }) => outcome === 'failed')
+  )
+    throw new Failure('error', failed.output);
   const caveat = failed && withCaveat(task, `Its step "${failed.name}" failed, and was not run again.`);
   return run.commit(settled(progress), {
     status: { state: toRead ? 'review' : 'done' },

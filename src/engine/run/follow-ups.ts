@@ -1,7 +1,7 @@
 import { DroverError } from '../../base/errors';
 import { oneLine } from '../../base/text';
 import type { WaitingFollowUp } from '../../core/conversation/view';
-import type { Task } from '../../core/task/task';
+import { owedFollowUps, type Task } from '../../core/task/task';
 import { merged, type Change } from '../state/change';
 import { derivedId } from '../state/ids';
 
@@ -13,9 +13,9 @@ export const waitingFollowUps = ({ followUps }: Task): WaitingFollowUp[] =>
   }));
 
 /** Notes how a stopped task stands as a follow-up sends it back to work. */
-export function beforeFollowUp({ status, progress, respawn, caveats, agent }: Task): Change {
+export function beforeFollowUp({ status, progress, respawn, caveats, agent, followUps }: Task): Change {
   const hasStopped = status.state === 'review' || status.state === 'failed' || status.state === 'cancelled';
-  return hasStopped ? { task: { beforeFollowUp: { status, progress, respawn, caveats, agent } } } : {};
+  return hasStopped ? { task: { beforeFollowUp: { status, progress, respawn, caveats, agent, followUps } } } : {};
 }
 
 /** Takes a follow-up back. A task that was queued only for its sake goes back to how it stood. */
@@ -28,9 +28,14 @@ export function withdrawal(task: Task, id: string): Change {
   }
   const followUps = task.followUps.toSpliced(index, 1);
   const notes = [{ kind: 'answer', text: `Withdrew a follow-up: ${text}`, detail: text } as const];
-  if (followUps.length === 0 && task.beforeFollowUp) {
-    const { status, progress, respawn, caveats, agent } = task.beforeFollowUp;
-    return { status, notes, task: { followUps, progress, respawn, caveats, agent } };
+  if (task.beforeFollowUp) {
+    const { status, progress, respawn, caveats, agent, followUps: earlier = [] } = task.beforeFollowUp;
+    // Those that it was owed when it stopped came back with the new one, and are no reason to go on.
+    const owed = owedFollowUps({ progress, followUps: earlier });
+    if (followUps.length <= owed.length && followUps.every((each) => owed.includes(each))) {
+      const left = earlier.filter((each) => followUps.includes(each));
+      return { status, notes, task: { followUps: left, progress, respawn, caveats, agent } };
+    }
   }
   // A long job keeps the waiting follow-ups, cut short, for the prompts of its later cycles.
   const isIt = (kept: string) => kept === text || (kept.endsWith('…') && text.startsWith(kept.slice(0, -1)));

@@ -95,7 +95,7 @@ function questionChanges(questions: Questions, task: Task, row: Session, reading
 
   return [
     questions.withdrawal(withdrawn),
-    { notes: withdrawn.map((each) => ({ kind: 'answer', text: `Settled in the terminal: ${headline(each)}` })) },
+    { notes: withdrawn.map((each) => ({ kind: 'answer', text: `No longer asked: ${headline(each)}` })) },
     { questions: taken.map((question) => ({ ...question, delivery: 'taken' })) },
     ...fresh.map((ask) => {
       const location = ask.location ?? (lastEdited && ask.kind !== 'plan' ? { file: lastEdited } : undefined);

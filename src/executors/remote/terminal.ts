@@ -125,7 +125,7 @@ export class RemoteTerminal implements Terminal {
         .call('follow', { id, cursor: this.#cursor, hold }, { signal: scope.signal, onItem })
         .catch((error: unknown) => {
           if (scope.signal.aborted) resolve(undefined);
-          else reject(error);
+          else reject(error instanceof Error ? error : new Error(String(error)));
           scope.end();
         });
     });

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { findingsOf } from '../../../src/core/report/diagnosis';
 import { turn } from '../../support/model';
 import { git, repository } from '../../support/scratch';
+import { finding, isReview, taskTool, verdict } from '../../support/verdicts';
 import { commands, eventually } from './fixture';
 import { linksOf } from './namespaces';
 
@@ -48,6 +49,29 @@ export function onAHost(far) {
     assert.equal(linksOf().length, 2);
     gate.open();
     await drover.reach(ids[3], 'done');
+  });
+
+  it('has a task delegate from there, and its work reviewed there', async () => {
+    const script = (request) => {
+      if (isReview(request)) return verdict(finding('made.txt', 1, 'minor', 'Terse.'));
+      const queues = request.prompt.includes('Split')
+        ? [taskTool(request, 'queue_tasks', { tasks: [{ prompt: 'Part' }] })]
+        : [];
+      return turn({ shell: 'pwd >> made.txt' }, ...queues, 'Done.')(request);
+    };
+    const drover = await far.start({ script });
+    const id = await drover.add({
+      prompt: 'Split it',
+      executor: 'box',
+      sandbox: true,
+      delegate: 1,
+      reviewer: 'claude',
+    });
+    await drover.reach(id, 'review');
+    const part = (await drover.api.list()).find((task) => task.id !== id);
+    const { executor, opinion } = await drover.reach(part.id, 'review');
+    assert.deepEqual([executor, opinion.standing, opinion.minor], ['box', 'reviewed', 1]);
+    assert.equal((await drover.read(part.id, 'made.txt')).match(/drover-worker/g).length, 2);
   });
 
   it('fails for an unknown host key, waits for a host that is off, and goes on to the next of a list', async () => {

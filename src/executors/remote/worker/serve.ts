@@ -40,8 +40,8 @@ export async function serveCalls(root: string, calls: WorkerCalls): Promise<void
       if (!life.signal.aborted) await rpc.sendRequest('item', { ref, item }).catch(() => undefined);
     };
     try {
-      const handle = calls[name as keyof WorkerCalls] as (params: unknown, context: CallContext) => unknown;
-      return (await handle(params, { signal: scope.signal, emit })) ?? null;
+      const handlers = calls as Record<string, (params: never, context: CallContext) => unknown>;
+      return (await handlers[name]?.(params as never, { signal: scope.signal, emit })) ?? null;
     } catch (error) {
       // The engine is to take what was cut short for a lost link, and ask again.
       return life.signal.aborted ? await new Promise(() => undefined) : toFault(error);

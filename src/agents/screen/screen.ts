@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { activities, readingSchema } from '../core/session/reading';
-import type { Screen } from '../core/session/terminal';
-import type { Stored } from '../core/stored';
-import { askingSchema, type Asking } from './asks';
-import { complaintSchema } from './trouble';
+import { activities, readingSchema } from '../../core/session/reading';
+import type { Screen } from '../../core/session/terminal';
+import type { Stored } from '../../core/stored';
+import { askingSchema, type Asking } from '../asks';
+import { complaintSchema } from '../trouble';
 
 /** The terminal as a person sees it. While an engine catches up with the journal, it has a title but no lines. */
 export interface View extends Pick<Screen, 'cols' | 'lines' | 'brightLines' | 'cursor' | 'bracketedPaste'> {

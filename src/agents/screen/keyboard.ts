@@ -1,6 +1,6 @@
 // Keys, and what a CLI's rules can do with them.
 import * as z from 'zod';
-import { DroverError } from '../base/errors';
+import { DroverError } from '../../base/errors';
 import type { ScreenState, View } from './screen';
 
 export const keys = {
