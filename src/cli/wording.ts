@@ -61,11 +61,12 @@ export function statusText(task: TaskView): string {
           task.diff?.files && diffSize(task.diff),
           task.check && `check ${task.check}`,
           task.landed && (task.landedUnchecked ? 'landed without its check' : 'landed'),
-          conflicts.length > 0 && `conflicts with ${conflicts.map(({ title }) => title).join(' and ')}`,
+          conflicts.length > 0 && `conflicts with ${[...new Set(conflicts.map(({ title }) => title))].join(' and ')}`,
           task.conflictsPending && pendingConflicts(task),
           task.stale && 'a task that it follows has changed',
           task.assumed && count(task.assumed, 'assumption'),
           task.candidate?.choice === 'picked' && 'picked',
+          task.candidate?.choice === 'dropped' && 'another candidate was picked',
           task.shelf,
         ];
   const where = outOfReachWords(task) ?? (task.executor && `on ${task.executor}`);

@@ -90,6 +90,9 @@ describe('candidates', () => {
     assert.deepEqual((await drover.get(late)).after, [ids[2]]);
     await drover.api.restore({ task: ids[0] });
     await assert.rejects(drover.api.pick({ task: ids[0] }), /"Follow" has started from it/);
+    await assert.rejects(drover.api.land({ tasks: [ids[0]] }), /pick it first/);
+    await assert.rejects(drover.api.createPullRequest({ task: ids[0] }), /pick it first/);
+    assert.equal((await drover.api.report()).tasks.find(({ id }) => id === ids[0]).next, 'compare');
   });
 
   it('take only the first of two picks at once, and another only once it is restored, edits and all', async () => {

@@ -278,6 +278,7 @@ describe('issues and pull requests', () => {
       drover.forge.fail(pull, 'unit');
       await drover.question(id);
       await assert.rejects(drover.api.addressPullRequest({ task: id }), { code: 'budget_spent' });
+      await assert.rejects(drover.api.send({ task: id, text: 'More' }), { code: 'budget_spent' });
       assert.match((await drover.answer(id, 'One more round')).text, /budget of \$1\.00 is spent/);
       assert.deepEqual(
         [(await drover.settled(id)).state, 'turn-2.txt' in drover.forge.filesOn(pull.head)],

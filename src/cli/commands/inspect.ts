@@ -81,7 +81,12 @@ function printTask(task: TaskDetail): void {
   printSection('Steps', steps.join('\n'));
   printSection('Sessions', task.sessions.map(({ id, kind, label }) => `${id}  ${kind}: ${oneLine(label)}`).join('\n'));
   printSection('Conflicts', task.conflicts.map(({ title, files }) => `${title}: ${files.join(', ')}`).join('\n'));
-  printSection('Look first', flagsOf({ ...task, assumptions: [] }).join('\n'));
+  printSection(
+    'Look first',
+    flagsOf({ ...task, assumptions: [] })
+      .concat(task.warning ?? [])
+      .join('\n'),
+  );
   const comments = (task.pullRequestComments ?? []).map(
     ({ author, place, standing, text }) =>
       `${oneLine(`${author}${place ? ` on ${place}` : ''}`, 300)} (${commentStandings[standing]}): ${oneLine(text, 1000)}`,

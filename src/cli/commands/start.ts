@@ -48,7 +48,7 @@ function followedTasks(api: Api, submitted: readonly TaskView[]): Followed {
 
 /** Where the deadline that these tasks ask for would not hold. */
 function tellOfWaits(tasks: readonly TaskView[]): void {
-  for (const text of new Set(tasks.flatMap(({ mayWait = [] }) => mayWait))) tell(text);
+  for (const text of new Set(tasks.flatMap(({ mayWait = [], warning = [] }) => mayWait.concat(warning)))) tell(text);
 }
 
 function tellOfLiveIssues(tasks: readonly TaskView[]): void {

@@ -9,9 +9,11 @@ export const candidatesOf = ({ candidate }: Task, lookUp: LookUp): Task[] =>
 
 export const awaitsChoice = ({ candidate }: Task): boolean => candidate !== undefined && candidate.choice === undefined;
 
-export const PICK_IT_FIRST = 'It is one of several candidates, so pick it first.';
+/** Why a candidate that is not the pick can neither land nor get a pull request. */
+export const pickItFirst = ({ id }: Task): string =>
+  `It is one of several candidates, so pick it first: \`drover pick ${id}\`.`;
 
-/** Whether `land: auto` and `pr` apply to it. Among candidates they do only to the one that is picked. */
+/** Whether it may land or get a pull request. Among candidates only the one that is picked may. */
 export const mayGoOnAlone = ({ candidate }: Task): boolean => !candidate || candidate.choice === 'picked';
 
 export const pickedAmong = (task: Task, lookUp: LookUp): Task | undefined =>

@@ -10,7 +10,7 @@ export function findingsText({ serious, minor }: Pick<OpinionView, 'serious' | '
 /** How its review stands, in a few words. */
 export function opinionWords({ opinion }: Pick<TaskView, 'opinion'>): string | undefined {
   if (!opinion) return undefined;
-  if (opinion.serious > 0) return findingsText(opinion);
+  if (opinion.serious > 0) return findingsText(opinion) + (opinion.standing === 'none' ? ', not reviewed since' : '');
   if (opinion.standing === 'none') return 'not reviewed';
   return opinion.standing === 'stale' ? 'changed since its review' : `reviewed: ${findingsText(opinion)}`;
 }

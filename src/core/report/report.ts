@@ -123,7 +123,8 @@ const isReadyToLand = (task: TaskView): boolean => allows(task, 'land') && outco
 export function nextActionOf(task: TaskView): NextAction | undefined {
   const outcome = outcomeOf(task);
   if (allows(task, 'allowHosts') && ['unchecked', 'flagged', 'failed'].includes(outcome)) return 'allow';
-  if (task.state === 'review' && task.candidate?.choice === 'open' && outcome !== 'waiting') return 'compare';
+  if (task.state === 'review' && task.candidate && task.candidate.choice !== 'picked' && outcome !== 'waiting')
+    return 'compare';
   switch (outcome) {
     case 'waiting':
       return task.questions > 0 ? 'answer' : 'send';

@@ -18,9 +18,9 @@ const isRespawning: Rule = (task) =>
 const isRespawnPaused: Rule = (task) => task.respawn?.phase === 'paused';
 const hasChanges: Rule = (task) => Boolean(task.diff?.files);
 const canBeChecked: Rule = (task) => inState('review', 'failed')(task) && hasChanges(task);
-const awaitsChoice: Rule = (task) => task.candidate?.choice === 'open';
+const isUnpicked: Rule = ({ candidate }) => candidate !== undefined && candidate.choice !== 'picked';
 const hasWorkToTake: Rule = (task) =>
-  inState('review', 'done')(task) && hasChanges(task) && !task.landed && !task.inPlace && !awaitsChoice(task);
+  inState('review', 'done')(task) && hasChanges(task) && !task.landed && !task.inPlace && !isUnpicked(task);
 
 /** When each command on a task applies. Menus, the task picker, the panel and the report all follow this table. */
 const rules = {
@@ -65,12 +65,12 @@ const rules = {
   dismissFindings: (task) =>
     inState('review', 'failed')(task) && !!task.opinion && task.opinion.serious + task.opinion.minor > 0,
   compareCandidates: (task) => task.candidate !== undefined,
-  pickCandidate: (task) => inState('review', 'done')(task) && !!task.candidate && task.candidate.choice !== 'picked',
+  pickCandidate: (task) => inState('review', 'done')(task) && isUnpicked(task),
   land: hasWorkToTake,
   landUnchecked: (task) =>
     hasChanges(task) &&
     !task.inPlace &&
-    !awaitsChoice(task) &&
+    !isUnpicked(task) &&
     inState('review', 'failed')(task) &&
     (task.reason === 'check' || (task.state === 'review' && task.check !== undefined)),
   createPullRequest: (task) => hasWorkToTake(task) && openPullRequests(task).length === 0,

@@ -1,5 +1,6 @@
 import type { SomeHandlers } from '../../api/api';
-import { candidatesOf } from '../../core/opinions/family';
+import { DroverError } from '../../base/errors';
+import { candidatesOf, isBudgetSpent } from '../../core/opinions/family';
 import { queuedStatus } from '../../core/scheduling/timing';
 import { isLanding, refusal } from '../../core/task/lifecycle';
 import { isActive, isInteractive, withCaveat, type Task } from '../../core/task/task';
@@ -51,6 +52,8 @@ export function steeringHandlers({ clock, tasks, ledger, questions, live, contro
     send: ({ text, ...call }) =>
       act(call, (task) => {
         if (isLanding(task.status)) throw refusal('send to', task, 'Wait for that, or cancel it.');
+        if (task.status.state === 'review' && isBudgetSpent(task, tasks.find))
+          throw new DroverError('budget_spent', `Cannot send to "${task.spec.title}": its budget is spent.`);
         return control.sendBack(task.id, text, { ...beforeFollowUp(task), key: call.key });
       }),
 

@@ -224,7 +224,7 @@ function read<Input extends z.ZodType>({ input }: { input: Input }, args: unknow
     .slice(0, 10)
     .map((issue) =>
       issue.code === 'unrecognized_keys'
-        ? `${oneLine(issue.keys.join(', '))} cannot be set here: that is for the user`
+        ? `${oneLine(issue.keys.join(', '))} cannot be set here. The tool's schema has what can, and the rest is for the user`
         : `${issue.path.join('.')}: ${issue.message}`,
     );
   throw new DroverError('invalid_params', `Nothing was done. ${problems.join('; ')}.`);

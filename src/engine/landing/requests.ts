@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import type { reviewMethods } from '../../api/methods/review';
 import { DroverError, evenIfDiskFull, wasCancelled } from '../../base/errors';
 import { plainText } from '../../base/text';
-import { awaitsChoice, mayGoOnAlone, PICK_IT_FIRST } from '../../core/opinions/family';
+import { mayGoOnAlone, pickItFirst } from '../../core/opinions/family';
 import { reviewersHold } from '../../core/opinions/reviewer';
 import { hasUnlandedWork, unlandedPredecessors } from '../../core/review/lineage';
 import {
@@ -187,7 +187,7 @@ function assertLandable(task: Task, unchecked: boolean): void {
   const { spec, status, shelf } = task;
   if (shelf === 'removed')
     throw new DroverError('task_removed', `"${spec.title}" has been removed. Restore it, then land it.`);
-  if (awaitsChoice(task)) throw refusal('land', task, `${PICK_IT_FIRST.slice(0, -1)}: \`drover pick ${task.id}\`.`);
+  if (!mayGoOnAlone(task)) throw refusal('land', task, pickItFirst(task));
   if (spec.isolation === 'none')
     throw new DroverError(
       'in_place',

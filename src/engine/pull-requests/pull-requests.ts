@@ -5,7 +5,7 @@ import { oneLine } from '../../base/text';
 import { HOUR_MS } from '../../base/time';
 import { isMerged, isOpen, pullRequestsOf, type OwnPullRequest } from '../../core/forge/concerns';
 import { headsOf, nextStep, unmergedPredecessors, type NextStep } from '../../core/forge/decisions';
-import { awaitsChoice, isBudgetSpent, PICK_IT_FIRST } from '../../core/opinions/family';
+import { isBudgetSpent, mayGoOnAlone, pickItFirst } from '../../core/opinions/family';
 import { isWatched } from '../../core/forge/views';
 import { hasUnlandedWork } from '../../core/review/lineage';
 import { refusal, UNTIL_IT_ENDS } from '../../core/task/lifecycle';
@@ -90,7 +90,8 @@ export class PullRequests {
     const caller = { environment, signal };
     const assertStopped = () => {
       if (isActive(tasks.get(id))) throw refusal('make a pull request of', tasks.get(id), UNTIL_IT_ENDS);
-      if (awaitsChoice(tasks.get(id))) throw refusal('make a pull request of', tasks.get(id), PICK_IT_FIRST);
+      if (!mayGoOnAlone(tasks.get(id)))
+        throw refusal('make a pull request of', tasks.get(id), pickItFirst(tasks.get(id)));
     };
     assertStopped();
     return this.#lanes.run(id, async () => {

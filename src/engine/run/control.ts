@@ -213,11 +213,19 @@ function withoutItsCheck({ progress, spec, review }: Task): Change | undefined {
   const failed = { state: 'failed', reason: 'check', detail: 'Its check was cancelled.' } as const;
   const status = progress.checkOnly === 'failed' ? failed : ({ state: 'review' } as const);
   const agent = (progress.reviewing ?? progress.reviewAsked) && spec.reviewer?.agent;
-  const unreviewed = { serious: 0, minor: 0, ...review.opinion, work: '', failure: 'you cancelled the review' };
+  const unreviewed = {
+    serious: 0,
+    minor: 0,
+    ...review.opinion,
+    work: '',
+    summary: undefined,
+    failure: 'you cancelled the review',
+  };
   return {
     status,
     task: { progress: { ...progress, ...settled(progress), checking: undefined } },
     review: agent ? { opinion: { ...unreviewed, agent }, reviewRounds: undefined } : undefined,
+    notes: agent ? [{ kind: 'warning', text: 'Not reviewed: you cancelled the review' }] : [],
   };
 }
 

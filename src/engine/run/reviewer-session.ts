@@ -78,7 +78,7 @@ export class ReviewerSession {
           state.kind === 'failed' && state.why,
           fault !== undefined && `did not take its prompt: ${messageOf(fault)}`,
           dialog &&
-            `stopped at a dialog ("${oneLine(dialog.text)}"). Answer it once in a pre-flight, then review again`,
+            `stopped at a dialog ("${oneLine(dialog.text)}"). Answer it once in a pre-flight (drover preflight), then review again`,
           isBudgetSpent(run.task, tasks.find) && 'was stopped, since the budget is spent',
           clock.now() >= untilMs && `ran out of time after ${formatDuration(clock.now() - sinceMs)}`,
           clock.now() >= unknownAtMs && 'shows something that Drover does not know',
