@@ -12,6 +12,7 @@ export function onTerminal({ command, repo, env }, args, size = { cols: 60, rows
   running.add(child);
   child.onData((data) => ((self.raw += data), screen.write(data)));
   self.ended = new Promise((resolve) => child.onExit(({ exitCode }) => (running.delete(child), resolve(exitCode))));
+  self.isRunning = () => running.has(child);
   self.text = () => {
     const { active } = screen.buffer;
     return Array.from({ length: active.length }, (_, row) => active.getLine(row).translateToString(true)).join('\n');

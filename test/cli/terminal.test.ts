@@ -71,7 +71,7 @@ describe('the drover command on a terminal', () => {
     run.child.write(CTRL_S);
     open();
     await until('the review', async () => (await someone.json('show', id)).state === 'review');
-    assert.ok(running.has(run.child));
+    assert.ok(run.isRunning());
     run.child.write(CTRL_Q);
     assert.equal(await run.ended, 0);
     await run.shows(/ready for review[^]*Review with/);
