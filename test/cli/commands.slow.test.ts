@@ -20,7 +20,8 @@ describe('the drover command', function () {
     assert.match(await ok('run', '--help'), /Exits with 0[^]*--concurrency/);
     for (const [args, message] of [
       [['lsit'], /Did you mean list/],
-      [['cancel'], /missing required argument/],
+      [['show'], /missing required argument/],
+      [['cancel'], /either ids or --state/],
       [['run', 'a.yaml', '--concurrency', '0'], /1 or more/],
       [['list', '--state', 'finished'], /The states are draft, queued/],
     ]) {
