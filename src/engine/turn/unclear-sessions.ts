@@ -46,7 +46,8 @@ export class UnclearSessions {
       };
       return run.park(Promise.race([judge.consider(session, { env, secrets, onJudging }, scope.signal), movedOn()]));
     });
-    if (ruling?.verdict !== 'off') return undefined;
+    // A judge that is switched off answers at once, even if the session has moved on by then.
+    if (ruling?.verdict !== 'off' || agent.reading?.activity !== 'unknown') return undefined;
     const text = `Drover cannot tell whether ${run.task.agent.name} has finished (${ruling.reason}). Has it?`;
     return this.#ask(run, agent, text, FINISHED);
   }
