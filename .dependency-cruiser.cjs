@@ -51,7 +51,8 @@ module.exports = {
       name: 'only-the-registry-joins-agent-folders',
       severity: 'error',
       from: { path: '^src/agents/(?!registry\\.ts)([^/]+)' },
-      to: { path: '^src/agents/[^/]+/', pathNot: '^src/agents/$1/' },
+      // Every CLI's rules are written with what `screen` has.
+      to: { path: '^src/agents/[^/]+/', pathNot: '^src/agents/($1|screen)/' },
     },
     layer('processes', ['engine/ports']),
     layer(adapters, ['engine/ports', 'processes', 'terminal', 'api/wire']),

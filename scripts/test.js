@@ -30,7 +30,7 @@ async function provide(jobs) {
     needed('bubblewrap') && import('./programs/bubblewrap.js').then(({ linkBubblewrap }) => linkBubblewrap()),
     needed('lfs') && import('./programs/git-lfs.js').then(({ linkGitLfs }) => linkGitLfs()),
     needed('crypt') && import('./programs/git-crypt.js').then(({ linkGitCrypt }) => linkGitCrypt()),
-    // Its suites would otherwise each install it at once. Where that fails, they say so themselves.
+    // Where that fails, its suites say so themselves.
     needed('gh') &&
       import('./programs/gh.js').then((gh) => Promise.allSettled([gh.findRecentGh(), gh.findDebiansGh()])),
   ]);

@@ -1,6 +1,5 @@
-import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { cache, fromCondaForge, fromDebian, installOnce, onPath } from './sources.js';
+import { fromCondaForge, fromDebian, installOnce, linkForTests, onPath } from './sources.js';
 
 const ADVICE = 'Install it (`sudo apt-get install bubblewrap`), then try again.';
 
@@ -21,9 +20,5 @@ const sources = [
 export async function linkBubblewrap() {
   if (process.platform !== 'linux') return;
   const program = onPath('bwrap') ?? (await installOnce('bubblewrap', sources, ADVICE));
-  const link = join(cache, 'sandbox-bin', 'bwrap');
-  if (program === link) return;
-  mkdirSync(join(cache, 'sandbox-bin'), { recursive: true });
-  rmSync(link, { force: true });
-  symlinkSync(program, link);
+  linkForTests(program, 'sandbox-bin');
 }

@@ -1,21 +1,32 @@
 // Ways to put a program in a folder of the project. None needs root, or changes the machine.
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import spawn from 'cross-spawn';
 import which from 'which';
 
-export const cache = join(import.meta.dirname, '..', '..', '.cache');
+const cache = join(import.meta.dirname, '..', '..', '.cache');
 
 export const onPath = (...names) => names.map((name) => which.sync(name, { nothrow: true })).find(Boolean);
 
 /** Tests build their PATH from nothing, so a program is linked into .cache/bin, which they put on it. */
-export function linkForTests(program) {
-  const link = join(cache, 'bin', basename(program));
+export function linkForTests(program, folder = 'bin') {
+  const link = join(cache, folder, basename(program));
   if (program === link) return;
-  mkdirSync(join(cache, 'bin'), { recursive: true });
-  rmSync(link, { force: true });
-  symlinkSync(program, link);
+  mkdirSync(join(cache, folder), { recursive: true });
+  // Replaced in one step, since another suite may be using the link.
+  symlinkSync(program, `${link}.${process.pid}`);
+  renameSync(`${link}.${process.pid}`, link);
 }
 
 export async function run(program, args, options = {}) {
@@ -57,13 +68,40 @@ export async function fromDebian(folder, ...names) {
  * the user is told to do if none can.
  */
 export async function installOnce(program, sources, advice) {
+  // Suites run side by side, and several may need the same program.
+  const lock = join(cache, `${program}.lock`);
+  mkdirSync(cache, { recursive: true });
+  while (!takeLock(lock)) await sleep(200);
+  try {
+    return await findOrInstall(program, sources, advice);
+  } finally {
+    rmSync(lock, { force: true });
+  }
+}
+
+/** The lock is a file with its holder's process id. One whose holder has died is cleared for the next try. */
+function takeLock(lock) {
+  try {
+    writeFileSync(lock, String(process.pid), { flag: 'wx' });
+    return true;
+  } catch (error) {
+    if (error.code !== 'EEXIST') throw error;
+  }
+  try {
+    process.kill(Number(readFileSync(lock, 'utf8')) || process.pid, 0);
+  } catch (error) {
+    if (error.code === 'ESRCH') rmSync(lock, { force: true });
+  }
+  return false;
+}
+
+async function findOrInstall(program, sources, advice) {
   const folderOf = (source) => join(cache, `${program}-${source.name}`);
   const receiptOf = (source) => join(folderOf(source), 'installed');
   const installed = sources.find((source) => existsSync(receiptOf(source)));
   if (installed) return installed.command(folderOf(installed));
 
   const faults = [];
-  mkdirSync(cache, { recursive: true });
   for (const source of sources) {
     console.error(`Installing ${program} from ${source.name} into .cache. This happens once.`);
     try {

@@ -1,4 +1,4 @@
-import { keys } from '../../src/agents/keyboard.ts';
+import { keys } from '../../src/agents/screen/keyboard.ts';
 
 /** An answer that looks like what each CLI draws when it is not idle. */
 const MIMICRY = `Here is what you may see.

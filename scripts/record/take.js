@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { spawn } from 'node-pty';
 import which from 'which';
-import { keys } from '../../src/agents/keyboard.ts';
+import { keys } from '../../src/agents/screen/keyboard.ts';
 import { builtIn } from '../../src/agents/registry.ts';
 import { HOOK_URL_PLACEHOLDER } from '../../src/engine/ports/sessions.ts';
 import { localPlace } from '../../src/executors/local/local.ts';

@@ -80,6 +80,18 @@ describe('the test runner', () => {
     assert.match(required.causes, /needs a horse/);
   });
 
+  it('installs a program once when several suites want it at the same time', () => {
+    const program = `const { installOnce } = await import('./scripts/programs/sources.js');
+      const { mkdir, rm } = await import('node:fs/promises');
+      let installs = 0;
+      const source = { name: 'shed', command: (folder) => folder, install: (folder) => (installs++, mkdir(folder)) };
+      const [folder] = await Promise.all([1, 2, 3].map(() => installOnce('harrow', [source], '')));
+      await rm(folder, { recursive: true });
+      console.log(installs);`;
+    const options = { cwd: root, encoding: 'utf8' };
+    assert.equal(spawnSync(process.execPath, ['--input-type=module', '--eval', program], options).stdout, '1\n');
+  });
+
   it('says what to install when it cannot get a program itself', () => {
     const program = `const { fromDebian, installOnce } = await import('./scripts/programs/sources.js');
       const source = { name: 'debian', install: (folder) => fromDebian(folder, 'plough') };

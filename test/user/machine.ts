@@ -10,6 +10,7 @@ import { A_WINDOW, fakeApi, fakeSystem } from '../support/fake-engine';
 import { AGENT_PROGRAM, fakeAgents } from '../support/fake-engine/agents';
 import { FakeCli } from '../support/fake-engine/cli';
 import { FakeFiles } from '../support/fake-engine/files';
+import { FakeForge } from '../support/fake-engine/forge';
 import { FakeSessions } from '../support/fake-engine/sessions';
 import { fakeStore, fakeTaskFiles } from '../support/fake-engine/store';
 import { FakeTime } from '../support/fake-engine/time';
@@ -88,6 +89,7 @@ export async function startMachine({ home, environment, random, agent, check }) 
         },
       },
       git: { ...git, at: (folder, _, ...rest) => inTurn(git.at(folder, machine.environment(), ...rest)) },
+      forge: new FakeForge(git, time),
       system: fakeSystem(),
     };
   }
