@@ -74,7 +74,8 @@ export function readScreen(view: View): ScreenState {
   // With the input box up, "Action Required" only means that a command has been quiet for a while.
   if (busy) return { activity: 'working', evidence: 'the title shows a turn in progress', input };
   // The user can turn the title off, and it stays Ready through a compaction.
-  if (status !== undefined && !status.startsWith('Executing Hook'))
+  // A hook can also run between turns, but only a turn's can be cancelled.
+  if (status !== undefined && (!status.startsWith('Executing Hook') || status.includes('(esc to cancel')))
     return { activity: 'working', evidence: 'a spinner is over the input box', input };
   const ended = afterTurn(above);
   // A prompt that is sent before the resumed conversation shows goes to the model without it.

@@ -19,12 +19,23 @@ export const literal = (text: string): string =>
 /** For 40 ms after a paste has been drawn, Gemini CLI takes Enter for a line break. The rest is for a busy machine. */
 const ENTER_AFTER_MS = 150;
 
+/**
+ * Enter runs the first row of the menu under a command. For a moment that is the list of all commands, which starts with
+ * `clear`, so Enter waits until the menu has been narrowed to what was typed.
+ */
+function wouldMisread(input: string, { lines }: View): boolean {
+  const [, command] = /^\/(init|compress)$/.exec(input.trim()) ?? [];
+  const lists = (name: string) => lines.some((line) => line.trimStart().startsWith(`${name}  `));
+  return command !== undefined && (!lists(command) || lists('quit'));
+}
+
 export const typing: Typing = {
   // The space, which is trimmed, keeps a last backslash from escaping Enter.
   prompt: (text) => paste(`${literal(text)} `),
   // Typed key by key, they would be vim's commands in its normal mode.
   commands: { clear: paste('/clear'), init: paste('/init'), compact: paste('/compress') },
   enterAfterMs: ENTER_AFTER_MS,
+  wouldMisread,
   interrupt: keys.escape,
   erase: `${keys.control('u')}\x7f`.repeat(20),
 };

@@ -120,7 +120,7 @@ export class Gate {
 
   async #type({ id, kind, keys: text }: Typed, stage: 'submit' | 'key', signal: AbortSignal): Promise<void> {
     const { monitor } = this;
-    const { enterAfterMs } = monitor.typing;
+    const { enterAfterMs, wouldMisread } = monitor.typing;
     signal.throwIfAborted();
     if (enterAfterMs === undefined) {
       await this.#write({ stage, kind, id }, text + monitor.typing.submit);
@@ -129,8 +129,9 @@ export class Gate {
     if (!(await this.#write({ stage: 'text', kind, id }, text)) && this.#memory.typed !== id) return;
     const shown = (): boolean => Boolean(this.#memory.onScreen.input);
     const covered = (): boolean => this.#memory.onScreen.activity === 'dialog';
+    const ready = (): boolean => shown() && !wouldMisread?.(this.#memory.onScreen.input ?? '', monitor.detector.view);
     for (;;) {
-      await monitor.until(() => shown() || covered(), signal, ECHO_WAIT_MS);
+      await monitor.until(() => ready() || covered(), signal, ECHO_WAIT_MS);
       await delay(enterAfterMs, undefined, { signal });
       await monitor.refresh();
       if (shown()) break;
