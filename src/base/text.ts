@@ -87,3 +87,6 @@ export function mapTexts<Value>(value: Value, change: (text: string) => string):
   ]);
   return Object.fromEntries(fields) as Value;
 }
+
+/** For searches, which ignore case and how a letter is composed. */
+export const folded = (text: string): string => text.normalize('NFKC').toLowerCase().replaceAll('ς', 'σ');

@@ -240,7 +240,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
 
   const diffs = new Diffs({ tasks, gitFor, checkpoints, workspaces });
   const comments = new Comments({ clock, tasks, values, ledger, gitFor, workspaces, control, diffs });
-  const closing = new Closing({ tasks, ledger, background, environments, sessions, inventory, workspaces, control });
+  const closing = new Closing({ tasks, ledger, background, environments, sessions, commands, inventory, workspaces, control });
   const candidates = new Candidates({ tasks, ledger, background, closing });
   const unlanded = new UnlandedWork(
     { clock, tasks, values, ledger, background, logger, gitFor, inventory, workspaces }, signal);
@@ -276,13 +276,13 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
     ...submittingHandlers({ tasks, ledger, taskFiles, environments, repositories, intake, issues, preflights, views }),
     ...listingHandlers({ tasks, ledger, taskFiles, repositories, rescans, views }),
     ...conversationHandlers({ clock, tasks, ledger, notifier, taskFiles, environments, questions, sessions }, signal),
-    ...steeringHandlers({ clock, tasks, ledger, questions, live, control, views }),
+    ...steeringHandlers({ clock, tasks, ledger, questions, live, commands, control, views }),
     ...questionHandlers({ tasks, ledger, questions, grants, repositories }),
     ...executorHandlers({ tasks, ledger, places, views }),
     ...blockedHostHandlers({ ledger, places, control, views }),
     ...sessionHandlers({ tasks, sessions, commands, starter, workspaces }),
     ...respawnHandlers({ ledger, questions, live, moments, runs, views }),
-    ...queueHandlers({ tasks, machine, holds, repositories, control, dispatcher, housekeeping, views }),
+    ...queueHandlers({ tasks, machine, holds, repositories, sessions, commands, control, dispatcher, housekeeping, views }),
     ...reviewHandlers({ tasks, ledger, gitFor, diffs, comments, closing, rescans, landings, pullRequests, views }),
     ...opinionHandlers({ tasks, ledger, environments, settings, agents, control, candidates, rescans, tools, views }),
     ...workspaceHandlers({ git, sandboxes, ledger, environments, repositories, relocation, workspaces, closing, views }),

@@ -1,4 +1,5 @@
 // The columns that are stored beside each row's JSON, and the search that uses them.
+import { folded } from '../base/text';
 import type { DroverEvent } from '../core/task/events';
 import { taskStates, type Task } from '../core/task/task';
 import type { TaskQuery, Writes } from '../engine/ports/store';
@@ -7,9 +8,6 @@ import type { Texts } from './texts';
 
 const TASK_CHILDREN = ['attempts', 'sessions', 'questions', 'events'];
 
-/** SQLite folds the case of ASCII alone. */
-const folded = (text: string) => text.normalize('NFKC').toLowerCase().replaceAll('ς', 'σ');
-
 const taskColumns = (task: Task) => ({
   id: task.id,
   state: task.status.state,
@@ -17,6 +15,7 @@ const taskColumns = (task: Task) => ({
   since_ms: task.stateSinceMs,
   batch: task.batch.key,
   repos: JSON.stringify(task.workspace.repos.map(({ path }) => path)),
+  // SQLite folds the case of ASCII alone.
   title: folded(task.spec.title),
 });
 

@@ -98,11 +98,17 @@ describe('respawn', () => {
     assert.equal((await command('pause')).respawn.phase, 'paused');
     second.release('More to do.');
     assert.equal((await drover.reach(id, 'waiting')).reason, 'paused');
+    assert.equal((await drover.api.report()).tasks[0].next, 'resume');
+    assert.match(
+      (await drover.api.send({ task: id, text: 'Mind the gate.' })).detail,
+      /follow-up waits until you resume/,
+    );
     await command('resume');
     await working(3);
+    assert.ok(drover.model.requests.some(({ prompt }) => prompt.includes('Mind the gate.')));
     await command('stop');
     third.release('Stopped here.');
-    assert.deepEqual([(await reviewed(drover, id)).summary, stepsOf(job)], ['Stopped here.', 'work work work']);
+    assert.deepEqual([(await reviewed(drover, id)).summary, stepsOf(job)], ['Stopped here.', 'work work other work']);
   });
 
   it('interrupts a turn that is stuck, and recovers', async () => {

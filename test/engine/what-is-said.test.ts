@@ -40,9 +40,9 @@ describe("the user's edits in a worktree", () => {
       await goOn(task.id);
       await drover.reach(task.id, (now) => now.state === state && drover.turns === 4);
       assert.deepEqual(await versionsOf(drover, task, 'a'), [
-        ['End of turn', 'agent 0'],
+        ['End of turn: Done.', 'agent 0'],
         ['Your edits', 'mine'],
-        ['End of turn', 'agent 2'],
+        ['End of turn: Done.', 'agent 2'],
       ]);
     });
   }
@@ -58,7 +58,7 @@ describe("the user's edits in a worktree", () => {
     assert.deepEqual(await versionsOf(drover, task, 'a'), [
       ['Before waiting', 'before'],
       ['Your edits', 'mine'],
-      ['End of turn', 'after'],
+      ['End of turn: Done.', 'after'],
     ]);
   });
 

@@ -79,6 +79,8 @@ export const taskMethods = {
     /** `false` answers at once from the last reading of the files, for a client that watches for changes. */
     rescan: z.boolean().default(true),
   }).returns<TaskView[]>(),
+  /** The repositories whose tasks `folders` keeps. In a task's worktree, that task's repository is one of them. */
+  repositoriesOf: query({ folders: z.array(absolutePath) }).returns<string[]>(),
   get: query({ task }).returns<TaskDetail>(),
   timeline: query({ task, limit: z.int().min(1).max(20_000).default(1000) }).returns<readonly TimelineEntry[]>(),
   /** What has changed since the `cursor` of an earlier answer, or else all of it. With `wait`, once something has. */
@@ -112,7 +114,8 @@ export const taskMethods = {
    * in a new one. Nothing there is deleted now.
    */
   giveUpPlace: change({ task }).returns<TaskView>(),
-  retry: change({ task, environment }).returns<TaskView>(),
+  /** Queues a new attempt. With `onSchedule` it waits for the time that the task's `schedule` next gives. */
+  retry: change({ task, onSchedule: z.boolean().default(false), environment }).returns<TaskView>(),
   /**
    * Lets a task reach the hosts that its sandbox has blocked, or those of them that are named. Its agent is told so, and
    * a failed task with no agent is retried.
@@ -124,7 +127,7 @@ export const taskMethods = {
    */
   check: change({ task, command: z.string().trim().min(1).optional(), environment }).returns<TaskView>(),
   archive: change({ task, archived: z.boolean().default(true) }).returns<TaskView>(),
-  /** Cancels every queued, running and waiting task. */
+  /** Cancels every queued, running and waiting task, and ends the scripts that run in any task's workspace. */
   stopAll: change({ folders: z.array(absolutePath).optional() }).returns<TaskView[]>(),
 
   /** The open questions, oldest first. */

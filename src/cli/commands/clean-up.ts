@@ -15,7 +15,8 @@ import { taskRow } from '../wording';
 interface Action {
   readonly verb: string;
   readonly description: string;
-  readonly call: (api: Api, task: string) => Promise<TaskView>;
+  readonly flag?: readonly [flag: string, description: string];
+  readonly call: (api: Api, task: string, options: Options) => Promise<TaskView>;
   /** Where `--state` finds its tasks. */
   readonly shelf?: 'archived' | 'removed';
 }
@@ -29,7 +30,8 @@ const ACTIONS: Readonly<Record<string, Action>> = {
   retry: {
     verb: 'Retry',
     description: 'queue failed or cancelled tasks again, in the same workspaces',
-    call: (api, task) => api.retry({ task }),
+    flag: ['--on-schedule', 'for a task that was cancelled before its time: wait for that time'],
+    call: (api, task, { onSchedule }) => api.retry({ task, onSchedule }),
   },
   done: {
     verb: 'Finish',
@@ -68,6 +70,7 @@ const ACTIONS: Readonly<Record<string, Action>> = {
 interface Options extends JsonOption {
   readonly state?: TaskState[];
   readonly all?: boolean;
+  readonly onSchedule?: boolean;
 }
 
 /** Each is looked up first, so that a mistyped id changes nothing. */
@@ -99,7 +102,7 @@ async function actOn(action: Action, ids: readonly string[], options: Options, c
     for (const id of chosen) {
       interrupted.throwIfAborted();
       try {
-        changed.push(await sayingIfSlow(`Waiting for ${id}`, action.call(api, id)));
+        changed.push(await sayingIfSlow(`Waiting for ${id}`, action.call(api, id, options)));
       } catch (error) {
         if (isOne || interrupted.aborted) throw error;
         tell(messageOf(error));
@@ -113,8 +116,8 @@ async function actOn(action: Action, ids: readonly string[], options: Options, c
 }
 
 export function addCleanUpCommands(program: Command): void {
-  for (const [name, action] of Object.entries(ACTIONS))
-    program
+  for (const [name, action] of Object.entries(ACTIONS)) {
+    const added = program
       .command(name)
       .description(action.description)
       .argument('[id...]', "the tasks' ids, or enough of their starts")
@@ -122,4 +125,6 @@ export function addCleanUpCommands(program: Command): void {
       .addOption(allOption())
       .addOption(jsonOption('print the task as JSON, or with several ids or --state an array'))
       .action((ids: string[], options: Options, command: Command) => actOn(action, ids, options, command));
+    if (action.flag) added.option(...action.flag);
+  }
 }

@@ -28,6 +28,7 @@ const table = (header: readonly string[], rows: readonly (readonly string[])[]):
 const advice: Readonly<Record<NextAction, (id: string) => string>> = {
   answer: (id) => `answer it with \`drover answer ${id} TEXT\``,
   send: (id) => `tell it how to go on with \`drover send ${id} TEXT\``,
+  resume: (id) => `go on with \`drover respawn ${id} resume\`, or end its cycles with \`drover respawn ${id} stop\``,
   review: (id) => `review it with \`drover diff ${id}\``,
   land: (id) => `land it with \`drover land ${id}\``,
   retry: (id) => `try again with \`drover retry ${id}\``,

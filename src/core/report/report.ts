@@ -37,6 +37,7 @@ export const outcomeTitles: Readonly<Record<Outcome, string>> = {
 export type NextAction =
   | 'answer'
   | 'send'
+  | 'resume'
   | 'review'
   | 'land'
   | 'retry'
@@ -127,7 +128,8 @@ export function nextActionOf(task: TaskView): NextAction | undefined {
     return 'compare';
   switch (outcome) {
     case 'waiting':
-      return task.questions > 0 ? 'answer' : 'send';
+      if (task.questions > 0) return 'answer';
+      return allows(task, 'resumeRespawn') ? 'resume' : 'send';
     case 'ready':
     case 'unchecked':
       if (isReadyToLand(task)) return 'land';

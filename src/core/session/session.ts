@@ -12,6 +12,8 @@ const sessionViewSchema = z.object({
   kind: z.enum(['agent', 'run', 'setup', 'check', 'teardown', 'script', 'shell']),
   /** The agent's name, or the command. */
   label: z.string(),
+  /** A script's name in the repository's settings. */
+  name: z.string().optional(),
   /** A session that the user opened is never typed in or ended for being idle. */
   owner: z.enum(['task', 'user']),
   startedAtMs: z.number(),

@@ -51,7 +51,8 @@ const TEXT = 'text (in quotes, if it starts with "[" or "{" or holds ": ")';
 
 export const text = scalar(TEXT, readText, Infinity);
 export const verbatim = scalar(TEXT, withoutNul, Infinity);
-export const name = scalar('a name', (written) => readText(written).trim().normalize('NFC'), 4096);
+export const MAX_NAME_LENGTH = 4096;
+export const name = scalar('a name', (written) => readText(written).trim().normalize('NFC'), MAX_NAME_LENGTH);
 export const duration = scalar('a duration such as 90m', readDuration).meta({ examples: ['30s', '90m', '2h'] });
 export const dollars = scalar('an amount of US dollars', readDollars).meta({ examples: [5] });
 export const percent = scalar('a percentage', readPercent).meta({ examples: ['30%'] });

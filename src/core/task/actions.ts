@@ -11,6 +11,7 @@ const inState =
     states.includes(task.state) && task.shelf !== 'removed';
 
 const isLive = inState('running', 'waiting');
+export const isUnderWay = inState('queued', 'running', 'waiting');
 const isFinished = inState('done', 'failed', 'cancelled');
 const hasWorktree: Rule = (task) => task.worktree !== null;
 const isRespawning: Rule = (task) =>
@@ -37,7 +38,7 @@ const rules = {
     inState('queued', 'running', 'waiting', 'review', 'failed')(task) && task.attempts > 0 && task.phase !== 'landing',
   interrupt: (task) => task.state === 'running' && task.session?.kind === 'agent',
   finish: (task) => isLive(task) && (task.interactive || task.reason === 'interrupted'),
-  cancel: inState('queued', 'running', 'waiting'),
+  cancel: inState('draft', 'queued', 'running', 'waiting'),
   retry: inState('failed', 'cancelled'),
   allowHosts: (task) => task.blockedHosts !== undefined && task.state !== 'done' && task.shelf !== 'removed',
 
@@ -55,7 +56,7 @@ const rules = {
   respawnNow: isRespawning,
 
   showChanges: (task) => hasWorktree(task) || hasChanges(task),
-  showNewChanges: (task) => hasWorktree(task) && task.state === 'review',
+  showNewChanges: (task) => hasWorktree(task) && task.state === 'review' && !!task.reviewed,
   compareCheckpoint: hasWorktree,
   restoreCheckpoint: (task) => hasWorktree(task) && !task.inPlace && task.state !== 'running',
   requestChanges: (task) => inState('review')(task) || (inState('failed')(task) && hasChanges(task)),

@@ -16,7 +16,7 @@ const successors: Record<TaskState, readonly TaskState[]> = {
   review: ['done', 'queued', 'running', 'cancelled'],
   done: ['review'],
   failed: ['queued', 'running', 'cancelled', 'done'],
-  cancelled: ['queued', 'review', 'done'],
+  cancelled: ['draft', 'queued', 'review', 'done'],
 };
 
 export interface Transition {

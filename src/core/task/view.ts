@@ -67,6 +67,8 @@ export interface TaskView {
   readonly model?: string;
   /** It has no steps: the user drives it, and finishes it. */
   readonly interactive: boolean;
+  /** None of its steps is a prompt, so its `agent` has no part in it. */
+  readonly commandsOnly?: boolean;
   /** It works in the user's own folder, so it has nothing to land or to put back. */
   readonly inPlace: boolean;
   /** Its processes run in a sandbox. */
@@ -84,6 +86,8 @@ export interface TaskView {
   readonly step?: number;
   /** The live session that does the task's work now. */
   readonly session?: SessionView;
+  /** The names of the repository's scripts that are running in its workspace. */
+  readonly scripts?: readonly string[];
   readonly respawn?: { readonly phase: string; readonly cycle: number };
   /** How many of its questions are open. */
   readonly questions: number;
@@ -110,6 +114,8 @@ export interface TaskView {
   readonly assumed?: number;
   readonly usage: Usage;
   readonly diff?: DiffSize;
+  /** Changes have been requested of it, so there is a diff since that review. */
+  readonly reviewed?: boolean;
   readonly check?: 'passed' | 'failed' | 'stale';
   /** How it makes that check easier to pass: by deleting or skipping tests, or by changing the check's own script. */
   readonly weakened?: readonly string[];

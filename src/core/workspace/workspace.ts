@@ -90,6 +90,8 @@ export const workspaceSchema = z.object({
   discarded: z.boolean().optional(),
   /** It was removed while in review, so that is where restoring takes it. */
   removedInReview: z.boolean().optional(),
+  /** It was removed as a draft or from the queue, so restoring makes it a draft. */
+  removedUnstarted: z.boolean().optional(),
 });
 export type Workspace = Stored<typeof workspaceSchema>;
 

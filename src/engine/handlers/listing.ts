@@ -19,6 +19,7 @@ export const listingHandlers = ({ tasks, ledger, taskFiles, repositories, rescan
       const found = find();
       return ledger.afterSaving(views.tasks(rescan && (await rescans.beforeShowing(found)) ? find() : found));
     },
+    repositoriesOf: async ({ folders }) => (await repositories.rootsOf(folders)) ?? [],
     async get({ task }) {
       await rescans.beforeShowingOne(tasks.get(task));
       return ledger.afterSaving(views.detail(tasks.get(task)));

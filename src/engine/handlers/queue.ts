@@ -1,10 +1,12 @@
 import type { SomeHandlers } from '../../api/api';
 import { isServer } from '../../core/scheduling/dispatchers';
-import { activeStates } from '../../core/task/task';
+import { activeStates, isActive } from '../../core/task/task';
 import type { Holds } from '../questions/holds';
 import type { Dispatcher } from '../queue/dispatcher';
 import type { Housekeeping } from '../queue/housekeeping';
 import type { Control } from '../run/control';
+import type { Commands } from '../sessions/commands';
+import type { TaskSessions } from '../sessions/task-sessions';
 import type { MachineSettings } from '../state/settings';
 import type { State } from '../state/state';
 import type { Repositories } from '../workspace/repositories';
@@ -14,6 +16,8 @@ interface Parts extends Pick<State, 'tasks'> {
   readonly machine: MachineSettings;
   readonly holds: Holds;
   readonly repositories: Repositories;
+  readonly sessions: TaskSessions;
+  readonly commands: Commands;
   readonly control: Control;
   readonly dispatcher: Dispatcher;
   readonly housekeeping: Housekeeping;
@@ -26,6 +30,8 @@ export function queueHandlers({
   machine,
   holds,
   repositories,
+  sessions,
+  commands,
   control,
   dispatcher,
   housekeeping,
@@ -42,8 +48,17 @@ export function queueHandlers({
     },
 
     async stopAll({ folders }) {
-      const active = tasks.query({ states: activeStates, repos: await repositories.rootsOf(folders) });
-      await Promise.all(active.map(({ id }) => control.cancel(id)));
+      const repos = await repositories.rootsOf(folders);
+      const active = tasks.query({ states: activeStates, repos });
+      const withScripts = sessions
+        .live()
+        .flatMap(({ kind, task }) => (kind === 'script' ? tasks.get(task) : []))
+        .filter((task) => !isActive(task) && !task.placement?.outOfReach)
+        .filter(({ workspace }) => workspace.repos.some(({ path }) => repos?.includes(path) ?? true));
+      await Promise.all([
+        ...active.map(({ id }) => control.cancel(id)),
+        ...withScripts.map(({ id }) => commands.end(id, 'script')),
+      ]);
       return views.tasks(active.map(({ id }) => tasks.get(id)));
     },
 

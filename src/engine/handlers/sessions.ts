@@ -49,7 +49,7 @@ export function sessionHandlers({
       if (agent === undefined)
         await commands.start(
           task.id,
-          { key, kind: command ? 'script' : 'shell', command, cwd: folders[0] ?? '' },
+          { key, kind: command ? 'script' : 'shell', command, name: script, cwd: folders[0] ?? '' },
           signal,
         );
       else await starter.start(task.id, { id, agent, owner: 'user', folders }, signal);

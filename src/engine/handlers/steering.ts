@@ -1,13 +1,14 @@
 import type { SomeHandlers } from '../../api/api';
 import { DroverError } from '../../base/errors';
 import { candidatesOf, isBudgetSpent } from '../../core/opinions/family';
-import { queuedStatus } from '../../core/scheduling/timing';
+import { missedStartMs, queuedStatus } from '../../core/scheduling/timing';
 import { isLanding, refusal } from '../../core/task/lifecycle';
 import { isActive, isInteractive, withCaveat, type Task } from '../../core/task/task';
 import { isBusy } from '../../core/turn/decisions';
 import type { Questions } from '../questions/questions';
 import type { Control } from '../run/control';
 import { beforeFollowUp, withdrawal } from '../run/follow-ups';
+import type { Commands } from '../sessions/commands';
 import type { LiveAgents } from '../sessions/live-agents';
 import { merged, type Change } from '../state/change';
 import type { State } from '../state/state';
@@ -16,12 +17,13 @@ import type { Views } from './views';
 interface Parts extends Pick<State, 'clock' | 'tasks' | 'ledger'> {
   readonly questions: Questions;
   readonly live: LiveAgents;
+  readonly commands: Commands;
   readonly control: Control;
   readonly views: Views;
 }
 
 /** The calls that change one task's course. */
-export function steeringHandlers({ clock, tasks, ledger, questions, live, control, views }: Parts) {
+export function steeringHandlers({ clock, tasks, ledger, questions, live, commands, control, views }: Parts) {
   const act = async ({ task, key }: { task: string; key?: string }, work: (task: Task) => Promise<unknown>) =>
     views.task(await ledger.once(task, key, work));
   const change = (call: { task: string; key?: string }, decide: (task: Task) => Change) =>
@@ -98,16 +100,22 @@ export function steeringHandlers({ clock, tasks, ledger, questions, live, contro
         if (now.status.state === 'done') throw refusal('cancel', now, advice);
       }),
 
-    retry: ({ environment, ...call }) => act(call, ({ id }) => control.retry(id, environment, call.key)),
+    retry: ({ environment, onSchedule, ...call }) =>
+      act(call, (task) => {
+        const atMs = onSchedule ? missedStartMs(task, clock.now()) : undefined;
+        if (onSchedule && atMs === undefined) throw refusal('schedule', task, 'It has no scheduled time still ahead.');
+        return control.retry(task.id, environment, call.key, atMs);
+      }),
 
     check: ({ command, environment, ...call }) =>
       act(call, ({ id }) => control.check(id, command, environment, call.key)),
 
     archive: ({ archived, ...call }) =>
-      change(call, (task) => {
+      act(call, async (task) => {
         if (task.shelf === 'removed') throw refusal('archive', task, 'Restore it first.');
         if (isActive(task)) throw refusal('archive', task, 'Cancel it first.');
-        return { task: { shelf: archived ? 'archived' : undefined } };
+        await ledger.commit(task.id, { task: { shelf: archived ? 'archived' : undefined }, key: call.key });
+        if (archived) await commands.end(task.id, 'script');
       }),
   } satisfies SomeHandlers;
 }

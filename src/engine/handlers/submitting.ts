@@ -1,7 +1,9 @@
 import type { SomeHandlers } from '../../api/api';
 import { DroverError } from '../../base/errors';
+import { oneLine } from '../../base/text';
 import { defaultTitle } from '../../core/task-file/build-spec';
 import { exportTask } from '../../core/task-file/export-task';
+import { MAX_NAME_LENGTH } from '../../core/task-file/values';
 import { refusal } from '../../core/task/lifecycle';
 import { copyOf, type Task, type TaskSeed } from '../../core/task/task';
 import type { TaskView } from '../../core/task/view';
@@ -13,6 +15,8 @@ import type { State } from '../state/state';
 import type { Tasks } from '../state/tasks';
 import type { Repositories } from '../workspace/repositories';
 import type { Views } from './views';
+
+const COPY = ' (copy)';
 
 interface Parts extends Pick<State, 'tasks' | 'ledger' | 'taskFiles' | 'environments'> {
   readonly repositories: Repositories;
@@ -69,7 +73,8 @@ export function submittingHandlers(parts: Parts) {
           const old = requireUnstarted(tasks.get(id));
           const { after, agent, fallbacks, warning } = seed;
           // A title that was only taken from the prompt follows the prompt.
-          const isTaken = [seed.spec.title, defaultTitle(old.spec.steps)].every((title) => title === old.spec.title);
+          const taken = defaultTitle(old.spec.steps);
+          const isTaken = seed.spec.title === old.spec.title && [taken, taken + COPY].includes(old.spec.title);
           const spec = isTaken ? { ...seed.spec, title: defaultTitle(seed.spec.steps) } : seed.spec;
           const repos = seed.workspace.repos.map((repo) => (repo.path === folder ? { ...repo, queuedIn } : repo));
           const task = {
@@ -94,7 +99,8 @@ export function submittingHandlers(parts: Parts) {
           environment,
           forgeEnvironment: undefined,
         });
-        await ledger.add([{ ...copyOf(task, id, { state: 'draft' }), batch: { key } }]);
+        const copy = copyOf(task, id, { state: 'draft' });
+        await ledger.add([{ ...copy, spec: { ...copy.spec, title: copyTitle(task.spec.title) }, batch: { key } }]);
       }
       return views.task(tasks.get(id));
     },
@@ -106,6 +112,9 @@ export function submittingHandlers(parts: Parts) {
     },
   } satisfies SomeHandlers;
 }
+
+/** Short enough for a task file, so that the copy can be edited. */
+const copyTitle = (title: string): string => oneLine(title, MAX_NAME_LENGTH - COPY.length) + COPY;
 
 function only<Item>([item, ...others]: readonly Item[]): Item {
   if (item === undefined || others.length > 0) throw new DroverError('invalid_task', 'Give exactly one task here.');

@@ -27,7 +27,7 @@ const SUMMARY_START_CHARS = 500;
 const WAITING_FOR = {
   question: 'Waiting for your answer.',
   interrupted: 'Interrupted. Send a follow-up, or finish it as it is.',
-  paused: 'Respawn is paused.',
+  paused: 'Respawn is paused. A follow-up waits until you resume or stop it.',
   idle: 'The agent is waiting for you in its terminal.',
 };
 
@@ -98,6 +98,7 @@ export class Views {
       const conflicts = (review.conflicts ?? []).filter(
         (conflict) => conflict.task !== undefined || !isProposed(forge),
       );
+      const scripts = sessions.filter((each) => each.task === id && each.kind === 'script');
       const runsElsewhere = review.landed ? [] : runsElsewhereOf(workspace);
       return {
         ...{ id, title: spec.title, state: status.state, reason, attempts: task.attempts, branch, worktree, ...why },
@@ -119,6 +120,7 @@ export class Views {
         agent: task.agent.name,
         model: task.agent.model,
         interactive: isInteractive(task),
+        commandsOnly: (!isInteractive(task) && spec.steps.every(({ kind }) => kind !== 'prompt')) || undefined,
         inPlace: spec.isolation === 'none',
         sandboxed: spec.sandbox && true,
         executor: placement?.executor ?? spec.executor?.join(' or '),
@@ -128,6 +130,7 @@ export class Views {
         steps: spec.steps.length,
         step: progress?.step && progress.results.length,
         session: session && sessionView(session),
+        scripts: scripts.length > 0 ? scripts.map(({ name, label }) => name ?? label) : undefined,
         respawn: respawn && { phase: respawn.phase, cycle: respawn.cycle },
         questions: asked.length,
         deadline: asked.flatMap(({ deadline }) => deadline ?? []).sort((one, other) => one.atMs - other.atMs)[0],
@@ -142,6 +145,7 @@ export class Views {
         assumed: task.assumptions.length || undefined,
         usage: task.usage,
         diff: review.diff,
+        reviewed: (review.reviewed !== undefined && !review.landed) || undefined,
         check: checkStanding(review),
         weakened: weakened.length > 0 ? weakened : undefined,
         opinion: opinionView(task),

@@ -6,6 +6,7 @@ import { isLanding, refusal, UNTIL_IT_ENDS } from '../../core/task/lifecycle';
 import { isActive, type Status, type Task } from '../../core/task/task';
 import { taskReposOf } from '../../core/workspace/workspace';
 import type { Control } from '../run/control';
+import type { Commands } from '../sessions/commands';
 import type { TaskSessions } from '../sessions/task-sessions';
 import type { State } from '../state/state';
 import type { Inventory } from '../workspace/inventory';
@@ -13,6 +14,7 @@ import type { Workspaces } from '../workspace/workspaces';
 
 interface Parts extends Pick<State, 'tasks' | 'ledger' | 'background' | 'environments'> {
   readonly sessions: TaskSessions;
+  readonly commands: Commands;
   readonly inventory: Inventory;
   readonly workspaces: Workspaces;
   readonly control: Control;
@@ -63,13 +65,14 @@ export class Closing {
   }
 
   async markDone(task: Task, key: string | undefined, signal: AbortSignal): Promise<void> {
-    const { tasks, ledger, workspaces } = this.parts;
+    const { tasks, ledger, commands, workspaces } = this.parts;
     const assertOver = () => {
       const now = tasks.get(task.id);
       if (isActive(now)) throw refusal('mark done', now, UNTIL_IT_ENDS);
       if (now.status.state === 'draft') throw refusal('mark done', now, 'Queue it, or remove it.');
     };
     assertOver();
+    await commands.end(task.id, 'script');
     // The branch is what is kept, so it has to hold the user's own edits too.
     const ready = task.workspace.inventory.some(({ status }) => status === 'ready');
     if (ready) {
@@ -84,6 +87,7 @@ export class Closing {
   remove(id: string, discarded: boolean, key: string | undefined): Promise<void> {
     const { tasks, ledger, inventory, control } = this.parts;
     return this.#lanes.run(id, async () => {
+      const unstarted = isUnstarted(tasks.get(id));
       if (isActive(tasks.get(id)) && !isLanding(tasks.get(id).status)) await control.stop(id);
       const { shelf, inReview } = await control.whenBaseIsStill(id, async ({ status, shelf, workspace }) => {
         const inReview = status.state === 'review' || isLanding(status);
@@ -91,7 +95,11 @@ export class Closing {
         await ledger.commit(id, {
           status: status.state === 'done' || status.state === 'failed' ? undefined : { state: 'cancelled' },
           task: { shelf: 'removed', warning: undefined },
-          workspace: { discarded, removedInReview: inReview || workspace.removedInReview },
+          workspace: {
+            discarded,
+            removedInReview: inReview || workspace.removedInReview,
+            removedUnstarted: unstarted || workspace.removedUnstarted,
+          },
           review: { conflicts: [], stale: false },
         });
         return { shelf, inReview };
@@ -121,6 +129,11 @@ export class Closing {
       if (isActive(task)) throw refusal('restore', task, 'It has its workspace already.');
 
       await environments.revive(id, environment);
+      if (task.workspace.removedUnstarted && task.attempts === 0) {
+        await this.#reopen(id, { state: 'draft' });
+        await ledger.commit(id, { key, notes: [{ kind: 'state', text: 'Restored' }] });
+        return;
+      }
       // Reopened first: while it is done or removed, a later engine would take the new worktree for one to clean up.
       await this.#reopen(id, done || task.workspace.removedInReview ? { state: 'review' } : undefined);
       await workspaces.restore(id, signal);
@@ -139,7 +152,7 @@ export class Closing {
     await this.parts.ledger.commit(id, {
       status,
       task: { shelf: undefined },
-      workspace: { removedInReview: undefined, discarded: undefined },
+      workspace: { removedInReview: undefined, removedUnstarted: undefined, discarded: undefined },
       review: status && { landed: undefined, noAutoLandFor: this.parts.tasks.get(id).review.work },
     });
   }
@@ -149,5 +162,9 @@ export class Closing {
     return this.parts.sessions.live().some(({ task, owner }) => task === id && owner === 'user');
   }
 }
+
+/** A candidate that was dropped is no draft to queue again. */
+const isUnstarted = ({ status, attempts, candidate }: Task): boolean =>
+  attempts === 0 && !candidate && (status.state === 'draft' || status.state === 'queued');
 
 const isOver = ({ status, shelf }: Task): boolean => status.state === 'done' || shelf === 'removed';

@@ -92,7 +92,7 @@ export class Control {
     return isActive(task) && !isLanding(task.status) ? this.cancel(id) : this.parts.runs.stop(id, () => ({}));
   }
 
-  async retry(id: string, environment: Environment, key?: string): Promise<void> {
+  async retry(id: string, environment: Environment, key?: string, notBeforeMs?: number): Promise<void> {
     const { tasks, ledger, environments, workspaces } = this.parts;
     const { status } = tasks.get(id);
     if (!hasStopped(tasks.get(id)))
@@ -100,8 +100,9 @@ export class Control {
     await environments.revive(id, environment);
     // Refusing here, rather than failing the attempt, lets the caller offer the repair.
     if (mainWorktreeOf(tasks.get(id).workspace).worktree) await workspaces.attach(id);
-    if (tasks.get(id).status.state === status.state)
-      await ledger.commit(id, { ...nextAttempt(tasks.get(id), tasks.find), key });
+    if (tasks.get(id).status.state !== status.state) return;
+    const notBefore = notBeforeMs === undefined ? undefined : ({ atMs: notBeforeMs, reason: 'time' } as const);
+    await ledger.commit(id, { ...nextAttempt(tasks.get(id), tasks.find), status: { state: 'queued', notBefore }, key });
   }
 
   /** Commits what is in a stopped task's worktree and checks it, with no turn of its agent. It waits for no slot. */

@@ -23,6 +23,8 @@ interface Command {
   readonly kind: Exclude<Session['kind'], 'agent'>;
   /** Shell syntax, as the user wrote it. A `shell` session has none. */
   readonly command?: string;
+  /** A script's name. */
+  readonly name?: string;
   readonly cwd: string;
   /** Added to the task's environment. */
   readonly env?: Environment;
@@ -89,7 +91,11 @@ export class Commands {
     return places.use(task, signal, (place) => this.#startIn(place, { id, task }, command), { isSetup });
   }
 
-  async #startIn(place: Place, { id, task }: SessionName, { kind, command, cwd, env: added, deadlineAtMs }: Command) {
+  async #startIn(
+    place: Place,
+    { id, task }: SessionName,
+    { kind, command, name, cwd, env: added, deadlineAtMs }: Command,
+  ) {
     const { tasks, background, environments, sessions } = this.parts;
     const owner = kind === 'script' || kind === 'shell' ? 'user' : 'task';
     const env: Environment = {
@@ -100,7 +106,7 @@ export class Commands {
       ...added,
     };
     const label = command ?? 'shell';
-    const row = { id, kind, owner, label, activity: 'working', evidence: 'its process is running' } as const;
+    const row = { id, kind, owner, label, name, activity: 'working', evidence: 'its process is running' } as const;
     const program = { ...shellFor(place.platform, command, env), cwd, env };
     const note = { kind: 'activity', text: `Running ${label}`, lane: 'working', session: id } as const;
     const intent = () => ({ notes: owner === 'task' ? [note] : [] });

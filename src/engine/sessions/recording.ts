@@ -98,7 +98,7 @@ function questionChanges(questions: Questions, task: Task, row: Session, reading
     { notes: withdrawn.map((each) => ({ kind: 'answer', text: `No longer asked: ${headline(each)}` })) },
     { questions: taken.map((question) => ({ ...question, delivery: 'taken' })) },
     ...fresh.map((ask) => {
-      const location = ask.location ?? (lastEdited && ask.kind !== 'plan' ? { file: lastEdited } : undefined);
+      const location = ask.location ?? (lastEdited && ask.kind === 'question' ? { file: lastEdited } : undefined);
       return questions.opening(task, { ...ask, location, session: row.id, fromAgent: true });
     }),
   ];

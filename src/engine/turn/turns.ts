@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { head, lastLine } from '../../base/text';
+import { head, lastLine, oneLine } from '../../base/text';
 import { answerText, ASSUMPTION, lapsedInto } from '../../core/question/answers';
 import { endsWithQuestion, inputRequest, type InputRequest } from '../../core/question/need-input';
 import type { Question } from '../../core/question/question';
@@ -112,7 +112,9 @@ export class Turns {
     const { input } = run.turn;
     const { rest: message, commitMessage } = takeCommitMessage(ending.message, 'text' in input ? input.text : '');
     const history = historyOf(values, run.task);
-    const tree = isSilent(run.turn) ? run.turn.tree : await workspaces.checkpoint(run.id, 'End of turn');
+    const tree = isSilent(run.turn)
+      ? run.turn.tree
+      : await workspaces.checkpoint(run.id, turnLabel(commitMessage ?? message));
     const { task, turn } = run;
     const end: TurnEnd =
       outcome === 'completed' ? { outcome, message, changed: tree !== turn.tree } : { outcome, message };
@@ -135,6 +137,12 @@ export class Turns {
       },
     );
   }
+}
+
+/** A turn's checkpoint is named by the first line of what the agent said of it. */
+function turnLabel(account: string): string {
+  const [first = ''] = account.trim().split('\n', 1);
+  return first ? `End of turn: ${oneLine(first, 72)}` : 'End of turn';
 }
 
 async function beginTurn(

@@ -40,15 +40,22 @@ export class Repositories {
     return this.parts.git.at(folder, environment).locate();
   }
 
-  /** To filter tasks by. A folder in no repository stands for itself, so the tasks of one that has gone are still found. */
+  /**
+   * The one rule for whose tasks belong to a folder: those of the checkout that holds it and, in a task's worktree, those
+   * of that task's repository. A folder in no repository stands for itself, so the tasks of one that has gone are found.
+   */
   async rootsOf(folders: readonly string[] | undefined): Promise<string[] | undefined> {
-    const { localFiles } = this.parts;
+    if (!folders) return undefined;
+    const { localFiles, inventory } = this.parts;
     // A window is nearly always open on the top of a checkout, and its tree should not wait for git to say so.
-    const rootOf = async (folder: string) =>
-      (await localFiles.exists(join(folder, '.git', 'HEAD')))
-        ? localFiles.realPath(folder)
-        : (await this.locate(folder, {})).root;
-    return folders && Promise.all(folders.map((folder) => rootOf(folder).catch(() => folder)));
+    const rootsOfOne = async (folder: string): Promise<string[]> => {
+      if (await localFiles.exists(join(folder, '.git', 'HEAD'))) return [await localFiles.realPath(folder)];
+      const { root } = await this.locate(folder, {});
+      const rows = inventory.tasks().flatMap(({ workspace }) => workspace.inventory);
+      return [root, ...rows.filter(({ worktree }) => worktree === root).map(({ repo }) => repo)];
+    };
+    const roots = await Promise.all(folders.map((folder) => rootsOfOne(folder).catch(() => [folder])));
+    return [...new Set(roots.flat())];
   }
 
   /** Reads `.drover/config.yaml` from the user's checkout. A worktree's copy, which an agent can edit, is never read. */

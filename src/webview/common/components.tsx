@@ -7,6 +7,11 @@ import type { TaskView } from '../../core/task/view';
 
 export const Icon = ({ name }: { name: string }) => <span class={`codicon codicon-${name}`} aria-hidden="true" />;
 
+/** A sentence, with what it has between backticks as code. */
+export const Ticked = ({ text }: { text: string }) => (
+  <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 === 1 ? <code key={index}>{part}</code> : part))}</>
+);
+
 interface ButtonProps {
   readonly label: string;
   readonly icon?: string;

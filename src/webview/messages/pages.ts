@@ -9,6 +9,8 @@ import type { TaskDetail } from '../../core/task/view';
 export const pageActions = {
   answer: { command: 'drover.answerQuestion', label: 'Answer', icon: 'comment-discussion' },
   send: { command: 'drover.sendFollowUp', label: 'Follow Up', icon: 'reply' },
+  resume: { command: 'drover.resumeRespawn', label: 'Resume Respawn', icon: 'debug-continue' },
+  stop: { command: 'drover.stopRespawn', label: 'Stop Respawn', icon: 'sync-ignored' },
   review: { command: 'drover.showChanges', label: 'Show Changes', icon: 'diff-multiple' },
   compare: { command: 'drover.compareCandidates', label: 'Compare', icon: 'layout' },
   pick: { command: 'drover.pickCandidate', label: 'Pick', icon: 'check' },

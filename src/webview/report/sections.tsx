@@ -11,7 +11,7 @@ import {
   type Spend,
 } from '../../core/report/report';
 import { allows } from '../../core/task/actions';
-import { Button, Fact, Flags, Icon, WorkFacts } from '../common/components';
+import { Button, Fact, Flags, Icon, Ticked, WorkFacts } from '../common/components';
 import { pageActions, type PageAction } from '../messages/pages';
 import { editor } from './editor';
 
@@ -56,6 +56,7 @@ export function Tally({ report }: { report: Report }) {
 function otherActions(task: ReportedTask): PageAction[] {
   const applies: [PageAction, boolean][] = [
     ['review', task.next === 'land'],
+    ['stop', task.next === 'resume'],
     ['send', task.state === 'failed' && allows(task, 'sendFollowUp')],
     ['check', allows(task, 'runCheck') && (task.state === 'failed' || task.check === 'stale')],
   ];
@@ -65,6 +66,8 @@ function otherActions(task: ReportedTask): PageAction[] {
 function Row({ task }: { task: ReportedTask }) {
   const title = oneLine(task.title, 200);
   const cost = formatCost(task.usage);
+  // In a command that waits for permission, a backtick is part of what would run.
+  const isCommand = task.permission !== undefined;
   const act = (action: PageAction) => () => editor.post({ type: 'act', action, task: task.id });
   return (
     <li class="row">
@@ -74,7 +77,7 @@ function Row({ task }: { task: ReportedTask }) {
             {title}
           </button>
         </h3>
-        {task.note && <p class="note">{task.note}</p>}
+        {task.note && <p class="note">{isCommand ? task.note : <Ticked text={task.note} />}</p>}
         <Flags task={task} />
         <ul class="facts">
           <WorkFacts task={task} />

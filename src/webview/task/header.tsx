@@ -6,7 +6,7 @@ import type { Activity } from '../../core/session/reading';
 import { allows } from '../../core/task/actions';
 import type { TaskState } from '../../core/task/task';
 import type { TaskView } from '../../core/task/view';
-import { Button, Fact, Flags, Icon, WorkFacts } from '../common/components';
+import { Button, Fact, Flags, Icon, Ticked, WorkFacts } from '../common/components';
 import { pageActions, type PageAction } from '../messages/pages';
 import { editor } from './editor';
 
@@ -23,6 +23,8 @@ const states: Readonly<Record<TaskState, { label: string; icon: string; tone: st
 
 const notReady = { label: 'Not ready', icon: 'warning', tone: 'yellow' };
 
+const removed = { label: 'Removed', icon: 'trash', tone: 'grey' };
+
 const interruptible: readonly (Activity | undefined)[] = ['working', 'background', 'retrying'];
 
 /** The few commands that a task most likely needs next. The tree's menu has the rest. */
@@ -30,6 +32,8 @@ function actionsFor(task: TaskView): PageAction[] {
   const applies: [PageAction, boolean][] = [
     ['interrupt', allows(task, 'interrupt') && interruptible.includes(task.session?.activity)],
     ['finish', allows(task, 'finish')],
+    ['resume', allows(task, 'resumeRespawn')],
+    ['stop', allows(task, 'resumeRespawn')],
     ['cancel', allows(task, 'cancel')],
     ['review', task.shelf !== 'removed' && Boolean(task.diff?.files)],
     [
@@ -44,6 +48,7 @@ function actionsFor(task: TaskView): PageAction[] {
     ['compare', task.candidate?.choice === 'open'],
     ['done', allows(task, 'markDone') && !allows(task, 'land') && !allows(task, 'pickCandidate')],
     ['retry', allows(task, 'retry')],
+    ['restore', allows(task, 'restoreTask')],
     ['allow', allows(task, 'allowHosts')],
   ];
   return applies.flatMap(([action, can]) => (can ? [action] : []));
@@ -72,7 +77,7 @@ function Now({ task: { state, session, phase, landing, detail, stateSinceMs } }:
     : (detail ?? landing ?? phase ?? '');
   return (
     <p class="now" title={current?.evidence}>
-      <span>{oneLine(text, 400)}</span>
+      <span>{current ? oneLine(text, 400) : <Ticked text={oneLine(text, 400)} />}</span>
       {state !== 'failed' && (
         <span class="muted">
           <Elapsed sinceMs={current?.activitySinceMs ?? stateSinceMs} />
@@ -83,7 +88,8 @@ function Now({ task: { state, session, phase, landing, detail, stateSinceMs } }:
 }
 
 export function Header({ task }: { task: TaskView }) {
-  const { label, icon, tone } = isFlagged(task) ? notReady : states[task.state];
+  const { label, icon, tone } =
+    task.shelf === 'removed' && !task.landed ? removed : isFlagged(task) ? notReady : states[task.state];
   return (
     <header class="heading">
       <div class="about">
