@@ -85,6 +85,7 @@ function onTrouble(error: unknown): void {
 /** Calls that only read or stop. Any other, a new one included, is refused in an untrusted window. */
 const HARMLESS: (keyof typeof methods)[] = [
   'list',
+  'repositoriesOf',
   'get',
   'timeline',
   'conversation',

@@ -6,6 +6,9 @@ interface ContextKeys {
   readonly view: 'empty' | 'filtered' | 'failed';
   readonly filtered: boolean;
   readonly needsYou: boolean;
+  readonly inReview: boolean;
+  /** Stop All has something to stop. */
+  readonly stoppable: boolean;
   readonly paused: boolean;
   readonly held: boolean;
   /** A `drover serve` keeps the queue moving. */

@@ -27,6 +27,7 @@ import { LineComments } from './review/line-comments';
 import { registerOpinions } from './review/opinions';
 import { registerPullRequests } from './review/pull-requests';
 import { refreshAfterUserChanges } from './review/refreshing';
+import { ReviewRound } from './review/round';
 import { closeRemovedWorktrees, savingEditsFirst } from './review/unsaved-edits';
 import { registerTaskFiles } from './task-files/commands';
 import { Board } from './tree/board';
@@ -59,6 +60,7 @@ export async function startEditor(
   const drafts = own(new Drafts(join(globalStorageUri.fsPath, 'drafts'), commands));
   const comments = own(new LineComments(api, commands, log));
   const diffs = own(new Diffs(api, engine, board, comments));
+  const round = new ReviewRound(commands, board, diffs);
   const panels = registerPanels(context, api, log);
 
   own(closeRemovedWorktrees(api, board, (task) => diffs.close(task), log));
@@ -66,7 +68,7 @@ export async function startEditor(
   own(showGrants(commands, api, board));
   own(showStatusBar(board));
   own(showNotifications(api, board));
-  own(registerFiltering(commands, board, workspaceState));
+  own(registerFiltering(commands, api, board, workspaceState));
   own(registerTaskFiles(commands, api, drafts));
   registerNewTask(commands, api, drafts, workspaceState);
   registerQueueIssues(commands, api, workspaceState);
@@ -75,8 +77,8 @@ export async function startEditor(
   registerSteering(commands, api, board, drafts);
   registerQueue(commands, api);
   registerServing(commands, api, context);
-  registerReview(commands, api, diffs, comments);
-  registerLanding(commands, api, diffs, drafts);
+  registerReview(commands, api, diffs, comments, round);
+  registerLanding(commands, api, diffs, drafts, round);
   registerPullRequests(commands, api);
   registerOpinions(commands, api, comments, diffs, (task) => panels.showComparison(task));
   registerCheckups(commands, api, documents);

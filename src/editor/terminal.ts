@@ -13,7 +13,7 @@ export function openTerminal(api: Api, session: SessionView, title: string): voi
   const terminal =
     open.get(session.id) ??
     vscode.window.createTerminal({
-      name: oneLine(`${session.label}: ${title}`, 60),
+      name: oneLine(`${session.name ?? session.label}: ${title}`, 60),
       iconPath: new vscode.ThemeIcon(session.kind === 'agent' ? 'hubot' : 'terminal'),
       isTransient: true,
       pty: attach(api, session.id),

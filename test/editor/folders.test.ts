@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { renameSync } from 'node:fs';
+import { mkdirSync, renameSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { connect } from '../../src/host/connect';
 import { running } from '../git/repositories';
@@ -19,6 +19,7 @@ describe('a window on a repository and a folder of repositories, on the installe
 
   before(async () => {
     const fields = scratch('fields');
+    mkdirSync(join(fields, '.git'));
     inner = join(fields, 'north');
     renameSync(repository(), inner);
     stage.repo = repository();
@@ -72,6 +73,13 @@ describe('a window on a repository and a folder of repositories, on the installe
     await window.screenshot('folders report');
   });
 
+  it('takes in a repository deep inside its folders once that has a task', async () => {
+    const deep = join(stage.repo, 'vendor');
+    renameSync(repository(), deep);
+    await queue('Rye', deep);
+    await stage.window.row('Rye, 1 file').waitFor();
+  });
+
   it("opens a task's worktree in a new window", async () => {
     const { window, page } = stage;
     const { worktree } = await stage.task('Barley');
@@ -81,5 +89,6 @@ describe('a window on a repository and a folder of repositories, on the installe
     ]);
     await opened.locator('.explorer-folders-view').getByRole('treeitem', { name: 'sown' }).waitFor();
     await until('its title', async () => (await opened.title()).includes(basename(worktree)));
+    assert.deepEqual(await client.api.repositoriesOf({ folders: [worktree] }), [worktree, stage.repo]);
   });
 });

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { basename } from 'node:path';
 import { asking, shell } from '../cli/drover';
 import { repository } from '../support/scratch';
 import { until } from '../support/until';
@@ -61,6 +62,8 @@ describe('slips of the hand, on the installed VSIX', function () {
     await window.showSidebar();
     await window.row('Queued 4').waitFor();
     const rows = page.locator('.sidebar .monaco-list-row', { hasText: 'echo' });
+    // A heading is drawn before its rows.
+    await rows.nth(CROPS.length - 1).waitFor();
     const placed = await rows.evaluateAll((all) =>
       all.map((row) => [row.offsetTop, /echo (\w+)/.exec(row.textContent)[1]]),
     );
@@ -98,6 +101,118 @@ describe('slips of the hand, on the installed VSIX', function () {
     await search('turnips');
     await page.locator('.sidebar').getByRole('button', { name: 'Clear Search and Filter' }).last().click();
     await window.row(/^echo Barley, the queue is paused/).waitFor();
+  });
+
+  it('marks an agent that does not exist', async () => {
+    await stage.open('typo.drover.yaml', 'prompt: Sow\nagent: cluade\n');
+    await stage.page.locator('.squiggly-error').waitFor();
+    await stage.window.command('Problems: Focus on Problems View');
+    await stage.page.getByText('There is no agent "cluade"').waitFor();
+    await stage.window.command('View: Toggle Panel Visibility');
+  });
+
+  it('keeps the line breaks of a pasted prompt, and the prompt through a change of option', async () => {
+    const { window, page } = stage;
+    await page.evaluate(() => navigator.clipboard.writeText('Plough\n- north\n- south'));
+    await page.keyboard.press('Control+Alt+N');
+    await stage.quickRow('Permissions').waitFor();
+    await page.keyboard.press('ControlOrMeta+V');
+    await stage.quickRow('Plough - north - south').waitFor();
+    await window.pick('Permissions');
+    await window.pick('Proposes a plan');
+    await stage.quickRow('it will stall at its plan').waitFor();
+    const input = page.locator('.quick-input-widget input[type="text"]');
+    await until('the prompt', async () => (await input.inputValue()).endsWith('south'));
+    await page.keyboard.press('!');
+    await stage.quickRow('south!').waitFor();
+    await window.pick('Write in an Editor');
+    await page.locator('.view-line', { hasText: /^-\ssouth!$/ }).waitFor();
+  });
+
+  it('does not bring back a submitted tab after a reload', async () => {
+    const { window, page } = stage;
+    const tab = page.locator('.tab', { hasText: 'Barley' });
+    await window.rowMenu(/^echo Barley/, 'Edit Task');
+    await lens('Update Task').click();
+    await tab.waitFor({ state: 'detached' });
+    await window.command('View: Reopen Closed Editor');
+    await tab.waitFor();
+    await window.reload();
+    await tab.waitFor({ state: 'detached' });
+    await window.showSidebar();
+  });
+
+  it('has a menu for a selection across a heading, and undoes a removal', async () => {
+    const { window, page } = stage;
+    await window.row(/^echo Barley/).click();
+    await window.row(/^Paint/).click({ modifiers: ['Shift'] });
+    await window.rowMenu(/^Paint/, 'Remove Task');
+    const toast = window.toast('Removed 3 tasks.');
+    await toast.waitFor();
+    await stage.shows((await window.webview('.task')).locator('.standing'), 'Removed');
+    await window.screenshot('slips removed');
+    await toast.getByRole('button', { name: 'Undo' }).click();
+    for (const row of [/^Paint, 1 file/, /^echo Spelt, draft/, /^echo Barley, the queue is paused/])
+      await window.row(row).waitFor();
+    assert.equal(await page.locator('.notification-toast .codicon-error').count(), 0);
+  });
+
+  it('asks which task on a heading, cancels a draft, offers a stopped task its time, and finds it by why it waits', async () => {
+    const { window, page } = stage;
+    await window.rowMenu(/^Finished/, 'Mark Done');
+    await stage.quickRow('Paint').waitFor();
+    await page.keyboard.press('Escape');
+    await window.rowMenu(/^echo Spelt/, 'Cancel');
+    await window.row(/^echo Spelt, cancelled/).waitFor();
+    await stage.open('late.drover.json', JSON.stringify(shell('Late', 'true', { schedule: '2099-01-01T23:30' })));
+    await lens('Queue 1 task').click();
+    await window.row(/^Late/).waitFor();
+    await window.command('Drover: Stop All');
+    await page.getByRole('dialog').getByText('ends the schedule of "Late"').waitFor();
+    await page.getByRole('dialog').getByRole('button', { name: 'Stop All' }).click();
+    await window.rowMenu(/^Late, cancelled/, 'Retry');
+    await window.pick('On Schedule');
+    await window.row(/^Late, .* to go/).waitFor();
+    await search((await stage.task('Late')).detail);
+    await window.row(/^Paint/).waitFor({ state: 'detached' });
+    await window.row(/^Late/).waitFor();
+    await window.command('Drover: Clear Search and Filter');
+  });
+
+  it('goes through the tasks in review on the keyboard: land one, skip one, and come to the end', async () => {
+    const { window, page } = stage;
+    await window.command('Drover: Resume Queue');
+    await stage.open('more.drover.json', JSON.stringify(['Hoe', 'Mow'].map((title) => shell(title, `touch ${title}`))));
+    await lens('Queue 2 tasks').click();
+    await window.row('Review 3').waitFor();
+    const titles = (await stage.tasks()).filter(({ state }) => state === 'review').map(({ title }) => title);
+    const showing = (title) => page.locator('.tab.active', { hasText: `Changes: ${title}` }).waitFor();
+    await page.keyboard.press('Control+Alt+V');
+    await showing(titles[0]);
+    await page.locator('.editor-actions').getByRole('button', { name: /^Land/ }).waitFor();
+    await window.screenshot('slips round');
+    await page.keyboard.press('Control+Alt+Enter');
+    await stage.quickRow('Land on').waitFor();
+    await page.keyboard.press('Enter');
+    await showing(titles[1]);
+    await window.row(new RegExp(`^${titles[0]}, landed`)).waitFor();
+    await page.keyboard.press('Control+Alt+V');
+    await showing(titles[2]);
+    await page.keyboard.press('Control+Alt+V');
+    await window.toast('That was the last task in review. You went through 3 tasks.').waitFor();
+  });
+
+  it("names each row's repository when all are shown", async () => {
+    const { window, page } = stage;
+    const toggle = async () => {
+      await window.command('Drover: Filter Tasks');
+      await window.pick('All repositories');
+      await page.locator('.quick-input-widget').getByRole('button', { name: 'OK' }).click();
+    };
+    await toggle();
+    await window.row(`Paint, ${basename(stage.repo)} · 1 file`).waitFor();
+    await toggle();
+    await window.row('Paint, 1 file').waitFor();
   });
 
   it("opens New Task by its name in the palette, and shows a remote machine's settings", async () => {

@@ -17,6 +17,11 @@ export class Commands {
   ) {}
 
   add(name: string, run: (...args: unknown[]) => unknown): void {
+    this.subscriptions.push(vscode.commands.registerCommand(`drover.${name}`, this.guarded(name, run)));
+  }
+
+  /** Also for work that a command leaves to a button, whose errors are shown as the command's are. */
+  guarded(name: string, run: (...args: unknown[]) => unknown): (...args: unknown[]) => Promise<void> {
     const guarded = async (...args: unknown[]): Promise<void> => {
       try {
         await run(...args);
@@ -24,7 +29,7 @@ export class Commands {
         this.#report(name, error, () => guarded(...args));
       }
     };
-    this.subscriptions.push(vscode.commands.registerCommand(`drover.${name}`, guarded));
+    return guarded;
   }
 
   /** A command on one task, and on one of its sessions if the caller names one. */

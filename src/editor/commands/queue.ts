@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { dispatchersText } from '../../core/scheduling/dispatchers';
 import { priorities } from '../../core/task/spec';
+import type { TaskView } from '../../core/task/view';
 import { serveInBackground, stopServing } from '../../host/background';
 import { requireTrust, serverStart } from '../connection';
 import type { Commands } from './commands';
@@ -39,7 +40,32 @@ export function registerQueue(commands: Commands, api: Api): void {
   );
   commands.forEachTask('archive', (task) => api.archive({ task }));
   commands.forEachTask('unarchive', (task) => api.archive({ task, archived: false }));
-  commands.forEachTask('removeTask', (task) => withSpinner('Removing', () => api.remove({ task })));
+
+  /** The engine restores a task that never started as a draft, and one with unlanded work to review. */
+  const undoRemoval = (tasks: readonly TaskView[]) =>
+    withCancel(`Restoring ${nameOf(tasks)}`, (signal) =>
+      eachInTurn(tasks, async (task) => {
+        const { state } = await api.restore({ task }, signal);
+        const was = tasks.find(({ id }) => id === task);
+        if (was?.state === 'queued' && state === 'draft') await api.enqueue({ task });
+        if (was?.state === 'done' && state === 'review') await api.markDone({ task }, signal);
+        if (was?.shelf === 'archived') await api.archive({ task });
+      }),
+    );
+
+  commands.forTasks('removeTask', async (tasks) => {
+    const removed: TaskView[] = [];
+    async function remove(task: string): Promise<void> {
+      await api.remove({ task });
+      removed.push(...tasks.filter(({ id }) => id === task));
+    }
+    try {
+      await withSpinner('Removing', () => eachInTurn(tasks, remove));
+    } finally {
+      const Undo = commands.guarded('removeTask', () => undoRemoval(removed));
+      if (removed.length > 0) void notify('Information', `Removed ${nameOf(removed)}.`, { Undo });
+    }
+  });
 
   commands.forTasks('discard', async (tasks) => {
     const detail =

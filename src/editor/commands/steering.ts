@@ -1,11 +1,15 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { allows } from '../../core/task/actions';
+import { count } from '../../base/text';
+import { formatMoment } from '../../base/time';
+import { missedStartMs } from '../../core/scheduling/timing';
+import { isUnderWay } from '../../core/task/actions';
+import type { TaskView } from '../../core/task/view';
 import type { Drafts } from '../compose/drafts';
 import { respawnPresets } from '../compose/task-options';
 import type { Board } from '../tree/board';
 import type { Commands } from './commands';
-import { confirm, nameOf, sayDone } from './dialogs';
+import { confirm, nameOf, notify, runs, sayDone } from './dialogs';
 import { eachInTurn } from './each-in-turn';
 
 /** Commands that change the course of a task that has started. */
@@ -13,7 +17,30 @@ export function registerSteering(commands: Commands, api: Api, board: Board, dra
   commands.forEachTask('interrupt', (task) => api.interrupt({ task }));
   commands.forEachTask('finish', (task) => api.finish({ task }));
   commands.forEachTask('cancel', (task) => api.cancel({ task }));
-  commands.forEachTask('retry', (task) => api.retry({ task }));
+
+  commands.forTasks('retry', async (tasks) => {
+    const unstarted = await Promise.all(
+      tasks.flatMap(({ id, attempts }) => (attempts === 0 ? api.get({ task: id }) : [])),
+    );
+    const times = new Map(unstarted.map((task) => [task.id, missedStartMs(task, Date.now())]));
+    const ahead = [...times.values()].filter((atMs) => atMs !== undefined);
+    const choices = [
+      {
+        label: 'On Schedule',
+        description: [...new Set(ahead.map((atMs) => formatMoment(atMs)))].join(', '),
+        waits: true,
+      },
+      { label: 'Now', waits: false },
+    ];
+    const picked =
+      ahead.length > 0
+        ? await vscode.window.showQuickPick(choices, { title: `Retry ${nameOf(tasks)}` })
+        : { waits: false };
+    if (!picked) return;
+    await eachInTurn(tasks, (task) =>
+      api.retry(picked.waits && times.get(task) !== undefined ? { task, onSchedule: true } : { task }),
+    );
+  });
 
   commands.forTasks('giveUpPlace', async (tasks) => {
     const detail =
@@ -40,17 +67,28 @@ export function registerSteering(commands: Commands, api: Api, board: Board, dra
 
   commands.add('stopAll', async () => {
     const { folders } = board.filter;
-    const active = board.tasks().filter((task) => allows(task, 'cancel'));
-    if (active.length === 0) return sayDone('No task is queued, running or waiting');
+    const active = board.tasks().filter(isUnderWay);
+    const scripts = board.tasks().flatMap((task) => task.scripts ?? []).length;
+    if (active.length + scripts === 0) return sayDone('No task is queued, running or waiting');
     const timed = active.filter(({ reason }) => reason === 'time');
-    const ending = timed.length > 0 ? ` It also ends the schedule of ${nameOf(timed)}, and a retry runs at once.` : '';
+    const ending =
+      timed.length > 0 ? ` It also ends the schedule of ${nameOf(timed)}. Retry can take it up again.` : '';
     const detail = `This covers ${folders ? "this window's repositories" : 'every repository'}. The work so far is kept, and a stopped task can be retried.${ending}`;
-    if (await confirm(`Stop ${nameOf(active)}?`, detail, 'Stop All'))
-      sayDone(`Stopped ${nameOf(await api.stopAll({ folders }))}`);
+    const named = (tasks: readonly TaskView[]) =>
+      [tasks.length > 0 && nameOf(tasks), scripts > 0 && count(scripts, 'script')].filter(Boolean).join(' and ') ||
+      'nothing';
+    if (await confirm(`Stop ${named(active)}?`, detail, 'Stop All'))
+      sayDone(`Stopped ${named(await api.stopAll({ folders }))}`);
   });
 
-  const send = async (text: string, task: string) =>
-    sayDone(`Follow-up queued for ${nameOf([await api.send({ task, text })])}`);
+  async function send(text: string, task: string): Promise<void> {
+    const sent = await api.send({ task, text });
+    if (sent.reason !== 'paused') return sayDone(`Follow-up queued for ${nameOf([sent])}`);
+    void notify('Information', `The follow-up waits, since respawn is paused for ${nameOf([sent])}.`, {
+      'Resume Respawn': runs('drover.resumeRespawn', task),
+      'Stop Respawn': runs('drover.stopRespawn', task),
+    });
+  }
   const writeFollowUp = drafts.define('follow-up', { action: 'Send Follow-up', submit: send });
 
   commands.forTask('sendFollowUp', async (task) => {

@@ -18,6 +18,10 @@ const fromIdOrRow: Resolver = (argument) => {
   return typeof id === 'string' ? id : undefined;
 };
 
+/** The only candidate may be under another heading, so it is never taken unasked. */
+const isHeading = (argument: unknown): boolean =>
+  argument instanceof Object && 'kind' in argument && (argument.kind === 'group' || argument.kind === 'more');
+
 /** Finds the tasks that a command is meant for: its argument, else the only candidate, else the user's pick. */
 export class Targets {
   readonly #resolvers = [fromIdOrRow];
@@ -40,13 +44,13 @@ export class Targets {
   async tasks(action: TaskAction, [clicked, selection]: readonly unknown[], takesMany: boolean): Promise<TaskView[]> {
     const named: unknown[] = takesMany && Array.isArray(selection) && selection.length > 0 ? selection : [clicked];
     const ids = [...new Set(named.flatMap((argument) => this.idOf(argument) ?? []))];
-    if (ids.length === 0) return this.#pick(action, takesMany);
+    if (ids.length === 0) return this.#pick(action, takesMany, isHeading(clicked));
     const tasks = await Promise.all(ids.map(async (task) => this.board.task(task) ?? this.api.get({ task })));
     // A single task is passed on whatever its state, so that the user gets the engine's reason for refusing it.
     return tasks.length === 1 ? tasks : tasks.filter((task) => allows(task, action));
   }
 
-  async #pick(action: TaskAction, takesMany: boolean): Promise<TaskView[]> {
+  async #pick(action: TaskAction, takesMany: boolean, alwaysAsks = false): Promise<TaskView[]> {
     const title = this.titleOf(action);
     const groups = (Object.keys(groupKinds) as GroupId[])
       .map((id) => ({ id, tasks: this.board.matching(id).filter((task) => allows(task, action)) }))
@@ -56,7 +60,7 @@ export class Targets {
       void vscode.window.showInformationMessage(
         `${title} applies to no task ${this.board.isFiltered ? 'that the search and the filter show' : 'now'}.`,
       );
-    if (candidates.length <= 1) return candidates;
+    if (candidates.length <= (alwaysAsks ? 0 : 1)) return candidates;
     // Any one of a prompt's candidates stands for them all.
     if (action === 'compareCandidates' && new Set(candidates.map(({ candidate }) => candidate?.of[0])).size === 1)
       return candidates.slice(0, 1);
@@ -75,11 +79,11 @@ export class Targets {
       description: joined(this.board.isFiltered && 'that match', partial.length > 0 && 'listed so far'),
       tasks: candidates,
     };
-    if (takesMany) items.push(separator(''), all);
+    if (takesMany && candidates.length > 1) items.push(separator(''), all);
     const picked = await vscode.window.showQuickPick(items, { title, placeHolder: 'Which task?' });
     if (!picked?.more) return picked?.tasks ?? [];
     await this.board.showMore(picked.more);
-    return this.#pick(action, takesMany);
+    return this.#pick(action, takesMany, alwaysAsks);
   }
 }
 

@@ -6,7 +6,7 @@ import * as vscode from 'vscode';
 import { DroverError } from '../../base/errors';
 import { DAY_MS } from '../../base/time';
 import type { Commands } from '../commands/commands';
-import { closeTabs, tabsOf } from '../documents';
+import { allTabs, closeTabs, tabsOf } from '../documents';
 import { isWithin } from '../paths';
 
 /** How long an abandoned text is kept: long enough to outlast a holiday. */
@@ -72,6 +72,13 @@ export class Drafts implements vscode.Disposable {
 
   /** Deletes texts that were submitted, or abandoned long ago. */
   async sweep(): Promise<void> {
+    // A window that reloads just after a tab has closed brings it back.
+    const isSubmitted = (uri: vscode.Uri) => isWithin(this.root, uri.fsPath) && this.purposeOf(uri) === undefined;
+    await closeTabs(
+      allTabs().filter(
+        ({ input, isDirty }) => input instanceof vscode.TabInputText && isSubmitted(input.uri) && !isDirty,
+      ),
+    );
     for (const name of this.#purposes.keys())
       for (const entry of await readdir(join(this.root, name), { withFileTypes: true }).catch(() => [])) {
         if (!entry.isDirectory()) continue;

@@ -8,6 +8,7 @@ import { checkoutOf, currentFolder, realPath } from '../folders';
 import { codeBlock, inertLine } from '../inert-text';
 import type { Drafts } from './drafts';
 import { windowFolderIn } from './folders-at-hand';
+import { flattened, Pastes } from './pastes';
 import { setUpRepository, withFirstTimeSetUp } from './repository-setup';
 import { TaskForm, type OptionItem } from './task-form';
 
@@ -104,8 +105,9 @@ async function askForPrompt(
   box.title = 'New Task';
   box.placeholder = 'What should the agent do?';
   box.ignoreFocusOut = true;
-  box.value = text;
+  box.value = flattened(text);
   box.busy = true;
+  const pastes = new Pastes(text);
   let options: OptionItem[] = [];
 
   function draw(): void {
@@ -126,7 +128,7 @@ async function askForPrompt(
     }));
   }
 
-  const next = () =>
+  const next = (typed?: string) =>
     new Promise<Item | undefined>((resolve, reject) => {
       const listeners = vscode.Disposable.from(
         box.onDidAccept(() => {
@@ -140,7 +142,10 @@ async function askForPrompt(
       );
       loading.catch(reject);
       draw();
+      // Showing the box selects all its text, and the next key would replace it. A text that is set afterwards is not.
+      if (typed) box.value = '';
       box.show();
+      if (typed) box.value = typed;
     });
 
   void loading.then(
@@ -152,12 +157,17 @@ async function askForPrompt(
     },
     () => undefined,
   );
-  box.onDidChangeValue(draw);
+  box.onDidChangeValue((value) => {
+    void pastes.changedTo(value);
+    draw();
+  });
 
   try {
-    for (;;) {
-      const item = await next();
-      if (!item || !('option' in item)) return { prompt: box.value.trim(), destination: item?.destination };
+    for (let typed: string | undefined; ;) {
+      const item = await next(typed);
+      typed = box.value;
+      if (!item || !('option' in item))
+        return { prompt: pastes.withLineBreaks(typed).trim(), destination: item?.destination };
       const form = await loading;
       await form.change(item.option);
       options = form.items();

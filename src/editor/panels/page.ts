@@ -9,6 +9,7 @@ export interface PanelParts {
   readonly api: Api;
   readonly log: Logger;
   readonly extensionUri: vscode.Uri;
+  readonly workspaceState: vscode.Memento;
 }
 
 interface Content<Incoming> {

@@ -20,7 +20,7 @@ const COMPARE_VIEW = 'drover.compare';
 
 /** There is at most one panel for each task, and one report. */
 export function registerPanels(context: vscode.ExtensionContext, api: Api, log: Logger): Panels {
-  const parts = { api, log, extensionUri: context.extensionUri };
+  const parts = { api, log, extensionUri: context.extensionUri, workspaceState: context.workspaceState };
   const tasks = new Map<string, TaskPanel>();
   let report: vscode.WebviewPanel | undefined;
 

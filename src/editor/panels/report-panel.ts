@@ -20,7 +20,10 @@ export function showReportIn(panel: vscode.WebviewPanel, parts: PanelParts): voi
       following?.end();
       const { signal } = (following = new Scope(connected));
       const load = async () => {
-        const latest = await parts.api.report({ hours, folders: everywhere ? undefined : foldersIfAny() });
+        const latest = await parts.api.report({
+          hours,
+          folders: everywhere ? undefined : foldersIfAny(parts.workspaceState),
+        });
         if (!signal.aborted) page.post({ type: 'report', report: (report = latest) });
       };
       disposeOnAbort(signal, parts.api.watch(refresher(() => page.attempt(load), REFRESH_PAUSE_MS, signal)));

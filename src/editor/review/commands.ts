@@ -10,10 +10,21 @@ import { askForLine, confirm, nameOf, sayDone, withSpinner } from '../commands/d
 import { inertLine } from '../inert-text';
 import type { Diffs } from './diffs';
 import type { LineComments } from './line-comments';
+import type { ReviewRound } from './round';
 
-export function registerReview(commands: Commands, api: Api, diffs: Diffs, comments: LineComments): void {
-  // A button in the diff's title passes the diff's own URI.
-  commands.targets.recognise((argument) => (argument instanceof vscode.Uri ? diffs.taskInFront : undefined));
+export function registerReview(
+  commands: Commands,
+  api: Api,
+  diffs: Diffs,
+  comments: LineComments,
+  round: ReviewRound,
+): void {
+  // A button in the diff's title passes the diff's own URI, and a key passes `{inFront: true}`.
+  commands.targets.recognise((argument) =>
+    argument instanceof vscode.Uri || (argument instanceof Object && 'inFront' in argument)
+      ? diffs.taskInFront
+      : undefined,
+  );
 
   commands.forTask('showChanges', (task) => diffs.show(task, { from: 'base', to: 'now' }, 'Changes'));
   commands.forTask('showNewChanges', (task) => diffs.show(task, { from: 'review', to: 'now' }, 'Since review'));
@@ -36,6 +47,7 @@ export function registerReview(commands: Commands, api: Api, diffs: Diffs, comme
     });
     if (text === undefined) return;
     await api.requestChanges({ task: task.id, text: text || undefined });
+    await round.dealtWith([task.id]);
     await Promise.all([comments.refresh(task.id), diffs.close(task.id)]);
     sayDone(`Sent ${nameOf([task])} back to its agent`);
   });

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
-import { oneLine } from '../../base/text';
+import { count, oneLine } from '../../base/text';
 import type { DiffSpan, TaskChanges } from '../../core/review/review';
 import { actionWords } from '../../core/task/actions';
 import type { TaskView } from '../../core/task/view';
@@ -75,8 +75,13 @@ export class Diffs implements vscode.Disposable {
       }),
     );
     await this.close(task.id);
-    const title = `${heading}: ${oneLine(task.title, 40)} · task ${task.id}`;
+    // VS Code ends the label with a count of its own, which has the summary in it.
+    const title = `${heading}: ${oneLine(task.title, 40)} · task ${task.id} · ${count(files.length, 'change')} + summary`;
     await vscode.commands.executeCommand('vscode.changes', title, [[summary, undefined, summary], ...files]);
+  }
+
+  isOpen(task: string): boolean {
+    return allTabs().some((tab) => taskIn(tab) === task);
   }
 
   close(task: string): Promise<void> {

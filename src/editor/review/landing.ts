@@ -9,6 +9,7 @@ import { confirm, nameOf, notify, runs, separator, withCancel } from '../command
 import type { Drafts } from '../compose/drafts';
 import { inertLine } from '../inert-text';
 import type { Diffs } from './diffs';
+import type { ReviewRound } from './round';
 import { landingWarnings } from './wording';
 
 /** An option that is absent takes each task's own value. */
@@ -30,10 +31,12 @@ const strategyWords: Record<LandStrategy, string> = {
   rebase: "The task's commits, replayed on the base",
 };
 
-export function registerLanding(commands: Commands, api: Api, diffs: Diffs, drafts: Drafts): void {
+export function registerLanding(commands: Commands, api: Api, diffs: Diffs, drafts: Drafts, round: ReviewRound): void {
   /** Resolves to false if any was refused. */
   async function land({ tasks, ...options }: LandRequest, message?: string): Promise<boolean> {
     const request = { ...options, message, tasks: tasks.map(({ id }) => id) };
+    // The next diff opens while this one's check runs.
+    void round.dealtWith(request.tasks);
     const results = await withCancel(`Landing ${nameOf(tasks)}`, (signal, say) => {
       const news = landingNews();
       const isNamed = ({ id }: TaskView) => request.tasks.includes(id);

@@ -2,9 +2,10 @@ import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { oneLine } from '../../base/text';
 import type { Problem } from '../../core/task-file/problem';
-import { inspectTasks } from '../../core/task-file/read-tasks';
+import { inspectTasks, type TaskEntry } from '../../core/task-file/read-tasks';
 import { CONFIG_FILE } from '../../core/task-file/config-file';
 import { inspectRepoConfig, noRepoConfig } from '../../core/task-file/repo-config';
+import type { TaskSpec } from '../../core/task/spec';
 import { repoConfigOf } from '../compose/repository-setup';
 
 export const taskFiles: vscode.DocumentFilter[] = [
@@ -86,11 +87,28 @@ export class TaskFileDiagnostics implements vscode.Disposable {
       return this.show(document, inspectRepoConfig(document.getText(), document.fileName).problems);
     if (!isTaskFile(document)) return;
     const { version } = document;
-    const { entries, problems } = await this.#inspect(document);
+    const { entries, problems: faults } = await this.#inspect(document);
+    const problems = [...faults, ...(await this.#unknownAgents(entries))];
     if (document.isClosed || document.version !== version) return;
-    this.#counts.set(document, entries.length);
+    this.#counts.set(document, problems.length > 0 ? 0 : entries.length);
     this.show(document, problems);
     this.#checked.fire();
+  }
+
+  async #unknownAgents(entries: readonly TaskEntry[]): Promise<Problem[]> {
+    const uses = entries.flatMap(({ spec, problem }) =>
+      agentsNamedIn(spec).flatMap(([field, name]) => (name === 'auto' ? [] : { field, name, problem })),
+    );
+    // Without the engine nothing can be said of them.
+    const known = uses.length > 0 ? await this.api.agents().catch(() => undefined) : undefined;
+    const names = known?.map(({ name }) => name);
+    if (!names) return [];
+    const advice = `Use one of ${names.join(', ')}, or add it to drover.profiles.`;
+    const problems = uses
+      .filter(({ name }) => !names.includes(name))
+      .map(({ field, name, problem }) => problem(field, `There is no agent "${name}". ${advice}`));
+    // One under `defaults` is met once for each task.
+    return [...new Map(problems.map((each) => [`${each.line} ${each.message}`, each])).values()];
   }
 
   async #inspect(document: vscode.TextDocument): Promise<ReturnType<typeof inspectTasks>> {
@@ -112,6 +130,19 @@ export class TaskFileDiagnostics implements vscode.Disposable {
     return inspect((name) => !missing.has(name));
   }
 }
+
+const agentsNamedIn = ({
+  agent,
+  fallback,
+  reviewer,
+  candidates,
+  steps,
+}: TaskSpec): (readonly [field: string, name: string])[] => [
+  ...(candidates?.map((each) => ['candidates', each.agent] as const) ?? [['agent', agent] as const]),
+  ...fallback.map((name) => ['fallback', name] as const),
+  ...(reviewer ? [['reviewer', reviewer.agent] as const] : []),
+  ...steps.flatMap((step) => (step.kind === 'prompt' && step.agent ? [['steps', step.agent] as const] : [])),
+];
 
 function diagnosticOf(
   document: vscode.TextDocument,

@@ -1,12 +1,12 @@
 import type { Api, Changes, Subscription } from '../../api/api';
-import { messageOf } from '../../base/errors';
+import { hasCode, messageOf } from '../../base/errors';
 import { coalesce } from '../../base/lanes';
 import type { Logger } from '../../base/logger';
 import { gathered, subtasksAmong } from '../../core/opinions/wording';
 import { byStartOrder, type QueuePlace } from '../../core/scheduling/start-order';
 import { taskStates, type TaskState } from '../../core/task/task';
 import type { QueueView, TaskView } from '../../core/task/view';
-import { isWithin } from '../paths';
+import { mentions } from './search';
 
 type Order = (a: TaskView, b: TaskView) => number;
 
@@ -60,6 +60,9 @@ const sitsUnder = (task: TaskView, parent: TaskView): boolean =>
 /** Rows in a page: a screenful or two. */
 export const PAGE_SIZE = 50;
 
+/** How many of the latest finished tasks a search reads in full. Older ones are found by their titles. */
+const SEARCHED_IN_FULL = 200;
+
 const finishedStates: readonly TaskState[] = ['done', 'failed', 'cancelled'];
 const openStates = taskStates.filter((state) => !finishedStates.includes(state));
 
@@ -81,10 +84,12 @@ const isOpen = (task: TaskView): boolean => !task.shelf && openStates.includes(t
  */
 export class Board {
   queue: QueueView | undefined;
+  /** The repositories that had open tasks when those were last read, here or not. */
+  busyRepositories: readonly string[] = [];
   #open = new Map<string, TaskView>();
   #pages = new Map<string, TaskView>();
-  /** The open tasks that the search found. */
-  #found: ReadonlySet<string> | undefined;
+  /** What the engine makes of the filter's folders. */
+  #repositories: readonly string[] | undefined;
   #limits: Partial<Record<GroupId, number>> = {};
   #openIsStale = true;
   /** Changes that came during a read, which may be newer than what it returns. */
@@ -93,7 +98,7 @@ export class Board {
   readonly #watch: Subscription;
 
   constructor(
-    private readonly api: Pick<Api, 'list' | 'queue' | 'watch'>,
+    private readonly api: Pick<Api, 'list' | 'repositoriesOf' | 'queue' | 'watch'>,
     private readonly log: Logger,
     public filter: Filter,
   ) {
@@ -183,32 +188,48 @@ export class Board {
   }
 
   #matches(task: TaskView): boolean {
-    const isFound = !isOpen(task) || (this.#found?.has(task.id) ?? true);
-    return isFound && (this.filter.states?.includes(task.state) ?? true);
+    const { search, states } = this.filter;
+    return (search === undefined || mentions(task, search)) && (states?.includes(task.state) ?? true);
   }
 
-  /** Wider than the engine's `folders`: a window may be open on a task's worktree, or on a folder of repositories. */
-  #isHere({ repos, worktree }: TaskView): boolean {
-    const touches = (folder: string) =>
-      repos.some((repo) => isWithin(repo, folder) || isWithin(folder, repo)) ||
-      (worktree !== null && isWithin(worktree, folder));
-    return this.filter.folders?.some(touches) ?? true;
+  #isHere({ repos }: TaskView): boolean {
+    return this.#repositories?.some((repo) => repos.includes(repo)) ?? true;
+  }
+
+  async #repositoriesOf(folders: string[]): Promise<readonly string[] | undefined> {
+    try {
+      return await this.api.repositoriesOf({ folders });
+    } catch (error) {
+      // Another window may still run the engine of 0.1.0. Showing too many tasks is the safer mistake.
+      if (hasCode(error, 'unknown_method')) return undefined;
+      throw error;
+    }
+  }
+
+  #concerns(task: TaskView): boolean {
+    return this.#isHere(task) || this.task(task.id) !== undefined;
   }
 
   async #read(): Promise<void> {
     const { folders, search, states = taskStates } = this.filter;
     // What a rescan finds comes as a change, so the tree need not wait for one.
     const list: Api['list'] = (query) => this.api.list({ ...query, rescan: false });
-    const page = async (id: GroupId, shelves: ('none' | 'archived' | 'removed')[], wanted: TaskState[]) =>
-      wanted.length > 0 ? list({ folders, search, shelves, states: wanted, limit: this.#limit(id) + 1 }) : [];
+    const page = async (id: GroupId, shelves: ('none' | 'archived' | 'removed')[], wanted: TaskState[]) => {
+      if (wanted.length === 0) return [];
+      const query = { folders, shelves, states: wanted };
+      const byTitle = await list({ ...query, search, limit: this.#limit(id) + 1 });
+      if (search === undefined) return byTitle;
+      const latest = await list({ ...query, limit: SEARCHED_IN_FULL });
+      return [...byTitle, ...latest.filter((task) => mentions(task, search))];
+    };
     const readsOpen = this.#openIsStale;
     this.#openIsStale = false;
     const changesDuringRead: Changes[] = (this.#changesDuringRead = []);
 
-    const [queue, open, found, finished, archived] = await Promise.all([
+    const [queue, repositories, open, finished, archived] = await Promise.all([
       this.api.queue(),
+      readsOpen ? folders && this.#repositoriesOf(folders) : this.#repositories,
       readsOpen ? list({ states: openStates }) : undefined,
-      search === undefined ? undefined : list({ search, states: openStates }),
       page(
         'finished',
         ['none'],
@@ -218,8 +239,9 @@ export class Board {
     ]).finally(() => (this.#changesDuringRead = undefined));
 
     this.queue = queue;
+    this.#repositories = repositories;
+    if (open) this.busyRepositories = [...new Set(open.flatMap(({ repos }) => repos))];
     if (open) this.#open = new Map(open.filter((task) => this.#isHere(task)).map((task) => [task.id, task]));
-    this.#found = found && new Set(found.map(({ id }) => id));
     this.#pages = new Map([...finished, ...archived].map((task) => [task.id, task]));
     for (const id of this.#pages.keys()) this.#open.delete(id);
     for (const changes of changesDuringRead) this.#apply(changes);
@@ -227,29 +249,28 @@ export class Board {
   }
 
   #receive(changes: Changes): void {
-    const tasks = changes.tasks.filter((task) => this.#isHere(task) || this.task(task.id));
-    const needsRead = (task: TaskView) =>
-      !isOpen(task) || this.#pages.has(task.id) || (this.#found && this.#open.get(task.id)?.title !== task.title);
+    const tasks = changes.tasks.filter((task) => this.#concerns(task));
+    const needsRead = (task: TaskView) => !isOpen(task) || this.#pages.has(task.id);
     this.#openIsStale ||= changes.reset;
     if (this.#openIsStale || tasks.some(needsRead)) void this.load();
 
-    const relevant = { ...changes, tasks };
     const isQueueChanged = JSON.stringify(changes.queue) !== JSON.stringify(this.queue);
-    this.#changesDuringRead?.push(relevant);
+    // All of them, since the read may be for other folders.
+    this.#changesDuringRead?.push(changes);
     if (!this.queue) return;
-    this.#apply(relevant);
+    this.#apply(changes);
     if (tasks.length > 0 || isQueueChanged) this.#announce(tasks.map(({ id }) => id));
   }
 
   #apply({ tasks, queue }: Changes): void {
     this.queue = queue;
-    for (const task of tasks) {
+    for (const task of tasks.filter((each) => this.#concerns(each))) {
       if (isOpen(task)) {
         this.#open.set(task.id, task);
         this.#pages.delete(task.id);
       } else if (this.task(task.id)) {
         // It moves at once, so that its row does not blink. The read that follows corrects it if need be.
-        if (!this.#found || this.#pages.has(task.id)) this.#pages.set(task.id, task);
+        this.#pages.set(task.id, task);
         this.#open.delete(task.id);
       }
     }

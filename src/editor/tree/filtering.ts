@@ -1,17 +1,23 @@
 import * as vscode from 'vscode';
+import type { Api } from '../../api/api';
 import { taskStates } from '../../core/task/task';
 import type { Commands } from '../commands/commands';
 import { separator } from '../commands/dialogs';
-import { foldersIfAny } from '../folders';
+import { foldersIfAny, takeInNested } from '../folders';
 import type { Board } from './board';
 
 const ALL_REPOSITORIES = 'allRepositories';
 
 /** The folders whose tasks this window shows: its own, unless it has none or the user asked for all. */
 export const foldersInView = (state: vscode.Memento): string[] | undefined =>
-  state.get(ALL_REPOSITORIES) ? undefined : foldersIfAny();
+  state.get(ALL_REPOSITORIES) ? undefined : foldersIfAny(state);
 
-export function registerFiltering(commands: Commands, board: Board, state: vscode.Memento): vscode.Disposable {
+export function registerFiltering(
+  commands: Commands,
+  api: Api,
+  board: Board,
+  state: vscode.Memento,
+): vscode.Disposable {
   commands.add('clearFilter', () => board.setFilter({ search: undefined, states: undefined }));
 
   commands.add('searchTasks', async () => {
@@ -21,7 +27,7 @@ export function registerFiltering(commands: Commands, board: Board, state: vscod
     const text = await vscode.window.showInputBox({
       title: 'Search Tasks',
       value: before,
-      prompt: 'The tree follows as you type, archived tasks too.',
+      prompt: 'The tree follows as you type. Titles, errors and summaries are searched, of archived tasks too.',
       validateInput: (value) => void search(value),
     });
     await search(text ?? before);
@@ -44,5 +50,16 @@ export function registerFiltering(commands: Commands, board: Board, state: vscod
     await board.setFilter({ folders: foldersInView(state), states: states.length > 0 ? states : undefined });
   });
 
-  return vscode.workspace.onDidChangeWorkspaceFolders(() => board.setFilter({ folders: foldersInView(state) }));
+  const followFolders = () => board.setFilter({ folders: foldersInView(state) });
+  const seen = new Set<string>();
+  function consider(repositories: readonly string[]): void {
+    const fresh = [...new Set(repositories)].filter((repo) => !seen.has(repo));
+    for (const repo of fresh) seen.add(repo);
+    if (fresh.length > 0) void takeInNested(state, fresh).then((any) => (any ? followFolders() : undefined));
+  }
+  return vscode.Disposable.from(
+    board.onChange(() => consider(board.busyRepositories)),
+    api.watch(({ tasks }) => consider(tasks.flatMap(({ repos }) => repos))),
+    vscode.workspace.onDidChangeWorkspaceFolders(followFolders),
+  );
 }

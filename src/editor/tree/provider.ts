@@ -26,6 +26,13 @@ const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 /** A click. It has no arguments, as VS Code forgets those when a row is redrawn, and a click just then would fail. */
 const openRow = { command: 'drover.openRow', title: 'Open' };
 
+/**
+ * A selection's menu has only what each of its rows offers, so a heading offers all that works on several tasks. The
+ * commands leave it out of the selection, and on a heading alone they ask which task.
+ */
+const HEADING_CONTEXT =
+  'heading enqueue runNow changePriority duplicateTask cancel retry land markDone archive unarchive restoreTask removeTask discard';
+
 export const themeIcon = ([name, color]: Icon): vscode.ThemeIcon =>
   new vscode.ThemeIcon(name, color === undefined ? undefined : new vscode.ThemeColor(color));
 
@@ -58,7 +65,7 @@ export class TaskTreeProvider implements vscode.TreeDataProvider<Node>, vscode.D
     const nowMs = Date.now();
     const stale = [...this.#nodes.values()].filter((node) => {
       node.view = this.board.task(node.task) ?? node.view;
-      return changed.includes(node.task) || node.drawn !== taskRow(node.view, nowMs).description;
+      return changed.includes(node.task) || node.drawn !== this.#rowOf(node, nowMs).description;
     });
     if (stale.length > 0) this.#changed.fire(stale);
   }
@@ -98,6 +105,10 @@ export class TaskTreeProvider implements vscode.TreeDataProvider<Node>, vscode.D
     return node;
   }
 
+  #rowOf({ view }: TaskNode, nowMs: number): Row {
+    return taskRow(view, nowMs, this.board.filter.folders === undefined);
+  }
+
   getTreeItem(node: Node): vscode.TreeItem {
     switch (node.kind) {
       case 'group':
@@ -107,7 +118,7 @@ export class TaskTreeProvider implements vscode.TreeDataProvider<Node>, vscode.D
       case 'candidates':
         return rowItem(`candidates ${node.task}`, candidatesRow(node.candidates), Expanded);
       case 'task': {
-        const row = taskRow(node.view, Date.now());
+        const row = this.#rowOf(node, Date.now());
         node.drawn = row.description;
         // The editor remembers by its id that a row was collapsed, so one that gains subtasks gets another.
         return node.subtasks
@@ -132,6 +143,7 @@ export class TaskTreeProvider implements vscode.TreeDataProvider<Node>, vscode.D
 function groupItem({ id, tasks, total }: Group): vscode.TreeItem {
   const item = new vscode.TreeItem(groupKinds[id].title, id === 'archived' ? Collapsed : Expanded);
   item.id = id;
+  item.contextValue = HEADING_CONTEXT;
   item.description = total === undefined ? `${tasks.length}+` : String(total);
   return item;
 }
@@ -139,6 +151,7 @@ function groupItem({ id, tasks, total }: Group): vscode.TreeItem {
 function moreItem(group: GroupId): vscode.TreeItem {
   const item = new vscode.TreeItem('Show more');
   item.id = `${group} more`;
+  item.contextValue = HEADING_CONTEXT;
   item.iconPath = themeIcon(['ellipsis']);
   item.command = openRow;
   return item;

@@ -94,9 +94,11 @@ export function iconOf(task: TaskView): Icon {
   }
 }
 
-export const taskRow = (task: TaskView, nowMs: number): Row => ({
+const repositoryNames = ({ repos }: TaskView): string => oneLine(repos.map((repo) => basename(repo)).join(', '), 40);
+
+export const taskRow = (task: TaskView, nowMs: number, namesRepository = false): Row => ({
   label: oneLine(task.candidate?.choice === 'open' ? candidateName(task) : task.title, TITLE_CHARACTERS),
-  description: describeAt(task, nowMs),
+  description: joined(namesRepository && repositoryNames(task), describeAt(task, nowMs)),
   icon: iconOf(task),
   context: `${task.state} ${actionWords([task])}`,
 });
@@ -173,11 +175,13 @@ function sessionRow(task: TaskDetail, session: SessionView, nowMs: number): Chil
   return {
     key: `session ${id}`,
     label: oneLine(
-      kind === 'setup' || kind === 'check' || kind === 'teardown' ? `${kind}: ${session.label}` : session.label,
+      kind === 'setup' || kind === 'check' || kind === 'teardown'
+        ? `${kind}: ${session.label}`
+        : (session.name ?? session.label),
       80,
     ),
     description: joined(sessionWordsAt(session, nowMs), task.attempts > 1 && `attempt ${session.attempt}`),
-    tooltip: oneLine(session.evidence, 300) || undefined,
+    tooltip: oneLine(joined(session.name && session.label, session.evidence), 300) || undefined,
     icon: [kind === 'agent' ? 'hubot' : 'terminal', hasFailed ? BAD : undefined],
     context: exit ? 'session ' : `session openInTerminal${session.owner === 'user' ? ' endSession' : ''}`,
     session: id,
@@ -224,7 +228,7 @@ export function tooltipAt(task: TaskView, nowMs: number): string {
       joined(standingWords(pr), pr.url),
     ]),
     ['Executor', task.executor],
-    ['Agent', joined(task.agent, task.model ?? task.usage.model)],
+    ['Agent', !task.commandsOnly && joined(task.agent, task.model ?? task.usage.model)],
     ['Context', session?.contextPercent !== undefined && `${Math.round(session.contextPercent)}% used`],
     ['Spent', spendWords(task.usage)],
     ['Changes', task.state !== 'review' && task.diff && sizeWords(task.diff)],

@@ -2,7 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { isServer } from '../../core/scheduling/dispatchers';
-import { actionWords } from '../../core/task/actions';
+import { actionWords, isUnderWay } from '../../core/task/actions';
 import type { Commands } from '../commands/commands';
 import { setContext } from '../context-keys';
 import type { Board } from './board';
@@ -56,6 +56,11 @@ export function showTree(commands: Commands, api: Api, board: Board): vscode.Dis
     setContext('view', board.isFiltered ? 'filtered' : 'empty');
     setContext('filtered', board.isFiltered);
     setContext('needsYou', needsYou > 0);
+    setContext('inReview', board.matching('review').length > 0);
+    setContext(
+      'stoppable',
+      board.tasks().some((task) => isUnderWay(task) || task.scripts),
+    );
     setContext('paused', board.queue?.paused === true);
     setContext('served', board.queue?.dispatchers?.some((each) => isServer(each) && !each.untilEmpty) === true);
     setContext('held', Boolean(board.queue?.holds.length));

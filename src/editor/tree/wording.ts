@@ -122,6 +122,7 @@ export function describeAt(task: TaskView, nowMs: number): string {
     ...(task.state === 'review' ? pullRequestWords(task) : []),
     statusAt(task, nowMs),
     ...(task.state === 'review' ? [] : pullRequestWords(task)),
+    task.scripts && `runs ${oneLine(task.scripts.join(', '), 40)}`,
     task.deadline && deadlineText(task.deadline, nowMs),
     task.mayWait && 'may wait for you',
     task.noDeadline && 'its deadline does not apply',

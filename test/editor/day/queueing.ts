@@ -41,7 +41,7 @@ export function queueing(stage) {
     const { window, page } = stage;
     await window.command('Drover: Duplicate Task');
     await window.pick('Chore seven');
-    await window.rowAction('Chore seven, draft', 'Edit Task');
+    await window.rowAction('Chore seven (copy), draft', 'Edit Task');
     await page.locator('.codelens-decoration', { hasText: 'Update Task' }).waitFor();
     await page.keyboard.press('ControlOrMeta+A');
     await page.keyboard.insertText('prompt: Sweep the yard\npriority: high');

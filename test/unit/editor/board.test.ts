@@ -5,7 +5,7 @@ import { taskView } from './views';
 
 const queue = { paused: false, dispatching: true, spentTodayUsd: 0, holds: [], notices: [] };
 
-/** The three calls that a board makes, over tasks in memory. */
+/** The calls that a board makes, over tasks in memory. */
 function engineWith(tasks) {
   const stored = new Map(tasks.map((task) => [task.id, task]));
   const engine = {
@@ -13,6 +13,7 @@ function engineWith(tasks) {
     rowsRead: 0,
     gate: undefined,
     queue: async () => queue,
+    repositoriesOf: async ({ folders }) => folders,
     async list({ folders, states, shelves = ['none'], search, limit, rescan }) {
       assert.equal(rescan, false, 'the tree must not wait for a scan');
       const found = [...stored.values()]
@@ -134,6 +135,23 @@ describe('the board behind the tree', () => {
     assert.deepEqual(shown(), { queued: ['here'] });
     await board.setFilter({ folders: undefined });
     assert.deepEqual(shown(), { queued: ['here', 'there'] });
+  });
+
+  it("takes the engine's word for what is here, so a repository inside another has only its own tasks", async () => {
+    const inner = taskView('inner', { repos: ['/code/shop/theme'] });
+    const { engine, shown } = await boardOf([taskView('outer'), inner], { folders: ['/code/shop/theme'] });
+    engine.change(taskView('outer too'));
+    assert.deepEqual(shown(), { queued: ['inner'] });
+  });
+
+  it('finds a task by its error or its summary, in any case', async () => {
+    const { board, shown } = await boardOf([
+      taskView('broke', { state: 'failed', detail: 'ECONNREFUSED on port 5432' }),
+      taskView('mended', { state: 'review', summary: 'Retries after econnrefused.' }),
+      taskView('other', { state: 'failed', detail: 'Timed out' }),
+    ]);
+    await board.setFilter({ search: 'EconnRefused' });
+    assert.deepEqual(shown(), { review: ['mended'], finished: ['broke'] });
   });
 
   it('counts what needs the user whatever the search and filter hide', async () => {
