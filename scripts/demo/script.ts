@@ -37,10 +37,38 @@ test('ignores case', () => {
 });
 `;
 
+const removal = `export const without = (notes, id) => notes.filter((note) => note.id !== id);
+`;
+
+const verdict = {
+  summary: 'It does what was asked. (Scripted review.)',
+  findings: [
+    {
+      file: 'src/delete.js',
+      line: 1,
+      severity: 'minor',
+      text: '`add` numbers a note by the length of the list, so after a deletion two notes can share an id.',
+    },
+  ],
+};
+
+const wordCounts = [
+  `export const wordsIn = (notes) => notes.flatMap(({ text }) => text.match(/\\S+/g) ?? []).length;
+`,
+  `export function wordsIn(notes) {
+  let words = 0;
+  for (const { text } of notes) words += text.split(' ').filter(Boolean).length;
+  return words;
+}
+`,
+];
+let candidates = 0;
+
 const separatorIn = ({ results }) => (/"Semicolon"/.test(results[1]) ? 'semicolon' : 'comma');
 
-/** By a phrase of each prompt in the sample's task file. */
+/** By a phrase of each prompt. The reviewer's comes first, since it quotes the task's own. */
 const turns = {
+  'Review a change that another agent has made': turn(JSON.stringify(verdict)),
   'exports the notes as CSV': turn(
     { text: 'I will look at how notes are stored.', ...read('src/notes.js') },
     {
@@ -71,6 +99,14 @@ const turns = {
     { shell: 'node --test' },
     '`search` in src/notes.js:6 now ignores case, and test/case.js covers it. (Scripted reply.)',
   ),
+  'a way to delete a note': turn(
+    { write: { path: 'src/delete.js', content: removal } },
+    'Added `without` in src/delete.js. (Scripted reply.)',
+  ),
+  'counts the words': turn(
+    () => ({ write: { path: 'src/words.js', content: wordCounts[candidates++ % wordCounts.length] } }),
+    'Added `wordsIn` in src/words.js. (Scripted reply.)',
+  ),
 };
 
 const anythingElse = ({ prompt, results }) =>
@@ -78,11 +114,24 @@ const anythingElse = ({ prompt, results }) =>
     ? { write: { path: `asked/${Date.now()}.md`, content: `${prompt}\n` } }
     : 'This model is scripted, so it only wrote down what you asked. For real work, run `npm start -- FOLDER`.';
 
+/** Elaborate Task and Validate Task each ask once, for JSON. */
+function advice({ prompt }) {
+  if (prompt.includes('List what is unclear'))
+    return { json: { unclear: ['It does not say what should happen when there are no notes. (Scripted reply.)'] } };
+  const [, quoted] = /^Request: (".*")$/m.exec(prompt) ?? [];
+  if (!quoted) return undefined;
+  const line = JSON.parse(quoted);
+  const task = `${line}\n\nThe notes are kept by src/notes.js. Add a test under test/. It is done when the tests pass.`;
+  return { json: { title: line.slice(0, 60), prompt: task, check: 'node --test' } };
+}
+
 export async function script(request) {
+  const given = request.kind === 'once' && advice(request);
+  if (given) return given;
   if (request.kind !== 'turn') return { error: { status: 400, message: 'The scripted model cannot do this.' } };
   await sleep(THINKING_MS);
   const [, reply = anythingElse] = Object.entries(turns).find(([phrase]) => request.prompt.includes(phrase)) ?? [];
-  const given = reply(request);
+  const said = reply(request);
   const usage = { input: 14_000 + 2500 * request.results.length, output: 300 };
-  return { usage, ...(typeof given === 'string' ? { text: given } : given) };
+  return { usage, ...(typeof said === 'string' ? { text: said } : said) };
 }

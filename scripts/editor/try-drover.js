@@ -7,6 +7,7 @@ import spawn from 'cross-spawn';
 import { register } from 'tsx/esm/api';
 import which from 'which';
 import { packageExtension } from '../package/vsix.js';
+import { linkBubblewrap } from '../programs/bubblewrap.js';
 import { startCodeServer } from './code-server.js';
 import { createProfile, hasDisplay, screenVariables } from './profile.js';
 
@@ -36,6 +37,8 @@ export async function tryDrover(folder) {
 }
 
 async function demo() {
+  // The demo goes on without it, and says so.
+  await linkBubblewrap().catch((error) => console.warn(error.message));
   register();
   const { startDemo } = await import('../demo/demo.ts');
   return startDemo();

@@ -6,3 +6,10 @@ tasks:
     permissions: plan
   - title: Ignore case in searches
     prompt: Searching for "Gate" misses "gate". Fix it, with a test.
+    sandbox: true
+  - title: Delete a note
+    prompt: Add a way to delete a note.
+    reviewer: claude
+  - title: Count words
+    prompt: Add a function that counts the words in all notes.
+    candidates: 2
