@@ -115,7 +115,7 @@ export const taskMethods = {
    */
   giveUpPlace: change({ task }).returns<TaskView>(),
   /** Queues a new attempt. With `onSchedule` it waits for the time that the task's `schedule` next gives. */
-  retry: change({ task, onSchedule: z.boolean().default(false), environment }).returns<TaskView>(),
+  retry: change({ task, onSchedule: z.boolean().optional(), environment }).returns<TaskView>(),
   /**
    * Lets a task reach the hosts that its sandbox has blocked, or those of them that are named. Its agent is told so, and
    * a failed task with no agent is retried.
