@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { basename } from 'node:path';
 import { held, turn } from '../../support/model';
 import { isRunning, processesWith } from '../../support/processes';
 import { git, repository } from '../../support/scratch';
@@ -34,7 +35,7 @@ export function twoWindows(day) {
     await day.window.close();
     await until("the first window's extension host to end", () => !isRunning(host));
     thinking.release({ write: { path: 'wall.txt', content: 'stones\n' } });
-    await second.row('Build the wall, 1 file').click();
+    await second.row(`Build the wall, ${basename(day.repo)} · 1 file`).click();
     const panel = await second.webview('.task');
     await panel.locator('.standing', { hasText: 'Review' }).waitFor();
 
