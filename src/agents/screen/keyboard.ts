@@ -74,7 +74,7 @@ export interface Typing {
   readonly commands: Readonly<Partial<Record<'clear' | 'init' | 'compact', string>>>;
   /** If set, Enter waits until the text shows and this long has passed. If not, it goes in the same write. */
   readonly enterAfterMs?: number;
-  /** Whether Enter would now run something other than this text in the box. It waits while that is so. */
+  /** Whether Enter would now run something other than this text in the box. It waits for that to pass, as long as for an echo. */
   readonly wouldMisread?: (input: string, view: View) => boolean;
   readonly interrupt: string;
   /** Keys that take some text out of the box. They are repeated until it is empty. */

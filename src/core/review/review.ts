@@ -233,6 +233,9 @@ export const reviewSchema = z.object({
 });
 export type Review = Stored<typeof reviewSchema>;
 
+/** Changes have been requested of it, so there is a diff since that review. */
+export const wasReviewed = ({ reviewed, landed }: Review): boolean => reviewed !== undefined && !landed;
+
 /** How the check stands for the tree as it is now. An unchanged tree never shows as checked. */
 export function checkStanding({ check, tree, diff }: Review): 'passed' | 'failed' | 'stale' | undefined {
   if (!check) return undefined;

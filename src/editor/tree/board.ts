@@ -240,8 +240,10 @@ export class Board {
 
     this.queue = queue;
     this.#repositories = repositories;
-    if (open) this.busyRepositories = [...new Set(open.flatMap(({ repos }) => repos))];
-    if (open) this.#open = new Map(open.filter((task) => this.#isHere(task)).map((task) => [task.id, task]));
+    if (open) {
+      this.busyRepositories = [...new Set(open.flatMap(({ repos }) => repos))];
+      this.#open = new Map(open.filter((task) => this.#isHere(task)).map((task) => [task.id, task]));
+    }
     this.#pages = new Map([...finished, ...archived].map((task) => [task.id, task]));
     for (const id of this.#pages.keys()) this.#open.delete(id);
     for (const changes of changesDuringRead) this.#apply(changes);

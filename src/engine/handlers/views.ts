@@ -4,7 +4,7 @@ import { opinionView } from '../../core/opinions/reviewer';
 import { deadlineGaps, deadlineMiss } from '../../core/question/deadline-gaps';
 import { commandAskedAbout, type Question } from '../../core/question/question';
 import { isProposed } from '../../core/report/report';
-import { checkStanding } from '../../core/review/review';
+import { checkStanding, wasReviewed } from '../../core/review/review';
 import { isTaskCommand, sessionView, type Session } from '../../core/session/session';
 import { awaitsForecast } from '../../core/review/lineage';
 import { queuePlaceOf } from '../../core/scheduling/start-order';
@@ -145,7 +145,7 @@ export class Views {
         assumed: task.assumptions.length || undefined,
         usage: task.usage,
         diff: review.diff,
-        reviewed: (review.reviewed !== undefined && !review.landed) || undefined,
+        reviewed: wasReviewed(review) || undefined,
         check: checkStanding(review),
         weakened: weakened.length > 0 ? weakened : undefined,
         opinion: opinionView(task),

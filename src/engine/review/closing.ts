@@ -131,12 +131,11 @@ export class Closing {
       await environments.revive(id, environment);
       if (task.workspace.removedUnstarted && task.attempts === 0) {
         await this.#reopen(id, { state: 'draft' });
-        await ledger.commit(id, { key, notes: [{ kind: 'state', text: 'Restored' }] });
-        return;
+      } else {
+        // Reopened first: while it is done or removed, a later engine would take the new worktree for one to clean up.
+        await this.#reopen(id, done || task.workspace.removedInReview ? { state: 'review' } : undefined);
+        await workspaces.restore(id, signal);
       }
-      // Reopened first: while it is done or removed, a later engine would take the new worktree for one to clean up.
-      await this.#reopen(id, done || task.workspace.removedInReview ? { state: 'review' } : undefined);
-      await workspaces.restore(id, signal);
       await ledger.commit(id, { key, notes: [{ kind: 'state', text: 'Restored' }] });
     });
   }

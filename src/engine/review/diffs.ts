@@ -3,6 +3,7 @@ import { DroverError } from '../../base/errors';
 import {
   checkStanding,
   sizeOf,
+  wasReviewed,
   type Checkpoint,
   type DiffSpan,
   type RepoChanges,
@@ -53,7 +54,7 @@ export class Diffs {
       check: standing &&
         check && { standing, command: spec.check?.command ?? '', output: check.output, session: check.session },
       stale: review.stale ?? false,
-      reviewed: review.reviewed !== undefined && !review.landed,
+      reviewed: wasReviewed(review),
       size: sizeOf(repos.flatMap(({ files }) => files)),
       repos,
     };
