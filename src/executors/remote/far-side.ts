@@ -33,6 +33,8 @@ export interface Occupant {
   /** In which `ssh` and `kubectl` are run. */
   environment(): Environment;
   described(instance: string): FarTask;
+  /** Takes in what has been fetched from its place. */
+  takeIn(): Promise<void>;
 }
 
 export const placeGone = (how: string) => new DroverError('place_gone', how);
@@ -172,10 +174,13 @@ export class FarSide {
   async lose(place: PlaceRecord, how: string): Promise<void> {
     const { listener } = this.network;
     const lost = () => (this.record.place?.instance === place.instance ? this.record.place : undefined);
+    await this.task.takeIn();
     if (lost()?.sessions.length || lost()?.touched) {
       const text = `On ${place.executor}, ${how}. Whatever was done there since the task's last checkpoint may be lost.`;
       await listener.warn(this.task.id, { id: `lost-${place.instance}`, text });
     }
+    // A fetch may have finished meanwhile.
+    while (lost()?.fetched) await this.task.takeIn();
     if (!lost()) return;
     listener.reach(this.task.id, undefined);
     await this.#forget(place, how);

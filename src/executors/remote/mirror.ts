@@ -56,16 +56,23 @@ export class Mirror {
     return found?.build === row.build ? found : undefined;
   }
 
-  async pull(): Promise<void> {
-    const { far, git, checkout } = this.parts;
+  /** Gets the far worktree's objects, and changes no file. Gives how that stands, unless nothing is new. */
+  async fetch(): Promise<MirrorScan | undefined> {
     const known = this.#record;
-    if (!known) return;
-    const theirs = await far.call('scan', this.#far);
+    if (!known) return undefined;
+    const theirs = await this.parts.far.call('scan', this.#far);
     if (!theirs) throw placeGone('its folder has gone');
     if (!objectsOf(theirs).every((id) => /^[0-9a-f]{40,64}$/.test(id))) throw new Error('The worker named no objects.');
-    if (!known.offered && isSame(theirs, known.agreed)) return;
+    if (!known.offered && isSame(theirs, known.agreed)) return undefined;
     await this.#receive(objectsOf(theirs), objectsOf(known.agreed));
+    return theirs;
+  }
 
+  /** Merges what was fetched into the local worktree. It needs no far side, and can be done twice. */
+  async takeIn(theirs: MirrorScan): Promise<void> {
+    const { git, checkout } = this.parts;
+    const known = this.#record;
+    if (!known) return;
     let ours = await git.scanMirror();
     const base = await this.#baseOf(known, theirs, ours);
     for (let tries = 1; !isSame(theirs, base); tries++, ours = await git.scanMirror()) {
@@ -86,7 +93,8 @@ export class Mirror {
     let ours = await git.scanMirror();
     for (let tries = 1; known.offered ?? !isSame(ours, known.agreed); tries++) {
       if (known.offered || tries > 1) {
-        await this.pull();
+        const theirs = await this.fetch();
+        if (theirs) await this.takeIn(theirs);
         [known, ours] = [this.#record ?? known, await git.scanMirror()];
       }
       const { agreed } = known;

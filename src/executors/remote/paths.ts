@@ -10,6 +10,7 @@ export const farLayout = (root: string, task: string) => ({
   /** As at home, so that git's confinement of a sandboxed worktree holds there too. */
   worktrees: join(root, 'worktrees', task),
   sandbox: join(root, 'sandboxes', task),
+  sessions: join(root, 'sessions'),
   own: join(root, 'tasks', task),
   shared: join(root, 'tasks', task, 'shared'),
   /** In a pod: the CLIs' own folders, with their transcripts. */

@@ -10,6 +10,7 @@ import { replaceFile } from '../../processes/replace-file';
 import type { Machine } from './protocol';
 
 const stateSchema = z.object({ tree: z.string(), head: z.string(), merging: z.array(z.string()) });
+const scanSchema = stateSchema.extend({ branch: z.string().optional(), applied: z.string().optional() });
 
 const mirrorSchema = z.object({
   /** How the far worktree stood when it was last seen or set. The local one has all of that. */
@@ -36,6 +37,8 @@ const placeSchema = z.object({
   sessions: z.array(z.string()),
   /** A program with no session has run there since the files last came home. */
   touched: z.boolean().optional(),
+  /** What has been fetched and is not taken in yet: how each far worktree stood, and the session that had ended. */
+  fetched: z.object({ scans: z.record(z.string(), scanSchema), ended: z.string().optional() }).optional(),
   /** By local worktree. */
   mirrors: z.record(z.string(), mirrorSchema),
 });

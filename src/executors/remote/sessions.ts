@@ -9,13 +9,9 @@ import type { Frame, Viewer } from '../../core/session/session';
 import type { Limits, SessionRequest, Sessions, Terminal, TerminalListener } from '../../engine/ports/sessions';
 import { ExpectedSessions } from '../../processes/expected-sessions';
 import type { Connection } from './connection';
-import { copyFiles, disk, isPlainFile } from './disk';
 import { placeGone, type FarSide } from './far-side';
 import type { RecordFile } from './record';
 import { RemoteTerminal } from './terminal';
-
-/** What a keeper's folder holds that is of use without its keeper. */
-const LOGS = String.raw`^((journal|output)\.\d+\.\w+|screen\.json)$`;
 
 interface Parts {
   readonly task: string;
@@ -24,8 +20,9 @@ interface Parts {
   /** This machine's. A session that has ended is theirs, so its log outlasts its place. */
   readonly keepers: Sessions;
   readonly there: (text: string) => string;
-  readonly pull: () => Promise<void>;
-  readonly warn: (id: string, text: string) => Promise<void>;
+  readonly folder: () => string;
+  /** Brings the files home, and with them this session. */
+  readonly pull: (ended: string) => Promise<void>;
   readonly logger: Logger;
 }
 
@@ -41,7 +38,7 @@ export class RemoteSessions implements Sessions {
   }
 
   folder(id: string): string {
-    return join(this.parts.record.machine?.root ?? '/', 'sessions', id);
+    return join(this.parts.folder(), id);
   }
 
   warm(): void {
@@ -176,21 +173,9 @@ export class RemoteSessions implements Sessions {
   }
 
   #bringHome(id: string): Promise<void> {
-    const { task, far, keepers, pull, warn } = this.parts;
-    const bring = async () => {
-      await pull();
-      if (!this.#isThere(id)) return;
-      const folder = this.folder(id);
-      const files = (await far.disk.list({ folder, pattern: LOGS })).filter(({ name }) => new RegExp(LOGS).test(name));
-      await copyFiles({ disk: far.disk, folder }, { disk, folder: keepers.folder(id) }, files.filter(isPlainFile));
-      const kills = far.place?.address.pod ? await far.call('memoryKills', { task }) : 0;
-      const text =
-        'A process was killed for using more than its pod\'s memory (OOMKilled). Raise the limit under "pod".';
-      if (kills > 0) await warn(`memory-${far.place?.instance ?? ''}-${kills}`, text);
-      keepers.adopt(id, { cause: 'lost' });
-      await this.#drop(id);
-    };
-    return shared(this.#comingHome, id, () => this.#thereOrHere(id, bring, () => Promise.resolve()));
+    return shared(this.#comingHome, id, async () => {
+      if (this.#isThere(id)) await this.parts.pull(id);
+    });
   }
 
   #drop(id: string): Promise<void> {

@@ -12,18 +12,16 @@ import { folderOf, taskReposOf, type Workspace } from '../../core/workspace/work
 import type { McpCall, Place, Program, Remote } from '../../engine/ports/executor';
 import type { Git } from '../../engine/ports/git';
 import type { Sessions } from '../../engine/ports/sessions';
-import { copyFiles, disk, isPlainFile } from './disk';
+import { copyFiles, disk } from './disk';
 import { FarSide, placeGone, type Network } from './far-side';
 import { remoteFiles } from './files';
 import { Mirror, mirrorRef } from './mirror';
 import { farLayout, translation, type LocalFolders } from './paths';
 import { forwardPort } from './ports';
 import type { FarTask } from './protocol';
+import { Puller } from './puller';
 import type { RecordFile } from './record';
 import { RemoteSessions } from './sessions';
-
-/** What a CLI needs of its own folder to resume a conversation. Logins and caches stay behind. */
-const TRANSCRIPTS = String.raw`(\.jsonl|/projects\.json|/\.project_root)$`;
 
 export interface PlaceParts extends Network {
   readonly git: Git;
@@ -45,6 +43,7 @@ export interface TaskFacts {
 export class TaskPlace implements Remote {
   readonly place: Place;
   readonly #far: FarSide;
+  readonly #puller: Puller;
   readonly #lane = new Lanes();
   readonly #forwards = new WeakMap<AbortSignal, Map<number, Promise<number>>>();
 
@@ -59,8 +58,15 @@ export class TaskPlace implements Remote {
       id,
       environment: () => this.facts.environment,
       described: (instance: string) => this.#described(instance),
+      takeIn: () => this.#puller.takeIn(),
     };
     this.#far = new FarSide(parts, occupant, record);
+    this.#puller = new Puller({
+      ...{ task: id, far: this.#far, record, keepers: parts.keepers },
+      mirrors: () => this.#mirrors(),
+      layout: () => this.#layout,
+      warn: (warning, text) => parts.listener.warn(id, { id: warning, text }),
+    });
     this.place = this.#asPlace();
   }
 
@@ -89,7 +95,7 @@ export class TaskPlace implements Remote {
   rest(isIdle: () => boolean): Promise<void> {
     return this.#inTurn(undefined, async (stop) => {
       if (!this.record.place?.address.pod || !isIdle()) return;
-      await this.#pull();
+      await this.#puller.pull();
       if (isIdle()) await this.#far.leave(stop);
     });
   }
@@ -166,43 +172,19 @@ export class TaskPlace implements Remote {
   }
 
   async #push(also?: { worktree: string; tree: string }): Promise<void> {
-    const far = this.#far;
-    const { place } = far;
+    await this.#puller.takeIn();
+    const { place } = this.#far;
     if (!place) throw placeGone('its place on the executor has gone');
     const isNew = Object.keys(place.mirrors).length === 0;
     if (isNew && place.address.pod) await this.#copyOut(join(this.record.folder, 'agents'), this.#layout.agents);
-    await this.#noticingLoss(async () => {
+    try {
       for (const [worktree, mirror] of this.#mirrors())
         await mirror.push(worktree === also?.worktree ? also.tree : undefined);
-    });
-    await this.#copyOut(this.folders.shared, this.#layout.shared);
-  }
-
-  /** With nothing started there since the last time, there is nothing to ask for. */
-  async #pull(): Promise<void> {
-    const far = this.#far;
-    const { place } = far;
-    const isUnsettled = Object.values(place?.mirrors ?? {}).some(({ offered }) => offered);
-    if (!place || !(place.sessions.length > 0 || place.touched || isUnsettled)) return;
-    await this.#noticingLoss(async () => {
-      for (const [, mirror] of this.#mirrors()) await mirror.pull();
-      if (place.address.pod) {
-        const folder = this.#layout.agents;
-        const files = (await far.disk.list({ folder, pattern: TRANSCRIPTS })).filter(isPlainFile);
-        await copyFiles({ disk: far.disk, folder }, { disk, folder: join(this.record.folder, 'agents') }, files);
-      }
-      if (place.touched) await this.record.amend(() => ({ touched: undefined }));
-    }).catch((error: unknown) => {
-      if (!hasCode(error, 'place_gone')) throw error;
-    });
-  }
-
-  async #noticingLoss(work: () => Promise<void>): Promise<void> {
-    const { place } = this.#far;
-    await work().catch(async (error: unknown) => {
-      if (place && hasCode(error, 'place_gone')) await this.#far.lose(place, messageOf(error));
+    } catch (error) {
+      if (hasCode(error, 'place_gone')) await this.#far.lose(place, messageOf(error));
       throw error;
-    });
+    }
+    await this.#copyOut(this.folders.shared, this.#layout.shared);
   }
 
   async #copyOut(from: string, to: string): Promise<void> {
@@ -246,17 +228,10 @@ export class TaskPlace implements Remote {
   #asPlace(): Place {
     const { id: task, record, there, parts } = this;
     const far = this.#far;
-    const pull = (signal?: AbortSignal) => this.#inTurn(signal, () => this.#pull());
-    const warn = (id: string, text: string) => parts.listener.warn(task, { id, text });
     const sessions = new RemoteSessions({
-      task,
-      far,
-      record,
-      there,
-      pull,
-      warn,
-      keepers: parts.keepers,
-      logger: parts.logger,
+      ...{ task, far, record, there, keepers: parts.keepers, logger: parts.logger },
+      folder: () => this.#layout.sessions,
+      pull: (ended) => this.#inTurn(undefined, () => this.#puller.pull(ended)),
     });
     const isConfined = () => !!(this.#settings.kubernetes ?? this.facts.sandbox);
 
@@ -281,7 +256,7 @@ export class TaskPlace implements Remote {
         ...mapTexts(sentVariables(submitted, this.#settings, this.facts.env), there),
       }),
       push: (signal, also) => this.#inTurn(signal, () => this.#push(also)),
-      pull,
+      pull: (signal) => this.#inTurn(signal, () => this.#puller.pull()),
     });
 
     const ifConnected = () => (far.place && far.connection?.closed.aborted === false ? far.connection : undefined);

@@ -83,28 +83,24 @@ export function chaos(far) {
     for (const id of ids) {
       const task = await drover.reach(id, 'review');
       const [notes, story] = [await drover.notes(id), await drover.describe(id)];
-      const told = notes.match(/again from the last checkpoint/g)?.length ?? 0;
-      const allowed = task.executor === 'box' ? 0 : told;
-      // A pod that goes between a step's files and its exit coming home has that step run again on top of them.
-      const linesAt = (revision) => git(drover.repo, 'show', `${revision}:log.txt`).split('\n');
-      const stepsAt = (revision) =>
-        linesAt(revision)
-          .filter((line, at, all) => line !== all[at - 1])
-          .join('\n');
       assert.deepEqual(
-        [stepsAt(task.branch), task.check, task.caveats],
+        [git(drover.repo, 'show', `${task.branch}:log.txt`), task.check, task.caveats],
         [STEPS.join('\n'), 'passed', undefined],
         story,
       );
-      assert.ok(linesAt(task.branch).length - STEPS.length <= allowed, story);
       for (const { number } of await drover.api.checkpoints({ task: id })) {
         const saved = git(drover.repo, 'ls-tree', '--name-only', `refs/drover/${id}/checkpoints/${number}`).includes(
           'log.txt',
         );
-        assert.ok(!saved || STEPS.join('\n').startsWith(stepsAt(`refs/drover/${id}/checkpoints/${number}`)), story);
+        assert.ok(
+          !saved ||
+            STEPS.join('\n').startsWith(git(drover.repo, 'show', `refs/drover/${id}/checkpoints/${number}:log.txt`)),
+          story,
+        );
       }
       const repeats = trace.lines().filter((line) => line.startsWith(id)).length - STEPS.length;
-      assert.ok(repeats <= allowed, `${repeats} repeats, and ${told} told of\n${story}`);
+      const told = notes.match(/again from the last checkpoint/g)?.length ?? 0;
+      assert.ok(repeats <= (task.executor === 'box' ? 0 : told), `${repeats} repeats, and ${told} told of\n${story}`);
     }
 
     await eventually('no pod', async () => (await cluster.pods()).length === 0);

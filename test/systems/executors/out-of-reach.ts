@@ -3,14 +3,19 @@ import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { dismissUsers, user } from '../../cli/drover';
 import { held, turn } from '../../support/model';
-import { bareEnvironment } from '../../support/scratch';
+import { bareEnvironment, scratch } from '../../support/scratch';
 import { commands, eventually } from './fixture';
-import { kill, linksOf } from './namespaces';
+import { kill, linksOf, writeScript } from './namespaces';
 
 export function outOfReach(far) {
   const isOutOfReach = ({ outOfReach }) => outOfReach;
   /** A cut that is noticed at once. */
   const cutOff = () => far.host.cut().then(() => linksOf().forEach(({ pid }) => kill(pid)));
+
+  function wipeHost() {
+    for (const { pid } of far.host.processes()) kill(pid);
+    rmSync(join(far.host.home, '.drover-worker'), { recursive: true, maxRetries: 5 });
+  }
 
   /** A task whose second step has begun, and waits. */
   async function atItsSecondStep(drover, fields = {}) {
@@ -76,8 +81,7 @@ export function outOfReach(far) {
     });
     const { id, gate, trace } = await atItsSecondStep(drover, { check: 'test -f built' });
     await drover.stop();
-    for (const { pid } of far.host.processes()) kill(pid);
-    rmSync(join(far.host.home, '.drover-worker'), { recursive: true, maxRetries: 5 });
+    wipeHost();
     gate.open();
     await drover.start();
 
@@ -88,6 +92,29 @@ export function outOfReach(far) {
       /its folder on box has gone\. .*may be lost[^]*again from the last checkpoint/,
     );
   });
+
+  for (const restarts of [false, true])
+    it(`does not repeat a command whose place goes as its files come home${restarts ? ', and the engine too' : ''}`, async () => {
+      const [bin, pause, began] = [scratch('bin'), far.gate(), far.trace()];
+      // Git notes the far side's state once the files have changed here.
+      const hold = `case "$*" in *update-ref*/mirror*) ${began.add('held')}; ${pause.wait};; esac`;
+      writeScript(join(bin, 'git'), `${hold}\nPATH='${process.env.PATH}' exec git "$@"`);
+      const PATH = `${bin}:${far.withPrograms(bareEnvironment()).PATH}`;
+      const drover = await far.start({ env: { PATH } });
+      const id = await drover.add(commands('echo one >> log.txt; echo Said', { executor: 'box' }));
+      await eventually(
+        () => drover.describe(id),
+        () => began.lines().length > 0,
+      );
+      const stopped = restarts && drover.stop();
+      wipeHost();
+      pause.open();
+      if (restarts) await stopped.then(() => drover.start());
+
+      const { results } = await drover.reach(id, 'review');
+      assert.deepEqual([await drover.read(id, 'log.txt'), results[0].output], ['one\n', 'Said']);
+      assert.doesNotMatch(await drover.notes(id), /again from the last checkpoint/);
+    });
 
   it('lets the user give up a place, whose files are then put aside and not deleted', async () => {
     const drover = await far.start();
