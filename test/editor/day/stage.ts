@@ -116,7 +116,8 @@ export class Stage {
     await until('the button to comment', async () => {
       await this.page.mouse.move(0, 0);
       const row = this.page.locator('.editor.modified .view-line', { hasText: line });
-      await row.hover();
+      // A moment after any typing the button goes to the cursor's line, wherever the pointer is.
+      await row.click();
       // It lingers for a moment on the line that had it before.
       return (await button.count()) > 0 && Math.abs((await button.boundingBox())?.y - (await row.boundingBox())?.y) < 5;
     });
