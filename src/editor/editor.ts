@@ -85,7 +85,12 @@ export async function startEditor(
   offerToChat(context);
   commands.add('showReport', () => panels.showReport());
   commands.add('openSettings', showSettings(`@ext:${extension.id}`));
-  commands.add('openWalkthrough', runs('workbench.action.openWalkthrough', `${extension.id}#start`));
+  const openWalkthrough = runs('workbench.action.openWalkthrough', `${extension.id}#start`);
+  // VS Code reads extensions' walkthroughs only when it is first asked for one, and that time shows its own.
+  commands.add('openWalkthrough', async () => {
+    await openWalkthrough();
+    await openWalkthrough();
+  });
 
   for (const chore of [registerCommandLine(commands, context), drafts.sweep()])
     chore.catch((error: unknown) => log.warn(messageOf(error)));

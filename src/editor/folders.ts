@@ -35,7 +35,7 @@ export async function takeInNested(state: vscode.Memento, repos: readonly string
 }
 
 /** An empty `.git` folder makes none. Codex's sandbox puts one in the temporary folder while a command runs. */
-function isCheckout(path: string): boolean {
+export function isCheckout(path: string): boolean {
   const git = join(path, '.git');
   return (
     existsSync(join(git, 'HEAD')) || (existsSync(git) && statSync(git, { throwIfNoEntry: false })?.isFile() === true)

@@ -80,7 +80,7 @@ describe('a window on a repository and a folder of repositories, on the installe
     await stage.window.row('Rye, 1 file').waitFor();
   });
 
-  it("opens a task's worktree in a new window", async () => {
+  it("opens a task's worktree in a new window, where Stop All stops that repository's tasks and no inner one's", async () => {
     const { window, page } = stage;
     const { worktree } = await stage.task('Barley');
     const [opened] = await Promise.all([
@@ -90,5 +90,25 @@ describe('a window on a repository and a folder of repositories, on the installe
     await opened.locator('.explorer-folders-view').getByRole('treeitem', { name: 'sown' }).waitFor();
     await until('its title', async () => (await opened.title()).includes(basename(worktree)));
     assert.deepEqual(await client.api.repositoriesOf({ folders: [worktree] }), [worktree, stage.repo]);
+
+    await client.api.pauseQueue({ paused: true });
+    await queue('Spelt', stage.repo);
+    const [millet] = await queue('Millet', join(stage.repo, 'vendor'));
+    const second = bench.adopt(opened);
+    await second.showSidebar();
+    await second.row('Queued 1').waitFor();
+    await second.command('Drover: Stop All');
+    await opened.getByRole('dialog').getByRole('button', { name: 'Stop All' }).click();
+    await second.row('Spelt, cancelled').waitFor();
+    assert.equal((await client.api.get({ task: millet.id })).state, 'queued');
+    await second.close();
+  });
+
+  it("does not show the outer repository's tasks in a window on the inner one", async () => {
+    const window = await bench.open(join(stage.repo, 'vendor'));
+    await window.showSidebar();
+    await window.row('Rye, 1 file').waitFor();
+    assert.equal(await window.row('Barley').count(), 0);
+    await window.close();
   });
 });

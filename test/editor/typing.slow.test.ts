@@ -137,7 +137,7 @@ describe('what the user types in a window with Auto Save off, on the installed V
       const task = await reach(await submit(shell(title, `echo ${title} > sown.txt`)), 'review');
       // The forecast redraws the row, and VS Code drops the argument of a click that comes just then.
       const { conflicts } = (await client.api.list()).find(({ id }) => id === task.id);
-      await stage.window.row(new RegExp(`${title}, 1 file${conflicts.length > 0 ? '.*conflicts' : ''}`)).waitFor();
+      await stage.window.row(`${title}, ${conflicts.length > 0 ? 'conflicts' : '1 file'}`).waitFor();
       await stage.window.rowAction(title, 'Show Changes');
       await stage.page.locator('.editor.modified .view-line', { hasText: new RegExp(`^${title}$`) }).click();
       await stage.page.keyboard.press('End');

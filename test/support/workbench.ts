@@ -68,15 +68,20 @@ export async function startWorkbench(options = {}) {
   packaged ??= packageExtension(join(scratch('vsix'), 'drover.vsix'));
   const { editor, env, stop } = await launch({ ...options, vsix: await packaged });
   const windows = [];
+  /** Drives a window that the editor has opened. */
+  function adopt(page) {
+    windows.push(new EditorWindow(page, editor));
+    return windows.at(-1);
+  }
   return {
     /** The editor's own, with its DROVER_HOME: give it to the `drover` command to reach the same queue. */
     env,
     stop,
+    adopt,
 
     /** Opens a window on a folder, a .code-workspace file or nothing. */
     async open(folder, { ready = true } = {}) {
-      const window = new EditorWindow(await editor.open(folder), editor);
-      windows.push(window);
+      const window = adopt(await editor.open(folder));
       if (ready) await window.ready();
       return window;
     },

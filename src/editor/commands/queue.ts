@@ -1,12 +1,13 @@
 import * as vscode from 'vscode';
 import type { Api } from '../../api/api';
 import { dispatchersText } from '../../core/scheduling/dispatchers';
+import { missedStartMs } from '../../core/scheduling/timing';
 import { priorities } from '../../core/task/spec';
 import type { TaskView } from '../../core/task/view';
 import { serveInBackground, stopServing } from '../../host/background';
 import { requireTrust, serverStart } from '../connection';
 import type { Commands } from './commands';
-import { confirm, nameOf, notify, sayDone, withCancel, withSpinner } from './dialogs';
+import { confirm, nameOf, notify, runs, sayDone, withCancel, withSpinner } from './dialogs';
 import { eachInTurn } from './each-in-turn';
 
 /** Commands that decide when a task starts, put it away, or bring it back. */
@@ -42,16 +43,24 @@ export function registerQueue(commands: Commands, api: Api): void {
   commands.forEachTask('unarchive', (task) => api.archive({ task, archived: false }));
 
   /** The engine restores a task that never started as a draft, and one with unlanded work to review. */
+  async function putBack({ id: task, state: was, shelf }: TaskView, signal: AbortSignal): Promise<void> {
+    const restored = await api.restore({ task }, signal);
+    const { state, attempts } = restored;
+    if (was === 'queued' && state === 'draft') await api.enqueue({ task });
+    if (was === 'done' && state === 'review') await api.markDone({ task }, signal);
+    if (shelf === 'archived') await api.archive({ task });
+    if (was !== 'queued' || state !== 'cancelled') return;
+    // A candidate is never a draft by itself.
+    if (attempts === 0)
+      await api.retry({ task, onSchedule: missedStartMs(await api.get({ task }), Date.now()) !== undefined });
+    else
+      void notify('Information', `${nameOf([restored])} is back with its work, but is no longer queued.`, {
+        Retry: runs('drover.retry', task),
+      });
+  }
+
   const undoRemoval = (tasks: readonly TaskView[]) =>
-    withCancel(`Restoring ${nameOf(tasks)}`, (signal) =>
-      eachInTurn(tasks, async (task) => {
-        const { state } = await api.restore({ task }, signal);
-        const was = tasks.find(({ id }) => id === task);
-        if (was?.state === 'queued' && state === 'draft') await api.enqueue({ task });
-        if (was?.state === 'done' && state === 'review') await api.markDone({ task }, signal);
-        if (was?.shelf === 'archived') await api.archive({ task });
-      }),
-    );
+    withCancel(`Restoring ${nameOf(tasks)}`, (signal) => eachInTurn(tasks, (_, task) => putBack(task, signal)));
 
   commands.forTasks('removeTask', async (tasks) => {
     const removed: TaskView[] = [];

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import * as vscode from 'vscode';
-import { checkoutOf, realPath, windowFolders } from '../folders';
+import { checkoutOf, isCheckout, realPath, windowFolders } from '../folders';
 
 const MANIFESTS = [
   ...['package.json', 'deno.json', 'pyproject.toml', 'setup.py', 'Cargo.toml', 'go.mod', 'pom.xml', 'build.gradle'],
@@ -26,6 +26,6 @@ export function foldersAtHand(root: string): string[] {
 
 function packagesAbove(path: string): string[] {
   const folder = dirname(path);
-  if (folder === path || existsSync(join(folder, '.git'))) return [];
+  if (folder === path || isCheckout(folder)) return [];
   return [...(MANIFESTS.some((name) => existsSync(join(folder, name))) ? [folder] : []), ...packagesAbove(folder)];
 }

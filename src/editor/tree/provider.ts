@@ -164,7 +164,7 @@ function rowItem(id: string, row: Row, state = None): vscode.TreeItem {
   item.iconPath = themeIcon(row.icon);
   item.tooltip = row.tooltip;
   item.contextValue = row.context;
-  item.accessibilityInformation = { label: `${row.label}, ${row.description}` };
+  item.accessibilityInformation = { label: `${row.name ?? row.label}, ${row.description}` };
   item.command = openRow;
   return item;
 }

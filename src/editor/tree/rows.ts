@@ -18,6 +18,8 @@ export type Icon = readonly [name: string, color?: string];
 
 export interface Row {
   readonly label: string;
+  /** What a screen reader says in place of a shortened label. */
+  readonly name?: string;
   readonly description: string;
   readonly icon: Icon;
   readonly tooltip?: string;
@@ -41,6 +43,8 @@ const WARNING: Icon = ['warning', ATTENTION];
 
 /** VS Code never shortens a title, so a long one would push the description out of sight. */
 const TITLE_CHARACTERS = 40;
+/** A sidebar of the default width shows about 33 characters, and a row that needs the user must have room to say why. */
+const PRESSING_TITLE_CHARACTERS = 20;
 
 /** Sessions listed under a task. A night of retries makes many, and its panel has them all. */
 const SESSIONS_SHOWN = 12;
@@ -96,12 +100,18 @@ export function iconOf(task: TaskView): Icon {
 
 const repositoryNames = ({ repos }: TaskView): string => oneLine(repos.map((repo) => basename(repo)).join(', '), 40);
 
-export const taskRow = (task: TaskView, nowMs: number, namesRepository = false): Row => ({
-  label: oneLine(task.candidate?.choice === 'open' ? candidateName(task) : task.title, TITLE_CHARACTERS),
-  description: joined(namesRepository && repositoryNames(task), describeAt(task, nowMs)),
-  icon: iconOf(task),
-  context: `${task.state} ${actionWords([task])}`,
-});
+export function taskRow(task: TaskView, nowMs: number, namesRepository = false): Row {
+  const name = oneLine(task.candidate?.choice === 'open' ? candidateName(task) : task.title, 200);
+  const icon = iconOf(task);
+  const isPressing = icon[1] === ATTENTION || icon[1] === BAD;
+  return {
+    label: oneLine(name, isPressing ? PRESSING_TITLE_CHARACTERS : TITLE_CHARACTERS),
+    name,
+    description: joined(namesRepository && repositoryNames(task), describeAt(task, nowMs)),
+    icon,
+    context: `${task.state} ${actionWords([task])}`,
+  };
+}
 
 /** The row that the candidates for one prompt sit under. */
 export const candidatesRow = (candidates: readonly TaskView[]): Row => ({

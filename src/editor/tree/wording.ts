@@ -114,11 +114,15 @@ export function statusAt(task: TaskView, nowMs: number): string {
 export function describeAt(task: TaskView, nowMs: number): string {
   const isLive = task.state === 'running' || task.state === 'waiting';
   const conflicting = [...new Set(task.conflicts.flatMap(({ files }) => files))];
+  const conflicts = conflicting.length > 0 && `conflicts in ${oneLine(conflicting.join(', '), 60)}`;
+  // A flag, such as conflict markers, matters more still.
+  const leadsWithConflicts = task.state === 'review' && briefFlagsOf(task).length === 0;
   return joined(
     task.shelf === 'removed' && 'removed',
     task.candidate?.choice === 'picked' && 'picked',
     task.candidate?.choice === 'dropped' && candidateName(task),
     outOfReachWords(task),
+    leadsWithConflicts && conflicts,
     ...(task.state === 'review' ? pullRequestWords(task) : []),
     statusAt(task, nowMs),
     ...(task.state === 'review' ? [] : pullRequestWords(task)),
@@ -126,7 +130,7 @@ export function describeAt(task: TaskView, nowMs: number): string {
     task.deadline && deadlineText(task.deadline, nowMs),
     task.mayWait && 'may wait for you',
     task.noDeadline && 'its deadline does not apply',
-    conflicting.length > 0 && `conflicts in ${oneLine(conflicting.join(', '), 60)}`,
+    !leadsWithConflicts && conflicts,
     task.conflictsPending && pendingConflicts(task),
     ...(task.state === 'failed' ? briefFlagsOf(task) : []),
     task.subtasks && count(task.subtasks.length, 'subtask'),

@@ -18,7 +18,7 @@ export function busyTree(stage) {
     ]);
     const blue = window.row(/^Blue gate, running .*conflicts in gate\.txt/);
     await blue.locator('.codicon-warning').waitFor();
-    await window.row(/^Red gate, 1 file .*conflicts in gate\.txt/).waitFor();
+    await window.row(/^Red gate, conflicts in gate\.txt · 1 file/).waitFor();
     await blue.locator('.monaco-tl-twistie').click();
     await window.row('Conflicts with "Red gate", gate.txt').waitFor();
     await window.row('2. sleep 600').locator('.codicon-loading').waitFor();

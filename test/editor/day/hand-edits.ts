@@ -98,7 +98,7 @@ export function handEdits(stage, { api, submit, reach }) {
     await stage.window.rowMenu('Maize', 'Change Check');
     await stage.shows(stage.page.locator('.quick-input-title'), 'Check for "Maize"');
     await stage.window.enter('true');
-    await stage.window.row(/Maize, 1 file.*check passed · conflicts in crop\.txt/).waitFor();
+    await stage.window.row(/Maize, conflicts in crop\.txt · 1 file.*check passed/).waitFor();
   });
 
   it('lands with its markers only on purpose, after the dialog has named them and the conflict', async () => {

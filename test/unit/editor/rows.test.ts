@@ -31,7 +31,7 @@ describe("a task's row", () => {
     [{ detail: 'Backing off.', startsAtMs: NOW + 30_000, priority: 'high' }, 'backing off · 30s to go · high'],
     [
       { state: 'review', diff, check: 'passed', conflicts: [{ title: 'trunk', files: ['a.ts'] }] },
-      '2 files +10 −3 · check passed · conflicts in a.ts',
+      'conflicts in a.ts · 2 files +10 −3 · check passed',
     ],
     [{ state: 'review', diff, check: 'stale', stale: true }, '2 files +10 −3 · changed since its check · stale'],
     [{ state: 'failed', reason: 'check', detail: '\x1b[31mred\x1b[0m\nnext' }, 'failed: red next'],
