@@ -6,11 +6,12 @@ import { offerToChat } from './commands/chat';
 import { registerCheckups } from './commands/checkups';
 import { registerCommandLine } from './commands/command-line';
 import { Commands } from './commands/commands';
-import { runs, showSettings } from './commands/dialogs';
+import { showSettings } from './commands/dialogs';
 import { registerQueue, registerServing } from './commands/queue';
 import { registerSessions } from './commands/sessions';
 import { registerSteering } from './commands/steering';
 import { Targets } from './commands/targets';
+import { openWalkthrough } from './commands/walkthrough';
 import { Drafts } from './compose/drafts';
 import { registerNewTask } from './compose/new-task';
 import { registerQueueIssues } from './compose/queue-issues';
@@ -85,12 +86,7 @@ export async function startEditor(
   offerToChat(context);
   commands.add('showReport', () => panels.showReport());
   commands.add('openSettings', showSettings(`@ext:${extension.id}`));
-  const openWalkthrough = runs('workbench.action.openWalkthrough', `${extension.id}#start`);
-  // VS Code reads extensions' walkthroughs only when it is first asked for one, and that time shows its own.
-  commands.add('openWalkthrough', async () => {
-    await openWalkthrough();
-    await openWalkthrough();
-  });
+  commands.add('openWalkthrough', () => openWalkthrough(`${extension.id}#start`));
 
   for (const chore of [registerCommandLine(commands, context), drafts.sweep()])
     chore.catch((error: unknown) => log.warn(messageOf(error)));

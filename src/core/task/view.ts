@@ -172,7 +172,7 @@ export interface QueueView {
 }
 
 /** Gives a function from changed tasks to what is new in their landing. Tasks that land together share a line. */
-export function landingNews(): (tasks: readonly TaskView[]) => string[] {
+export function landingNews({ namesTask = true } = {}): (tasks: readonly TaskView[]) => string[] {
   const told = new Map<string, string | undefined>();
   return (tasks) => {
     const titles = new Map<string, string[]>();
@@ -181,7 +181,9 @@ export function landingNews(): (tasks: readonly TaskView[]) => string[] {
         titles.set(landing, [title]);
       told.set(id, landing);
     }
-    return [...titles].map(([step, [title = '', other]]) => (other ? step : `${oneLine(title, 50)}: ${step}`));
+    return [...titles].map(([step, [title = '', other]]) =>
+      other || !namesTask ? step : `${oneLine(title, 50)}: ${step}`,
+    );
   };
 }
 

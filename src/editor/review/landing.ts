@@ -38,7 +38,7 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
     // The next diff opens while this one's check runs.
     void round.dealtWith(request.tasks);
     const results = await withCancel(`Landing ${nameOf(tasks)}`, (signal, say) => {
-      const news = landingNews();
+      const news = landingNews({ namesTask: tasks.length > 1 });
       const isNamed = ({ id }: TaskView) => request.tasks.includes(id);
       const watching = api.watch((changes) => news(changes.tasks.filter(isNamed)).slice(0, 1).forEach(say));
       return api.land(request, signal).finally(() => watching.dispose());

@@ -5,7 +5,7 @@ import { useLayoutEffect, useState } from 'preact/hooks';
 import { head, oneLine, plainText } from '../../base/text';
 import { candidateName, candidatesWords, comparedFacts, type Compared } from '../../core/opinions/wording';
 import { allows } from '../../core/task/actions';
-import { Button, Flags, Icon, Problem } from '../common/components';
+import { Button, Flags, Icon, Problem, Ticked } from '../common/components';
 import { connect } from '../common/editor';
 import { pageActions, type FromComparePage, type PageAction, type ToComparePage } from '../messages/pages';
 
@@ -112,7 +112,9 @@ function Table({ candidates }: { candidates: readonly Compared[] }) {
           <>
             <Flags task={task} />
             <p class="summary">
-              {head(plainText(task.description ?? task.summary ?? task.detail ?? '–'), MAX_SUMMARY_CHARS)}
+              <Ticked
+                text={head(plainText(task.description ?? task.summary ?? task.detail ?? '–'), MAX_SUMMARY_CHARS)}
+              />
             </p>
           </>
         ))}

@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { until } from '../../support/until';
 import { textOf } from './stage';
 
 export function firstRun(stage) {
@@ -10,13 +9,9 @@ export function firstRun(stage) {
     const welcome = page.locator('.sidebar .welcome-view');
     await welcome.getByRole('button', { name: 'New Task' }).waitFor();
     assert.equal(await welcome.locator('.monaco-button').count(), 1);
-    // VS Code registers walkthroughs some seconds after it starts, and until then opens its own.
-    await until('the walkthrough', async () => {
-      await stage.tidy();
-      await welcome.getByText('Take the tour').click();
-      await page.locator('.getting-started-step').first().waitFor();
-      return (await textOf(page.locator('.getting-started-step'))).includes('Leave it for the night');
-    });
+    await welcome.getByText('Take the tour').click();
+    await stage.shows(page.locator('.getting-started-step'), 'Leave it for the night');
+    await page.locator('.tab.active', { hasText: 'Drover' }).waitFor();
     await window.webview('h1, h2, h3, p');
     await window.screenshot('day welcome');
   });

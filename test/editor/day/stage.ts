@@ -78,7 +78,7 @@ export class Stage {
   }
 
   quickRow(text) {
-    return this.page.locator('.quick-input-list .monaco-list-row', { hasText: text }).first();
+    return this.window.quickRow(text);
   }
 
   /** Opens New Task from the keyboard, types a prompt, and waits for the box to have taken it. */

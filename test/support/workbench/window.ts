@@ -37,7 +37,7 @@ export class EditorWindow {
   async command(title) {
     const input = this.page.locator('.quick-input-widget input[type="text"]');
     const isOpen = async () => (await input.isVisible()) && (await input.inputValue()).startsWith('>');
-    const row = this.page.locator('.quick-input-list .monaco-list-row', { hasText: title }).first();
+    const row = this.quickRow(title);
     const soon = (probe) => until('the key to act', probe, KEY_LIMIT_MS).catch(() => false);
     // A webview takes the focus in two moves, outer frame and then inner, and the editor drops a key pressed between.
     // The palette also keeps the commands that applied when it opened, so one that is missing takes another opening.
@@ -51,9 +51,13 @@ export class EditorWindow {
     await row.click();
   }
 
-  /** Chooses the first QuickPick row that holds this text. */
+  /** The first QuickPick row that holds this text. A closed list keeps its rows, and the next one reuses them for others. */
+  quickRow(text) {
+    return this.page.locator('.quick-input-list .monaco-list-row:visible', { hasText: text }).first();
+  }
+
   async pick(text) {
-    await this.page.locator('.quick-input-list .monaco-list-row', { hasText: text }).first().click();
+    await this.quickRow(text).click();
   }
 
   /** Types in the open input box or QuickPick, and accepts. */
