@@ -31,8 +31,10 @@ export async function askYesOrNo(question: string, usually: boolean, signal?: Ab
   }
 }
 
-export function showQuestion({ title, text, detail }: QuestionView): void {
-  tell(`\n${title} asks:\n${indented(detail?.text.includes(text) ? detail.text : paragraphs(text, detail?.text))}`);
+export function showQuestion({ title, text, detail }: QuestionView, task?: string): void {
+  tell(
+    `\n${title}${task ? ` (${task})` : ''} asks:\n${indented(detail?.text.includes(text) ? detail.text : paragraphs(text, detail?.text))}`,
+  );
 }
 
 const numbered = (options: Part['options']) =>

@@ -35,9 +35,12 @@ export function drawingFilter(): (output: string) => string {
 const DETACH_KEY = '\x1d';
 
 const CLEAR = '\x1b[m\x1b[r\x1b[H\x1b[2J';
-/** Undoes what a program may have set: screen, margins, colours, cursor, keypad, paste, focus and mouse modes. */
+/**
+ * Undoes what a program may have set: screen, margins, colours, cursor, keypad, paste, focus and mouse modes.
+ * Origin mode is left, since resetting it moves the cursor to the top, and without margins it changes nothing.
+ */
 const RESTORE =
-  '\x1b[?1047l\x1b7\x1b[r\x1b8\x1b[m\x1b(B\x1b[0 q\x1b>\x1b[4l\x1b[?7;25h\x1b[?1;6;1000;1002;1003;1004;1006;2004;2026l';
+  '\x1b[?1047l\x1b7\x1b[r\x1b8\x1b[m\x1b(B\x1b[0 q\x1b>\x1b[4l\x1b[?7;25h\x1b[?1;1000;1002;1003;1004;1006;2004;2026l';
 
 const MAX_CELLS = 1000;
 

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { git, repository } from '../support/scratch';
 import { until } from '../support/until';
-import { asking, dismissUsers, shell, user } from './drover';
+import { asking, dismissUsers, gate, shell, user } from './drover';
 import { closeTerminals, onTerminal } from './on-terminal';
 
 const WIDE = { cols: 160, rows: 50 };
@@ -73,11 +73,35 @@ describe('the command does what the editor can', function () {
     assert.match(script.err, new RegExp(`localhost:${workspace.port}`));
     assert.match((await me.drover('shell', id, 'prot')).err, /port/);
 
+    await onTerminal(me, ['shell', id, 'port'], WIDE).shows(/localhost:[^]*^at \d+$[^]*The session has ended/m);
+    assert.match(await me.ok('complete', '--', 'shell', id, ''), /^port\t/);
+    assert.match(await me.ok('complete', '--', 'add', '--agent', ''), /^codex\t/m);
+
     const typed = onTerminal(me, ['shell', id], WIDE);
     await typed.shows(/detaches[^]*[$#] $/m);
     typed.child.write('touch mine; exit\r');
     assert.deepEqual([await typed.ended, existsSync(join(worktree, 'mine'))], [0, true]);
     assert.equal((await me.json('show', id)).diff.files, 2);
+
+    await me.ok('land', id);
+    await until('its clean-up', async () => !(await me.json('show', id)).worktree);
+    assert.match((await me.drover('shell', id)).err, /it has landed/);
+    assert.match((await me.drover('checkpoints', id)).err, /has landed, so its checkpoints/);
+  });
+
+  it('asks before it queues a file whose tasks are under way, and follows those at a no', async () => {
+    const me = await serving();
+    const { wait, open } = gate();
+    const file = me.file(shell('Long', `${wait}; touch a`));
+    const first = onTerminal(me, ['run', file], WIDE);
+    await first.shows(/Long: started/);
+    first.child.write('\x03');
+    await first.ended;
+    const second = onTerminal(me, ['run', file], WIDE);
+    await second.shows(/Queue the file again\?/);
+    second.child.write('\r');
+    open();
+    assert.deepEqual([await second.ended, (await me.json('list')).map(({ state }) => state)], [0, ['review']]);
   });
 
   it('lists, compares and restores checkpoints', async () => {
@@ -101,7 +125,7 @@ describe('the command does what the editor can', function () {
     const kept = await me.json('comment', id, './a:2-3', 'Count', 'on');
     assert.deepEqual([kept.path, kept.quote.trim(), kept.text], ['a', '2\n3', 'Count on']);
     const { id: other } = await me.json('comment', id, 'a:1', 'Never mind');
-    assert.match(await me.ok('comment', id, '--delete', other), /^\S+ +a:2-3 +not sent +Count on\n$/);
+    assert.match(await me.ok('comment', id, '--delete', other.slice(0, -1)), /^\S+ +a:2-3 +not sent +Count on\n$/);
     for (const [args, code] of [
       [['a', 'Where?'], 2],
       [['a:1'], 2],
@@ -109,6 +133,7 @@ describe('the command does what the editor can', function () {
       [['--delete', 'none'], 1],
     ])
       assert.equal((await me.drover('comment', id, ...args)).code, code, args.join(' '));
+    assert.match((await me.drover('comment', id, 'b/a:1', 'Where?')).err, /no such file/);
     assert.equal((await me.json('comment', id, '--send')).state, 'queued');
     assert.deepEqual(
       (await me.json('comment', id)).map(({ sent }) => sent),

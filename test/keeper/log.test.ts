@@ -58,6 +58,11 @@ describe("a session's log", () => {
     assert.deepEqual([text, truncated], ['€'.repeat(333), true]);
   });
 
+  it("leaves a spinner's frames out of its text", async () => {
+    const frames = [...'⠙⠹⠸'].map((frame) => String.raw`${frame}\033[1G\033[0K`).join('');
+    assert.equal(await (await fixture.run(`printf '${frames}added 3 packages'`)).text(), 'added 3 packages');
+  });
+
   it('replaces invalid UTF-8, and survives any bytes at all', async () => {
     assert.equal(await (await fixture.run(String.raw`printf 'a\377b\342\202'`)).text(), 'a�b�');
     const noise = `node -e 'process.stdout.write(crypto.createHash("shake256", {outputLength: 1e6}).digest())'`;

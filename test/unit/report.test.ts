@@ -8,7 +8,7 @@ import { axisOf } from '../../src/webview/report/ticks';
 
 const tokens = { inputTokens: 79_000, outputTokens: 1000 };
 const task = (fields) => ({
-  ...{ id: 'a1', title: 'Fix it', agent: 'claude', attempts: 1, questions: 0, conflicts: [], usage: tokens },
+  ...{ id: 'a1', title: 'Fix it', agent: 'claude', attempts: 1, questions: 0, conflicts: [], after: [], usage: tokens },
   ...{ diff: { files: 2, added: 5, removed: 1 }, ...fields },
 });
 
@@ -114,6 +114,12 @@ describe('the report as Markdown', () => {
       '- **Fix it** (claude, 2 files +5 -1, 80k tokens)\n  - Mended.\n  - Next: land it with `drover land a1`.';
     assert.ok(markdown.includes(`## Checked and ready (1)\n\n${item}\n`), markdown);
     assert.ok(markdown.includes('| 1970-01-01 | $1.00 | $1.00 |'), markdown);
+  });
+
+  it('has a follower landed together with what it follows', () => {
+    const [first] = report({ id: 'a0', state: 'review' }).tasks;
+    const both = report({ after: ['a0'] });
+    assert.match(reportMarkdown({ ...both, tasks: [...both.tasks, first] }), /drover land --with-predecessors a1/);
   });
 
   it('keeps titles and summaries as text', () => {

@@ -1,5 +1,6 @@
 import { Argument, type Command } from 'commander';
 import { oneLine } from '../../base/text';
+import { whyNoCheckpoints } from '../../core/task/view';
 import { jsonOption, taskArgument, wholeNumber, type JsonOption } from '../arguments';
 import { withApi } from '../engine';
 import { printJson, printTable, sayingIfSlow, tell } from '../output';
@@ -14,7 +15,7 @@ const list = (task: string, { json }: Options) =>
   withApi(async (api) => {
     const all = await api.checkpoints({ task });
     if (json) return printJson(all);
-    if (all.length === 0) tell('It has no checkpoint yet.');
+    if (all.length === 0) tell(whyNoCheckpoints(await api.get({ task })));
     printTable(all.map(({ number, atMs, label }) => [String(number), [timeOf(atMs), 'dim'], oneLine(label, 300)]));
   });
 

@@ -4,7 +4,7 @@ import type { Api } from '../../api/api';
 import { DroverError, messageOf } from '../../base/errors';
 import { count } from '../../base/text';
 import type { TaskState } from '../../core/task/task';
-import type { TaskView } from '../../core/task/view';
+import { leftWithoutWords, type TaskView } from '../../core/task/view';
 import { allOption, foldersFor, jsonOption, stateOption, type JsonOption } from '../arguments';
 import { askYesOrNo, isSomeoneThere } from '../ask';
 import { tellIfStalled, withApi } from '../engine';
@@ -17,6 +17,7 @@ interface Action {
   readonly description: string;
   readonly flag?: readonly [flag: string, description: string];
   readonly call: (api: Api, task: string, options: Options) => Promise<TaskView>;
+  readonly removes?: true;
   /** Where `--state` finds its tasks. */
   readonly shelf?: 'archived' | 'removed';
 }
@@ -53,11 +54,13 @@ const ACTIONS: Readonly<Record<string, Action>> = {
     verb: 'Remove',
     description: "delete tasks' worktrees, after saving their work",
     call: (api, task) => api.remove({ task }),
+    removes: true,
   },
   discard: {
     verb: 'Discard',
-    description: 'the same, and delete their branches too',
+    description: "delete tasks' worktrees and branches, after saving their work",
     call: (api, task) => api.discard({ task }),
+    removes: true,
   },
   restore: {
     verb: 'Restore',
@@ -111,6 +114,10 @@ async function actOn(action: Action, ids: readonly string[], options: Options, c
     }
     if (options.json) printJson(isOne ? changed[0] : changed);
     else printTable(changed.map(taskRow));
+    if (action.removes && !options.json && changed.length > 0) {
+      const followers = leftWithoutWords(changed, await api.list({ states: ['review'], rescan: false }));
+      tell([followers, '`drover restore ID` brings a task back.'].filter(Boolean).join(' '));
+    }
     await tellIfStalled(api, changed);
   });
 }

@@ -51,9 +51,14 @@ function printComments(comments: readonly LineComment[]): void {
 }
 
 async function deleteComment(api: Api, task: string, id: string): Promise<void> {
-  if (!(await api.comments({ task })).some((each) => each.id === id))
-    throw new DroverError('comment_unknown', `There is no comment "${oneLine(id)}" on this task.`);
-  await api.deleteComment({ task, comment: id });
+  const fitting = (await api.comments({ task })).filter((each) => id !== '' && each.id.startsWith(id));
+  const [only, other] = fitting.some((each) => each.id === id) ? [{ id }] : fitting;
+  if (!only || other)
+    throw new DroverError(
+      'comment_unknown',
+      `There is ${other ? 'more than one' : 'no'} comment "${oneLine(id)}" on this task.`,
+    );
+  await api.deleteComment({ task, comment: only.id });
 }
 
 async function comment(task: string, place: Place | undefined, words: string[], options: Options, command: Command) {
@@ -82,7 +87,7 @@ export function addCommentCommand(program: Command): void {
     .command('comment')
     .description("comment on a line of a task's diff, or list its comments")
     .addArgument(taskArgument())
-    .argument('[place]', 'FILE:LINE or FILE:LINE-LINE, with the path as `drover diff` gives it', readPlace)
+    .argument('[place]', 'FILE:LINE or FILE:LINE-LINE, with the path from the top of the repository', readPlace)
     .argument('[text...]', 'the comment, or - for standard input')
     .option('--old', 'the lines are those of the file before the change')
     .option('--send', 'send every unsent comment to the agent, as one follow-up')

@@ -44,6 +44,16 @@ const taskOffers = (command: Command) =>
     return tasks.map(({ id, state, title }): Offer => [id, `${state}: ${oneLine(title, 60)}`]);
   });
 
+const agentOffers = () => withApi(async (api) => (await api.agents()).map(({ name, title }): Offer => [name, title]));
+
+/** The shell expands what is offered, so a name that is more than a plain word is left out. */
+const scriptOffers = (task: string) =>
+  withApi(async (api) =>
+    Object.entries((await api.get({ task })).workspace.repos[0]?.settings.scripts ?? {}).filter(([name]) =>
+      /^[\w.-]+$/.test(name),
+    ),
+  );
+
 /** What can stand for the last word, which is the one being typed. */
 async function offersFor(command: Command, typed: readonly string[]): Promise<Offer[]> {
   const [before, last = ''] = [typed.slice(0, -1), typed.at(-1)];
@@ -53,6 +63,7 @@ async function offersFor(command: Command, typed: readonly string[]): Promise<Of
 
   const takingValue = (word?: string) => command.options.find(({ long, required }) => required && long === word);
   const option = takingValue(before.at(-1));
+  if (option?.long === '--agent' || option?.long === '--reviewer') return agentOffers();
   if (option) return words(option.long === '--state' ? taskStates : option.argChoices);
   if (last.startsWith('-'))
     return help.visibleOptions(command).map(({ long = '', description }) => [long, description]);
@@ -62,6 +73,7 @@ async function offersFor(command: Command, typed: readonly string[]): Promise<Of
   const given = before.filter((word, at) => !word.startsWith('-') && !takingValue(before[at - 1]));
   const all = command.registeredArguments;
   const argument = all[given.length] ?? all.find(({ variadic }) => variadic);
+  if (argument?.name() === 'script') return scriptOffers(given[0] ?? '');
   return argument?.name() === 'id' ? taskOffers(command) : words(argument?.argChoices);
 }
 

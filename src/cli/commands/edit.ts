@@ -55,7 +55,10 @@ async function editByHand(task: string, options: JsonOption): Promise<void> {
     if (source.text === before) tell('Nothing was changed.');
     else await replace(task, source, options, before);
   } catch (error) {
-    tell(`Your text is kept. \`drover edit ${task} ${path}\` applies it.`);
+    const view = await withApi((api) => api.get({ task })).catch(() => undefined);
+    const way =
+      view && !allows(view, 'editTask') ? `run ${path}\` queues it as a new task` : `edit ${task} ${path}\` applies it`;
+    tell(`Your text is kept. \`drover ${way}.`);
     throw error;
   }
   await rm(folder, { recursive: true });

@@ -81,7 +81,7 @@ async function give(api: Api, asked: QuestionView, choices: readonly Choice[]): 
 /** Asks until there is an answer that the question takes. Says whether there was, since it can be skipped. */
 async function askAndGive(api: Api, question: QuestionView): Promise<boolean> {
   const { parts } = question;
-  showQuestion(question);
+  showQuestion(question, question.task);
   for (;;) {
     const lines = await askEachPart(parts);
     if (!lines) return false;

@@ -81,7 +81,7 @@ export function addSessionCommands(program: Command): void {
     .command('shell')
     .description("open a shell in a task's workspace, or run one of the repository's scripts there")
     .addArgument(taskArgument())
-    .argument('[script]', 'a name under "scripts" in .drover/config.yaml')
+    .argument('[script]', 'a name that was under "scripts" in .drover/config.yaml when the task was queued')
     .action(shell);
 
   program

@@ -8,11 +8,13 @@ import { allows } from '../../core/task/actions';
 import { permissionModes, priorities } from '../../core/task/spec';
 import type { TaskView } from '../../core/task/view';
 import { jsonOption, readSource, textFrom, wholeNumber, type JsonOption } from '../arguments';
+import { isSomeoneThere } from '../ask';
 import { refreshReview, tellIfStalled, withApi } from '../engine';
 import { EXIT, interrupted, unlessInterrupted } from '../exit';
 import { follow, isUnderWay, type Followed } from '../follow';
 import { aligned, indented, print, printJson, printTable, render, tell } from '../output';
 import { taskRow, taskRows, warningsOf } from '../wording';
+import { tasksToRejoin } from './run-again';
 import { offerSetUp } from './set-up';
 
 const MAX_LEFT_SHOWN = 20;
@@ -105,10 +107,11 @@ async function run(file: string, options: JsonOption & { concurrency?: number })
   try {
     const tasks = await withApi(async (api) => {
       await offerSetUp(api, file !== '-' && !options.json);
+      const rejoined = file !== '-' && !options.json && isSomeoneThere() && (await tasksToRejoin(api, source));
       let accept: () => void = () => undefined;
       const accepted = new Promise<void>((resolve) => (accept = resolve));
       const submit = async () => {
-        submitted = await api.submit({ folder: process.cwd(), source, concurrency: options.concurrency });
+        submitted = rejoined || (await api.submit({ folder: process.cwd(), source, concurrency: options.concurrency }));
         tellOfLiveIssues(submitted);
         tellOfWaits(submitted);
         accept();
@@ -126,7 +129,9 @@ async function run(file: string, options: JsonOption & { concurrency?: number })
     process.exitCode = failuresAmong(tasks).length === 0 ? EXIT.ok : EXIT.failed;
   } finally {
     if (interrupted.aborted && submitted.length > 0)
-      tell('Detached. Agents finish their turns; the tasks move on while the editor or `drover serve` is running.');
+      tell(
+        'Detached. Agents finish their turns; the tasks move on while the editor or `drover serve` is running. `drover list` shows them.',
+      );
   }
 }
 

@@ -42,8 +42,10 @@ const advice: Readonly<Record<NextAction, (id: string) => string>> = {
 };
 
 /** A retry runs the first prompt again, which is not the only way on from a failure. */
-function adviceFor(task: ReportedTask, next: NextAction): string {
+function adviceFor(task: ReportedTask, next: NextAction, all: readonly ReportedTask[]): string {
   const { id } = task;
+  if (next === 'land' && all.some((other) => task.after.includes(other.id) && allows(other, 'land')))
+    return `land it, and first what it follows, with \`drover land --with-predecessors ${id}\``;
   if (next !== 'retry') return advice[next](id);
   const others = [
     allows(task, 'sendFollowUp') && `say what to mend with \`drover send ${id} TEXT\``,
@@ -53,7 +55,7 @@ function adviceFor(task: ReportedTask, next: NextAction): string {
   return [others.join(', '), advice.retry(id)].filter(Boolean).join(', or ');
 }
 
-function item(task: ReportedTask, nowMs: number): string {
+function item(task: ReportedTask, { toMs: nowMs, tasks }: Report): string {
   const { diff, conflicts } = task;
   const facts = [
     task.candidate ? candidateName(task) : agentOf(task),
@@ -73,7 +75,7 @@ function item(task: ReportedTask, nowMs: number): string {
     task.deadline && `  - Unanswered, ${deadlineText(task.deadline, nowMs)}.`,
     ...flagsOf(task).map((flag) => `  - ${literal(flag)}`),
     task.warning && `  - ${literal(oneLine(task.warning, 300))}`,
-    task.next && `  - Next: ${adviceFor(task, task.next)}.`,
+    task.next && `  - Next: ${adviceFor(task, task.next, tasks)}.`,
   ]
     .filter(Boolean)
     .join('\n');
@@ -84,7 +86,7 @@ export function reportMarkdown(report: Report): string {
   const until = `${new Date(report.toMs).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
   const sections = groupsOf(report).map(
     ({ outcome, tasks }) =>
-      `## ${outcomeTitles[outcome]} (${tasks.length})\n\n${tasks.map((task) => item(task, report.toMs)).join('\n')}`,
+      `## ${outcomeTitles[outcome]} (${tasks.length})\n\n${tasks.map((task) => item(task, report)).join('\n')}`,
   );
   const { agents, days, all } = spendTable(report.spend);
   const rows = [...days, all].map(({ label, cells, total }) => [label, ...cells, total]);

@@ -1,4 +1,4 @@
-import { oneLine } from '../../base/text';
+import { nameFiles, oneLine } from '../../base/text';
 import type { PublishingView, PullRequestCommentView, PullRequestView } from '../forge/wording';
 import type { Question } from '../question/question';
 import type { Conflict, DiffSize } from '../review/review';
@@ -186,6 +186,20 @@ export function landingNews({ namesTask = true } = {}): (tasks: readonly TaskVie
     );
   };
 }
+
+/** For tasks that were just removed: which of the others build on them. */
+export function leftWithoutWords(removed: readonly TaskView[], others: readonly TaskView[]): string | undefined {
+  const unlanded = removed.flatMap(({ id, landed }) => (landed ? [] : id));
+  const titles = others.flatMap(({ after, title }) =>
+    after.some((id) => unlanded.includes(id)) ? `"${oneLine(title, 40)}"` : [],
+  );
+  return titles.length > 0 ? `That work will not land, but it is the start of ${nameFiles(titles, 3)}.` : undefined;
+}
+
+export const whyNoCheckpoints = ({ id, title, landed }: TaskView): string =>
+  landed
+    ? `"${oneLine(title)}" has landed, so its checkpoints are now the parents of a ref under refs/drover/${id}/recovery.`
+    : `"${oneLine(title)}" has no checkpoint yet. One is made at the end of each turn.`;
 
 export const pendingConflicts = ({ conflicts }: Pick<TaskView, 'conflicts'>): string =>
   `${conflicts.length > 0 ? 'other ' : ''}conflicts not known yet`;

@@ -42,7 +42,11 @@ export function compareWithGit(
   return disagrees(`is on ${listed.branch ?? 'a detached HEAD'}, not on ${row.branch}`);
 }
 
-export function reuseRefusal(task: { id: string; title: string }, wanted: Wanted, mismatch: Mismatch): DroverError {
+export function reuseRefusal(
+  task: { id: string; title: string; whyNone?: [cause: string, advice: string] },
+  wanted: Wanted,
+  mismatch: Mismatch,
+): DroverError {
   const where = wanted.branch === undefined ? wanted.repo : `${wanted.branch} in ${wanted.repo}`;
   const refusal = (code: ErrorCode, cause: string, repair: string) =>
     new DroverError(code, `Cannot use the workspace of "${task.title}": ${cause}. ${repair}`, {
@@ -64,6 +68,7 @@ export function reuseRefusal(task: { id: string; title: string }, wanted: Wanted
         'Duplicate the task to give it a new workspace.',
       );
     case 'missing':
+      if (task.whyNone) return refusal('workspace_reuse_unsafe', ...task.whyNone);
       return unsafe(`it has no ready worktree for ${where}`, 'build one from the work that was last saved');
     case 'ambiguous':
       return unsafe(`it lists ${mismatch.matches} worktrees for ${where}`, 'keep the one that git confirms');

@@ -123,7 +123,11 @@ function only<Item>([item, ...others]: readonly Item[]): Item {
 
 function requireUnstarted(task: Task): Task {
   if (task.attempts === 0 && ['draft', 'queued'].includes(task.status.state)) return task;
-  throw refusal('edit', task, 'Only a task that has not started can be edited. Duplicate it instead.');
+  throw refusal(
+    'edit',
+    task,
+    'Only a task that has not started can be edited. Send it a follow-up, or queue a new one.',
+  );
 }
 
 function follows(tasks: Tasks, { after }: TaskSeed, id: string): boolean {

@@ -66,11 +66,15 @@ export class Comments {
     const side = (await this.#sides(task))(where);
     const content = side && (await side.git.fileAt(side.revision, await pathOnSide(side, where)));
     const quote = content && quoteLines(content.toString(), line, endLine);
-    if (!side || quote === undefined)
+    if (!side || quote === undefined) {
+      const why = content
+        ? 'line. If you have just added it, save the file'
+        : 'file. Its path starts at the top of the repository';
       throw new DroverError(
         'line_unknown',
-        `Cannot comment on line ${endLine} of ${oneLine(where.path)}: the task has no such line. If you have just added it, save the file.`,
+        `Cannot comment on line ${endLine} of ${oneLine(where.path)}: the task has no such ${why}.`,
       );
+    }
 
     const earlier = this.#stored(task);
     if (earlier.filter(({ sent }) => !sent).length >= MAX_COMMENTS)

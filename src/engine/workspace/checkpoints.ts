@@ -270,6 +270,9 @@ async function newMarkers(git: Checkout, { review }: Task, repo: Repo, { from, t
 export async function checkpointCommit(git: Checkout, task: Task, number: number): Promise<string> {
   const commit = await git.resolve(checkpointRefs(task.id) + String(number));
   if (commit === undefined)
-    throw new DroverError('checkpoint_unknown', `"${task.spec.title}" has no checkpoint ${number}.`);
+    throw new DroverError(
+      'checkpoint_unknown',
+      `"${task.spec.title}" has no checkpoint ${number}${task.review.landed ? ' any longer, since it has landed' : ''}.`,
+    );
   return commit;
 }

@@ -78,8 +78,18 @@ export async function confirmRow(git: Checkout, task: Task, repo: Repo): Promise
 
 export async function requireReusable(git: Checkout, task: Task, repo: Repo): Promise<ReadyRow> {
   const found = await confirmRow(git, task, repo);
-  if ('problem' in found) throw reuseRefusal({ id: task.id, title: task.spec.title }, wantedBy(task, repo), found);
-  return found.row;
+  if (!('problem' in found)) return found.row;
+  const named = { id: task.id, title: task.spec.title, whyNone: whyNoWorktree(task) };
+  throw reuseRefusal(named, wantedBy(task, repo), found);
+}
+
+/** Where having none is as it should be, and no repair would make one. */
+function whyNoWorktree({ status, attempts, review, shelf }: Task): [cause: string, advice: string] | undefined {
+  if (attempts === 0) return ['it has not started', 'It gets one when it does.'];
+  if (status.state !== 'done' || shelf === 'removed') return undefined;
+  return review.landed
+    ? ['it has landed, and its worktree was deleted', 'Its work is on its base branch.']
+    : ['it is done, and its worktree was deleted', 'If it made changes, restore the task to get that back.'];
 }
 
 /** Mends a worktree's `.git`. A repository that the task made in its place may hold commits, so it is kept. */

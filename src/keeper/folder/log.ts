@@ -175,6 +175,8 @@ const isContinuationByte = (byte: number) => (byte & 0xc0) === 0x80;
 const readable = (output: string) =>
   plainText(
     output
+      // Each frame of a spinner such as npm's would be a line.
+      .replace(/[\u2800-\u28ff]\x1b\[1G\x1b\[0K/g, '')
       .replace(/\x1b\[[01]?G/g, '\r')
       .replace(/\x1b\[\d*[CG]/g, ' ')
       .replace(/(?:\r*\x1b\[[\d;]*[BEHf])+/g, '\n'),
