@@ -11,7 +11,7 @@ import { registerQueue, registerServing } from './commands/queue';
 import { registerSessions } from './commands/sessions';
 import { registerSteering } from './commands/steering';
 import { Targets } from './commands/targets';
-import { openWalkthrough } from './commands/walkthrough';
+import { walkthroughOpener } from './commands/walkthrough';
 import { Drafts } from './compose/drafts';
 import { registerNewTask } from './compose/new-task';
 import { registerQueueIssues } from './compose/queue-issues';
@@ -61,7 +61,7 @@ export async function startEditor(
   const drafts = own(new Drafts(join(globalStorageUri.fsPath, 'drafts'), commands));
   const comments = own(new LineComments(api, commands, log));
   const diffs = own(new Diffs(api, engine, board, comments));
-  const round = new ReviewRound(commands, board, diffs);
+  const round = new ReviewRound(commands, board, diffs, context.workspaceState);
   const panels = registerPanels(context, api, log);
 
   own(closeRemovedWorktrees(api, board, (task) => diffs.close(task), log));
@@ -70,7 +70,7 @@ export async function startEditor(
   own(showStatusBar(board));
   own(showNotifications(api, board));
   own(registerFiltering(commands, api, board, workspaceState));
-  own(registerTaskFiles(commands, api, drafts));
+  own(registerTaskFiles(commands, api, drafts, context.workspaceState));
   registerNewTask(commands, api, drafts, workspaceState);
   registerQueueIssues(commands, api, workspaceState);
   registerQuestions(commands, api, board, own(new QuestionThreads(api, board, documents, log)));
@@ -86,7 +86,7 @@ export async function startEditor(
   offerToChat(context);
   commands.add('showReport', () => panels.showReport());
   commands.add('openSettings', showSettings(`@ext:${extension.id}`));
-  commands.add('openWalkthrough', () => openWalkthrough(`${extension.id}#start`));
+  commands.add('openWalkthrough', walkthroughOpener(`${extension.id}#start`));
 
   for (const chore of [registerCommandLine(commands, context), drafts.sweep()])
     chore.catch((error: unknown) => log.warn(messageOf(error)));

@@ -61,6 +61,7 @@ describe('slips of the hand, on the installed VSIX', function () {
     await window.reload();
     await window.showSidebar();
     await window.row('Queued 4').waitFor();
+    await lens('Queued 4 tasks. Queue again').waitFor();
     const rows = page.locator('.sidebar .monaco-list-row', { hasText: 'echo' });
     // A heading is drawn before its rows.
     await rows.nth(CROPS.length - 1).waitFor();
@@ -187,7 +188,11 @@ describe('slips of the hand, on the installed VSIX', function () {
     await window.row('Review 3').waitFor();
     const titles = (await stage.tasks()).filter(({ state }) => state === 'review').map(({ title }) => title);
     const showing = (title) => page.locator('.tab.active', { hasText: `Changes: ${title}` }).waitFor();
-    await page.keyboard.press('Control+Alt+V');
+    await window.command('Drover: Report');
+    await (await window.webview('.report')).getByRole('heading', { name: 'What happened' }).click();
+    await page.keyboard.press('Control+Alt+K');
+    await showing(titles[0]);
+    await window.reload();
     await showing(titles[0]);
     await page.locator('.editor-actions').getByRole('button', { name: /^Land/ }).waitFor();
     await window.screenshot('slips round');
@@ -196,9 +201,9 @@ describe('slips of the hand, on the installed VSIX', function () {
     await page.keyboard.press('Enter');
     await showing(titles[1]);
     await window.row(new RegExp(`^${titles[0]}, landed`)).waitFor();
-    await page.keyboard.press('Control+Alt+V');
+    await page.keyboard.press('Control+Alt+K');
     await showing(titles[2]);
-    await page.keyboard.press('Control+Alt+V');
+    await page.keyboard.press('Control+Alt+K');
     await window.toast('That was the last task in review. You went through 3 tasks.').waitFor();
   });
 

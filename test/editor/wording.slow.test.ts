@@ -108,12 +108,21 @@ describe('what rows, menus and notices say and offer, on the installed VSIX', fu
   it('sends a task back with a key, and only then offers the changes since that review', async () => {
     const { window, page } = stage;
     assert.ok(!(await menuOf(/^Sow/)).includes('Show Changes Since Last Review'));
-    await page.keyboard.press('Control+Alt+V');
+    await page.keyboard.press('Control+Alt+K');
     await page.locator('.tab.active', { hasText: /Changes: Sow.*1 change \+ summary/ }).waitFor();
     await page.locator('.editor-actions').getByRole('button', { name: 'Request Changes' }).waitFor();
     await page.keyboard.press('Control+Alt+Shift+Enter');
     await stage.shows(page.locator('.quick-input-title'), 'Request Changes to "Sow"');
-    await window.enter('Add oats');
+    const box = page.locator('.quick-input-widget input[type="text"]');
+    await box.press('Enter');
+    await page.getByText('Say what to change.').waitFor();
+    await box.fill('Add oats');
+    // Once this has gone, the extension has heard of the text.
+    await page.getByText('Say what to change.').waitFor({ state: 'hidden' });
+    await box.press('Escape');
+    await page.locator('.editor-actions').getByRole('button', { name: 'Request Changes' }).click();
+    await until('the note', async () => (await box.isVisible()) && (await box.inputValue()) === 'Add oats');
+    await box.press('Enter');
     await window.row('Sow, 2 files').waitFor();
     assert.ok((await menuOf(/^Sow/)).includes('Show Changes Since Last Review'));
   });
@@ -161,6 +170,13 @@ describe('what rows, menus and notices say and offer, on the installed VSIX', fu
     await page.getByRole('menuitem', { name: 'Get Started' }).hover();
     await page.keyboard.press('Enter');
     await stage.shows(page.locator('.getting-started-step'), 'Leave it for the night');
+  });
+
+  it('says, when a task is removed, which others build on it', async () => {
+    await submit([shell('Dig', 'touch dig', { id: 'dig' }), shell('Plant', 'touch plant', { after: 'dig' })]);
+    await stage.window.row('Plant, 1 file').waitFor();
+    await stage.window.rowMenu(/^Dig/, 'Remove Task');
+    await stage.window.toast('it is the start of "Plant"').waitFor();
   });
 
   it('queues candidates again when their removal is undone', async () => {

@@ -32,7 +32,7 @@ const PURPOSES = {
   copy: 'Ignored files that each worktree gets. They are never committed',
   check: 'Decides whether the work is good. The agent may run it unasked',
   sandbox: 'Agents work without asking, kept from your other files and the network',
-  allow: 'Commands that agents may run unasked. Any other waits for you',
+  allow: 'Commands that agents may run unasked. Most others wait for you',
 };
 
 export const purposeOf = ({ name }: ProposedSetting): string => PURPOSES[name];

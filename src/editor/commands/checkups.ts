@@ -41,7 +41,7 @@ export function registerCheckups(commands: Commands, api: Api, documents: ReadOn
     const findings = [...findingsOf(diagnosis), queueFinding(await api.queue())];
     const verdict = findings.some(({ level }) => level === 'error')
       ? `Drover cannot run a task until what is marked ${marks.error} is put right.`
-      : 'Drover is ready to run tasks. Pre-flight tries a repository.';
+      : "Drover is ready to run tasks. Run Pre-flight to try a repository's setup, check and logins.";
     await show('doctor', 'Drover Doctor', verdict, findings);
   });
 

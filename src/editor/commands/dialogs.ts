@@ -50,6 +50,15 @@ export const askForLine = async (options: vscode.InputBoxOptions): Promise<strin
 export const confirm = async (question: string, detail: string, action: string): Promise<boolean> =>
   (await vscode.window.showWarningMessage(question, { modal: true, detail }, action)) === action;
 
+/** Stands in for a picker that takes a moment to fill, so that keys meant for it do not go into a file. */
+export function showBusyPicker(title: string): vscode.Disposable & { readonly wasLeft: boolean } {
+  const box = Object.assign(vscode.window.createQuickPick(), { title, busy: true, ignoreFocusOut: true });
+  const shown = { wasLeft: false, dispose: () => void box.dispose() };
+  box.onDidHide(() => (shown.wasLeft = true));
+  box.show();
+  return shown;
+}
+
 /** Work that is over at once, or that cannot stop half-way. It shows in the status bar. */
 export const withSpinner = async <Result>(title: string, work: () => Promise<Result>): Promise<Result> =>
   vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title }, work);

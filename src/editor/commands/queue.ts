@@ -3,7 +3,7 @@ import type { Api } from '../../api/api';
 import { dispatchersText } from '../../core/scheduling/dispatchers';
 import { missedStartMs } from '../../core/scheduling/timing';
 import { priorities } from '../../core/task/spec';
-import type { TaskView } from '../../core/task/view';
+import { leftWithoutWords, type TaskView } from '../../core/task/view';
 import { serveInBackground, stopServing } from '../../host/background';
 import { requireTrust, serverStart } from '../connection';
 import type { Commands } from './commands';
@@ -72,7 +72,11 @@ export function registerQueue(commands: Commands, api: Api): void {
       await withSpinner('Removing', () => eachInTurn(tasks, remove));
     } finally {
       const Undo = commands.guarded('removeTask', () => undoRemoval(removed));
-      if (removed.length > 0) void notify('Information', `Removed ${nameOf(removed)}.`, { Undo });
+      const followers = leftWithoutWords(removed, await api.list({ states: ['review'], rescan: false }));
+      if (removed.length > 0)
+        void notify(followers ? 'Warning' : 'Information', `Removed ${nameOf(removed)}. ${followers ?? ''}`.trim(), {
+          Undo,
+        });
     }
   });
 

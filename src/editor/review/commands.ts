@@ -4,7 +4,7 @@ import { DroverError } from '../../base/errors';
 import { count, nameFiles } from '../../base/text';
 import { formatMoment } from '../../base/time';
 import type { Checkpoint } from '../../core/review/review';
-import type { TaskView } from '../../core/task/view';
+import { whyNoCheckpoints, type TaskView } from '../../core/task/view';
 import type { Commands } from '../commands/commands';
 import { askForLine, confirm, nameOf, sayDone, withSpinner } from '../commands/dialogs';
 import { inertLine } from '../inert-text';
@@ -29,6 +29,8 @@ export function registerReview(
   commands.forTask('showChanges', (task) => diffs.show(task, { from: 'base', to: 'now' }, 'Changes'));
   commands.forTask('showNewChanges', (task) => diffs.show(task, { from: 'review', to: 'now' }, 'Since review'));
 
+  /** By task: what was typed and not sent, since the user may leave the box to look at the diff again. */
+  const notes = new Map<string, string>();
   commands.forTask('requestChanges', async (task) => {
     const unsent = (await api.comments({ task: task.id })).filter(({ sent, author }) => !sent && !author);
     const [pending, findings] = [unsent.length, unsent.filter(({ reviewer }) => reviewer).length];
@@ -41,12 +43,17 @@ export function registerReview(
       prompt:
         pending > 0
           ? `This sends ${sends.join(' and ')}. Add a note if you like.`
-          : 'You can also comment on lines in Show Changes.',
+          : 'No line comment goes with it. One that you have typed counts once you press Add Comment.',
       placeHolder: 'What should the agent change?',
-      validateInput: (value) => (pending > 0 || value.trim() ? undefined : 'Say what to change.'),
+      value: notes.get(task.id),
+      validateInput(value) {
+        notes.set(task.id, value);
+        return pending > 0 || value.trim() ? undefined : 'Say what to change.';
+      },
     });
     if (text === undefined) return;
     await api.requestChanges({ task: task.id, text: text || undefined });
+    notes.delete(task.id);
     await round.dealtWith([task.id]);
     await Promise.all([comments.refresh(task.id), diffs.close(task.id)]);
     sayDone(`Sent ${nameOf([task])} back to its agent`);
@@ -79,11 +86,7 @@ export function registerReview(
       description: formatMoment(checkpoint.atMs),
       checkpoint,
     }));
-    if (items.length === 0)
-      throw new DroverError(
-        'no_checkpoints',
-        `"${task.title}" has no checkpoint yet. One is made at the end of each turn.`,
-      );
+    if (items.length === 0) throw new DroverError('no_checkpoints', whyNoCheckpoints(task));
     return (await vscode.window.showQuickPick(items, { title: `${title} of ${nameOf([task])}` }))?.checkpoint;
   }
 

@@ -5,7 +5,7 @@ import type { LandingPreview, LandingResult } from '../../core/review/review';
 import { landStrategies, type LandStrategy } from '../../core/task/spec';
 import { landingNews, type TaskView } from '../../core/task/view';
 import type { Commands } from '../commands/commands';
-import { confirm, nameOf, notify, runs, separator, withCancel } from '../commands/dialogs';
+import { confirm, nameOf, notify, runs, separator, showBusyPicker, withCancel } from '../commands/dialogs';
 import type { Drafts } from '../compose/drafts';
 import { inertLine } from '../inert-text';
 import type { Diffs } from './diffs';
@@ -57,23 +57,11 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
   commands.forTasks('landUnchecked', (tasks) => askAndLand(tasks, false));
 
   async function askAndLand(tasks: readonly TaskView[], check?: false): Promise<void> {
-    const previews = await Promise.all(tasks.map(({ id }) => api.landingPreview({ task: id })));
-    const earlier = new Map(
-      previews.flatMap(({ predecessors }) => predecessors.map(({ id, title }) => [id, title] as const)),
-    );
-    for (const { id } of tasks) earlier.delete(id);
-    if (earlier.size > 0) {
-      const detail = `It builds on work that has not landed:\n${[...earlier.values()].map((title) => `• ${inertLine(title)}`).join('\n')}`;
-      const question = `Land ${count(earlier.size, 'earlier task')} before ${nameOf(tasks)}?`;
-      if (!(await confirm(question, detail, 'Land Them First'))) return;
-    }
-
-    const comments = await Promise.all(tasks.map(({ id }) => api.comments({ task: id })));
-    // The previews have had every task's files read, so these are fresher than the tree's.
-    const landing = await Promise.all(
-      [...earlier.keys(), ...tasks.map(({ id }) => id)].map((task) => api.get({ task })),
-    );
-    const unsent = comments.flat().filter(({ sent, author }) => !sent && !author).length;
+    const busy = showBusyPicker(`Land ${nameOf(tasks)}`);
+    // It goes only once the real picker has taken its place.
+    const plan = await prepare(tasks).finally(() => setImmediate(() => busy.dispose()));
+    if (!plan || busy.wasLeft) return;
+    const { previews, landing, unsent, withPredecessors } = plan;
     const choice = await askOptions(tasks, previews, landing, { unsent, unchecked: check === false });
     if (!choice) return;
     if ('looksAt' in choice) {
@@ -83,11 +71,33 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
     const request = {
       ...choice.options,
       tasks: tasks.map(({ id, title }) => ({ id, title })),
-      withPredecessors: earlier.size > 0,
+      withPredecessors,
       check,
     };
     if (choice.editsMessage) await editMessage('Commit Message.txt', `${previews[0]?.message ?? ''}\n`, request);
     else await land(request);
+  }
+
+  /** Nothing, if the user does not want the tasks that these follow landed first. */
+  async function prepare(tasks: readonly TaskView[]) {
+    const previews = await Promise.all(tasks.map(({ id }) => api.landingPreview({ task: id })));
+    const earlier = new Map(
+      previews.flatMap(({ predecessors }) => predecessors.map(({ id, title }) => [id, title] as const)),
+    );
+    for (const { id } of tasks) earlier.delete(id);
+    if (earlier.size > 0) {
+      const detail = `It builds on work that has not landed:\n${[...earlier.values()].map((title) => `• ${inertLine(title)}`).join('\n')}`;
+      const question = `Land ${count(earlier.size, 'earlier task')} before ${nameOf(tasks)}?`;
+      if (!(await confirm(question, detail, 'Land Them First'))) return undefined;
+    }
+
+    const comments = await Promise.all(tasks.map(({ id }) => api.comments({ task: id })));
+    // The previews have had every task's files read, so these are fresher than the tree's.
+    const landing = await Promise.all(
+      [...earlier.keys(), ...tasks.map(({ id }) => id)].map((task) => api.get({ task })),
+    );
+    const unsent = comments.flat().filter(({ sent, author }) => !sent && !author).length;
+    return { previews, landing, unsent, withPredecessors: earlier.size > 0 };
   }
 }
 

@@ -1,15 +1,16 @@
+import type * as vscode from 'vscode';
 import { count } from '../../base/text';
 import type { Commands } from '../commands/commands';
 import { notify } from '../commands/dialogs';
 import type { Board } from '../tree/board';
 import type { Diffs } from './diffs';
 
+const CURRENT = 'reviewRound';
+
 /** Goes through the tasks in review, one diff after another: in the tree's order, but a task before its followers. */
 export class ReviewRound {
   /** The tasks that this round has shown, or that the user has dealt with during it. */
   readonly #seen = new Set<string>();
-  /** The round lasts while this task's diff is open. */
-  #current: string | undefined;
   #isOpening = false;
   readonly #next: () => Promise<void>;
 
@@ -17,7 +18,9 @@ export class ReviewRound {
     commands: Commands,
     private readonly board: Board,
     private readonly diffs: Diffs,
+    private readonly state: vscode.Memento,
   ) {
+    if (this.#current !== undefined) this.#seen.add(this.#current);
     this.#next = commands.guarded('reviewNext', () => this.#advance());
     commands.add('reviewNext', async () => {
       // A second press before the diff shows would skip a task unseen.
@@ -37,6 +40,15 @@ export class ReviewRound {
     if (!this.#isUnderWay) return;
     for (const task of tasks) this.#seen.add(task);
     if (tasks.some((task) => task === this.#current)) await this.#next();
+  }
+
+  /** The round lasts while this task's diff is open, through a reload too. */
+  get #current(): string | undefined {
+    return this.state.get(CURRENT);
+  }
+
+  set #current(task: string | undefined) {
+    void this.state.update(CURRENT, task);
   }
 
   get #isUnderWay(): boolean {

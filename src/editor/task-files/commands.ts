@@ -13,6 +13,7 @@ import { currentFolder } from '../folders';
 import { fileNameOf } from '../inert-text';
 import { offerCompletion } from './completion';
 import { TaskFileDiagnostics, taskFiles } from './diagnostics';
+import { QueuedFiles } from './queued-files';
 
 /** Longer than any double click. */
 const SAME_CLICK_MS = 1500;
@@ -29,7 +30,12 @@ tasks:
       This one starts from the work of the first.
 `;
 
-export function registerTaskFiles(commands: Commands, api: Api, drafts: Drafts): vscode.Disposable {
+export function registerTaskFiles(
+  commands: Commands,
+  api: Api,
+  drafts: Drafts,
+  state: vscode.Memento,
+): vscode.Disposable {
   const folderOf = async (uri: vscode.Uri): Promise<string> =>
     drafts.purposeOf(uri) === undefined
       ? currentFolder(uri)
@@ -55,14 +61,9 @@ export function registerTaskFiles(commands: Commands, api: Api, drafts: Drafts):
     });
   }
 
-  /** By file: the text that was last queued from it. */
-  const queued = new Map<string, { text: string; tasks: number; atMs: number }>();
+  const queued = new QueuedFiles(state);
   const queueing = new Set<string>();
   const lensesChanged = new vscode.EventEmitter<void>();
-  const lastQueued = (document: vscode.TextDocument) => {
-    const last = queued.get(document.uri.toString());
-    return last?.text === document.getText() ? last : undefined;
-  };
 
   /** The second click of two would run every task again, and pay for it. */
   async function queueOnce(uri: vscode.Uri): Promise<void> {
@@ -70,7 +71,7 @@ export function registerTaskFiles(commands: Commands, api: Api, drafts: Drafts):
     if (queueing.has(key)) return;
     queueing.add(key);
     try {
-      const { atMs = 0 } = lastQueued(await vscode.workspace.openTextDocument(uri)) ?? {};
+      const { atMs = 0 } = queued.last(await vscode.workspace.openTextDocument(uri)) ?? {};
       if (Date.now() - atMs > SAME_CLICK_MS) await queue(uri);
     } finally {
       queueing.delete(key);
@@ -82,7 +83,7 @@ export function registerTaskFiles(commands: Commands, api: Api, drafts: Drafts):
     const text = (await vscode.workspace.openTextDocument(uri)).getText();
     const submit = async (source: { text: string; name: string }) => {
       const tasks = await api.submit({ folder, source });
-      queued.set(uri.toString(), { text, tasks: tasks.length, atMs: Date.now() });
+      await queued.note(uri, text, tasks.length);
       lensesChanged.fire();
       sayDone(`Queued ${nameOf(tasks)}`);
       warnOfWaits(tasks);
@@ -150,7 +151,7 @@ export function registerTaskFiles(commands: Commands, api: Api, drafts: Drafts):
     const lens = (title: string, command: string) =>
       new vscode.CodeLens(new vscode.Range(0, 0, 0, 0), { title, command, arguments: [document.uri] });
     if (tasks === 0) return [];
-    const last = lastQueued(document);
+    const last = queued.last(document);
     const action = last
       ? `$(check) Queued ${count(last.tasks, 'task')}. Queue again`
       : `$(play) Queue ${count(tasks, 'task')}`;

@@ -11,7 +11,6 @@ export function firstRun(stage) {
     assert.equal(await welcome.locator('.monaco-button').count(), 1);
     await welcome.getByText('Take the tour').click();
     await stage.shows(page.locator('.getting-started-step'), 'Leave it for the night');
-    await page.locator('.tab.active', { hasText: 'Drover' }).waitFor();
     await window.webview('h1, h2, h3, p');
     await window.screenshot('day welcome');
   });
