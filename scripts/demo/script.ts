@@ -114,12 +114,12 @@ const anythingElse = ({ prompt, results }) =>
     ? { write: { path: `asked/${Date.now()}.md`, content: `${prompt}\n` } }
     : 'This model is scripted, so it only wrote down what you asked. For real work, run `npm start -- FOLDER`.';
 
-/** Elaborate Task and Validate Task each ask once, for JSON. */
+/** Elaborate Task and Validate Task each ask once, for JSON. Pre-flight asks only to see that there is an answer. */
 function advice({ prompt }) {
   if (prompt.includes('List what is unclear'))
     return { json: { unclear: ['It does not say what should happen when there are no notes. (Scripted reply.)'] } };
   const [, quoted] = /^Request: (".*")$/m.exec(prompt) ?? [];
-  if (!quoted) return undefined;
+  if (!quoted) return 'OK';
   const line = JSON.parse(quoted);
   const task = `${line}\n\nThe notes are kept by src/notes.js. Add a test under test/. It is done when the tests pass.`;
   return { json: { title: line.slice(0, 60), prompt: task, check: 'node --test' } };

@@ -51,8 +51,9 @@ describe('what rows, menus and notices say and offer, on the installed VSIX', fu
   it('tells of a failed check in a sentence, and keeps the reason in sight beside a long title', async () => {
     const { window, page } = stage;
     const title = 'Mend the fence on the north side of the lower pasture';
-    await submit(shell(title, 'touch fence', { check: 'node -e "require(`./gate`)"' }));
+    const task = await submit(shell(title, 'touch fence', { check: `node -e "require('./gate')"` }));
     await window.toast('failed.').waitFor();
+    assert.match((await client.api.get({ task })).detail, /Cannot find module/);
     assert.doesNotMatch(await textOf(window.toast('failed.')), /Cannot find module|node:internal/);
     const status = await window.row(`${title}, failed`).locator('.label-description').boundingBox();
     const sidebar = await page.locator('.part.sidebar').boundingBox();

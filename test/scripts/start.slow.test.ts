@@ -54,6 +54,11 @@ describe('npm start', () => {
       const text = await api.elaborate({ folder: demo.folder, line: 'Sort the notes' });
       assert.match(text, /^title: Sort the notes$/m);
       assert.match(String(await api.validate({ folder: demo.folder, text })), /no notes/);
+      const { findings } = await api.preflight({ folder: demo.folder });
+      assert.deepEqual(
+        findings.filter(({ level }) => level === 'error'),
+        [],
+      );
     } finally {
       await connection.close();
       await demo.stop();

@@ -52,7 +52,8 @@ function printComments(comments: readonly LineComment[]): void {
 
 async function deleteComment(api: Api, task: string, id: string): Promise<void> {
   const fitting = (await api.comments({ task })).filter((each) => id !== '' && each.id.startsWith(id));
-  const [only, other] = fitting.some((each) => each.id === id) ? [{ id }] : fitting;
+  const exact = fitting.filter((each) => each.id === id);
+  const [only, other] = exact.length > 0 ? exact : fitting;
   if (!only || other)
     throw new DroverError(
       'comment_unknown',

@@ -51,9 +51,9 @@ export const confirm = async (question: string, detail: string, action: string):
   (await vscode.window.showWarningMessage(question, { modal: true, detail }, action)) === action;
 
 /** Stands in for a picker that takes a moment to fill, so that keys meant for it do not go into a file. */
-export function showBusyPicker(title: string): vscode.Disposable & { readonly wasLeft: boolean } {
+export function showBusyPicker(title: string): { readonly wasLeft: boolean; close(): void } {
   const box = Object.assign(vscode.window.createQuickPick(), { title, busy: true, ignoreFocusOut: true });
-  const shown = { wasLeft: false, dispose: () => void box.dispose() };
+  const shown = { wasLeft: false, close: () => box.dispose() };
   box.onDidHide(() => (shown.wasLeft = true));
   box.show();
   return shown;

@@ -59,7 +59,7 @@ export function registerLanding(commands: Commands, api: Api, diffs: Diffs, draf
   async function askAndLand(tasks: readonly TaskView[], check?: false): Promise<void> {
     const busy = showBusyPicker(`Land ${nameOf(tasks)}`);
     // It goes only once the real picker has taken its place.
-    const plan = await prepare(tasks).finally(() => setImmediate(() => busy.dispose()));
+    const plan = await prepare(tasks).finally(() => setImmediate(() => busy.close()));
     if (!plan || busy.wasLeft) return;
     const { previews, landing, unsent, withPredecessors } = plan;
     const choice = await askOptions(tasks, previews, landing, { unsent, unchecked: check === false });
