@@ -25,6 +25,7 @@ async function offeredToChat(folder) {
     McpStdioServerDefinition: function (_label, command, args, { ELECTRON_RUN_AS_NODE }) {
       Object.assign(this, { command, args, env: { ELECTRON_RUN_AS_NODE } });
     },
+    version: '1.101.0',
     lm: {
       registerMcpServerDefinitionProvider: (_id, provider) => ([offered] = provider.provideMcpServerDefinitions()),
     },

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import * as vscode from 'vscode';
 import { VERSION } from '../../api/protocol';
+import { compareVersions } from '../../base/versions';
 
-/** What VS Code has from 1.101 on. Drover also runs in 1.100, which lacks it. */
+/** What VS Code has from 1.101 on. Drover also runs in 1.100, where it is only proposed, and a call throws. */
 interface McpApi {
   readonly McpStdioServerDefinition?: new (
     label: string,
@@ -22,7 +23,7 @@ interface McpApi {
 /** Offers `drover mcp` to the editor's chat, for each of the window's folders once it is trusted. */
 export function offerToChat(context: vscode.ExtensionContext): void {
   const { McpStdioServerDefinition: Definition, lm } = vscode as McpApi;
-  if (!Definition || !lm?.registerMcpServerDefinitionProvider) return;
+  if (compareVersions(vscode.version, '1.101') < 0 || !Definition || !lm?.registerMcpServerDefinitionProvider) return;
   const changed = new vscode.EventEmitter<void>();
   const script = context.asAbsolutePath(join('dist', 'drover.cjs'));
   const { DROVER_HOME } = process.env;

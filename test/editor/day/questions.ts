@@ -92,7 +92,11 @@ export function questions(stage) {
     await stage.window.screenshot('day permission');
     await stage.page.keyboard.press('Control+Alt+Shift+J');
     await stage.quickRow('Allow').waitFor();
-    await stage.shows(stage.page.locator('.quick-input-widget'), COMMAND);
+    const picker = stage.page.locator('.quick-input-widget');
+    // Before version 1.108 a picker has only its placeholder for a text.
+    const shown = async () =>
+      `${await textOf(picker)} ${await picker.locator('input[type="text"]').getAttribute('placeholder')}`;
+    await until('the command in the picker', async () => (await shown()).includes(COMMAND));
     await stage.window.screenshot('day picker');
     await stage.page.keyboard.press('Enter');
     await stage.window.row('Run a command, ').filter({ hasText: '1 file' }).waitFor();
