@@ -49,7 +49,8 @@ export function createWorkload({ sandboxed }) {
 
     /** Asks until it has an answer, writes that down, and finishes. It goes by the conversation alone, as a model does. */
     script({ history, results }) {
-      const name = /task-\d+/.exec(history)?.[0];
+      // Other tasks are named too, in the recent commit subjects that an ACP agent gets ahead of its prompt.
+      const name = /Work on (task-\d+)\./.exec(history)?.[1];
       const answers = answersIn(history);
       for (const answer of answers) heard.add(answer);
       if (answers.length === 0) return { ask: [{ question: 'Which?', options: ['This', 'That'] }] };
