@@ -47,8 +47,8 @@ describe(`${SESSIONS} sessions`, () => {
       await until('the sessions to go', () => workers().length === 0 && keepersOf(drover.home).length <= 1);
       keepersOf(drover.home).forEach(kill);
       await until('the spare to go', () => left().length === 0);
-      // Its pipes close a moment after it has gone.
-      await drover.api.list({});
+      // Its pipes close a moment after it has gone. A rescan of every worktree would outlast this call.
+      await drover.api.list({ rescan: false });
       return {
         descriptors: readdirSync('/proc/self/fd').length,
         socketFiles: readdirSync(join(drover.home, 'keepers')).length,
