@@ -32,17 +32,20 @@ const atSomePoint = (act) => (world, landing) => {
   };
 };
 
-const duringCheck = (act) => (world) => {
-  world.duringCheck = (folder) => {
-    world.duringCheck = undefined;
-    world.note(`meanwhile: ${act(world, folder)}`);
+const duringCheck =
+  (act) =>
+  (world, { task }) => {
+    world.duringCheck = (folder = task.view.worktree) => {
+      if (!folder) return;
+      world.duringCheck = undefined;
+      world.note(`meanwhile: ${act(world, folder)}`);
+    };
+    return () => {
+      const happened = !world.duringCheck;
+      world.duringCheck = undefined;
+      return happened;
+    };
   };
-  return () => {
-    const happened = !world.duringCheck;
-    world.duringCheck = undefined;
-    return happened;
-  };
-};
 
 /** Each sets itself up, and returns what clears it away and says whether it happened. */
 const interruptions = {

@@ -19,6 +19,9 @@ export const CHECKS = ['test', 'test --lenient'];
 /** These are no refusals: they say that something broke. */
 export const FAULTS = ['git_failed', 'landing_failed', 'internal'];
 
+/** Tasks that land together are checked in a folder that belongs to none of them. */
+const BATCH = { name: 'the batch' };
+
 export const hasBug = (text) => /bug\d/.test(text);
 
 export async function startWorld(seed, count) {
@@ -43,10 +46,11 @@ export async function startWorld(seed, count) {
     const files = filesIn(folder);
     const passes = command !== CHECKS[0] || !hasBug(keyOf(files));
     await wait(500);
-    world.duringCheck?.(folder);
+    world.duringCheck?.(taskIn(folder) && folder);
     await wait(chance(5) ? SLOW_MS : 500);
-    if (passes) oracle.checkPassed(taskIn(folder), command, files);
-    note(`the check of ${taskIn(folder).name} ${passes ? 'passes' : 'fails'}`);
+    const task = taskIn(folder) ?? BATCH;
+    if (passes) oracle.checkPassed(task, command, files);
+    note(`the check of ${task.name} ${passes ? 'passes' : 'fails'}`);
     return passes;
   }
 
@@ -55,7 +59,7 @@ export async function startWorld(seed, count) {
 
   const world = {
     ...{ random, chance, checkout, theirs, oracle, edit, tasks, machine, log, note, count },
-    /** Called in the middle of each check, with its folder. */
+    /** Called in the middle of each check, with its folder if that is a task's. */
     duringCheck: undefined,
     /** Whether a worktree has been edited by hand in this step. */
     edited: false,
