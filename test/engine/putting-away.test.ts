@@ -50,6 +50,21 @@ describe('stopping, copying and putting away tasks', () => {
     }
   });
 
+  it('does not call a task ready whose restoring was cut short before it had a worktree', async () => {
+    const drover = await start();
+    const { id: task } = await drover.reach(await drover.add({ ...touching, check: 'true' }), 'review');
+    await drover.api.markDone({ task });
+    await drover.reach(task, ({ worktree }) => worktree === null);
+    await drover.stop();
+    const { store } = drover.ports;
+    store.write({ tasks: [{ ...store.task(task), status: { state: 'review' } }] });
+    await drover.start();
+    const outcome = async () => (await drover.api.report()).tasks[0].outcome;
+    assert.equal(await outcome(), 'flagged');
+    await drover.api.repairWorkspace({ task });
+    assert.equal(await outcome(), 'ready');
+  });
+
   it('marks a copy in its title, which follows an edited prompt', async () => {
     const drover = await start();
     const [original] = await drover.submit({ prompt: 'Sow wheat' }, { draft: true });

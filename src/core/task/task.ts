@@ -5,7 +5,7 @@ import { respawnStateSchema } from '../respawn/state';
 import { descriptionSchema, type Description } from '../review/description';
 import { reviewSchema } from '../review/review';
 import type { Stored } from '../stored';
-import { bulkyCaveat, pointingBackCaveat, taskReposOf, workspaceSchema } from '../workspace/workspace';
+import { bulkyCaveat, folderOf, pointingBackCaveat, taskReposOf, workspaceSchema } from '../workspace/workspace';
 import { assignmentSchema, progressSchema, type Conversation } from './progress';
 import { placementSchema } from './placement';
 import { taskSpecSchema } from './spec';
@@ -153,12 +153,15 @@ export const withCaveat = ({ caveats = [] }: Task, text: string): Pick<Task, 'ca
 });
 
 /** Its own caveats, and those of its workspace, which last as long as their causes. */
-export function caveatsOf({ caveats = [], spec, status, workspace }: Task): readonly string[] | undefined {
+export function caveatsOf({ caveats = [], spec, status, shelf, workspace }: Task): readonly string[] | undefined {
   const toLand = status.state === 'review' && spec.isolation !== 'none';
   const nested = toLand ? taskReposOf(workspace).flatMap(({ row }) => row.editedNested ?? []) : [];
   const unsaved =
     nested.length > 0 && `It cannot land until its edits in ${nameFiles(nested, 3)} are committed and pushed there.`;
-  const all = [pointingBackCaveat(workspace), bulkyCaveat(workspace), unsaved, ...caveats].filter(
+  // An engine that is killed while it restores a task leaves it so.
+  const isUnbuilt = toLand && !shelf && workspace.inventory.length > 0 && !workspace.inventory.some(folderOf);
+  const unbuilt = isUnbuilt && 'Its worktree has not been restored yet. If that was cut short, repair its workspace.';
+  const all = [unbuilt, pointingBackCaveat(workspace), bulkyCaveat(workspace), unsaved, ...caveats].filter(
     (text) => typeof text === 'string',
   );
   return all.length > 0 ? all : undefined;
