@@ -57,8 +57,10 @@ async function editByHand(task: string, options: JsonOption): Promise<void> {
   } catch (error) {
     const view = await withApi((api) => api.get({ task })).catch(() => undefined);
     const way =
-      view && !allows(view, 'editTask') ? `run ${path}\` queues it as a new task` : `edit ${task} ${path}\` applies it`;
-    tell(`Your text is kept. \`drover ${way}.`);
+      view && !allows(view, 'editTask')
+        ? `\`drover run ${path}\` queues it as a new task`
+        : `\`drover edit ${task} ${path}\` applies it`;
+    tell(`Your text is kept. ${way}.`);
     throw error;
   }
   await rm(folder, { recursive: true });
