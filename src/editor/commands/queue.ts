@@ -62,6 +62,15 @@ export function registerQueue(commands: Commands, api: Api): void {
   const undoRemoval = (tasks: readonly TaskView[]) =>
     withCancel(`Restoring ${nameOf(tasks)}`, (signal) => eachInTurn(tasks, (_, task) => putBack(task, signal)));
 
+  async function offerUndo(removed: readonly TaskView[]): Promise<void> {
+    // Undo matters more than the warning, so it is offered even if the others cannot be listed.
+    const inReview = await api.list({ states: ['review'], rescan: false }).catch(() => []);
+    const followers = leftWithoutWords(removed, inReview);
+    void notify(followers ? 'Warning' : 'Information', `Removed ${nameOf(removed)}. ${followers ?? ''}`.trim(), {
+      Undo: commands.guarded('removeTask', () => undoRemoval(removed)),
+    });
+  }
+
   commands.forTasks('removeTask', async (tasks) => {
     const removed: TaskView[] = [];
     async function remove(task: string): Promise<void> {
@@ -71,12 +80,7 @@ export function registerQueue(commands: Commands, api: Api): void {
     try {
       await withSpinner('Removing', () => eachInTurn(tasks, remove));
     } finally {
-      const Undo = commands.guarded('removeTask', () => undoRemoval(removed));
-      const followers = leftWithoutWords(removed, await api.list({ states: ['review'], rescan: false }));
-      if (removed.length > 0)
-        void notify(followers ? 'Warning' : 'Information', `Removed ${nameOf(removed)}. ${followers ?? ''}`.trim(), {
-          Undo,
-        });
+      if (removed.length > 0) await offerUndo(removed);
     }
   });
 
