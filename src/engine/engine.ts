@@ -40,6 +40,7 @@ export async function startEngine(ports: Ports): Promise<Engine> {
   });
   parts.watchDeadlines();
   parts.scratch.sweep();
+  parts.closing.finishRestores();
   parts.mergeQueue.settleMoves(parts.inventory.tasks());
   reactToChanges(parts, signal);
   if (tasks.active().some(({ status }) => status.state !== 'queued')) await settle(CATCH_UP_MS);

@@ -177,7 +177,7 @@ export function buildParts(ports: Ports, signal: AbortSignal) {
   const repair = new Repair({ localFiles, tasks, ledger, inventory, builder });
   const relocation = new Relocation({ git, localFiles, tasks, values, ledger, inventory });
   const workspaces = new Workspaces(
-    { localFiles, tasks, ledger, background, gitFor, inventory, builder, checkpoints, removal, repair });
+    { localFiles, tasks, ledger, background, gitFor, inventory, builder, checkpoints, removal, repair }, signal);
   const checks = new Checks({ clock, ledger, questions, commands, checkpoints, workspaces });
   const scratch = new Scratch(
     { tasks, ledger, background, taskFiles, sessions, live, gitFor, inventory, workspaces }, signal);

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { DroverError } from '../../src/base/errors';
 import { HOUR_MS } from '../../src/base/time';
 import { turn, useFakeDrover } from '../support/fake-engine';
 
@@ -50,19 +51,67 @@ describe('stopping, copying and putting away tasks', () => {
     }
   });
 
-  it('does not call a task ready whose restoring was cut short before it had a worktree', async () => {
-    const drover = await start();
-    const { id: task } = await drover.reach(await drover.add({ ...touching, check: 'true' }), 'review');
-    await drover.api.markDone({ task });
-    await drover.reach(task, ({ worktree }) => worktree === null);
-    await drover.stop();
-    const { store } = drover.ports;
-    store.write({ tasks: [{ ...store.task(task), status: { state: 'review' } }] });
-    await drover.start();
-    const outcome = async () => (await drover.api.report()).tasks[0].outcome;
-    assert.equal(await outcome(), 'flagged');
-    await drover.api.repairWorkspace({ task });
-    assert.equal(await outcome(), 'ready');
+  describe('a restore that is cut short', () => {
+    async function finished(options) {
+      const drover = await start(options);
+      const { id: task } = await drover.reach(await drover.add({ ...touching, check: 'true' }), 'review');
+      await drover.api.markDone({ task });
+      const outcome = async () => (await drover.api.report()).tasks[0].outcome;
+      return { drover, task, outcome };
+    }
+
+    /** Has git do that in place of adding a worktree, until the function that this returns is called. */
+    function addingWorktrees({ ports: { git } }, addWorktree) {
+      const { at } = git;
+      git.at = (folder) => Object.assign(at(folder), { addWorktree });
+      return () => (git.at = at);
+    }
+
+    const killed = new DroverError('disconnected', 'The caller has gone.');
+    for (const [how, cut, isFinished] of [
+      ['its engine ends', (drover) => drover.restart(), true],
+      ['its caller is killed', (_, caller) => caller.abort(killed), true],
+      ['it is cancelled', (_, caller) => caller.abort(), false],
+    ])
+      it(`is ${isFinished ? 'finished' : 'left'} when ${how} during its setup`, async () => {
+        const { drover, task } = await finished({ files: { '.drover/config.yaml': 'setup: sleep 600' } });
+        const setups = () => drover.ran().filter((line) => line === 'sleep 600').length;
+        const restored = async () => (await drover.api.timeline({ task })).filter(({ text }) => text === 'Restored');
+        const caller = new AbortController();
+        drover.api.restore({ task }, caller.signal).catch(() => undefined);
+        await drover.until('its setup', () => setups() === 2);
+        await cut(drover, caller);
+        await drover.pass(HOUR_MS);
+        const notes = await restored();
+        assert.equal(notes.length > 0, isFinished);
+        await drover.restart();
+        await drover.pass(HOUR_MS);
+        assert.deepEqual([setups(), await restored()], [2, notes]);
+      });
+
+    it('is finished by the next engine if it had no worktree yet', async () => {
+      const { drover, task, outcome } = await finished();
+      const mend = addingWorktrees(drover, () => drover.pass(HOUR_MS).then(() => Promise.reject(killed)));
+      drover.api.restore({ task }).catch(() => undefined);
+      const { caveats } = await drover.reach(task, 'review');
+      assert.deepEqual([caveats, await outcome()], [['It is being restored.'], 'flagged']);
+      mend();
+      await drover.restart();
+      await drover.reach(task, ({ worktree, caveats }) => worktree && !caveats);
+      await drover.pass(2 * HOUR_MS);
+      assert.equal(await outcome(), 'ready');
+    });
+
+    it('is not called ready if its worktree could not be made, until a repair', async () => {
+      const { drover, task, outcome } = await finished();
+      const mend = addingWorktrees(drover, () => Promise.reject(new DroverError('git_failed', 'No room.')));
+      await assert.rejects(drover.api.restore({ task }), /No room/);
+      mend();
+      assert.match((await drover.get(task)).caveats[0], /Repair its workspace/);
+      assert.equal(await outcome(), 'flagged');
+      await drover.api.repairWorkspace({ task });
+      assert.equal(await outcome(), 'ready');
+    });
   });
 
   it('marks a copy in its title, which follows an edited prompt', async () => {

@@ -158,9 +158,10 @@ export function caveatsOf({ caveats = [], spec, status, shelf, workspace }: Task
   const nested = toLand ? taskReposOf(workspace).flatMap(({ row }) => row.editedNested ?? []) : [];
   const unsaved =
     nested.length > 0 && `It cannot land until its edits in ${nameFiles(nested, 3)} are committed and pushed there.`;
-  // An engine that is killed while it restores a task leaves it so.
   const isUnbuilt = toLand && !shelf && workspace.inventory.length > 0 && !workspace.inventory.some(folderOf);
-  const unbuilt = isUnbuilt && 'Its worktree has not been restored yet. If that was cut short, repair its workspace.';
+  const unbuilt =
+    isUnbuilt &&
+    (workspace.restoring ? 'It is being restored.' : 'Its worktree was not restored. Repair its workspace.');
   const all = [unbuilt, pointingBackCaveat(workspace), bulkyCaveat(workspace), unsaved, ...caveats].filter(
     (text) => typeof text === 'string',
   );

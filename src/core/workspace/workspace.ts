@@ -92,6 +92,8 @@ export const workspaceSchema = z.object({
   removedInReview: z.boolean().optional(),
   /** It was removed as a draft or from the queue, so restoring makes it a draft. */
   removedUnstarted: z.boolean().optional(),
+  /** Its worktrees are being built again. An engine that finds this as it starts finishes the job. */
+  restoring: z.boolean().optional(),
 });
 export type Workspace = Stored<typeof workspaceSchema>;
 

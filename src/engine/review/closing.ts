@@ -8,6 +8,7 @@ import { taskReposOf } from '../../core/workspace/workspace';
 import type { Control } from '../run/control';
 import type { Commands } from '../sessions/commands';
 import type { TaskSessions } from '../sessions/task-sessions';
+import { merged, type Change } from '../state/change';
 import type { State } from '../state/state';
 import type { Inventory } from '../workspace/inventory';
 import type { Workspaces } from '../workspace/workspaces';
@@ -107,7 +108,8 @@ export class Closing {
       try {
         await this.#release(id);
       } catch (error) {
-        if (shelf !== 'removed') await this.#reopen(id, inReview ? { state: 'review' } : undefined);
+        if (shelf !== 'removed')
+          await ledger.commit(id, reopened(tasks.get(id), inReview ? { state: 'review' } : undefined));
         throw error;
       }
       await inventory.close(id);
@@ -116,7 +118,7 @@ export class Closing {
   }
 
   restore(id: string, environment: Environment, key: string | undefined, signal: AbortSignal): Promise<void> {
-    const { tasks, ledger, environments, workspaces } = this.parts;
+    const { tasks, ledger, environments, inventory } = this.parts;
     return this.#lanes.run(id, async () => {
       const task = tasks.get(id);
       const rows = taskReposOf(task.workspace).map(({ row }) => row);
@@ -130,14 +132,26 @@ export class Closing {
 
       await environments.revive(id, environment);
       if (task.workspace.removedUnstarted && task.attempts === 0) {
-        await this.#reopen(id, { state: 'draft' });
-      } else {
-        // Reopened first: while it is done or removed, a later engine would take the new worktree for one to clean up.
-        await this.#reopen(id, done || task.workspace.removedInReview ? { state: 'review' } : undefined);
-        await workspaces.restore(id, signal);
+        await ledger.commit(id, merged(reopened(task, { state: 'draft' }), { key, ...RESTORED }));
+        return;
       }
-      await ledger.commit(id, { key, notes: [{ kind: 'state', text: 'Restored' }] });
+      // Reopened first: while it is done or removed, a later engine would take the new worktree for one to clean up.
+      const change = reopened(tasks.get(id), done || task.workspace.removedInReview ? { state: 'review' } : undefined);
+      await inventory.open(id, merged(change, { workspace: { restoring: true } }));
+      await this.#rebuild(id, key, signal);
     });
+  }
+
+  /** Carries on with the restores that the last engine left. */
+  finishRestores(): void {
+    const { background, inventory } = this.parts;
+    for (const { id } of inventory.tasks().filter(({ workspace }) => workspace.restoring))
+      background.run(background.beforeClosing(this.#lanes.run(id, () => this.#rebuild(id))));
+  }
+
+  async #rebuild(id: string, key?: string, caller?: AbortSignal): Promise<void> {
+    await this.parts.workspaces.restore(id, caller);
+    await this.parts.ledger.commit(id, { key, ...RESTORED });
   }
 
   async #release(id: string): Promise<void> {
@@ -147,20 +161,20 @@ export class Closing {
     await workspaces.release(id);
   }
 
-  async #reopen(id: string, status: Status | undefined): Promise<void> {
-    await this.parts.ledger.commit(id, {
-      status,
-      task: { shelf: undefined },
-      workspace: { removedInReview: undefined, removedUnstarted: undefined, discarded: undefined },
-      review: status && { landed: undefined, noAutoLandFor: this.parts.tasks.get(id).review.work },
-    });
-  }
-
   /** The user has a shell or an agent of their own open there. */
   #isInUse(id: string): boolean {
     return this.parts.sessions.live().some(({ task, owner }) => task === id && owner === 'user');
   }
 }
+
+const RESTORED: Change = { notes: [{ kind: 'state', text: 'Restored' }] };
+
+const reopened = ({ review }: Task, status: Status | undefined): Change => ({
+  status,
+  task: { shelf: undefined },
+  workspace: { removedInReview: undefined, removedUnstarted: undefined, discarded: undefined },
+  review: status && { landed: undefined, noAutoLandFor: review.work },
+});
 
 /** A candidate that was dropped is no draft to queue again. */
 const isUnstarted = ({ status, attempts, candidate }: Task): boolean =>

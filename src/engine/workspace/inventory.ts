@@ -14,16 +14,20 @@ export class Inventory {
 
   /** Makes `row` the only one of its repository, and the one that the task wants there. */
   record(id: string, row: InventoryRow, repo: Partial<Repo> = {}, also: Change = {}): Promise<Task> {
-    const { tasks, ledger } = this.parts;
-    const { workspace } = tasks.get(id);
+    const { workspace } = this.parts.tasks.get(id);
     const repos = workspace.repos.map((each) =>
       each.path === row.repo ? { ...each, ...repo, branch: row.branch } : each,
     );
     const inventory = [...workspace.inventory.filter((each) => each.repo !== row.repo), row];
+    return this.open(id, merged(also, { workspace: { repos, inventory } }));
+  }
+
+  /** Gives the task its ports, unless it has them, in one change with `also`. */
+  open(id: string, also: Change): Promise<Task> {
     const ports = this.#ports();
     const port = ports[id] ?? freePort(Object.values(ports));
     const values = stored.ports.set({ ...ports, [id]: port });
-    return ledger.commit(id, merged(also, { workspace: { repos, inventory, port }, values }));
+    return this.parts.ledger.commit(id, merged(also, { workspace: { port }, values }));
   }
 
   /** Whether the task has a workspace that has not been released. */

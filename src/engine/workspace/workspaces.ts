@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { DroverError, wasCancelled } from '../../base/errors';
 import { Lanes } from '../../base/lanes';
+import { scoped } from '../../base/scope';
 import { nameFiles, plainText } from '../../base/text';
 import { isActive, needsRescans, type Task } from '../../core/task/task';
 import { recoveryRef } from '../../core/workspace/refs';
@@ -33,7 +34,10 @@ export class Workspaces {
   /** By task: how many jobs that write to its workspace are waiting or under way. */
   readonly #writing = new Map<string, number>();
 
-  constructor(private readonly parts: Parts) {}
+  constructor(
+    private readonly parts: Parts,
+    private readonly signal: AbortSignal,
+  ) {}
 
   /** Makes the workspace ready, or checks the one that the task has. Returns what the agent has to be told first. */
   prepare(id: string, signal: AbortSignal): Promise<string | undefined> {
@@ -170,15 +174,20 @@ export class Workspaces {
     });
   }
 
-  restore(id: string, signal: AbortSignal): Promise<void> {
-    return this.#cancellable(id, signal, async (at) => {
-      await this.parts.repair.restore(id, at, signal);
-      await this.parts.checkpoints.take(id, { by: 'task', label: 'Restored' });
-    });
+  /** Ends the task's `restoring`, whether it succeeds or not. An engine that closes leaves that for the next. */
+  async restore(id: string, caller?: AbortSignal): Promise<void> {
+    try {
+      await this.#cancellable(id, caller, async (at, signal) => {
+        await this.parts.repair.restore(id, at, signal);
+        await this.parts.checkpoints.take(id, { by: 'task', label: 'Restored' });
+      });
+    } finally {
+      if (!this.signal.aborted) await this.parts.ledger.commit(id, { workspace: { restoring: undefined } });
+    }
   }
 
-  repair(id: string, signal: AbortSignal): Promise<void> {
-    return this.#cancellable(id, signal, async (at) => {
+  repair(id: string, caller: AbortSignal): Promise<void> {
+    return this.#cancellable(id, caller, async (at, signal) => {
       // A repair may run setup again. It is also the cure for a worktree that cannot be read.
       await this.parts.checkpoints.take(id, USERS_EDITS).catch(() => undefined);
       await this.parts.repair.repair(id, at, signal);
@@ -207,12 +216,18 @@ export class Workspaces {
     return this.#lanes.run(id, async () => job(await this.parts.gitFor(id))).finally(() => count(-1));
   }
 
-  /** For building that a caller may give up on, whose setup must not go on running. */
-  #cancellable(id: string, signal: AbortSignal, job: (at: GitAt) => Promise<void>): Promise<void> {
+  /** For building that goes on if its caller is killed. One who cancels it ends its setup too. */
+  #cancellable(id: string, caller: AbortSignal | undefined, job: (at: GitAt, signal: AbortSignal) => Promise<void>) {
+    const isCancelled = () => caller !== undefined && wasCancelled(caller);
     return this.#exclusively(id, (at) =>
-      job(at).catch(async (error: unknown) => {
-        if (wasCancelled(signal)) await this.parts.builder.abandonSetup(id);
-        throw error;
+      scoped(this.signal, async (scope) => {
+        const follow = () => isCancelled() && scope.end(caller?.reason);
+        follow();
+        caller?.addEventListener('abort', follow, { signal: scope.signal });
+        await job(at, scope.signal).catch(async (error: unknown) => {
+          if (isCancelled()) await this.parts.builder.abandonSetup(id);
+          throw error;
+        });
       }),
     );
   }
