@@ -10,7 +10,7 @@ const SESSIONS = process.env.DROVER_TEST_FULL === '1' ? 200 : 40;
 /** Each round has a session for each way of ending, so two of them have run all the code once. */
 const WARM_ROUNDS = 2;
 const SESSIONS_A_ROUND = 4;
-/** The first sessions also leave compiled code, and this test keeps their events. */
+/** The first sessions also leave compiled code. */
 const MAX_HEAP_GROWTH_BYTES = 2_000_000 + SESSIONS * 5000;
 
 describe(`${SESSIONS} sessions`, () => {
@@ -49,6 +49,8 @@ describe(`${SESSIONS} sessions`, () => {
       await until('the spare to go', () => left().length === 0);
       // Its pipes close a moment after it has gone. A rescan of every worktree would outlast this call.
       await drover.api.list({ rescan: false });
+      // These are kept by the test, not by the engine.
+      drover.events.length = 0;
       return {
         descriptors: readdirSync('/proc/self/fd').length,
         socketFiles: readdirSync(join(drover.home, 'keepers')).length,
