@@ -1,6 +1,6 @@
-// `npm test`: installs what the suites need, builds, and runs them. `--slow` runs the *.slow.test.ts files instead, and
-// `--systems` test/systems. `--full` runs the usual and the slow, with the long demonstrations whole. Other arguments
-// keep the files, slow or not, whose path has one of them: `npm test -- engine keeper/hooks`.
+// `npm test`: installs what the suites need, builds, and runs them. `--slow` runs the *.slow.test.ts files instead,
+// `--systems` test/systems, and the two together both. `--full` runs the usual and the slow, with the long demonstrations
+// whole. Other arguments keep the files, slow or not, whose path has one of them: `npm test -- engine keeper/hooks`.
 import { execFile } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
@@ -63,7 +63,10 @@ async function test() {
   // Only now is there anything in node_modules to import.
   const { COVERED, planJobs, testFiles } = await import('./test/jobs.js');
   const { compileTests } = await import('./test/compile.js');
-  const files = testFiles(root, { systems, slow, filters });
+  const files = [
+    ...(systems ? testFiles(root, { systems, filters }) : []),
+    ...(systems && !values.slow ? [] : testFiles(root, { slow, filters })),
+  ];
   if (files.length === 0) {
     const others = systems ? '`npm test` runs those outside' : '`npm run test:systems` runs those in';
     throw new Error(`No test file has "${filters.join('" or "')}" in its path. ${others} test/systems.`);
@@ -72,11 +75,11 @@ async function test() {
   const jobs = await planJobs(root, files);
   const [variables, compiledCopy] = await Promise.all([provide(jobs), compileTests(root, files)]);
   const env = { ...process.env, ...variables, ...(full && { DROVER_TEST_FULL: '1' }) };
-  const maySkip = systems && env.DROVER_REQUIRE_SYSTEMS !== '1';
   const results = await runJobs(jobs, availableParallelism(), async ({ name, files, needs, waits }) => {
     // Only a whole run can show the coverage that the respawn controller must have.
     const covered = name === COVERED && filters.length === 0;
     const compiled = !covered && !needs.has('typescript');
+    const maySkip = name.startsWith('test/systems') && env.DROVER_REQUIRE_SYSTEMS !== '1';
     const options = { env, maySkip, covered, compiled, waits };
     const result = await runFiles(compiled ? files.map(compiledCopy) : files, options);
     console.log(`${result.failed ? 'FAILED' : 'ok'} ${name} (${result.seconds} s)\n${result.output}`);
