@@ -80,8 +80,10 @@ describe('stopping, copying and putting away tasks', () => {
         const caller = new AbortController();
         drover.api.restore({ task }, caller.signal).catch(() => undefined);
         await drover.until('its setup', () => setups() === 2);
+        assert.deepEqual((await drover.get(task)).caveats, ['It is being restored.']);
         await cut(drover, caller);
         await drover.pass(HOUR_MS);
+        assert.equal((await drover.get(task)).caveats, undefined);
         const notes = await restored();
         assert.equal(notes.length > 0, isFinished);
         await drover.restart();

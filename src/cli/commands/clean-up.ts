@@ -18,6 +18,8 @@ interface Action {
   readonly flag?: readonly [flag: string, description: string];
   readonly call: (api: Api, task: string, options: Options) => Promise<TaskView>;
   readonly removes?: true;
+  /** What to say if it takes a while. */
+  readonly waiting?: (task: string) => string;
   /** Where `--state` finds its tasks. */
   readonly shelf?: 'archived' | 'removed';
 }
@@ -66,6 +68,7 @@ const ACTIONS: Readonly<Record<string, Action>> = {
     verb: 'Restore',
     description: 'bring back removed or discarded tasks, with their work',
     call: (api, task) => api.restore({ task }),
+    waiting: (task) => `Restoring ${task}, which goes on after Ctrl+C`,
     shelf: 'removed',
   },
 };
@@ -105,7 +108,7 @@ async function actOn(action: Action, ids: readonly string[], options: Options, c
     for (const id of chosen) {
       interrupted.throwIfAborted();
       try {
-        changed.push(await sayingIfSlow(`Waiting for ${id}`, action.call(api, id, options)));
+        changed.push(await sayingIfSlow(action.waiting?.(id) ?? `Waiting for ${id}`, action.call(api, id, options)));
       } catch (error) {
         if (isOne || interrupted.aborted) throw error;
         tell(messageOf(error));

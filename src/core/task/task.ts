@@ -159,9 +159,9 @@ export function caveatsOf({ caveats = [], spec, status, shelf, workspace }: Task
   const unsaved =
     nested.length > 0 && `It cannot land until its edits in ${nameFiles(nested, 3)} are committed and pushed there.`;
   const isUnbuilt = toLand && !shelf && workspace.inventory.length > 0 && !workspace.inventory.some(folderOf);
-  const unbuilt =
-    isUnbuilt &&
-    (workspace.restoring ? 'It is being restored.' : 'Its worktree was not restored. Repair its workspace.');
+  const unbuilt = workspace.restoring
+    ? 'It is being restored.'
+    : isUnbuilt && 'Its worktree was not restored. Repair its workspace.';
   const all = [unbuilt, pointingBackCaveat(workspace), bulkyCaveat(workspace), unsaved, ...caveats].filter(
     (text) => typeof text === 'string',
   );
