@@ -72,7 +72,7 @@ async function test() {
     throw new Error(`No test file has "${filters.join('" or "')}" in its path. ${others} test/systems.`);
   }
 
-  const jobs = await planJobs(root, files);
+  const jobs = await planJobs(root, files, { full });
   const [variables, compiledCopy] = await Promise.all([provide(jobs), compileTests(root, files)]);
   const env = { ...process.env, ...variables, ...(full && { DROVER_TEST_FULL: '1' }) };
   const results = await runJobs(jobs, availableParallelism(), async ({ name, files, needs, waits }) => {

@@ -64,8 +64,9 @@ async function readImports(root, files) {
 /**
  * The jobs that run these files, a process each, with the `needs` of each. Starting with the long ones keeps the last
  * minutes from being spent on one file: editors, then other long jobs, then the rest, each with most code first.
+ * In a `full` run, the demonstrations that it lengthens come next to the editors.
  */
-export async function planJobs(root, files) {
+export async function planJobs(root, files, { full = false } = {}) {
   const withImports = await readImports(root, files);
   const jobs = new Map();
   for (const file of files) {
@@ -78,11 +79,13 @@ export async function planJobs(root, files) {
     const job = jobs.get(name) ?? { name, files: [], needs: new Set(), size: 0 };
     job.files.push(file);
     for (const need of needs) job.needs.add(need);
-    job.size += texts.filter((_, index) => !sources[index].startsWith('test/support/')).join('').length;
+    const ownCode = texts.filter((_, index) => !sources[index].startsWith('test/support/')).join('');
+    job.size += ownCode.length;
+    job.isLengthened ||= full && ownCode.includes('DROVER_TEST_FULL');
     job.waits = name === file;
     jobs.set(name, job);
   }
   const isLong = (job) => [...job.needs].some(takesLong) || job.files.length >= MANY_FILES;
-  const rank = (job) => (job.needs.has('editor') ? 0 : isLong(job) ? 1 : 2);
+  const rank = (job) => (job.needs.has('editor') ? 0 : job.isLengthened ? 1 : isLong(job) ? 2 : 3);
   return [...jobs.values()].sort((one, other) => rank(one) - rank(other) || other.size - one.size);
 }

@@ -32,6 +32,12 @@ describe('the test runner', () => {
     );
   });
 
+  it('starts a demonstration early only in a run that lengthens it', async () => {
+    const files = testFiles(root, { filters: ['test/user/', 'test/engine/turns', 'cli/run.test'] });
+    const first = async (full) => (await planJobs(root, files, { full }))[0].name;
+    assert.deepEqual([await first(false), await first(true)], ['test/cli/run.test.ts', 'test/user']);
+  });
+
   it('gets only what the chosen files need', async () => {
     const needs = async (filter) => (await plan(filter)).flatMap((job) => [...job.needs]);
     assert.deepEqual(await needs('test/host/'), []);
