@@ -207,6 +207,16 @@ describe('slips of the hand, on the installed VSIX', function () {
     await window.toast('That was the last task in review. You went through 3 tasks.').waitFor();
   });
 
+  it("takes the key for the next review from the editor's own terminal", async () => {
+    const { window, page } = stage;
+    await window.command('View: Close All Editor Groups');
+    await window.command('Terminal: Create New Terminal');
+    await page.locator('.terminal-wrapper .xterm.focus').waitFor();
+    await page.keyboard.press('Control+Alt+K');
+    await page.locator('.tab.active', { hasText: 'Changes: ' }).waitFor();
+    await window.command('Terminal: Kill All Terminals');
+  });
+
   it("names each row's repository when all are shown", async () => {
     const { window, page } = stage;
     const toggle = async () => {
